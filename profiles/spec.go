@@ -1,0 +1,181 @@
+// Package profiles turns a team's answers into a checked Spec: it defines the
+// answers, loads the built-in profiles, selects one and applies the rules.
+package profiles
+
+import "time"
+
+// Semantics is the delivery guarantee that a team asks for.
+type Semantics string
+
+// The values of --semantics.
+const (
+	AtMostOnce  Semantics = "at-most-once"
+	AtLeastOnce Semantics = "at-least-once"
+	ExactlyOnce Semantics = "exactly-once"
+)
+
+// Ordering says which records are handled one after another.
+type Ordering string
+
+// The values of --ordering.
+const (
+	OrderKey       Ordering = "key"
+	OrderNone      Ordering = "none"
+	OrderPartition Ordering = "partition"
+	OrderTotal     Ordering = "total"
+)
+
+// Store is a database that remembers which events were handled.
+type Store string
+
+// The values of --dedupe.
+const (
+	NoStore  Store = "none"
+	Postgres Store = "postgres"
+	SQLite   Store = "sqlite"
+)
+
+// Role says which ends of a topic a service holds.
+type Role string
+
+// The values of --role.
+const (
+	RoleBoth      Role = "both"
+	RoleProducer  Role = "producer"
+	RoleConsumer  Role = "consumer"
+	RoleProcessor Role = "processor"
+)
+
+// Codec is the form in which the starter handler receives a record's value.
+type Codec string
+
+// The values of --codec.
+const (
+	CodecJSON  Codec = "json"
+	CodecBytes Codec = "bytes"
+)
+
+// OnFailure is what happens to a record that has failed for good.
+type OnFailure string
+
+// The values of --on-failure.
+const (
+	DeadLetter OnFailure = "dead-letter"
+	Block      OnFailure = "block"
+	Skip       OnFailure = "skip"
+)
+
+// Balancer is how instances share a topic's partitions.
+type Balancer string
+
+// The values of --balancer.
+const (
+	BalanceCooperative Balancer = "cooperative-sticky"
+	BalanceSticky      Balancer = "sticky"
+	BalanceRange       Balancer = "range"
+	BalanceRoundRobin  Balancer = "round-robin"
+	BalanceServer      Balancer = "server"
+	BalanceManual      Balancer = "manual"
+)
+
+// Spec is everything that rendering needs: the answers with every default
+// filled in, and the settings and guarantee of the profile that they select.
+type Spec struct {
+	Profile string
+
+	Module          string
+	Name            string
+	Topic           string
+	OutputTopic     string // a processor's only
+	Group           string // empty for a producer
+	DeadLetterTopic string // empty unless DeadLetters
+
+	Semantics Semantics
+	Ordering  Ordering
+	Dedupe    Store
+	Role      Role
+	Codec     Codec
+	OnFailure OnFailure
+	Balancer  Balancer
+	Start     string // "earliest", "latest" or an RFC 3339 time in UTC
+	Delay     time.Duration
+
+	Settings  Settings
+	Guarantee Guarantee
+}
+
+// Settings are the values that profiles and --set choose.
+type Settings struct {
+	Producer    ProducerSettings
+	Consumer    ConsumerSettings
+	Transaction TransactionSettings
+	Topic       TopicSettings
+	Service     ServiceSettings
+}
+
+// ProducerSettings are the producer.* settings.
+type ProducerSettings struct {
+	Acks            string
+	Idempotent      bool
+	MaxRecordBytes  int
+	BufferRecords   int
+	BufferBytes     int
+	DeliveryTimeout time.Duration
+}
+
+// ConsumerSettings are the consumer.* settings.
+type ConsumerSettings struct {
+	Workers         int
+	MaxAttempts     int // 0 is unlimited
+	HandlerTimeout  time.Duration
+	RetryBackoff    time.Duration
+	RetryBackoffMax time.Duration
+	WindowRecords   int
+	WindowBytes     int
+	CommitInterval  time.Duration
+	SessionTimeout  time.Duration
+}
+
+// TransactionSettings are the transaction.* settings.
+type TransactionSettings struct {
+	Timeout time.Duration
+}
+
+// TopicSettings are the topic.* settings.
+type TopicSettings struct {
+	Partitions            int
+	ReplicationFactor     int
+	MinInsyncReplicas     int
+	UncleanLeaderElection bool
+}
+
+// ServiceSettings are the service.* settings.
+type ServiceSettings struct {
+	ShutdownTimeout time.Duration
+}
+
+// Guarantee is what a service promises, in plain sentences.
+type Guarantee struct {
+	Promises []string
+	Limits   []string
+}
+
+// Consumes reports whether the service reads a topic.
+func (s Spec) Consumes() bool { return s.Role != RoleProducer }
+
+// Produces reports whether the service's own code and its produce command
+// write to Topic. A processor's outputs are not counted.
+func (s Spec) Produces() bool { return s.Role == RoleProducer || s.Role == RoleBoth }
+
+// Processes reports whether the handler's outputs go to OutputTopic.
+func (s Spec) Processes() bool { return s.Role == RoleProcessor }
+
+// HasStore reports whether the service keeps handled ids in a database.
+func (s Spec) HasStore() bool { return s.Dedupe != NoStore }
+
+// Transactional reports whether outputs and offsets share a Kafka transaction.
+func (s Spec) Transactional() bool { return s.Semantics == ExactlyOnce && !s.HasStore() }
+
+// DeadLetters reports whether the service has a dead-letter topic. One that
+// blocks on failure has it too, as the place where a skipped record goes.
+func (s Spec) DeadLetters() bool { return s.Consumes() && s.Semantics != AtMostOnce }

@@ -1,0 +1,41 @@
+// Package templates holds what a project is made from, and chooses the parts
+// that a spec needs.
+package templates
+
+// EnginePath is the import path of the engine packages in this module.
+const EnginePath = "github.com/kgen/kgen/templates/engine"
+
+// EngineDir is where the engine packages go in a project.
+const EngineDir = "internal/kafka"
+
+// Owner says who may change a file of a project.
+type Owner string
+
+const (
+	// Kgen files are replaced when the project is generated again.
+	Kgen Owner = "kgen"
+	// Team files are written once.
+	Team Owner = "team"
+	// Shared files are the team's to edit, and have a merge base.
+	Shared Owner = "shared"
+)
+
+// Kind says how a source becomes a file.
+type Kind int
+
+const (
+	// Template is a text/template that is executed with the spec.
+	Template Kind = iota
+	// Engine is Go code whose imports of EnginePath are rewritten.
+	Engine
+	// Verbatim is copied as it is.
+	Verbatim
+)
+
+// Source is the origin of one file of a project.
+type Source struct {
+	Path  string // in the project, with forward slashes
+	Owner Owner
+	Kind  Kind
+	Text  []byte
+}
