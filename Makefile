@@ -1,0 +1,54 @@
+# The tasks that a contributor runs. docs/testing.md says what each one proves.
+
+KGEN_CACHE    ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kgen
+KAFKA_VERSION ?= 4.4.0
+KAFKA_LIBS    ?= $(KGEN_CACHE)/kafka-$(KAFKA_VERSION)
+
+# The race detector needs cgo, and so a C compiler.
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),$(if $(shell command -v $(firstword $(shell go env CC))),-race))
+
+LINT = golangci-lint run --allow-parallel-runners
+E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" go
+
+.PHONY: build install test lint golden pins projects demo servers cluster e2e bench
+
+build:
+	go build -o bin/kgen ./cmd/kgen
+
+install:
+	go install ./cmd/kgen
+
+test:
+	go test $(RACE) ./...
+
+lint:
+	go vet -tags projects ./...
+	$(LINT) --build-tags projects ./...
+	cd e2e && go vet ./... && $(LINT) ./...
+
+golden:
+	go test ./generator -run TestGolden -update
+
+pins:
+	go run ./templates/pin
+
+projects:
+	go test -tags projects -timeout 20m ./templates/
+
+demo: build
+	@dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
+	bin/kgen new "$$dir/deposits" --module example.com/deposits --semantics at-least-once </dev/null >/dev/null && \
+	$(MAKE) --no-print-directory -C "$$dir/deposits" demo
+
+servers:
+	e2e/servers/fetch-kafka "$(KAFKA_VERSION)" "$(KAFKA_LIBS)"
+
+cluster: servers
+	$(E2E) run ./cmd/cluster
+
+# The tests mostly wait, so more of them run at once than there are cores.
+e2e: servers
+	$(E2E) test -count=1 -parallel 6 -timeout 20m $(ARGS) ./...
+
+bench: servers
+	$(E2E) test -run '^$$' -bench . -benchtime 1x -timeout 30m $(ARGS) .
