@@ -1,0 +1,143 @@
+// Package probe makes a generated service's handler slow, block or fail on cue.
+//
+// The tests write rules with it, and this file is copied into each probed
+// project to follow them, so it imports only the standard library.
+package probe
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"time"
+)
+
+// RulesVar is the variable that holds an instance's rules, as JSON.
+const RulesVar = "PROBE_RULES"
+
+// What the probe logs, with the record's id, partition and offset.
+const (
+	LogHeld    = "probe held"
+	LogFailed  = "probe failed"
+	LogQueried = "probe queried" // also with its result, or its error
+)
+
+// Action is what a rule does to the handler.
+type Action string
+
+// The actions.
+const (
+	// Work sleeps for the rule's Time.
+	Work Action = "work"
+	// Hold blocks while the rule applies, deaf to the handler's context.
+	Hold Action = "hold"
+	// Wait blocks while the rule applies, or until the context ends.
+	Wait Action = "wait"
+	// Fail returns an error that is worth retrying.
+	Fail Action = "fail"
+	// Reject returns a permanent error.
+	Reject Action = "reject"
+	// Panic panics.
+	Panic Action = "panic"
+	// Query runs the rule's SQL, which returns one value, in the handler's transaction.
+	Query Action = "query"
+)
+
+// Rule applies an action to some of the handler's calls.
+type Rule struct {
+	Do    Action
+	ID    string // the event it applies to; all, if empty
+	While string // a file that must exist for it to apply, if not empty
+	After bool   // act after the starter handler's effect, not before
+
+	Time        time.Duration
+	SQL         string
+	ErrorLength int // the least length of an error's text
+}
+
+// Call is one call of the handler.
+type Call struct {
+	ID        string
+	Partition int32
+	Offset    int64
+	Log       *slog.Logger
+	Permanent func(error) error
+	Query     func(sql string) (string, error) // nil without a store
+}
+
+var rules = sync.OnceValue(func() (rules []Rule) {
+	if text := os.Getenv(RulesVar); text != "" {
+		if err := json.Unmarshal([]byte(text), &rules); err != nil {
+			panic(fmt.Errorf("%s: %w", RulesVar, err))
+		}
+	}
+	return rules
+})
+
+// Around runs effect between the rules that act before it and those that act after.
+func (c Call) Around(ctx context.Context, effect func() error) error {
+	if err := c.follow(ctx, false); err != nil {
+		return err
+	}
+	if err := effect(); err != nil {
+		return err
+	}
+	return c.follow(ctx, true)
+}
+
+func (c Call) follow(ctx context.Context, after bool) error {
+	for _, rule := range rules() {
+		if rule.After == after && (rule.ID == "" || rule.ID == c.ID) && rule.on() {
+			if err := c.act(ctx, rule); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r Rule) on() bool {
+	if r.While == "" {
+		return true
+	}
+	_, err := os.Stat(r.While)
+	return err == nil
+}
+
+func (c Call) act(ctx context.Context, rule Rule) error {
+	log := c.Log.With("id", c.ID, "partition", c.Partition, "offset", c.Offset)
+	failure := errors.New("failed on cue" + strings.Repeat(".", rule.ErrorLength))
+	switch rule.Do {
+	case Work:
+		time.Sleep(rule.Time)
+	case Hold, Wait:
+		log.Info(LogHeld)
+		for rule.on() {
+			if rule.Do == Wait && ctx.Err() != nil {
+				return ctx.Err()
+			}
+			time.Sleep(20 * time.Millisecond)
+		}
+	case Fail:
+		log.Info(LogFailed)
+		return failure
+	case Reject:
+		log.Info(LogFailed)
+		return c.Permanent(failure)
+	case Panic:
+		log.Info(LogFailed)
+		panic(failure)
+	case Query:
+		result, err := c.Query(rule.SQL)
+		if err != nil {
+			log.Info(LogQueried, "error", err)
+			return err
+		}
+		log.Info(LogQueried, "result", result)
+	}
+	return nil
+}

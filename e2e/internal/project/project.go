@@ -1,0 +1,163 @@
+// Package project generates services with the kgen binary and builds them.
+package project
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kgen/kgen/e2e/internal/probe"
+)
+
+// Every project has these names. The wrappers in testdata import the module.
+const (
+	module  = "example.com/deposits"
+	service = "deposits"
+)
+
+//go:embed testdata/*.go
+var wrappers embed.FS
+
+// Project is one way to generate a service.
+type Project struct {
+	Name  string // unique among projects
+	Flags string // for kgen new, separated by spaces
+
+	// Probed wraps the starter handler in package probe. Without it and
+	// without Edits, the project is built exactly as kgen wrote it.
+	Probed bool
+	Edits  []Edit
+}
+
+// Edit replaces text that must occur exactly once in a generated file.
+type Edit struct {
+	File, Old, New string
+}
+
+// Flag returns the value that the project gives a flag, or "".
+func (p Project) Flag(name string) string {
+	flags := strings.Fields(p.Flags)
+	if i := slices.Index(flags, "--"+name); i >= 0 {
+		return flags[i+1]
+	}
+	return ""
+}
+
+// IsProcessor reports whether the service writes an output topic.
+func (p Project) IsProcessor() bool { return p.Flag("role") == "processor" }
+
+// Store returns the database in which the service applies deposits, or "".
+func (p Project) Store() string {
+	if store := p.Flag("dedupe"); store != "none" {
+		return store
+	}
+	return ""
+}
+
+// Builder builds each project once, when it is first asked for.
+type Builder struct {
+	dir string
+
+	mu     sync.Mutex
+	builds map[string]func() (string, error)
+	// turn lets one build run at a time, so that the linker does not starve
+	// running instances of the time to send their heartbeats.
+	turn sync.Mutex
+}
+
+// NewBuilder builds kgen from the repository at root. Everything is written under dir.
+func NewBuilder(ctx context.Context, root, dir string) (*Builder, error) {
+	if err := run(ctx, root, "go", "build", "-buildvcs=false", "-o", filepath.Join(dir, "kgen"), "./cmd/kgen"); err != nil {
+		return nil, err
+	}
+	return &Builder{dir: dir, builds: map[string]func() (string, error){}}, nil
+}
+
+// Binary returns the path of the project's service.
+func (b *Builder) Binary(p Project) (string, error) {
+	b.mu.Lock()
+	build, ok := b.builds[p.Name]
+	if !ok {
+		// The build is shared, so no one caller's context may end it.
+		build = sync.OnceValues(func() (string, error) { return b.build(context.Background(), p) })
+		b.builds[p.Name] = build
+	}
+	b.mu.Unlock()
+	return build()
+}
+
+func (b *Builder) build(ctx context.Context, p Project) (string, error) {
+	b.turn.Lock()
+	defer b.turn.Unlock()
+
+	dir := filepath.Join(b.dir, p.Name)
+	args := append([]string{"new", dir, "--module", module, "--name", service}, strings.Fields(p.Flags)...)
+	if err := run(ctx, b.dir, filepath.Join(b.dir, "kgen"), args...); err != nil {
+		return "", err
+	}
+	if p.Probed {
+		if err := addProbe(dir, p); err != nil {
+			return "", err
+		}
+	}
+	for _, edit := range p.Edits {
+		if err := edit.apply(dir); err != nil {
+			return "", err
+		}
+	}
+	binary := filepath.Join(dir, service)
+	// Leaving out debug information halves the time to link.
+	return binary, run(ctx, dir, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/"+service)
+}
+
+func addProbe(dir string, p Project) error {
+	kind := "plain"
+	switch {
+	case p.IsProcessor():
+		kind = "processor"
+	case p.Store() != "":
+		kind = "store"
+	}
+	wrapper, err := wrappers.ReadFile("testdata/" + kind + ".go")
+	if err != nil {
+		return err
+	}
+	for path, text := range map[string][]byte{"internal/app/probe.go": wrapper, "internal/probe/probe.go": probe.Source} {
+		path = filepath.Join(dir, path)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, text, 0o644); err != nil {
+			return err
+		}
+	}
+	return Edit{File: "internal/app/handler.go", Old: "func (a *App) Handle(", New: "func (a *App) starter("}.apply(dir)
+}
+
+func (e Edit) apply(dir string) error {
+	path := filepath.Join(dir, e.File)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if n := bytes.Count(text, []byte(e.Old)); n != 1 {
+		return fmt.Errorf("%s holds %q %d times, not once: bring the edit up to date with the generated code", e.File, e.Old, n)
+	}
+	return os.WriteFile(path, bytes.Replace(text, []byte(e.Old), []byte(e.New), 1), 0o644)
+}
+
+func run(ctx context.Context, dir, program string, args ...string) error {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir = dir
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", cmd, err, out)
+	}
+	return nil
+}

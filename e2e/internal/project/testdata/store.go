@@ -1,0 +1,17 @@
+package app
+
+import (
+	"context"
+
+	"example.com/deposits/internal/kafka"
+	"example.com/deposits/internal/probe"
+)
+
+func (a *App) Handle(ctx context.Context, tx kafka.Tx, msg kafka.Message[Deposit]) error {
+	call := probe.Call{ID: msg.ID, Partition: msg.Partition, Offset: msg.Offset, Log: a.log, Permanent: kafka.Permanent}
+	call.Query = func(sql string) (result string, err error) {
+		err = tx.QueryRowContext(ctx, sql).Scan(&result)
+		return result, err
+	}
+	return call.Around(ctx, func() error { return a.starter(ctx, tx, msg) })
+}

@@ -1,0 +1,97 @@
+package rig
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kgen/kgen/e2e/internal/history"
+)
+
+// Committed returns the group's offset for each partition that has one.
+func (r *Rig) Committed() map[int32]int64 {
+	r.t.Helper()
+	committed := map[int32]int64{}
+	r.Await("the group's offsets", func(ctx context.Context) error {
+		fetched, err := r.Admin.FetchOffsets(ctx, r.Group)
+		for partition, commit := range fetched[r.Topic] {
+			committed[partition] = commit.At
+		}
+		return errors.Join(err, fetched.Error())
+	})
+	return committed
+}
+
+// AwaitCommit waits until the group's offset for a partition is at least offset.
+func (r *Rig) AwaitCommit(partition int32, offset int64) {
+	r.t.Helper()
+	r.Await(fmt.Sprintf("partition %d to be committed at %d", partition, offset), func(context.Context) error {
+		got, ok := r.Committed()[partition]
+		if !ok {
+			return errors.New("it has no commit")
+		}
+		if got < offset {
+			return fmt.Errorf("it is at %d", got)
+		}
+		return nil
+	})
+}
+
+// Drain waits until the group's commits cover every record of the input topic.
+func (r *Rig) Drain() {
+	r.t.Helper()
+	ends := map[int32]int64{}
+	for _, record := range r.Read(r.Topic) {
+		ends[record.Partition] = record.Offset + 1
+	}
+	for partition, end := range ends {
+		r.AwaitCommit(partition, end)
+	}
+}
+
+// AwaitSharedWork waits, under a load, until every running instance and every
+// partition has had a record handled since the call.
+func (r *Rig) AwaitSharedWork() {
+	r.t.Helper()
+	since := Since(time.Now())
+	for _, in := range r.Running() {
+		in.AwaitLog(1, LogHandled, since)
+	}
+	for partition := range r.Ends(r.Topic) {
+		r.Await(fmt.Sprint("work on partition ", partition), func(context.Context) error {
+			if len(r.Log().Find(LogHandled, since, On(partition))) == 0 {
+				return errors.New("no instance has handled a record of it")
+			}
+			return nil
+		})
+	}
+}
+
+// commits returns every commit that the brokers stored for the group. Polling
+// the group's offsets would miss one that the next overwrites.
+func (r *Rig) commits() []history.Commit {
+	r.t.Helper()
+	var commits []history.Commit
+	for _, record := range r.Read("__consumer_offsets") {
+		// Keys of a higher version are about the group's members.
+		if binary.BigEndian.Uint16(record.Key) > 1 || record.Value == nil {
+			continue
+		}
+		var key kmsg.OffsetCommitKey
+		r.must(key.ReadFrom(record.Key), "decode a commit's key")
+		if key.Group != r.Group || key.Topic != r.Topic {
+			continue
+		}
+		var value kmsg.OffsetCommitValue
+		r.must(value.ReadFrom(record.Value), "decode a commit")
+		commits = append(commits, history.Commit{Partition: key.Partition, Offset: value.Offset, Time: time.UnixMilli(value.CommitTimestamp)})
+	}
+	if len(commits) == 0 {
+		r.t.Fatal("the brokers hold no commit of the group")
+	}
+	return commits
+}

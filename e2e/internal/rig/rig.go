@@ -1,0 +1,158 @@
+// Package rig runs a generated service against real servers for one test. Each
+// rig has topics, a group and a database of its own, so tests can run at once.
+package rig
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/e2e/internal/await"
+	"github.com/kgen/kgen/e2e/internal/project"
+	"github.com/kgen/kgen/e2e/servers"
+)
+
+// patience bounds every wait. It is far longer than any should take, so that a
+// busy machine does not fail a test.
+const patience = 90 * time.Second
+
+// Lab is what rigs share.
+type Lab struct {
+	Servers servers.Set
+	Builder *project.Builder
+	// Producer is the project whose produce command feeds services that have none.
+	Producer project.Project
+}
+
+// Rig is one test's deployment of a service. Its methods fail the test instead
+// of returning errors, so only the test's own goroutine may call them.
+type Rig struct {
+	Topic, Output, DeadLetters, Group string
+
+	Admin *kadm.Client
+	DB    *sql.DB // nil without a store
+
+	t         testing.TB
+	lab       Lab
+	project   project.Project
+	binary    string
+	dir       string
+	env       []string
+	client    *kgo.Client
+	instances []*Instance
+}
+
+// Option changes how a rig is set up.
+type Option func(*Rig)
+
+// Env gives every instance and command these KEY=VALUE variables.
+func Env(vars ...string) Option {
+	return func(r *Rig) { r.env = append(r.env, vars...) }
+}
+
+// InputTopic creates the input topic before the service's topics apply would.
+// Configs are KEY=VALUE.
+func InputTopic(partitions int32, configs ...string) Option {
+	return func(r *Rig) { r.CreateTopic(r.Topic, partitions, configs...) }
+}
+
+// New builds the project and prepares it as an operator would, with its own
+// topics apply and migrate. It starts no instance.
+func (lab Lab) New(t testing.TB, p project.Project, options ...Option) *Rig {
+	t.Helper()
+	name := "e2e-" + strings.ToLower(rand.Text()[:8])
+	r := &Rig{
+		Topic: name, Output: name + "-out", Group: "g" + name, DeadLetters: name + ".g" + name + ".dlt",
+		t: t, lab: lab, project: p, dir: t.TempDir(),
+	}
+	r.binary = r.build(p)
+	r.env = []string{
+		"KAFKA_BROKERS=" + strings.Join(lab.Servers.Kafka.Brokers, ","),
+		"KAFKA_TOPIC=" + r.Topic, "KAFKA_OUTPUT_TOPIC=" + r.Output, "KAFKA_GROUP=" + r.Group,
+	}
+	// Without compression, a record's size in a test is its size on the broker.
+	r.client = r.NewClient(kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(8<<20))
+	r.Admin = kadm.NewClient(r.client)
+	t.Cleanup(r.deleteTopics)
+
+	for _, option := range options {
+		option(r)
+	}
+	r.ApplyTopics()
+	if p.Store() != "" {
+		r.openStore()
+		r.Run("migrate")
+	}
+	return r
+}
+
+func (r *Rig) build(p project.Project) string {
+	r.t.Helper()
+	binary, err := r.lab.Builder.Binary(p)
+	r.must(err, "build "+p.Name)
+	return binary
+}
+
+// NewClient returns a client that is closed with the test. It writes each
+// record to the partition that the record names.
+func (r *Rig) NewClient(options ...kgo.Opt) *kgo.Client {
+	r.t.Helper()
+	client, err := kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(r.lab.Servers.Kafka.Brokers...),
+		kgo.MetadataMinAge(100 * time.Millisecond),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+	}, options...)...)
+	r.must(err, "create a client")
+	r.t.Cleanup(client.Close)
+	return client
+}
+
+// Run runs one of the service's commands, which must succeed, and returns its standard output.
+func (r *Rig) Run(args ...string) []byte {
+	r.t.Helper()
+	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
+	defer cancel()
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, r.binary, args...)
+	cmd.Env, cmd.Stderr = r.env, &stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	stdout, err := cmd.Output()
+	if err != nil {
+		r.t.Fatalf("%s: %v\n%s%s", strings.Join(args, " "), err, stdout, &stderr)
+	}
+	return stdout
+}
+
+// Await waits until check returns nil. Its error says what is still missing.
+// The wait ends early if an instance exits without being told to.
+func (r *Rig) Await(what string, check func(context.Context) error) {
+	r.t.Helper()
+	r.must(await.Until(r.t.Context(), patience, func(ctx context.Context) error {
+		for _, in := range r.instances {
+			if !in.ended && in.process.Exited() {
+				return await.Hopeless(errors.New(in.Name + " exited by itself"))
+			}
+		}
+		return check(ctx)
+	}), "wait for "+what)
+}
+
+func (r *Rig) must(err error, doing string) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatalf("%s: %v", doing, err)
+	}
+}
+
+func (r *Rig) path(name string) string { return filepath.Join(r.dir, name) }
