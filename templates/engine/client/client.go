@@ -1,0 +1,97 @@
+// Package client makes the Kafka clients of a service, with the options that
+// all of them share.
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/plugin/kslog"
+)
+
+// Config says how to reach a cluster.
+type Config struct {
+	Brokers []string
+	Name    string // the client id that brokers log
+	Log     *slog.Logger
+	// Options returns the team's own options. It is called for each client.
+	Options func() []kgo.Opt
+}
+
+// failover is both the pause between retries and the shortest time between
+// metadata requests. With the client's defaults, traffic resumes seconds after
+// a new leader is elected.
+const failover = 250 * time.Millisecond
+
+// New returns a client. The required options carry a guarantee, so they are
+// applied after the team's.
+func (c Config) New(required ...kgo.Opt) (*kgo.Client, error) {
+	if len(c.Brokers) == 0 {
+		return nil, errors.New("KAFKA_BROKERS is not set: give host:port of one or more brokers, separated by commas")
+	}
+	opts := []kgo.Opt{
+		kgo.SeedBrokers(c.Brokers...),
+		kgo.ClientID(c.Name),
+		kgo.WithLogger(quietLogger{kslog.New(c.Log.With("source", "franz-go"))}),
+		kgo.MetadataMinAge(failover),
+		kgo.MetadataMaxAge(10 * time.Second), // how soon a new partition is noticed
+		kgo.RetryBackoffFn(func(int) time.Duration { return failover }),
+		kgo.ProducerBatchCompression(kgo.Lz4Compression()),
+	}
+	if c.Options != nil {
+		opts = append(opts, c.Options()...)
+	}
+	opts = append(opts, kgo.RequiredAcks(kgo.AllISRAcks()))
+	cl, err := kgo.NewClient(append(opts, required...)...)
+	if err != nil {
+		return nil, fmt.Errorf("check KAFKA_BROKERS and the client options: %w", err)
+	}
+	// No later option can undo this one.
+	if disabled, _ := cl.OptValue(kgo.DisableIdempotentWrite).(bool); disabled {
+		cl.Close()
+		return nil, errors.New("remove kgo.DisableIdempotentWrite from the client options: retries would duplicate and reorder records")
+	}
+	return cl, nil
+}
+
+// quietLogger leaves out the client's info lines, which narrate every
+// request of a rebalance, unless the service logs at level debug.
+type quietLogger struct{ *kslog.Logger }
+
+func (l quietLogger) Level() kgo.LogLevel {
+	if level := l.Logger.Level(); level != kgo.LogLevelInfo {
+		return level
+	}
+	return kgo.LogLevelWarn
+}
+
+// Sleep waits for d, and reports false if ctx ended first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// Outlive returns a context that ends d after ctx does: the time that a clean
+// stop may take. Call cancel when the work is over.
+func Outlive(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	go func() {
+		defer cancel()
+		select {
+		case <-ctx.Done():
+			Sleep(later, d)
+		case <-later.Done():
+		}
+	}()
+	return later, cancel
+}

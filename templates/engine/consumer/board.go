@@ -1,0 +1,201 @@
+package consumer
+
+import (
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Rule says when a record may run and when it may be committed.
+type Rule interface {
+	// commitPoint is the position that may be committed now.
+	commitPoint(w *window) position
+	// mayStart reports whether t may run now.
+	mayStart(t *task) bool
+	// drainPoint is the seq of the last task worth running before w closes.
+	drainPoint(w *window) uint64
+	// reset is where to resume when a broker has lost the current position.
+	reset() kgo.Offset
+}
+
+// Limit is a number of records and their size.
+type Limit struct {
+	Records int
+	Bytes   int
+}
+
+func (l Limit) over(n int) Limit {
+	return Limit{Records: max(1, l.Records/n), Bytes: max(1, l.Bytes/n)}
+}
+
+// The board is all that an instance knows of its records: a window for each
+// partition that it owns, and the scheduler. It does no I/O and no locking.
+type board struct {
+	rule    Rule
+	limit   Limit
+	wait    func(*kgo.Record) time.Duration
+	windows map[int32]*window
+	sched   scheduler
+	seq     uint64
+}
+
+func newBoard(cfg Config) board {
+	return board{
+		rule: cfg.Rule, limit: cfg.Window, wait: cfg.Wait,
+		windows: make(map[int32]*window),
+		sched:   scheduler{order: cfg.Order, lanes: make(map[string]*lane)},
+	}
+}
+
+// share is one window's part of the limit.
+func (b *board) share() Limit { return b.limit.over(max(1, len(b.windows))) }
+
+// open starts a window at an offset, which the group may have stored already.
+func (b *board) open(partition int32, at kgo.EpochOffset, stored bool) *window {
+	b.seq++
+	start := position{b.seq, at}
+	w := &window{partition: partition, next: at.Offset, admitted: start, finished: start}
+	if stored {
+		w.committed = start
+	}
+	b.windows[partition] = w
+	return w
+}
+
+// admit makes tasks of arrived records while they are due and there is room.
+func (b *board) admit(w *window) {
+	w.early = false
+	for room := b.share().Records; len(w.arrived) > 0 && len(w.tasks) < room && !w.draining; {
+		if w.early = b.dueIn(w) > 0; w.early {
+			return
+		}
+		b.seq++
+		switch t := w.admit(b.seq); {
+		case t.Record.Attrs.IsControl():
+			w.finish(t) // a transaction's marker: only there to be committed past
+		case len(w.held) == 0 && b.rule.mayStart(t):
+			b.sched.add(t)
+		default:
+			w.held = append(w.held, t)
+		}
+	}
+}
+
+// dueIn returns how long the oldest arrived record must still wait.
+func (b *board) dueIn(w *window) time.Duration {
+	if b.wait == nil || len(w.arrived) == 0 || w.arrived[0].Attrs.IsControl() {
+		return 0
+	}
+	return b.wait(w.arrived[0])
+}
+
+// next returns a task to run, or nil.
+func (b *board) next() *task {
+	t := b.sched.next()
+	if t != nil {
+		t.window.started = max(t.window.started, t.after.seq)
+	}
+	return t
+}
+
+// succeed ends a try that finished its record.
+func (b *board) succeed(t *task) {
+	b.sched.release(t)
+	if w := t.window; !w.closed {
+		w.finish(t)
+		b.admit(w)
+	}
+}
+
+// fail ends a try that did not, and reports whether to call retry later. The
+// task keeps its lane meanwhile.
+func (b *board) fail(t *task) bool {
+	t.state = backingOff
+	if w := t.window; w.draining {
+		b.cut(w, min(w.cutoff, t.after.seq-1))
+	}
+	return t.state == backingOff
+}
+
+// retry ends a backoff.
+func (b *board) retry(t *task) {
+	if t.state == backingOff {
+		b.sched.enable(t)
+	}
+}
+
+// drain lets w finish what is worth finishing; it is done when w.open is 0.
+func (b *board) drain(w *window) {
+	if w.draining {
+		return
+	}
+	w.draining = true
+	cutoff := b.rule.drainPoint(w)
+	if i := slices.IndexFunc(w.tasks, func(t *task) bool { return t.state == backingOff }); i >= 0 {
+		cutoff = min(cutoff, w.tasks[i].after.seq-1) // nothing past it could be committed
+	}
+	b.cut(w, cutoff)
+}
+
+// close stops w.finished for good.
+func (b *board) close(w *window) {
+	w.draining, w.closed = true, true
+	b.cut(w, 0)
+}
+
+// remove forgets a closed window, so that nothing more is committed for it. It
+// reports false if that was done before.
+func (b *board) remove(w *window) bool {
+	if b.windows[w.partition] != w {
+		return false
+	}
+	delete(b.windows, w.partition)
+	return true
+}
+
+// cut withdraws the tasks after a seq that are not running. It takes a whole
+// suffix, so it never frees a lane for a later record of the same partition.
+func (b *board) cut(w *window, cutoff uint64) {
+	w.cutoff = cutoff
+	for _, t := range w.tasks {
+		if t.after.seq > cutoff && (t.state == queued || t.state == backingOff) {
+			t.state = withdrawn
+			w.open--
+		}
+	}
+	w.held = slices.DeleteFunc(w.held, func(t *task) bool { return t.state == withdrawn })
+	b.sched.sweep()
+}
+
+// A mark is one window's part of a commit.
+type mark struct {
+	window  *window
+	at      position
+	outputs []*kgo.Record
+}
+
+// marks returns what may be committed now, for the partitions still owned.
+func (b *board) marks() []mark {
+	var marks []mark
+	for _, w := range b.windows {
+		if at := b.rule.commitPoint(w); at.seq > w.committed.seq {
+			marks = append(marks, mark{w, at, slices.Clone(w.outputs)})
+		}
+	}
+	return marks
+}
+
+// confirm notes that the broker has stored m.
+func (b *board) confirm(m mark) {
+	w := m.window
+	w.confirm(m.at, len(m.outputs))
+	for len(w.held) > 0 && b.rule.mayStart(w.held[0]) {
+		b.sched.add(shift(&w.held))
+	}
+}
+
+// needsCommit reports whether w should not wait for the next regular commit.
+func (b *board) needsCommit(w *window) bool {
+	return w.committed.seq == 0 || len(w.held) > 0 || len(w.outputs) > 0 && w.exceeds(b.share().over(2))
+}

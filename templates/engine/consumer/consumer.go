@@ -1,0 +1,235 @@
+// Package consumer reads one topic with a pool of workers, in order within a
+// key, and commits by its Rule.
+//
+// The decisions are made without I/O: a window tracks each partition, the
+// scheduler picks what runs, and the board joins the two. Around the board, the
+// Consumer runs the workers and a session talks to Kafka.
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/templates/engine/client"
+)
+
+// Config configures a Consumer.
+type Config struct {
+	Client client.Config
+	Topic  string
+	Group  string
+	Join   Join
+	Start  Start
+	Rule   Rule
+	Order  Order
+	// Wait, if set, says how long a record must still wait before it runs.
+	// The rest of its partition waits behind it.
+	Wait func(*kgo.Record) time.Duration
+
+	Workers        int
+	Window         Limit // shared among the partitions
+	CommitInterval time.Duration
+	Backoff        time.Duration // after a first failure; it doubles
+	MaxBackoff     time.Duration
+	// StuckAfter is how long a record may hold back its partition's commit
+	// before it is named in the log.
+	StuckAfter time.Duration
+	// ShutdownTimeout bounds a stop. Handlers get half of it to finish, as
+	// they do when a partition is revoked.
+	ShutdownTimeout time.Duration
+}
+
+// Consumer runs a Step on every record of a topic.
+type Consumer struct {
+	cfg  Config
+	step Step
+	log  *slog.Logger
+
+	commitNow chan struct{} // a window needs a commit
+	paceNow   chan struct{} // a partition may need pausing, resuming or a timer
+	losses    atomic.Int64
+
+	mu       sync.Mutex
+	work     *sync.Cond // a task is ready, or stopped is set
+	progress *sync.Cond // a window has changed
+	board    board
+	stopped  bool
+	retries  int // since retryLog
+	retryLog time.Time
+}
+
+// New returns a consumer. It does nothing until Run.
+func New(cfg Config, step Step) *Consumer {
+	c := &Consumer{
+		cfg: cfg, step: step, log: cfg.Client.Log, board: newBoard(cfg),
+		commitNow: make(chan struct{}, 1), paceNow: make(chan struct{}, 1),
+	}
+	c.work = sync.NewCond(&c.mu)
+	c.progress = sync.NewCond(&c.mu)
+	return c
+}
+
+// ErrRejoin ends a session that no longer knows its position. The consumer
+// drops what it holds, and starts again from the group's committed offsets.
+var ErrRejoin = errors.New("starting again from the committed offsets")
+
+// Run consumes until ctx ends, then stops cleanly and returns nil. It waits
+// through outages; an error is one that waiting cannot cure. Call it once.
+func (c *Consumer) Run(ctx context.Context) error {
+	for range c.cfg.Workers {
+		go c.worker()
+	}
+	// Workers are not awaited: a handler that is still running now has been
+	// abandoned, and may never return.
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.stopped = true
+		c.work.Broadcast()
+	}()
+
+	for start := c.cfg.Start; ; {
+		err := c.runSession(ctx, start)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if !errors.Is(err, ErrRejoin) {
+			return err
+		}
+		if errors.Is(err, errRecreated) {
+			start = Earliest // all of the new topic is news
+		}
+		c.log.Warn("rejoining", "error", err)
+		if !client.Sleep(ctx, time.Second) {
+			return nil
+		}
+	}
+}
+
+// DataLosses counts the times that records were found missing from the topic.
+func (c *Consumer) DataLosses() int64 { return c.losses.Load() }
+
+func (c *Consumer) reportLoss(what string, attrs ...any) {
+	c.log.Error("data loss: "+what, append(attrs, "topic", c.cfg.Topic, "losses", c.losses.Add(1))...)
+}
+
+func (c *Consumer) worker() {
+	c.mu.Lock()
+	for !c.stopped {
+		t := c.board.next()
+		if t == nil {
+			c.work.Wait()
+			continue
+		}
+		if len(c.board.sched.ready) > 0 {
+			c.work.Signal() // each worker wakes the next
+		}
+		if t.started.IsZero() {
+			t.started = time.Now()
+		}
+		c.mu.Unlock()
+
+		if err := c.step(t.window.ctx, &t.Attempt); err != nil {
+			c.backOff(t, err)
+			c.mu.Lock()
+		} else {
+			c.mu.Lock()
+			c.board.succeed(t)
+			c.changed(t.window)
+		}
+	}
+	c.mu.Unlock()
+}
+
+// backOff arranges another try of t. The wait holds its lane but no worker.
+func (c *Consumer) backOff(t *task, err error) {
+	attempt := t.Number
+	t.Outputs = nil
+	if !IsOutage(err) {
+		t.Number++
+	}
+
+	c.mu.Lock()
+	t.lastErr = err
+	delay := min(float64(c.cfg.Backoff)*float64(uint64(1)<<min(t.failures, 40)), float64(c.cfg.MaxBackoff))
+	t.failures++
+	again := c.board.fail(t)
+	c.changed(t.window)
+	// In an outage every record fails alike: one line a second says enough.
+	c.retries++
+	retries, speak := c.retries, again && time.Since(c.retryLog) >= time.Second
+	if speak {
+		c.retries, c.retryLog = 0, time.Now()
+	}
+	c.mu.Unlock()
+
+	if speak {
+		c.log.Warn("record will be retried", Describe(t.Record), "attempt", attempt, "error", err, "failures_since_last_line", retries)
+	}
+	if again {
+		time.AfterFunc(time.Duration(delay*(1-rand.Float64()/4)), func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.board.retry(t)
+			c.wakeWorker()
+		})
+	}
+}
+
+// changed tells whoever waits on w. The caller holds mu.
+func (c *Consumer) changed(w *window) {
+	c.progress.Broadcast()
+	if w.closed {
+		return
+	}
+	if c.board.needsCommit(w) {
+		signal(c.commitNow)
+	}
+	if w.paused && !w.exceeds(c.board.share().over(2)) {
+		w.paused = false
+		signal(c.paceNow)
+	}
+	if w.early && !w.timed {
+		signal(c.paceNow)
+	}
+}
+
+// wakeWorker is called, with mu held, by anyone but a worker who may have made
+// a task ready.
+func (c *Consumer) wakeWorker() {
+	if len(c.board.sched.ready) > 0 {
+		c.work.Signal()
+	}
+}
+
+// await waits until done reports true or ctx ends. The caller holds mu.
+func (c *Consumer) await(ctx context.Context, done func() bool) {
+	defer context.AfterFunc(ctx, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.progress.Broadcast()
+	})()
+	for !done() && ctx.Err() == nil {
+		c.progress.Wait()
+	}
+}
+
+func signal(ch chan struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}
+
+// Describe returns the log attributes that name a record.
+func Describe(r *kgo.Record) slog.Attr {
+	return slog.Group("", "topic", r.Topic, "partition", r.Partition, "offset", r.Offset, "key", fmt.Sprintf("%.200s", r.Key))
+}

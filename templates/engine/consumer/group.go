@@ -1,0 +1,128 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Group gets partitions from a consumer group.
+type Group struct {
+	// Balancing are the client options that choose the balancer.
+	Balancing []kgo.Opt
+	// InstanceID, if set, makes the membership static: a restart within the
+	// session timeout gets the same partitions back, with no rebalance.
+	InstanceID       string
+	SessionTimeout   time.Duration
+	RebalanceTimeout time.Duration
+}
+
+// Join is a Config.Join.
+func (g Group) Join(_ context.Context, s *Session) (Member, error) {
+	topic := s.cfg.Topic
+	var assignee atomic.Pointer[kgo.Client] // callbacks can start before newClient returns
+	opts := append([]kgo.Opt{
+		kgo.ConsumerGroup(s.cfg.Group),
+		kgo.ConsumeTopics(topic),
+		kgo.SessionTimeout(g.SessionTimeout),
+		kgo.HeartbeatInterval(min(g.SessionTimeout/4, time.Second)),
+		kgo.RebalanceTimeout(g.RebalanceTimeout),
+		kgo.DisableAutoCommit(), // it commits what was polled, finished or not
+		kgo.BlockRebalanceOnPoll(),
+		kgo.OnPartitionsAssigned(func(_ context.Context, cl *kgo.Client, _ map[string][]int32) {
+			assignee.Store(cl)
+		}),
+		kgo.AdjustFetchOffsetsFn(func(ctx context.Context, fetched map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+			commits := make(map[int32]kgo.EpochOffset)
+			for p, offset := range fetched[topic] {
+				commits[p] = offset.EpochOffset()
+			}
+			offsets, err := s.assign(ctx, assignee.Load(), commits)
+			return map[string]map[int32]kgo.Offset{topic: offsets}, err
+		}),
+		kgo.OnPartitionsRevoked(func(_ context.Context, _ *kgo.Client, revoked map[string][]int32) {
+			s.handOver(revoked[topic])
+		}),
+		kgo.OnPartitionsLost(func(context.Context, *kgo.Client, map[string][]int32) {
+			s.lose(s.owned())
+		}),
+		kgo.WithHooks(groupErrors{s}),
+	}, g.Balancing...)
+	if g.InstanceID != "" {
+		opts = append(opts, kgo.InstanceID(g.InstanceID))
+	}
+	cl, err := s.newClient(opts...)
+	if err != nil {
+		return nil, err
+	}
+	return groupMember{cl}, nil
+}
+
+// groupErrors ends a session on the errors that joining again cannot cure.
+type groupErrors struct{ s *Session }
+
+// OnGroupManageError implements kgo.HookGroupManageError.
+func (h groupErrors) OnGroupManageError(err error) {
+	var cure string
+	switch {
+	case errors.Is(err, kerr.FencedInstanceID):
+		cure = "give each instance its own KAFKA_INSTANCE_ID"
+	case errors.Is(err, kerr.InvalidSessionTimeout):
+		cure = "set KAFKA_SESSION_TIMEOUT within the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms"
+	case errors.Is(err, kerr.InconsistentGroupProtocol):
+		cure = "its members use another balancer: stop them all before starting this one"
+	case errors.Is(err, kerr.GroupAuthorizationFailed):
+		cure = "grant this service READ on the group"
+	default:
+		return
+	}
+	h.s.end(fmt.Errorf("joining group %s: %s (%w)", h.s.cfg.Group, cure, err))
+}
+
+type groupMember struct{ client *kgo.Client }
+
+func (m groupMember) Client() *kgo.Client { return m.client }
+
+func (m groupMember) Commit(ctx context.Context, point Checkpoint) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	ctx = kgo.PreCommitFnContext(ctx, func(req *kmsg.OffsetCommitRequest) error {
+		for _, t := range req.Topics {
+			for i := range t.Partitions {
+				t.Partitions[i].Metadata = &point.Metadata
+			}
+		}
+		return nil
+	})
+	offsets := map[string]map[int32]kgo.EpochOffset{point.Topic: point.Offsets}
+	m.client.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, reqErr error) {
+		if err = reqErr; err != nil {
+			return
+		}
+		// The request's error is nil even if every partition was refused.
+		stored := 0
+		for _, t := range resp.Topics {
+			for _, p := range t.Partitions {
+				if err = kerr.ErrorForCode(p.ErrorCode); err != nil {
+					return
+				}
+				stored++
+			}
+		}
+		if stored < len(point.Offsets) {
+			err = fmt.Errorf("the broker answered for %d of %d partitions", stored, len(point.Offsets))
+		}
+	})
+	return err
+}
+
+func (m groupMember) Leave(ctx context.Context) {
+	_ = m.client.LeaveGroupContext(ctx) // if it fails, the session timeout does the same
+	m.client.Close()
+}

@@ -1,0 +1,99 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Partitions reads a fixed set of partitions. The group only stores the
+// offsets: nothing stops two instances from reading the same partition.
+type Partitions []int32
+
+// ParsePartitions reads numbers separated by commas.
+func ParsePartitions(s string) (Partitions, error) {
+	var partitions Partitions
+	for item := range strings.SplitSeq(s, ",") {
+		p, err := strconv.Atoi(strings.TrimSpace(item))
+		if err != nil || p < 0 || p > math.MaxInt32 {
+			return nil, errors.New("want partition numbers separated by commas, such as 0,1,2")
+		}
+		partitions = append(partitions, int32(p))
+	}
+	return partitions, nil
+}
+
+// Join is a Config.Join.
+func (ps Partitions) Join(ctx context.Context, s *Session) (Member, error) {
+	if len(ps) == 0 {
+		return nil, errors.New("KAFKA_PARTITIONS is not set: list the partitions that this instance reads, such as 0,1,2")
+	}
+	cl, err := s.newClient()
+	if err != nil {
+		return nil, err
+	}
+	m := manualMember{cl}
+	commits, err := m.commits(ctx, s.cfg.Topic, s.cfg.Group, ps)
+	if err != nil {
+		cl.Close()
+		return nil, err
+	}
+	offsets, err := s.assign(ctx, cl, commits)
+	if err != nil {
+		cl.Close()
+		return nil, err
+	}
+	cl.AddConsumePartitions(map[string]map[int32]kgo.Offset{s.cfg.Topic: offsets})
+	return m, nil
+}
+
+type manualMember struct{ client *kgo.Client }
+
+func (m manualMember) commits(ctx context.Context, topic, group string, partitions Partitions) (map[int32]kgo.EpochOffset, error) {
+	admin := kadm.NewClient(m.client)
+	topics, err := admin.ListTopics(ctx, topic)
+	if err = errors.Join(err, topics.Error()); err != nil {
+		return nil, fmt.Errorf("describing %s: %w; %w", topic, err, ErrRejoin)
+	}
+	stored, err := admin.FetchOffsets(kadm.RequireStable(ctx), group)
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, fmt.Errorf("fetching offsets: %w; %w", err, ErrRejoin)
+	}
+
+	commits := make(map[int32]kgo.EpochOffset)
+	for _, p := range partitions {
+		if n := len(topics[topic].Partitions); int(p) >= n {
+			return nil, fmt.Errorf("KAFKA_PARTITIONS names partition %d, but %s has only 0 to %d", p, topic, n-1)
+		}
+		switch commit, found := stored.Lookup(topic, p); {
+		case !found:
+			commits[p] = kgo.EpochOffset{Epoch: -1, Offset: -1}
+		case commit.Err != nil:
+			return nil, fmt.Errorf("fetching the offset of partition %d: %w; %w", p, commit.Err, ErrRejoin)
+		default:
+			commits[p] = kgo.EpochOffset{Epoch: commit.LeaderEpoch, Offset: commit.At}
+		}
+	}
+	return commits, nil
+}
+
+func (m manualMember) Client() *kgo.Client { return m.client }
+
+func (m manualMember) Commit(ctx context.Context, point Checkpoint) error {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	var offsets kadm.Offsets
+	for p, at := range point.Offsets {
+		offsets.Add(kadm.Offset{Topic: point.Topic, Partition: p, At: at.Offset, LeaderEpoch: at.Epoch, Metadata: point.Metadata})
+	}
+	return kadm.NewClient(m.client).CommitAllOffsets(ctx, point.Group, offsets)
+}
+
+func (m manualMember) Leave(context.Context) { m.client.Close() }

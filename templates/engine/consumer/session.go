@@ -1,0 +1,169 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/templates/engine/client"
+)
+
+// Join connects a session to Kafka and arranges for it to get partitions.
+type Join func(context.Context, *Session) (Member, error)
+
+// Member is a session's connection.
+type Member interface {
+	// Client is the client to poll.
+	Client() *kgo.Client
+	// Commit returns nil only if all of the checkpoint is stored. After any
+	// error but ErrRejoin or ErrFatal, it is safe to commit the same again.
+	Commit(context.Context, Checkpoint) error
+	// Leave gives up the partitions and closes the client.
+	Leave(context.Context)
+}
+
+// ErrFatal marks an error of a commit as one that stops the consumer.
+var ErrFatal = errors.New("cannot go on")
+
+// Checkpoint is the content of one commit.
+type Checkpoint struct {
+	Topic    string
+	Group    string
+	Offsets  map[int32]kgo.EpochOffset
+	Metadata string
+	Outputs  []*kgo.Record
+}
+
+// commitTimeout bounds a plain commit, which a rebalance may be waiting for.
+const commitTimeout = 10 * time.Second
+
+// Session is the life of one client.
+type Session struct {
+	*Consumer
+	start  Start
+	member Member
+	// alive outlasts the request to stop by the shutdown timeout. A client
+	// whose context is cancelled can neither commit nor leave its group.
+	alive context.Context
+	end   context.CancelCauseFunc
+
+	// committing is held from choosing a commit's offsets to its answer, and
+	// to give up a partition. Brokers accept a member's commit for a partition
+	// that it no longer owns, so this lock is the ownership check.
+	committing sync.Mutex
+	unsure     bool // a commit's outcome is unknown: make no other
+
+	// Guarded by Consumer.mu.
+	original int32 // partitions that the topic had when the group began
+
+	pausing sync.Mutex
+	paused  []int32 // as the client was last told
+}
+
+func (c *Consumer) runSession(ctx context.Context, start Start) error {
+	s := &Session{Consumer: c, start: start}
+	ctx, s.end = context.WithCancelCause(ctx)
+	defer s.end(nil)
+	alive, kill := client.Outlive(ctx, c.cfg.ShutdownTimeout*9/10)
+	defer kill()
+	s.alive = alive
+
+	s.committing.Lock() // until there is a member to commit with
+	member, err := c.cfg.Join(ctx, s)
+	s.member, s.unsure = member, err != nil
+	s.committing.Unlock()
+	if err != nil {
+		s.lose(s.owned())
+		return err
+	}
+
+	var loops sync.WaitGroup
+	draining, drained := context.WithCancel(alive)
+	loops.Go(func() { s.commitRegularly(draining) })
+	loops.Go(func() { s.pace(ctx) })
+	loops.Go(func() { s.watch(ctx) })
+	loops.Go(func() { s.poll(ctx) })
+
+	<-ctx.Done()
+	s.handOver(s.owned())
+	drained()
+	loops.Wait()
+	member.Leave(alive)
+	s.lose(s.owned()) // any that were assigned during the stop
+	return context.Cause(ctx)
+}
+
+// newClient returns a client that fetches as every session must.
+func (s *Session) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
+	return s.cfg.Client.New(append(opts,
+		kgo.WithContext(s.alive),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		// Without its markers, a commit could never reach the end of a log
+		// that ends in a transaction.
+		kgo.KeepControlRecords(),
+		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
+		kgo.ConsumeResetOffset(s.cfg.Rule.reset()),
+		kgo.FetchMaxBytes(8<<20),
+		kgo.FetchMaxWait(100*time.Millisecond), // a resumed partition waits for the fetch under way
+	)...)
+}
+
+func (s *Session) commitRegularly(ctx context.Context) {
+	ticker := time.NewTicker(s.cfg.CommitInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		case <-s.commitNow:
+		}
+		s.committing.Lock()
+		err := s.commit()
+		s.committing.Unlock()
+		if err != nil && client.Sleep(ctx, 500*time.Millisecond) {
+			signal(s.commitNow)
+		}
+	}
+}
+
+// commit stores what the rule allows. The caller holds s.committing.
+func (s *Session) commit() error {
+	s.mu.Lock()
+	marks := s.board.marks()
+	point := Checkpoint{
+		Topic: s.cfg.Topic, Group: s.cfg.Group,
+		Offsets: make(map[int32]kgo.EpochOffset, len(marks)), Metadata: formatOrigin(s.original),
+	}
+	s.mu.Unlock()
+	if len(marks) == 0 || s.unsure {
+		return nil
+	}
+	for _, m := range marks {
+		point.Offsets[m.window.partition] = m.at.EpochOffset
+		point.Outputs = append(point.Outputs, m.outputs...)
+	}
+
+	if err := s.member.Commit(s.alive, point); err != nil {
+		s.log.Warn("commit failed", "error", err)
+		if errors.Is(err, ErrRejoin) || errors.Is(err, ErrFatal) {
+			s.unsure = true
+			s.end(fmt.Errorf("committing: %w", err))
+			s.close(s.windowsOf(s.owned())) // their work can no longer be committed
+		}
+		return err
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, m := range marks {
+		s.board.confirm(m)
+		s.changed(m.window)
+	}
+	s.wakeWorker()
+	return nil
+}

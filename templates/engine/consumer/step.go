@@ -1,0 +1,82 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Attempt is a record's state from one try to the next.
+type Attempt struct {
+	Record *kgo.Record
+	// Number counts from 1. Tries that an Outage ended are not counted.
+	Number int
+	// Failure is where a Step notes that it has given up on the record, while
+	// it may still need more tries to dispose of it.
+	Failure error
+	// Outputs, left by a try that succeeds, are passed to the commit that
+	// covers the record.
+	Outputs []*kgo.Record
+}
+
+// Step tries a record once. Nil finishes the record; after an error it is
+// tried again. The context ends when the record is abandoned.
+type Step func(context.Context, *Attempt) error
+
+type (
+	permanentError struct{ error }
+	outageError    struct{ error }
+)
+
+func (e permanentError) Unwrap() error { return e.error }
+func (e outageError) Unwrap() error    { return e.error }
+
+// Permanent marks err as the record's own fault, which no retry can cure.
+// Permanent(nil) is nil.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return permanentError{err}
+}
+
+// Outage marks err as no fault of the record: something that every record
+// needs is away. Outage(nil) is nil.
+func Outage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return outageError{err}
+}
+
+// IsPermanent reports whether err is marked Permanent. An Outage never is.
+func IsPermanent(err error) bool {
+	_, permanent := errors.AsType[permanentError](err)
+	return permanent && !IsOutage(err)
+}
+
+// IsOutage reports whether err is marked Outage.
+func IsOutage(err error) bool {
+	_, outage := errors.AsType[outageError](err)
+	return outage
+}
+
+// Call runs a handler with a deadline, and turns its panic into a permanent
+// error. It waits for a handler that ignores the deadline: going on without it
+// would let its key run twice at once.
+func Call(ctx context.Context, timeout time.Duration, handle func(context.Context) error) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	defer catch(&err)
+	return handle(ctx)
+}
+
+func catch(err *error) {
+	if v := recover(); v != nil {
+		*err = Permanent(fmt.Errorf("panic: %v\n%s", v, debug.Stack()))
+	}
+}

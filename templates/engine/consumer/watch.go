@@ -1,0 +1,92 @@
+package consumer
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/kgen/kgen/templates/engine/client"
+)
+
+var errRecreated = fmt.Errorf("the topic was re-created: %w", ErrRejoin)
+
+// watch looks out for what would otherwise stop the consumer in silence: a
+// record that never finishes, and a change to the topic itself.
+func (s *Session) watch(ctx context.Context) {
+	admin := kadm.NewClient(s.member.Client())
+	interval := min(2*time.Second, s.cfg.StuckAfter)
+	named := make(map[*task]time.Time)
+	var id kadm.TopicID
+	for {
+		if topic, ok := s.describeTopic(ctx, admin); ok {
+			if id != (kadm.TopicID{}) && topic.ID != id {
+				s.reportLoss("the topic was deleted and created again; whatever was unread is gone")
+				s.lose(s.owned()) // their offsets mean nothing in the new topic
+				s.end(errRecreated)
+			}
+			id = topic.ID
+			if err := s.checkPartitions(len(topic.Partitions)); err != nil {
+				s.end(err)
+			}
+		}
+		named = s.nameStuck(named)
+		if !client.Sleep(ctx, interval) {
+			return
+		}
+	}
+}
+
+func (s *Session) describeTopic(ctx context.Context, admin *kadm.Client) (kadm.TopicDetail, bool) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	topics, err := admin.ListTopics(ctx, s.cfg.Topic)
+	topic, found := topics[s.cfg.Topic]
+	return topic, err == nil && found && topic.Err == nil
+}
+
+func (s *Session) checkPartitions(n int) error {
+	if s.cfg.Order == Total && n > 1 {
+		return fmt.Errorf("topic %s has more than one partition, and Kafka keeps no order across them: "+
+			"use a topic with one partition, or generate the service with --ordering key", s.cfg.Topic)
+	}
+	return nil
+}
+
+// nameStuck logs each record that has held back its partition for too long,
+// and again every minute. It takes and returns when each was last named.
+func (s *Session) nameStuck(before map[*task]time.Time) map[*task]time.Time {
+	named := make(map[*task]time.Time)
+	var lines [][]any
+	s.mu.Lock()
+	for _, w := range s.board.windows {
+		if len(w.tasks) == 0 {
+			continue
+		}
+		t := w.tasks[0]
+		if t.lane != nil && t.state == queued && len(t.lane.tasks) > 0 {
+			t = t.lane.tasks[0] // itself, or an abandoned try that has not returned
+		}
+		if t.started.IsZero() || time.Since(t.started) < s.cfg.StuckAfter {
+			continue
+		}
+		if named[t] = before[t]; time.Since(named[t]) < time.Minute {
+			continue
+		}
+		named[t] = time.Now()
+		cause := "the handler has not returned"
+		if t.lastErr != nil {
+			cause = t.lastErr.Error()
+		}
+		lines = append(lines, []any{
+			Describe(t.Record), "age", time.Since(t.started).Round(time.Millisecond).String(),
+			"failures", t.failures, "running", t.state == running, "error", cause,
+		})
+	}
+	s.mu.Unlock()
+	for _, attrs := range lines {
+		s.log.Error("record is stuck", attrs...)
+	}
+	return named
+}

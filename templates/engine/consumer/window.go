@@ -1,0 +1,135 @@
+package consumer
+
+import (
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/templates/engine/event"
+)
+
+// A position is a place between two records of a partition. Positions are
+// compared by seq, the order of reading: offsets have gaps, and after a
+// truncation they even go back.
+type position struct {
+	seq uint64
+	kgo.EpochOffset
+}
+
+type taskState uint8
+
+const (
+	queued taskState = iota
+	running
+	backingOff
+	finished
+	withdrawn // left for the partition's next owner
+)
+
+// A task is a record that has been admitted to a window.
+type task struct {
+	Attempt
+	window *window
+	after  position // what to commit once it and all before it are finished
+	size   int
+	state  taskState
+	lane   *lane
+
+	started  time.Time // of its first try
+	failures int
+	lastErr  error
+}
+
+// A window tracks one assignment of a partition, from its oldest unfinished
+// record to its newest. It does no I/O and no locking.
+type window struct {
+	partition int32
+
+	arrived []*kgo.Record // read, but not due or without room yet
+	tasks   []*task       // admitted, in order; the first is unfinished
+	held    []*task       // the tasks that the Rule does not let start yet
+	outputs []*kgo.Record // of the records from committed to finished
+	bytes   int           // of all the above
+	open    int           // tasks neither finished nor withdrawn
+
+	next      int64    // the offset after the last record read
+	admitted  position // after the last task
+	finished  position // every record before it is finished
+	committed position // confirmed by the broker
+	started   uint64   // the seq of the newest task to have run
+
+	paused   bool
+	early    bool   // only time keeps the oldest arrived record out
+	timed    bool   // a timer is set for that record
+	draining bool   // admits nothing more
+	cutoff   uint64 // while draining, tasks after this seq do not start
+	closed   bool   // nothing that finishes now counts
+
+	ctx     context.Context // of its handlers
+	abandon context.CancelFunc
+}
+
+// arrive takes a record that was read.
+func (w *window) arrive(r *kgo.Record) {
+	w.arrived = append(w.arrived, r)
+	w.bytes += event.Size(r)
+	w.next = r.Offset + 1
+}
+
+// admit turns the oldest arrived record into a task.
+func (w *window) admit(seq uint64) *task {
+	r := shift(&w.arrived)
+	w.admitted = position{seq, kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset + 1}}
+	t := &task{Attempt: Attempt{Record: r, Number: 1}, window: w, after: w.admitted, size: event.Size(r)}
+	w.tasks = append(w.tasks, t)
+	w.open++
+	return t
+}
+
+// finish marks t finished, and moves w.finished over the finished prefix.
+func (w *window) finish(t *task) {
+	t.state = finished
+	w.open--
+	for _, r := range t.Outputs {
+		w.bytes += event.Size(r)
+	}
+	for len(w.tasks) > 0 && w.tasks[0].state == finished {
+		first := shift(&w.tasks)
+		w.finished = first.after
+		w.bytes -= first.size
+		w.outputs = append(w.outputs, first.Outputs...)
+	}
+}
+
+// confirm notes that the broker has stored at, with the first n outputs.
+func (w *window) confirm(at position, n int) {
+	w.committed = at
+	for range n {
+		w.bytes -= event.Size(shift(&w.outputs))
+	}
+}
+
+// exceeds reports whether the window holds as much as limit, or more.
+func (w *window) exceeds(limit Limit) bool {
+	return len(w.arrived)+len(w.tasks)+len(w.outputs) >= limit.Records || w.bytes >= limit.Bytes
+}
+
+// abandoned counts the tasks that have not finished.
+func (w *window) abandoned() int {
+	n := 0
+	for _, t := range w.tasks {
+		if t.state != finished {
+			n++
+		}
+	}
+	return n
+}
+
+// shift removes the first element, leaving nothing behind that pins it.
+func shift[T any](queue *[]*T) *T {
+	first := (*queue)[0]
+	(*queue)[0] = nil
+	*queue = (*queue)[1:]
+	return first
+}

@@ -1,0 +1,137 @@
+package deadletter
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+	"unicode/utf8"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/templates/engine/client"
+	"github.com/kgen/kgen/templates/engine/event"
+)
+
+// patience is how long the dlq commands wait for a silent cluster.
+const patience = 15 * time.Second
+
+// replayGroup names the group whose offsets record how far replays have got.
+func replayGroup(group string) string { return group + ".replay" }
+
+// A span is one partition of a dead-letter topic: the letters from start to
+// replayed have been replayed, and those from there to end have not.
+type span struct{ start, replayed, end int64 }
+
+func measure(ctx context.Context, admin *kadm.Client, topic, group string) (map[int32]span, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	starts, startErr := admin.ListStartOffsets(ctx, topic)
+	ends, endErr := admin.ListCommittedOffsets(ctx, topic)
+	commits, commitErr := admin.FetchOffsets(ctx, replayGroup(group))
+	for _, err := range []error{startErr, endErr, commitErr, starts.Error(), ends.Error(), commits.Error()} {
+		if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+			return nil, fmt.Errorf("reading %s: %w", topic, err)
+		}
+	}
+	spans := make(map[int32]span)
+	for p, end := range ends[topic] {
+		start := starts[topic][p].Offset
+		spans[p] = span{start: start, replayed: max(start, commits[topic][p].At), end: end.Offset}
+	}
+	return spans, nil
+}
+
+// entry is one line of a listing.
+type entry struct {
+	ID          string    `json:"id"`
+	Topic       string    `json:"topic"`
+	Partition   int32     `json:"partition"`
+	Offset      int64     `json:"offset"`
+	FailedAt    time.Time `json:"failed_at"`
+	Error       string    `json:"error"`
+	Replayed    bool      `json:"replayed"`
+	Key         *string   `json:"key"`
+	KeyBase64   string    `json:"key_base64,omitempty"`
+	Value       *string   `json:"value"`
+	ValueBase64 string    `json:"value_base64,omitempty"`
+}
+
+func newEntry(dead *kgo.Record, replayed bool) entry {
+	headers := event.Headers(dead.Headers)
+	e := entry{
+		ID: string(headers.Get(event.IDHeader)), FailedAt: dead.Timestamp.UTC(),
+		Error: string(headers.Get(headerError)), Replayed: replayed,
+	}
+	r, err := original(dead)
+	if err != nil {
+		r, e.Error = dead, err.Error()
+	}
+	e.Topic, e.Partition, e.Offset = r.Topic, r.Partition, r.Offset
+	e.Key, e.KeyBase64 = textOrBase64(r.Key)
+	e.Value, e.ValueBase64 = textOrBase64(r.Value)
+	return e
+}
+
+func textOrBase64(b []byte) (*string, string) {
+	if b == nil || !utf8.Valid(b) {
+		return nil, base64.StdEncoding.EncodeToString(b)
+	}
+	return new(string(b)), ""
+}
+
+// List writes a JSON line for each dead letter of a topic and group that awaits
+// replay or, with all, for every one. It returns how many, and changes nothing.
+func List(ctx context.Context, cfg client.Config, topic, group string, all bool, out io.Writer) (int, error) {
+	cl, err := cfg.New(kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
+	if err != nil {
+		return 0, err
+	}
+	defer cl.Close()
+	topic = Topic(topic, group)
+	spans, err := measure(ctx, kadm.NewClient(cl), topic, group)
+	if err != nil {
+		return 0, err
+	}
+
+	unread := make(map[int32]kgo.Offset)
+	for p, s := range spans {
+		from := s.replayed
+		if all {
+			from = s.start
+		}
+		if from < s.end {
+			unread[p] = kgo.NewOffset().At(from)
+		}
+	}
+	cl.AddConsumePartitions(map[string]map[int32]kgo.Offset{topic: unread})
+
+	lines, count := json.NewEncoder(out), 0
+	lines.SetEscapeHTML(false)
+	for len(unread) > 0 {
+		pollCtx, cancel := context.WithTimeout(ctx, patience)
+		fetches := cl.PollFetches(pollCtx)
+		cancel()
+		if err := fetches.Err(); err != nil {
+			return count, fmt.Errorf("reading %s: %w", topic, err)
+		}
+		for r := range fetches.RecordsAll() {
+			s := spans[r.Partition]
+			if r.Offset < s.end && !r.Attrs.IsControl() {
+				if err := lines.Encode(newEntry(r, r.Offset < s.replayed)); err != nil {
+					return count, err
+				}
+				count++
+			}
+			if r.Offset+1 >= s.end {
+				delete(unread, r.Partition)
+			}
+		}
+	}
+	return count, nil
+}

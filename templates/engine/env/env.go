@@ -1,0 +1,74 @@
+// Package env reads settings from the environment, and reports every bad one
+// at once.
+package env
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Reader overwrites defaults with the variables that are set and not blank.
+type Reader struct {
+	errs []error
+}
+
+// Err returns the problems found so far, one to a line.
+func (r *Reader) Err() error { return errors.Join(r.errs...) }
+
+// Var reads a variable with parse, whose error says what was expected. The
+// error repeats the value, so parse must accept anything that is secret.
+func Var[T any](r *Reader, into *T, name string, parse func(string) (T, error)) {
+	text := strings.TrimSpace(os.Getenv(name))
+	if text == "" {
+		return
+	}
+	value, err := parse(text)
+	if err != nil {
+		r.errs = append(r.errs, fmt.Errorf("%s=%q: %w", name, text, err))
+		return
+	}
+	*into = value
+}
+
+// Text accepts any value.
+func Text(s string) (string, error) { return s, nil }
+
+// List accepts values separated by commas.
+func List(s string) ([]string, error) {
+	var items []string
+	for item := range strings.SplitSeq(s, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	if len(items) == 0 {
+		return nil, errors.New("want values separated by commas")
+	}
+	return items, nil
+}
+
+// Int accepts a whole number from low to high.
+func Int(low, high int) func(string) (int, error) {
+	return func(s string) (int, error) {
+		n, err := strconv.Atoi(s)
+		if err != nil || n < low || n > high {
+			return 0, fmt.Errorf("want a whole number from %d to %d", low, high)
+		}
+		return n, nil
+	}
+}
+
+// Duration accepts a duration from low to high.
+func Duration(low, high time.Duration) func(string) (time.Duration, error) {
+	return func(s string) (time.Duration, error) {
+		d, err := time.ParseDuration(s)
+		if err != nil || d < low || d > high {
+			return 0, fmt.Errorf("want a duration with its unit, such as 30s, from %v to %v", low, high)
+		}
+		return d, nil
+	}
+}

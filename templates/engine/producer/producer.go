@@ -1,0 +1,222 @@
+// Package producer sends events to one topic, and tells the caller what became
+// of each: acknowledged, failed or unknown.
+package producer
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/kgen/kgen/templates/engine/client"
+	"github.com/kgen/kgen/templates/engine/event"
+)
+
+// Config configures a Producer.
+type Config struct {
+	Client          client.Config
+	Topic           string
+	Order           Order
+	MaxRecordBytes  int
+	BufferRecords   int
+	BufferBytes     int
+	DeliveryTimeout time.Duration
+}
+
+// Producer is safe for concurrent use.
+type Producer struct {
+	cfg    Config
+	log    *slog.Logger
+	sender *sender
+	// room is the buffer's free bytes. A small record is charged more than its
+	// size, so that this one limit bounds the number of records too.
+	room      *semaphore.Weighted
+	minWeight int64
+	callbacks chan *send
+	finished  chan struct{} // closed after the last callback
+
+	mu     sync.Mutex
+	wake   *sync.Cond // the queue has grown, or closed is set
+	queue  queue
+	closed bool
+	left   int // sends that ended unacknowledged after closed was set
+}
+
+// New returns a producer. It connects on the first send.
+func New(cfg Config) (*Producer, error) {
+	sender, err := newSender(cfg)
+	if err != nil {
+		return nil, err
+	}
+	minWeight := int64(max(1, cfg.BufferBytes/cfg.BufferRecords))
+	capacity := int64(cfg.BufferBytes)
+	p := &Producer{
+		cfg:       cfg,
+		log:       cfg.Client.Log,
+		sender:    sender,
+		room:      semaphore.NewWeighted(capacity),
+		minWeight: minWeight,
+		callbacks: make(chan *send, capacity/minWeight), // holds a full buffer, so never blocks
+		finished:  make(chan struct{}),
+		queue:     queue{order: cfg.Order},
+	}
+	p.wake = sync.NewCond(&p.mu)
+	go p.sendRounds()
+	go p.runCallbacks()
+	return p, nil
+}
+
+// Send sends an event and waits for its outcome. The error is nil only if the
+// event was acknowledged. If ctx ends once the event is accepted, the outcome
+// is Unknown and the event stays on its way: withdrawing it would fail its
+// neighbours.
+func (p *Producer) Send(ctx context.Context, e event.Event) (Result, error) {
+	done := make(chan struct{})
+	s := p.newSend(e, func(Result, error) { close(done) })
+	s.inline = true
+	id := s.result.ID
+	if err := p.accept(ctx, s); err != nil {
+		return s.result, err
+	}
+	select {
+	case <-done:
+		return s.result, s.err
+	case <-ctx.Done():
+		return Result{ID: id, Outcome: Unknown, Partition: -1, Offset: -1}, ctx.Err()
+	}
+}
+
+// SendAsync queues an event, blocking while the buffer is full; ctx bounds
+// only that wait. It calls done exactly once: before it returns if the event
+// could not be queued, and otherwise from one goroutine that runs all
+// callbacks in turn. A slow callback delays the others and, in the end, fills
+// the buffer.
+func (p *Producer) SendAsync(ctx context.Context, e event.Event, done func(Result, error)) {
+	s := p.newSend(e, done)
+	if err := p.accept(ctx, s); err != nil {
+		s.err = err
+		p.call(s)
+	}
+}
+
+// Close stops accepting events and waits for the queued ones until ctx ends,
+// when it gives up on the rest. Every callback is called either way. The error
+// counts the sends that were not acknowledged in the meantime.
+func (p *Producer) Close(ctx context.Context) error {
+	p.mu.Lock()
+	p.closed = true
+	p.wake.Signal()
+	p.mu.Unlock()
+
+	select {
+	case <-p.finished:
+	case <-ctx.Done():
+		p.sender.abort()
+		select {
+		case <-p.finished:
+		case <-time.After(time.Second):
+			return fmt.Errorf("closing the producer: a callback has not returned: %w", ctx.Err())
+		}
+	}
+	if p.left > 0 {
+		return fmt.Errorf("closing the producer: %d sends were not acknowledged", p.left)
+	}
+	return nil
+}
+
+func (p *Producer) newSend(e event.Event, done func(Result, error)) *send {
+	if e.ID == "" {
+		e.ID = uuid.Must(uuid.NewV7()).String()
+	}
+	s := &send{
+		record: e.Record(p.cfg.Topic),
+		result: Result{ID: e.ID, Outcome: Failed, Partition: -1, Offset: -1},
+		done:   done,
+	}
+	// An oversized event still takes its turn in the queue, so that it fails
+	// the ones behind it as any failure does.
+	if s.err = event.CheckSize(s.record, p.cfg.MaxRecordBytes); s.err != nil {
+		s.record = event.Event{Key: e.Key}.Record(p.cfg.Topic)
+	}
+	s.weight = min(max(int64(event.Size(s.record)), p.minWeight), int64(p.cfg.BufferBytes))
+	return s
+}
+
+// accept queues sends once the buffer has room for them.
+func (p *Producer) accept(ctx context.Context, sends ...*send) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	var weight int64
+	for _, s := range sends {
+		weight += s.weight
+	}
+	if !p.room.TryAcquire(weight) {
+		// Even in an outage, queued sends expire sooner than this.
+		ctx, cancel := context.WithTimeoutCause(ctx, 3*p.cfg.DeliveryTimeout, ErrBufferFull)
+		defer cancel()
+		if p.room.Acquire(ctx, weight) != nil {
+			return context.Cause(ctx)
+		}
+	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		p.room.Release(weight)
+		return ErrClosed
+	}
+	for _, s := range sends {
+		s.accepted = time.Now()
+		p.queue.push(s)
+	}
+	p.wake.Signal()
+	return nil
+}
+
+// report hands an ended send to its caller.
+func (p *Producer) report(s *send) {
+	if s.inline {
+		p.deliver(s)
+	} else {
+		p.callbacks <- s
+	}
+}
+
+func (p *Producer) runCallbacks() {
+	defer close(p.finished)
+	for s := range p.callbacks {
+		p.deliver(s)
+	}
+}
+
+func (p *Producer) deliver(s *send) {
+	if s.err != nil {
+		p.mu.Lock()
+		p.queue.told(s)
+		if p.closed {
+			p.left++
+		}
+		p.mu.Unlock()
+	}
+	p.room.Release(s.weight)
+	p.call(s)
+}
+
+func (p *Producer) call(s *send) {
+	defer func() {
+		if v := recover(); v != nil {
+			p.log.Error("send callback panicked", "id", s.result.ID, "panic", v, "stack", string(debug.Stack()))
+		}
+	}()
+	if s.done != nil {
+		s.done(s.result, s.err)
+	} else if s.err != nil {
+		p.log.Error("send was not acknowledged", "id", s.result.ID, "outcome", s.result.Outcome, "error", s.err)
+	}
+}

@@ -1,0 +1,55 @@
+package producer
+
+import (
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+// Outcome is what became of a send.
+type Outcome string
+
+const (
+	// Acknowledged means that every in-sync replica has the event.
+	Acknowledged Outcome = "acknowledged"
+	// Failed means that the event is not in the topic, and never will be.
+	Failed Outcome = "failed"
+	// Unknown means that the event may or may not be in the topic. Send it
+	// again with the same id, so that consumers can tell the repeat.
+	Unknown Outcome = "unknown"
+)
+
+// Result describes the end of a send. It comes with an error unless its
+// Outcome is Acknowledged.
+type Result struct {
+	ID      string
+	Outcome Outcome
+	// Partition and Offset locate an acknowledged event, and are otherwise -1.
+	Partition int32
+	Offset    int64
+}
+
+// The errors of sends that never reached Kafka.
+var (
+	ErrClosed        = errors.New("the producer is closed")
+	ErrBufferFull    = errors.New("the send buffer stayed full")
+	ErrExpired       = errors.New("the event waited for longer than producer.delivery_timeout")
+	ErrBehindFailure = errors.New("not sent, as it would overtake an earlier event that was not acknowledged")
+)
+
+// badBatch reports whether a broker refused a batch for what is in it. The
+// client then fails the innocent records in and behind that batch as well.
+func badBatch(err error) bool {
+	return errors.Is(err, kerr.MessageTooLarge) ||
+		errors.Is(err, kerr.RecordListTooLarge) ||
+		errors.Is(err, kerr.InvalidRecord)
+}
+
+// refused reports whether err proves that a record was not written. Timeouts
+// and NOT_ENOUGH_REPLICAS do not: each can follow a write whose reply was lost.
+func refused(err error) bool {
+	return badBatch(err) ||
+		errors.Is(err, kerr.TopicAuthorizationFailed) ||
+		errors.Is(err, kerr.InvalidTopicException) ||
+		errors.Is(err, kerr.InvalidTimestamp)
+}

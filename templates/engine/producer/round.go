@@ -1,0 +1,110 @@
+package producer
+
+import "time"
+
+// sendRounds sends the queue a round at a time: buffer, flush, read every
+// result, and only then take more.
+//
+// Streaming records into the client would be simpler, but after a failure the
+// client goes on to write whatever it is given next, and its promises come too
+// late to prevent that. The cost is that a partition without a leader holds up
+// the others, for at most the delivery timeout.
+func (p *Producer) sendRounds() {
+	defer close(p.callbacks)
+	defer p.sender.abort()
+
+	// The first round is one record: until the client has the topic's
+	// metadata, it starts sending while it is still buffering.
+	size := 1
+	largest := max(1, p.cfg.BufferRecords/4) // callers refill the rest meanwhile
+	for {
+		round, ended, open := p.nextRound(size)
+		if !open {
+			return
+		}
+		for _, s := range ended {
+			p.report(s)
+		}
+		if len(round) == 0 {
+			continue
+		}
+		p.sender.send(round)
+		ended, split := p.settle(round)
+		if split {
+			size = max(1, len(round)/2)
+		} else if round[0].err == nil {
+			size = min(2*size, largest)
+		}
+		for _, s := range ended {
+			p.report(s)
+		}
+	}
+}
+
+// nextRound waits for sends, and returns either up to size that may go, or
+// some that have ended without going. Those are never mixed, so that failures
+// reach the queue in the order of the sends.
+func (p *Producer) nextRound(size int) (round, ended []*send, open bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for len(p.queue.sends) == 0 {
+		if p.closed {
+			return nil, nil, false
+		}
+		p.wake.Wait()
+	}
+
+	expired := time.Now().Add(-p.cfg.DeliveryTimeout)
+	obstacle := func(s *send) error {
+		switch {
+		case s.err != nil:
+			return s.err
+		case p.sender.aborted():
+			return ErrClosed
+		case s.accepted.Before(expired):
+			return ErrExpired
+		}
+		return p.queue.blocked(s)
+	}
+
+	n := 0
+	for n < min(size, len(p.queue.sends)) && obstacle(p.queue.sends[n]) == nil {
+		n++
+	}
+	if n > 0 {
+		return p.queue.take(n), nil, true
+	}
+	for _, s := range p.queue.sends {
+		if s.err = obstacle(s); s.err == nil {
+			break
+		}
+		p.queue.failed(s)
+		n++
+	}
+	return nil, p.queue.take(n), true
+}
+
+// settle returns the sends of a round that have ended. Those of a batch that a
+// broker refused go back in the queue, and split is true: smaller rounds will
+// find the record at fault and spare the others.
+func (p *Producer) settle(round []*send) (ended []*send, split bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	ended = make([]*send, 0, len(round))
+	var again []*send
+	for _, s := range round {
+		if len(round) > 1 && badBatch(s.err) && p.queue.blocked(s) == nil {
+			s.err = nil
+			again = append(again, s)
+			continue
+		}
+		if s.err != nil {
+			p.queue.failed(s)
+		}
+		ended = append(ended, s)
+	}
+	if len(again) > 0 {
+		p.queue.putBack(again)
+	}
+	return ended, len(again) > 0
+}

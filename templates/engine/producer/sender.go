@@ -1,0 +1,98 @@
+package producer
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/templates/engine/event"
+)
+
+// sender owns the client.
+type sender struct {
+	client *kgo.Client
+	ctx    context.Context
+	abort  context.CancelFunc
+	codec  kgo.Compressor
+	wrote  atomic.Bool // a batch of this round went into a request
+}
+
+func newSender(cfg Config) (*sender, error) {
+	codec, err := kgo.DefaultCompressor(kgo.Lz4Compression())
+	if err != nil {
+		return nil, err
+	}
+	s := &sender{codec: codec}
+	s.ctx, s.abort = context.WithCancel(context.Background())
+	request := min(max(cfg.DeliveryTimeout/3, time.Second), 10*time.Second)
+	cl, err := cfg.Client.New(
+		kgo.WithContext(s.ctx),
+		kgo.WithCompressor(s),
+		kgo.ManualFlushing(),
+		kgo.MaxBufferedRecords(cfg.BufferRecords),
+		kgo.MaxBufferedBytes(0), // the producer's own buffer is the limit
+		kgo.ProducerBatchMaxBytes(int32(cfg.MaxRecordBytes+event.BatchOverhead)),
+		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as the Java client
+		kgo.RecordDeliveryTimeout(cfg.DeliveryTimeout),
+		kgo.ProduceRequestTimeout(request),
+		kgo.RequestTimeoutOverhead(request),
+		// Without this, a record whose reply is missing waits for ever.
+		kgo.AllowIdempotentProduceCancellation(),
+		kgo.ProducerOnDataLossDetected(func(topic string, partition int32) {
+			cfg.Client.Log.Error("possible data loss: a broker has forgotten records that it acknowledged",
+				"topic", topic, "partition", partition)
+		}),
+	)
+	if err != nil {
+		s.abort()
+		return nil, err
+	}
+	s.client = cl
+	context.AfterFunc(s.ctx, cl.Close) // fails whatever is still buffered
+	return s, nil
+}
+
+// send writes a round and fills in each result.
+func (s *sender) send(round []*send) {
+	s.wrote.Store(false)
+	var pending sync.WaitGroup
+	pending.Add(len(round))
+	for _, sd := range round {
+		// A copy, as the client leaves a timestamp on the record and would
+		// count a later round's timeout from it.
+		record := *sd.record
+		s.client.Produce(context.Background(), &record, func(r *kgo.Record, err error) {
+			defer pending.Done()
+			if sd.err = err; err == nil {
+				sd.result = Result{ID: sd.result.ID, Outcome: Acknowledged, Partition: r.Partition, Offset: r.Offset}
+			}
+		})
+	}
+	_ = s.client.Flush(s.ctx) // says nothing about the records; their promises do
+	pending.Wait()
+
+	for _, sd := range round {
+		if sd.err == nil {
+			continue
+		}
+		if s.wrote.Load() && !refused(sd.err) {
+			sd.result.Outcome = Unknown
+		}
+		sd.err = fmt.Errorf("sending to %s: %w", sd.record.Topic, sd.err)
+	}
+}
+
+// Compress implements kgo.Compressor. It is the one call that the client makes
+// before it writes a batch; its hooks come after, when the records may have
+// timed out already.
+func (s *sender) Compress(dst *bytes.Buffer, src []byte, flags ...kgo.CompressFlag) ([]byte, kgo.CompressionCodecType) {
+	s.wrote.Store(true)
+	return s.codec.Compress(dst, src, flags...)
+}
+
+func (s *sender) aborted() bool { return s.ctx.Err() != nil }

@@ -1,0 +1,226 @@
+// Package transaction commits a consumer's offsets and its outputs in one Kafka
+// transaction.
+//
+// Handlers run outside of it: their outputs wait in memory until the commit
+// that covers their input. So a transaction holds only finished records, is
+// open for milliseconds, and can be tried again without running a handler again.
+package transaction
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/kgen/kgen/templates/engine/client"
+	"github.com/kgen/kgen/templates/engine/consumer"
+	"github.com/kgen/kgen/templates/engine/deadletter"
+	"github.com/kgen/kgen/templates/engine/event"
+)
+
+// Config configures a consumer's transactions.
+type Config struct {
+	Client client.Config
+	// ID must differ between live instances. If it is the same after a
+	// restart, the old process's open transaction is aborted at once instead of
+	// holding up the group until its Timeout.
+	ID             string
+	Timeout        time.Duration
+	OutputTopic    string
+	MaxRecordBytes int
+}
+
+// Hold is a deadletter.Policy.Store that leaves the letter for the transaction.
+func Hold(_ context.Context, a *consumer.Attempt, letter *kgo.Record) error {
+	a.Outputs = []*kgo.Record{letter}
+	return nil
+}
+
+// Wrap returns a Join whose member commits through transactions.
+func (cfg Config) Wrap(join consumer.Join) consumer.Join {
+	return func(ctx context.Context, s *consumer.Session) (consumer.Member, error) {
+		m, err := cfg.open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if m.Member, err = join(ctx, s); err != nil {
+			m.close()
+			return nil, err
+		}
+		return m, nil
+	}
+}
+
+// open claims the id. That settles the transaction that a predecessor left
+// open, so it must come before the group's offsets are read.
+func (cfg Config) open(ctx context.Context) (*member, error) {
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.TxnOffsetCommit.Int16(), 5) // later ones name topics by id
+	alive, kill := context.WithCancel(context.Background())
+	cl, err := cfg.Client.New(
+		kgo.WithContext(alive),
+		kgo.MaxVersions(versions),
+		kgo.TransactionalID(cfg.ID),
+		kgo.TransactionTimeout(cfg.Timeout),
+		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as the Java client
+		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
+			if topic == cfg.OutputTopic {
+				return int32(cfg.MaxRecordBytes + event.BatchOverhead)
+			}
+			return deadletter.MaxBytes
+		}),
+	)
+	if err != nil {
+		kill()
+		return nil, err
+	}
+	m := &member{cfg: cfg, producer: cl, kill: kill}
+	if _, _, err = cl.ProducerID(ctx); err == nil {
+		return m, nil
+	}
+	m.close()
+	if errors.Is(err, kerr.TransactionalIDAuthorizationFailed) || errors.Is(err, kerr.InvalidTransactionTimeout) {
+		return nil, fmt.Errorf("check KAFKA_TRANSACTIONAL_ID (%s), its ACL and transaction.timeout: %w", cfg.ID, err)
+	}
+	return nil, fmt.Errorf("claiming transactional id %s: %w; %w", cfg.ID, err, consumer.ErrRejoin)
+}
+
+type member struct {
+	consumer.Member
+	cfg      Config
+	producer *kgo.Client
+	kill     context.CancelFunc
+}
+
+func (m *member) Commit(ctx context.Context, point consumer.Checkpoint) error {
+	if len(point.Outputs) == 0 {
+		return m.Member.Commit(ctx, point)
+	}
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, m.cfg.Timeout)
+	defer cancel()
+	// Some of the client's waits heed no context but its own.
+	defer context.AfterFunc(ctx, m.close)()
+
+	aborted, err := m.transact(ctx, point)
+	switch {
+	case err == nil:
+		return nil
+	case aborted && ctx.Err() == nil:
+		return fmt.Errorf("transaction aborted, and will be tried again: %w", err)
+	case fenced(err) && time.Since(began) < m.cfg.Timeout: // a broker also fences one that overruns
+		return fmt.Errorf("%w: another process has taken transactional id %s; give each instance its own KAFKA_TRANSACTIONAL_ID (%w)",
+			consumer.ErrFatal, m.cfg.ID, err)
+	default:
+		// It may have committed. Sending the outputs again could double them.
+		return fmt.Errorf("the transaction's outcome is unknown: %w; %w", err, consumer.ErrRejoin)
+	}
+}
+
+// transact reports whether the transaction is known to have been aborted.
+func (m *member) transact(ctx context.Context, point consumer.Checkpoint) (aborted bool, err error) {
+	if err := m.producer.BeginTransaction(); err != nil {
+		return false, err
+	}
+	if err = m.produce(ctx, point.Outputs); err == nil {
+		err = m.addOffsets(ctx, point)
+	}
+	if err == nil {
+		return false, m.producer.EndTransaction(ctx, kgo.TryCommit)
+	}
+	// Aborting would make the client claim the id again.
+	if fenced(err) {
+		return false, err
+	}
+	abortErr := m.producer.EndTransaction(ctx, kgo.TryAbort)
+	return abortErr == nil, errors.Join(err, abortErr)
+}
+
+// produce returns nil only if every record was written. The client would
+// commit a transaction with a refused record in it, and lose that output.
+func (m *member) produce(ctx context.Context, records []*kgo.Record) error {
+	for len(records) > 0 {
+		var batch []*kgo.Record
+		letterBytes := 0
+		for _, r := range records {
+			if r.Topic != m.cfg.OutputTopic {
+				if letterBytes += event.Size(r); letterBytes > deadletter.BatchBytes && len(batch) > 0 {
+					break
+				}
+			}
+			fresh := *r // the client marks a record that it has tried
+			batch = append(batch, &fresh)
+		}
+		for _, result := range m.producer.ProduceSync(ctx, batch...) {
+			if result.Err != nil {
+				return fmt.Errorf("writing to %s: %w", result.Record.Topic, result.Err)
+			}
+		}
+		records = records[len(batch):]
+	}
+	return nil
+}
+
+// addOffsets puts the input offsets in the transaction. They carry the
+// consumer's generation, so a broker refuses them from an evicted instance.
+func (m *member) addOffsets(ctx context.Context, point consumer.Checkpoint) error {
+	id, epoch, err := m.producer.ProducerID(ctx)
+	if err != nil {
+		return err
+	}
+	add := kmsg.NewPtrAddOffsetsToTxnRequest()
+	add.TransactionalID, add.ProducerID, add.ProducerEpoch, add.Group = m.cfg.ID, id, epoch, point.Group
+	added, err := add.RequestWith(ctx, m.producer)
+	if err == nil {
+		err = kerr.ErrorForCode(added.ErrorCode)
+	}
+	if err != nil {
+		return fmt.Errorf("adding offsets: %w", err)
+	}
+
+	topic := kmsg.NewTxnOffsetCommitRequestTopic()
+	topic.Topic = point.Topic
+	for p, at := range point.Offsets {
+		partition := kmsg.NewTxnOffsetCommitRequestTopicPartition()
+		partition.Partition, partition.Offset, partition.LeaderEpoch, partition.Metadata = p, at.Offset, at.Epoch, &point.Metadata
+		topic.Partitions = append(topic.Partitions, partition)
+	}
+	commit := kmsg.NewPtrTxnOffsetCommitRequest()
+	commit.TransactionalID, commit.ProducerID, commit.ProducerEpoch, commit.Group = m.cfg.ID, id, epoch, point.Group
+	commit.MemberID, commit.Generation = m.Client().GroupMetadata()
+	if group, _ := m.Client().OptValue(kgo.ConsumerGroup).(string); group != "" && (commit.MemberID == "" || commit.Generation < 0) {
+		return errors.New("committing offsets: not a member of the group") // a broker checks nothing without these
+	}
+	commit.Topics = append(commit.Topics, topic)
+	committed, err := commit.RequestWith(ctx, m.producer)
+	if err != nil {
+		return fmt.Errorf("committing offsets: %w", err)
+	}
+	for _, t := range committed.Topics {
+		for _, p := range t.Partitions {
+			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+				return fmt.Errorf("committing the offset of partition %d: %w", p.Partition, err)
+			}
+		}
+	}
+	return nil
+}
+
+func fenced(err error) bool {
+	return errors.Is(err, kerr.ProducerFenced) || errors.Is(err, kerr.InvalidProducerEpoch)
+}
+
+func (m *member) Leave(ctx context.Context) {
+	m.Member.Leave(ctx)
+	m.close()
+}
+
+func (m *member) close() {
+	m.kill()
+	m.producer.Close()
+}
