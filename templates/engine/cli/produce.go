@@ -39,7 +39,7 @@ type outcome struct {
 // JSON line. It stops at a line that it cannot parse, as the lines after it may
 // depend on it. The error is nil only if every event was acknowledged.
 //
-// Once ctx ends, the caller must close the producer for Send to return soon.
+// It always waits for the outcomes of the events that it has queued.
 func (l Lines) Send(ctx context.Context, in io.Reader, out io.Writer) error {
 	var (
 		pending       sync.WaitGroup

@@ -72,7 +72,10 @@ func Call(ctx context.Context, timeout time.Duration, handle func(context.Contex
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	defer catch(&err)
-	return handle(ctx)
+	if err = handle(ctx); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("the handler ran out of its %v: %w (%w)", timeout, err, ctx.Err())
+	}
+	return err
 }
 
 func catch(err *error) {

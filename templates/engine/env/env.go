@@ -5,6 +5,7 @@ package env
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"strconv"
 	"strings"
@@ -71,4 +72,13 @@ func Duration(low, high time.Duration) func(string) (time.Duration, error) {
 		}
 		return d, nil
 	}
+}
+
+// Level accepts a log level.
+func Level(s string) (slog.Level, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(s)) != nil {
+		return 0, errors.New("want debug, info, warn or error")
+	}
+	return level, nil
 }

@@ -56,7 +56,7 @@ func (s *Store) transact(ctx context.Context, calls []*call, run func(*call, Tx)
 	if err != nil {
 		return consumer.Outage(fmt.Errorf("connecting to the database: %w", err))
 	}
-	defer func() { _ = conn.Close() }()
+	defer conn.Close()
 	ctx, cancel := context.WithTimeout(ctx, s.cfg.txTimeout())
 	defer cancel()
 	tx, err := conn.BeginTx(ctx, nil)

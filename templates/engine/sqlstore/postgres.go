@@ -56,7 +56,7 @@ func (postgres) claim(ctx context.Context, tx *sql.Tx, cfg Config, calls []*call
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Close() //nolint:errcheck // rows.Err reports it
+	defer rows.Close()
 
 	fresh := make(map[idHash]bool, n)
 	for rows.Next() {

@@ -41,7 +41,7 @@ func (sqliteDialect) claim(ctx context.Context, tx *sql.Tx, cfg Config, calls []
 	if err != nil {
 		return nil, err
 	}
-	defer insert.Close() //nolint:errcheck // the transaction's end closes it too
+	defer insert.Close()
 
 	fresh := make(map[idHash]bool, len(calls))
 	for _, c := range calls {

@@ -12,22 +12,28 @@ import (
 	"github.com/kgen/kgen/templates/engine/client"
 )
 
-// Await waits for the brokers for as long as it takes, and returns an error if
-// they don't have the topic. A consumer would otherwise wait in silence.
-func Await(ctx context.Context, cfg client.Config, topic string) error {
+// Await waits for the brokers until ctx ends, and returns an error if they
+// answer that a topic is missing. A consumer would otherwise wait in silence.
+func Await(ctx context.Context, cfg client.Config, topics ...string) error {
 	cl, err := cfg.New()
 	if err != nil {
 		return err
 	}
 	defer cl.Close()
-	admin := kadm.NewClient(cl)
+	for _, topic := range topics {
+		if err := await(ctx, cfg, kadm.NewClient(cl), topic); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func await(ctx context.Context, cfg client.Config, admin *kadm.Client, topic string) error {
 	for misses := 0; ; {
 		pause := 500 * time.Millisecond
 		switch err := lookUp(ctx, admin, topic); {
-		case err == nil:
+		case err == nil, ctx.Err() != nil:
 			return nil
-		case ctx.Err() != nil:
-			return ctx.Err()
 		case errors.Is(err, kerr.UnknownTopicOrPartition):
 			if misses++; misses > 4 { // a topic just created takes a moment to appear
 				return fmt.Errorf("topic %s does not exist: create it with `%s topics apply`", topic, cfg.Name)
@@ -39,7 +45,7 @@ func Await(ctx context.Context, cfg client.Config, topic string) error {
 			pause = 2 * time.Second
 		}
 		if !client.Sleep(ctx, pause) {
-			return ctx.Err()
+			return nil
 		}
 	}
 }

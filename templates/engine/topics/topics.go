@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 type Topic struct {
 	Name              string
 	Partitions        int32
-	ReplicationFactor int16
+	ReplicationFactor int
 	MinInsyncReplicas int
 	// MaxBytes is the size of the largest batch that it must take.
 	MaxBytes int
@@ -36,7 +37,7 @@ const kafkaMaxBytes = 1_048_588
 
 // Apply creates the topics that are missing, and reports on each. It never
 // alters one that exists.
-func Apply(ctx context.Context, cfg client.Config, topics []Topic, report func(t Topic, created bool)) error {
+func Apply(ctx context.Context, cfg client.Config, report func(topic string, created bool), topics ...Topic) error {
 	cl, err := cfg.New()
 	if err != nil {
 		return err
@@ -44,6 +45,9 @@ func Apply(ctx context.Context, cfg client.Config, topics []Topic, report func(t
 	defer cl.Close()
 	admin := kadm.NewClient(cl)
 	for _, t := range topics {
+		if t.ReplicationFactor < 1 || t.ReplicationFactor > math.MaxInt16 {
+			return fmt.Errorf("the replication factor must be from 1 to %d", math.MaxInt16)
+		}
 		created, err := create(ctx, admin, t)
 		if errors.Is(err, kerr.InvalidReplicationFactor) {
 			return fmt.Errorf("creating %s: it needs %d live brokers; on a development cluster, pass --replication-factor 1 (%w)", t.Name, t.ReplicationFactor, err)
@@ -51,7 +55,7 @@ func Apply(ctx context.Context, cfg client.Config, topics []Topic, report func(t
 		if err != nil {
 			return fmt.Errorf("creating %s on %v: %w", t.Name, cfg.Brokers, err)
 		}
-		report(t, created)
+		report(t.Name, created)
 	}
 	return nil
 }
@@ -76,7 +80,7 @@ func create(ctx context.Context, admin *kadm.Client, t Topic) (bool, error) {
 	for name, value := range t.Configs {
 		configs[name] = &value
 	}
-	resp, err := admin.CreateTopic(ctx, t.Partitions, t.ReplicationFactor, configs, t.Name)
+	resp, err := admin.CreateTopic(ctx, t.Partitions, int16(t.ReplicationFactor), configs, t.Name)
 	switch {
 	case errors.Is(err, kerr.TopicAlreadyExists):
 		return false, nil

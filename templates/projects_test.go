@@ -1,0 +1,96 @@
+//go:build projects
+
+package templates_test
+
+import (
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/profiles"
+)
+
+// projects has every profile and, between them, every branch of the templates.
+var projects = map[string]profiles.Answers{
+	"at-most-once":       {"profile": "at-most-once"},
+	"at-least-once":      {"profile": "at-least-once"},
+	"exactly-once-kafka": {"profile": "exactly-once-kafka"},
+	"postgres":           {"profile": "exactly-once-store", "dedupe": "postgres"},
+	"sqlite":             {"profile": "exactly-once-store", "dedupe": "sqlite"},
+	"strict-order":       {"profile": "strict-order"},
+	"delayed":            {"profile": "delayed", "delay": "30m", "role": "consumer", "codec": "bytes", "balancer": "range", "start": "latest"},
+	"producer":           {"semantics": "at-least-once", "role": "producer", "codec": "bytes", "ordering": "none"},
+	"processor":          {"semantics": "at-least-once", "role": "processor", "balancer": "server", "ordering": "partition", "consumer.max_attempts": "3"},
+	"once-processor":     {"semantics": "at-most-once", "role": "processor", "codec": "bytes", "balancer": "manual", "ordering": "total"},
+	"manual-transaction": {"profile": "exactly-once-kafka", "balancer": "manual", "on-failure": "block", "ordering": "none"},
+	"store-consumer":     {"profile": "exactly-once-store", "dedupe": "sqlite", "role": "consumer", "codec": "bytes", "balancer": "round-robin"},
+	// Names that mean something to Go, YAML or Make.
+	"awkward-names": {
+		"semantics": "at-most-once", "role": "consumer", "balancer": "sticky",
+		"module": "example.com/order-events/v2", "name": "type", "topic": "on", "group": "010",
+	},
+}
+
+func TestProjects(t *testing.T) {
+	for _, name := range slices.Sorted(maps.Keys(projects)) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			spec, err := generator.Generate(t.Context(), dir, profiles.Answers{"module": "example.com/" + name}.With(projects[name]))
+			if err != nil {
+				t.Fatal(err)
+			}
+			run(t, dir, "go", "mod", "tidy", "-diff")
+			run(t, dir, "make", "build")
+			run(t, dir, filepath.Join(dir, "bin", spec.Name), "help")
+			run(t, dir, "go", "vet", "./...")
+			run(t, dir, "golangci-lint", "run", "--allow-parallel-runners")
+			if out := run(t, dir, "go", "test", "-race", "./..."); !strings.Contains(out, "ok  \t"+spec.Module+"/internal/app") {
+				t.Errorf("the project's own tests did not run:\n%s", out)
+			}
+			checkDemo(t, dir, spec)
+		})
+	}
+}
+
+func checkDemo(t *testing.T, dir string, spec profiles.Spec) {
+	if spec.Dedupe == profiles.Postgres {
+		if out, err := command(t, dir, "make", "demo").CombinedOutput(); err == nil || !strings.Contains(string(out), "DATABASE_URL=postgres://") {
+			t.Errorf("without Postgres, the demo must fail and say how to start one: %v\n%s", err, out)
+		}
+		return
+	}
+	want := `lost +0\n +repeated +0\n`
+	switch {
+	case !spec.Consumes():
+	case spec.Semantics == profiles.AtMostOnce:
+		want = `lost +[1-9]\d*\n +repeated +0\n`
+	case spec.Semantics == profiles.AtLeastOnce:
+		want = `lost +0\n`
+	}
+	if out := run(t, dir, "make", "demo"); !regexp.MustCompile(want).MatchString(out) {
+		t.Errorf("the demo's output does not match %q:\n%s", want, out)
+	}
+}
+
+func command(t *testing.T, dir, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), name, args...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "DATABASE_URL=", "TEST_DATABASE_URL=", "GOWORK=off")
+	return cmd
+}
+
+func run(t *testing.T, dir, name string, args ...string) string {
+	t.Helper()
+	out, err := command(t, dir, name, args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s %s: %v\n%s", name, strings.Join(args, " "), err, out)
+	}
+	return string(out)
+}
