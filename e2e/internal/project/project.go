@@ -67,9 +67,7 @@ type Builder struct {
 
 	mu     sync.Mutex
 	builds map[string]func() (string, error)
-	// turn lets one build run at a time, so that the linker does not starve
-	// running instances of the time to send their heartbeats.
-	turn sync.Mutex
+	turn   sync.Mutex // held by the build that is using the project folder
 }
 
 // NewBuilder builds kgen from the repository at root. Everything is written under dir.
@@ -97,7 +95,12 @@ func (b *Builder) build(ctx context.Context, p Project) (string, error) {
 	b.turn.Lock()
 	defer b.turn.Unlock()
 
-	dir := filepath.Join(b.dir, p.Name)
+	// Go's build cache goes by folder, so in one folder projects share the
+	// compiled engine.
+	dir := filepath.Join(b.dir, "project")
+	if err := os.RemoveAll(dir); err != nil {
+		return "", err
+	}
 	args := append([]string{"new", dir, "--module", module, "--name", service}, strings.Fields(p.Flags)...)
 	if err := run(ctx, b.dir, filepath.Join(b.dir, "kgen"), args...); err != nil {
 		return "", err
@@ -112,7 +115,7 @@ func (b *Builder) build(ctx context.Context, p Project) (string, error) {
 			return "", err
 		}
 	}
-	binary := filepath.Join(dir, service)
+	binary := filepath.Join(b.dir, "bin", p.Name)
 	// Leaving out debug information halves the time to link.
 	return binary, run(ctx, dir, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/"+service)
 }

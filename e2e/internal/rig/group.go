@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kgen/kgen/e2e/internal/history"
@@ -51,6 +52,19 @@ func (r *Rig) Drain() {
 	for partition, end := range ends {
 		r.AwaitCommit(partition, end)
 	}
+}
+
+// AwaitStableGroup waits until a group of the classic protocol has settled with this many members.
+func (r *Rig) AwaitStableGroup(members int) (group kadm.DescribedGroup) {
+	r.t.Helper()
+	r.Await(fmt.Sprint("a stable group of ", members), func(ctx context.Context) error {
+		groups, err := r.Admin.DescribeGroups(ctx, r.Group)
+		if group = groups[r.Group]; err == nil && (group.State != "Stable" || len(group.Members) != members) {
+			return fmt.Errorf("it is %q with %d", group.State, len(group.Members))
+		}
+		return err
+	})
+	return group
 }
 
 // AwaitSharedWork waits, under a load, until every running instance and every

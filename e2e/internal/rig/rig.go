@@ -80,6 +80,7 @@ func (lab Lab) New(t testing.TB, p project.Project, options ...Option) *Rig {
 	r.env = []string{
 		"KAFKA_BROKERS=" + strings.Join(lab.Servers.Kafka.Brokers, ","),
 		"KAFKA_TOPIC=" + r.Topic, "KAFKA_OUTPUT_TOPIC=" + r.Output, "KAFKA_GROUP=" + r.Group,
+		"KAFKA_SESSION_TIMEOUT=5s",
 	}
 	// Without compression, a record's size in a test is its size on the broker.
 	r.client = r.NewClient(kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(8<<20))

@@ -1,0 +1,56 @@
+// Package e2e tests built services against Apache Kafka and Postgres.
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"testing"
+
+	"github.com/kgen/kgen/e2e/internal/project"
+	"github.com/kgen/kgen/e2e/internal/rig"
+	"github.com/kgen/kgen/e2e/servers"
+)
+
+var lab = rig.Lab{Producer: untouched}
+
+func TestMain(m *testing.M) {
+	status, err := run(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "e2e:", err)
+		status = 1
+	}
+	os.Exit(status)
+}
+
+func run(m *testing.M) (int, error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	dir, err := os.MkdirTemp("", "kgen-e2e-")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(dir)
+
+	if lab.Builder, err = project.NewBuilder(ctx, "..", dir); err != nil {
+		return 0, err
+	}
+	set, err := servers.Open(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer set.Stop()
+	lab.Servers = *set
+
+	// On an interrupt the tests are left behind, and their processes die with this one.
+	status := make(chan int, 1)
+	go func() { status <- m.Run() }()
+	select {
+	case s := <-status:
+		return s, nil
+	case <-ctx.Done():
+		return 0, context.Cause(ctx)
+	}
+}

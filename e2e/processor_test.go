@@ -1,0 +1,120 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kgen/kgen/e2e/internal/history"
+	"github.com/kgen/kgen/e2e/internal/probe"
+	"github.com/kgen/kgen/e2e/internal/project"
+	"github.com/kgen/kgen/e2e/internal/rig"
+)
+
+// noise returns n characters that compression barely shrinks.
+func noise(n int) string {
+	var text strings.Builder
+	for text.Len() < n {
+		text.WriteString(rand.Text())
+	}
+	return text.String()[:n]
+}
+
+// Left to itself, the client commits a transaction's offsets even if an output was refused.
+func TestRefusedOutputAbortsItsTransaction(t *testing.T) {
+	t.Parallel()
+	r := lab.New(t, processor, rig.InputTopic(1))
+	r.SetConfig(r.Output, "max.message.bytes", "4000")
+	a := r.Start("a")
+	r.Send(rig.Deposits(0, 0, 10)...)
+	r.Drain()
+
+	const refused = 30
+	records := rig.Deposits(0, 10, 50)
+	large := rig.Nth(refused)
+	large.Account = noise(20_000)
+	records[refused-10] = large.Record(0)
+	r.Send(records...)
+	a.AwaitLog(2, "", rig.Mentions("MESSAGE_TOO_LARGE"))
+
+	visible := r.Outputs()
+	committed := r.Committed()[0]
+	if committed > refused {
+		t.Errorf("committed %d although the output of offset %d was refused", committed, refused)
+	}
+	for _, out := range visible {
+		if offset := out.Amount - 1; offset >= committed {
+			t.Errorf("the output of offset %d can be read, with the input committed at %d", offset, committed)
+		}
+	}
+	if written := len(r.ReadUncommitted(r.Output)); written <= len(visible) {
+		t.Errorf("%d outputs were written and %d can be read, so none was aborted", written, len(visible))
+	}
+
+	r.SetConfig(r.Output, "max.message.bytes", "100000")
+	r.Verify(processorPromises...)
+}
+
+func TestRepeatedOutputKeepsItsID(t *testing.T) {
+	t.Parallel()
+	r := lab.New(t, plainProcessor, rig.InputTopic(1))
+	r.Send(rig.Deposits(0, 0, 10)...)
+	// With the first record held, the others are emitted and never committed.
+	a := r.Start("a", rig.Rules(probe.Rule{Do: probe.Hold, ID: rig.Nth(0).ID}))
+	awaitRecords(r, r.Output, 9)
+	a.Kill()
+
+	r.Start("a")
+	h := r.Verify(history.NothingLost, history.StableOutputIDs, history.CommitsFollowWork)
+	if len(h.Outputs) != 9+10 {
+		t.Errorf("%d outputs, want 9 from before the crash and 10 from after", len(h.Outputs))
+	}
+}
+
+func TestFailedAttemptEmitsNothing(t *testing.T) {
+	t.Parallel()
+	for _, p := range []project.Project{processor, plainProcessor} {
+		t.Run(p.Name, func(t *testing.T) {
+			t.Parallel()
+			r := lab.New(t, p, rig.InputTopic(1))
+			retried, rejected := rig.Nth(3), rig.Nth(6)
+			outage := r.NewCue()
+			r.Send(rig.Deposits(0, 0, 10)...)
+			a := r.Start("a", rig.Rules(
+				probe.Rule{Do: probe.Fail, ID: retried.ID, While: outage.File, After: true},
+				probe.Rule{Do: probe.Reject, ID: rejected.ID, After: true}))
+			a.AwaitLog(3, probe.LogFailed, rig.About(retried))
+			outage.Off()
+
+			h := r.Finish()
+			h.Input = slices.DeleteFunc(h.Input, func(in history.Record) bool { return in.ID == rejected.ID })
+			for _, v := range h.Check(history.OutputsOnce) {
+				t.Errorf("%s: %s", v.Kind, v.Detail)
+			}
+			requireDeadLetters(t, r, rejected.ID)
+		})
+	}
+}
+
+// The client counts its delivery timeout from a record's timestamp.
+func TestOldRecordIsEmittedAndDeadLettered(t *testing.T) {
+	t.Parallel()
+	for _, p := range []project.Project{processor, plainProcessor} {
+		t.Run(p.Name, func(t *testing.T) {
+			t.Parallel()
+			r := lab.New(t, p, rig.InputTopic(1))
+			records := rig.Deposits(0, 0, 2)
+			for _, record := range records {
+				record.Timestamp = time.Now().Add(-time.Hour)
+			}
+			r.Send(records...)
+			r.Start("a", rig.Rules(probe.Rule{Do: probe.Reject, ID: rig.Nth(1).ID}))
+			if h := r.Finish(); len(h.Outputs) != 1 {
+				t.Errorf("outputs: %v, want one", h.Outputs)
+			}
+			requireDeadLetters(t, r, rig.Nth(1).ID)
+		})
+	}
+}
