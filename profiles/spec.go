@@ -82,6 +82,7 @@ const (
 // filled in, and the settings and guarantee of the profile that they select.
 type Spec struct {
 	Profile string
+	Summary string // the profile's, in one line
 
 	Module          string
 	Name            string
@@ -89,6 +90,7 @@ type Spec struct {
 	OutputTopic     string // a processor's only
 	Group           string // empty for a producer
 	DeadLetterTopic string // empty unless DeadLetters
+	ReplayGroup     string // reads DeadLetterTopic; empty unless DeadLetters
 
 	Semantics Semantics
 	Ordering  Ordering
@@ -99,9 +101,25 @@ type Spec struct {
 	Balancer  Balancer
 	Start     string // "earliest", "latest" or an RFC 3339 time in UTC
 	Delay     time.Duration
+	KeyHash   string
+	IDFrom    string
 
 	Settings  Settings
 	Guarantee Guarantee
+	Brief     Guarantee // the lines of Guarantee that matter most
+	Advice    []string  // well-known advice that the service departs from
+
+	Given    Answers   // the explicit answers and settings
+	Resolved Answers   // every answer that applies, without the settings
+	Applied  []Setting // the settings that apply, each with its reason
+}
+
+// Setting is the value that a setting has in a service, and why.
+type Setting struct {
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Reason string `json:"reason"`
+	Source string `json:"source"` // "default", "set" or a profile's name
 }
 
 // Settings are the values that profiles and --set choose.
@@ -156,8 +174,8 @@ type ServiceSettings struct {
 
 // Guarantee is what a service promises, in plain sentences.
 type Guarantee struct {
-	Promises []string
-	Limits   []string
+	Promises []string `json:"promises"`
+	Limits   []string `json:"limits"`
 }
 
 // Consumes reports whether the service reads a topic.

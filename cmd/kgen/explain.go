@@ -1,0 +1,46 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/internal/report"
+	"github.com/kgen/kgen/profiles"
+)
+
+func explainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain [DIR]",
+		Short: "Say what a project, or a set of answers, guarantees",
+		Long: `Say what a service guarantees, and the reason for each setting.
+
+It explains the project in DIR, or the answer flags, or the project as the
+flags would change it. With neither, DIR is the current folder.`,
+		Example: `  kgen explain orders
+  kgen explain --semantics exactly-once --dedupe postgres`,
+		Args:              optionalDir,
+		ValidArgsFunction: completeDir,
+	}
+	flags := addAnswerFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		_, answers, err := flags.read()
+		if err != nil {
+			return err
+		}
+		var project generator.Project
+		if len(args) > 0 || len(answers) == 0 {
+			if project, err = generator.Open(dirOr(args, ".")); err != nil {
+				return err
+			}
+		}
+		spec, err := profiles.Builtin().Preview(project.Answers.With(answers))
+		if err != nil {
+			return err
+		}
+		if project.DiffersFrom(spec) {
+			cmd.PrintErrln("kgen: the project's code was generated from other answers or settings than these; its GUARANTEES.md says what holds for it")
+		}
+		return show(cmd, report.Explain(spec))
+	}
+	return cmd
+}

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/profiles"
+)
+
+// answerFlags are the flags that give answers: one for each question, --set
+// and --answers.
+type answerFlags struct {
+	cmd  *cobra.Command
+	file string
+	sets []string
+}
+
+func addAnswerFlags(cmd *cobra.Command) *answerFlags {
+	f := &answerFlags{cmd: cmd}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	for _, q := range profiles.Questions() {
+		flags.String(q.Key, "", usage(q))
+		completeFlag(cmd, q.Key, completions(q), cobra.ShellCompDirectiveNoFileComp)
+	}
+	flags.StringArrayVar(&f.sets, "set", nil, "change a setting, as `KEY=VALUE`; kgen explain lists them")
+	var keys []string
+	for _, key := range profiles.SettingKeys() {
+		keys = append(keys, key+"=")
+	}
+	completeFlag(cmd, "set", keys, cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace)
+	flags.StringVar(&f.file, "answers", "", "read answers from a `file` like kgen.yaml, or - for stdin; flags win")
+	cmd.SetUsageTemplate(strings.ReplaceAll(cmd.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
+	return f
+}
+
+func usage(q profiles.Question) string {
+	text := q.Usage
+	if len(q.Choices) > 0 {
+		text += ": " + spelling.List(q.Values(), "or")
+	}
+	if q.Default != "" && len(q.Choices) != 1 {
+		text += " (default: " + q.Default + ")"
+	}
+	return text
+}
+
+func completions(q profiles.Question) []string {
+	if q.Key == profiles.KeyProfile {
+		return profileCompletions()
+	}
+	words := q.Examples
+	for _, choice := range q.Choices {
+		words = append(words, cobra.CompletionWithDesc(choice.Value, choice.Summary))
+	}
+	return words
+}
+
+func completeFlag(cmd *cobra.Command, name string, words []string, directive cobra.ShellCompDirective) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, directive)))
+}
+
+// read returns the file that --answers names, and its answers with the other
+// flags laid over them.
+func (f *answerFlags) read() (file profiles.AnswersFile, answers profiles.Answers, err error) {
+	flags := f.cmd.Flags()
+	if flags.Changed("answers") {
+		if file, err = readAnswersFile(f.file, f.cmd.InOrStdin()); err != nil {
+			return file, nil, err
+		}
+	}
+	answers = file.Answers.With(nil)
+	for _, q := range profiles.Questions() {
+		if flag := flags.Lookup(q.Key); flag.Changed {
+			if err := answers.Set(q.Key, flag.Value.String()); err != nil {
+				return file, nil, fmt.Errorf("--%s: %w", q.Key, err)
+			}
+		}
+	}
+	for _, pair := range f.sets {
+		if err := answers.SetPair(pair); err != nil {
+			return file, nil, fmt.Errorf("--set: %w", err)
+		}
+	}
+	return file, answers, nil
+}
+
+func readAnswersFile(path string, stdin io.Reader) (profiles.AnswersFile, error) {
+	name, r := "standard input", stdin
+	if path != "-" {
+		f, err := os.Open(path)
+		if err != nil {
+			return profiles.AnswersFile{}, fmt.Errorf("--answers: %w", err)
+		}
+		defer f.Close()
+		name, r = path, f
+	}
+	file, err := profiles.ReadAnswers(r)
+	if err != nil {
+		return file, fmt.Errorf("%s: %w", name, err)
+	}
+	return file, nil
+}
+
+// explainFlagError adds the cure to an error of the flag parser.
+func explainFlagError(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+		if near, ok := spelling.Nearest(unknown.GetSpecifiedName(), names); ok {
+			return fmt.Errorf("%w: did you mean --%s?", err, near)
+		}
+	}
+	return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
+}
+
+// optionalDir accepts the arguments of a command that takes [DIR].
+func optionalDir(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) > 1:
+		return fmt.Errorf("unexpected argument %s: the usage is %s", spelling.Quote(args[1]), cmd.UseLine())
+	case len(args) == 1 && args[0] == "":
+		return errors.New("the folder's name is empty: give one, or leave it out")
+	}
+	return nil
+}
+
+func completeDir(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return nil, cobra.ShellCompDirectiveFilterDirs
+}
+
+func dirOr(args []string, otherwise string) string {
+	if len(args) > 0 {
+		return args[0]
+	}
+	return otherwise
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/internal/report"
+	"github.com/kgen/kgen/internal/wizard"
+	"github.com/kgen/kgen/profiles"
+)
+
+func newCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "new [DIR]",
+		Short: "Generate a service",
+		Long: `Generate a service in DIR, which is ./NAME by default.
+
+If a required answer is missing, it asks on a terminal for what the flags left
+open. Without a terminal it never asks.`,
+		Example: `  kgen new
+  kgen new --module example.com/orders --semantics at-least-once
+  kgen new . --answers kgen.yaml`,
+		Args:              optionalDir,
+		ValidArgsFunction: completeDir,
+	}
+	flags := addAnswerFlags(cmd)
+	dryRun := cmd.Flags().Bool("dry-run", false, "list the files, and write nothing")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return runNew(cmd, args, flags, *dryRun)
+	}
+	return cmd
+}
+
+func runNew(cmd *cobra.Command, args []string, flags *answerFlags, dryRun bool) error {
+	origin, answers, err := flags.read()
+	if err != nil {
+		return err
+	}
+	spec, err := profiles.Resolve(answers)
+	var guide *wizard.Wizard
+	if len(profiles.Missing(err)) > 0 && !wantsJSON(cmd) && wizard.IsTerminal(os.Stdin, os.Stdout) {
+		guide = wizard.New(profiles.Builtin(), os.Stdin, os.Stdout)
+		spec, err = guide.Ask(answers)
+	}
+	if err != nil {
+		return err
+	}
+	files, err := generator.RenderFrom(spec, origin)
+	if err != nil {
+		return err
+	}
+	plan, err := generator.NewPlan(dirOr(args, spec.Name), files)
+	if err != nil {
+		return err
+	}
+	if guide != nil {
+		if err := guide.Confirm(spec, plan.Dir, dryRun); err != nil {
+			return err
+		}
+	}
+	if !dryRun {
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
+		if err := plan.Write(ctx); err != nil {
+			return err
+		}
+	}
+	project := report.NewProject(spec, plan, dryRun)
+	project.Asked = guide != nil
+	return show(cmd, project)
+}

@@ -1,0 +1,137 @@
+package generator
+
+import (
+	"bytes"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/mod/module"
+	"golang.org/x/tools/imports"
+
+	"github.com/kgen/kgen/templates"
+)
+
+// formatOnly keeps imports.Process from looking for packages, which is slow
+// and would make the output depend on the module cache.
+var formatOnly = &imports.Options{FormatOnly: true, Comments: true, TabIndent: true, TabWidth: 8}
+
+// tidyGo drops the imports that src does not use, and formats it.
+func tidyGo(name string, src []byte) ([]byte, error) {
+	fset := token.NewFileSet()
+	file, err := parser.ParseFile(fset, name, src, parser.ParseComments)
+	if err != nil {
+		return nil, fmt.Errorf("the output is not Go: %w\n%s", err, numbered(src))
+	}
+	offset := fset.File(file.Pos()).Offset
+	for _, unused := range slices.Backward(unusedImports(file)) {
+		src = cutLines(src, offset(unused.from), offset(unused.to))
+	}
+	return imports.Process(name, src, formatOnly)
+}
+
+type span struct{ from, to token.Pos }
+
+// unusedImports returns, in order, the imports that nothing refers to, each
+// with its comments, or the whole declaration if that leaves it empty.
+func unusedImports(file *ast.File) []span {
+	used := qualifiers(file)
+	var spans []span
+	for _, decl := range file.Decls {
+		decl, ok := decl.(*ast.GenDecl)
+		if !ok || decl.Tok != token.IMPORT {
+			break
+		}
+		var unused []span
+		for _, spec := range decl.Specs {
+			spec, ok := spec.(*ast.ImportSpec)
+			if !ok || used[packageName(spec)] {
+				continue
+			}
+			s := span{spec.Pos(), spec.End()}
+			if spec.Doc != nil {
+				s.from = spec.Doc.Pos()
+			}
+			if spec.Comment != nil {
+				s.to = spec.Comment.End()
+			}
+			unused = append(unused, s)
+		}
+		if len(unused) == len(decl.Specs) {
+			unused = []span{{decl.Pos(), decl.End()}}
+		}
+		spans = append(spans, unused...)
+	}
+	return spans
+}
+
+// qualifiers returns the names that can only refer to packages: those before
+// a dot that the file does not declare. Blank and dot imports count as used.
+func qualifiers(file *ast.File) map[string]bool {
+	names := map[string]bool{"_": true, ".": true}
+	for node := range ast.Preorder(file) {
+		if selector, ok := node.(*ast.SelectorExpr); ok {
+			if ident, ok := selector.X.(*ast.Ident); ok && ident.Obj == nil {
+				names[ident.Name] = true
+			}
+		}
+	}
+	return names
+}
+
+func importPath(spec *ast.ImportSpec) string { return strings.Trim(spec.Path.Value, "\"`") }
+
+func packageName(spec *ast.ImportSpec) string {
+	if spec.Name != nil {
+		return spec.Name.Name
+	}
+	unversioned, _, _ := module.SplitPathVersion(importPath(spec))
+	return path.Base(unversioned)
+}
+
+// cutLines removes src[from:to] with the rest of its line if that is empty,
+// since a blank line would split a group of imports.
+func cutLines(src []byte, from, to int) []byte {
+	rest, _ := bytes.CutPrefix(bytes.TrimLeft(src[to:], " \t"), []byte("\n"))
+	return slices.Concat(src[:from], rest)
+}
+
+// moveEngineImports points the imports of engine packages at their copies in
+// the project. Only the text up to the last import is parsed and formatted:
+// the rest is formatted already, and is most of the work.
+func moveEngineImports(name string, src []byte, modulePath string) ([]byte, error) {
+	if !bytes.Contains(src, []byte(templates.EnginePath)) {
+		return src, nil
+	}
+	fset := token.NewFileSet()
+	file, err := parser.ParseFile(fset, name, src, parser.ImportsOnly|parser.SkipObjectResolution)
+	if err != nil || len(file.Decls) == 0 {
+		return src, err
+	}
+	offset := fset.File(file.Pos()).Offset
+	end := offset(file.Decls[len(file.Decls)-1].End())
+	head := src[:end]
+	for _, spec := range slices.Backward(file.Imports) {
+		if rest, ok := strings.CutPrefix(importPath(spec)+"/", templates.EnginePath+"/"); ok {
+			moved := strconv.Quote(path.Join(modulePath, templates.EngineDir, rest))
+			head = slices.Concat(head[:offset(spec.Path.Pos())], []byte(moved), head[offset(spec.Path.End()):])
+		}
+	}
+	if head, err = imports.Process(name, head, formatOnly); err != nil {
+		return nil, err
+	}
+	return slices.Concat(bytes.TrimRight(head, "\n"), src[end:]), nil
+}
+
+func numbered(src []byte) string {
+	var out strings.Builder
+	for i, line := range strings.Split(strings.TrimRight(string(src), "\n"), "\n") {
+		fmt.Fprintf(&out, "%4d  %s\n", i+1, line)
+	}
+	return out.String()
+}

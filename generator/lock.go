@@ -1,0 +1,136 @@
+package generator
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/mod/semver"
+
+	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/templates"
+)
+
+// LockPath is where a project keeps its lock.
+const LockPath = recordsDir + "/lock.json"
+
+const (
+	recordsDir   = ".kgen"
+	lockVersion  = 1
+	maxLockBytes = 1 << 20
+)
+
+// Lock records what a project was generated from, and what was written.
+type Lock struct {
+	Version  int                   `json:"version"`
+	Kgen     string                `json:"kgen"`
+	Answers  profiles.Answers      `json:"answers"`
+	Settings map[string]string     `json:"settings"`
+	Files    map[string]LockedFile `json:"files"`
+}
+
+// LockedFile is a file as kgen rendered it, before any edit.
+type LockedFile struct {
+	Owner templates.Owner `json:"owner"`
+	Hash  string          `json:"hash"`
+	Base  string          `json:"base,omitempty"` // the path of a shared file's merge base
+}
+
+// recordsOf returns the lock and the merge bases of files.
+func recordsOf(spec profiles.Spec, files Files) (Files, error) {
+	lock := Lock{lockVersion, Version, spec.Resolved, settingsOf(spec), map[string]LockedFile{}}
+	var records Files
+	for _, f := range files {
+		locked := LockedFile{Owner: f.Owner, Hash: hash(f.Content)}
+		if f.Owner == templates.Shared {
+			locked.Base = basePath(f.Path)
+			records = append(records, File{locked.Base, templates.Kgen, f.Content})
+		}
+		lock.Files[f.Path] = locked
+	}
+	text, err := json.MarshalIndent(lock, "", "  ")
+	if err != nil {
+		return nil, fmt.Errorf("render %s: %w", LockPath, err)
+	}
+	return append(records, File{LockPath, templates.Kgen, append(text, '\n')}), nil
+}
+
+func settingsOf(spec profiles.Spec) map[string]string {
+	settings := make(map[string]string, len(spec.Applied))
+	for _, s := range spec.Applied {
+		settings[s.Key] = s.Value
+	}
+	return settings
+}
+
+// basePath names a merge base so that no tool takes it for the file itself: a
+// go.mod would start a module, and a .gitignore or a folder's name could hide
+// it from git.
+func basePath(path string) string {
+	name := url.PathEscape(path)
+	if rest, ok := strings.CutPrefix(name, "."); ok {
+		name = "dot-" + rest
+	}
+	return recordsDir + "/base/" + name + ".base"
+}
+
+// hash ignores the kind of line ends, which a checkout may change.
+func hash(content []byte) string {
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(withLF(content)))
+}
+
+func withLF(content []byte) []byte {
+	return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
+}
+
+// ReadLock reads the lock of the project in dir, and refuses one that a newer
+// kgen wrote.
+func ReadLock(dir string) (Lock, error) {
+	path := filepath.Join(dir, filepath.FromSlash(LockPath))
+	f, err := os.Open(path)
+	if err != nil {
+		return Lock{}, err
+	}
+	defer f.Close()
+	lock, err := decodeLock(f)
+	if err != nil {
+		return Lock{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return lock, nil
+}
+
+func decodeLock(r io.Reader) (Lock, error) {
+	text, err := io.ReadAll(io.LimitReader(r, maxLockBytes+1))
+	if err != nil {
+		return Lock{}, err
+	}
+	if len(text) > maxLockBytes {
+		return Lock{}, fmt.Errorf("larger than the limit of %d MiB: restore it from version control", maxLockBytes>>20)
+	}
+	// Unmarshal fills the fields that fit, so the version is known even when
+	// a later format has changed the others.
+	var lock Lock
+	err = json.Unmarshal(text, &lock)
+	switch {
+	case lock.Version > lockVersion || semver.Compare("v"+lock.Kgen, "v"+Version) > 0:
+		return Lock{}, fmt.Errorf("written by a newer kgen (%q, format %d) than this one (%s): upgrade kgen", lock.Kgen, lock.Version, Version)
+	case err != nil:
+		return Lock{}, fmt.Errorf("not a lock (%w): restore it from version control", err)
+	case lock.Version < 1:
+		return Lock{}, fmt.Errorf("not a lock (format %d): restore it from version control", lock.Version)
+	}
+	return lock, nil
+}
+
+// matches reports whether the project was generated from the same answers and
+// settings as spec has.
+func (l Lock) matches(spec profiles.Spec) bool {
+	return maps.Equal(l.Answers, spec.Resolved) && maps.Equal(l.Settings, settingsOf(spec))
+}

@@ -1,0 +1,188 @@
+package generator
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/kgen/kgen/profiles"
+)
+
+// maxExistingBytes bounds a file in the target that is read to be compared or
+// extended. A larger one is in the way.
+const maxExistingBytes = 4 << 20
+
+// Action is what writing a project does to one file.
+type Action string
+
+// The actions of a plan.
+const (
+	Create Action = "create"
+	Extend Action = "extend" // the file exists; its text stays, and kgen's is added
+	Keep   Action = "keep"   // the file already holds what kgen would write
+)
+
+// Step is a file with the content that it will have, and how it gets it.
+type Step struct {
+	File
+	Action Action
+}
+
+// Plan is what it takes to put a new project in a folder.
+type Plan struct {
+	Dir   string
+	Steps []Step
+}
+
+// ObstacleError lists the files that a new project would overwrite.
+type ObstacleError struct {
+	Dir   string
+	Paths []string
+}
+
+func (e *ObstacleError) Error() string {
+	cause := "holds files that would be overwritten; move them, or choose another folder"
+	if slices.Contains(e.Paths, LockPath) {
+		cause = "holds another kgen project; choose another folder"
+	}
+	return fmt.Sprintf("%s %s:\n  %s", e.Dir, cause, strings.Join(e.Paths, "\n  "))
+}
+
+// NewPlan compares files with what dir holds, if it exists, and changes
+// nothing. If anything would be lost, the error is an *ObstacleError.
+func NewPlan(dir string, files Files) (Plan, error) {
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() || errors.Is(err, syscall.ENOTDIR) {
+		return Plan{}, fmt.Errorf("%s is a file, or is inside one: choose a folder", dir)
+	}
+	plan := Plan{Dir: dir}
+	var obstacles []string
+	for _, f := range files {
+		step, obstacle, err := planFile(dir, f)
+		switch {
+		case err != nil:
+			return Plan{}, err
+		case obstacle != "":
+			obstacles = append(obstacles, obstacle)
+		default:
+			plan.Steps = append(plan.Steps, step)
+		}
+	}
+	if len(obstacles) > 0 {
+		return Plan{}, &ObstacleError{dir, slices.Compact(obstacles)}
+	}
+	return plan, nil
+}
+
+// planFile returns the step for f, or the path of what is in its way. A link
+// is always in the way, since it could lead out of the project.
+func planFile(dir string, f File) (step Step, obstacle string, err error) {
+	elements := strings.Split(f.Path, "/")
+	for i := range elements {
+		path := strings.Join(elements[:i+1], "/")
+		info, err := os.Lstat(filepath.Join(dir, filepath.FromSlash(path)))
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return Step{f, Create}, "", nil
+		case err != nil:
+			return Step{}, "", err
+		case path != f.Path && !info.IsDir(),
+			path == f.Path && (!info.Mode().IsRegular() || info.Size() > maxExistingBytes):
+			return Step{}, path, nil
+		}
+	}
+	theirs, err := os.ReadFile(filepath.Join(dir, filepath.FromSlash(f.Path)))
+	if err != nil {
+		return Step{}, "", err
+	}
+	combined, ok := combine(f, theirs)
+	if !ok {
+		return Step{}, f.Path, nil
+	}
+	if f.Content = combined; bytes.Equal(combined, theirs) {
+		return Step{f, Keep}, "", nil
+	}
+	return Step{f, Extend}, "", nil
+}
+
+// combine returns the content for a file that exists already, if there is one
+// that loses nothing. Combining twice changes nothing more, so a run that was
+// cut short can be repeated.
+func combine(f File, theirs []byte) ([]byte, bool) {
+	switch {
+	case bytes.Equal(withLF(theirs), f.Content):
+		return theirs, true
+	case bytes.IndexByte(theirs, 0) >= 0 && f.Path != profiles.AnswersFileName:
+		return nil, false // UTF-16 or binary, which appended text would corrupt
+	}
+	switch f.Path {
+	case "README.md":
+		if bytes.Contains(withLF(theirs), f.Content) {
+			return theirs, true
+		}
+		return appendText(theirs, f.Content), true
+	case ".gitignore", ".gitattributes":
+		return appendText(theirs, missingLines(theirs, f.Content)), true
+	case profiles.AnswersFileName:
+		return combineAnswers(theirs, f.Content)
+	}
+	return nil, false
+}
+
+// appendText adds a paragraph to theirs, with their kind of line ends.
+func appendText(theirs, ours []byte) []byte {
+	if len(ours) == 0 || len(theirs) == 0 {
+		return slices.Concat(theirs, ours)
+	}
+	gap := "\n"
+	if !bytes.HasSuffix(theirs, []byte("\n")) {
+		gap = "\n\n"
+	}
+	ours = slices.Concat([]byte(gap), ours)
+	if bytes.Contains(theirs, []byte("\r\n")) {
+		ours = bytes.ReplaceAll(ours, []byte("\n"), []byte("\r\n"))
+	}
+	return slices.Concat(theirs, ours)
+}
+
+func missingLines(theirs, ours []byte) []byte {
+	have := map[string]bool{"": true}
+	for line := range bytes.Lines(theirs) {
+		have[string(bytes.TrimSpace(line))] = true
+	}
+	var missing []byte
+	for line := range bytes.Lines(ours) {
+		if !have[string(bytes.TrimSpace(line))] {
+			missing = append(missing, line...)
+		}
+	}
+	return missing
+}
+
+// combineAnswers completes a kgen.yaml that the team wrote before the project,
+// keeping its comments, provided that none of its answers changes.
+func combineAnswers(theirs, ours []byte) ([]byte, bool) {
+	existing, err := profiles.ReadAnswers(bytes.NewReader(theirs))
+	if err != nil {
+		return nil, false
+	}
+	wanted, err := profiles.ReadAnswers(bytes.NewReader(ours))
+	if err != nil {
+		return nil, false
+	}
+	for key, value := range existing.Answers {
+		if wanted.Answers[key] != value {
+			return nil, false
+		}
+	}
+	if len(existing.Answers) == len(wanted.Answers) {
+		return theirs, true
+	}
+	combined, err := existing.Encode(wanted.Answers)
+	return combined, err == nil
+}

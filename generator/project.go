@@ -1,0 +1,46 @@
+package generator
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/kgen/kgen/profiles"
+)
+
+// Project is what a folder records about how it was generated.
+type Project struct {
+	profiles.AnswersFile
+	Lock *Lock // nil if the folder has only a kgen.yaml
+}
+
+// Open reads the kgen.yaml and the lock in dir.
+func Open(dir string) (Project, error) {
+	var p Project
+	// The lock is read first, since a newer kgen's answers may not parse.
+	if lock, err := ReadLock(dir); err == nil {
+		p.Lock = &lock
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return Project{}, err
+	}
+	path := filepath.Join(dir, profiles.AnswersFileName)
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Project{}, fmt.Errorf("%s does not exist: name the folder of a project that kgen new made", path)
+	} else if err != nil {
+		return Project{}, err
+	}
+	defer f.Close()
+	if p.AnswersFile, err = profiles.ReadAnswers(f); err != nil {
+		return Project{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return p, nil
+}
+
+// DiffersFrom reports whether the project's code was generated from other
+// answers or settings than spec has.
+func (p Project) DiffersFrom(spec profiles.Spec) bool {
+	return p.Lock != nil && !p.Lock.matches(spec)
+}

@@ -1,0 +1,183 @@
+package generator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kgen/kgen/profiles"
+)
+
+// Generate resolves answers under the built-in profiles, and writes the
+// project to dir.
+func Generate(ctx context.Context, dir string, answers profiles.Answers) (profiles.Spec, error) {
+	spec, err := profiles.Resolve(answers)
+	if err != nil {
+		return profiles.Spec{}, err
+	}
+	files, err := Render(spec)
+	if err != nil {
+		return profiles.Spec{}, err
+	}
+	plan, err := NewPlan(dir, files)
+	if err != nil {
+		return profiles.Spec{}, err
+	}
+	return spec, plan.Write(ctx)
+}
+
+// Write carries out the plan, or else leaves the folder as it was.
+//
+// The files are first written to a hidden folder on the same disk, which is
+// where a full disk or a cancelled ctx stops it. A new folder then appears by
+// one rename. An existing one takes a few, with the lock last; if the process
+// is killed among them, the same command completes the project.
+func (p Plan) Write(ctx context.Context) error {
+	if err := p.write(ctx); err != nil {
+		return fmt.Errorf("write %s: %w", p.Dir, err)
+	}
+	return nil
+}
+
+func (p Plan) write(ctx context.Context) error {
+	root, missing, err := nearestFolder(p.Dir)
+	if err != nil {
+		return err
+	}
+	prefix := fmt.Sprintf(".kgen-staging-%08x-", crc32.ChecksumIEEE([]byte(missing)))
+	staging, err := os.MkdirTemp(root, prefix)
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(staging)
+
+	m := move{aside: staging, replace: map[string]bool{}}
+	tree := filepath.Join(staging, "tree")
+	if err := os.Mkdir(tree, 0o777); err != nil {
+		return err
+	}
+	for _, step := range p.Steps {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		path := filepath.Join(missing, filepath.FromSlash(step.Path))
+		if err := stage(step, filepath.Join(tree, path), filepath.Join(root, path)); err != nil {
+			return err
+		}
+		m.replace[filepath.Join(root, path)] = step.Action == Extend
+	}
+	if err := m.into(tree, root); err != nil {
+		return errors.Join(err, m.undo())
+	}
+	removeLeftovers(root, prefix)
+	return nil
+}
+
+// nearestFolder splits dir into the part that exists and the part that is missing.
+func nearestFolder(dir string) (root, missing string, err error) {
+	for root = filepath.Clean(dir); ; root = filepath.Dir(root) {
+		if _, err = os.Stat(root); !errors.Is(err, fs.ErrNotExist) || root == filepath.Dir(root) {
+			return root, missing, err
+		}
+		missing = filepath.Join(filepath.Base(root), missing)
+	}
+}
+
+// stage writes at path what step will put at target.
+func stage(step Step, path, target string) error {
+	if step.Action == Keep {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, step.Content, 0o666); err != nil || step.Action == Create {
+		return err
+	}
+	info, err := os.Stat(target)
+	if err != nil {
+		return err
+	}
+	return os.Chmod(path, info.Mode())
+}
+
+// removeLeftovers removes the staging folders of runs for the same target that
+// were killed. It is only tidying, so a failure is not the caller's concern.
+func removeLeftovers(root, prefix string) {
+	entries, _ := os.ReadDir(root)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) {
+			_ = os.RemoveAll(filepath.Join(root, entry.Name()))
+		}
+	}
+}
+
+// A move renames a staged tree into place, and can take that back.
+type move struct {
+	replace map[string]bool // the files that may exist already
+	aside   string          // a folder for copies of the replaced files
+	back    [][2]string     // the renames that undo what was done
+}
+
+// into moves the entries of the folder from into the folder to.
+func (m *move) into(from, to string) error {
+	entries, err := os.ReadDir(from)
+	if err != nil {
+		return err
+	}
+	// The records go last, so that a folder with a lock is a whole project.
+	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return e.Name() == recordsDir }); i >= 0 {
+		entries = slices.Concat(entries[:i], entries[i+1:], entries[i:i+1])
+	}
+	for _, entry := range entries {
+		if err := m.entry(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name()), entry.IsDir()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *move) entry(from, to string, isDir bool) error {
+	info, err := os.Lstat(to)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err := os.Rename(from, to)
+		if err == nil {
+			m.back = append(m.back, [2]string{to, from})
+		} else if isDir && errors.Is(err, fs.ErrExist) {
+			return m.into(from, to) // another run has just made this parent
+		}
+		return err
+	case err != nil:
+		return err
+	case isDir && info.IsDir():
+		return m.into(from, to)
+	case !m.replace[to]:
+		return fmt.Errorf("%s appeared while the project was being written", to)
+	}
+	// The old file is copied, not moved, so that a kill cannot take it away.
+	old, err := os.ReadFile(to)
+	if err != nil {
+		return err
+	}
+	kept := filepath.Join(m.aside, fmt.Sprint("old-", len(m.back)))
+	if err := os.WriteFile(kept, old, info.Mode()); err != nil {
+		return err
+	}
+	m.back = append(m.back, [2]string{kept, to})
+	return os.Rename(from, to)
+}
+
+func (m *move) undo() error {
+	var errs []error
+	for _, rename := range slices.Backward(m.back) {
+		errs = append(errs, os.Rename(rename[0], rename[1]))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,105 @@
+package report
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/internal/prose"
+	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/templates"
+)
+
+// Project is the report of kgen new.
+type Project struct {
+	Explanation
+	Dir     string   `json:"dir"`
+	DryRun  bool     `json:"dry_run"`
+	Files   []File   `json:"files"`
+	Command string   `json:"command"` // makes the same project without questions
+	Next    []string `json:"next"`
+	Edit    string   `json:"edit"`
+
+	// Asked is whether the wizard ran. The text then gives Command.
+	Asked bool `json:"-"`
+}
+
+// File is what kgen new did, or would do, to one file.
+type File struct {
+	Path   string           `json:"path"`
+	Owner  templates.Owner  `json:"owner"`
+	Action generator.Action `json:"action"`
+}
+
+// NewProject returns the report of a plan for spec.
+func NewProject(spec profiles.Spec, plan generator.Plan, dryRun bool) Project {
+	p := Project{Explanation: Explain(spec), Dir: plan.Dir, DryRun: dryRun, Edit: "internal/app/handler.go"}
+	for _, step := range plan.Steps {
+		p.Files = append(p.Files, File{step.Path, step.Owner, step.Action})
+	}
+	p.Command = strings.Join(p.commandWords(), " ")
+	if filepath.Clean(p.Dir) != "." {
+		p.Next = append(p.Next, "cd "+shellDir(p.Dir))
+	}
+	p.Next = append(p.Next, "make demo", "make test")
+	if !spec.Consumes() {
+		p.Edit = "internal/app/app.go"
+	}
+	return p
+}
+
+func (p Project) commandWords() []string {
+	words := []string{"kgen new"}
+	if p.Dir != p.spec.Name {
+		words = append(words, shellDir(p.Dir))
+	}
+	return append(words, p.spec.Given.Flags()...)
+}
+
+// shellDir returns dir as one word of a shell that no command takes for a flag.
+func shellDir(dir string) string {
+	if strings.HasPrefix(dir, "-") {
+		dir = "./" + dir
+	}
+	return shellquote.Join(dir)
+}
+
+// Text implements Report.
+func (p Project) Text() string {
+	var out strings.Builder
+	if p.DryRun {
+		fmt.Fprintf(&out, "Dry run: nothing was written. Profile %s would do this in %s:\n\n", p.Profile, p.Dir)
+		for _, f := range p.Files {
+			fmt.Fprintf(&out, "  %-6s  %-6s  %s\n", f.Action, f.Owner, f.Path)
+		}
+	} else {
+		p.describeWritten(&out)
+	}
+	if p.Asked {
+		out.WriteString("\nThe same without questions:\n" + prose.Fill("  ", "    ", ` \`, p.commandWords()))
+	}
+	return out.String()
+}
+
+func (p Project) describeWritten(out *strings.Builder) {
+	written := 0
+	var extended strings.Builder
+	for _, f := range p.Files {
+		if f.Action != generator.Keep {
+			written++
+		}
+		if f.Action == generator.Extend {
+			fmt.Fprintf(&extended, "Added to %s, and kept what it held.\n", f.Path)
+		}
+	}
+	if written == 0 {
+		fmt.Fprintf(out, "%s already holds this project (profile %s).\n", p.Dir, p.Profile)
+	} else {
+		fmt.Fprintf(out, "Wrote %d files to %s (profile %s).\n%s", written, p.Dir, p.Profile, &extended)
+	}
+	fmt.Fprintf(out, "\nNext:\n  %s\n\n", strings.Join(p.Next, "\n  "))
+	fmt.Fprintf(out, "Your code goes in %s. GUARANTEES.md says what holds.\n", p.Edit)
+}

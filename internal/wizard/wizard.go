@@ -1,0 +1,191 @@
+// Package wizard asks on a terminal for the answers that the flags left open.
+package wizard
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/kgen/kgen/internal/prose"
+	"github.com/kgen/kgen/profiles"
+)
+
+// ErrCancelled is returned when the person leaves the wizard, or declines.
+var ErrCancelled = errors.New("cancelled: nothing was written")
+
+// The questions that are always asked, if they apply, and those that are
+// asked on request.
+var (
+	essential = []string{
+		profiles.KeyRole, profiles.KeySemantics, profiles.KeyDedupe,
+		profiles.KeyOrdering, profiles.KeyTopic, profiles.KeyOutputTopic,
+	}
+	advanced = []string{
+		profiles.KeyName, profiles.KeyGroup, profiles.KeyCodec, profiles.KeyOnFailure,
+		profiles.KeyStart, profiles.KeyDelay, profiles.KeyBalancer,
+	}
+)
+
+// Wizard is a conversation on one terminal.
+type Wizard struct {
+	catalog *profiles.Catalog
+	console console
+	answers profiles.Answers
+}
+
+// IsTerminal reports whether a person can be asked through in and out.
+func IsTerminal(in, out *os.File) bool {
+	return term.IsTerminal(int(in.Fd())) && term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// New returns a wizard that offers what catalog can generate.
+func New(catalog *profiles.Catalog, in, out *os.File) *Wizard {
+	return &Wizard{catalog: catalog, console: newConsole(in, out)}
+}
+
+// Ask asks for what given leaves open, and returns the spec. It offers only
+// choices that can work, and asks nothing if none could.
+func (w *Wizard) Ask(given profiles.Answers) (profiles.Spec, error) {
+	w.answers = given.With(nil)
+	if _, err := w.catalog.Complete(w.answers); err != nil {
+		return profiles.Spec{}, err
+	}
+	w.console.print("Answer a few questions to generate a Kafka service. Type ? for help.\n\n")
+	for _, stage := range []func() error{w.askNames, w.askEssential, w.askAdvanced} {
+		if err := stage(); err != nil {
+			return profiles.Spec{}, err
+		}
+	}
+	return w.catalog.Resolve(w.answers)
+}
+
+// askNames asks for the module, and for a name if the module cannot give one.
+func (w *Wizard) askNames() error {
+	if err := w.ask(profiles.KeyModule); err != nil {
+		return err
+	}
+	spec, err := w.catalog.Complete(w.answers)
+	if err != nil || spec.Given[profiles.KeyName] == "" {
+		return err
+	}
+	return w.ask(profiles.KeyName)
+}
+
+func (w *Wizard) askEssential() error {
+	if err := w.ask(essential...); err != nil {
+		return err
+	}
+	// A preset may need an answer that is otherwise an advanced one.
+	_, err := w.catalog.Resolve(w.answers)
+	return w.ask(profiles.Missing(err)...)
+}
+
+func (w *Wizard) askAdvanced() error {
+	spec, err := w.catalog.Resolve(w.answers)
+	if err != nil {
+		return err
+	}
+	open := slices.DeleteFunc(slices.Clone(advanced), func(key string) bool {
+		return w.answers[key] != "" || spec.Resolved[key] == ""
+	})
+	if len(open) == 0 {
+		return nil
+	}
+	yes, err := w.console.confirm("Change the advanced options?", "They are: "+strings.Join(open, ", ")+". The defaults suit most services.", false)
+	if err != nil || !yes {
+		return err
+	}
+	// The topics were agreed to, so a new name must not change them.
+	for _, key := range []string{profiles.KeyTopic, profiles.KeyOutputTopic} {
+		w.answers = w.answers.With(profiles.Answers{key: spec.Resolved[key]})
+	}
+	return w.ask(open...)
+}
+
+// ask asks each question that is open and applies to the answers so far.
+func (w *Wizard) ask(keys ...string) error {
+	for _, key := range keys {
+		spec, err := w.catalog.Complete(w.answers)
+		if err != nil {
+			return err
+		}
+		if w.answers[key] != "" || spec.Resolved[key] == "" {
+			continue
+		}
+		q, _ := profiles.QuestionFor(key)
+		var value string
+		if len(q.Choices) > 0 {
+			value, err = w.choose(q, spec)
+		} else {
+			value, err = w.enter(q, spec)
+		}
+		if err != nil {
+			return err
+		}
+		// An accepted default stays a default, unless the answers need it spelt out.
+		if key == profiles.KeyModule || value != spec.Resolved[key] || spec.Given[key] != "" {
+			if err := w.answers.Set(key, value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// choose offers the possible choices of q, starting at the one that spec has.
+func (w *Wizard) choose(q profiles.Question, spec profiles.Spec) (string, error) {
+	choices := w.catalog.Possible(q, w.answers)
+	if len(choices) == 1 {
+		return choices[0].Value, nil
+	}
+	for i, choice := range choices {
+		if !spec.Consumes() && choice.Sending != "" {
+			choices[i].Summary = choice.Sending
+		}
+	}
+	return w.console.choose(q.Prompt, q.Help, choices, spec.Resolved[q.Key])
+}
+
+// enter asks for free text until it is valid, and proposes the value that
+// spec has.
+func (w *Wizard) enter(q profiles.Question, spec profiles.Spec) (string, error) {
+	proposal := spec.Resolved[q.Key]
+	if q.Key == profiles.KeyModule {
+		proposal = ""
+	}
+	return w.console.enter(q.Prompt, q.Help, proposal, func(value string) error {
+		if strings.TrimSpace(value) == "" {
+			return errors.New(q.Help)
+		}
+		trial := w.answers.With(nil)
+		if err := trial.Set(q.Key, value); err != nil {
+			return err
+		}
+		_, err := w.catalog.Complete(trial)
+		if refusal, ok := errors.AsType[*profiles.Refusal](err); ok {
+			return errors.New(refusal.Reason)
+		}
+		return err
+	})
+}
+
+// Confirm shows the profile and the heart of its guarantee, and asks whether
+// to write the project to dir. A dry run is not asked.
+func (w *Wizard) Confirm(spec profiles.Spec, dir string, dryRun bool) error {
+	summary := fmt.Sprintf("\nProfile: %s\n\nIt promises:\n%sIts main limits:\n%s\n", spec.Profile,
+		prose.Bullets("  + ", spec.Brief.Promises), prose.Bullets("  - ", spec.Brief.Limits))
+	w.console.print(strings.ReplaceAll(summary, "`", ""))
+	if dryRun {
+		return nil
+	}
+	yes, err := w.console.confirm("Write the project to "+dir+"?", "Nothing that is there is lost. The project's GUARANTEES.md will have the whole guarantee.", true)
+	if err == nil && !yes {
+		return ErrCancelled
+	}
+	w.console.print("\n")
+	return err
+}

@@ -1,0 +1,98 @@
+// Package yamldoc reads the YAML that people write for kgen: in any common
+// encoding, within fixed limits, and with errors that name the line.
+package yamldoc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The limits on a document. Aliases are refused outright, so a document never
+// expands beyond its size.
+const (
+	MaxBytes = 64 << 10
+	MaxDepth = 8
+)
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Parse reads one document whose root is a mapping, and returns the document
+// node. It reads at most MaxBytes+1 bytes.
+func Parse(r io.Reader) (*yaml.Node, error) {
+	raw, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(raw) > MaxBytes {
+		return nil, fmt.Errorf("larger than the limit of %d KiB", MaxBytes>>10)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	if err != nil {
+		return nil, fmt.Errorf("not UTF-8 or UTF-16 text: %w", err)
+	}
+	// DOS editors end a file with Ctrl-Z.
+	text = bytes.TrimRight(text, "\x1a")
+
+	dec := yaml.NewDecoder(strings.NewReader(lineEnds.Replace(string(text))))
+	var doc yaml.Node
+	if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
+		return nil, errors.New(`is empty: write one "key: value" on each line`)
+	} else if err != nil {
+		return nil, syntaxError(err)
+	}
+	if err := checkNoMore(dec); err != nil {
+		return nil, err
+	}
+	root := doc.Content[0]
+	if root.Kind != yaml.MappingNode {
+		return nil, At(root, errors.New(`expected one "key: value" on each line`))
+	}
+	return &doc, checkShape(root, 1)
+}
+
+// At adds the line of n to err.
+func At(n *yaml.Node, err error) error {
+	return fmt.Errorf("line %d: %w", n.Line, err)
+}
+
+func syntaxError(err error) error {
+	cause := strings.TrimPrefix(err.Error(), "yaml: ")
+	return fmt.Errorf(`not valid YAML: %s (write "key: value", and indent with spaces)`, cause)
+}
+
+// checkNoMore refuses a second document, unless it is only a closing "---".
+func checkNoMore(dec *yaml.Decoder) error {
+	for {
+		var next yaml.Node
+		if err := dec.Decode(&next); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return syntaxError(err)
+		}
+		if next.Content[0].Tag != "!!null" {
+			return At(&next, errors.New("a second document starts here: keep one to a file"))
+		}
+	}
+}
+
+func checkShape(n *yaml.Node, depth int) error {
+	switch {
+	case n.Kind == yaml.AliasNode || n.Anchor != "":
+		return At(n, errors.New("anchors and aliases are not allowed: write the value out"))
+	case depth > MaxDepth:
+		return At(n, fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth))
+	}
+	for _, child := range n.Content {
+		if err := checkShape(child, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package profiles
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/internal/yamldoc"
+)
+
+// AnswersFileName is the file in which a project keeps its answers.
+const AnswersFileName = "kgen.yaml"
+
+const (
+	// answersVersion is the newest format of kgen.yaml that this kgen reads.
+	answersVersion = 1
+	settingsKey    = "set"
+	answersHeader  = "# The answers that this service was generated from. Settings that are not\n" +
+		"# listed follow the profile; `kgen explain` shows them all, with reasons."
+)
+
+// AnswersFile is a kgen.yaml: its answers, and the comments around them. The
+// zero value is a file that has not been written yet.
+type AnswersFile struct {
+	Answers Answers
+
+	head, foot string
+	comments   map[string]comments // by canonical key
+}
+
+type comments struct{ head, line, foot string }
+
+// ReadAnswers reads a file in the format of kgen.yaml.
+func ReadAnswers(r io.Reader) (AnswersFile, error) {
+	doc, err := yamldoc.Parse(r)
+	if err != nil {
+		return AnswersFile{}, err
+	}
+	root := doc.Content[0]
+	if err := yamldoc.CheckVersion(root, answersVersion); err != nil {
+		return AnswersFile{}, err
+	}
+	f := AnswersFile{Answers: Answers{}, head: doc.HeadComment, foot: doc.FootComment, comments: map[string]comments{}}
+	if err := f.readMapping(root, topLevelKey); err != nil {
+		return AnswersFile{}, err
+	}
+	return f, nil
+}
+
+func topLevelKey(written string) (string, error) {
+	keys := append(questionKeys(), settingsKey, yamldoc.VersionKey)
+	if key, ok := spelling.Match(written, keys); ok {
+		return key, nil
+	}
+	if key, err := settingKey(written); err == nil {
+		return "", fmt.Errorf("%s is a setting: indent it under %q", key, settingsKey+":")
+	}
+	return "", spelling.Unknown("key", written, keys)
+}
+
+func (f *AnswersFile) readMapping(mapping *yaml.Node, canonicalKey func(string) (string, error)) error {
+	for keyNode, value := range yamldoc.Pairs(mapping) {
+		key, err := canonicalKey(keyNode.Value)
+		if err != nil {
+			return yamldoc.At(keyNode, err)
+		}
+		if _, twice := f.comments[key]; twice {
+			return yamldoc.At(keyNode, fmt.Errorf("%s is given twice: keep one", key))
+		}
+		f.comments[key] = comments{keyNode.HeadComment, keyNode.LineComment + value.LineComment, keyNode.FootComment}
+		switch key {
+		case yamldoc.VersionKey:
+		case settingsKey:
+			err = f.readSettings(value)
+		default:
+			err = f.readValue(key, value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *AnswersFile) readSettings(n *yaml.Node) error {
+	if n.Kind != yaml.MappingNode && n.Tag != "!!null" {
+		return yamldoc.At(n, errors.New(`set: expected indented lines such as "consumer.workers: 8"`))
+	}
+	return f.readMapping(n, settingKey)
+}
+
+func (f *AnswersFile) readValue(key string, n *yaml.Node) error {
+	text, err := yamldoc.Text(n)
+	if err == nil {
+		err = f.Answers.Set(key, text)
+	}
+	if err != nil {
+		return yamldoc.At(n, fmt.Errorf("%s: %w", key, err))
+	}
+	return nil
+}
+
+// Encode returns a kgen.yaml that holds answers, in the canonical order and
+// spelling, with the comments that f had on the same keys.
+func (f AnswersFile) Encode(answers Answers) ([]byte, error) {
+	root, settings := &yaml.Node{Kind: yaml.MappingNode}, &yaml.Node{Kind: yaml.MappingNode}
+	f.add(root, yamldoc.VersionKey, &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(answersVersion)})
+	for _, key := range allKeys() {
+		text, ok := answers[key]
+		if !ok {
+			continue
+		}
+		value := &yaml.Node{Kind: yaml.ScalarNode, Value: text}
+		if isSetting(key) {
+			f.add(settings, key, value)
+			continue
+		}
+		// Encode quotes what any version of YAML would read as another type.
+		if err := value.Encode(text); err != nil {
+			return nil, err
+		}
+		f.add(root, key, value)
+	}
+	if _, had := f.comments[settingsKey]; had || len(settings.Content) > 0 {
+		f.add(root, settingsKey, settings)
+	}
+	doc := &yaml.Node{Kind: yaml.DocumentNode, HeadComment: f.head, FootComment: f.foot, Content: []*yaml.Node{root}}
+	if doc.HeadComment == "" {
+		doc.HeadComment = answersHeader
+	}
+
+	var out bytes.Buffer
+	enc := yaml.NewEncoder(&out)
+	enc.SetIndent(2)
+	if err := errors.Join(enc.Encode(doc), enc.Close()); err != nil {
+		return nil, err
+	}
+	return out.Bytes(), nil
+}
+
+func (f AnswersFile) add(mapping *yaml.Node, key string, value *yaml.Node) {
+	c := f.comments[key]
+	keyNode := &yaml.Node{Kind: yaml.ScalarNode, Value: key, HeadComment: c.head, FootComment: c.foot}
+	if len(value.Content) > 0 {
+		keyNode.LineComment = c.line
+	} else {
+		value.LineComment = c.line
+	}
+	mapping.Content = append(mapping.Content, keyNode, value)
+}

@@ -1,0 +1,97 @@
+package profiles
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/internal/yamldoc"
+)
+
+// traits are the yes-or-no facts about a spec that a condition may test,
+// beside the answers themselves.
+var traits = map[string]func(*Spec) bool{
+	"consumes":         (*Spec).Consumes,
+	"produces":         (*Spec).Produces,
+	"transactional":    (*Spec).Transactional,
+	"dead-letters":     (*Spec).DeadLetters,
+	"delayed":          func(s *Spec) bool { return s.Delay > 0 },
+	"limited-attempts": func(s *Spec) bool { return s.Settings.Consumer.MaxAttempts > 0 },
+	"sends":            func(s *Spec) bool { return s.Produces() || s.Processes() && !s.Transactional() },
+}
+
+// A Condition lists the values that each of its facts may have. It holds when
+// all of them do, so an empty one always holds.
+type Condition map[string][]string
+
+// holds reports whether c is true of s. A fact about an answer that does not
+// apply to the role is false.
+func (c Condition) holds(s *Spec) bool {
+	for key, values := range c {
+		if !slices.Contains(values, fact(s, key)) {
+			return false
+		}
+	}
+	return true
+}
+
+func fact(s *Spec, key string) string {
+	if trait, ok := traits[key]; ok {
+		return strconv.FormatBool(trait(s))
+	}
+	value := s.Resolved[key]
+	if key == KeyStart && value != "" && value != startEarliest && value != startLatest {
+		return startTime
+	}
+	return value
+}
+
+// factValues returns the values that each fact can have.
+func factValues() map[string][]string {
+	known := map[string][]string{KeyStart: {startEarliest, startLatest, startTime}}
+	for name := range traits {
+		known[name] = []string{"true", "false"}
+	}
+	for _, q := range questions {
+		if len(q.Choices) > 0 {
+			known[q.Key] = q.Values()
+		}
+	}
+	return known
+}
+
+// UnmarshalYAML reads a mapping from facts to a value or a list of them.
+func (c *Condition) UnmarshalYAML(n *yaml.Node) error {
+	if n.Kind != yaml.MappingNode {
+		return yamldoc.At(n, errors.New("expected a mapping, such as {role: [both, consumer]}"))
+	}
+	known := factValues()
+	names := slices.Sorted(maps.Keys(known))
+	*c = Condition{}
+	for key, list := range yamldoc.Pairs(n) {
+		name, ok := spelling.Match(key.Value, names)
+		if !ok {
+			return yamldoc.At(key, spelling.Unknown("key", key.Value, names))
+		}
+		if _, twice := (*c)[name]; twice {
+			return yamldoc.At(key, fmt.Errorf("%s is given twice: keep one", name))
+		}
+		items := list.Content
+		if list.Kind != yaml.SequenceNode || len(items) == 0 {
+			items = []*yaml.Node{list}
+		}
+		for _, item := range items {
+			value, err := choose(item.Value, known[name])
+			if err != nil {
+				return yamldoc.At(item, fmt.Errorf("%s: %w", name, err))
+			}
+			(*c)[name] = append((*c)[name], value)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package profiles
+
+import (
+	"time"
+
+	"github.com/kgen/kgen/internal/spelling"
+)
+
+// The keys of the settings that rules and conditions refer to.
+const (
+	keyMaxAttempts        = "consumer.max_attempts"
+	keyCommitInterval     = "consumer.commit_interval"
+	keyTransactionTimeout = "transaction.timeout"
+	keyReplicationFactor  = "topic.replication_factor"
+	keyMinInsyncReplicas  = "topic.min_insync_replicas"
+	keyUncleanElection    = "topic.unclean_leader_election"
+)
+
+// A field ties a setting's key to its place in Settings. Its default, bounds
+// and reason are in defaults.yaml.
+type field struct {
+	key string
+	unit
+	store func(*Settings, int64)
+}
+
+var fields = []field{
+	{"producer.acks", ackLevels, func(s *Settings, n int64) { s.Producer.Acks = formatAcks(n) }},
+	{"producer.idempotent", switches, func(s *Settings, n int64) { s.Producer.Idempotent = n != 0 }},
+	{"producer.max_record_bytes", sizes, func(s *Settings, n int64) { s.Producer.MaxRecordBytes = int(n) }},
+	{"producer.buffer_records", counts, func(s *Settings, n int64) { s.Producer.BufferRecords = int(n) }},
+	{"producer.buffer_bytes", sizes, func(s *Settings, n int64) { s.Producer.BufferBytes = int(n) }},
+	{"producer.delivery_timeout", durations, func(s *Settings, n int64) { s.Producer.DeliveryTimeout = time.Duration(n) }},
+	{"consumer.workers", counts, func(s *Settings, n int64) { s.Consumer.Workers = int(n) }},
+	{keyMaxAttempts, attempts, func(s *Settings, n int64) { s.Consumer.MaxAttempts = int(n) }},
+	{"consumer.handler_timeout", durations, func(s *Settings, n int64) { s.Consumer.HandlerTimeout = time.Duration(n) }},
+	{"consumer.retry_backoff", durations, func(s *Settings, n int64) { s.Consumer.RetryBackoff = time.Duration(n) }},
+	{"consumer.retry_backoff_max", durations, func(s *Settings, n int64) { s.Consumer.RetryBackoffMax = time.Duration(n) }},
+	{"consumer.window_records", counts, func(s *Settings, n int64) { s.Consumer.WindowRecords = int(n) }},
+	{"consumer.window_bytes", sizes, func(s *Settings, n int64) { s.Consumer.WindowBytes = int(n) }},
+	{keyCommitInterval, durations, func(s *Settings, n int64) { s.Consumer.CommitInterval = time.Duration(n) }},
+	{"consumer.session_timeout", durations, func(s *Settings, n int64) { s.Consumer.SessionTimeout = time.Duration(n) }},
+	{keyTransactionTimeout, durations, func(s *Settings, n int64) { s.Transaction.Timeout = time.Duration(n) }},
+	{"topic.partitions", counts, func(s *Settings, n int64) { s.Topic.Partitions = int(n) }},
+	{keyReplicationFactor, counts, func(s *Settings, n int64) { s.Topic.ReplicationFactor = int(n) }},
+	{keyMinInsyncReplicas, counts, func(s *Settings, n int64) { s.Topic.MinInsyncReplicas = int(n) }},
+	{keyUncleanElection, switches, func(s *Settings, n int64) { s.Topic.UncleanLeaderElection = n != 0 }},
+	{"service.shutdown_timeout", durations, func(s *Settings, n int64) { s.Service.ShutdownTimeout = time.Duration(n) }},
+}
+
+// SettingKeys returns the key of every setting.
+func SettingKeys() []string {
+	keys := make([]string, len(fields))
+	for i, f := range fields {
+		keys[i] = f.key
+	}
+	return keys
+}
+
+func fieldFor(key string) (field, bool) {
+	for _, f := range fields {
+		if f.key == key {
+			return f, true
+		}
+	}
+	return field{}, false
+}
+
+// settingKey returns the canonical spelling of a setting's key.
+func settingKey(written string) (string, error) {
+	if key, ok := spelling.Match(written, SettingKeys()); ok {
+		return key, nil
+	}
+	return "", spelling.Unknown("setting", written, SettingKeys())
+}
+
+func (f field) canonical(value string) (string, error) {
+	n, err := f.parse(value)
+	if err != nil {
+		return "", err
+	}
+	return f.format(n), nil
+}

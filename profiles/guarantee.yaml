@@ -1,0 +1,124 @@
+# The lines of a guarantee that follow from the answers, whatever the profile.
+# They come after the profile's own.
+version: 1
+promises:
+  # Sending
+  - when: {produces: true}
+    text: Every send ends as acknowledged, failed or unknown, and the caller learns which.
+  - when: {produces: true, ordering: [key, partition]}
+    text: Within one process, sends with the same key reach the topic in the order in which they were made. A failure fails the same key's sends queued behind it.
+  - when: {role: producer, ordering: [key, partition]}
+    brief: true
+    text: Events with the same key go to the same partition, which keeps their order.
+  - when: {produces: true, ordering: total}
+    text: Within one process, sends reach the topic in the order in which they were made. A failure fails those queued behind it and stops the producer.
+
+  # Ordering
+  - when: {consumes: true, ordering: key}
+    brief: true
+    text: Records with the same key are handled one at a time, in order. Different keys run at once, even within a partition.
+  - when: {consumes: true, ordering: partition}
+    brief: true
+    text: The records of a partition are handled one at a time, in order. Different partitions run at once.
+  - when: {consumes: true, ordering: total}
+    brief: true
+    text: Records are handled one at a time, in the order of the topic's single partition.
+  - when: {ordering: total, on-failure: block}
+    text: "The order has no holes: no record runs until the one before it has succeeded, or was skipped with `KAFKA_SKIP`."
+
+  # Failures
+  - when: {dead-letters: true, limited-attempts: false}
+    text: An error is retried with backoff for as long as it takes. A record fails only by a permanent error, a panic, or being undecodable.
+  - when: {dead-letters: true, limited-attempts: true}
+    text: An error is retried with backoff. A record fails by a permanent error, a panic, being undecodable, or using up its attempts (${consumer.max_attempts}).
+  - when: {on-failure: dead-letter}
+    brief: true
+    text: A record that fails for good is stored in the topic `${dead-letter-topic}` before the service moves past it.
+  - when: {on-failure: block}
+    brief: true
+    text: A record that fails for good is never passed over. It is retried every ${consumer.retry_backoff_max} until it succeeds, or `KAFKA_SKIP` sends it to `${dead-letter-topic}`.
+
+  # Position
+  - when: {delayed: true}
+    brief: true
+    text: No record is handled until ${delay} after the broker appended it.
+  - when: {delayed: true, dead-letters: true}
+    text: A waiting record holds no worker, and is not lost in a restart or a rebalance.
+  - when: {start: earliest}
+    text: A new group begins with the oldest record that the topic still holds.
+  - when: {consumes: true}
+    text: Only committed records are read, never those of an aborted Kafka transaction.
+
+limits:
+  # Sending
+  - when: {produces: true, semantics: [at-least-once, exactly-once]}
+    text: A send that ends as unknown may or may not be in the topic. Resend it with the same id, so that the repeat can be recognised.
+  - when: {produces: true}
+    text: Sends that are not yet acknowledged are in memory only, and a crash may lose them.
+
+  # Ordering
+  - when: {ordering: none}
+    brief: true
+    text: No order is promised, even for records with the same key.
+  - when: {ordering: [key, partition]}
+    text: Order across keys needs a single partition. Changing the number of partitions moves keys, so a key's newer records can overtake its older ones.
+  - when: {consumes: true, ordering: partition}
+    text: A slow record holds up its whole partition.
+  - when: {ordering: total}
+    brief: true
+    text: The topic must have one partition, so more instances add no throughput.
+  - when: {dead-letters: true, ordering: [key, partition, total]}
+    text: Order is promised for first deliveries. After a crash or a rebalance, a repeated record may be delivered again after later ones.
+
+  # Failures
+  - when: {on-failure: dead-letter, ordering: [key, partition]}
+    text: Later records of its key go on without a dead letter, so a replayed one runs out of order.
+  - when: {on-failure: dead-letter, ordering: total}
+    brief: true
+    text: "Dead letters leave holes in the order: later records go on without them, and a replayed one runs out of order."
+  - when: {on-failure: block, ordering: key}
+    brief: true
+    text: A failed record holds up its key and its partition's commit, and the whole partition once the window is full.
+  - when: {on-failure: block, ordering: none}
+    brief: true
+    text: A failed record holds up its partition's commit, and the whole partition once the window is full.
+  - when: {on-failure: block, ordering: [partition, total]}
+    brief: true
+    text: A failed record stops its partition until someone mends the cause or skips it.
+  - when: {on-failure: skip}
+    text: A record whose one attempt ends in an error or a panic, or that cannot be decoded, is logged and dropped.
+  - when: {dead-letters: true, limited-attempts: true}
+    text: An outage that outlasts a record's attempts fails it, though the record is not at fault.
+
+  # Position
+  - when: {delayed: true}
+    text: The topic has one delay for all its records. It counts from the broker's append time, so the topic must use `LogAppendTime`, as `topics apply` creates it, and it is only as exact as the two machines' clocks agree.
+  - when: {start: latest}
+    brief: true
+    text: A new group begins at the end of the topic, and never handles the records that were there before.
+  - when: {start: time}
+    brief: true
+    text: A new group begins at ${start}, and never handles the records before that.
+  - when: {balancer: manual}
+    brief: true
+    text: Each instance reads the partitions in its `KAFKA_PARTITIONS`. Nothing fences a second owner or takes over from a dead one, so all of this holds only while each partition has exactly one.
+  - when: {balancer: server}
+    text: The brokers must be Kafka 4 or later, and they set the session timeout.
+  - when: {consumes: true}
+    text: Records that the topic's retention deletes before they are read are gone. The service logs that as data loss.
+  - when: {semantics: [at-least-once, exactly-once]}
+    text: Kafka keeps an acknowledged record only while one of the brokers that confirmed it survives, and only if the topic has the settings below.
+
+# Well-known advice that no longer holds, or never did.
+advice:
+  - when: {produces: true}
+    text: "`acks=1` is not enough: it loses acknowledged records when a leader dies."
+  - when: {produces: true, ordering: [key, partition, total]}
+    text: "`max.in.flight=1` is needed for order only without idempotence."
+  - when: {produces: true}
+    text: "`block.on.buffer.full` is gone: the buffer is bounded, and a send waits for room."
+  - when: {produces: true}
+    text: An idempotent producer removes duplicates only within one process and partition. It does not catch a resend after a restart.
+  - when: {dedupe: [postgres, sqlite]}
+    text: Marking an id before the work, as with Redis's `SET NX` alone, loses the event in a crash. Here the id and the effect commit together.
+  - text: Kafka 4 has no ZooKeeper. The service needs only the brokers' addresses.

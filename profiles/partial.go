@@ -1,0 +1,81 @@
+package profiles
+
+import (
+	"errors"
+	"slices"
+)
+
+// exampleModule stands in where the module does not matter, or is not yet known.
+const exampleModule = "example.com/my-service"
+
+// selectors are the answers that decide which others are possible.
+var selectors = []string{KeyRole, KeySemantics, KeyDedupe}
+
+// Preview is Resolve for answers that need not name a module.
+func (c *Catalog) Preview(answers Answers) (Spec, error) {
+	return c.Resolve(Answers{KeyModule: exampleModule}.With(answers))
+}
+
+// Complete returns a spec that agrees with the answers so far, keeping the
+// defaults of the others where it can. If no further answers could make them
+// work, it returns the reason.
+func (c *Catalog) Complete(answers Answers) (Spec, error) {
+	given, err := Answers{KeyModule: exampleModule}.With(answers).canonical()
+	if err != nil {
+		return Spec{}, err
+	}
+	return c.search(given, selectors)
+}
+
+// search tries the open selectors in turn, each first left out and then with
+// every value.
+func (c *Catalog) search(given Answers, open []string) (Spec, error) {
+	if len(open) == 0 {
+		return c.resolveSupplied(given)
+	}
+	spec, failure := c.search(given, open[1:])
+	if failure == nil || given[open[0]] != "" {
+		return spec, failure
+	}
+	q, _ := QuestionFor(open[0])
+	for _, value := range q.Values() {
+		spec, err := c.search(given.With(Answers{q.Key: value}), open[1:])
+		if err == nil {
+			return spec, nil
+		}
+		if len(Missing(failure)) > 0 {
+			failure = err
+		}
+	}
+	return Spec{}, failure
+}
+
+// resolveSupplied supplies the free text that is missing, such as a delay.
+func (c *Catalog) resolveSupplied(given Answers) (Spec, error) {
+	spec, err := c.resolve(given)
+	refusal, ok := errors.AsType[*Refusal](err)
+	if !ok || len(refusal.Missing) != 1 {
+		return spec, err
+	}
+	key := refusal.Missing[0]
+	if slices.Contains(selectors, key) || given[key] != "" || refusal.Instead[key] == "" {
+		return spec, err
+	}
+	return c.resolveSupplied(given.With(refusal.Instead))
+}
+
+// Possible returns the choices of q that can work with the answers so far.
+func (c *Catalog) Possible(q Question, answers Answers) []Choice {
+	return slices.DeleteFunc(slices.Clone(q.Choices), func(choice Choice) bool {
+		_, err := c.Complete(answers.With(Answers{q.Key: choice.Value}))
+		return err != nil
+	})
+}
+
+// Missing returns the answers for want of which err was returned, if any.
+func Missing(err error) []string {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.Missing
+	}
+	return nil
+}

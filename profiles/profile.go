@@ -1,0 +1,136 @@
+package profiles
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/internal/yamldoc"
+)
+
+// profileVersion is the newest format of a profile that this kgen reads.
+const profileVersion = 1
+
+// Profile is a guarantee together with the answers and settings that keep it.
+// One that extends no other is selected by its answers; one that does is a
+// preset, and is chosen by name.
+type Profile struct {
+	Version int    `yaml:"version" json:"-"`
+	Name    string `yaml:"name" json:"name"`
+	Summary string `yaml:"summary" json:"summary"`
+	Extends string `yaml:"extends" json:"extends,omitempty"`
+	// Answers holds the values that the profile allows. Choosing it by name
+	// implies each answer that has only one.
+	Answers Condition `yaml:"answers" json:"answers"`
+	// Requires lists the answers that have no default under the profile.
+	Requires  []string   `yaml:"requires" json:"requires,omitempty"`
+	Settings  []override `yaml:"settings" json:"-"`
+	Guarantee clauses    `yaml:"guarantee" json:"-"`
+}
+
+// An override gives a setting a value, for the specs that meet a condition.
+type override struct {
+	Key    string    `yaml:"key"`
+	When   Condition `yaml:"when"`
+	Value  string    `yaml:"value"`
+	Fixed  bool      `yaml:"fixed"` // --set cannot change it
+	Reason string    `yaml:"reason"`
+
+	number int64
+	source string
+}
+
+// decodeDocument reads a profile, or the data that all profiles share.
+func decodeDocument(r io.Reader, out any) error {
+	doc, err := yamldoc.Parse(r)
+	if err != nil {
+		return err
+	}
+	if err := yamldoc.CheckVersion(doc.Content[0], profileVersion); err != nil {
+		return err
+	}
+	return yamldoc.Decode(doc.Content[0], out)
+}
+
+func readProfile(r io.Reader) (Profile, error) {
+	var p Profile
+	err := decodeDocument(r, &p)
+	if err != nil {
+		return Profile{}, err
+	}
+	if p.Name == "" || p.Summary == "" {
+		return Profile{}, errors.New("a profile needs a name and a summary")
+	}
+	if p.Name, err = parseProfileName(p.Name); err != nil {
+		return Profile{}, err
+	}
+	for key := range p.Answers {
+		if q, _ := QuestionFor(key); len(q.Choices) == 0 {
+			return Profile{}, fmt.Errorf("answers: %s is not an answer with a fixed set of values", key)
+		}
+	}
+	for i, written := range p.Requires {
+		key, ok := spelling.Match(written, questionKeys())
+		if !ok {
+			return Profile{}, fmt.Errorf("requires: %w", spelling.Unknown("answer", written, questionKeys()))
+		}
+		p.Requires[i] = key
+	}
+	for i := range p.Settings {
+		if err := p.Settings[i].prepare(p.Name); err != nil {
+			return Profile{}, err
+		}
+	}
+	return p, p.Guarantee.check()
+}
+
+// prepare checks an override that was just read, and parses its value.
+func (o *override) prepare(source string) (err error) {
+	if o.Key, err = settingKey(o.Key); err != nil {
+		return err
+	}
+	if o.Reason == "" {
+		return fmt.Errorf("%s: add a reason, for kgen explain to show", o.Key)
+	}
+	f, _ := fieldFor(o.Key)
+	if o.number, err = f.parse(o.Value); err != nil {
+		return fmt.Errorf("%s: %w", o.Key, err)
+	}
+	o.source = source
+	return nil
+}
+
+// over returns p with what it inherits from its parent.
+func (p Profile) over(parent Profile) Profile {
+	answers := Condition{}
+	maps.Copy(answers, parent.Answers)
+	maps.Copy(answers, p.Answers)
+	p.Answers = answers
+	p.Requires = slices.Concat(parent.Requires, p.Requires)
+	p.Settings = slices.Concat(parent.Settings, p.Settings)
+	p.Guarantee = parent.Guarantee.then(p.Guarantee)
+	return p
+}
+
+// Example returns answers that choose the profile and give it what it needs.
+func (p Profile) Example() Answers {
+	a := Answers{KeyProfile: p.Name}
+	for _, key := range p.Requires {
+		a[key] = p.exampleOf(key)
+	}
+	return a
+}
+
+func (p Profile) exampleOf(key string) string {
+	if values := p.Answers[key]; len(values) > 0 {
+		return values[0]
+	}
+	if key == KeyDelay {
+		return "30m"
+	}
+	q, _ := QuestionFor(key)
+	return q.Default
+}

@@ -1,0 +1,180 @@
+package profiles
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/kgen/kgen/internal/spelling"
+)
+
+// A rule refuses a spec that cannot keep its guarantee, whichever profile it
+// came from, and proposes the smallest change that satisfies the rule.
+type rule func(*Spec) *Refusal
+
+// answerRules run before a profile is selected, and settingRules after.
+var (
+	answerRules  = []rule{checkExactlyOnce, checkStore, checkRoleAnswers, checkOnFailure, checkName, checkTopics}
+	settingRules = []rule{checkDurability, checkReplicas, checkTransaction}
+)
+
+func firstRefusal(s *Spec, rules []rule) *Refusal {
+	for _, check := range rules {
+		if refusal := check(s); refusal != nil {
+			return refusal
+		}
+	}
+	return nil
+}
+
+// storeFor returns the value of --dedupe that gives a role exactly-once.
+func storeFor(role Role) Store {
+	if role == RoleProcessor {
+		return NoStore
+	}
+	return Postgres
+}
+
+func checkExactlyOnce(s *Spec) *Refusal {
+	switch {
+	case s.Semantics != ExactlyOnce:
+		return nil
+	case s.Role == RoleProducer:
+		return refuse(Answers{KeySemantics: string(AtLeastOnce)},
+			"a producer alone cannot promise exactly-once: it stamps each event with an id, and the consumer drops the repeats")
+	case s.Processes() && s.HasStore():
+		return refuse(Answers{KeyDedupe: string(NoStore)},
+			"a processor's outputs cannot commit together with a transaction in %s, so a crash between the two would lose or repeat them", s.Dedupe)
+	case !s.Processes() && !s.HasStore():
+		instead := Answers{KeyDedupe: string(Postgres)}
+		if s.Given[KeyRole] == "" {
+			instead = Answers{KeyRole: string(RoleProcessor)}
+		}
+		return refuse(instead,
+			"exactly-once without a database covers only what a processor writes to Kafka; any other effect needs a store that commits it with the event's id")
+	}
+	return nil
+}
+
+func checkStore(s *Spec) *Refusal {
+	noStore := Answers{KeyDedupe: string(NoStore)}
+	switch {
+	case !s.HasStore() || s.Semantics == ExactlyOnce:
+		return nil
+	case !s.Consumes():
+		return refuse(noStore, "a producer handles no events, so it has none to dedupe")
+	case s.Semantics == AtMostOnce:
+		return refuse(noStore, "at-most-once never repeats a record, so a dedupe store would have nothing to do")
+	}
+	instead := Answers{KeySemantics: string(ExactlyOnce)}
+	if s.Processes() {
+		instead = noStore
+	}
+	return refuse(instead, "at-least-once keeps no ids: a store drops repeats only by committing the id with the effect, which is exactly-once")
+}
+
+func checkRoleAnswers(s *Spec) *Refusal {
+	for _, q := range questions {
+		if s.Given[q.Key] == "" || q.appliesTo(s.Role) {
+			continue
+		}
+		if q.Key != KeyOutputTopic {
+			return refuse(Answers{q.Key: ""}, "%s is about reading a topic, and a producer reads none", flagFor(q.Key))
+		}
+		instead := Answers{q.Key: ""}
+		if s.Given[KeyRole] == "" && !s.HasStore() {
+			instead = Answers{KeyRole: string(RoleProcessor)}
+		}
+		return refuse(instead, "only a processor has an output topic, and the role is %s", s.Role)
+	}
+	return nil
+}
+
+func checkOnFailure(s *Spec) *Refusal {
+	switch {
+	case s.Semantics == AtMostOnce && s.OnFailure != Skip:
+		return refuse(Answers{KeyOnFailure: string(Skip)},
+			"at-most-once commits a record before its only attempt, so one that fails can only be skipped")
+	case s.Semantics != AtMostOnce && s.OnFailure == Skip:
+		return refuse(Answers{KeyOnFailure: string(DeadLetter)},
+			"skipping a failed record loses it, and %s promises no loss", s.Semantics)
+	}
+	return nil
+}
+
+// checkName is for a name that came from the module: a given one was checked
+// when it was set.
+func checkName(s *Spec) *Refusal {
+	problem := nameProblem(s.Name)
+	if problem == "" {
+		return nil
+	}
+	refusal := refuse(Answers{KeyName: usableName(s.Name)},
+		"missing %s: the service cannot be named %s after its module, because %s", flagFor(KeyName), spelling.Quote(s.Name), problem)
+	refusal.Missing = []string{KeyName}
+	return refusal
+}
+
+func checkTopics(s *Spec) *Refusal {
+	if excess := len(s.DeadLetterTopic) - maxTopicLen; excess > 0 {
+		key, longer := KeyTopic, s.Topic
+		if len(s.Group) > len(s.Topic) {
+			key, longer = KeyGroup, s.Group
+		}
+		return refuse(Answers{key: longer[:max(len(longer)-excess, maxNameLen)]},
+			"the dead-letter topic, TOPIC.GROUP.dlt, would have %d characters, and Kafka allows %d", len(s.DeadLetterTopic), maxTopicLen)
+	}
+	if !s.Processes() {
+		return nil
+	}
+	other := Answers{KeyOutputTopic: s.Name + ".results"}
+	if s.OutputTopic == other[KeyOutputTopic] {
+		other[KeyOutputTopic] = s.Name + ".out"
+	}
+	// Kafka refuses a topic whose name differs from another's only by . and _.
+	switch output := strings.ReplaceAll(s.OutputTopic, ".", "_"); output {
+	case strings.ReplaceAll(s.Topic, ".", "_"):
+		return refuse(other, "the output topic %s collides with the topic that the processor reads", s.OutputTopic)
+	case strings.ReplaceAll(s.DeadLetterTopic, ".", "_"):
+		return refuse(other, "the output topic %s collides with the dead-letter topic", s.OutputTopic)
+	}
+	return nil
+}
+
+func checkDurability(s *Spec) *Refusal {
+	topic := s.Settings.Topic
+	switch {
+	case s.Semantics == AtMostOnce:
+		return nil
+	case topic.ReplicationFactor < 3:
+		return refuse(Answers{keyReplicationFactor: "3"},
+			"%s promises no loss, and with fewer than 3 replicas one failed broker either loses records or stops writes", s.Semantics)
+	case topic.MinInsyncReplicas < 2:
+		return refuse(Answers{keyMinInsyncReplicas: "2"},
+			"%s promises no loss, and with fewer than 2 in-sync replicas an acknowledged record may be on one disk only", s.Semantics)
+	case topic.MinInsyncReplicas >= topic.ReplicationFactor:
+		return refuse(Answers{keyMinInsyncReplicas: strconv.Itoa(topic.ReplicationFactor - 1)},
+			"%s must be below %s, or one broker's restart stops all writes", keyMinInsyncReplicas, keyReplicationFactor)
+	case topic.UncleanLeaderElection:
+		return refuse(Answers{keyUncleanElection: "false"},
+			"%s promises no loss, and an unclean election discards acknowledged records", s.Semantics)
+	}
+	return nil
+}
+
+func checkReplicas(s *Spec) *Refusal {
+	topic := s.Settings.Topic
+	if topic.MinInsyncReplicas <= topic.ReplicationFactor {
+		return nil
+	}
+	return refuse(Answers{keyMinInsyncReplicas: strconv.Itoa(topic.ReplicationFactor)},
+		"%s is %d, above %s, so no write could succeed", keyMinInsyncReplicas, topic.MinInsyncReplicas, keyReplicationFactor)
+}
+
+func checkTransaction(s *Spec) *Refusal {
+	least := 2 * s.Settings.Consumer.CommitInterval
+	if !s.Transactional() || s.Settings.Transaction.Timeout >= least {
+		return nil
+	}
+	return refuse(Answers{keyTransactionTimeout: formatDuration(int64(least))},
+		"%s must be at least twice %s, or the broker aborts transactions before they commit", keyTransactionTimeout, keyCommitInterval)
+}

@@ -1,0 +1,136 @@
+package profiles
+
+import (
+	"fmt"
+	"io/fs"
+	"math"
+	"slices"
+	"strings"
+)
+
+// The sources of a setting's value, beside a profile.
+const (
+	sourceDefault = "default"
+	sourceSet     = "set"
+)
+
+// defaults is the content of defaults.yaml.
+type defaults struct {
+	Version  int          `yaml:"version"`
+	Settings []definition `yaml:"settings"`
+	// Overrides follow from the answers, whatever the profile.
+	Overrides []override `yaml:"overrides"`
+}
+
+// A definition gives a setting its default and bounds. Its condition says
+// which specs the setting applies to, and Only says the same in words.
+type definition struct {
+	override `yaml:",inline"`
+	Only     string `yaml:"only"`
+	Min      string `yaml:"min"`
+	Max      string `yaml:"max"`
+	// AtLeast names an earlier setting that this one cannot be below.
+	AtLeast string `yaml:"at_least"`
+
+	field    field
+	min, max int64
+}
+
+func (d *defaults) read(f fs.File) error {
+	if err := decodeDocument(f, d); err != nil {
+		return err
+	}
+	for i := range d.Settings {
+		if err := d.Settings[i].prepare(); err != nil {
+			return err
+		}
+	}
+	for i := range d.Overrides {
+		if err := d.Overrides[i].prepare(sourceDefault); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *definition) prepare() (err error) {
+	if err := d.override.prepare(sourceDefault); err != nil {
+		return err
+	}
+	d.field, _ = fieldFor(d.Key)
+	if d.Min == "" && d.Max == "" {
+		d.min, d.max = math.MinInt64, math.MaxInt64
+		return nil
+	}
+	if d.min, err = d.field.parse(d.Min); err != nil {
+		return fmt.Errorf("%s: min: %w", d.Key, err)
+	}
+	if d.max, err = d.field.parse(d.Max); err != nil {
+		return fmt.Errorf("%s: max: %w", d.Key, err)
+	}
+	return nil
+}
+
+// apply fills every field of s.Settings, and lists in s.Applied those that
+// apply. A profile's value wins over a default, one that follows from an
+// answer over the profile's, and --set over all but a fixed one.
+func (d *defaults) apply(s *Spec, p Profile) error {
+	overrides := slices.Concat(p.Settings, d.Overrides)
+	numbers := make(map[string]int64, len(d.Settings))
+	for i := range d.Settings {
+		def := &d.Settings[i]
+		chosen := def.override
+		for _, o := range overrides {
+			if o.Key == def.Key && o.When.holds(s) {
+				chosen = o
+			}
+		}
+		chosen, err := def.settle(s, chosen, numbers[def.AtLeast])
+		if err != nil {
+			return err
+		}
+		numbers[def.Key] = chosen.number
+		def.field.store(&s.Settings, chosen.number)
+		if def.When.holds(s) {
+			s.Applied = append(s.Applied, Setting{def.Key, def.field.format(chosen.number), chosen.Reason, chosen.source})
+		}
+	}
+	return nil
+}
+
+// settle applies --set and the bounds to the value that the profile chose.
+// Floor is the value of the setting that AtLeast names.
+func (d *definition) settle(s *Spec, chosen override, floor int64) (override, error) {
+	format := d.field.format
+	given, isGiven := s.Given[d.Key]
+	if isGiven {
+		n, err := d.field.parse(given)
+		switch {
+		case err != nil:
+			return chosen, err
+		case !d.When.holds(s):
+			return chosen, refuse(Answers{d.Key: ""}, "%s applies only to %s", d.Key, d.Only)
+		case chosen.Fixed && n != chosen.number:
+			return chosen, refuse(Answers{d.Key: ""}, "%s must be %s here: %s", d.Key, format(chosen.number), clause(chosen.Reason))
+		case n != chosen.number:
+			chosen.Reason = fmt.Sprintf("Set in %s, in place of %s. %s", AnswersFileName, format(chosen.number), chosen.Reason)
+		}
+		chosen.number, chosen.source = n, sourceSet
+	}
+	if nearest := min(max(chosen.number, d.min), d.max); nearest != chosen.number {
+		return chosen, refuse(Answers{d.Key: format(nearest)}, "%s must be from %s to %s", d.Key, d.Min, d.Max)
+	}
+	if d.AtLeast != "" && chosen.number < floor {
+		if isGiven {
+			return chosen, refuse(Answers{d.Key: format(floor)}, "%s cannot be below %s, which is %s", d.Key, d.AtLeast, format(floor))
+		}
+		chosen.number = floor
+		chosen.Reason = fmt.Sprintf("Raised to %s. %s", d.AtLeast, chosen.Reason)
+	}
+	return chosen, nil
+}
+
+// clause turns a sentence into the end of another.
+func clause(sentence string) string {
+	return strings.ToLower(sentence[:1]) + strings.TrimSuffix(sentence[1:], ".")
+}

@@ -1,0 +1,164 @@
+package profiles
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kgen/kgen/internal/spelling"
+)
+
+const (
+	startEarliest = "earliest"
+	startLatest   = "latest"
+	startTime     = "time" // in conditions, for any time
+
+	noDelay = "0s"
+	// maxDelay leaves a day before Kafka's default retention of a week would
+	// delete a record that is still waiting.
+	maxDelay = 6 * 24 * time.Hour
+
+	unlimited = "unlimited"
+)
+
+var (
+	countPattern = regexp.MustCompile(`^([0-9]+|[0-9]{1,3}(_[0-9]{3})+)$`)
+	sizePattern  = regexp.MustCompile(`^([0-9_]+) ?([a-z]*)$`)
+	sizeUnits    = map[string]int64{"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30}
+)
+
+// A unit reads and writes the values of one kind of setting. Every kind is
+// held as an int64, so that one comparison serves all bounds.
+type unit struct {
+	parse  func(string) (int64, error)
+	format func(int64) string
+}
+
+var (
+	counts    = unit{parseCount, formatCount}
+	attempts  = unit{parseAttempts, formatAttempts}
+	sizes     = unit{parseSize, formatSize}
+	durations = unit{parseDuration, formatDuration}
+	switches  = unit{parseSwitch, formatSwitch}
+	ackLevels = unit{parseAcks, formatAcks}
+)
+
+func parseCount(value string) (int64, error) {
+	n, err := strconv.ParseInt(strings.ReplaceAll(value, "_", ""), 10, 32)
+	if err != nil || !countPattern.MatchString(value) {
+		return 0, fmt.Errorf("%s is not a count: use digits, from 0 to 2147483647", spelling.Quote(value))
+	}
+	return n, nil
+}
+
+func formatCount(n int64) string { return strconv.FormatInt(n, 10) }
+
+func parseAttempts(value string) (int64, error) {
+	if strings.EqualFold(value, unlimited) {
+		return 0, nil
+	}
+	return parseCount(value)
+}
+
+func formatAttempts(n int64) string {
+	if n == 0 {
+		return unlimited
+	}
+	return formatCount(n)
+}
+
+func parseSize(value string) (int64, error) {
+	if parts := sizePattern.FindStringSubmatch(strings.ToLower(value)); parts != nil {
+		n, err := parseCount(parts[1])
+		if scale, ok := sizeUnits[parts[2]]; ok && err == nil {
+			return n * scale, nil
+		}
+	}
+	return 0, fmt.Errorf("%s is not a size: use whole bytes, or a unit as in 512KiB or 32MiB", spelling.Quote(value))
+}
+
+func formatSize(n int64) string {
+	for _, name := range []string{"GiB", "MiB", "KiB"} {
+		if scale := sizeUnits[strings.ToLower(name)]; n > 0 && n%scale == 0 {
+			return formatCount(n/scale) + name
+		}
+	}
+	return formatCount(n)
+}
+
+var joinUnits = regexp.MustCompile(` +([a-z])|([a-z]) +`)
+
+func parseDuration(value string) (int64, error) {
+	d, err := time.ParseDuration(joinUnits.ReplaceAllString(value, "$1$2"))
+	if err != nil || d < 0 || d%time.Millisecond != 0 {
+		return 0, fmt.Errorf("%s is not a duration: use whole milliseconds or more, as in 250ms, 30s, 15m or 48h", spelling.Quote(value))
+	}
+	return int64(d), nil
+}
+
+// formatDuration drops the zero units that Go prints: 30m, not 30m0s.
+func formatDuration(n int64) string {
+	text := time.Duration(n).String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
+
+func parseSwitch(value string) (int64, error) {
+	switch strings.ToLower(value) {
+	case "true", "yes", "on":
+		return 1, nil
+	case "false", "no", "off":
+		return 0, nil
+	}
+	return 0, fmt.Errorf("%s is neither true nor false", spelling.Quote(value))
+}
+
+func formatSwitch(n int64) string { return strconv.FormatBool(n != 0) }
+
+func parseAcks(value string) (int64, error) {
+	switch strings.ToLower(value) {
+	case "all", "-1":
+		return -1, nil
+	case "0", "1":
+		return parseCount(value)
+	}
+	return 0, fmt.Errorf("%s is not a level of acknowledgement: use all", spelling.Quote(value))
+}
+
+func formatAcks(n int64) string {
+	if n < 0 {
+		return "all"
+	}
+	return formatCount(n)
+}
+
+func parseDelay(value string) (string, error) {
+	n, err := parseDuration(value)
+	if err != nil {
+		return "", err
+	}
+	if time.Duration(n) > maxDelay {
+		return "", fmt.Errorf("use at most %s: by default Kafka deletes a record after a week, waiting or not", formatDuration(int64(maxDelay)))
+	}
+	return formatDuration(n), nil
+}
+
+// parseStart needs a time's zone, since the machine's own must not decide
+// what is generated.
+func parseStart(value string) (string, error) {
+	if word, ok := spelling.Match(value, []string{startEarliest, startLatest}); ok {
+		return word, nil
+	}
+	t, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(value), " ", "T", 1))
+	if err != nil || t.Unix() < 0 || t.UTC().Year() > 9999 {
+		return "", fmt.Errorf("%s is not a position: use earliest, latest, or a time since 1970 with its zone, as in 2026-01-31T09:00:00Z", spelling.Quote(value))
+	}
+	return t.UTC().Format(time.RFC3339Nano), nil
+}
