@@ -27,7 +27,7 @@ func Serve(ctx context.Context, timeout time.Duration, closeAll func(context.Con
 	select {
 	case err = <-stopped:
 	case <-deadline.Done():
-		err = fmt.Errorf("did not stop within SHUTDOWN_TIMEOUT (%v)", timeout)
+		err = fmt.Errorf("did not stop within SHUTDOWN_TIMEOUT (%v) after: %w", timeout, context.Cause(ctx))
 	}
 	return errors.Join(err, closeAll(deadline))
 }

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Partitions reads a fixed set of partitions. The group only stores the
@@ -57,28 +59,38 @@ func (ps Partitions) Join(ctx context.Context, s *Session) (Member, error) {
 type manualMember struct{ client *kgo.Client }
 
 func (m manualMember) commits(ctx context.Context, topic, group string, partitions Partitions) (map[int32]kgo.EpochOffset, error) {
-	admin := kadm.NewClient(m.client)
-	topics, err := admin.ListTopics(ctx, topic)
+	topics, err := kadm.NewClient(m.client).ListTopics(ctx, topic)
 	if err = errors.Join(err, topics.Error()); err != nil {
 		return nil, fmt.Errorf("describing %s: %w; %w", topic, err, ErrRejoin)
 	}
-	stored, err := admin.FetchOffsets(kadm.RequireStable(ctx), group)
+	if n := len(topics[topic].Partitions); int(slices.Max(partitions)) >= n {
+		return nil, fmt.Errorf("KAFKA_PARTITIONS names partition %d, but %s has only 0 to %d", slices.Max(partitions), topic, n-1)
+	}
+
+	// Only these partitions: the others may always have a commit pending.
+	req := kmsg.NewPtrOffsetFetchRequest()
+	req.Group, req.RequireStable = group, true
+	req.Topics = []kmsg.OffsetFetchRequestTopic{{Topic: topic, Partitions: partitions}}
+	resp, err := req.RequestWith(ctx, m.client)
+	if err == nil {
+		err = kerr.ErrorForCode(resp.ErrorCode)
+	}
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return nil, fmt.Errorf("fetching offsets: %w; %w", err, ErrRejoin)
 	}
-
 	commits := make(map[int32]kgo.EpochOffset)
 	for _, p := range partitions {
-		if n := len(topics[topic].Partitions); int(p) >= n {
-			return nil, fmt.Errorf("KAFKA_PARTITIONS names partition %d, but %s has only 0 to %d", p, topic, n-1)
-		}
-		switch commit, found := stored.Lookup(topic, p); {
-		case !found:
-			commits[p] = kgo.EpochOffset{Epoch: -1, Offset: -1}
-		case commit.Err != nil:
-			return nil, fmt.Errorf("fetching the offset of partition %d: %w; %w", p, commit.Err, ErrRejoin)
-		default:
-			commits[p] = kgo.EpochOffset{Epoch: commit.LeaderEpoch, Offset: commit.At}
+		commits[p] = kgo.EpochOffset{Epoch: -1, Offset: -1}
+	}
+	if err != nil {
+		return commits, nil // a new group
+	}
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions {
+			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+				return nil, fmt.Errorf("fetching the offset of partition %d: %w; %w", p.Partition, err, ErrRejoin)
+			}
+			commits[p.Partition] = kgo.EpochOffset{Epoch: p.LeaderEpoch, Offset: p.Offset}
 		}
 	}
 	return commits, nil

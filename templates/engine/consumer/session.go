@@ -99,6 +99,10 @@ func (c *Consumer) runSession(ctx context.Context, start Start) error {
 
 // newClient returns a client that fetches as every session must.
 func (s *Session) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
+	if s.cfg.Wait != nil {
+		// Most of a full-sized fetch would only be decoded to wait, or be dropped.
+		opts = append(opts, kgo.FetchMaxPartitionBytes(16<<10))
+	}
 	return s.cfg.Client.New(append(opts,
 		kgo.WithContext(s.alive),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),

@@ -59,6 +59,8 @@ func (s *Store) transact(ctx context.Context, calls []*call, run func(*call, Tx)
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(ctx, s.cfg.txTimeout())
 	defer cancel()
+	// An effect that never returns must not keep the connection.
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	tx, err := conn.BeginTx(ctx, nil)
 	if err != nil {
 		return consumer.Outage(fmt.Errorf("beginning a transaction: %w", err))

@@ -1,0 +1,81 @@
+package cli_test
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/kgen/kgen/internal/brokertest"
+	"github.com/kgen/kgen/templates/engine/cli"
+	"github.com/kgen/kgen/templates/engine/event"
+	"github.com/kgen/kgen/templates/engine/producer"
+)
+
+func setUp(t *testing.T) (*brokertest.Broker, cli.Lines) {
+	t.Parallel()
+	b := brokertest.Start(t, kfake.SeedTopics(1, "t"))
+	p, err := producer.New(producer.Config{
+		Client: b.Config(), Topic: "t", MaxRecordBytes: 100, BufferRecords: 10, BufferBytes: 1000, DeliveryTimeout: time.Minute,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = p.Close(t.Context()) })
+	return b, cli.Lines{Producer: p, IDField: "n", MaxBytes: 100, Parse: func(line []byte) (event.Event, error) {
+		return event.Event{Value: line}, json.Unmarshal(line, new(struct{}))
+	}}
+}
+
+func TestLines(t *testing.T) {
+	const first, second = `{"n":"a"}`, `{"n":12345678901234567890}`
+	for name, tc := range map[string]struct {
+		in      string
+		stored  []string
+		lastOut string
+		err     string
+	}{
+		"as Windows saves it": {
+			in: "\ufeff" + first + "\r\n \r\n" + second, stored: []string{first, second},
+			lastOut: `{"line":3,"id":"12345678901234567890","outcome":"acknowledged","partition":0,"offset":1}`,
+		},
+		"a bad line":     {in: first + "\n{\n" + second, stored: []string{first}, err: "line 2: unexpected end"},
+		"no id":          {in: `{"n":null}`, err: `line 1: no string or number in field "n"`},
+		"UTF-16":         {in: "\xff\xfe{\x00", err: "save it as UTF-8"},
+		"an endless one": {in: first + "\n" + strings.Repeat("x", 1<<20), stored: []string{first}, err: "line 2: longer than"},
+		"too large with its id": {
+			in: `{"n":"` + strings.Repeat("x", 60) + `"}`, lastOut: `"outcome":"failed"`, err: "1 of 1 events were not acknowledged",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b, lines := setUp(t)
+			var out strings.Builder
+			err := lines.Send(t.Context(), strings.NewReader(tc.in), &out)
+			if (err == nil) != (tc.err == "") || err != nil && !strings.Contains(err.Error(), tc.err) || !strings.Contains(out.String(), tc.lastOut) {
+				t.Errorf("Send = %v, and printed %s", err, &out)
+			}
+			var stored []string
+			for _, r := range b.Read("t") {
+				stored = append(stored, string(r.Value))
+			}
+			if !slices.Equal(stored, tc.stored) {
+				t.Errorf("the topic holds %q, want %q", stored, tc.stored)
+			}
+		})
+	}
+}
+
+func TestInterruptDoesNotWaitForInput(t *testing.T) {
+	_, lines := setUp(t)
+	in, never := io.Pipe()
+	defer never.Close()
+	stop := brokertest.Go(t, func(ctx context.Context) error { return lines.Send(ctx, in, io.Discard) })
+	if err := stop(); err == nil {
+		t.Error("an interrupted run reported success")
+	}
+}

@@ -1,0 +1,327 @@
+package consumer
+
+import (
+	"flag"
+	"maps"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"pgregory.net/rapid"
+)
+
+func TestMain(m *testing.M) {
+	// Defaults, which the command line overrides.
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.steps": "150", "rapid.checks": "150"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+const modelPartitions = 3
+
+// model plays the broker, the workers and the session around a board, and
+// checks the board against a plain account of what has happened.
+type model struct {
+	board
+	first bool // commit before handling
+
+	logs    [modelPartitions][]*kgo.Record
+	commits [modelPartitions]int64
+	now     time.Time
+
+	running  []*task
+	resting  []*task
+	inFlight []mark
+
+	runs      map[*kgo.Record]int
+	succeeded map[*kgo.Record]bool // while its window was open
+	published map[*kgo.Record]int  // an output is the record itself
+}
+
+func TestBoard(t *testing.T) {
+	for name, rule := range map[string]Rule{"commit after": CommitAfterHandling, "commit first": CommitBeforeHandling} {
+		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
+			m := &model{
+				first: rule == CommitBeforeHandling,
+				runs:  map[*kgo.Record]int{}, succeeded: map[*kgo.Record]bool{}, published: map[*kgo.Record]int{},
+			}
+			m.board = newBoard(Config{
+				Rule:   rule,
+				Order:  rapid.SampledFrom([]Order{ByKey, ByPartition, Unordered}).Draw(t, "order"),
+				Window: Limit{Records: rapid.IntRange(1, 30).Draw(t, "window"), Bytes: 1 << 20},
+				Wait:   func(r *kgo.Record) time.Duration { return r.Timestamp.Sub(m.now) },
+			})
+			t.Repeat(map[string]func(*rapid.T){
+				"produce": m.produce, "assign": m.assign, "fetch": m.fetch, "tick": m.tick,
+				"start": m.start, "start too": m.start, "finish": m.finish, "fail": m.failOne, "retry": m.retryOne,
+				"send commit": m.sendCommit, "answer commit": m.answerCommit,
+				"drain": m.drainOne, "hand over": m.handOver,
+				"": m.check,
+			})
+			m.heal(t)
+		}))
+	}
+}
+
+func (m *model) produce(t *rapid.T) {
+	p := rapid.Int32Range(0, modelPartitions-1).Draw(t, "partition")
+	for range rapid.IntRange(1, 6).Draw(t, "records") {
+		offset := int64(rapid.SampledFrom([]int{0, 0, 0, 1, 7}).Draw(t, "gap"))
+		if n := len(m.logs[p]); n > 0 {
+			offset += m.logs[p][n-1].Offset + 1
+		}
+		m.logs[p] = append(m.logs[p], &kgo.Record{
+			Partition: p, Offset: offset, Value: []byte("v"),
+			Key:       rapid.SampledFrom([][]byte{nil, {}, []byte("a"), []byte("b"), []byte("c")}).Draw(t, "key"),
+			Timestamp: m.now.Add(rapid.SampledFrom([]time.Duration{0, 0, 0, 1}).Draw(t, "delay")),
+		})
+	}
+}
+
+func (m *model) assign(*rapid.T) {
+	for p := range int32(modelPartitions) {
+		if m.windows[p] == nil {
+			m.open(p, kgo.EpochOffset{Offset: m.commits[p]}, true)
+		}
+	}
+}
+
+func (m *model) owned() []*window {
+	var windows []*window
+	for _, p := range slices.Sorted(maps.Keys(m.windows)) {
+		windows = append(windows, m.windows[p])
+	}
+	return windows
+}
+
+func (m *model) fetch(*rapid.T) {
+	for _, w := range m.owned() {
+		for _, r := range m.logs[w.partition] {
+			if r.Offset >= w.next && !w.draining && !w.exceeds(m.share()) {
+				w.arrive(r)
+			}
+		}
+		m.admit(w)
+	}
+}
+
+func (m *model) tick(t *rapid.T) {
+	m.now = m.now.Add(1)
+	m.fetch(t)
+}
+
+func (m *model) start(t *rapid.T) {
+	next := m.next()
+	if next == nil {
+		m.checkNothingIsLeftIdle(t)
+		return
+	}
+	r := next.Record
+	if r.Timestamp.After(m.now) {
+		t.Fatalf("%d:%d started early", r.Partition, r.Offset)
+	}
+	if next.window.closed {
+		t.Fatalf("%d:%d started after its partition was given up", r.Partition, r.Offset)
+	}
+	for _, other := range slices.Concat(m.running, m.resting) {
+		if other.state != withdrawn && m.sameLane(r, other.Record) {
+			t.Fatalf("%d:%d started while %d:%d holds its lane", r.Partition, r.Offset, other.Record.Partition, other.Record.Offset)
+		}
+	}
+	if m.runs[r]++; m.first && (m.runs[r] > 1 || m.commits[r.Partition] <= r.Offset) {
+		t.Fatalf("%d:%d started twice, or before its commit", r.Partition, r.Offset)
+	}
+	for _, earlier := range m.logs[r.Partition] {
+		if !m.first && earlier.Offset < r.Offset && m.sameLane(r, earlier) && !m.succeeded[earlier] {
+			t.Fatalf("%d:%d overtook %d", r.Partition, r.Offset, earlier.Offset)
+		}
+	}
+	m.running = append(m.running, next)
+}
+
+func (m *model) sameLane(a, b *kgo.Record) bool {
+	if m.sched.order == ByKey {
+		return a.Key != nil && b.Key != nil && string(a.Key) == string(b.Key)
+	}
+	return m.sched.order == ByPartition && a.Partition == b.Partition
+}
+
+// checkNothingIsLeftIdle holds when a worker finds no work: a task may wait only
+// for its commit, or for a task of its own lane that is running or resting.
+func (m *model) checkNothingIsLeftIdle(t *rapid.T) {
+	for _, w := range m.owned() {
+		for _, waiting := range w.tasks {
+			if waiting.state != queued || m.first && waiting.Record.Offset >= w.committed.Offset {
+				continue
+			}
+			if !slices.ContainsFunc(slices.Concat(m.running, m.resting), func(busy *task) bool {
+				return busy.state != withdrawn && m.sameLane(busy.Record, waiting.Record)
+			}) {
+				t.Fatalf("%d:%d waits although its lane is free", w.partition, waiting.Record.Offset)
+			}
+		}
+	}
+}
+
+func pick(t *rapid.T, tasks *[]*task) *task {
+	if len(*tasks) == 0 {
+		t.Skip("no such task")
+	}
+	i := rapid.IntRange(0, len(*tasks)-1).Draw(t, "task")
+	picked := (*tasks)[i]
+	*tasks = slices.Delete(*tasks, i, i+1)
+	return picked
+}
+
+func (m *model) finish(t *rapid.T) {
+	done := pick(t, &m.running)
+	if !done.window.closed {
+		m.succeeded[done.Record] = true
+	}
+	if !m.first {
+		done.Outputs = []*kgo.Record{done.Record}
+	}
+	m.succeed(done)
+}
+
+func (m *model) failOne(t *rapid.T) {
+	if m.first {
+		t.Skip("Once turns every failure into success")
+	}
+	if failed := pick(t, &m.running); m.fail(failed) {
+		m.resting = append(m.resting, failed)
+	}
+}
+
+func (m *model) retryOne(t *rapid.T) { m.retry(pick(t, &m.resting)) }
+
+func (m *model) sendCommit(*rapid.T) {
+	if m.inFlight == nil {
+		m.inFlight = m.marks()
+	}
+}
+
+func (m *model) answerCommit(t *rapid.T) {
+	if rapid.IntRange(0, 3).Draw(t, "refused") > 0 {
+		m.store(t)
+	}
+	m.inFlight = nil
+}
+
+func (m *model) store(t *rapid.T) {
+	for _, mark := range m.inFlight {
+		p := mark.window.partition
+		if m.windows[p] != mark.window || mark.at.Offset < m.commits[p] {
+			t.Fatalf("the commit of partition %d is stale, or moves back from %d to %d", p, m.commits[p], mark.at.Offset)
+		}
+		m.commits[p] = mark.at.Offset
+		for _, output := range mark.outputs {
+			m.published[output]++
+		}
+		m.confirm(mark)
+	}
+	m.inFlight = nil
+}
+
+func (m *model) pickWindow(t *rapid.T) *window {
+	if len(m.windows) == 0 || rapid.IntRange(0, 2).Draw(t, "rarely") > 0 {
+		t.Skip("not now")
+	}
+	return m.owned()[rapid.IntRange(0, len(m.windows)-1).Draw(t, "window")]
+}
+
+func (m *model) drainOne(t *rapid.T) { m.drain(m.pickWindow(t)) }
+
+// handOver ends an assignment: at a deadline, or by loss if nothing is committed.
+func (m *model) handOver(t *rapid.T) {
+	w := m.pickWindow(t)
+	m.close(w)
+	m.answerCommit(t) // the session waits for the commit under way
+	if rapid.Bool().Draw(t, "revoked") {
+		m.sendCommit(t)
+		m.store(t)
+	}
+	m.remove(w)
+}
+
+func (m *model) check(t *rapid.T) {
+	for p, log := range m.logs {
+		for _, r := range log {
+			covered := r.Offset < m.commits[p]
+			if !m.first && covered && !m.succeeded[r] {
+				t.Fatalf("the commit %d:%d passed %d, which has not finished", p, m.commits[p], r.Offset)
+			}
+			if n := m.published[r]; !m.first && (covered && n != 1 || !covered && n != 0) {
+				t.Fatalf("the output of %d:%d was published %d times with the commit at %d", p, r.Offset, n, m.commits[p])
+			}
+		}
+	}
+	for _, w := range m.owned() {
+		if len(w.tasks) > m.limit.Records {
+			t.Fatalf("partition %d holds %d tasks, over the limit of %d", w.partition, len(w.tasks), m.limit.Records)
+		}
+	}
+}
+
+// heal stops the faults. Everything must then drain, and leave nothing behind.
+func (m *model) heal(t *rapid.T) {
+	for range 10_000 {
+		m.store(t)
+		for _, w := range m.owned() {
+			if w.draining && w.open == 0 {
+				m.close(w)
+				m.sendCommit(t)
+				m.store(t)
+				m.remove(w)
+			}
+		}
+		m.assign(t)
+		m.tick(t)
+		for len(m.resting) > 0 {
+			m.retryOne(t)
+		}
+		m.start(t)
+		for len(m.running) > 0 {
+			m.finish(t)
+		}
+		m.sendCommit(t)
+		m.check(t)
+		if m.caughtUp() {
+			return
+		}
+	}
+	t.Fatalf("it never caught up: commits %v, %d lanes", m.commits, len(m.sched.lanes))
+}
+
+func (m *model) caughtUp() bool {
+	for p, log := range m.logs {
+		w := m.windows[int32(p)]
+		if len(log) > 0 && m.commits[p] <= log[len(log)-1].Offset || w.draining || w.bytes != 0 || w.open != 0 {
+			return false
+		}
+	}
+	return len(m.sched.lanes) == 0 && len(m.sched.ready) == 0
+}
+
+func TestDrainClosesTheGapsAndStartsNothingNew(t *testing.T) {
+	b := newBoard(Config{Rule: CommitAfterHandling, Order: ByKey, Window: Limit{Records: 10, Bytes: 1000}})
+	w := b.open(0, kgo.EpochOffset{}, true)
+	for offset, key := range []string{"a", "a", "b", "c"} {
+		w.arrive(&kgo.Record{Offset: int64(offset), Key: []byte(key)})
+	}
+	b.admit(w)
+	first, third := b.next(), b.next()
+	b.succeed(third)
+	b.drain(w)
+	for next := first; next != nil; next = b.next() {
+		b.succeed(next)
+	}
+	if w.open != 0 || w.finished.Offset != 3 {
+		t.Errorf("%d tasks are open and the prefix ends at %d; want none, and 3", w.open, w.finished.Offset)
+	}
+}

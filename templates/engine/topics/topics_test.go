@@ -1,0 +1,37 @@
+package topics_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/kgen/kgen/internal/brokertest"
+	"github.com/kgen/kgen/templates/engine/topics"
+)
+
+func TestApplyCreatesAndNeverAlters(t *testing.T) {
+	t.Parallel()
+	b := brokertest.Start(t, kfake.SeedTopics(1, "old"))
+	topic := func(name string, replicas int) topics.Topic {
+		return topics.Topic{Name: name, Partitions: 4, ReplicationFactor: replicas, MinInsyncReplicas: 2}
+	}
+	var created []bool
+	err := topics.Apply(t.Context(), b.Config(), func(_ string, isNew bool) { created = append(created, isNew) },
+		topic("old", 3), topic("new", 3), topic("wide", 4))
+	if err == nil || !strings.Contains(err.Error(), "needs 4 live brokers") || !slices.Equal(created, []bool{false, true}) {
+		t.Errorf("Apply = %v, having reported %v", err, created)
+	}
+	if old, made := len(b.PartitionInfos("old")), len(b.PartitionInfos("new")); old != 1 || made != 4 {
+		t.Errorf("the topics have %d and %d partitions, want 1 and 4", old, made)
+	}
+}
+
+func TestAwaitNamesAMissingTopicAndItsCure(t *testing.T) {
+	t.Parallel()
+	b := brokertest.Start(t, kfake.SeedTopics(1, "there"))
+	if err := topics.Await(t.Context(), b.Config(), "there", "missing"); err == nil || !strings.Contains(err.Error(), "missing does not exist: create it with `test topics apply`") {
+		t.Errorf("Await = %v", err)
+	}
+}

@@ -1,0 +1,79 @@
+package templates_test
+
+import (
+	"go/parser"
+	"go/token"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/profiles"
+)
+
+func TestProjectHoldsOnlyWhatItsAnswersNeed(t *testing.T) {
+	parts := map[string]*regexp.Regexp{
+		"consumer":     regexp.MustCompile(`package consumer|kgo\.ConsumerGroup`),
+		"producer":     regexp.MustCompile(`package producer|SendAsync`),
+		"dead letters": regexp.MustCompile(`(?i)dead.?letter|kafka_dlt`),
+		"transactions": regexp.MustCompile(`TransactionalID|BeginTransaction`),
+		"dedupe":       regexp.MustCompile(`database/sql|kgen_handled`),
+		"postgres":     regexp.MustCompile(`jackc/pgx`),
+		"sqlite":       regexp.MustCompile(`modernc\.org`),
+		"commit first": regexp.MustCompile(`CommitBeforeHandling`),
+	}
+	for _, tc := range []struct {
+		answers profiles.Answers
+		want    string
+	}{
+		{profiles.Answers{"semantics": "at-most-once"}, "consumer, producer, commit first"},
+		{profiles.Answers{"semantics": "at-least-once", "role": "producer"}, "producer"},
+		{profiles.Answers{"semantics": "at-least-once", "role": "consumer"}, "consumer, dead letters"},
+		{profiles.Answers{"profile": "exactly-once-kafka"}, "consumer, dead letters, transactions"},
+		{profiles.Answers{"semantics": "exactly-once", "dedupe": "postgres"}, "consumer, producer, dead letters, dedupe, postgres"},
+		{profiles.Answers{"semantics": "exactly-once", "dedupe": "sqlite", "role": "consumer"}, "consumer, dead letters, dedupe, sqlite"},
+	} {
+		files := render(t, tc.answers)
+		for part, pattern := range parts {
+			var found []string
+			for _, f := range files {
+				if (strings.HasSuffix(f.Path, ".go") || f.Path == "go.mod") && pattern.Match(f.Content) {
+					found = append(found, f.Path)
+				}
+			}
+			if want := strings.Contains(tc.want, part); want != (len(found) > 0) {
+				t.Errorf("%v: %s wanted: %t; found in %v", tc.answers, part, want, found)
+			}
+		}
+	}
+}
+
+func TestProjectImportsOnlyItsOwnEngine(t *testing.T) {
+	for _, f := range render(t, profiles.Answers{"profile": "exactly-once-kafka"}) {
+		if !strings.HasSuffix(f.Path, ".go") {
+			continue
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), f.Path, f.Content, parser.ImportsOnly)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, imported := range file.Imports {
+			if strings.Contains(imported.Path.Value, "/kgen/") {
+				t.Errorf("%s imports %s", f.Path, imported.Path.Value)
+			}
+		}
+	}
+}
+
+func render(t *testing.T, answers profiles.Answers) generator.Files {
+	t.Helper()
+	spec, err := profiles.Resolve(answers.With(profiles.Answers{"module": "example.com/orders"}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	files, err := generator.Render(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return files
+}
