@@ -47,11 +47,10 @@ type ObstacleError struct {
 }
 
 func (e *ObstacleError) Error() string {
-	cause := "holds files that would be overwritten; move them, or choose another folder"
 	if slices.Contains(e.Paths, LockPath) {
-		cause = "holds another kgen project; choose another folder"
+		return fmt.Sprintf("%s holds another kgen project: name another folder, as in kgen new DIR", e.Dir)
 	}
-	return fmt.Sprintf("%s %s:\n  %s", e.Dir, cause, strings.Join(e.Paths, "\n  "))
+	return fmt.Sprintf("%s holds files that would be overwritten; move them, or name another folder:\n  %s", e.Dir, strings.Join(e.Paths, "\n  "))
 }
 
 // NewPlan compares files with what dir holds, if it exists, and changes
@@ -125,29 +124,36 @@ func combine(f File, theirs []byte) ([]byte, bool) {
 		if bytes.Contains(withLF(theirs), f.Content) {
 			return theirs, true
 		}
-		return appendText(theirs, f.Content), true
+		return paragraphs(theirs, lineEndsOf(theirs, f.Content)), true
 	case ".gitignore", ".gitattributes":
-		return appendText(theirs, missingLines(theirs, f.Content)), true
+		// In these files the last rule wins, so theirs go last, behind any BOM.
+		rules, _ := bytes.CutPrefix(theirs, []byte("\ufeff"))
+		ours := lineEndsOf(theirs, missingLines(rules, f.Content))
+		return slices.Concat(theirs[:len(theirs)-len(rules)], paragraphs(ours, rules)), true
 	case profiles.AnswersFileName:
 		return combineAnswers(theirs, f.Content)
 	}
 	return nil, false
 }
 
-// appendText adds a paragraph to theirs, with their kind of line ends.
-func appendText(theirs, ours []byte) []byte {
-	if len(ours) == 0 || len(theirs) == 0 {
-		return slices.Concat(theirs, ours)
+// paragraphs joins two texts with a blank line.
+func paragraphs(first, second []byte) []byte {
+	if len(first) == 0 || len(second) == 0 {
+		return slices.Concat(first, second)
 	}
 	gap := "\n"
-	if !bytes.HasSuffix(theirs, []byte("\n")) {
+	if !bytes.HasSuffix(first, []byte("\n")) {
 		gap = "\n\n"
 	}
-	ours = slices.Concat([]byte(gap), ours)
-	if bytes.Contains(theirs, []byte("\r\n")) {
-		ours = bytes.ReplaceAll(ours, []byte("\n"), []byte("\r\n"))
+	return slices.Concat(first, lineEndsOf(first, []byte(gap)), second)
+}
+
+// lineEndsOf returns text with the kind of line ends that model has.
+func lineEndsOf(model, text []byte) []byte {
+	if bytes.Contains(model, []byte("\r\n")) {
+		return bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	}
-	return slices.Concat(theirs, ours)
+	return text
 }
 
 func missingLines(theirs, ours []byte) []byte {

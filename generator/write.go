@@ -46,11 +46,15 @@ func (p Plan) Write(ctx context.Context) error {
 }
 
 func (p Plan) write(ctx context.Context) error {
-	root, missing, err := nearestFolder(p.Dir)
+	dir, err := filepath.Abs(p.Dir)
 	if err != nil {
 		return err
 	}
-	prefix := fmt.Sprintf(".kgen-staging-%08x-", crc32.ChecksumIEEE([]byte(missing)))
+	root, missing, err := nearestFolder(dir)
+	if err != nil {
+		return err
+	}
+	prefix := fmt.Sprintf(".kgen-staging-%08x-", crc32.ChecksumIEEE([]byte(dir)))
 	staging, err := os.MkdirTemp(root, prefix)
 	if err != nil {
 		return err
@@ -76,12 +80,15 @@ func (p Plan) write(ctx context.Context) error {
 		return errors.Join(err, m.undo())
 	}
 	removeLeftovers(root, prefix)
+	if missing == "" {
+		removeLeftovers(filepath.Dir(root), prefix) // of a run that was killed just after it made dir
+	}
 	return nil
 }
 
 // nearestFolder splits dir into the part that exists and the part that is missing.
 func nearestFolder(dir string) (root, missing string, err error) {
-	for root = filepath.Clean(dir); ; root = filepath.Dir(root) {
+	for root = dir; ; root = filepath.Dir(root) {
 		if _, err = os.Stat(root); !errors.Is(err, fs.ErrNotExist) || root == filepath.Dir(root) {
 			return root, missing, err
 		}

@@ -28,7 +28,7 @@ promises:
 
   # Failures
   - when: {dead-letters: true, limited-attempts: false}
-    text: An error is retried with backoff for as long as it takes. A record fails only by a permanent error, a panic, or being undecodable.
+    text: An error is retried with backoff for as long as it takes. A record fails only by its own fault, such as a permanent error, a panic, or being undecodable.
   - when: {dead-letters: true, limited-attempts: true}
     text: An error is retried with backoff. A record fails by a permanent error, a panic, being undecodable, or using up its attempts (${consumer.max_attempts}).
   - when: {on-failure: dead-letter}
@@ -72,7 +72,7 @@ limits:
 
   # Failures
   - when: {on-failure: dead-letter, ordering: [key, partition]}
-    text: Later records of its key go on without a dead letter, so a replayed one runs out of order.
+    text: When a record is dead-lettered, the later ones of its key go on without it, so a replay runs it out of order.
   - when: {on-failure: dead-letter, ordering: total}
     brief: true
     text: "Dead letters leave holes in the order: later records go on without them, and a replayed one runs out of order."

@@ -98,7 +98,7 @@ var questions = []Question{
 	},
 	{
 		Key:     KeyDedupe,
-		Usage:   "database that remembers handled events (required for exactly-once)",
+		Usage:   "database that remembers handled events (exactly-once has no default)",
 		Prompt:  "Which database holds the handler's work?",
 		Help:    "The event's id is saved in the same transaction as your handler's writes, so a repeat is recognised and skipped. Only writes to this database happen exactly once: an email or an HTTP call can still be repeated.",
 		Default: string(NoStore),
@@ -116,7 +116,7 @@ var questions = []Question{
 		Default: string(OrderKey),
 		Choices: []Choice{
 			{Value: string(OrderKey), Summary: "those with the same key, such as one account's"},
-			{Value: string(OrderNone), Summary: "none: any may overtake another"},
+			{Value: string(OrderNone), Summary: "no order: any may overtake another"},
 			{Value: string(OrderPartition), Summary: "all within each partition (a slice of the topic)"},
 			{Value: string(OrderTotal), Summary: "all of them: one at a time, so it cannot scale out"},
 		},

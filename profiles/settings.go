@@ -73,7 +73,7 @@ func (d *definition) prepare() (err error) {
 
 // apply fills every field of s.Settings, and lists in s.Applied those that
 // apply. A profile's value wins over a default, one that follows from an
-// answer over the profile's, and --set over all but a fixed one.
+// answer over the profile's, and --set over all. Nothing changes a fixed one.
 func (d *defaults) apply(s *Spec, p Profile) error {
 	overrides := slices.Concat(p.Settings, d.Overrides)
 	numbers := make(map[string]int64, len(d.Settings))
@@ -81,9 +81,14 @@ func (d *defaults) apply(s *Spec, p Profile) error {
 		def := &d.Settings[i]
 		chosen := def.override
 		for _, o := range overrides {
-			if o.Key == def.Key && o.When.holds(s) {
-				chosen = o
+			if o.Key != def.Key || !o.When.holds(s) {
+				continue
 			}
+			if chosen.Fixed && o.number != chosen.number {
+				return fmt.Errorf("profile %s: %w", p.Name, def.refuseChange(chosen))
+			}
+			o.Fixed = o.Fixed || chosen.Fixed
+			chosen = o
 		}
 		chosen, err := def.settle(s, chosen, numbers[def.AtLeast])
 		if err != nil {
@@ -111,7 +116,7 @@ func (d *definition) settle(s *Spec, chosen override, floor int64) (override, er
 		case !d.When.holds(s):
 			return chosen, refuse(Answers{d.Key: ""}, "%s applies only to %s", d.Key, d.Only)
 		case chosen.Fixed && n != chosen.number:
-			return chosen, refuse(Answers{d.Key: ""}, "%s must be %s here: %s", d.Key, format(chosen.number), clause(chosen.Reason))
+			return chosen, d.refuseChange(chosen)
 		case n != chosen.number:
 			chosen.Reason = fmt.Sprintf("Set in %s, in place of %s. %s", AnswersFileName, format(chosen.number), chosen.Reason)
 		}
@@ -128,6 +133,10 @@ func (d *definition) settle(s *Spec, chosen override, floor int64) (override, er
 		chosen.Reason = fmt.Sprintf("Raised to %s. %s", d.AtLeast, chosen.Reason)
 	}
 	return chosen, nil
+}
+
+func (d *definition) refuseChange(fixed override) *Refusal {
+	return refuse(Answers{d.Key: ""}, "%s must be %s here: %s", d.Key, d.field.format(fixed.number), clause(fixed.Reason))
 }
 
 // clause turns a sentence into the end of another.

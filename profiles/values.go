@@ -156,7 +156,11 @@ func parseStart(value string) (string, error) {
 	if word, ok := spelling.Match(value, []string{startEarliest, startLatest}); ok {
 		return word, nil
 	}
-	t, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(value), " ", "T", 1))
+	text := strings.Replace(strings.ToUpper(value), " ", "T", 1)
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		t, err = time.Parse("2006-01-02T15:04:05Z0700", text) // as date +%FT%T%z prints it
+	}
 	if err != nil || t.Unix() < 0 || t.UTC().Year() > 9999 {
 		return "", fmt.Errorf("%s is not a position: use earliest, latest, or a time since 1970 with its zone, as in 2026-01-31T09:00:00Z", spelling.Quote(value))
 	}

@@ -25,6 +25,7 @@ const choiceTemplate = `
   {{- range $i, $entry := .PageEntries}}
     {{- if eq $i $.SelectedIndex}}{{color "cyan+b"}}> {{else}}{{color "default"}}  {{end}}
     {{- $entry.Value}}{{$.GetDescription $entry}}{{color "reset"}}{{"\n"}}
+  {{- else}}  No choice matches what you typed; Backspace undoes it.{{"\n"}}
   {{- end}}
 {{- end}}`
 
@@ -83,6 +84,14 @@ func (c console) confirm(prompt, help string, proposal bool) (bool, error) {
 }
 
 func (c console) run(prompt survey.Prompt, answer any, options ...survey.AskOpt) error {
+	// Survey draws a prompt before it turns off echo and signals, and a key
+	// pressed in between would be printed, or kill kgen with the cursor hidden.
+	mode := terminal.NewRuneReader(terminal.Stdio{In: c.in, Out: c.out})
+	if err := mode.SetTermMode(); err != nil {
+		return fmt.Errorf("cannot ask on this terminal (%w): give the answers as flags", err)
+	}
+	defer mode.RestoreTermMode() //nolint:errcheck // It fails only if the terminal is gone.
+
 	options = append(options, survey.WithStdio(c.in, c.out, c.out),
 		survey.WithIcons(func(icons *survey.IconSet) { icons.Help.Text = "i" }))
 	err := survey.AskOne(prompt, answer, options...)

@@ -4,6 +4,7 @@ package wizard
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -60,7 +61,26 @@ func (w *Wizard) Ask(given profiles.Answers) (profiles.Spec, error) {
 			return profiles.Spec{}, err
 		}
 	}
-	return w.catalog.Resolve(w.answers)
+	return w.resolve(given)
+}
+
+// resolve returns the spec without the answers that only accepted a default,
+// so that those stay defaults in kgen.yaml and in the equivalent flags.
+func (w *Wizard) resolve(given profiles.Answers) (profiles.Spec, error) {
+	spec, err := w.catalog.Resolve(w.answers)
+	if err != nil {
+		return profiles.Spec{}, err
+	}
+	for _, q := range profiles.Questions() {
+		if given[q.Key] != "" {
+			continue
+		}
+		shorter, err := w.catalog.Resolve(spec.Given.With(profiles.Answers{q.Key: ""}))
+		if err == nil && maps.Equal(shorter.Resolved, spec.Resolved) {
+			spec = shorter
+		}
+	}
+	return spec, nil
 }
 
 // askNames asks for the module, and for a name if the module cannot give one.
@@ -99,10 +119,6 @@ func (w *Wizard) askAdvanced() error {
 	if err != nil || !yes {
 		return err
 	}
-	// The topics were agreed to, so a new name must not change them.
-	for _, key := range []string{profiles.KeyTopic, profiles.KeyOutputTopic} {
-		w.answers = w.answers.With(profiles.Answers{key: spec.Resolved[key]})
-	}
 	return w.ask(open...)
 }
 
@@ -126,11 +142,8 @@ func (w *Wizard) ask(keys ...string) error {
 		if err != nil {
 			return err
 		}
-		// An accepted default stays a default, unless the answers need it spelt out.
-		if key == profiles.KeyModule || value != spec.Resolved[key] || spec.Given[key] != "" {
-			if err := w.answers.Set(key, value); err != nil {
-				return err
-			}
+		if err := w.answers.Set(key, value); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -159,7 +172,7 @@ func (w *Wizard) enter(q profiles.Question, spec profiles.Spec) (string, error) 
 	}
 	return w.console.enter(q.Prompt, q.Help, proposal, func(value string) error {
 		if strings.TrimSpace(value) == "" {
-			return errors.New(q.Help)
+			return errors.New("this has no default: type an answer, or ? and Enter for help")
 		}
 		trial := w.answers.With(nil)
 		if err := trial.Set(q.Key, value); err != nil {

@@ -21,7 +21,8 @@ const (
 	MaxDepth = 8
 )
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+// plainSpace undoes what editors and web pages do to line ends and spaces.
+var plainSpace = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 
 // Parse reads one document whose root is a mapping, and returns the document
 // node. It reads at most MaxBytes+1 bytes.
@@ -40,7 +41,7 @@ func Parse(r io.Reader) (*yaml.Node, error) {
 	// DOS editors end a file with Ctrl-Z.
 	text = bytes.TrimRight(text, "\x1a")
 
-	dec := yaml.NewDecoder(strings.NewReader(lineEnds.Replace(string(text))))
+	dec := yaml.NewDecoder(strings.NewReader(plainSpace.Replace(string(text))))
 	var doc yaml.Node
 	if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
 		return nil, errors.New(`is empty: write one "key: value" on each line`)
@@ -64,7 +65,7 @@ func At(n *yaml.Node, err error) error {
 
 func syntaxError(err error) error {
 	cause := strings.TrimPrefix(err.Error(), "yaml: ")
-	return fmt.Errorf(`not valid YAML: %s (write "key: value", and indent with spaces)`, cause)
+	return fmt.Errorf(`not valid YAML: %s (keep only "key: value" lines and comments, indented with spaces, not tabs)`, cause)
 }
 
 // checkNoMore refuses a second document, unless it is only a closing "---".

@@ -23,7 +23,8 @@ guarantee:
       text: Anything else that the handler does, such as an email or an HTTP call, may happen more than once.
     - text: Records may share a database transaction. After a rollback they run again singly, so the handler can run again even without a crash.
     - text: Each record needs its id in the `id` header, and fails without one. The same event under two ids takes effect twice.
-    - text: Ids are kept for ever. Their table grows with each event, and nothing cleans it up.
+    - brief: true
+      text: "Ids are kept for ever: their table grows, and nothing cleans it up."
     - text: The guarantee is only as durable as the database. Restoring a backup undoes effects that Kafka counts as done.
     - when: {dedupe: sqlite}
       brief: true

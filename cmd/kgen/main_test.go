@@ -1,0 +1,212 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/kgen/kgen/profiles"
+)
+
+// patience ends a test whose process hangs.
+const patience = time.Minute
+
+var minimal = []string{"new", "--module", "example.com/orders", "--semantics", "at-least-once"}
+
+func TestMain(m *testing.M) {
+	// Under the race detector a process otherwise waits a second before it exits.
+	os.Setenv("GORACE", "atexit_sleep_ms=0")
+	testscript.Main(m, map[string]func(){"kgen": main})
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:  "testdata",
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"refused": refused, "json": jsonField},
+	})
+}
+
+// refused runs a command that must exit with 2 and change no file.
+func refused(ts *testscript.TestScript, _ bool, args []string) {
+	before := snapshot(ts.MkAbs("."))
+	err := ts.Exec(args[0], args[1:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != exitBadInput {
+		ts.Fatalf("got %v, want exit status %d", err, exitBadInput)
+	}
+	if snapshot(ts.MkAbs(".")) != before {
+		ts.Fatalf("the folder has changed")
+	}
+}
+
+// jsonField checks that stdout is one JSON value, with args[1] at the dotted
+// path args[0].
+func jsonField(ts *testscript.TestScript, _ bool, args []string) {
+	value := json.RawMessage(ts.ReadFile("stdout"))
+	for step := range strings.SplitSeq(args[0], ".") {
+		if i, err := strconv.Atoi(step); err == nil {
+			var list []json.RawMessage
+			ts.Check(json.Unmarshal(value, &list))
+			value = list[i]
+			continue
+		}
+		var object map[string]json.RawMessage
+		ts.Check(json.Unmarshal(value, &object))
+		value = object[step]
+	}
+	var got bytes.Buffer
+	if err := json.Compact(&got, value); err != nil || got.String() != args[1] {
+		ts.Fatalf("%s is %s, want %s", args[0], &got, args[1])
+	}
+}
+
+// snapshot returns the names and contents of all that dir holds.
+func snapshot(dir string) string {
+	var out strings.Builder
+	fsys := os.DirFS(dir)
+	_ = fs.WalkDir(fsys, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || path == "." {
+			return err
+		}
+		if path == ".tmp" { // a script's TMPDIR
+			return fs.SkipDir
+		}
+		out.WriteString(path + "\n")
+		if entry.IsDir() {
+			return nil
+		}
+		content, err := fs.ReadFile(fsys, path)
+		out.Write(content)
+		return err
+	})
+	return out.String()
+}
+
+func command(t *testing.T, dir, name string, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Dir = dir
+	return cmd
+}
+
+func succeed(t *testing.T, cmd *exec.Cmd) {
+	t.Helper()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %v\n%s", cmd.Args, err, out)
+	}
+}
+
+func checkRefused(t *testing.T, cmd *exec.Cmd, want string) {
+	t.Helper()
+	out, _ := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != exitBadInput || !strings.Contains(string(out), want) {
+		t.Errorf("%v with %q, want exit status %d with %q", cmd.ProcessState, out, exitBadInput, want)
+	}
+	if left := snapshot(cmd.Dir); left != "" {
+		t.Errorf("left behind: %.200s", left)
+	}
+}
+
+func TestWithoutATerminalItNamesTheMissingFlags(t *testing.T) {
+	const want = "missing --module and --semantics (at-least-once, exactly-once or at-most-once)"
+	t.Run("closed input", func(t *testing.T) {
+		checkRefused(t, command(t, t.TempDir(), "sh", "-c", "exec kgen new <&-"), want)
+	})
+	t.Run("one newline", func(t *testing.T) {
+		cmd := command(t, t.TempDir(), "kgen", "new")
+		cmd.Stdin = strings.NewReader("\n")
+		checkRefused(t, cmd, want)
+	})
+	t.Run("a pipe that stays open", func(t *testing.T) {
+		cmd := command(t, t.TempDir(), "kgen", "new")
+		if _, err := cmd.StdinPipe(); err != nil {
+			t.Fatal(err)
+		}
+		checkRefused(t, cmd, want)
+	})
+}
+
+func TestSameBytesInAnyEnvironment(t *testing.T) {
+	zones := []string{"UTC", "Asia/Kolkata", "America/St_Johns", "Pacific/Kiritimati"}
+	locales := []string{"C", "tr_TR.UTF-8", "de_DE.ISO-8859-1"}
+	var first string
+	for i := range 50 {
+		dir := t.TempDir()
+		cmd := command(t, dir, "kgen", append(minimal, "--start", "2026-03-29T02:30:00+02:00", "--set", "consumer.workers=8", "--set", "topic.partitions=3")...)
+		if i > 0 {
+			cmd.Env = []string{
+				"PATH=", "HOME=" + t.TempDir(), "GOMODCACHE=" + t.TempDir(), "GORACE=" + os.Getenv("GORACE"),
+				"TZ=" + zones[i%len(zones)], "LC_ALL=" + locales[i%len(locales)],
+			}
+		}
+		succeed(t, cmd)
+		if got := snapshot(dir); i == 0 {
+			first = got
+		} else if got != first {
+			t.Fatalf("the project differs under %v", cmd.Env)
+		}
+	}
+}
+
+func TestFullDiskLeavesNothing(t *testing.T) {
+	// A limit on the size of files fails a write partway, as a full disk does.
+	script := "ulimit -f 4 && exec kgen " + strings.Join(minimal, " ")
+	checkRefused(t, command(t, t.TempDir(), "sh", "-c", script), "file too large")
+}
+
+func TestKillWhileWritingLeavesAllOrNothing(t *testing.T) {
+	whole := t.TempDir()
+	succeed(t, command(t, whole, "kgen", minimal...))
+	for range 5 {
+		dir := t.TempDir()
+		cmd := command(t, dir, "kgen", minimal...)
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+			if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+				break
+			}
+		}
+		_ = cmd.Process.Kill() // it may have finished
+		_ = cmd.Wait()
+		if got := snapshot(filepath.Join(dir, "orders")); got != "" && got != snapshot(filepath.Join(whole, "orders")) {
+			t.Fatal("the kill left part of a project")
+		}
+		succeed(t, command(t, dir, "kgen", minimal...))
+		if snapshot(dir) != snapshot(whole) {
+			entries, _ := os.ReadDir(dir)
+			t.Fatalf("the next run left %v, want only the whole project", entries)
+		}
+	}
+}
+
+func TestManualCoversEveryAnswerAndSetting(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/cli.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	names := profiles.SettingKeys()
+	for _, q := range profiles.Questions() {
+		names = append(append(names, "--"+q.Key), q.Values()...)
+	}
+	for _, p := range profiles.Builtin().Profiles() {
+		names = append(names, p.Name)
+	}
+	for _, name := range names {
+		if !bytes.Contains(manual, []byte("`"+name+"`")) {
+			t.Errorf("docs/cli.md does not mention %s", name)
+		}
+	}
+}

@@ -1,0 +1,132 @@
+//go:build unix
+
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+// checkSameAs checks that the wizard ended by printing flags, and that they
+// make the project that it made.
+func (tty *terminal) checkSameAs(flags string) {
+	tty.t.Helper()
+	tty.expectExit(0)
+	_, printed, _ := strings.Cut(tty.text(), "The same without questions:")
+	if got := strings.Join(strings.Fields(strings.ReplaceAll(printed, `\`, "")), " "); got != "kgen new "+flags {
+		tty.t.Fatalf("printed %q, want the flags %q", got, flags)
+	}
+	dir := tty.t.TempDir()
+	succeed(tty.t, command(tty.t, dir, "sh", "-c", strings.TrimSpace(printed)))
+	if snapshot(dir) != snapshot(tty.cmd.Dir) {
+		tty.t.Error("the flags make another project than the wizard did")
+	}
+}
+
+func TestWizardFromStartToEnd(t *testing.T) {
+	tty := startTerminal(t, "new")
+	tty.answer("Go module path", "not a module"+enter)
+	tty.expect("cannot be the module path")
+	tty.answer("Go module path", "example.com/orders"+enter)
+	tty.answer("What does the service do?", "z")
+	tty.answer("No choice matches", "\x7f"+enter)
+	tty.answer("a crash repeats nothing", "?")
+	tty.answer("A service can die", down+enter)
+	tty.answer("Which database", enter)
+	tty.answer("must stay in order?", enter)
+	tty.answer("Topic", enter)
+	tty.answer("advanced options", enter)
+	tty.expect("Profile: exactly-once-store")
+	tty.expect("happens once")
+	tty.expect("Write the project to orders?")
+	if snapshot(tty.cmd.Dir) != "" {
+		t.Error("it wrote before it was told to")
+	}
+	tty.send(enter)
+	tty.expect("make demo")
+	tty.checkSameAs("--module example.com/orders --semantics exactly-once --dedupe postgres")
+	tty.neverSaid("no database remembers")
+}
+
+func TestWizardOffersAProducerOnlyWhatCanWork(t *testing.T) {
+	tty := startTerminal(t, "new", "--module", "example.com/demo", "--ordering", "none")
+	tty.answer("Service name", "sender"+enter)
+	tty.answer("What does the service do?", down+enter)
+	tty.answer("after a crash you resend", down+enter)
+	tty.answer("Topic", "orders.v1"+enter)
+	tty.answer("advanced options", "y"+enter)
+	tty.answer("How are events encoded?", down+enter)
+	tty.answer("Write the project", enter)
+	tty.checkSameAs("--module example.com/demo --name sender --role producer --semantics at-most-once --ordering none --topic orders.v1 --codec bytes")
+	tty.neverSaid("Go module path", "exactly-once", "stay in order", "Consumer group")
+}
+
+func TestWizardAsksForWhatAPresetNeeds(t *testing.T) {
+	tty := startTerminal(t, "new", "--module", "example.com/orders", "--profile", "delayed", "--role", "processor", "--ordering", "key")
+	tty.answer("Topic", enter)
+	tty.answer("Topic for the results", "orders"+enter)
+	tty.expect("collides")
+	tty.answer("Topic for the results", "due"+enter)
+	tty.answer("How long", "0s"+enter)
+	tty.expect("missing --delay")
+	tty.answer("How long", "45s"+enter)
+	tty.answer("advanced options", "y"+enter)
+	tty.answer("Service name", "timer"+enter)
+	tty.answer("Consumer group", enter)
+	tty.answer("encoded", enter)
+	tty.answer("can never succeed", down+enter)
+	tty.answer("first run begin", "latest"+enter)
+	tty.answer("share the partitions", enter)
+	tty.answer("Write the project to timer", enter)
+	tty.checkSameAs("--module example.com/orders --name timer --profile delayed --role processor --ordering key " +
+		"--topic orders --output-topic due --on-failure block --start latest --delay 45s")
+}
+
+func TestWizardIgnoresKeysThatItDoesNotKnow(t *testing.T) {
+	// Alt with an arrow in three dialects, Ctrl+Right, F5, Alt+b.
+	const strange = "\x1b[1;3D\x1b\x1b[C\x1b[3D\x1b[1;5C\x1b[15~\x1bb"
+	tty := startTerminal(t, "new", "--ordering", "key", "--topic", "t")
+	tty.answer("Go module path", "example.com/"+strange+"orders"+enter)
+	tty.answer("What does the service do?", strange+enter)
+	tty.answer("What may a crash do?", strange+enter)
+	tty.answer("advanced options", strange+enter)
+	tty.answer("Write the project", enter)
+	tty.checkSameAs("--module example.com/orders --semantics at-least-once --ordering key --topic t")
+}
+
+func TestLeavingTheWizardWritesNothing(t *testing.T) {
+	for name, keys := range map[string]string{"Ctrl-C": "\x03", "Ctrl-D": "\x04"} {
+		t.Run(name, func(t *testing.T) {
+			tty := startTerminal(t, "new", "--module", "example.com/orders", "--role", "both")
+			tty.answer("What may a crash do?", keys)
+			tty.expect("nothing was written")
+			tty.expectExit(exitBadInput)
+		})
+	}
+	t.Run("declined", func(t *testing.T) {
+		tty := startTerminal(t, "new", "--module", "example.com/orders", "--role", "both", "--ordering", "key", "--topic", "t")
+		tty.answer("What may a crash do?", enter)
+		tty.answer("advanced options", enter)
+		tty.answer("Write the project", "n"+enter)
+		tty.expectExit(exitBadInput)
+	})
+}
+
+func TestWizardStaysAway(t *testing.T) {
+	for name, c := range map[string]struct {
+		args   []string
+		want   string
+		status int
+	}{
+		"from complete flags":         {minimal, "Wrote", 0},
+		"from flags that cannot work": {[]string{"new", "--role", "producer", "--delay", "1m"}, "a producer reads none", exitBadInput},
+		"from JSON":                   {[]string{"new", "--json"}, `"missing"`, exitBadInput},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tty := startTerminal(t, c.args...)
+			tty.expect(c.want)
+			tty.expectExit(c.status)
+			tty.neverSaid("Answer a few questions")
+		})
+	}
+}

@@ -1,0 +1,142 @@
+package generator
+
+import (
+	"flag"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/templates"
+)
+
+var update = flag.Bool("update", false, "rewrite the goldens")
+
+const (
+	goldenDir = "../golden"
+	// goldenSuffix hides a file from Go's tools, and keeps a go.mod or a
+	// .gitignore from taking effect.
+	goldenSuffix = ".golden"
+)
+
+func TestGolden(t *testing.T) {
+	want := map[string]string{}
+	for name, answers := range goldenCases() {
+		maps.Copy(want, goldenFiles(t, name, answers))
+	}
+	if *update {
+		if err := os.RemoveAll(goldenDir); err != nil {
+			t.Fatal(err)
+		}
+		writeTree(t, goldenDir, want)
+	}
+	have := readTree(t, goldenDir)
+	for _, path := range slices.Sorted(maps.Keys(want)) {
+		if diff := udiff.Unified("golden/"+path, "rendered", have[path], want[path]); diff != "" {
+			t.Errorf("if this change is meant, run make golden:\n%s", diff)
+		}
+	}
+	for path := range have {
+		if _, ok := want[path]; !ok {
+			t.Errorf("golden/%s is no longer rendered: run make golden", path)
+		}
+	}
+}
+
+// goldenCases has each profile, and one that needs a store once for each.
+func goldenCases() map[string]profiles.Answers {
+	cases := map[string]profiles.Answers{}
+	for _, p := range profiles.Builtin().Profiles() {
+		if !slices.Contains(p.Requires, profiles.KeyDedupe) {
+			cases[p.Name] = p.Example()
+			continue
+		}
+		for _, store := range p.Answers[profiles.KeyDedupe] {
+			cases[p.Name+"-"+store] = p.Example().With(profiles.Answers{profiles.KeyDedupe: store})
+		}
+	}
+	return cases
+}
+
+// goldenFiles leaves out the copied files and the merge bases, which the
+// lock's hashes pin.
+func goldenFiles(t *testing.T, name string, answers profiles.Answers) map[string]string {
+	spec := specOf(t, answers)
+	sources, err := templates.Select(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	paths := []string{profiles.AnswersFileName, guaranteesPath, LockPath}
+	for _, source := range sources {
+		if source.Kind == templates.Template {
+			paths = append(paths, source.Path)
+		}
+	}
+	files, tree := filesOf(t, answers), map[string]string{}
+	for _, path := range paths {
+		tree[name+"/"+path+goldenSuffix] = string(files.Find(path).Content)
+	}
+	return tree
+}
+
+func specOf(t *testing.T, answers profiles.Answers) profiles.Spec {
+	t.Helper()
+	spec, err := profiles.Resolve(profiles.Answers{"module": "example.com/orders", "profile": "at-least-once"}.With(answers))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return spec
+}
+
+func filesOf(t *testing.T, answers profiles.Answers) Files {
+	t.Helper()
+	files, err := Render(specOf(t, answers))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return files
+}
+
+func writeTree(t *testing.T, dir string, tree map[string]string) {
+	t.Helper()
+	for path, text := range tree {
+		path = filepath.Join(dir, filepath.FromSlash(path))
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func readTree(t *testing.T, dir string) map[string]string {
+	t.Helper()
+	tree, fsys := map[string]string{}, os.DirFS(dir)
+	err := fs.WalkDir(fsys, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		text, err := fs.ReadFile(fsys, path)
+		tree[path] = string(text)
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tree
+}
+
+func treeOf(files Files, prefix string) map[string]string {
+	tree := map[string]string{}
+	for _, f := range files {
+		tree[strings.TrimPrefix(prefix+"/"+f.Path, "/")] = string(f.Content)
+	}
+	return tree
+}

@@ -1,0 +1,112 @@
+package profiles
+
+import (
+	"io/fs"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+)
+
+// loadWith loads the built-in profiles and some more.
+func loadWith(t *testing.T, extra ...string) (*Catalog, error) {
+	t.Helper()
+	fsys := fstest.MapFS{}
+	err := fs.WalkDir(embedded, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := embedded.ReadFile(path)
+		fsys[path] = &fstest.MapFile{Data: data}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, text := range extra {
+		fsys["builtin/extra"+strings.Repeat("+", i)+".yaml"] = &fstest.MapFile{Data: []byte(text)}
+	}
+	return load(fsys)
+}
+
+func TestEverySettingHasADefault(t *testing.T) {
+	var keys []string
+	for _, def := range Builtin().defaults.Settings {
+		keys = append(keys, def.Key)
+		if (len(def.When) > 0) != (def.Only != "") {
+			t.Errorf("%s needs both when and only, or neither", def.Key)
+		}
+	}
+	if !slices.Equal(keys, SettingKeys()) {
+		t.Errorf("defaults.yaml has %v, want %v", keys, SettingKeys())
+	}
+}
+
+func TestProfileInheritsHoweverItWasSaved(t *testing.T) {
+	const text = `# A team's own.
+Version: 1
+name: Ledger
+summary: Ours.
+extends: Strict_Order
+answers: {Role: [Consumer], semantics: At_Least_Once}
+settings:
+  - {key: consumer.handler-timeout, value: 5s, Reason: The ledger is quick.}
+guarantee:
+  limits:
+    - text: Attempts end after ${consumer.handler_timeout}.
+`
+	c, err := loadWith(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	spec, err := c.Preview(Answers{KeyProfile: "ledger"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if spec.Role != RoleConsumer || spec.Ordering != OrderTotal || spec.Semantics != AtLeastOnce {
+		t.Errorf("resolved to %v", spec.Resolved)
+	}
+	if !slices.Contains(spec.Guarantee.Limits, "Attempts end after 5s.") || !strings.HasPrefix(spec.Guarantee.Promises[0], "No record is lost") {
+		t.Errorf("the guarantee lacks the profile's line or its ancestor's: %v", spec.Guarantee)
+	}
+}
+
+func TestRulesCheckAProfilesOwnSettings(t *testing.T) {
+	const head = "name: cheap\nsummary: s\nextends: at-least-once\nsettings:\n"
+	for setting, want := range map[string]string{
+		"- {key: topic.replication_factor, value: 1, reason: r}": "fewer than 3 replicas",
+		"- {key: consumer.workers, value: 0, reason: r}":         "must be from 1",
+		"- {key: producer.acks, value: 1, reason: r}":            "must be all",
+	} {
+		c, err := loadWith(t, head+setting)
+		if err == nil {
+			_, err = c.Preview(Answers{KeyProfile: "cheap"})
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", setting, err, want)
+		}
+	}
+}
+
+func TestBadProfilesAreRefused(t *testing.T) {
+	const head = "name: a\nsummary: s\n"
+	for _, c := range []struct {
+		texts []string
+		want  string
+	}{
+		{[]string{head + "extend: delayed\n"}, `extra.yaml: line 3: unknown key "extend": did you mean extends?`},
+		{[]string{head + "settings:\n- key: consumer.workers\n  vaule: 1\n"}, `line 5: unknown key "vaule": did you mean value?`},
+		{[]string{head + "answers: {ordering: totl}\n"}, `line 3: ordering: unknown value "totl": did you mean total?`},
+		{[]string{head + "answers: {consumes: true}\n"}, "consumes is not an answer"},
+		{[]string{head + "settings: [{key: consumer.workers, value: 1}]\n"}, "add a reason"},
+		{[]string{head + "guarantee: {limits: [{text: '${dealy}'}]}\n"}, "did you mean delay?"},
+		{[]string{head + "version: 2\n"}, "upgrade kgen"},
+		{[]string{head + "extends: at-lest-once\n"}, "did you mean at-least-once?"},
+		{[]string{head + "extends: b\n", "name: b\nsummary: s\nextends: a\n"}, "in a circle"},
+		{[]string{"name: delayed\nsummary: s\n"}, "another profile is named delayed"},
+	} {
+		if _, err := loadWith(t, c.texts...); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q: got %v, want %q", c.texts, err, c.want)
+		}
+	}
+}

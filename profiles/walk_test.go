@@ -1,0 +1,166 @@
+package profiles_test
+
+import (
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/kgen/kgen/profiles"
+)
+
+// An axis is an answer and the values to try. The empty one leaves it out.
+type axis struct {
+	key    string
+	values []string
+}
+
+func everyChoice(key string) axis {
+	q, _ := profiles.QuestionFor(key)
+	return axis{key, append(q.Values(), "")}
+}
+
+func everyProfile() axis {
+	names := []string{""}
+	for _, p := range profiles.Builtin().Profiles() {
+		names = append(names, p.Name)
+	}
+	return axis{"profile", names}
+}
+
+func combinations(axes ...axis) iter.Seq[profiles.Answers] {
+	return func(yield func(profiles.Answers) bool) {
+		if len(axes) == 0 {
+			yield(profiles.Answers{"module": "example.com/orders"})
+			return
+		}
+		for rest := range combinations(axes[1:]...) {
+			for _, value := range axes[0].values {
+				if !yield(rest.With(profiles.Answers{axes[0].key: value})) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func TestEveryCombinationGivesAProfileOrTheNearestThatWorks(t *testing.T) {
+	reached := map[string]int{}
+	for answers := range combinations(everyProfile(), everyChoice("semantics"), everyChoice("dedupe"), everyChoice("role"),
+		everyChoice("ordering"), everyChoice("on-failure"), axis{"delay", []string{"", "30m"}}) {
+		reached[checkOutcome(t, answers)]++
+	}
+	for _, name := range everyProfile().values {
+		if reached[name] == 0 {
+			t.Errorf("no combination reached profile %q (empty for a refusal)", name)
+		}
+	}
+}
+
+func TestAnyAnswersAndSettingsGiveAProfileOrTheNearestThatWorks(t *testing.T) {
+	axes := []axis{
+		everyProfile(), everyChoice("dedupe"), everyChoice("role"), everyChoice("ordering"),
+		everyChoice("on-failure"), everyChoice("balancer"), everyChoice("codec"),
+		{"name", []string{"billing"}},
+		{"topic", []string{"orders.out", strings.Repeat("t", 249)}},
+		{"group", []string{"g", strings.Repeat("g", 249)}},
+		{"output-topic", []string{"orders", "orders.orders.dlt", "results"}},
+		{"start", []string{"latest", "2026-01-31T09:00:00Z"}},
+		{"delay", []string{"0s", "1h"}},
+		{"producer.acks", []string{"all", "1"}},
+		{"producer.idempotent", []string{"false"}},
+		{"producer.max_record_bytes", []string{"1", "64MiB", "2GiB"}},
+		{"producer.buffer_bytes", []string{"1", "1MiB"}},
+		{"consumer.max_attempts", []string{"0", "1", "5"}},
+		{"consumer.retry_backoff", []string{"1m", "9h"}},
+		{"consumer.retry_backoff_max", []string{"1ms"}},
+		{"consumer.commit_interval", []string{"0s", "5m"}},
+		{"consumer.session_timeout", []string{"1s", "45s"}},
+		{"transaction.timeout", []string{"1s"}},
+		{"topic.partitions", []string{"0", "1", "12"}},
+		{"topic.replication_factor", []string{"1", "2", "5"}},
+		{"topic.min_insync_replicas", []string{"1", "3", "99"}},
+		{"topic.unclean_leader_election", []string{"true"}},
+	}
+	generator := rapid.Custom(func(t *rapid.T) profiles.Answers {
+		answers := profiles.Answers{
+			"module":    rapid.SampledFrom([]string{"example.com/orders", "example.com/demo"}).Draw(t, "module"),
+			"semantics": rapid.SampledFrom(everyChoice("semantics").values).Draw(t, "semantics"),
+		}
+		for _, a := range rapid.SliceOfN(rapid.SampledFrom(axes), 0, 12).Draw(t, "axes") {
+			answers[a.key] = rapid.SampledFrom(a.values).Draw(t, a.key)
+		}
+		return profiles.Answers{}.With(answers)
+	})
+	for seed := range 3000 {
+		checkOutcome(t, generator.Example(seed))
+	}
+}
+
+// checkOutcome returns the profile that answers select, or "" for a refusal.
+func checkOutcome(t *testing.T, answers profiles.Answers) string {
+	t.Helper()
+	spec, err := profiles.Resolve(answers)
+	if err == nil {
+		checkSpec(t, answers, spec)
+		return spec.Profile
+	}
+	refusal, ok := errors.AsType[*profiles.Refusal](err)
+	if !ok || refusal.Reason == "" {
+		t.Fatalf("%v: got %v, want a refusal with a reason", answers.Flags(), err)
+	}
+	if answers["semantics"] == "" && answers["profile"] == "" {
+		if !slices.Contains(refusal.Missing, "semantics") || len(refusal.Instead) > 0 {
+			t.Fatalf("%v: got %q, want semantics to be missing, with none proposed", answers.Flags(), err)
+		}
+		return ""
+	}
+	instead := answers.With(refusal.Instead)
+	if spec, err = profiles.Resolve(instead); err != nil {
+		t.Fatalf("%v was refused with %q, and that fails too: %v", answers.Flags(), refusal, err)
+	}
+	checkSpec(t, instead, spec)
+	return ""
+}
+
+func checkSpec(t *testing.T, answers profiles.Answers, s profiles.Spec) {
+	t.Helper()
+	fail := func(why string) { t.Helper(); t.Fatalf("%v gave profile %s, but %s", answers.Flags(), s.Profile, why) }
+	for key, value := range answers {
+		if _, isQuestion := profiles.QuestionFor(key); isQuestion && s.Resolved[key] != value {
+			fail("changed " + key)
+		}
+	}
+	topic := s.Settings.Topic
+	switch {
+	case s.HasStore() != (s.Profile == "exactly-once-store"), s.HasStore() && (!s.Consumes() || s.Processes()):
+		fail("the store does not fit")
+	case s.Transactional() != (s.Profile == "exactly-once-kafka"), s.Transactional() && !s.Processes():
+		fail("the transaction does not fit")
+	case (s.Semantics == profiles.AtMostOnce) != (s.OnFailure == profiles.Skip):
+		fail("on-failure does not fit")
+	case s.Ordering == profiles.OrderTotal && topic.Partitions != 1:
+		fail("total order has several partitions")
+	case s.Semantics != profiles.AtMostOnce && (topic.MinInsyncReplicas < 2 || topic.ReplicationFactor <= topic.MinInsyncReplicas || topic.UncleanLeaderElection):
+		fail("the topic can lose records")
+	case s.Settings.Producer.BufferBytes < s.Settings.Producer.MaxRecordBytes:
+		fail("a record does not fit the buffer")
+	case len(s.DeadLetterTopic) > 249:
+		fail("the dead-letter topic's name is too long")
+	case len(s.Brief.Promises) == 0 || len(s.Brief.Limits) == 0:
+		fail("the summary lacks a promise or a limit")
+	}
+	for _, sentence := range slices.Concat(s.Guarantee.Promises, s.Guarantee.Limits) {
+		switch {
+		case strings.Contains(sentence, "${"):
+			fail("a line names what does not apply: " + sentence)
+		case !s.Consumes() && (strings.Contains(sentence, "handle") || strings.Contains(sentence, "commit")):
+			fail("a producer's guarantee speaks of consuming: " + sentence)
+		case s.Role == profiles.RoleConsumer && (strings.Contains(sentence, " send ") || strings.Contains(strings.ToLower(sentence), " sends with")):
+			fail("a consumer's guarantee speaks of sending: " + sentence)
+		}
+	}
+}
