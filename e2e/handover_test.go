@@ -12,11 +12,11 @@ import (
 
 // heldOwner starts an instance that owns partitions 0 and 1, and is held after
 // the effect of offset 5 on each. Deposits 0 to 19 are then in the topic.
-func heldOwner(r *rig.Rig, env ...string) (*rig.Instance, rig.Cue) {
+func heldOwner(r *rig.Rig, more ...probe.Rule) (*rig.Instance, rig.Cue) {
 	hold := r.NewCue()
-	in := r.Start("old", append(env, rig.Rules(
+	in := r.Start("old", rig.Rules(append(more,
 		probe.Rule{Do: probe.Hold, ID: rig.Nth(5).ID, While: hold.File, After: true},
-		probe.Rule{Do: probe.Hold, ID: rig.Nth(15).ID, While: hold.File, After: true}))...)
+		probe.Rule{Do: probe.Hold, ID: rig.Nth(15).ID, While: hold.File, After: true})...))
 	r.Send(append(rig.Deposits(0, 0, 5), rig.Deposits(1, 10, 15)...)...)
 	r.Drain()
 	// Sent alone, a held record has a store transaction to itself, which stays open.
@@ -96,7 +96,11 @@ func TestInstancePausedPastItsSessionChangesNothing(t *testing.T) {
 		t.Run(test.project.Name, func(t *testing.T) {
 			t.Parallel()
 			r := lab.New(t, test.project, rig.InputTopic(2))
-			old, hold := heldOwner(r)
+			// On waking it must not catch up with its successor, or a stale commit would look right.
+			behind := r.NewCue()
+			old, hold := heldOwner(r,
+				probe.Rule{Do: probe.Hold, ID: rig.Nth(20).ID, While: behind.File},
+				probe.Rule{Do: probe.Hold, ID: rig.Nth(30).ID, While: behind.File})
 			old.Pause()
 			hold.Off()
 
@@ -109,7 +113,11 @@ func TestInstancePausedPastItsSessionChangesNothing(t *testing.T) {
 				awaitLockWaiter(r)
 			}
 			old.Resume()
-			old.AwaitLog(1, rig.LogLost)
+			lost := old.AwaitLog(1, rig.LogLost)[0]
+			// The brokers refuse its commits only until it is a member again.
+			old.AwaitLog(1, rig.LogAssigned, rig.Since(lost.Time))
+			time.Sleep(manyCommits)
+			behind.Off()
 			requireRejoin(r, old, successor)
 			r.Verify(test.promises...)
 		})

@@ -13,27 +13,24 @@ import (
 
 // What a generated service logs.
 const (
-	LogHandled      = "handled"
-	LogAssigned     = "partitions assigned"
-	LogRevoked      = "partitions revoked"
-	LogLost         = "partitions lost"
-	LogStuck        = "record is stuck"
-	LogDeadLettered = "record dead-lettered"
-	LogDataLoss     = "data loss"
+	LogHandled  = "handled"
+	LogAssigned = "partitions assigned"
+	LogRevoked  = "partitions revoked"
+	LogLost     = "partitions lost"
+	LogStuck    = "record is stuck"
+	LogDataLoss = "data loss"
 )
 
 // Entry is one line of a log.
 type Entry struct {
-	Time       time.Time `json:"time"`
-	Level      string    `json:"level"`
-	Message    string    `json:"msg"`
-	ID         string    `json:"id"`
-	Partition  int32     `json:"partition"`
-	Offset     int64     `json:"offset"`
-	Partitions []int32   `json:"partitions"`
-	Records    int64     `json:"records"`
-	Result     string    `json:"result"`
-	Error      string    `json:"error"`
+	Time      time.Time `json:"time"`
+	Level     string    `json:"level"`
+	Message   string    `json:"msg"`
+	ID        string    `json:"id"`
+	Partition int32     `json:"partition"`
+	Offset    int64     `json:"offset"`
+	Records   int64     `json:"records"`
+	Result    string    `json:"result"`
 
 	Line string `json:"-"`
 }
