@@ -15,19 +15,24 @@ import (
 // fails, the parts and then closeAll have one timeout between them to finish.
 func Serve(ctx context.Context, timeout time.Duration, closeAll func(context.Context) error, parts ...func(context.Context) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	deadline, cancel := client.Outlive(ctx, timeout*19/20) // the rest is for exiting
-	defer cancel()
+	soft, cancelSoft := client.Outlive(ctx, timeout*23/25)
+	defer cancelSoft()
+	hard, cancelHard := client.Outlive(ctx, timeout*49/50) // the rest is for exiting
+	defer cancelHard()
+	within := func(deadline context.Context, what string, wait func() error) error {
+		done := make(chan error, 1)
+		go func() { done <- wait() }()
+		select {
+		case err := <-done:
+			return err
+		case <-deadline.Done():
+			return fmt.Errorf("did not %s within SHUTDOWN_TIMEOUT (%v) after: %w", what, timeout, context.Cause(ctx))
+		}
+	}
+
 	for _, part := range parts {
 		group.Go(func() error { return part(ctx) })
 	}
-	stopped := make(chan error, 1)
-	go func() { stopped <- group.Wait() }()
-
-	var err error
-	select {
-	case err = <-stopped:
-	case <-deadline.Done():
-		err = fmt.Errorf("did not stop within SHUTDOWN_TIMEOUT (%v) after: %w", timeout, context.Cause(ctx))
-	}
-	return errors.Join(err, closeAll(deadline))
+	err := within(soft, "stop", group.Wait)
+	return errors.Join(err, within(hard, "close", func() error { return closeAll(soft) }))
 }

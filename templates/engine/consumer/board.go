@@ -92,11 +92,27 @@ func (b *board) dueIn(w *window) time.Duration {
 
 // next returns a task to run, or nil.
 func (b *board) next() *task {
-	t := b.sched.next()
-	if t != nil {
-		t.window.started = max(t.window.started, t.after.seq)
+	for t := b.sched.next(); t != nil; t = b.sched.next() {
+		w := t.window
+		// With no room for more outputs, only the task that the next commit is
+		// waiting for may run.
+		if w.outputBytes >= b.share().Bytes && (t != w.tasks[0] || len(w.outputs) > 0) {
+			t.state = queued
+			w.parked = append(w.parked, t)
+			continue
+		}
+		w.started = max(w.started, t.after.seq)
+		return t
 	}
-	return t
+	return nil
+}
+
+// unpark lets next look at the parked tasks again, once a commit has made room
+// or there is nothing left for one to take.
+func (b *board) unpark(w *window) {
+	for len(w.parked) > 0 && (w.outputBytes < b.share().Bytes || len(w.outputs) == 0) {
+		b.sched.enable(shift(&w.parked))
+	}
 }
 
 // succeed ends a try that finished its record.
@@ -105,6 +121,7 @@ func (b *board) succeed(t *task) {
 	if w := t.window; !w.closed {
 		w.finish(t)
 		b.admit(w)
+		b.unpark(w)
 	}
 }
 
@@ -164,7 +181,8 @@ func (b *board) cut(w *window, cutoff uint64) {
 			w.open--
 		}
 	}
-	w.held = slices.DeleteFunc(w.held, func(t *task) bool { return t.state == withdrawn })
+	w.held = slices.DeleteFunc(w.held, isWithdrawn)
+	w.parked = slices.DeleteFunc(w.parked, isWithdrawn)
 	b.sched.sweep()
 }
 
@@ -172,14 +190,15 @@ func (b *board) cut(w *window, cutoff uint64) {
 type mark struct {
 	window  *window
 	at      position
-	outputs []*kgo.Record
+	outputs []Output
 }
 
 // marks returns what may be committed now, for the partitions still owned.
-func (b *board) marks() []mark {
+// With all, that includes the ones that have not moved.
+func (b *board) marks(all bool) []mark {
 	var marks []mark
 	for _, w := range b.windows {
-		if at := b.rule.commitPoint(w); at.seq > w.committed.seq {
+		if at := b.rule.commitPoint(w); at.seq > w.committed.seq || all && at.seq > 0 {
 			marks = append(marks, mark{w, at, slices.Clone(w.outputs)})
 		}
 	}
@@ -193,6 +212,7 @@ func (b *board) confirm(m mark) {
 	for len(w.held) > 0 && b.rule.mayStart(w.held[0]) {
 		b.sched.add(shift(&w.held))
 	}
+	b.unpark(w)
 }
 
 // needsCommit reports whether w should not wait for the next regular commit.

@@ -53,14 +53,14 @@ func TestBoard(t *testing.T) {
 			m.board = newBoard(Config{
 				Rule:   rule,
 				Order:  rapid.SampledFrom([]Order{ByKey, ByPartition, Unordered}).Draw(t, "order"),
-				Window: Limit{Records: rapid.IntRange(1, 30).Draw(t, "window"), Bytes: 1 << 20},
+				Window: Limit{Records: rapid.IntRange(1, 30).Draw(t, "window"), Bytes: rapid.SampledFrom([]int{6, 20, 1 << 20}).Draw(t, "bytes")},
 				Wait:   func(r *kgo.Record) time.Duration { return r.Timestamp.Sub(m.now) },
 			})
 			t.Repeat(map[string]func(*rapid.T){
 				"produce": m.produce, "assign": m.assign, "fetch": m.fetch, "tick": m.tick,
 				"start": m.start, "start too": m.start, "finish": m.finish, "fail": m.failOne, "retry": m.retryOne,
 				"send commit": m.sendCommit, "answer commit": m.answerCommit,
-				"drain": m.drainOne, "hand over": m.handOver,
+				"drain": m.drainOne, "close": m.closeOne, "hand over": m.handOver,
 				"": m.check,
 			})
 			m.heal(t)
@@ -122,6 +122,9 @@ func (m *model) start(t *rapid.T) {
 		return
 	}
 	r := next.Record
+	if w := next.window; w.outputBytes >= m.share().Bytes && next != w.tasks[0] {
+		t.Fatalf("%d:%d started with no room for its outputs", r.Partition, r.Offset)
+	}
 	if r.Timestamp.After(m.now) {
 		t.Fatalf("%d:%d started early", r.Partition, r.Offset)
 	}
@@ -152,8 +155,11 @@ func (m *model) sameLane(a, b *kgo.Record) bool {
 }
 
 // checkNothingIsLeftIdle holds when a worker finds no work: a task may wait only
-// for its commit, or for a task of its own lane that is running or resting.
+// for a commit, or for a task of its own lane that is running or resting.
 func (m *model) checkNothingIsLeftIdle(t *rapid.T) {
+	if slices.ContainsFunc(m.owned(), func(w *window) bool { return len(w.parked) > 0 }) {
+		return // heal shows that these get their turn
+	}
 	for _, w := range m.owned() {
 		for _, waiting := range w.tasks {
 			if waiting.state != queued || m.first && waiting.Record.Offset >= w.committed.Offset {
@@ -202,7 +208,7 @@ func (m *model) retryOne(t *rapid.T) { m.retry(pick(t, &m.resting)) }
 
 func (m *model) sendCommit(*rapid.T) {
 	if m.inFlight == nil {
-		m.inFlight = m.marks()
+		m.inFlight = m.marks(false)
 	}
 }
 
@@ -221,7 +227,7 @@ func (m *model) store(t *rapid.T) {
 		}
 		m.commits[p] = mark.at.Offset
 		for _, output := range mark.outputs {
-			m.published[output]++
+			m.published[output.Record]++
 		}
 		m.confirm(mark)
 	}
@@ -236,6 +242,8 @@ func (m *model) pickWindow(t *rapid.T) *window {
 }
 
 func (m *model) drainOne(t *rapid.T) { m.drain(m.pickWindow(t)) }
+
+func (m *model) closeOne(t *rapid.T) { m.close(m.pickWindow(t)) }
 
 // handOver ends an assignment: at a deadline, or by loss if nothing is committed.
 func (m *model) handOver(t *rapid.T) {
@@ -273,7 +281,7 @@ func (m *model) heal(t *rapid.T) {
 	for range 10_000 {
 		m.store(t)
 		for _, w := range m.owned() {
-			if w.draining && w.open == 0 {
+			if w.closed || w.draining && w.open == 0 {
 				m.close(w)
 				m.sendCommit(t)
 				m.store(t)
@@ -323,5 +331,16 @@ func TestDrainClosesTheGapsAndStartsNothingNew(t *testing.T) {
 	}
 	if w.open != 0 || w.finished.Offset != 3 {
 		t.Errorf("%d tasks are open and the prefix ends at %d; want none, and 3", w.open, w.finished.Offset)
+	}
+}
+
+func TestDrainDoesNotWaitForABackoff(t *testing.T) {
+	b := newBoard(Config{Rule: CommitAfterHandling, Order: Unordered, Window: Limit{Records: 10, Bytes: 1000}})
+	w := b.open(0, kgo.EpochOffset{}, true)
+	w.arrive(&kgo.Record{})
+	b.admit(w)
+	b.fail(b.next())
+	if b.drain(w); w.open != 0 {
+		t.Error("the drain is waiting for a record that has just failed")
 	}
 }

@@ -197,11 +197,57 @@ func TestStopDoesNotWaitForBackoffOrBrokers(t *testing.T) {
 	cfg.Backoff, cfg.MaxBackoff, cfg.ShutdownTimeout = time.Hour, time.Hour, 2*time.Second
 	stop := run(t, cfg, func(context.Context, *consumer.Attempt) error { return errors.New("down") })
 	b.AwaitLog("record will be retried")
-	b.Control(func(kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive,staticcheck // kfake's order of results
+	b.Control(func(kmsg.Request) (kmsg.Response, error, bool) { //nolint:staticcheck // kfake's order of results
 		b.KeepControl()
 		return nil, nil, true // no answer, ever
 	})
 	if err := stop(); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestFinalCommitIsTriedAgain(t *testing.T) {
+	b, cfg := setUp(t, 1, 10)
+	cfg.CommitInterval = time.Hour
+	var handled brokertest.List[int64]
+	stop := run(t, cfg, consumertest.Collect(&handled))
+	awaitLen(t, &handled, 10)
+	b.AwaitCommit(group, topic, 0, 0)
+	b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.RebalanceInProgress})
+	if err := stop(); err != nil || b.Committed(group, topic, 0) != 10 {
+		t.Errorf("Run = %v, with the commit at %d", err, b.Committed(group, topic, 0))
+	}
+}
+
+func TestUnansweredCommitCannotUndoALaterOne(t *testing.T) {
+	t.Parallel()
+	b := brokertest.Start(t, kfake.SeedTopics(1, topic), kfake.SleepOutOfOrder())
+	var handled brokertest.List[int64]
+	run(t, consumertest.Config(b), consumertest.Collect(&handled))
+	b.AwaitCommit(group, topic, 0, 0)
+
+	held, release := make(chan struct{}), make(chan struct{})
+	var holding atomic.Bool
+	b.ControlKey(kmsg.OffsetCommit.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) { //nolint:staticcheck // kfake's order of results
+		if !holding.Swap(true) {
+			close(held)
+			b.SleepControl(func() { <-release })
+		}
+		return nil, nil, false
+	})
+	b.Produce(topic, consumertest.Records(0, 1)...)
+	<-held
+	b.Produce(topic, consumertest.Records(0, 5)...)
+	b.AwaitCommit(group, topic, 0, 6)
+	if b.Log.Count("the commit got no answer") == 0 || b.Log.Count("partitions assigned") < 2 {
+		t.Error("the member went on under the identity that the held commit carries")
+	}
+	close(release)
+}
+
+func TestPartitionWhoseOffsetCannotBeFetchedIsStillRead(t *testing.T) {
+	b, cfg := setUp(t, 2, 3)
+	b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Topic: topic, Partitions: []int32{1}, Err: kerr.UnknownServerError})
+	run(t, cfg, consumertest.Collect(new(brokertest.List[int64])))
+	b.AwaitCommit(group, topic, 1, 3)
 }

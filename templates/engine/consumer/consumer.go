@@ -151,14 +151,14 @@ func (c *Consumer) worker() {
 
 // backOff arranges another try of t. The wait holds its lane but no worker.
 func (c *Consumer) backOff(t *task, err error) {
-	attempt := t.Number
+	attempt, cause := t.Number, fmt.Sprint(err)
 	t.Outputs = nil
 	if !IsOutage(err) {
 		t.Number++
 	}
 
 	c.mu.Lock()
-	t.lastErr = err
+	t.lastErr = cause
 	delay := min(float64(c.cfg.Backoff)*float64(uint64(1)<<min(t.failures, 40)), float64(c.cfg.MaxBackoff))
 	t.failures++
 	again := c.board.fail(t)

@@ -38,6 +38,10 @@ func (g Group) Join(_ context.Context, s *Session) (Member, error) {
 		kgo.OnPartitionsAssigned(func(_ context.Context, cl *kgo.Client, _ map[string][]int32) {
 			assignee.Store(cl)
 		}),
+		// The client would leave such a partition unread until the next rebalance.
+		kgo.OnOffsetsFetched(func(_ context.Context, _ *kgo.Client, resp *kmsg.OffsetFetchResponse) error {
+			return firstPartitionError(resp)
+		}),
 		kgo.AdjustFetchOffsetsFn(func(ctx context.Context, fetched map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
 			commits := make(map[int32]kgo.EpochOffset)
 			for p, offset := range fetched[topic] {
@@ -62,6 +66,17 @@ func (g Group) Join(_ context.Context, s *Session) (Member, error) {
 		return nil, err
 	}
 	return groupMember{cl}, nil
+}
+
+func firstPartitionError(resp *kmsg.OffsetFetchResponse) error {
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions {
+			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+				return fmt.Errorf("fetching the offset of partition %d: %w", p.Partition, err)
+			}
+		}
+	}
+	return nil
 }
 
 // groupErrors ends a session on the errors that joining again cannot cure.
@@ -92,7 +107,9 @@ func (m groupMember) Client() *kgo.Client { return m.client }
 func (m groupMember) Commit(ctx context.Context, point Checkpoint) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
+	sent := false
 	ctx = kgo.PreCommitFnContext(ctx, func(req *kmsg.OffsetCommitRequest) error {
+		sent = true
 		for _, t := range req.Topics {
 			for i := range t.Partitions {
 				t.Partitions[i].Metadata = &point.Metadata
@@ -103,6 +120,11 @@ func (m groupMember) Commit(ctx context.Context, point Checkpoint) (err error) {
 	offsets := map[string]map[int32]kgo.EpochOffset{point.Topic: point.Offsets}
 	m.client.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, reqErr error) {
 		if err = reqErr; err != nil {
+			if sent {
+				// It could still arrive, and undo a later one. A broker will
+				// refuse it once this member has been replaced.
+				err = fmt.Errorf("the commit got no answer: %w; %w", err, ErrRejoin)
+			}
 			return
 		}
 		// The request's error is nil even if every partition was refused.

@@ -4,6 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
+
+	"github.com/kgen/kgen/templates/engine/client"
 )
 
 // handOver gives partitions up in good order: it lets their work finish until
@@ -29,7 +32,12 @@ func (s *Session) handOver(partitions []int32) {
 
 	s.committing.Lock()
 	defer s.committing.Unlock()
-	_ = s.commit() // logged; the next owner starts from the commit before
+	// If this keeps failing, the next owner starts from the commit before.
+	for giveUp := time.Now().Add(2 * time.Second); s.commit(true) != nil; {
+		if time.Now().After(giveUp) || !client.Sleep(s.alive, 200*time.Millisecond) {
+			break
+		}
+	}
 	s.remove("partitions revoked", windows)
 }
 

@@ -65,17 +65,15 @@ func (s *Session) receive(fetch kgo.FetchTopicPartition) {
 	}
 	if first := fetch.Records[0].Offset; first < expected {
 		s.reportLoss("the log ends before the group's position", "partition", fetch.Partition, "offset", expected, "resumed_at", first)
-	} else {
+	} else if first > expected && fetch.LogStartOffset > expected {
 		// A gap alone proves nothing: compaction and aborted writes leave gaps.
-		s.checkLogStart(fetch.Partition, expected, min(fetch.LogStartOffset, first))
+		s.reportDeleted(fetch.Partition, expected, first)
 	}
 }
 
-func (s *Session) checkLogStart(partition int32, expected, logStart int64) {
-	if logStart > expected {
-		s.reportLoss("records were deleted before they were read; raise the topic's retention or keep the lag lower",
-			"partition", partition, "offset", expected, "records", logStart-expected)
-	}
+func (s *Session) reportDeleted(partition int32, from, to int64) {
+	s.reportLoss("records were deleted before they were read; raise the topic's retention or keep the lag lower",
+		"partition", partition, "offset", from, "records", to-from)
 }
 
 // holdBack waits a little for full windows to make room, and reports whether

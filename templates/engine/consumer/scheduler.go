@@ -90,17 +90,18 @@ func (s *scheduler) release(t *task) {
 
 // sweep forgets withdrawn tasks.
 func (s *scheduler) sweep() {
-	gone := func(t *task) bool { return t.state == withdrawn }
-	s.ready = slices.DeleteFunc(s.ready, gone)
+	s.ready = slices.DeleteFunc(s.ready, isWithdrawn)
 	heap.Init(&s.ready)
 	for _, l := range s.lanes {
-		freed := gone(l.tasks[0])
-		l.tasks = slices.DeleteFunc(l.tasks, gone)
+		freed := isWithdrawn(l.tasks[0])
+		l.tasks = slices.DeleteFunc(l.tasks, isWithdrawn)
 		if freed {
 			s.advance(l)
 		}
 	}
 }
+
+func isWithdrawn(t *task) bool { return t.state == withdrawn }
 
 func (s *scheduler) advance(l *lane) {
 	if len(l.tasks) == 0 {

@@ -2,9 +2,8 @@ package consumer
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -26,21 +25,6 @@ type Member interface {
 	Leave(context.Context)
 }
 
-// ErrFatal marks an error of a commit as one that stops the consumer.
-var ErrFatal = errors.New("cannot go on")
-
-// Checkpoint is the content of one commit.
-type Checkpoint struct {
-	Topic    string
-	Group    string
-	Offsets  map[int32]kgo.EpochOffset
-	Metadata string
-	Outputs  []*kgo.Record
-}
-
-// commitTimeout bounds a plain commit, which a rebalance may be waiting for.
-const commitTimeout = 10 * time.Second
-
 // Session is the life of one client.
 type Session struct {
 	*Consumer
@@ -57,8 +41,7 @@ type Session struct {
 	committing sync.Mutex
 	unsure     bool // a commit's outcome is unknown: make no other
 
-	// Guarded by Consumer.mu.
-	original int32 // partitions that the topic had when the group began
+	original atomic.Int32 // partitions that the topic had when the group began
 
 	pausing sync.Mutex
 	paused  []int32 // as the client was last told
@@ -114,60 +97,4 @@ func (s *Session) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.FetchMaxBytes(8<<20),
 		kgo.FetchMaxWait(100*time.Millisecond), // a resumed partition waits for the fetch under way
 	)...)
-}
-
-func (s *Session) commitRegularly(ctx context.Context) {
-	ticker := time.NewTicker(s.cfg.CommitInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		case <-s.commitNow:
-		}
-		s.committing.Lock()
-		err := s.commit()
-		s.committing.Unlock()
-		if err != nil && client.Sleep(ctx, 500*time.Millisecond) {
-			signal(s.commitNow)
-		}
-	}
-}
-
-// commit stores what the rule allows. The caller holds s.committing.
-func (s *Session) commit() error {
-	s.mu.Lock()
-	marks := s.board.marks()
-	point := Checkpoint{
-		Topic: s.cfg.Topic, Group: s.cfg.Group,
-		Offsets: make(map[int32]kgo.EpochOffset, len(marks)), Metadata: formatOrigin(s.original),
-	}
-	s.mu.Unlock()
-	if len(marks) == 0 || s.unsure {
-		return nil
-	}
-	for _, m := range marks {
-		point.Offsets[m.window.partition] = m.at.EpochOffset
-		point.Outputs = append(point.Outputs, m.outputs...)
-	}
-
-	if err := s.member.Commit(s.alive, point); err != nil {
-		s.log.Warn("commit failed", "error", err)
-		if errors.Is(err, ErrRejoin) || errors.Is(err, ErrFatal) {
-			s.unsure = true
-			s.end(fmt.Errorf("committing: %w", err))
-			s.close(s.windowsOf(s.owned())) // their work can no longer be committed
-		}
-		return err
-	}
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, m := range marks {
-		s.board.confirm(m)
-		s.changed(m.window)
-	}
-	s.wakeWorker()
-	return nil
 }

@@ -57,13 +57,14 @@ func formatOrigin(partitions int32) string { return fmt.Sprintf(originFormat, pa
 // negative offset where there is none), and returns where to fetch from.
 func (s *Session) assign(ctx context.Context, cl *kgo.Client, commits map[int32]kgo.EpochOffset) (map[int32]kgo.Offset, error) {
 	admin := kadm.NewClient(cl)
-	starts, err := s.locate(ctx, admin, commits)
-	for err != nil {
+	starts, err := s.locate(ctx, admin, commits, true)
+	for tries := 1; err != nil; tries++ {
 		s.log.Warn("cannot find where to start", "error", err)
 		if !client.Sleep(ctx, time.Second) {
 			return nil, ctx.Err()
 		}
-		starts, err = s.locate(ctx, admin, commits)
+		// In the end, a partition without a leader must not keep the others waiting.
+		starts, err = s.locate(ctx, admin, commits, tries < 3)
 	}
 
 	partitions := slices.Sorted(maps.Keys(starts))
@@ -91,16 +92,19 @@ func (s *Session) assign(ctx context.Context, cl *kgo.Client, commits map[int32]
 	return offsets, nil
 }
 
-// locate returns the position of each partition: its commit, or the start.
-func (s *Session) locate(ctx context.Context, admin *kadm.Client, commits map[int32]kgo.EpochOffset) (map[int32]kgo.EpochOffset, error) {
+// locate returns the position of each partition: its commit, or the start. If
+// strict, it fails unless it could check every commit against the log.
+func (s *Session) locate(ctx context.Context, admin *kadm.Client, commits map[int32]kgo.EpochOffset, strict bool) (map[int32]kgo.EpochOffset, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	original, err := s.findOriginal(ctx, admin)
 	if err != nil {
 		return nil, err
 	}
-	// These errors matter only to a partition that has no commit, below.
 	logStarts, listErr := admin.ListStartOffsets(ctx, s.cfg.Topic)
+	if err := errors.Join(listErr, logStarts.Error()); err != nil && strict {
+		return nil, err
+	}
 	var chosen kadm.ListedOffsets
 
 	starts := maps.Clone(commits)
@@ -123,7 +127,7 @@ func (s *Session) locate(ctx context.Context, admin *kadm.Client, commits map[in
 	}
 	for p, commit := range commits {
 		if start, found := logStarts.Lookup(s.cfg.Topic, p); found && start.Err == nil && commit.Offset >= 0 && start.Offset > commit.Offset {
-			s.checkLogStart(p, commit.Offset, start.Offset)
+			s.reportDeleted(p, commit.Offset, start.Offset)
 			starts[p] = kgo.EpochOffset{Epoch: -1, Offset: start.Offset}
 		}
 	}
@@ -133,9 +137,7 @@ func (s *Session) locate(ctx context.Context, admin *kadm.Client, commits map[in
 // findOriginal returns how many partitions the topic had when the group began.
 // It is 0 where that doesn't matter, or if another program made the commits.
 func (s *Session) findOriginal(ctx context.Context, admin *kadm.Client) (int32, error) {
-	s.mu.Lock()
-	original := s.original
-	s.mu.Unlock()
+	original := s.original.Load()
 	if original > 0 || s.start == Earliest {
 		return original, nil
 	}
@@ -162,9 +164,6 @@ func (s *Session) findOriginal(ctx context.Context, admin *kadm.Client) (int32, 
 		}
 		original = int32(len(topics[s.cfg.Topic].Partitions))
 	}
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.original = original
+	s.original.Store(original)
 	return original, nil
 }

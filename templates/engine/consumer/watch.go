@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -75,13 +76,9 @@ func (s *Session) nameStuck(before map[*task]time.Time) map[*task]time.Time {
 			continue
 		}
 		named[t] = time.Now()
-		cause := "the handler has not returned"
-		if t.lastErr != nil {
-			cause = t.lastErr.Error()
-		}
 		lines = append(lines, []any{
 			Describe(t.Record), "age", time.Since(t.started).Round(time.Millisecond).String(),
-			"failures", t.failures, "running", t.state == running, "error", cause,
+			"failures", t.failures, "running", t.state == running, "error", cmp.Or(t.lastErr, "the handler has not returned"),
 		})
 	}
 	s.mu.Unlock()

@@ -38,7 +38,7 @@ type task struct {
 
 	started  time.Time // of its first try
 	failures int
-	lastErr  error
+	lastErr  string
 }
 
 // A window tracks one assignment of a partition, from its oldest unfinished
@@ -46,12 +46,14 @@ type task struct {
 type window struct {
 	partition int32
 
-	arrived []*kgo.Record // read, but not due or without room yet
-	tasks   []*task       // admitted, in order; the first is unfinished
-	held    []*task       // the tasks that the Rule does not let start yet
-	outputs []*kgo.Record // of the records from committed to finished
-	bytes   int           // of all the above
-	open    int           // tasks neither finished nor withdrawn
+	arrived     []*kgo.Record // read, but not due or without room yet
+	tasks       []*task       // admitted, in order; the first is unfinished
+	held        []*task       // the tasks that the Rule does not let start yet
+	parked      []*task       // ready tasks that wait for room for their outputs
+	outputs     []Output      // of the records from committed to finished
+	bytes       int           // of all the above
+	outputBytes int           // the part of bytes that finished tasks left
+	open        int           // tasks neither finished nor withdrawn
 
 	next      int64    // the offset after the last record read
 	admitted  position // after the last task
@@ -92,13 +94,15 @@ func (w *window) finish(t *task) {
 	t.state = finished
 	w.open--
 	for _, r := range t.Outputs {
-		w.bytes += event.Size(r)
+		w.countOutput(event.Size(r))
 	}
 	for len(w.tasks) > 0 && w.tasks[0].state == finished {
 		first := shift(&w.tasks)
 		w.finished = first.after
 		w.bytes -= first.size
-		w.outputs = append(w.outputs, first.Outputs...)
+		for _, r := range first.Outputs {
+			w.outputs = append(w.outputs, Output{Record: r, Partition: w.partition, Offset: first.Record.Offset})
+		}
 	}
 }
 
@@ -106,8 +110,13 @@ func (w *window) finish(t *task) {
 func (w *window) confirm(at position, n int) {
 	w.committed = at
 	for range n {
-		w.bytes -= event.Size(shift(&w.outputs))
+		w.countOutput(-event.Size(shift(&w.outputs).Record))
 	}
+}
+
+func (w *window) countOutput(size int) {
+	w.bytes += size
+	w.outputBytes += size
 }
 
 // exceeds reports whether the window holds as much as limit, or more.
@@ -127,9 +136,9 @@ func (w *window) abandoned() int {
 }
 
 // shift removes the first element, leaving nothing behind that pins it.
-func shift[T any](queue *[]*T) *T {
+func shift[T any](queue *[]T) T {
 	first := (*queue)[0]
-	(*queue)[0] = nil
+	clear((*queue)[:1])
 	*queue = (*queue)[1:]
 	return first
 }

@@ -307,3 +307,47 @@ func TestReplayResumesAndLeavesTheSourceAlone(t *testing.T) {
 		t.Errorf("pending: %q; the source has %d records", pending, len(f.Read(topic)))
 	}
 }
+
+func TestRunningServiceRenewsTheReplayPosition(t *testing.T) {
+	f := setUp(t)
+	f.Produce(topic, consumertest.Records(0, 2)...)
+	f.run(t, reject)
+	f.AwaitCommit(group, topic, 0, 2)
+	if _, err := f.replay(t.Context(), consumertest.Collect(new(brokertest.List[int64]))); err != nil {
+		t.Fatal(err)
+	}
+	position := func() kfake.GroupCommit { return f.GroupInfo(group + ".replay").Commits[dlt][0] }
+	before := position()
+	defer deadletter.RememberReplays(t.Context(), f.cfg.Client, group)()
+	brokertest.Eventually(t, "the renewal", func() bool { return position().At.After(before.At) })
+	if at := position().Offset; at != 2 {
+		t.Errorf("the position moved to %d", at)
+	}
+}
+
+func TestReplayEndsBehindAnAbortedLetter(t *testing.T) {
+	f := setUp(t)
+	f.Produce(dlt, &kgo.Record{})
+	write := func(id string) *kgo.Client {
+		cl := f.Client(kgo.TransactionalID(id))
+		if err := errors.Join(cl.BeginTransaction(), cl.ProduceSync(t.Context(), &kgo.Record{Topic: dlt}).FirstErr()); err != nil {
+			t.Fatal(err)
+		}
+		return cl
+	}
+	aborted, open := write("aborted"), write("open")
+	if err := aborted.EndTransaction(t.Context(), kgo.TryAbort); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), brokertest.Patience)
+	defer cancel()
+	summary, err := deadletter.Replay(ctx, f.cfg, func([]int32) consumer.Join { // called once the end is measured
+		if err := open.EndTransaction(ctx, kgo.TryCommit); err != nil {
+			t.Error(err)
+		}
+		return f.cfg.Join
+	}, f.policy, reject)
+	if err != nil || summary != (deadletter.Summary{Foreign: 1}) {
+		t.Errorf("Replay = %+v, %v", summary, err)
+	}
+}

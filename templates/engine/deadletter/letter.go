@@ -34,7 +34,7 @@ const (
 	MaxBytes = 96 << 20
 	// BatchBytes is how much of several dead letters may be sent at once. Under
 	// so high a client limit, more could make a batch that the topic refuses.
-	BatchBytes = 256 << 10
+	BatchBytes = 768 << 10
 )
 
 // Topic names the dead-letter topic. It includes the group because a record

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -39,19 +40,15 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 	defer cl.Close()
 	admin, topic, group := kadm.NewClient(cl), Topic(cfg.Topic, cfg.Group), cfg.Group
 	spans, err := measure(ctx, admin, topic, group)
-	if err != nil || reached(spans, spans) {
+	goal := &goal{spans: maps.Clone(spans), stops: make(map[int32]int64)}
+	if err != nil || goal.reachedBy(spans) {
 		return Summary{}, err
 	}
 
 	cfg.Topic, cfg.Group, cfg.Start = topic, replayGroup(group), consumer.Earliest
 	cfg.Join = join(slices.Sorted(maps.Keys(spans)))
 	cfg.CommitInterval = min(cfg.CommitInterval, 200*time.Millisecond)
-	cfg.Wait = func(r *kgo.Record) time.Duration {
-		if r.Offset >= spans[r.Partition].end {
-			return time.Hour // for the next replay, or a letter that fails again would loop
-		}
-		return 0
-	}
+	cfg.Wait = goal.wait
 	policy.Block, policy.Skip = false, nil
 	step = policy.Wrap(step)
 
@@ -60,7 +57,7 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 	defer finish()
 	go func() {
 		for client.Sleep(running, cfg.CommitInterval) {
-			if now, err := measure(running, admin, topic, group); err == nil && reached(now, spans) {
+			if now, err := measure(running, admin, topic, group); err == nil && goal.reachedBy(now) {
 				finish()
 			}
 		}
@@ -90,10 +87,37 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 	return Summary{Handled: handled.Load(), FailedAgain: failed.Load(), Foreign: foreign.Load()}, err
 }
 
-// reached reports whether replays have got to the ends of goal.
-func reached(now, goal map[int32]span) bool {
-	for p, s := range goal {
-		if now[p].replayed < s.end {
+// goal is where a replay stops. Of each span, replayed is how far it has read.
+type goal struct {
+	mu    sync.Mutex
+	spans map[int32]span
+	stops map[int32]int64
+}
+
+// wait is a consumer.Config.Wait that leaves later letters for the next replay.
+// Without it, a letter that fails again would loop.
+func (g *goal) wait(r *kgo.Record) time.Duration {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	s := g.spans[r.Partition]
+	if r.Offset < s.end {
+		s.replayed = r.Offset + 1
+		g.spans[r.Partition] = s
+		return 0
+	}
+	g.stops[r.Partition] = s.replayed // only aborted records lie between there and the end
+	return time.Hour
+}
+
+func (g *goal) reachedBy(now map[int32]span) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for p, s := range g.spans {
+		stop, early := g.stops[p]
+		if !early {
+			stop = s.end
+		}
+		if now[p].replayed < stop {
 			return false
 		}
 	}

@@ -2,6 +2,7 @@ package deadletter
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -15,6 +16,7 @@ import (
 // Writer sends dead letters as they come.
 type Writer struct {
 	client *kgo.Client
+	log    *slog.Logger
 	stop   context.CancelFunc
 	room   *semaphore.Weighted
 }
@@ -34,7 +36,7 @@ func NewWriter(cfg client.Config) (*Writer, error) {
 		stop()
 		return nil, err
 	}
-	return &Writer{client: cl, stop: stop, room: semaphore.NewWeighted(BatchBytes)}, nil
+	return &Writer{client: cl, log: cfg.Log, stop: stop, room: semaphore.NewWeighted(BatchBytes)}, nil
 }
 
 // Store is a Policy.Store that waits for the brokers' acknowledgement.
@@ -51,6 +53,7 @@ func (w *Writer) Store(ctx context.Context, _ *consumer.Attempt, letter *kgo.Rec
 	})
 	select {
 	case err := <-stored:
+		client.ForgetIfRecreated(w.client, w.log, letter.Topic, err)
 		return err
 	case <-ctx.Done():
 		return ctx.Err()

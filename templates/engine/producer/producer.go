@@ -19,9 +19,12 @@ import (
 
 // Config configures a Producer.
 type Config struct {
-	Client          client.Config
-	Topic           string
-	Order           Order
+	Client client.Config
+	Topic  string
+	Order  Order
+	// KeepFailing fails all later sends of a key that has failed, for a caller
+	// that does not look at one outcome before its next send.
+	KeepFailing     bool
 	MaxRecordBytes  int
 	BufferRecords   int
 	BufferBytes     int
@@ -61,9 +64,9 @@ func New(cfg Config) (*Producer, error) {
 		sender:    sender,
 		room:      semaphore.NewWeighted(capacity),
 		minWeight: minWeight,
-		callbacks: make(chan *send, capacity/minWeight), // holds a full buffer, so never blocks
+		callbacks: make(chan *send, capacity/minWeight),
 		finished:  make(chan struct{}),
-		queue:     queue{order: cfg.Order},
+		queue:     newQueue(cfg.Order),
 	}
 	p.wake = sync.NewCond(&p.mu)
 	go p.sendRounds()
@@ -93,9 +96,8 @@ func (p *Producer) Send(ctx context.Context, e event.Event) (Result, error) {
 
 // SendAsync queues an event, blocking while the buffer is full; ctx bounds
 // only that wait. It calls done exactly once: before it returns if the event
-// could not be queued, and otherwise from one goroutine that runs all
-// callbacks in turn. A slow callback delays the others and, in the end, fills
-// the buffer.
+// could not be queued, and otherwise from another goroutine. Callbacks run one
+// after another, except that the rest go on beside one that is slow.
 func (p *Producer) SendAsync(ctx context.Context, e event.Event, done func(Result, error)) {
 	s := p.newSend(e, done)
 	if err := p.accept(ctx, s); err != nil {
@@ -149,62 +151,83 @@ func (p *Producer) newSend(e event.Event, done func(Result, error)) *send {
 
 // accept queues sends once the buffer has room for them.
 func (p *Producer) accept(ctx context.Context, sends ...*send) error {
-	if err := ctx.Err(); err != nil {
+	// Under total order any failure is final, which an abandoned request is not worth.
+	if err := ctx.Err(); err != nil && p.cfg.Order != Total {
 		return err
 	}
 	var weight int64
 	for _, s := range sends {
 		weight += s.weight
 	}
+	var (
+		ticket uint64
+		err    error
+	)
 	if !p.room.TryAcquire(weight) {
-		// Even in an outage, queued sends expire sooner than this.
-		ctx, cancel := context.WithTimeoutCause(ctx, 3*p.cfg.DeliveryTimeout, ErrBufferFull)
-		defer cancel()
-		if p.room.Acquire(ctx, weight) != nil {
-			return context.Cause(ctx)
-		}
+		p.mu.Lock()
+		ticket = p.queue.beginWait()
+		p.mu.Unlock()
+		err = p.awaitRoom(ctx, weight)
 	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	defer p.queue.endWait(ticket)
+	if err != nil {
+		p.queue.turnedAway(sends[0])
+		return err
+	}
 	if p.closed {
 		p.room.Release(weight)
 		return ErrClosed
 	}
 	for _, s := range sends {
 		s.accepted = time.Now()
-		p.queue.push(s)
+		p.queue.push(s, ticket)
 	}
 	p.wake.Signal()
 	return nil
 }
 
-// report hands an ended send to its caller.
-func (p *Producer) report(s *send) {
-	if s.inline {
-		p.deliver(s)
-	} else {
-		p.callbacks <- s
+func (p *Producer) awaitRoom(ctx context.Context, weight int64) error {
+	// Even in an outage, queued sends expire sooner than this.
+	ctx, cancel := context.WithTimeoutCause(ctx, 3*p.cfg.DeliveryTimeout, ErrBufferFull)
+	defer cancel()
+	if p.room.Acquire(ctx, weight) != nil {
+		return context.Cause(ctx)
 	}
+	return nil
 }
 
-func (p *Producer) runCallbacks() {
-	defer close(p.finished)
-	for s := range p.callbacks {
-		p.deliver(s)
+// report frees the room of ended sends, and hands them to their callers. The
+// room does not wait for the callbacks, which may want some of it.
+func (p *Producer) report(ended []*send) {
+	var weight int64
+	for _, s := range ended {
+		weight += s.weight
+		s.record = nil
+	}
+	p.room.Release(weight)
+	for _, s := range ended {
+		if s.inline {
+			p.deliver(s)
+		} else {
+			p.callbacks <- s
+		}
 	}
 }
 
 func (p *Producer) deliver(s *send) {
 	if s.err != nil {
 		p.mu.Lock()
-		p.queue.told(s)
+		if !p.cfg.KeepFailing {
+			p.queue.told(s)
+		}
 		if p.closed {
 			p.left++
 		}
 		p.mu.Unlock()
 	}
-	p.room.Release(s.weight)
 	p.call(s)
 }
 

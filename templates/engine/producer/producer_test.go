@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -71,10 +72,12 @@ func (f *fixture) send(id string, size int) {
 // so that a test can queue sends behind it.
 func (f *fixture) hold() (release func()) {
 	held, released := make(chan struct{}), make(chan struct{})
-	f.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive,staticcheck // kfake's order of results
-		f.DropControl()
-		close(held)
-		f.SleepControl(func() { <-released })
+	var holding atomic.Bool
+	f.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) { //nolint:staticcheck // kfake's order of results
+		if !holding.Swap(true) {
+			close(held)
+			f.SleepControl(func() { <-released })
+		}
 		return nil, nil, false
 	})
 	f.send("held", 1)
@@ -235,7 +238,7 @@ func TestCloseFlushes(t *testing.T) {
 	for i := range 100 {
 		f.send(fmt.Sprint("a", i), 1)
 	}
-	if err := f.Producer.Close(t.Context()); err != nil || f.ended.Len() != 100 || len(f.stored()) != 100 {
+	if err := f.Close(t.Context()); err != nil || f.ended.Len() != 100 || len(f.stored()) != 100 {
 		t.Errorf("Close = %v after %d callbacks", err, f.ended.Len())
 	}
 	if r, err := f.Send(t.Context(), event.Event{}); !errors.Is(err, producer.ErrClosed) || r.Outcome != producer.Failed {
@@ -249,7 +252,7 @@ func TestCloseAtItsDeadlineReportsWhatIsLeft(t *testing.T) {
 	f.send("a1", 1)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	err := f.Producer.Close(ctx)
+	err := f.Close(ctx)
 	if ended := f.outcomes(2); err == nil || ended["held"].Outcome != producer.Unknown || ended["a1"].Outcome != producer.Failed {
 		t.Errorf("Close = %v, with %+v", err, ended)
 	}
@@ -286,4 +289,76 @@ func TestTeamsOptionsCannotWeakenIt(t *testing.T) {
 	if _, err := cfg.New(); err == nil || !strings.Contains(err.Error(), "DisableIdempotentWrite") {
 		t.Errorf("New = %v, want a refusal", err)
 	}
+}
+
+func TestSendThatWaitsForRoomDoesNotOvertake(t *testing.T) {
+	f := setUp(t, func(cfg *producer.Config) { cfg.BufferRecords, cfg.DeliveryTimeout = 1, 2*time.Second })
+	defer f.hold()()
+	f.send("h2", 1) // blocks until the held send, of the same key, has timed out
+	if e := f.outcomes(2)["h2"]; !errors.Is(e.err, producer.ErrBehindFailure) {
+		t.Errorf("it ended as %s: %v", e.Outcome, e.err)
+	}
+}
+
+func TestTotalOrderStopsAtASendThatFoundNoRoom(t *testing.T) {
+	f := setUp(t, func(cfg *producer.Config) { cfg.BufferRecords, cfg.Order = 1, producer.Total })
+	release := f.hold()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, turnedAway := f.Send(ctx, event.Event{ID: "a1"})
+	release()
+	_, next := f.Send(t.Context(), event.Event{ID: "a2"})
+	if turnedAway == nil || !errors.Is(next, producer.ErrBehindFailure) || !slices.Equal(f.stored(), []string{"held"}) {
+		t.Errorf("errors %v and %v; the topic holds %v", turnedAway, next, f.stored())
+	}
+}
+
+func TestKeepFailingHoldsAKeyForGood(t *testing.T) {
+	f := setUp(t, func(cfg *producer.Config) { cfg.KeepFailing = true })
+	f.send("a1", 200_000)
+	f.outcomes(1)
+	f.send("a2", 1)
+	f.send("b1", 1)
+	f.outcomes(3)
+	if got := f.stored(); !slices.Equal(got, []string{"b1"}) {
+		t.Errorf("the topic holds %v", got)
+	}
+}
+
+func TestRefusalOfASecondTryIsUnknown(t *testing.T) {
+	f := setUp(t, nil)
+	produce := []kmsg.Key{kmsg.Produce}
+	f.Fault(kfake.Fault{Keys: produce, Err: kerr.RequestTimedOut}, kfake.Fault{Keys: produce, Err: kerr.TopicAuthorizationFailed})
+	if r, err := f.Send(t.Context(), event.Event{ID: "a1"}); r.Outcome != producer.Unknown || len(f.stored()) != 1 {
+		t.Errorf("Send = %+v, %v; the topic holds %v", r, err, f.stored())
+	}
+}
+
+func TestHungCallbackHoldsUpNoOther(t *testing.T) {
+	f := setUp(t, func(cfg *producer.Config) { cfg.BufferRecords = 4 })
+	hang := make(chan struct{})
+	defer close(hang)
+	f.SendAsync(t.Context(), event.Event{}, func(producer.Result, error) { <-hang })
+	for i := range 100 {
+		f.send(fmt.Sprint("a", i), 1)
+	}
+	for id, e := range f.outcomes(100) {
+		if e.err != nil {
+			t.Errorf("%s: %v", id, e.err)
+		}
+	}
+}
+
+func TestRecreatedTopicIsReportedAndWrittenAgain(t *testing.T) {
+	f := setUp(t, nil)
+	f.send("a1", 1)
+	f.outcomes(1)
+	if err := errors.Join(f.DeleteTopic(topic), f.CreateTopic(topic, 1, nil)); err != nil {
+		t.Fatal(err)
+	}
+	brokertest.Eventually(t, "a send to succeed", func() bool {
+		_, err := f.Send(t.Context(), event.Event{})
+		return err == nil
+	})
+	f.AwaitLog("data loss")
 }

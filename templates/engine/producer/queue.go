@@ -1,7 +1,9 @@
 package producer
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -29,15 +31,16 @@ type send struct {
 	accepted time.Time
 	result   Result
 	err      error
+	closes   string // the lane that its failure closed
 	done     func(Result, error)
 	inline   bool // done cannot block, so it need not wait behind callbacks
 }
 
-// A barrier fails the sends of one lane that were accepted before the caller
-// could have known of the lane's failure.
+// A barrier fails the sends of one lane that were begun before the caller could
+// have known of the lane's failure: those after from, up to and including upTo.
 type barrier struct {
-	cause *send
-	upTo  uint64
+	id         string // of the send that failed
+	from, upTo uint64
 }
 
 // queue holds accepted sends in order, and decides which may still go. It
@@ -47,22 +50,51 @@ type queue struct {
 	sends    []*send
 	seq      uint64
 	barriers map[string]barrier
+	waiting  map[uint64]bool // the tickets of callers that wait for room
 }
 
-func (q *queue) push(s *send) {
+func newQueue(order Order) queue {
+	return queue{order: order, barriers: make(map[string]barrier), waiting: make(map[uint64]bool)}
+}
+
+// beginWait returns a ticket for a caller that has to wait for room. A failure
+// that is reported meanwhile is ahead of its sends all the same.
+func (q *queue) beginWait() uint64 {
+	q.seq++
+	q.waiting[q.seq] = true
+	return q.seq
+}
+
+func (q *queue) endWait(ticket uint64) { delete(q.waiting, ticket) }
+
+// push adds a send. Its ticket is 0 if its caller did not wait.
+func (q *queue) push(s *send, ticket uint64) {
 	q.seq++
 	s.seq = q.seq
 	q.sends = append(q.sends, s)
+	if b, found := q.barrier(s); found && ticket != 0 && ticket <= b.upTo && s.err == nil {
+		s.err = b.err()
+	}
 }
 
-// take removes up to n of the oldest sends.
-func (q *queue) take(n int) []*send {
-	for lane, b := range q.barriers {
-		if len(q.sends) > 0 && b.upTo < q.sends[0].seq {
-			delete(q.barriers, lane)
-		}
+// turnedAway notes a send that found no room. Its caller hears of that at once,
+// so only total order has anything to do.
+func (q *queue) turnedAway(s *send) {
+	if q.order == Total {
+		s.seq = q.seq
+		q.failed(s)
 	}
-	n = min(n, len(q.sends))
+}
+
+// take removes the n oldest sends.
+func (q *queue) take(n int) []*send {
+	if len(q.barriers) > 0 {
+		oldest := q.sends[0].seq
+		for ticket := range q.waiting {
+			oldest = min(oldest, ticket)
+		}
+		maps.DeleteFunc(q.barriers, func(_ string, b barrier) bool { return b.upTo < oldest })
+	}
 	taken := slices.Clone(q.sends[:n])
 	clear(q.sends[:n])
 	q.sends = q.sends[n:]
@@ -76,12 +108,8 @@ func (q *queue) putBack(sends []*send) {
 
 // blocked returns an error if s would overtake a send that has failed.
 func (q *queue) blocked(s *send) error {
-	if len(q.barriers) == 0 {
-		return nil
-	}
-	lane, ordered := q.lane(s)
-	if b, found := q.barriers[lane]; ordered && found && b.cause.seq < s.seq && s.seq <= b.upTo {
-		return fmt.Errorf("%w (event %s)", ErrBehindFailure, b.cause.result.ID)
+	if b, found := q.barrier(s); found && b.from < s.seq && s.seq <= b.upTo {
+		return b.err()
 	}
 	return nil
 }
@@ -89,22 +117,29 @@ func (q *queue) blocked(s *send) error {
 // failed closes the lane of s to everything behind s, until told is called.
 func (q *queue) failed(s *send) {
 	lane, ordered := q.lane(s)
-	if !ordered || q.blocked(s) != nil {
-		return // an earlier failure already holds the lane
+	if !ordered || errors.Is(s.err, ErrBehindFailure) || q.blocked(s) != nil {
+		return // an earlier failure has seen to it
 	}
-	if q.barriers == nil {
-		q.barriers = make(map[string]barrier)
-	}
-	q.barriers[lane] = barrier{cause: s, upTo: math.MaxUint64}
+	s.closes = lane
+	q.barriers[lane] = barrier{id: s.result.ID, from: s.seq, upTo: math.MaxUint64}
 }
 
 // told records that the caller is hearing of the failure of s: whatever it
 // sends from now on, it sends knowingly.
 func (q *queue) told(s *send) {
-	lane, _ := q.lane(s)
-	if b := q.barriers[lane]; b.cause == s && q.order != Total {
-		q.barriers[lane] = barrier{cause: s, upTo: q.seq}
+	if b, found := q.barriers[s.closes]; found && b.from == s.seq && q.order != Total {
+		b.upTo = q.seq
+		q.barriers[s.closes] = b
 	}
+}
+
+func (q *queue) barrier(s *send) (barrier, bool) {
+	if len(q.barriers) == 0 {
+		return barrier{}, false
+	}
+	lane, ordered := q.lane(s)
+	b, found := q.barriers[lane]
+	return b, ordered && found
 }
 
 func (q *queue) lane(s *send) (name string, ordered bool) {
@@ -113,3 +148,5 @@ func (q *queue) lane(s *send) (name string, ordered bool) {
 	}
 	return "", q.order == Total
 }
+
+func (b barrier) err() error { return fmt.Errorf("%w (event %s)", ErrBehindFailure, b.id) }

@@ -22,22 +22,20 @@ func (p *Producer) sendRounds() {
 		if !open {
 			return
 		}
-		for _, s := range ended {
-			p.report(s)
-		}
+		p.report(ended)
 		if len(round) == 0 {
 			continue
 		}
-		p.sender.send(round)
+		if recreated := p.sender.send(round); recreated {
+			size = 1
+		}
 		ended, split := p.settle(round)
 		if split {
 			size = max(1, len(round)/2)
 		} else if round[0].err == nil {
 			size = min(2*size, largest)
 		}
-		for _, s := range ended {
-			p.report(s)
-		}
+		p.report(ended)
 	}
 }
 
@@ -93,7 +91,7 @@ func (p *Producer) settle(round []*send) (ended []*send, split bool) {
 	ended = make([]*send, 0, len(round))
 	var again []*send
 	for _, s := range round {
-		if len(round) > 1 && badBatch(s.err) && p.queue.blocked(s) == nil {
+		if len(round) > 1 && badBatch(s.err) && s.result.Outcome == Failed && p.queue.blocked(s) == nil {
 			s.err = nil
 			again = append(again, s)
 			continue

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"hash/maphash"
+	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/templates/engine/client"
 	"github.com/kgen/kgen/templates/engine/event"
 )
 
@@ -19,7 +21,11 @@ type sender struct {
 	ctx    context.Context
 	abort  context.CancelFunc
 	codec  kgo.Compressor
-	wrote  atomic.Bool // a batch of this round went into a request
+	log    *slog.Logger
+
+	mu      sync.Mutex
+	batches map[uint64]bool // the hashes of this round's that went into a request
+	resent  bool            // one of them did twice
 }
 
 func newSender(cfg Config) (*sender, error) {
@@ -27,7 +33,7 @@ func newSender(cfg Config) (*sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sender{codec: codec}
+	s := &sender{codec: codec, log: cfg.Client.Log, batches: make(map[uint64]bool)}
 	s.ctx, s.abort = context.WithCancel(context.Background())
 	request := min(max(cfg.DeliveryTimeout/3, time.Second), 10*time.Second)
 	cl, err := cfg.Client.New(
@@ -57,9 +63,9 @@ func newSender(cfg Config) (*sender, error) {
 	return s, nil
 }
 
-// send writes a round and fills in each result.
-func (s *sender) send(round []*send) {
-	s.wrote.Store(false)
+// send writes a round and fills in each result. It reports whether the client
+// had to forget the topic.
+func (s *sender) send(round []*send) (recreated bool) {
 	var pending sync.WaitGroup
 	pending.Add(len(round))
 	for _, sd := range round {
@@ -76,22 +82,36 @@ func (s *sender) send(round []*send) {
 	_ = s.client.Flush(s.ctx) // says nothing about the records; their promises do
 	pending.Wait()
 
+	s.mu.Lock()
+	wrote, resent := len(s.batches) > 0, s.resent
+	clear(s.batches)
+	s.resent = false
+	s.mu.Unlock()
 	for _, sd := range round {
 		if sd.err == nil {
 			continue
 		}
-		if s.wrote.Load() && !refused(sd.err) {
+		// A refusal of the second try says nothing about the first.
+		if wrote && (resent || !refused(sd.err)) {
 			sd.result.Outcome = Unknown
 		}
+		recreated = recreated || client.ForgetIfRecreated(s.client, s.log, sd.record.Topic, sd.err)
 		sd.err = fmt.Errorf("sending to %s: %w", sd.record.Topic, sd.err)
 	}
+	return recreated
 }
+
+var batchSeed = maphash.MakeSeed()
 
 // Compress implements kgo.Compressor. It is the one call that the client makes
 // before it writes a batch; its hooks come after, when the records may have
 // timed out already.
 func (s *sender) Compress(dst *bytes.Buffer, src []byte, flags ...kgo.CompressFlag) ([]byte, kgo.CompressionCodecType) {
-	s.wrote.Store(true)
+	hash := maphash.Bytes(batchSeed, src)
+	s.mu.Lock()
+	s.resent = s.resent || s.batches[hash]
+	s.batches[hash] = true
+	s.mu.Unlock()
 	return s.codec.Compress(dst, src, flags...)
 }
 

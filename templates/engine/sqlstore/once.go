@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -27,7 +28,13 @@ type call struct {
 	done   chan error // the result of its shared transaction
 }
 
-var errNoID = errors.New("the record has no id header, so a repeat of it could not be recognised")
+// A loan is the state of a transaction while effects have it.
+type loan struct{ out, rolledBack atomic.Bool }
+
+var (
+	errNoID       = errors.New("the record has no id header, so a repeat of it could not be recognised")
+	errRolledBack = errors.New("the transaction was rolled back under the handler, which reported no error")
+)
 
 // Once runs effect in a transaction with the record's id, unless the id is
 // stored already. Nil means that the effect is committed, now or before.
@@ -59,13 +66,24 @@ func (s *Store) transact(ctx context.Context, calls []*call, run func(*call, Tx)
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(ctx, s.cfg.txTimeout())
 	defer cancel()
-	// An effect that never returns must not keep the connection.
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	lent := new(loan)
+	if err := s.cfg.Dialect.protect(conn, lent); err != nil {
+		return consumer.Outage(err)
+	}
 	tx, err := conn.BeginTx(ctx, nil)
 	if err != nil {
 		return consumer.Outage(fmt.Errorf("beginning a transaction: %w", err))
 	}
-	defer func() { _ = tx.Rollback() }()
+	end := func() {
+		_ = tx.Rollback()
+		lent.out.Store(false)
+	}
+	defer end()
+	// An effect that never returns must not keep the connection.
+	defer context.AfterFunc(ctx, func() {
+		end()
+		_ = conn.Close()
+	})()
 
 	// If another transaction holds one of these ids, this waits for its end.
 	fresh, err := s.cfg.Dialect.claim(ctx, tx, s.cfg, calls)
@@ -78,9 +96,11 @@ func (s *Store) transact(ctx context.Context, calls []*call, run func(*call, Tx)
 			continue
 		}
 		delete(fresh, c.id) // a neighbour with the same id is a duplicate too
-		lent, spoiled := s.cfg.Dialect.lend(tx)
-		if err = run(c, lent); err == nil {
-			err = spoiled()
+		lent.out.Store(true)
+		err := run(c, tx)
+		lent.out.Store(false)
+		if err == nil && lent.rolledBack.Load() {
+			err = errRolledBack
 		}
 		if err != nil {
 			return s.blame(ctx, conn, tx, err)

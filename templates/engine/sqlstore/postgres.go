@@ -70,7 +70,7 @@ func (postgres) claim(ctx context.Context, tx *sql.Tx, cfg Config, calls []*call
 }
 
 // After a failed statement, Postgres itself refuses the rest and the commit.
-func (postgres) lend(tx *sql.Tx) (Tx, func() error) { return tx, func() error { return nil } }
+func (postgres) protect(*sql.Conn, *loan) error { return nil }
 
 func (postgres) lockSchema(ctx context.Context, tx *sql.Tx) error {
 	_, err := tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtext('kgen_schema'))`)

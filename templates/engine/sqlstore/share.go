@@ -66,7 +66,16 @@ func (s *Store) runShared(calls []*call) {
 	}
 	ctx, rollBack := context.WithCancel(ctx)
 	defer rollBack()
+	// One id that a frozen instance has locked must not hold up all of these.
+	claiming := time.AfterFunc(4*patience, func() {
+		freeSlot()
+		if len(calls) > 1 {
+			rollBack()
+		}
+	})
+	defer claiming.Stop()
 	err := s.transact(ctx, calls, func(c *call, tx Tx) error {
+		claiming.Stop()
 		effectCtx, interrupt := context.WithCancel(c.ctx)
 		defer interrupt()
 		// The slow call itself is answered only once it has returned, or its

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -58,9 +57,23 @@ func (sqliteDialect) claim(ctx context.Context, tx *sql.Tx, cfg Config, calls []
 	return fresh, nil
 }
 
-func (sqliteDialect) lend(tx *sql.Tx) (Tx, func() error) {
-	strict := &strictTx{Tx: tx}
-	return strict, func() error { return strict.err }
+// Some failures make SQLite roll back by itself. If the handler went on, each
+// later statement would commit on its own, without the id.
+func (sqliteDialect) protect(conn *sql.Conn, l *loan) error {
+	return conn.Raw(func(driverConn any) error {
+		hooks, ok := driverConn.(sqlite.HookRegisterer)
+		if !ok {
+			return errors.New("the SQLite driver has no commit hook")
+		}
+		hooks.RegisterRollbackHook(func() { l.rolledBack.Store(true) })
+		hooks.RegisterCommitHook(func() (veto int32) {
+			if l.out.Load() {
+				return 1
+			}
+			return 0
+		})
+		return nil
+	})
 }
 
 // Every transaction takes the database's write lock when it begins.
@@ -82,48 +95,4 @@ func (sqliteDialect) misconfigured(err error) bool {
 func hasResultCode(err error, codes ...int) bool {
 	liteErr, ok := errors.AsType[*sqlite.Error](err)
 	return ok && slices.Contains(codes, liteErr.Code()&0xff)
-}
-
-// strictTx refuses every statement after one has failed. Some failures make
-// SQLite roll back by itself; if the handler went on, each later statement
-// would commit on its own, without the id.
-type strictTx struct {
-	*sql.Tx
-	err error
-}
-
-// guard returns a context under which nothing runs, once a statement has failed.
-func (t *strictTx) guard(ctx context.Context) context.Context {
-	if t.err == nil {
-		return ctx
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	cancel()
-	return ctx
-}
-
-func (t *strictTx) note(err error) error {
-	if t.err != nil {
-		return t.err
-	}
-	if err != nil {
-		t.err = fmt.Errorf("a statement failed, which ends the transaction: %w", err)
-	}
-	return err
-}
-
-func (t *strictTx) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
-	result, err := t.Tx.ExecContext(t.guard(ctx), query, args...)
-	return result, t.note(err)
-}
-
-func (t *strictTx) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	rows, err := t.Tx.QueryContext(t.guard(ctx), query, args...) //nolint:sqlclosecheck // the caller's to close
-	return rows, t.note(err)
-}
-
-func (t *strictTx) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
-	row := t.Tx.QueryRowContext(t.guard(ctx), query, args...)
-	_ = t.note(row.Err())
-	return row
 }

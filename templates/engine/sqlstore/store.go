@@ -29,9 +29,9 @@ type Dialect interface {
 	open(url string, connections int) (*sql.DB, error)
 	// claim inserts the calls' ids, and returns those that were not there.
 	claim(ctx context.Context, tx *sql.Tx, cfg Config, calls []*call) (map[idHash]bool, error)
-	// lend returns tx as a handler gets it, and a function that afterwards
-	// returns an error if tx must not be used any further.
-	lend(tx *sql.Tx) (Tx, func() error)
+	// protect does whatever it takes for no statement on conn to commit while
+	// the loan is out, and for a rollback meanwhile to be noted in it.
+	protect(conn *sql.Conn, l *loan) error
 	// lockSchema makes other migrations wait for tx.
 	lockSchema(ctx context.Context, tx *sql.Tx) error
 	// hasSchema is a query for whether the table kgen_schema exists.

@@ -140,6 +140,10 @@ func TestFailureInASharedTransaction(t *testing.T) {
 			_ = insert("stray")(ctx, tx)
 			return nil
 		},
+		"a commit of the handler's own": func(ctx context.Context, tx Tx) error {
+			_, _ = tx.ExecContext(ctx, `COMMIT`)
+			return nil
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := setUp(t)

@@ -90,9 +90,12 @@ func create(ctx context.Context, admin *kadm.Client, t Topic) (bool, error) {
 		return false, err
 	}
 	// Brokers learn of a new topic a moment after its creation returns.
-	for lookUp(ctx, admin, t.Name) != nil && client.Sleep(ctx, 100*time.Millisecond) {
+	for lookUp(ctx, admin, t.Name) != nil {
+		if !client.Sleep(ctx, 100*time.Millisecond) {
+			return true, ctx.Err()
+		}
 	}
-	return true, ctx.Err()
+	return true, nil
 }
 
 func sizeLimit(ctx context.Context, admin *kadm.Client, topic string) (int, error) {

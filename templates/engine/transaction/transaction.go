@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -79,7 +80,7 @@ func (cfg Config) open(ctx context.Context) (*member, error) {
 		kill()
 		return nil, err
 	}
-	m := &member{cfg: cfg, producer: cl, kill: kill}
+	m := &member{cfg: cfg, producer: cl, kill: kill, chunkBytes: deadletter.BatchBytes}
 	if _, _, err = cl.ProducerID(ctx); err == nil {
 		return m, nil
 	}
@@ -95,6 +96,8 @@ type member struct {
 	cfg      Config
 	producer *kgo.Client
 	kill     context.CancelFunc
+	// chunkBytes is how much is sent at once, and so the largest batch.
+	chunkBytes int
 }
 
 func (m *member) Commit(ctx context.Context, point consumer.Checkpoint) error {
@@ -111,6 +114,9 @@ func (m *member) Commit(ctx context.Context, point consumer.Checkpoint) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, kerr.UnknownTopicID): // only a new client can write to the new topic
+		m.cfg.Client.Log.Error("data loss: a topic was deleted or created again", "error", err)
+		return fmt.Errorf("%w; %w", err, consumer.ErrRejoin)
 	case aborted && ctx.Err() == nil:
 		return fmt.Errorf("transaction aborted, and will be tried again: %w", err)
 	case fenced(err) && time.Since(began) < m.cfg.Timeout: // a broker also fences one that overruns
@@ -141,27 +147,31 @@ func (m *member) transact(ctx context.Context, point consumer.Checkpoint) (abort
 	return abortErr == nil, errors.Join(err, abortErr)
 }
 
-// produce returns nil only if every record was written. The client would
+// produce returns nil only if every output was written. The client would
 // commit a transaction with a refused record in it, and lose that output.
-func (m *member) produce(ctx context.Context, records []*kgo.Record) error {
-	for len(records) > 0 {
-		var batch []*kgo.Record
-		letterBytes := 0
-		for _, r := range records {
-			if r.Topic != m.cfg.OutputTopic {
-				if letterBytes += event.Size(r); letterBytes > deadletter.BatchBytes && len(batch) > 0 {
-					break
-				}
+func (m *member) produce(ctx context.Context, outputs []consumer.Output) error {
+	for len(outputs) > 0 {
+		var records []*kgo.Record
+		size := 0
+		for _, o := range outputs {
+			if len(records) > 0 && size+event.Size(o.Record) > m.chunkBytes {
+				break
 			}
-			fresh := *r // the client marks a record that it has tried
-			batch = append(batch, &fresh)
+			size += event.Size(o.Record)
+			records = append(records, new(*o.Record)) // the client marks a record that it has tried
 		}
-		for _, result := range m.producer.ProduceSync(ctx, batch...) {
-			if result.Err != nil {
-				return fmt.Errorf("writing to %s: %w", result.Record.Topic, result.Err)
+		// Results come in the order of completion, so the first is the cause.
+		for _, result := range m.producer.ProduceSync(ctx, records...) {
+			switch {
+			case result.Err == nil:
+			case errors.Is(result.Err, kerr.MessageTooLarge) && len(records) > 1:
+				m.chunkBytes = size / 2
+				return fmt.Errorf("%s takes less than producer.max_record_bytes, so batches will be smaller: %w", result.Record.Topic, result.Err)
+			default:
+				return &consumer.OutputError{Output: outputs[slices.Index(records, result.Record)], Err: result.Err}
 			}
 		}
-		records = records[len(batch):]
+		outputs = outputs[len(records):]
 	}
 	return nil
 }

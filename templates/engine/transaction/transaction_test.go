@@ -2,6 +2,7 @@ package transaction_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"slices"
 	"strings"
@@ -34,9 +35,13 @@ func setUp(t *testing.T, opts ...kfake.Opt) (*brokertest.Broker, consumer.Config
 	t.Parallel()
 	b := brokertest.Start(t, append(opts, kfake.SeedTopics(1, in, out, dlt))...)
 	b.Produce(in, consumertest.Records(0, records)...)
+	return b, config(b)
+}
+
+func config(b *brokertest.Broker) consumer.Config {
 	cfg := consumertest.Config(b)
 	cfg.Join = transaction.Config{Client: cfg.Client, ID: "t1", Timeout: 5 * time.Second, OutputTopic: out, MaxRecordBytes: 1 << 20}.Wrap(cfg.Join)
-	return b, cfg
+	return cfg
 }
 
 func copyRecord(_ context.Context, a *consumer.Attempt) error {
@@ -135,5 +140,28 @@ func TestSharedIDStopsTheOlderInstance(t *testing.T) {
 	brokertest.Eventually(t, "it to stop", stopped.Load)
 	if err := stop(); err == nil || !strings.Contains(err.Error(), "KAFKA_TRANSACTIONAL_ID") || len(b.Read(out)) != records {
 		t.Errorf("Run = %v, with %d outputs", err, len(b.Read(out)))
+	}
+}
+
+func TestOutputTooLargeForItsTopicHoldsOnlyItsPartition(t *testing.T) {
+	t.Parallel()
+	b := brokertest.Start(t, kfake.SeedTopics(2, in))
+	if err := b.CreateTopic(out, 1, map[string]string{"max.message.bytes": "20000"}); err != nil {
+		t.Fatal(err)
+	}
+	b.Produce(in, slices.Concat(consumertest.Records(0, records), consumertest.Records(1, records))...)
+	brokertest.Go(t, consumer.New(config(b), func(_ context.Context, a *consumer.Attempt) error {
+		value := make([]byte, 1000) // together, too many for one batch
+		if a.Record.Partition == 0 && a.Record.Offset == 7 {
+			value = make([]byte, 30_000)
+		}
+		_, _ = rand.Read(value)
+		a.Outputs = []*kgo.Record{{Topic: out, Value: value}}
+		return nil
+	}).Run)
+	b.AwaitCommit(group, in, 1, records)
+	b.AwaitLog("record is stuck", `"partition":0,"offset":7`, "MESSAGE_TOO_LARGE")
+	if at := b.Committed(group, in, 0); at > 7 {
+		t.Errorf("the commit passed the refused output: %d", at)
 	}
 }

@@ -1,0 +1,125 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/templates/engine/client"
+)
+
+// Checkpoint is the content of one commit.
+type Checkpoint struct {
+	Topic    string
+	Group    string
+	Offsets  map[int32]kgo.EpochOffset
+	Metadata string
+	Outputs  []Output
+}
+
+// Output is one of an Attempt's outputs, with the position of its input.
+type Output struct {
+	Record    *kgo.Record
+	Partition int32
+	Offset    int64
+}
+
+// OutputError is the error of a commit that failed on one output.
+type OutputError struct {
+	Output
+	Err error
+}
+
+func (e *OutputError) Error() string { return fmt.Sprintf("writing to %s: %v", e.Record.Topic, e.Err) }
+func (e *OutputError) Unwrap() error { return e.Err }
+
+// ErrFatal marks an error of a commit as one that stops the consumer.
+var ErrFatal = errors.New("cannot go on")
+
+// commitTimeout bounds a plain commit, which a rebalance may be waiting for. It
+// is shorter than the client's own, after which it would send a second copy.
+const commitTimeout = 8 * time.Second
+
+func (s *Session) commitRegularly(ctx context.Context) {
+	regular := time.NewTicker(s.cfg.CommitInterval)
+	defer regular.Stop()
+	// Kafka forgets an offset that no member holds and nobody renews.
+	renewal := time.NewTicker(time.Minute)
+	defer renewal.Stop()
+	for {
+		all := false
+		select {
+		case <-ctx.Done():
+			return
+		case <-regular.C:
+		case <-s.commitNow:
+		case <-renewal.C:
+			all = true
+		}
+		s.committing.Lock()
+		err := s.commit(all)
+		s.committing.Unlock()
+		if err != nil && client.Sleep(ctx, 500*time.Millisecond) {
+			signal(s.commitNow)
+		}
+	}
+}
+
+// commit stores what the rule allows; with all, even where nothing has moved.
+// The caller holds s.committing.
+func (s *Session) commit(all bool) (err error) {
+	s.mu.Lock()
+	marks := s.board.marks(all)
+	s.mu.Unlock()
+
+	for len(marks) > 0 && !s.unsure {
+		last := s.store(marks)
+		if last == nil {
+			break
+		}
+		err = last
+		refused, ok := errors.AsType[*OutputError](err)
+		switch {
+		case errors.Is(err, ErrRejoin) || errors.Is(err, ErrFatal):
+			s.log.Warn("commit failed", "error", err)
+			s.unsure = true
+			s.end(fmt.Errorf("committing: %w", err))
+			s.close(s.windowsOf(s.owned())) // their work can no longer be committed
+		case ok:
+			// Only that partition has to wait.
+			s.log.Error("record is stuck", "topic", s.cfg.Topic, "partition", refused.Partition, "offset", refused.Offset, "error", err)
+			marks = slices.DeleteFunc(marks, func(m mark) bool { return m.window.partition == refused.Partition })
+		default:
+			s.log.Warn("commit failed", "error", err)
+			return err
+		}
+	}
+	return err
+}
+
+func (s *Session) store(marks []mark) error {
+	point := Checkpoint{
+		Topic: s.cfg.Topic, Group: s.cfg.Group,
+		Offsets: make(map[int32]kgo.EpochOffset, len(marks)), Metadata: formatOrigin(s.original.Load()),
+	}
+	for _, m := range marks {
+		point.Offsets[m.window.partition] = m.at.EpochOffset
+		point.Outputs = append(point.Outputs, m.outputs...)
+	}
+	if err := s.member.Commit(s.alive, point); err != nil {
+		return err
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, m := range marks {
+		s.board.confirm(m)
+		s.changed(m.window)
+	}
+	s.wakeWorker()
+	return nil
+}
