@@ -36,7 +36,7 @@ promises:
     text: A record that fails for good is stored in the topic `${dead-letter-topic}` before the service moves past it.
   - when: {on-failure: block}
     brief: true
-    text: A record that fails for good is never passed over. It is retried every ${consumer.retry_backoff_max} until it succeeds, or `KAFKA_SKIP` sends it to `${dead-letter-topic}`.
+    text: A record that fails for good is never passed over. It is retried, with waits of up to ${consumer.retry_backoff_max}, until it succeeds, or `KAFKA_SKIP` sends it to `${dead-letter-topic}`.
 
   # Position
   - when: {delayed: true}
@@ -90,6 +90,9 @@ limits:
   - when: {dead-letters: true, limited-attempts: true}
     text: An outage that outlasts a record's attempts fails it, though the record is not at fault.
 
+  - when: {role: processor, dead-letters: true}
+    text: An output that the brokers refuse holds back its partition until the topic is mended, or `KAFKA_SKIP` names its input. One over `producer.max_record_bytes` fails its input.
+
   # Position
   - when: {delayed: true}
     text: The topic has one delay for all its records. It counts from the broker's append time, so the topic must use `LogAppendTime`, as `topics apply` creates it, and it is only as exact as the two machines' clocks agree.
@@ -104,6 +107,10 @@ limits:
     text: Each instance reads the partitions in its `KAFKA_PARTITIONS`. Nothing fences a second owner or takes over from a dead one, so all of this holds only while each partition has exactly one.
   - when: {balancer: server}
     text: The brokers must be Kafka 4 or later, and they set the session timeout.
+  - when: {consumes: true}
+    text: Kafka forgets a group's position once no instance has run for the brokers' `offsets.retention.minutes`, a week by default. The service then starts as a new group does.
+  - when: {dead-letters: true}
+    text: It forgets at the same time how far `dlq replay` had got, and the next replay runs the old dead letters again.
   - when: {consumes: true}
     text: Records that the topic's retention deletes before they are read are gone. The service logs that as data loss.
   - when: {semantics: [at-least-once, exactly-once]}

@@ -198,7 +198,6 @@ func newSpec(given, all Answers) Spec {
 	}
 	if s.DeadLetters() {
 		s.DeadLetterTopic = s.Topic + "." + s.Group + ".dlt"
-		s.ReplayGroup = s.Group + ".replay"
 	}
 	return s
 }

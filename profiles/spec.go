@@ -90,7 +90,6 @@ type Spec struct {
 	OutputTopic     string // a processor's only
 	Group           string // empty for a producer
 	DeadLetterTopic string // empty unless DeadLetters
-	ReplayGroup     string // reads DeadLetterTopic; empty unless DeadLetters
 
 	Semantics Semantics
 	Ordering  Ordering

@@ -11,7 +11,7 @@ settings:
     reason: A second attempt could repeat what the first had already done.
   - key: consumer.window_records
     value: 500
-    reason: A crash loses up to the window plus one poll of 500 records, so it is kept small.
+    reason: A crash loses up to a window of records, so it is kept small.
 guarantee:
   promises:
     - when: {consumes: true}
@@ -25,7 +25,7 @@ guarantee:
   limits:
     - when: {consumes: true}
       brief: true
-      text: "A crash loses the records that were committed but not yet handled: up to ${consumer.window_records}, plus one poll of 500. So may a stop or a rebalance that runs out of time."
+      text: "A crash loses the records that were committed but not yet handled: up to ${consumer.window_records} for each instance. So may a stop or a rebalance that runs out of time."
     - when: {consumes: true}
       text: An event that was sent twice is two records, and each is handled.
     - when: {role: producer}
