@@ -185,6 +185,8 @@ func newSpec(given, all Answers) Spec {
 		Semantics:   Semantics(all[KeySemantics]),
 		Ordering:    Ordering(all[KeyOrdering]),
 		Dedupe:      Store(all[KeyDedupe]),
+		DedupeBy:    ByID,
+		Outbox:      NoStore,
 		Role:        role,
 		Codec:       Codec(all[KeyCodec]),
 		OnFailure:   OnFailure(all[KeyOnFailure]),

@@ -2,7 +2,10 @@
 // answers, loads the built-in profiles, selects one and applies the rules.
 package profiles
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Semantics is the delivery guarantee that a team asks for.
 type Semantics string
@@ -28,11 +31,22 @@ const (
 // Store is a database that remembers which events were handled.
 type Store string
 
-// The values of --dedupe.
+// The values of --dedupe and, but for Redis, of --outbox.
 const (
 	NoStore  Store = "none"
 	Postgres Store = "postgres"
+	MySQL    Store = "mysql"
 	SQLite   Store = "sqlite"
+	Redis    Store = "redis"
+)
+
+// DedupeBy is what tells a repeated event from a new one.
+type DedupeBy string
+
+// The values of --dedupe-by.
+const (
+	ByID      DedupeBy = "id"
+	ByVersion DedupeBy = "version"
 )
 
 // Role says which ends of a topic a service holds.
@@ -94,6 +108,8 @@ type Spec struct {
 	Semantics Semantics
 	Ordering  Ordering
 	Dedupe    Store
+	DedupeBy  DedupeBy
+	Outbox    Store
 	Role      Role
 	Codec     Codec
 	OnFailure OnFailure
@@ -125,6 +141,7 @@ type Setting struct {
 type Settings struct {
 	Producer    ProducerSettings
 	Consumer    ConsumerSettings
+	Dedupe      DedupeSettings
 	Transaction TransactionSettings
 	Topic       TopicSettings
 	Service     ServiceSettings
@@ -151,6 +168,12 @@ type ConsumerSettings struct {
 	WindowBytes     int
 	CommitInterval  time.Duration
 	SessionTimeout  time.Duration
+}
+
+// DedupeSettings are the dedupe.* settings.
+type DedupeSettings struct {
+	Retention time.Duration
+	Lease     time.Duration
 }
 
 // TransactionSettings are the transaction.* settings.
@@ -196,3 +219,42 @@ func (s Spec) Transactional() bool { return s.Semantics == ExactlyOnce && !s.Has
 // DeadLetters reports whether the service has a dead-letter topic. One that
 // blocks on failure has it too, as the place where a skipped record goes.
 func (s Spec) DeadLetters() bool { return s.Consumes() && s.Semantics != AtMostOnce }
+
+// Atomic reports whether the handler's effect commits together with its guard,
+// an id or a version, in the dedupe store.
+func (s Spec) Atomic() bool { return s.HasStore() && s.Semantics == ExactlyOnce }
+
+// Leased reports whether the handler runs under a lease on the event's id.
+func (s Spec) Leased() bool { return s.HasStore() && s.Semantics != ExactlyOnce }
+
+// Versioned reports whether the guard is a version for each key.
+func (s Spec) Versioned() bool { return s.HasStore() && s.DedupeBy == ByVersion }
+
+// HasOutbox reports whether events can be enqueued in a SQL transaction.
+func (s Spec) HasOutbox() bool { return s.Outbox != NoStore }
+
+// HasRedis reports whether the service uses Redis.
+func (s Spec) HasRedis() bool { return s.Dedupe == Redis }
+
+// SQL returns the service's one SQL database, for dedupe or the outbox or both.
+func (s Spec) SQL() Store {
+	if s.HasStore() && !s.HasRedis() {
+		return s.Dedupe
+	}
+	return s.Outbox
+}
+
+// HasSQL reports whether the service uses a SQL database.
+func (s Spec) HasSQL() bool { return s.SQL() != NoStore }
+
+// IDKind is the first part of IDFrom: header, field, key or offset.
+func (s Spec) IDKind() string {
+	kind, _, _ := strings.Cut(s.IDFrom, ":")
+	return kind
+}
+
+// IDName is the header's name or the field's path in IDFrom, if it has one.
+func (s Spec) IDName() string {
+	_, name, _ := strings.Cut(s.IDFrom, ":")
+	return name
+}
