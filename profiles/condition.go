@@ -20,6 +20,11 @@ var traits = map[string]func(*Spec) bool{
 	"produces":         (*Spec).Produces,
 	"transactional":    (*Spec).Transactional,
 	"dead-letters":     (*Spec).DeadLetters,
+	"atomic":           (*Spec).Atomic,
+	"leased":           (*Spec).Leased,
+	"versioned":        (*Spec).Versioned,
+	"has-outbox":       (*Spec).HasOutbox,
+	"keeps-ids":        func(s *Spec) bool { return s.HasStore() && !s.Versioned() },
 	"delayed":          func(s *Spec) bool { return s.Delay > 0 },
 	"limited-attempts": func(s *Spec) bool { return s.Settings.Consumer.MaxAttempts > 0 },
 	"sends":            func(s *Spec) bool { return s.Produces() || s.Processes() && !s.Transactional() },
@@ -44,6 +49,9 @@ func fact(s *Spec, key string) string {
 	if trait, ok := traits[key]; ok {
 		return strconv.FormatBool(trait(s))
 	}
+	if key == KeyIDFrom {
+		return s.IDKind()
+	}
 	value := s.Resolved[key]
 	if key == KeyStart && value != "" && value != startEarliest && value != startLatest {
 		return startTime
@@ -53,7 +61,10 @@ func fact(s *Spec, key string) string {
 
 // factValues returns the values that each fact can have.
 func factValues() map[string][]string {
-	known := map[string][]string{KeyStart: {startEarliest, startLatest, startTime}}
+	known := map[string][]string{
+		KeyStart:  {startEarliest, startLatest, startTime},
+		KeyIDFrom: idKinds,
+	}
 	for name := range traits {
 		known[name] = []string{"true", "false"}
 	}

@@ -107,6 +107,21 @@ settings:
     only: a consumer whose balancer is neither server nor manual
     reason: How long a dead instance's partitions wait for a new owner; less mistakes pauses for deaths.
 
+  - key: dedupe.retention
+    value: 336h
+    min: 1s
+    max: 87600h
+    when: {keeps-ids: true}
+    only: a service that keeps ids in a store (profiles deduplicated and exactly-once-store)
+    reason: How long an id is remembered; the default is twice the week for which Kafka usually keeps a record.
+  - key: dedupe.lease
+    value: 15s
+    min: 1s
+    max: 1h
+    when: {leased: true}
+    only: a service that claims an id before it works (profile deduplicated)
+    reason: How long a dead instance's claim holds up its event; less mistakes pauses for deaths, and repeats work.
+
   - key: transaction.timeout
     value: 15s
     min: 1s

@@ -10,9 +10,11 @@ import (
 	"github.com/kgen/kgen/internal/spelling"
 )
 
-// deadLetterPlaceholder is the one name that a line can use beside the keys
-// of answers and settings.
-const deadLetterPlaceholder = "dead-letter-topic"
+// The names that a line can use beside the keys of answers and settings.
+const (
+	deadLetterPlaceholder = "dead-letter-topic"
+	idNamePlaceholder     = "id-name"
+)
 
 var placeholder = regexp.MustCompile(`\$\{[^}]*\}`)
 
@@ -59,7 +61,7 @@ func (c clauses) then(next clauses) clauses {
 func (c clauses) check() error { return checkLines(slices.Concat(c.Promises, c.Limits)) }
 
 func checkLines(lines []line) error {
-	known := append(allKeys(), deadLetterPlaceholder)
+	known := append(allKeys(), deadLetterPlaceholder, idNamePlaceholder)
 	for _, l := range lines {
 		for _, use := range placeholder.FindAllString(l.Text, -1) {
 			if name := placeholderName(use); !slices.Contains(known, name) {
@@ -97,6 +99,9 @@ func (s Spec) valueOf(use string) string {
 	name := placeholderName(use)
 	if name == deadLetterPlaceholder && s.DeadLetters() {
 		return s.DeadLetterTopic
+	}
+	if name == idNamePlaceholder && s.IDName() != "" {
+		return s.IDName()
 	}
 	if value, ok := s.Resolved[name]; ok {
 		return value

@@ -1,11 +1,5 @@
 package profiles
 
-import (
-	"slices"
-
-	"github.com/kgen/kgen/internal/spelling"
-)
-
 // The keys of the answers. Each is a flag and a key of kgen.yaml.
 const (
 	KeyModule      = "module"
@@ -14,6 +8,8 @@ const (
 	KeyRole        = "role"
 	KeySemantics   = "semantics"
 	KeyDedupe      = "dedupe"
+	KeyDedupeBy    = "dedupe-by"
+	KeyOutbox      = "outbox"
 	KeyOrdering    = "ordering"
 	KeyTopic       = "topic"
 	KeyOutputTopic = "output-topic"
@@ -26,28 +22,6 @@ const (
 	KeyKeyHash     = "key-hash"
 	KeyIDFrom      = "id-from"
 )
-
-// Question defines one answer for the flags, the wizard and kgen.yaml.
-type Question struct {
-	Key      string
-	Usage    string   // of the flag; the word in backquotes names its value
-	Prompt   string   // of the wizard
-	Help     string   // what the wizard shows for "?"
-	Default  string   // unless another answer implies a value
-	Choices  []Choice // empty for free text
-	Examples []string // of free text, for shell completion
-
-	roles  []Role // that it applies to; empty for all
-	pinned bool   // recorded in kgen.yaml even if it is not given
-	parse  func(string) (string, error)
-}
-
-// Choice is one value of a question.
-type Choice struct {
-	Value   string
-	Summary string
-	Sending string // replaces Summary for a service that only sends
-}
 
 var consumingRoles = []Role{RoleBoth, RoleConsumer, RoleProcessor}
 
@@ -89,12 +63,13 @@ var questions = []Question{
 		Key:    KeySemantics,
 		Usage:  "what a crash may do (required, unless --profile is given)",
 		Prompt: "What may a crash do?",
-		Help:   "A service can die between doing the work for an event and noting that it is done. Choose at-least-once if doing the work twice is harmless, exactly-once for money or counts kept in a database or in Kafka, and at-most-once if a repeat is worse than a loss.",
+		Help:   "A service can die between doing the work for an event and noting that it is done. Choose at-least-once if doing the work twice is harmless, or need only be rare (such as an email), exactly-once for money or counts kept in a database or in Kafka, and at-most-once if a repeat is worse than a loss.",
 		Choices: []Choice{
-			{string(AtLeastOnce), "a crash loses nothing, but may repeat some events", "after a crash you resend: no loss, but maybe repeats"},
-			{string(ExactlyOnce), "a crash neither loses nor repeats an event's effect", ""},
-			{string(AtMostOnce), "a crash repeats nothing, but may lose some events", "after a crash you don't resend: no repeats, maybe losses"},
+			{Value: string(AtLeastOnce), Summary: "a crash loses nothing, but may repeat some events"},
+			{Value: string(ExactlyOnce), Summary: "a crash neither loses nor repeats an event's effect"},
+			{Value: string(AtMostOnce), Summary: "a crash repeats nothing, but may lose some events"},
 		},
+		reword: rewordSemantics,
 	},
 	{
 		Key:     KeyDedupe,
@@ -105,7 +80,35 @@ var questions = []Question{
 		Choices: []Choice{
 			{Value: string(NoStore), Summary: "no database remembers which events were handled"},
 			{Value: string(Postgres), Summary: "a crash rolls back unfinished work; any number of instances"},
+			{Value: string(MySQL), Summary: "the same in MySQL or MariaDB"},
 			{Value: string(SQLite), Summary: "the same in a local file; no server, but one instance only"},
+			{Value: string(Redis), Summary: "queued commands run together, but with no rollback"},
+		},
+		reword: rewordDedupe,
+	},
+	{
+		Key:     KeyDedupeBy,
+		Usage:   "what tells a repeated event from a new one",
+		Prompt:  "What tells a repeat from a new event?",
+		Help:    "Ids need nothing of the senders but a unique one for each event. With versions, the senders number each key's events 1, 2, 3, and the service applies them in that order however they arrive.",
+		Default: string(ByID),
+		roles:   consumingRoles,
+		Choices: []Choice{
+			{Value: string(ByID), Summary: "its id: one that was seen before is skipped"},
+			{Value: string(ByVersion), Summary: "its number within its key: early ones wait their turn"},
+		},
+	},
+	{
+		Key:     KeyOutbox,
+		Usage:   "database in whose transactions events can be enqueued",
+		Prompt:  "Send events as part of a database transaction?",
+		Help:    "A crash between saving an order and sending its event leaves one without the other. With an outbox the event is a row in the same transaction, and the service sends it once that has committed.",
+		Default: string(NoStore),
+		Choices: []Choice{
+			{Value: string(NoStore), Summary: "events go straight to Kafka"},
+			{Value: string(Postgres), Summary: "through an outbox table in Postgres"},
+			{Value: string(MySQL), Summary: "through an outbox table in MySQL or MariaDB"},
+			{Value: string(SQLite), Summary: "through an outbox table in a local file; one instance only"},
 		},
 	},
 	{
@@ -214,59 +217,42 @@ var questions = []Question{
 		pinned:  true,
 	},
 	{
-		Key:     KeyIDFrom,
-		Usage:   "where an event's id is",
-		Default: "header:id",
-		Choices: []Choice{{Value: "header:id", Summary: `the record header named "id"`}},
-		pinned:  true,
+		Key:      KeyIDFrom,
+		Usage:    "`source` of an event's id: header:NAME, field:PATH, key or offset",
+		Prompt:   "Where is an event's id?",
+		Help:     "header:NAME is a record header, such as header:ce_id for CloudEvents, and field:PATH a field of the JSON value, such as field:meta.id. For events that carry no id, key takes the record's key, and offset its place in the topic, which cannot catch a resend.",
+		Default:  defaultIDFrom,
+		Examples: []string{defaultIDFrom, "header:ce_id", "field:id", idKey, idOffset},
+		pinned:   true,
+		parse:    parseIDFrom,
+		reword:   rewordIDFrom,
 	},
 }
 
-// Questions returns every question, in the order of kgen.yaml.
-func Questions() []Question { return slices.Clone(questions) }
-
-// QuestionFor returns the question whose key is exactly key.
-func QuestionFor(key string) (Question, bool) {
-	for _, q := range questions {
-		if q.Key == key {
-			return q, true
-		}
+func rewordSemantics(q *Question, s *Spec) {
+	if !s.Consumes() {
+		q.summarize(string(AtLeastOnce), "after a crash you resend: no loss, but maybe repeats")
+		q.summarize(string(AtMostOnce), "after a crash you don't resend: no repeats, maybe losses")
 	}
-	return Question{}, false
 }
 
-// Values returns the values of the choices.
-func (q Question) Values() []string {
-	values := make([]string, len(q.Choices))
-	for i, c := range q.Choices {
-		values[i] = c.Value
+func rewordDedupe(q *Question, s *Spec) {
+	if s.Semantics == ExactlyOnce {
+		q.summarize(string(NoStore), "its only work is the results that it sends to Kafka")
+		return
 	}
-	return values
+	q.Prompt = "Skip repeats, so that (say) an email is sent once?"
+	q.Help = "A database can remember which events are done, so that a repeat is skipped. Only a crash or a stall between the work and the note that it is done can still repeat it. Choose none if doing the work twice is harmless."
+	q.summarize(string(NoStore), "no: doing the work twice is harmless")
+	q.summarize(string(Postgres), "yes: remember finished events in Postgres")
+	q.summarize(string(MySQL), "yes: in MySQL or MariaDB")
+	q.summarize(string(SQLite), "yes: in a local file; no server, but one instance only")
+	q.summarize(string(Redis), "yes: in Redis")
 }
 
-func (q Question) appliesTo(role Role) bool {
-	return len(q.roles) == 0 || slices.Contains(q.roles, role)
-}
-
-// otherNames are the usual other spellings of some choices.
-var otherNames = map[string]string{"postgresql": string(Postgres), "sqlite3": string(SQLite)}
-
-// canonical checks an answer and returns its one spelling.
-func (q Question) canonical(value string) (string, error) {
-	if q.parse != nil {
-		return q.parse(value)
+func rewordIDFrom(q *Question, s *Spec) {
+	if !s.Consumes() {
+		q.Prompt = "Where does an event's id go?"
+		q.Help = "Readers recognise a repeat by its id. header:NAME is a record header, such as header:ce_id for CloudEvents, and field:PATH a field of the JSON value, such as field:meta.id."
 	}
-	return choose(value, q.Values())
-}
-
-func choose(value string, values []string) (string, error) {
-	if match, ok := spelling.Match(value, values); ok {
-		return match, nil
-	}
-	for other, match := range otherNames {
-		if _, ok := spelling.Match(value, []string{other}); ok && slices.Contains(values, match) {
-			return match, nil
-		}
-	}
-	return "", spelling.Unknown("value", value, values)
 }

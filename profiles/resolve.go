@@ -113,9 +113,12 @@ func checkRequired(given Answers, named Profile) *Refusal {
 	case named.Name != "":
 		refusal.Reason += ", which profile " + named.Name + " needs"
 		refusal.Instead = Answers{key: named.exampleOf(key)}
+		if outbox := Store(given[KeyOutbox]); key == KeyDedupe && outbox.isSQL() {
+			refusal.Instead[key] = string(outbox)
+		}
 	default:
 		refusal.Reason += ": exactly-once must know where the handler's effects go, and none means to Kafka only"
-		refusal.Instead = Answers{KeyDedupe: string(storeFor(Role(given[KeyRole])))}
+		refusal.Instead = Answers{KeyDedupe: string(storeFor(given))}
 	}
 	return refusal
 }
@@ -155,6 +158,10 @@ func implied(key string, earlier Answers) string {
 		return earlier[KeyName]
 	case KeyOutputTopic:
 		return earlier[KeyName] + ".out"
+	case KeyOutbox:
+		if Role(earlier[KeyRole]) == RoleProcessor && Semantics(earlier[KeySemantics]) == ExactlyOnce && Store(earlier[KeyDedupe]).isSQL() {
+			return earlier[KeyDedupe]
+		}
 	case KeyOnFailure:
 		if Semantics(earlier[KeySemantics]) == AtMostOnce {
 			return string(Skip)
@@ -185,8 +192,8 @@ func newSpec(given, all Answers) Spec {
 		Semantics:   Semantics(all[KeySemantics]),
 		Ordering:    Ordering(all[KeyOrdering]),
 		Dedupe:      Store(all[KeyDedupe]),
-		DedupeBy:    ByID,
-		Outbox:      NoStore,
+		DedupeBy:    DedupeBy(all[KeyDedupeBy]),
+		Outbox:      Store(all[KeyOutbox]),
 		Role:        role,
 		Codec:       Codec(all[KeyCodec]),
 		OnFailure:   OnFailure(all[KeyOnFailure]),

@@ -13,7 +13,10 @@ type rule func(*Spec) *Refusal
 
 // answerRules run before a profile is selected, and settingRules after.
 var (
-	answerRules  = []rule{checkExactlyOnce, checkStore, checkRoleAnswers, checkOnFailure, checkName, checkTopics}
+	answerRules = []rule{
+		checkExactlyOnce, checkStore, checkRoleAnswers, checkDedupeBy, checkOutbox, checkIDFrom,
+		checkOnFailure, checkName, checkTopics,
+	}
 	settingRules = []rule{checkDurability, checkReplicas, checkTransaction}
 )
 
@@ -26,52 +29,6 @@ func firstRefusal(s *Spec, rules []rule) *Refusal {
 	return nil
 }
 
-// storeFor returns the value of --dedupe that gives a role exactly-once.
-func storeFor(role Role) Store {
-	if role == RoleProcessor {
-		return NoStore
-	}
-	return Postgres
-}
-
-func checkExactlyOnce(s *Spec) *Refusal {
-	switch {
-	case s.Semantics != ExactlyOnce:
-		return nil
-	case s.Role == RoleProducer:
-		return refuse(Answers{KeySemantics: string(AtLeastOnce)},
-			"a producer alone cannot promise exactly-once: it stamps each event with an id, and the consumer drops the repeats")
-	case s.Processes() && s.HasStore():
-		return refuse(Answers{KeyDedupe: string(NoStore)},
-			"a processor's outputs cannot commit together with a transaction in %s, so a crash between the two would lose or repeat them", s.Dedupe)
-	case !s.Processes() && !s.HasStore():
-		instead := Answers{KeyDedupe: string(Postgres)}
-		if s.Given[KeyRole] == "" {
-			instead = Answers{KeyRole: string(RoleProcessor)}
-		}
-		return refuse(instead,
-			"exactly-once without a database covers only what a processor writes to Kafka; any other effect needs a store that commits it with the event's id")
-	}
-	return nil
-}
-
-func checkStore(s *Spec) *Refusal {
-	noStore := Answers{KeyDedupe: string(NoStore)}
-	switch {
-	case !s.HasStore() || s.Semantics == ExactlyOnce:
-		return nil
-	case !s.Consumes():
-		return refuse(noStore, "a producer handles no events, so it has none to dedupe")
-	case s.Semantics == AtMostOnce:
-		return refuse(noStore, "at-most-once never repeats a record, so a dedupe store would have nothing to do")
-	}
-	instead := Answers{KeySemantics: string(ExactlyOnce)}
-	if s.Processes() {
-		instead = noStore
-	}
-	return refuse(instead, "at-least-once keeps no ids: a store drops repeats only by committing the id with the effect, which is exactly-once")
-}
-
 func checkRoleAnswers(s *Spec) *Refusal {
 	for _, q := range questions {
 		if s.Given[q.Key] == "" || q.appliesTo(s.Role) {
@@ -81,7 +38,7 @@ func checkRoleAnswers(s *Spec) *Refusal {
 			return refuse(Answers{q.Key: ""}, "%s is about reading a topic, and a producer reads none", flagFor(q.Key))
 		}
 		instead := Answers{q.Key: ""}
-		if s.Given[KeyRole] == "" && !s.HasStore() {
+		if s.Given[KeyRole] == "" && !s.HasOutbox() && (!s.Atomic() || !s.HasRedis()) {
 			instead = Answers{KeyRole: string(RoleProcessor)}
 		}
 		return refuse(instead, "only a processor has an output topic, and the role is %s", s.Role)

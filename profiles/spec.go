@@ -40,6 +40,8 @@ const (
 	Redis    Store = "redis"
 )
 
+func (s Store) isSQL() bool { return s == Postgres || s == MySQL || s == SQLite }
+
 // DedupeBy is what tells a repeated event from a new one.
 type DedupeBy string
 

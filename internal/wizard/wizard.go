@@ -28,6 +28,7 @@ var (
 	advanced = []string{
 		profiles.KeyName, profiles.KeyGroup, profiles.KeyCodec, profiles.KeyOnFailure,
 		profiles.KeyStart, profiles.KeyDelay, profiles.KeyBalancer,
+		profiles.KeyDedupeBy, profiles.KeyOutbox, profiles.KeyIDFrom,
 	}
 )
 
@@ -110,7 +111,8 @@ func (w *Wizard) askAdvanced() error {
 		return err
 	}
 	open := slices.DeleteFunc(slices.Clone(advanced), func(key string) bool {
-		return w.answers[key] != "" || spec.Resolved[key] == ""
+		q, _ := profiles.QuestionFor(key)
+		return w.answers[key] != "" || spec.Resolved[key] == "" || len(w.catalog.Possible(q, w.answers)) == 1
 	})
 	if len(open) == 0 {
 		return nil
@@ -133,6 +135,7 @@ func (w *Wizard) ask(keys ...string) error {
 			continue
 		}
 		q, _ := profiles.QuestionFor(key)
+		q = q.For(spec)
 		var value string
 		if len(q.Choices) > 0 {
 			value, err = w.choose(q, spec)
@@ -154,11 +157,6 @@ func (w *Wizard) choose(q profiles.Question, spec profiles.Spec) (string, error)
 	choices := w.catalog.Possible(q, w.answers)
 	if len(choices) == 1 {
 		return choices[0].Value, nil
-	}
-	for i, choice := range choices {
-		if !spec.Consumes() && choice.Sending != "" {
-			choices[i].Summary = choice.Sending
-		}
 	}
 	return w.console.choose(q.Prompt, q.Help, choices, spec.Resolved[q.Key])
 }

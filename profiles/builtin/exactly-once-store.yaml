@@ -3,11 +3,13 @@ name: exactly-once-store
 summary: Each event takes effect in your database once.
 answers:
   semantics: exactly-once
-  dedupe: [postgres, sqlite]
-  role: [both, consumer]
+  dedupe: [postgres, mysql, sqlite, redis]
+  dedupe-by: id
+  role: [both, consumer, processor]
 requires: [dedupe]
 settings:
   - key: consumer.workers
+    when: {dedupe: [postgres, mysql, sqlite]}
     value: 256
     reason: The records of waiting workers share a database transaction, so more workers mean fewer commits.
 guarantee:

@@ -1,0 +1,26 @@
+version: 1
+name: deduplicated
+summary: Nothing is lost, and work that is marked done is not repeated.
+answers:
+  semantics: at-least-once
+  dedupe: [postgres, mysql, sqlite, redis]
+  dedupe-by: id
+  role: [both, consumer, processor]
+requires: [dedupe]
+guarantee:
+  promises:
+    - brief: true
+      text: Once an event's id is marked done, no attempt at it starts again, through crashes and rebalances.
+    - text: The service claims the id under a lease, runs the handler, and then marks the id done. The lease is renewed while the handler runs, and the handler's context ends if it is lost.
+    - text: A record whose id another attempt has claimed waits, and is skipped only if that attempt marks it done.
+    - brief: true
+      text: No record is lost. A partition's position is committed only as far as every record before it has finished.
+    - when: {role: processor}
+      text: Kafka acknowledges a record's outputs before its id is marked done. Those of a failed attempt are never sent.
+  limits:
+    - brief: true
+      text: A crash or a stall between the effect and the done mark repeats that effect. Pass `msg.ID` on as an idempotency key wherever the other side takes one.
+    - text: A handler that returns an error runs again, whatever it had already done.
+    - text: After a crash, the events that were being handled wait up to ${dedupe.lease} for their leases to end.
+    - when: {role: processor}
+      text: A repeated record sends its outputs again, with the same ids.

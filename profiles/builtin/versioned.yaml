@@ -1,0 +1,34 @@
+version: 1
+name: versioned
+summary: Each key's versions take effect once, in order.
+answers:
+  semantics: exactly-once
+  dedupe: [postgres, mysql, sqlite, redis]
+  dedupe-by: version
+  role: [both, consumer, processor]
+requires: [dedupe]
+settings:
+  - key: consumer.workers
+    when: {dedupe: [postgres, mysql, sqlite]}
+    value: 256
+    reason: The records of waiting workers share a database transaction, so more workers mean fewer commits.
+guarantee:
+  promises:
+    - brief: true
+      text: Each version of a key takes effect in the store once, and in order, through crashes, rebalances and resends.
+    - text: A key's next version is applied, and an older one is skipped. One that comes early is parked in the store, and applied when the gap before it closes.
+    - when: {dedupe: [postgres, mysql, sqlite]}
+      text: The key's new version and what the handler writes in its transaction commit together.
+    - when: {dedupe: redis}
+      text: The handler queues its commands, and one script checks the key's version, runs them and moves the version on.
+    - text: No record is lost. A partition's position is committed only as far as every record before it has finished or been parked, so a gap never stalls the partition.
+  limits:
+    - brief: true
+      text: Producers must number each key's events from 1 with no gaps, or you must seed the keys' versions in the store. The topic must not be compacted, as that removes versions.
+    - when: {start: [latest, time]}
+      text: A new group does not read the topic from its beginning, so seed the version of every key that has earlier events.
+    - text: A record without a key or a version fails. Of two different events with the same key and version, only one takes effect.
+    - brief: true
+      text: A gap that never closes holds its key's later versions for ever. A dead-lettered version is such a gap until it is replayed.
+    - text: A parked record's position is committed, so the store then holds the only copy that the service will read.
+    - text: Versions and parked records never expire, so the store grows with the number of keys.
