@@ -49,16 +49,24 @@ func TestGolden(t *testing.T) {
 	}
 }
 
-// goldenCases has each profile, and one that needs a store once for each.
+// goldenStores are the databases that a profile which needs one is rendered
+// with. Its first requirement is the answer that names the database.
+var goldenStores = map[string][]string{
+	"deduplicated":       {"redis"},
+	"exactly-once-store": {"postgres", "mysql", "sqlite", "redis"},
+	"outbox":             {"postgres"},
+	"versioned":          {"postgres"},
+}
+
+// goldenCases has each profile, once for each of its goldenStores.
 func goldenCases() map[string]profiles.Answers {
 	cases := map[string]profiles.Answers{}
 	for _, p := range profiles.Builtin().Profiles() {
-		if !slices.Contains(p.Requires, profiles.KeyDedupe) {
+		if goldenStores[p.Name] == nil {
 			cases[p.Name] = p.Example()
-			continue
 		}
-		for _, store := range p.Answers[profiles.KeyDedupe] {
-			cases[p.Name+"-"+store] = p.Example().With(profiles.Answers{profiles.KeyDedupe: store})
+		for _, store := range goldenStores[p.Name] {
+			cases[p.Name+"-"+store] = p.Example().With(profiles.Answers{p.Requires[0]: store})
 		}
 	}
 	return cases

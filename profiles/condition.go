@@ -13,6 +13,9 @@ import (
 	"github.com/kgen/kgen/internal/yamldoc"
 )
 
+// factSQL is the service's SQL database, whether for dedupe or the outbox.
+const factSQL = "sql"
+
 // traits are the yes-or-no facts about a spec that a condition may test,
 // beside the answers themselves.
 var traits = map[string]func(*Spec) bool{
@@ -49,8 +52,11 @@ func fact(s *Spec, key string) string {
 	if trait, ok := traits[key]; ok {
 		return strconv.FormatBool(trait(s))
 	}
-	if key == KeyIDFrom {
+	switch key {
+	case KeyIDFrom:
 		return s.IDKind()
+	case factSQL:
+		return string(s.SQL())
 	}
 	value := s.Resolved[key]
 	if key == KeyStart && value != "" && value != startEarliest && value != startLatest {
@@ -64,6 +70,7 @@ func factValues() map[string][]string {
 	known := map[string][]string{
 		KeyStart:  {startEarliest, startLatest, startTime},
 		KeyIDFrom: idKinds,
+		factSQL:   {string(NoStore), string(Postgres), string(MySQL), string(SQLite)},
 	}
 	for name := range traits {
 		known[name] = []string{"true", "false"}

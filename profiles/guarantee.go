@@ -31,19 +31,22 @@ type clauses struct {
 	Limits   []line `yaml:"limits"`
 }
 
-// sharedGuarantee is the content of guarantee.yaml: the lines that follow
-// from the answers, whatever the profile.
+// sharedGuarantee is the content of stores.yaml and guarantee.yaml: the lines
+// that follow from the answers, whatever the profile.
 type sharedGuarantee struct {
 	Version int `yaml:"version"`
 	clauses `yaml:",inline"`
 	Advice  []line `yaml:"advice"`
 }
 
-func (g *sharedGuarantee) read(f fs.File) error {
-	if err := decodeDocument(f, g); err != nil {
+// add puts the lines of a file after those that g has.
+func (g *sharedGuarantee) add(f fs.File) error {
+	var more sharedGuarantee
+	if err := decodeDocument(f, &more); err != nil {
 		return err
 	}
-	return checkLines(slices.Concat(g.Promises, g.Limits, g.Advice))
+	g.clauses, g.Advice = g.then(more.clauses), slices.Concat(g.Advice, more.Advice)
+	return checkLines(slices.Concat(more.Promises, more.Limits, more.Advice))
 }
 
 // apply fills the guarantee of s, whose settings are complete.

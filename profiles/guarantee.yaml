@@ -1,8 +1,10 @@
 # The lines of a guarantee that follow from the answers, whatever the profile.
-# They come after the profile's own.
+# They come last, after the profile's own and those of stores.yaml.
 version: 1
 promises:
   # Sending
+  - when: {role: both, semantics: [at-least-once, exactly-once]}
+    text: An acknowledged event is on at least ${topic.min_insync_replicas} brokers, and survives the loss of one.
   - when: {produces: true}
     text: Every send ends as acknowledged, failed or unknown, and the caller learns which.
   - when: {produces: true, ordering: [key, partition]}
@@ -14,16 +16,22 @@ promises:
     text: Within one process, sends reach the topic in the order in which they were made. A failure fails those queued behind it and stops the producer.
 
   # Ordering
-  - when: {consumes: true, ordering: key}
+  - when: {consumes: true, ordering: key, versioned: false}
     brief: true
     text: Records with the same key are handled one at a time, in order. Different keys run at once, even within a partition.
-  - when: {consumes: true, ordering: partition}
+  - when: {consumes: true, ordering: partition, versioned: false}
     brief: true
     text: The records of a partition are handled one at a time, in order. Different partitions run at once.
-  - when: {consumes: true, ordering: total}
+  - when: {consumes: true, ordering: total, versioned: false}
     brief: true
     text: Records are handled one at a time, in the order of the topic's single partition.
-  - when: {ordering: total, on-failure: block}
+  - when: {versioned: true, ordering: key}
+    text: Records with the same key are handled one at a time. Different keys run at once, even within a partition.
+  - when: {versioned: true, ordering: partition}
+    text: The records of a partition are handled one at a time, and in order but for those that are parked. Different partitions run at once.
+  - when: {versioned: true, ordering: total}
+    text: Records are handled one at a time, and in the order of the topic's single partition but for those that are parked.
+  - when: {ordering: total, on-failure: block, versioned: false}
     text: "The order has no holes: no record runs until the one before it has succeeded, or was skipped with `KAFKA_SKIP`."
 
   # Failures
@@ -51,29 +59,41 @@ promises:
 
 limits:
   # Sending
-  - when: {produces: true, semantics: [at-least-once, exactly-once]}
+  - when: {produces: true, semantics: [at-least-once, exactly-once], versioned: false, id-from: [header, field]}
     text: A send that ends as unknown may or may not be in the topic. Resend it with the same id, so that the repeat can be recognised.
+  - when: {produces: true, semantics: [at-least-once, exactly-once], versioned: false, id-from: key}
+    text: A send that ends as unknown may or may not be in the topic. Resend it with the same key, which is its id.
+  - when: {produces: true, semantics: [at-least-once, exactly-once], versioned: false, id-from: offset}
+    text: A send that ends as unknown may or may not be in the topic. If it is, a resend gets another offset, and is not recognised as a repeat.
+  - when: {produces: true, versioned: true}
+    text: A send that ends as unknown may or may not be in the topic, and one that fails leaves a gap. Resend either with the same key and version.
   - when: {produces: true}
     text: Sends that are not yet acknowledged are in memory only, and a crash may lose them.
 
   # Ordering
-  - when: {ordering: none}
+  - when: {ordering: none, versioned: true}
+    text: Records are sent and taken up in no order, so more of them are parked. Only the versions put a key's effects in order.
+  - when: {ordering: none, versioned: false}
     brief: true
     text: No order is promised, even for records with the same key.
-  - when: {ordering: [key, partition]}
+  - when: {ordering: [key, partition], versioned: true}
+    text: Order across keys needs a single partition.
+  - when: {ordering: [key, partition], versioned: false}
     text: Order across keys needs a single partition. Changing the number of partitions moves keys, so a key's newer records can overtake its older ones.
   - when: {consumes: true, ordering: partition}
     text: A slow record holds up its whole partition.
   - when: {ordering: total}
     brief: true
     text: The topic must have one partition, so more instances add no throughput.
-  - when: {dead-letters: true, ordering: [key, partition, total]}
+  - when: {dead-letters: true, dedupe: none, ordering: [key, partition, total]}
     text: Order is promised for first deliveries. After a crash or a rebalance, a repeated record may be delivered again after later ones.
 
   # Failures
-  - when: {on-failure: dead-letter, ordering: [key, partition]}
+  - when: {on-failure: dead-letter, ordering: [key, partition], versioned: false}
     text: When a record is dead-lettered, the later ones of its key go on without it, so a replay runs it out of order.
-  - when: {on-failure: dead-letter, ordering: total}
+  - when: {on-failure: dead-letter, ordering: total, versioned: true}
+    text: "Dead letters leave holes in the order across keys: other keys' records go on without them."
+  - when: {on-failure: dead-letter, ordering: total, versioned: false}
     brief: true
     text: "Dead letters leave holes in the order: later records go on without them, and a replayed one runs out of order."
   - when: {on-failure: block, ordering: key}
@@ -90,7 +110,9 @@ limits:
   - when: {dead-letters: true, limited-attempts: true}
     text: An outage that outlasts a record's attempts fails it, though the record is not at fault.
 
-  - when: {role: processor, dead-letters: true}
+  - when: {role: processor, has-outbox: true}
+    text: An output over `producer.max_record_bytes` fails its input.
+  - when: {role: processor, dead-letters: true, has-outbox: false}
     text: An output that the brokers refuse holds back its partition until the topic is mended, or `KAFKA_SKIP` names its input. One over `producer.max_record_bytes` fails its input.
 
   # Position
@@ -126,6 +148,4 @@ advice:
     text: "`block.on.buffer.full` is gone: the buffer is bounded, and a send waits for room."
   - when: {produces: true}
     text: An idempotent producer removes duplicates only within one process and partition. It does not catch a resend after a restart.
-  - when: {dedupe: [postgres, sqlite]}
-    text: Marking an id before the work, as with Redis's `SET NX` alone, loses the event in a crash. Here the id and the effect commit together.
   - text: Kafka 4 has no ZooKeeper. The service needs only the brokers' addresses.

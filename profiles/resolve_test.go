@@ -39,6 +39,14 @@ func TestAnswersImplyOthers(t *testing.T) {
 		"semantics=exactly-once dedupe=sqlite":                  "profile=exactly-once-store",
 		"semantics=exactly-once dedupe=none role=processor":     "profile=exactly-once-kafka output-topic=orders.out",
 		"profile=exactly-once-kafka":                            "semantics=exactly-once role=processor dedupe=none",
+		"semantics=at-least-once dedupe=redis role=processor":   "profile=deduplicated outbox=none",
+		"semantics=exactly-once dedupe=redis dedupe-by=version": "profile=versioned",
+		"semantics=exactly-once dedupe=mysql role=processor":    "profile=exactly-once-store outbox=mysql",
+		"semantics=exactly-once dedupe=redis outbox=sqlite":     "profile=exactly-once-store outbox=sqlite",
+		"profile=versioned dedupe=sqlite role=processor":        "semantics=exactly-once dedupe-by=version outbox=sqlite",
+		"profile=versioned dedupe=postgres ordering=none":       "ordering=none outbox=none",
+		"profile=outbox outbox=mysql role=producer":             "semantics=at-least-once dedupe=none",
+		"profile=strict-order outbox=postgres id-from=key":      "profile=strict-order outbox=postgres id-from=key",
 		"profile=strict-order":                                  "semantics=at-least-once ordering=total on-failure=block",
 		"profile=Delayed delay=90m":                             "profile=delayed semantics=at-least-once delay=1h30m",
 		"semantics=At_Least_Once name=billing":                  "semantics=at-least-once topic=billing group=billing",
@@ -58,13 +66,31 @@ func TestRefusalsGiveTheReasonAndTheNearestChoice(t *testing.T) {
 	for _, c := range []struct{ given, reason, instead string }{
 		{"semantics=exactly-once", "missing --dedupe", "dedupe=postgres"},
 		{"semantics=exactly-once role=processor", "missing --dedupe", "dedupe=none"},
-		{"profile=exactly-once-store", "missing --dedupe (postgres or sqlite)", "dedupe=postgres"},
+		{"profile=exactly-once-store", "missing --dedupe (postgres, mysql, sqlite or redis)", "dedupe=postgres"},
 		{"profile=delayed delay=0", "missing --delay", "delay=30m"},
 		{"semantics=exactly-once dedupe=none", "only what a processor writes", "role=processor"},
 		{"semantics=exactly-once dedupe=none role=consumer", "needs a store", "dedupe=postgres"},
 		{"semantics=exactly-once dedupe=sqlite role=producer", "a producer alone", "semantics=at-least-once dedupe=none"},
-		{"semantics=exactly-once dedupe=sqlite role=processor", "cannot commit together", "dedupe=none"},
-		{"semantics=at-least-once dedupe=postgres", "keeps no ids", "semantics=exactly-once"},
+		{"semantics=exactly-once dedupe=redis role=processor", "cannot commit together", "dedupe=postgres"},
+		{"semantics=exactly-once outbox=mysql", "missing --dedupe", "dedupe=mysql"},
+		{"profile=versioned outbox=mysql", "missing --dedupe", "dedupe=mysql"},
+		{"profile=outbox", "missing --outbox (postgres, mysql or sqlite)", "outbox=postgres"},
+		{"semantics=at-least-once dedupe=redis role=producer", "none to dedupe", "dedupe=none"},
+		{"semantics=at-least-once dedupe-by=version", "needs exactly-once and a store", "dedupe-by=id"},
+		{"semantics=at-least-once dedupe=redis dedupe-by=version", "needs exactly-once and a store", "semantics=exactly-once"},
+		{"semantics=exactly-once dedupe=none role=processor dedupe-by=version", "needs exactly-once and a store", "dedupe=postgres"},
+		{"semantics=exactly-once dedupe=sqlite role=processor outbox=none", "that same database", "outbox=sqlite"},
+		{"semantics=exactly-once dedupe=sqlite role=processor outbox=mysql", "that same database", "outbox=sqlite"},
+		{"semantics=at-most-once outbox=postgres", "may send an event twice", "outbox=none"},
+		{"semantics=at-least-once role=consumer outbox=postgres", "sends no events", "outbox=none"},
+		{"profile=deduplicated dedupe=mysql role=processor outbox=mysql", "no database transaction", "outbox=none"},
+		{"profile=exactly-once-kafka outbox=mysql", "no database transaction", "outbox=none"},
+		{"profile=deduplicated dedupe=mysql outbox=postgres", "one SQL database", "outbox=mysql"},
+		{"profile=at-least-once role=producer id-from=key", "a header or a field", "id-from=header:id"},
+		{"profile=at-least-once role=producer id-from=offset", "a header or a field", "id-from=header:id"},
+		{"profile=versioned dedupe=redis dedupe.retention=1h", "applies only to", "dedupe.retention="},
+		{"profile=exactly-once-store dedupe=redis dedupe.lease=1m", "applies only to", "dedupe.lease="},
+		{"profile=deduplicated dedupe=redis dedupe.lease=500ms", "from 1s", "dedupe.lease=1s"},
 		{"semantics=at-most-once dedupe=postgres", "never repeats", "dedupe=none"},
 		{"semantics=at-most-once on-failure=block", "only be skipped", "on-failure=skip"},
 		{"semantics=at-least-once on-failure=skip", "loses it", "on-failure=dead-letter"},
@@ -111,6 +137,7 @@ func TestDefaultSettings(t *testing.T) {
 			Workers: 64, HandlerTimeout: 30 * time.Second, RetryBackoff: 100 * time.Millisecond, RetryBackoffMax: 10 * time.Second,
 			WindowRecords: 20_000, WindowBytes: 64 << 20, CommitInterval: time.Second, SessionTimeout: 20 * time.Second,
 		},
+		Dedupe:      profiles.DedupeSettings{Retention: 336 * time.Hour, Lease: 15 * time.Second},
 		Transaction: profiles.TransactionSettings{Timeout: 15 * time.Second},
 		Topic:       profiles.TopicSettings{Partitions: 6, ReplicationFactor: 3, MinInsyncReplicas: 2},
 		Service:     profiles.ServiceSettings{ShutdownTimeout: 20 * time.Second},
@@ -129,6 +156,10 @@ func TestSettingsFollowTheProfileAndTheAnswers(t *testing.T) {
 		{"profile=delayed delay=1m", "consumer.window_records", "1000", "default"},
 		{"profile=exactly-once-store dedupe=postgres", "consumer.workers", "256", "exactly-once-store"},
 		{"profile=exactly-once-store dedupe=postgres consumer.workers=010", "consumer.workers", "10", "set"},
+		{"profile=versioned dedupe=mysql", "consumer.workers", "256", "versioned"},
+		{"profile=exactly-once-store dedupe=redis", "consumer.workers", "64", "default"},
+		{"profile=deduplicated dedupe=postgres", "consumer.workers", "64", "default"},
+		{"profile=exactly-once-store dedupe=mysql role=processor", "producer.delivery_timeout", "30s", "default"},
 		{"profile=exactly-once-kafka", "consumer.commit_interval", "100ms", "exactly-once-kafka"},
 		{"profile=at-least-once producer.max_record_bytes=64MiB", "producer.buffer_bytes", "64MiB", "default"},
 		{"profile=at-least-once consumer.retry_backoff=1m", "consumer.retry_backoff_max", "1m", "default"},
@@ -172,6 +203,23 @@ func TestAnswersAddTheirLinesToTheGuarantee(t *testing.T) {
 	}
 }
 
+func TestVersionsReplaceTheLinesThatTheyMakeUntrue(t *testing.T) {
+	for given, untrue := range map[string]string{
+		"ordering=none":      "No order is promised",
+		"ordering=key":       "the later ones of its key go on without it",
+		"ordering=partition": "can overtake its older ones",
+		"ordering=total":     "no record runs until the one before it has succeeded",
+		"role=both":          "Resend it with the same id",
+	} {
+		for by, want := range map[string]bool{"id": true, "version": false} {
+			g := resolve(t, "semantics=exactly-once dedupe=postgres dedupe-by="+by+" "+given).Guarantee
+			if strings.Contains(strings.Join(slices.Concat(g.Promises, g.Limits), "\n"), untrue) != want {
+				t.Errorf("%s by %s: %q in the guarantee is %v, want %v", given, by, untrue, !want, want)
+			}
+		}
+	}
+}
+
 func TestRecordedAnswersPinNamesButNoDefaults(t *testing.T) {
 	got := resolve(t, "profile=exactly-once-kafka consumer.workers=8").Recorded()
 	want := pairs("profile=exactly-once-kafka consumer.workers=8 name=orders topic=orders output-topic=orders.out group=orders key-hash=murmur2 id-from=header:id")
@@ -184,10 +232,14 @@ func TestOnlyPossibleChoicesAreOffered(t *testing.T) {
 	for _, c := range []struct{ given, key, want string }{
 		{"", "semantics", "at-least-once exactly-once at-most-once"},
 		{"role=producer", "semantics", "at-least-once at-most-once"},
-		{"dedupe=sqlite", "role", "both consumer"},
-		{"dedupe=sqlite", "semantics", "exactly-once"},
-		{"role=both semantics=exactly-once", "dedupe", "postgres sqlite"},
-		{"role=processor semantics=exactly-once", "dedupe", "none"},
+		{"dedupe=sqlite", "role", "both consumer processor"},
+		{"dedupe=sqlite", "semantics", "at-least-once exactly-once"},
+		{"dedupe-by=version", "semantics", "exactly-once"},
+		{"outbox=mysql", "role", "both producer processor"},
+		{"role=both semantics=at-least-once outbox=mysql", "dedupe", "none mysql redis"},
+		{"role=both semantics=exactly-once dedupe=sqlite", "outbox", "none sqlite"},
+		{"role=both semantics=exactly-once", "dedupe", "postgres mysql sqlite redis"},
+		{"role=processor semantics=exactly-once", "dedupe", "none postgres mysql sqlite"},
 		{"profile=delayed", "role", "both consumer processor"},
 		{"semantics=at-least-once", "on-failure", "dead-letter block"},
 		{"topic.partitions=3", "ordering", "key none partition"},

@@ -18,6 +18,8 @@ type axis struct {
 	values []string
 }
 
+var idSources = []string{"header:ce_id", "field:meta.id", "key", "offset"}
+
 func everyChoice(key string) axis {
 	q, _ := profiles.QuestionFor(key)
 	return axis{key, append(q.Values(), "")}
@@ -48,10 +50,18 @@ func combinations(axes ...axis) iter.Seq[profiles.Answers] {
 }
 
 func TestEveryCombinationGivesAProfileOrTheNearestThatWorks(t *testing.T) {
+	// No rule ties an answer of one walk to an answer of another, beyond the
+	// selectors that all have.
+	selectors := []axis{everyProfile(), everyChoice("semantics"), everyChoice("dedupe"), everyChoice("role")}
 	reached := map[string]int{}
-	for answers := range combinations(everyProfile(), everyChoice("semantics"), everyChoice("dedupe"), everyChoice("role"),
-		everyChoice("ordering"), everyChoice("on-failure"), axis{"delay", []string{"", "30m"}}) {
-		reached[checkOutcome(t, answers)]++
+	for _, others := range [][]axis{
+		{everyChoice("dedupe-by"), everyChoice("outbox")},
+		{{"id-from", idSources}},
+		{everyChoice("ordering"), everyChoice("on-failure"), {"delay", []string{"", "30m"}}},
+	} {
+		for answers := range combinations(slices.Concat(selectors, others)...) {
+			reached[checkOutcome(t, answers)]++
+		}
 	}
 	for _, name := range everyProfile().values {
 		if reached[name] == 0 {
@@ -64,6 +74,10 @@ func TestAnyAnswersAndSettingsGiveAProfileOrTheNearestThatWorks(t *testing.T) {
 	axes := []axis{
 		everyProfile(), everyChoice("dedupe"), everyChoice("role"), everyChoice("ordering"),
 		everyChoice("on-failure"), everyChoice("balancer"), everyChoice("codec"),
+		everyChoice("dedupe-by"), everyChoice("outbox"),
+		{"id-from", idSources},
+		{"dedupe.retention", []string{"0s", "1h"}},
+		{"dedupe.lease", []string{"1ms", "1m"}},
 		{"name", []string{"billing"}},
 		{"topic", []string{"orders.out", strings.Repeat("t", 249)}},
 		{"group", []string{"g", strings.Repeat("g", 249)}},
@@ -97,6 +111,33 @@ func TestAnyAnswersAndSettingsGiveAProfileOrTheNearestThatWorks(t *testing.T) {
 	})
 	for seed := range 3000 {
 		checkOutcome(t, generator.Example(seed))
+	}
+}
+
+func TestEveryGuaranteeSpeaksOnlyOfWhatTheServiceHas(t *testing.T) {
+	for answers := range combinations(everyChoice("semantics"), everyChoice("dedupe"), everyChoice("role"),
+		everyChoice("dedupe-by"), everyChoice("outbox"), axis{"id-from", idSources}) {
+		s, err := profiles.Resolve(answers)
+		if err != nil {
+			continue
+		}
+		checkSpec(t, answers, s)
+		text := strings.Join(slices.Concat(s.Guarantee.Promises, s.Guarantee.Limits), "\n")
+		for word, want := range map[string]bool{
+			"Redis":      s.HasRedis(),
+			"InnoDB":     s.SQL() == profiles.MySQL,
+			"SQLite":     s.SQL() == profiles.SQLite,
+			"relay":      s.HasOutbox(),
+			"`Enqueue`":  s.HasOutbox() && s.Produces(),
+			" lease":     s.Leased(),
+			"parked":     s.Versioned(),
+			"Ids expire": s.HasStore() && !s.Versioned(),
+			"`ce_id`":    s.IDKind() == "header" && (s.Produces() || s.HasStore() && !s.Versioned()),
+		} {
+			if strings.Contains(text, word) != want {
+				t.Fatalf("%v: %q in the guarantee is %v, want %v", answers.Flags(), word, !want, want)
+			}
+		}
 	}
 }
 
@@ -136,8 +177,19 @@ func checkSpec(t *testing.T, answers profiles.Answers, s profiles.Spec) {
 	}
 	topic := s.Settings.Topic
 	switch {
-	case s.HasStore() != (s.Profile == "exactly-once-store"), s.HasStore() && (!s.Consumes() || s.Processes()):
+	case s.Leased() != (s.Profile == "deduplicated"), s.Versioned() != (s.Profile == "versioned"),
+		s.Atomic() != (s.Profile == "exactly-once-store" || s.Versioned()), s.HasStore() && !s.Consumes():
 		fail("the store does not fit")
+	case (s.DedupeBy == profiles.ByVersion) != s.Versioned():
+		fail("versions are not guarded")
+	case s.Processes() && s.HasOutbox() != s.Atomic(), s.Processes() && s.Atomic() && s.HasRedis():
+		fail("the outputs and the effects do not commit together")
+	case s.HasOutbox() && (s.Outbox != s.SQL() || s.Role == profiles.RoleConsumer), s.Profile == "outbox" && !s.HasOutbox():
+		fail("the outbox does not fit")
+	case s.Semantics == profiles.AtMostOnce && (s.HasStore() || s.HasOutbox()):
+		fail("at-most-once has a database")
+	case !s.Consumes() && s.IDName() == "":
+		fail("the producer has nowhere to put the id")
 	case s.Transactional() != (s.Profile == "exactly-once-kafka"), s.Transactional() && !s.Processes():
 		fail("the transaction does not fit")
 	case (s.Semantics == profiles.AtMostOnce) != (s.OnFailure == profiles.Skip):
@@ -157,7 +209,7 @@ func checkSpec(t *testing.T, answers profiles.Answers, s profiles.Spec) {
 		switch {
 		case strings.Contains(sentence, "${"):
 			fail("a line names what does not apply: " + sentence)
-		case !s.Consumes() && (strings.Contains(sentence, "handle") || strings.Contains(sentence, "commit")):
+		case !s.Consumes() && (strings.Contains(sentence, "handle") || !s.HasOutbox() && strings.Contains(sentence, "commit")):
 			fail("a producer's guarantee speaks of consuming: " + sentence)
 		case s.Role == profiles.RoleConsumer && (strings.Contains(sentence, " send ") || strings.Contains(strings.ToLower(sentence), " sends with")):
 			fail("a consumer's guarantee speaks of sending: " + sentence)

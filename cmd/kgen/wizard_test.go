@@ -45,7 +45,7 @@ func TestWizardFromStartToEnd(t *testing.T) {
 	tty.send(enter)
 	tty.expect("make demo")
 	tty.checkSameAs("--module example.com/orders --semantics exactly-once --dedupe postgres")
-	tty.neverSaid("no database remembers")
+	tty.neverSaid("no database remembers", "its only work", "an email is sent once")
 }
 
 func TestWizardOffersAProducerOnlyWhatCanWork(t *testing.T) {
@@ -56,9 +56,12 @@ func TestWizardOffersAProducerOnlyWhatCanWork(t *testing.T) {
 	tty.answer("Topic", "orders.v1"+enter)
 	tty.answer("advanced options", "y"+enter)
 	tty.answer("How are events encoded?", down+enter)
+	tty.answer("Where does an event's id go?", "offset"+enter)
+	tty.expect("a header or a field")
+	tty.answer("Where does an event's id go?", "header:ce_id"+enter)
 	tty.answer("Write the project", enter)
-	tty.checkSameAs("--module example.com/demo --name sender --role producer --semantics at-most-once --ordering none --topic orders.v1 --codec bytes")
-	tty.neverSaid("Go module path", "exactly-once", "stay in order", "Consumer group")
+	tty.checkSameAs("--module example.com/demo --name sender --role producer --semantics at-most-once --ordering none --topic orders.v1 --codec bytes --id-from header:ce_id")
+	tty.neverSaid("Go module path", "exactly-once", "stay in order", "Consumer group", "outbox", "Skip repeats")
 }
 
 func TestWizardAsksForWhatAPresetNeeds(t *testing.T) {
@@ -77,9 +80,36 @@ func TestWizardAsksForWhatAPresetNeeds(t *testing.T) {
 	tty.answer("can never succeed", down+enter)
 	tty.answer("first run begin", "latest"+enter)
 	tty.answer("share the partitions", enter)
+	tty.answer("Where is an event's id?", enter)
 	tty.answer("Write the project to timer", enter)
 	tty.checkSameAs("--module example.com/orders --name timer --profile delayed --role processor --ordering key " +
 		"--topic orders --output-topic due --on-failure block --start latest --delay 45s")
+}
+
+func TestWizardOffersAStoreUnderAtLeastOnce(t *testing.T) {
+	tty := startTerminal(t, "new", "--module", "example.com/mail", "--role", "consumer", "--ordering", "key", "--topic", "t")
+	tty.answer("What may a crash do?", enter)
+	tty.expect("an email is sent once")
+	tty.answer("yes: in Redis", strings.Repeat(down, 4)+enter)
+	tty.answer("advanced options", enter)
+	tty.expect("Profile: deduplicated")
+	tty.answer("Write the project", enter)
+	tty.checkSameAs("--module example.com/mail --role consumer --semantics at-least-once --dedupe redis --ordering key --topic t")
+}
+
+func TestWizardKeepsVersionsAndTheOutboxUnderAdvanced(t *testing.T) {
+	given := "--module example.com/orders --name orders --role both --semantics exactly-once"
+	rest := "--ordering key --topic t --group g --codec json --on-failure block --start earliest --delay 0s --balancer range"
+	tty := startTerminal(t, strings.Fields("new "+given+" "+rest)...)
+	tty.answer("Which database", down+enter)
+	tty.answer("advanced options", "y"+enter)
+	tty.answer("What tells a repeat", down+enter)
+	tty.answer("as part of a database transaction?", down+enter)
+	tty.answer("Where is an event's id?", enter)
+	tty.expect("Profile: versioned")
+	tty.answer("Write the project", enter)
+	tty.checkSameAs(given + " --dedupe mysql --dedupe-by version --outbox mysql " + rest)
+	tty.neverSaid("outbox table in Postgres")
 }
 
 func TestWizardIgnoresKeysThatItDoesNotKnow(t *testing.T) {
@@ -89,6 +119,7 @@ func TestWizardIgnoresKeysThatItDoesNotKnow(t *testing.T) {
 	tty.answer("Go module path", "example.com/"+strange+"orders"+enter)
 	tty.answer("What does the service do?", strange+enter)
 	tty.answer("What may a crash do?", strange+enter)
+	tty.answer("Skip repeats", strange+enter)
 	tty.answer("advanced options", strange+enter)
 	tty.answer("Write the project", enter)
 	tty.checkSameAs("--module example.com/orders --semantics at-least-once --ordering key --topic t")
@@ -106,6 +137,7 @@ func TestLeavingTheWizardWritesNothing(t *testing.T) {
 	t.Run("declined", func(t *testing.T) {
 		tty := startTerminal(t, "new", "--module", "example.com/orders", "--role", "both", "--ordering", "key", "--topic", "t")
 		tty.answer("What may a crash do?", enter)
+		tty.answer("Skip repeats", enter)
 		tty.answer("advanced options", enter)
 		tty.answer("Write the project", "n"+enter)
 		tty.expectExit(exitBadInput)

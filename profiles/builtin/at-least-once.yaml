@@ -12,15 +12,13 @@ guarantee:
     - when: {role: producer}
       brief: true
       text: An acknowledged event is on at least ${topic.min_insync_replicas} brokers, and survives the loss of one.
-    - when: {role: both}
-      text: An acknowledged event is on at least ${topic.min_insync_replicas} brokers, and survives the loss of one.
     - when: {role: processor}
       text: A record is finished only when Kafka has acknowledged its outputs. Those of a failed attempt are never sent.
   limits:
     - when: {consumes: true}
       brief: true
       text: A crash or a rebalance repeats the records since the last commit, so the handler must be safe to run twice.
-    - when: {role: producer}
+    - when: {role: producer, has-outbox: false}
       brief: true
       text: An event is safe only once it is acknowledged. One that is resent may be in the topic twice.
     - when: {role: processor}

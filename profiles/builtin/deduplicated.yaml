@@ -20,7 +20,9 @@ guarantee:
   limits:
     - brief: true
       text: A crash or a stall between the effect and the done mark repeats that effect. Pass `msg.ID` on as an idempotency key wherever the other side takes one.
-    - text: A handler that returns an error runs again, whatever it had already done.
+    - text: An attempt that ends in an error is not marked done, so a retry repeats whatever it had already done.
     - text: After a crash, the events that were being handled wait up to ${dedupe.lease} for their leases to end.
+    - when: {ordering: [key, partition, total]}
+      text: An attempt that stalls past its lease and ignores its context can take effect after later records.
     - when: {role: processor}
       text: A repeated record sends its outputs again, with the same ids.
