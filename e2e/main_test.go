@@ -1,4 +1,4 @@
-// Package e2e tests built services against Apache Kafka and Postgres.
+// Package e2e tests built services against Apache Kafka and real stores.
 package e2e
 
 import (

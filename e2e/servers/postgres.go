@@ -4,95 +4,56 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strconv"
 	"syscall"
-	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/kgen/kgen/e2e/internal/await"
-	"github.com/kgen/kgen/e2e/internal/proc"
 )
 
-// Postgres is a server that trusts every local connection.
-type Postgres struct {
-	// URL connects as the superuser to the maintenance database.
-	URL string
-
-	dir    string
-	server *proc.Process
-}
+// postgresAccess lets the superuser in without a password, and nobody else.
+const postgresAccess = `host all postgres 127.0.0.1/32 trust
+host all all 127.0.0.1/32 scram-sha-256
+`
 
 // StartPostgres starts a server and returns when it accepts connections.
-func StartPostgres(ctx context.Context) (_ *Postgres, err error) {
+func StartPostgres(ctx context.Context) (*Store, error) {
 	bin, err := postgresPrograms()
 	if err != nil {
 		return nil, err
 	}
-	addrs, err := freeAddrs(1)
-	if err != nil {
-		return nil, err
-	}
-	host, port, err := net.SplitHostPort(addrs[0])
-	if err != nil {
-		return nil, err
-	}
-	dir, err := os.MkdirTemp("", "kgen-postgres-")
-	if err != nil {
-		return nil, err
-	}
-	p := &Postgres{URL: "postgres://postgres@" + addrs[0] + "/postgres?sslmode=disable", dir: dir}
-	defer func() {
+	return startStore(ctx, "postgres", func(s *Store) error {
+		owner, err := unprivilegedOwner(s.dir)
 		if err != nil {
-			p.Stop()
+			return err
 		}
-	}()
-	owner, err := unprivilegedOwner(dir)
-	if err != nil {
-		return nil, err
-	}
-
-	initdb := exec.CommandContext(ctx, filepath.Join(bin, "initdb"),
-		"-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-	initdb.Dir, initdb.SysProcAttr = dir, &syscall.SysProcAttr{Credential: owner}
-	if out, err := initdb.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("initdb: %w\n%s", err, out)
-	}
-	server := exec.Command(filepath.Join(bin, "postgres"),
-		"-D", "data", "-h", host, "-p", port, "-k", "", "-c", "fsync=off", "-c", "max_connections=300")
-	// SIGQUIT is Postgres's immediate shutdown. SIGKILL would strand its shared memory.
-	server.Dir, server.SysProcAttr = dir, &syscall.SysProcAttr{Credential: owner, Pdeathsig: syscall.SIGQUIT}
-	if p.server, err = proc.Start(server, filepath.Join(dir, "postgres.log")); err != nil {
-		return nil, fmt.Errorf("start Postgres: %w", err)
-	}
-	if err := await.Until(ctx, time.Minute, p.ping); err != nil {
-		return nil, fmt.Errorf("wait for Postgres: %w", err)
-	}
-	return p, nil
-}
-
-func (p *Postgres) ping(ctx context.Context) error {
-	if p.server.Exited() {
-		return await.Hopeless(fmt.Errorf("it exited:\n%s", p.server.Tail(30)))
-	}
-	conn, err := pgx.Connect(ctx, p.URL)
-	if err != nil {
-		return err
-	}
-	return conn.Close(ctx)
-}
-
-// Stop ends the server and removes its data.
-func (p *Postgres) Stop() {
-	if p.server != nil && p.server.Signal(syscall.SIGQUIT) == nil {
-		<-p.server.Done()
-	}
-	_ = os.RemoveAll(p.dir)
+		initdb := exec.CommandContext(ctx, filepath.Join(bin, "initdb"),
+			"-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+		initdb.Dir, initdb.SysProcAttr = s.dir, &syscall.SysProcAttr{Credential: owner}
+		if out, err := initdb.CombinedOutput(); err != nil {
+			return fmt.Errorf("initdb: %w\n%s", err, out)
+		}
+		s.URL = "postgres://postgres@" + s.addr() + "/postgres?sslmode=disable"
+		s.command = func() *exec.Cmd {
+			// Without fsync a commit still reaches the operating system, which is enough to survive kill -9.
+			cmd := exec.Command(filepath.Join(bin, "postgres"),
+				"-D", "data", "-h", s.host, "-p", s.port, "-k", "", "-c", "fsync=off", "-c", "max_connections=300")
+			// SIGQUIT is Postgres's immediate shutdown. SIGKILL strands its shared memory until a restart.
+			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: owner, Pdeathsig: syscall.SIGQUIT}
+			return cmd
+		}
+		s.ping = func(ctx context.Context) error {
+			conn, err := pgx.Connect(ctx, s.URL)
+			if err != nil {
+				return err
+			}
+			return conn.Close(ctx)
+		}
+		return os.WriteFile(filepath.Join(s.dir, "data", "pg_hba.conf"), []byte(postgresAccess), 0o600)
+	})
 }
 
 // postgresPrograms finds the folder of the server's programs, which Debian keeps off PATH.

@@ -30,8 +30,9 @@ func run() error {
 	defer set.Stop()
 
 	brokers := strings.Join(set.Kafka.Brokers, ",")
-	fmt.Printf("export %s=%s %s='%s'\n", servers.BrokersVar, brokers, servers.PostgresURLVar, set.Postgres.URL)
-	fmt.Printf("export KAFKA_BROKERS=%s DATABASE_URL='%s'\n", brokers, set.Postgres.URL)
+	fmt.Printf("export %s=%s %s='%s' %s=%s %s=%s\n", servers.BrokersVar, brokers,
+		servers.PostgresURLVar, set.Postgres.URL, servers.MySQLURLVar, set.MySQL.URL, servers.RedisURLVar, set.Redis.URL)
+	fmt.Printf("export KAFKA_BROKERS=%s DATABASE_URL='%s' REDIS_URL=%s\n", brokers, set.Postgres.URL, set.Redis.URL)
 	fmt.Printf("# Up until Ctrl-C, or: kill %d\n", os.Getpid())
 	<-ctx.Done()
 	return nil

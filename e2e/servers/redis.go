@@ -1,0 +1,48 @@
+package servers
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os/exec"
+	"slices"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// StartRedis starts a server that stores each write before it answers. Options
+// are redis-server's, and override that.
+func StartRedis(ctx context.Context, options ...string) (*Store, error) {
+	program, err := exec.LookPath("redis-server")
+	if err != nil {
+		return nil, errors.New("redis-server is not on PATH: install the redis-server package")
+	}
+	return startStore(ctx, "redis", func(s *Store) error {
+		s.URL = "redis://" + s.addr() + "/0"
+		s.command = func() *exec.Cmd {
+			return exec.Command(program, slices.Concat([]string{"--bind", s.host, "--port", s.port,
+				"--save", "", "--appendonly", "yes", "--appendfsync", "always"}, options)...)
+		}
+		s.ping = func(ctx context.Context) error {
+			// The client would log each refused connection.
+			conn, err := new(net.Dialer).DialContext(ctx, "tcp", s.addr())
+			if err != nil {
+				return err
+			}
+			client := redis.NewClient(&redis.Options{Addr: s.addr()})
+			return errors.Join(conn.Close(), client.Ping(ctx).Err(), client.Close())
+		}
+		return nil
+	})
+}
+
+// StartRedisCluster starts one node of a Redis Cluster, with no slots.
+func StartRedisCluster(ctx context.Context) (*Store, error) {
+	// Left to itself, the cluster's bus takes a port that may not be free.
+	socket, port, err := reservePort()
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	return StartRedis(ctx, "--cluster-enabled", "yes", "--cluster-port", port)
+}
