@@ -24,8 +24,6 @@ func TestKillUnderLoad(t *testing.T) {
 		{atMostOnce, []string{"a", "b"}, atMostOncePromises},
 		{atLeastOnce, []string{"a", "b"}, atLeastOncePromises},
 		{processor, []string{"a", "b"}, processorPromises},
-		{postgres, []string{"a", "b"}, storePromises},
-		{sqlite, []string{"a"}, storePromises},
 	}
 	for _, test := range tests {
 		t.Run(test.project.Name, func(t *testing.T) {
@@ -50,11 +48,17 @@ func TestKillUnderLoadCatchesAServiceThatCommitsFirst(t *testing.T) {
 	}
 }
 
-// killUnderLoad kills and restarts the named instances in turn. A kill at a
+func killUnderLoad(r *rig.Rig, names ...string) {
+	load := r.StartLoad()
+	killInTurn(r, names...)
+	load.Stop()
+}
+
+// killInTurn kills and restarts the named instances in turn. A kill at a
 // random moment rarely catches a commit that runs ahead, so most land on a
 // handler that is known to be in flight: just before its effect, where a wrong
 // engine loses the record, or just after, where one repeats it.
-func killUnderLoad(r *rig.Rig, names ...string) {
+func killInTurn(r *rig.Rig, names ...string) {
 	type moment int
 	const (
 		beforeEffect moment = iota
@@ -75,7 +79,6 @@ func killUnderLoad(r *rig.Rig, names ...string) {
 		return v
 	}
 
-	load := r.StartLoad()
 	var victims []victim
 	for _, name := range names {
 		victims = append(victims, start(name))
@@ -94,7 +97,6 @@ func killUnderLoad(r *rig.Rig, names ...string) {
 		victims[i] = start(names[i])
 	}
 	r.AwaitSharedWork()
-	load.Stop()
 }
 
 // The other tests wrap the handler and shorten the timeouts. This one runs what a team gets.

@@ -91,6 +91,8 @@ func TestInstancePausedPastItsSessionChangesNothing(t *testing.T) {
 		{processor, processorPromises},
 		{serverProcessor, processorPromises},
 		{postgres, storePromises},
+		{exactlyOnceIn("mysql"), storePromises},
+		{exactlyOnceIn("redis"), storePromises},
 	}
 	for _, test := range tests {
 		t.Run(test.project.Name, func(t *testing.T) {
@@ -110,7 +112,7 @@ func TestInstancePausedPastItsSessionChangesNothing(t *testing.T) {
 				r.Drain()
 			} else {
 				// The paused transaction has the event's id, and may yet commit it.
-				awaitLockWaiter(r)
+				r.AwaitLockWaiter()
 			}
 			old.Resume()
 			lost := old.AwaitLog(1, rig.LogLost)[0]

@@ -27,7 +27,6 @@ var (
 	atMostOnce      = probed("at-most-once", "--semantics at-most-once")
 	atLeastOnce     = probed("at-least-once", "--semantics at-least-once")
 	postgres        = probed("postgres", "--semantics exactly-once --dedupe postgres")
-	sqlite          = probed("sqlite", "--semantics exactly-once --dedupe sqlite")
 	processor       = probed("processor", "--semantics exactly-once --dedupe none --role processor")
 	serverProcessor = probed("processor-server", "--semantics exactly-once --dedupe none --role processor --balancer server")
 	plainProcessor  = probed("processor-at-least-once", "--semantics at-least-once --role processor")

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -28,18 +27,6 @@ func requireSharedTransaction(t *testing.T, in *rig.Instance, d rig.Deposit) {
 	if first := in.Log().Find(probe.LogQueried, inIt)[0]; first.ID == d.ID {
 		t.Fatalf("%s was first in its transaction, so its failure put no other record's effect at risk", d.ID)
 	}
-}
-
-// awaitLockWaiter waits until a session of the rig's database is blocked by another.
-func awaitLockWaiter(r *rig.Rig) {
-	r.Await("a session to wait for a lock", func(ctx context.Context) error {
-		const query = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
-		var waiting int
-		if err := r.DB.QueryRowContext(ctx, query).Scan(&waiting); err != nil || waiting > 0 {
-			return err
-		}
-		return errors.New("none does")
-	})
 }
 
 func TestFailureInASharedTransactionSparesTheOthers(t *testing.T) {

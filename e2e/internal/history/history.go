@@ -46,6 +46,7 @@ type History struct {
 	Commits   []Commit   // in the order stored
 	Outputs   []Output   // as a read-committed reader sees them
 	Balances  map[string]int64
+	Writes    []Write // to an outbox, each account's in the order of their commits
 }
 
 // Kind is a way of breaking a promise.

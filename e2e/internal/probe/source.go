@@ -6,3 +6,8 @@ import _ "embed"
 //
 //go:embed probe.go
 var Source []byte
+
+// WriterSource is the text of writer.go.
+//
+//go:embed writer.go
+var WriterSource []byte

@@ -3,6 +3,7 @@ package project
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"embed"
 	"fmt"
@@ -30,9 +31,11 @@ type Project struct {
 	Name  string // unique among projects
 	Flags string // for kgen new, separated by spaces
 
-	// Probed wraps the starter handler in package probe. Without it and
-	// without Edits, the project is built exactly as kgen wrote it.
+	// Probed wraps the starter handler in package probe. Without it,
+	// Writes and Edits, the project is built exactly as kgen wrote it.
 	Probed bool
+	// Writes makes the service run the probe's writers against its outbox.
+	Writes bool
 	Edits  []Edit
 }
 
@@ -53,13 +56,21 @@ func (p Project) Flag(name string) string {
 // IsProcessor reports whether the service writes an output topic.
 func (p Project) IsProcessor() bool { return p.Flag("role") == "processor" }
 
-// Store returns the database in which the service applies deposits, or "".
+// Store returns where the service keeps the ids or versions that it has handled, or "".
 func (p Project) Store() string {
 	if store := p.Flag("dedupe"); store != "none" {
 		return store
 	}
 	return ""
 }
+
+// KeepsBalances reports whether the service applies deposits in its store.
+func (p Project) KeepsBalances() bool {
+	return p.Store() != "" && p.Flag("semantics") == "exactly-once"
+}
+
+// Database returns the kind of server that holds the service's store or outbox, or "".
+func (p Project) Database() string { return cmp.Or(p.Store(), p.Flag("outbox")) }
 
 // Builder builds each project once, when it is first asked for.
 type Builder struct {
@@ -91,6 +102,12 @@ func (b *Builder) Binary(p Project) (string, error) {
 	return build()
 }
 
+// Generate writes the project to dir as kgen does, with no probe and no edits.
+func (b *Builder) Generate(ctx context.Context, p Project, dir string) error {
+	args := append([]string{"new", dir, "--module", module, "--name", service}, strings.Fields(p.Flags)...)
+	return run(ctx, b.dir, filepath.Join(b.dir, "kgen"), args...)
+}
+
 func (b *Builder) build(ctx context.Context, p Project) (string, error) {
 	b.turn.Lock()
 	defer b.turn.Unlock()
@@ -101,12 +118,16 @@ func (b *Builder) build(ctx context.Context, p Project) (string, error) {
 	if err := os.RemoveAll(dir); err != nil {
 		return "", err
 	}
-	args := append([]string{"new", dir, "--module", module, "--name", service}, strings.Fields(p.Flags)...)
-	if err := run(ctx, b.dir, filepath.Join(b.dir, "kgen"), args...); err != nil {
+	if err := b.Generate(ctx, p, dir); err != nil {
 		return "", err
 	}
 	if p.Probed {
 		if err := addProbe(dir, p); err != nil {
+			return "", err
+		}
+	}
+	if p.Writes {
+		if err := addWriters(dir); err != nil {
 			return "", err
 		}
 	}
@@ -123,16 +144,35 @@ func (b *Builder) build(ctx context.Context, p Project) (string, error) {
 func addProbe(dir string, p Project) error {
 	kind := "plain"
 	switch {
+	case p.IsProcessor() && p.KeepsBalances():
+		kind = "storeprocessor"
 	case p.IsProcessor():
 		kind = "processor"
-	case p.Store() != "":
+	case p.KeepsBalances() && p.Store() == "redis":
+		kind = "redis"
+	case p.KeepsBalances():
 		kind = "store"
 	}
+	if err := addWrapper(dir, kind, probe.Source); err != nil {
+		return err
+	}
+	return Edit{File: "internal/app/handler.go", Old: "func (a *App) Handle(", New: "func (a *App) starter("}.apply(dir)
+}
+
+func addWriters(dir string) error {
+	if err := addWrapper(dir, "writers", probe.WriterSource); err != nil {
+		return err
+	}
+	return Edit{File: "internal/app/app.go", Old: "func (a *App) Run(", New: "func (a *App) starterRun("}.apply(dir)
+}
+
+// addWrapper adds a file of testdata, and the file of package probe that it calls.
+func addWrapper(dir, kind string, source []byte) error {
 	wrapper, err := wrappers.ReadFile("testdata/" + kind + ".go")
 	if err != nil {
 		return err
 	}
-	for path, text := range map[string][]byte{"internal/app/probe.go": wrapper, "internal/probe/probe.go": probe.Source} {
+	for path, text := range map[string][]byte{"internal/app/probe_" + kind + ".go": wrapper, "internal/probe/" + kind + ".go": source} {
 		path = filepath.Join(dir, path)
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err
@@ -141,7 +181,7 @@ func addProbe(dir string, p Project) error {
 			return err
 		}
 	}
-	return Edit{File: "internal/app/handler.go", Old: "func (a *App) Handle(", New: "func (a *App) starter("}.apply(dir)
+	return nil
 }
 
 func (e Edit) apply(dir string) error {

@@ -16,6 +16,7 @@ type Deposit struct {
 	ID      string `json:"id,omitempty"`
 	Account string `json:"account"`
 	Amount  int64  `json:"amount"`
+	Version int64  `json:"version,omitempty"`
 }
 
 // Nth returns deposit n. No two have the same amount, so a lost one and a
@@ -26,7 +27,7 @@ func Nth(n int) Deposit {
 
 // Record returns the deposit as a record for a partition.
 func (d Deposit) Record(partition int32) *kgo.Record {
-	value, _ := json.Marshal(Deposit{Account: d.Account, Amount: d.Amount}) // Strings and numbers always encode.
+	value, _ := json.Marshal(Deposit{Account: d.Account, Amount: d.Amount, Version: d.Version}) // Strings and numbers always encode.
 	return &kgo.Record{
 		Partition: partition,
 		Key:       []byte(d.Account),

@@ -19,6 +19,8 @@ const (
 	LogLost     = "partitions lost"
 	LogStuck    = "record is stuck"
 	LogDataLoss = "data loss"
+	LogRetried  = "record will be retried"
+	LogRelaying = "relay started"
 )
 
 // Entry is one line of a log.
@@ -49,6 +51,9 @@ func About(d Deposit) Filter { return func(e Entry) bool { return e.ID == d.ID }
 
 // On chooses the entries about a record of one partition.
 func On(partition int32) Filter { return func(e Entry) bool { return e.Partition == partition } }
+
+// Complaint chooses warnings and errors.
+func Complaint(e Entry) bool { return e.Level == "WARN" || e.Level == "ERROR" }
 
 // Mentions chooses the entries that hold text anywhere.
 func Mentions(text string) Filter {

@@ -41,7 +41,9 @@ type Rig struct {
 	Topic, Output, DeadLetters, Group string
 
 	Admin *kadm.Client
-	DB    *sql.DB // nil without a store
+	DB    *sql.DB // nil without a SQL database
+	// StoreURL is the service's DATABASE_URL or REDIS_URL.
+	StoreURL string
 
 	t         testing.TB
 	lab       Lab
@@ -51,6 +53,7 @@ type Rig struct {
 	env       []string
 	client    *kgo.Client
 	instances []*Instance
+	store     store
 }
 
 // Option changes how a rig is set up.
@@ -91,9 +94,8 @@ func (lab Lab) New(t testing.TB, p project.Project, options ...Option) *Rig {
 		option(r)
 	}
 	r.ApplyTopics()
-	if p.Store() != "" {
+	if p.Database() != "" {
 		r.openStore()
-		r.Run("migrate")
 	}
 	return r
 }

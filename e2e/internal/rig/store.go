@@ -1,69 +1,123 @@
 package rig
 
 import (
+	"context"
 	"database/sql"
+	"fmt"
 	"net/url"
 	"strings"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // The "pgx" driver.
-	_ "modernc.org/sqlite"             // The "sqlite" driver.
+	"github.com/redis/go-redis/v9"
+	_ "modernc.org/sqlite" // The "sqlite" driver.
+
+	"github.com/kgen/kgen/e2e/servers"
 )
 
-// openStore gives the rig an empty database of the project's kind.
-func (r *Rig) openStore() {
-	r.t.Helper()
-	var address string
-	switch store := r.project.Store(); store {
-	case "postgres":
-		address = r.createPostgresDatabase()
-		r.DB = r.openDB("pgx", address)
-	case "sqlite":
-		address = "sqlite:" + r.path("store.db")
-		r.DB = r.openDB("sqlite", r.path("store.db"))
-	default:
-		r.t.Fatalf("the rig has no server for the store %q", store)
-	}
-	r.env = append(r.env, "DATABASE_URL="+address)
+// store is the rig's side of the service's database.
+type store struct {
+	ownServer  bool
+	unmigrated bool
+	server     *servers.Store // nil for SQLite
+	redis      *redis.Client
 }
 
-func (r *Rig) createPostgresDatabase() (address string) {
+// OwnServer gives the rig a database server that no other test uses, so that it may be killed.
+func OwnServer(r *Rig) { r.store.ownServer = true }
+
+// Unmigrated leaves the database empty.
+func Unmigrated(r *Rig) { r.store.unmigrated = true }
+
+// openStore gives the rig a database of the project's kind.
+func (r *Rig) openStore() {
+	r.t.Helper()
+	switch kind := r.project.Database(); kind {
+	case "postgres":
+		r.createDatabase(r.lab.Servers.Postgres, servers.StartPostgres, " WITH (FORCE)")
+	case "mysql":
+		r.createDatabase(r.lab.Servers.MySQL, servers.StartMySQL, "")
+	case "sqlite":
+		r.StoreURL = "sqlite:" + r.path("store.db")
+		r.DB = r.OpenDB(r.StoreURL)
+	case "redis":
+		r.openRedis()
+		r.env = append(r.env, "REDIS_URL="+r.StoreURL)
+		return
+	default:
+		r.t.Fatalf("the rig has no server for the store %q", kind)
+	}
+	r.env = append(r.env, "DATABASE_URL="+r.StoreURL)
+	if !r.store.unmigrated {
+		r.Run("migrate")
+	}
+}
+
+// openRedis always starts a server: that is quick, and the starter's key is the same for every rig.
+func (r *Rig) openRedis() {
+	r.t.Helper()
+	server, err := servers.StartRedis(r.t.Context())
+	r.must(err, "start Redis")
+	r.t.Cleanup(server.Stop)
+	options, err := redis.ParseURL(server.URL)
+	r.must(err, "parse the URL of Redis")
+	r.StoreURL, r.store.server, r.store.redis = server.URL, server, redis.NewClient(options)
+	r.t.Cleanup(func() { _ = r.store.redis.Close() })
+}
+
+func (r *Rig) createDatabase(server *servers.Store, start func(context.Context) (*servers.Store, error), dropOptions string) {
 	r.t.Helper()
 	name := strings.ReplaceAll(r.Topic, "-", "_")
-	server := r.openDB("pgx", r.lab.Servers.Postgres.URL)
-	_, err := server.Exec("CREATE DATABASE " + name)
+	if r.store.ownServer {
+		var err error
+		server, err = start(r.t.Context())
+		r.must(err, "start a database server")
+		r.t.Cleanup(server.Stop)
+		r.store.server = server
+	}
+	admin := r.OpenDB(server.URL)
+	_, err := admin.Exec("CREATE DATABASE " + name)
 	r.must(err, "create a database")
 	r.t.Cleanup(func() {
-		if _, err := server.Exec("DROP DATABASE " + name + " WITH (FORCE)"); err != nil {
+		if _, err := admin.Exec("DROP DATABASE " + name + dropOptions); err != nil {
 			r.t.Logf("drop the test's database: %v", err)
 		}
 	})
-	u, err := url.Parse(r.lab.Servers.Postgres.URL)
-	r.must(err, "parse the URL of Postgres")
+	u, err := url.Parse(server.URL)
+	r.must(err, "parse the URL of the database server")
 	u.Path = name
-	return u.String()
+	r.StoreURL = u.String()
+	r.DB = r.OpenDB(r.StoreURL)
 }
 
-func (r *Rig) openDB(driver, address string) *sql.DB {
+// OpenDB opens a DATABASE_URL, until the test ends.
+func (r *Rig) OpenDB(address string) (db *sql.DB) {
 	r.t.Helper()
-	db, err := sql.Open(driver, address)
+	var err error
+	switch scheme, path, _ := strings.Cut(address, ":"); scheme {
+	case "mysql":
+		db, err = servers.OpenMySQL(address)
+	case "sqlite":
+		db, err = sql.Open("sqlite", path+"?_pragma=busy_timeout(5000)")
+	default:
+		db, err = sql.Open("pgx", address)
+	}
 	r.must(err, "open the database")
+	if r.store.ownServer {
+		db.SetMaxIdleConns(0) // none would survive a kill
+	}
 	r.t.Cleanup(func() { _ = db.Close() })
 	return db
 }
 
-// Balances returns each account's balance in the store.
-func (r *Rig) Balances() map[string]int64 {
+// CreateUser adds a user with a password and every right to the rig's own server.
+func (r *Rig) CreateUser(name, password string) {
 	r.t.Helper()
-	rows, err := r.DB.QueryContext(r.t.Context(), "SELECT account, balance FROM balances")
-	r.must(err, "read the balances")
-	defer rows.Close()
-	balances := map[string]int64{}
-	for rows.Next() {
-		var account string
-		var balance int64
-		r.must(rows.Scan(&account, &balance), "read a balance")
-		balances[account] = balance
+	switch r.project.Database() {
+	case "postgres":
+		r.Exec(fmt.Sprintf("CREATE USER %s SUPERUSER PASSWORD '%s'", name, password))
+	case "mysql":
+		r.Exec(fmt.Sprintf("CREATE USER %[1]s IDENTIFIED BY '%[2]s'; GRANT ALL ON *.* TO %[1]s", name, password))
+	case "redis":
+		r.must(r.store.redis.ACLSetUser(r.t.Context(), name, "on", ">"+password, "~*", "+@all").Err(), "create a user")
 	}
-	r.must(rows.Err(), "read the balances")
-	return balances
 }

@@ -29,7 +29,7 @@ func (r *Rig) Finish() history.History {
 	if r.project.IsProcessor() {
 		h.Outputs = r.Outputs()
 	}
-	if r.DB != nil {
+	if r.project.KeepsBalances() {
 		h.Balances = r.Balances()
 	}
 	r.t.Logf("%d records, %d handlings, %d commits, %d processes", len(h.Input), len(h.Handlings), len(h.Commits), len(r.instances))
@@ -58,8 +58,14 @@ func (r *Rig) decode(record *kgo.Record) Deposit {
 // Verify finishes the run and fails the test for each broken promise.
 func (r *Rig) Verify(promises ...history.Promise) history.History {
 	r.t.Helper()
-	const examples = 5
 	h := r.Finish()
+	r.judge(h, promises...)
+	return h
+}
+
+func (r *Rig) judge(h history.History, promises ...history.Promise) {
+	r.t.Helper()
+	const examples = 5
 	count := map[history.Kind]int{}
 	for _, v := range h.Check(promises...) {
 		if count[v.Kind]++; count[v.Kind] <= examples {
@@ -69,5 +75,4 @@ func (r *Rig) Verify(promises ...history.Promise) history.History {
 	if len(count) > 0 {
 		r.t.Errorf("violations in all: %v", count)
 	}
-	return h
 }

@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"testing"
+	"time"
+
+	"github.com/kgen/kgen/e2e/internal/project"
+)
+
+const (
+	lease     = 3 * time.Second
+	retention = time.Second
+)
+
+var (
+	stores     = []string{"postgres", "mysql", "sqlite", "redis"}
+	sqlStores  = []string{"postgres", "mysql", "sqlite"}
+	sqlServers = []string{"postgres", "mysql"}
+)
+
+// forEach runs a test for each store, all at once.
+func forEach(t *testing.T, stores []string, test func(t *testing.T, store string)) {
+	for _, store := range stores {
+		t.Run(store, func(t *testing.T) {
+			t.Parallel()
+			test(t, store)
+		})
+	}
+}
+
+// instancesOn names as many instances as a test runs at once on a store.
+func instancesOn(store string) []string {
+	if store == "sqlite" {
+		return []string{"a"}
+	}
+	return []string{"a", "b"}
+}
+
+// exactlyOnceIn allows one attempt, so an outage that is blamed on a record makes a dead letter.
+func exactlyOnceIn(store string) project.Project {
+	return probed("once-"+store, "--semantics exactly-once --dedupe "+store+" --set consumer.max_attempts=1")
+}
+
+func deduplicatedIn(store string) project.Project {
+	return probed("deduplicated-"+store, "--semantics at-least-once --dedupe "+store+" --set dedupe.lease="+lease.String())
+}
+
+func versionedIn(store string) project.Project {
+	return probed("versioned-"+store, "--semantics exactly-once --dedupe "+store+" --dedupe-by version")
+}
+
+func processorIn(store string) project.Project {
+	return probed("processor-"+store, "--semantics exactly-once --dedupe "+store+" --role processor")
+}
+
+func outboxIn(store string) project.Project {
+	return project.Project{Name: "outbox-" + store, Writes: true,
+		Flags: "--semantics at-least-once --role producer --outbox " + store + " --set topic.partitions=4"}
+}
+
+// forgetful returns a project whose ids expire within a test.
+func forgetful(semantics, store string) project.Project {
+	return probed("forgetful-"+semantics+"-"+store, "--semantics "+semantics+" --dedupe "+store+" --set dedupe.retention="+retention.String())
+}
