@@ -22,14 +22,20 @@ var projects = map[string]profiles.Answers{
 	"at-least-once":      {"profile": "at-least-once"},
 	"exactly-once-kafka": {"profile": "exactly-once-kafka"},
 	"postgres":           {"profile": "exactly-once-store", "dedupe": "postgres"},
-	"sqlite":             {"profile": "exactly-once-store", "dedupe": "sqlite"},
+	"mysql":              {"profile": "exactly-once-store", "dedupe": "mysql", "role": "consumer", "id-from": "offset"},
+	"sqlite":             {"profile": "exactly-once-store", "dedupe": "sqlite", "id-from": "field:meta.id"},
+	"redis":              {"profile": "exactly-once-store", "dedupe": "redis", "id-from": "header:ce_id"},
+	"deduplicated":       {"profile": "deduplicated", "dedupe": "redis", "outbox": "sqlite", "ordering": "total"},
+	"leased-processor":   {"profile": "deduplicated", "dedupe": "sqlite", "role": "processor", "id-from": "key", "balancer": "round-robin"},
+	"versioned":          {"profile": "versioned", "dedupe": "redis", "role": "consumer", "codec": "bytes"},
+	"store-processor":    {"profile": "versioned", "dedupe": "sqlite", "role": "processor"},
+	"outbox":             {"profile": "outbox", "outbox": "sqlite", "role": "producer"},
 	"strict-order":       {"profile": "strict-order"},
 	"delayed":            {"profile": "delayed", "delay": "30m", "role": "consumer", "codec": "bytes", "balancer": "range", "start": "latest"},
 	"producer":           {"semantics": "at-least-once", "role": "producer", "codec": "bytes", "ordering": "none"},
 	"processor":          {"semantics": "at-least-once", "role": "processor", "balancer": "server", "ordering": "partition", "consumer.max_attempts": "3"},
 	"once-processor":     {"semantics": "at-most-once", "role": "processor", "codec": "bytes", "balancer": "manual", "ordering": "total"},
 	"manual-transaction": {"profile": "exactly-once-kafka", "balancer": "manual", "on-failure": "block", "ordering": "none"},
-	"store-consumer":     {"profile": "exactly-once-store", "dedupe": "sqlite", "role": "consumer", "codec": "bytes", "balancer": "round-robin"},
 	// Names that mean something to Go, YAML or Make.
 	"awkward-names": {
 		"semantics": "at-most-once", "role": "consumer", "balancer": "sticky",
@@ -42,7 +48,7 @@ func TestProjects(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			spec, err := generator.Generate(t.Context(), dir, profiles.Answers{"module": "example.com/" + name}.With(projects[name]))
+			spec, err := generator.Generate(t.Context(), dir, profiles.Answers{"module": "example.com/orders"}.With(projects[name]))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -60,9 +66,9 @@ func TestProjects(t *testing.T) {
 }
 
 func checkDemo(t *testing.T, dir string, spec profiles.Spec) {
-	if spec.Dedupe == profiles.Postgres {
-		if out, err := command(t, dir, "make", "demo").CombinedOutput(); err == nil || !strings.Contains(string(out), "DATABASE_URL=postgres://") {
-			t.Errorf("without Postgres, the demo must fail and say how to start one: %v\n%s", err, out)
+	if spec.HasSQL() && spec.SQL() != profiles.SQLite {
+		if out, err := command(t, dir, "make", "demo").CombinedOutput(); err == nil || !strings.Contains(string(out), "DATABASE_URL="+string(spec.SQL())+"://") {
+			t.Errorf("without its database, the demo must fail and say how to start one: %v\n%s", err, out)
 		}
 		return
 	}
@@ -82,7 +88,8 @@ func checkDemo(t *testing.T, dir string, spec profiles.Spec) {
 func command(t *testing.T, dir, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), name, args...)
 	cmd.Dir = dir
-	cmd.Env = append(os.Environ(), "DATABASE_URL=", "TEST_DATABASE_URL=", "GOWORK=off")
+	// With one module path and -trimpath, the projects share Go's build cache.
+	cmd.Env = append(os.Environ(), "GOFLAGS=-trimpath -buildvcs=false", "DATABASE_URL=", "TEST_DATABASE_URL=", "GOWORK=off")
 	return cmd
 }
 

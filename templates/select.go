@@ -18,6 +18,7 @@ var files embed.FS
 func Select(spec profiles.Spec) ([]Source, error) {
 	var s selection
 	s.engine(spec)
+	s.stores(spec)
 	s.wiring(spec)
 	s.starter(spec)
 	s.module(spec)
@@ -28,13 +29,18 @@ func (s *selection) engine(spec profiles.Spec) {
 	manual, atMostOnce := spec.Balancer == profiles.BalanceManual, spec.Semantics == profiles.AtMostOnce
 	sendsOutputs := spec.Processes() && !spec.Transactional()
 
-	s.enginePackage("client", nil)
+	s.enginePackage("client", only{"recreated.go": spec.Produces() || sendsOutputs || spec.DeadLetters() && !spec.Transactional()})
 	s.enginePackage("env", nil)
-	s.enginePackage("event", only{"output.go": spec.Processes()})
+	s.enginePackage("event", only{
+		"output.go":      spec.Processes(),
+		"identify.go":    spec.Produces() || sendsOutputs,
+		"field.go":       spec.IDKind() == "field",
+		"stampheader.go": spec.Produces() && spec.IDKind() == "header" && spec.IDName() != "id",
+	})
 	s.enginePackage("cli", only{"produce.go": spec.Produces()})
-	s.enginePackage("topics", only{"await.go": spec.Consumes()})
+	s.enginePackage("topics", only{"await.go": spec.Consumes() || spec.HasOutbox()})
 	if spec.Produces() || sendsOutputs {
-		s.enginePackage("producer", only{"all.go": sendsOutputs})
+		s.enginePackage("producer", only{"all.go": sendsOutputs || spec.HasOutbox()})
 	}
 	if spec.Consumes() {
 		s.enginePackage("consumer", only{
@@ -43,6 +49,9 @@ func (s *selection) engine(spec profiles.Spec) {
 			"manual.go":      manual,
 			"group.go":       !manual,
 			"delay.go":       spec.Delay > 0,
+			"idheader.go":    spec.IDKind() == "header",
+			"idoffset.go":    spec.IDKind() == "offset",
+			"commits.go":     spec.HasStore() && !spec.HasRedis() && !spec.Versioned(),
 		})
 	}
 	if spec.DeadLetters() {
@@ -51,48 +60,90 @@ func (s *selection) engine(spec profiles.Spec) {
 	if spec.Transactional() {
 		s.enginePackage("transaction", nil)
 	}
-	if spec.HasStore() {
-		s.enginePackage("sqlstore", only{
-			"postgres.go": spec.Dedupe == profiles.Postgres,
-			"sqlite.go":   spec.Dedupe == profiles.SQLite,
-		})
-		s.folder("engine/sqlstore/migrations/"+string(spec.Dedupe), "migrations", Verbatim, nil)
-	}
 	s.folder("engine/rig", "cmd/demo/rig", Engine, only{
 		"child.go": spec.Consumes(),
-		"read.go":  spec.Processes() || !spec.Consumes(),
+		"read.go":  spec.Processes() && !spec.Atomic() || !spec.Consumes(),
+		"redis.go": spec.HasRedis(),
 	})
+}
+
+func (s *selection) stores(spec profiles.Spec) {
+	leases, versions := spec.Leased(), spec.Versioned()
+	ids := spec.Atomic() && !versions
+	inSQL := spec.HasStore() && !spec.HasRedis()
+
+	if spec.HasStore() {
+		s.enginePackage("dedupe", only{"lease.go": leases, "version.go": versions, "expiry.go": !versions})
+	}
+	if spec.HasRedis() {
+		s.enginePackage("redisstore", only{
+			"ids.go": ids, "leases.go": leases, "versions.go": versions, "commands.go": !leases, "sweep.go": !versions,
+		})
+	}
+	if inSQL {
+		s.enginePackage("sqlstore", only{
+			"ids.go": ids, "leases.go": leases, "versions.go": versions, "share.go": !leases, "sweep.go": !versions,
+			"insertall.go":  ids && spec.SQL() == profiles.Postgres,
+			"inserteach.go": ids && spec.SQL() != profiles.Postgres,
+		})
+	}
+	if spec.HasOutbox() {
+		s.enginePackage("outbox", nil)
+	}
+	if leases || spec.HasOutbox() {
+		s.enginePackage("lease", nil)
+	}
+	if !spec.HasSQL() {
+		return
+	}
+	s.enginePackage("sqldb", only{
+		"postgres.go": spec.SQL() == profiles.Postgres,
+		"mysql.go":    spec.SQL() == profiles.MySQL,
+		"sqlite.go":   spec.SQL() == profiles.SQLite,
+	})
+	// A migration keeps its number in every project, whichever others it has.
+	migrations := s.folder("project/migrations", "migrations", Template, only{
+		"0001_handled.up.sql":  inSQL && ids,
+		"0002_leases.up.sql":   inSQL && leases,
+		"0003_versions.up.sql": inSQL && versions,
+		"0004_outbox.up.sql":   spec.HasOutbox(),
+	})
+	for i, m := range migrations {
+		if path.Ext(m.Path) == ".sql" {
+			migrations[i].Text = append(s.read("project/root/sqltypes.tmpl"), m.Text...)
+		}
+	}
 }
 
 func (s *selection) wiring(spec profiles.Spec) {
 	s.folder("project/kafka", EngineDir, Template, only{
 		"producer.go":    spec.Produces() || spec.Processes() && !spec.Transactional(),
 		"consumer.go":    spec.Consumes(),
+		"handler.go":     spec.Consumes(),
 		"deadletters.go": spec.DeadLetters(),
 		"store.go":       spec.HasStore(),
+		"database.go":    spec.HasSQL(),
+		"outbox.go":      spec.HasOutbox(),
 	})
 	s.folder("project/service", "cmd/"+spec.Name, Template, only{"dlq.go": spec.DeadLetters()})
 	s.folder("project/demo", "cmd/demo", Template, only{
-		"faults.go":   !spec.Consumes(),
+		"faults.go":   !spec.Consumes() && !spec.HasOutbox(),
+		"relay.go":    !spec.Consumes() && spec.HasOutbox(),
 		"crash.go":    spec.Consumes(),
 		"consume.go":  spec.Consumes(),
-		"database.go": spec.HasStore(),
+		"database.go": spec.HasSQL(),
 	})
-	if spec.HasStore() {
-		s.add("project/root/migrations.go.tmpl", "migrations/migrations.go", Kgen, Template)
-	}
 }
 
 func (s *selection) starter(spec profiles.Spec) {
-	first := len(s.sources)
-	s.folder("project/app", "internal/app", Template, only{
+	app := s.folder("project/app", "internal/app", Template, only{
 		"handler.go":      spec.Consumes(),
 		"handler_test.go": spec.Consumes(),
 		"publish_test.go": spec.Produces(),
-		"schema.go":       spec.HasStore(),
+		"schema.go":       spec.HasSQL(),
 	})
-	for i := range s.sources[first:] {
-		s.sources[first+i].Owner = Team
+	for i := range app {
+		app[i].Owner = Team
 	}
 	for _, name := range []string{"README.md", "Makefile", ".gitignore", ".gitattributes", ".golangci.yml"} {
 		s.add("project/root/"+strings.TrimPrefix(name, ".")+".tmpl", name, Shared, Template)
@@ -101,10 +152,14 @@ func (s *selection) starter(spec profiles.Spec) {
 
 // ModuleSet names the pinned requirements and sums, in modules/, of a spec.
 func ModuleSet(spec profiles.Spec) string {
-	if spec.HasStore() {
-		return string(spec.Dedupe)
+	set := "base"
+	if spec.HasSQL() {
+		set = string(spec.SQL())
 	}
-	return "base"
+	if spec.HasRedis() {
+		set += "-redis"
+	}
+	return set
 }
 
 func (s *selection) module(spec profiles.Spec) {
@@ -125,8 +180,10 @@ func (s *selection) enginePackage(name string, wanted only) {
 	s.folder("engine/"+name, EngineDir+"/"+name, Engine, wanted)
 }
 
-// folder adds a folder's files as kgen's. The engine's tests stay behind.
-func (s *selection) folder(from, to string, kind Kind, wanted only) {
+// folder adds a folder's files as kgen's, and returns them for changes in place.
+// The engine's tests stay behind.
+func (s *selection) folder(from, to string, kind Kind, wanted only) []Source {
+	first := len(s.sources)
 	entries, err := fs.ReadDir(files, from)
 	if err != nil {
 		s.err = err
@@ -138,12 +195,17 @@ func (s *selection) folder(from, to string, kind Kind, wanted only) {
 		}
 		s.add(path.Join(from, entry.Name()), path.Join(to, name), Kgen, kind)
 	}
+	return s.sources[first:]
 }
 
 func (s *selection) add(from, to string, owner Owner, kind Kind) {
-	text, err := files.ReadFile(from)
+	s.sources = append(s.sources, Source{Path: to, Owner: owner, Kind: kind, Text: s.read(from)})
+}
+
+func (s *selection) read(name string) []byte {
+	text, err := files.ReadFile(name)
 	if err != nil {
 		s.err = err
 	}
-	s.sources = append(s.sources, Source{Path: to, Owner: owner, Kind: kind, Text: text})
+	return text
 }

@@ -23,13 +23,11 @@ const module = "example.com/pinned"
 var moduleLine = regexp.MustCompile(`(?m)^module .*$`)
 
 func main() {
-	for _, answers := range []profiles.Answers{
-		{"module": module, "semantics": "at-least-once"},
-		{"module": module, "semantics": "exactly-once", "dedupe": "postgres"},
-		{"module": module, "semantics": "exactly-once", "dedupe": "sqlite"},
-	} {
-		if err := pin(answers); err != nil {
-			log.Fatal(err)
+	for _, database := range []string{"none", "postgres", "mysql", "sqlite"} {
+		for _, dedupe := range []string{"none", "redis"} {
+			if err := pin(profiles.Answers{"module": module, "semantics": "at-least-once", "outbox": database, "dedupe": dedupe}); err != nil {
+				log.Fatal(err)
+			}
 		}
 	}
 }

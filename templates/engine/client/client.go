@@ -3,7 +3,6 @@
 package client
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -67,31 +66,4 @@ func (l quietLogger) Level() kgo.LogLevel {
 		return level
 	}
 	return kgo.LogLevelWarn
-}
-
-// Sleep waits for d, and reports false if ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// Outlive returns a context that ends d after ctx does: the time that a clean
-// stop may take. Call cancel when the work is over.
-func Outlive(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
-	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	go func() {
-		defer cancel()
-		select {
-		case <-ctx.Done():
-			Sleep(later, d)
-		case <-later.Done():
-		}
-	}()
-	return later, cancel
 }

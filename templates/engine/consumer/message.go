@@ -12,7 +12,7 @@ import (
 // Record is a record as it was read. Its bytes must not be changed, and share
 // a buffer with its neighbours: clone what you keep.
 type Record struct {
-	// ID is the id header or, where there is none, TOPIC/PARTITION/OFFSET.
+	// ID is the event's id or, where there is none, TOPIC/PARTITION/OFFSET.
 	ID        string
 	Key       []byte
 	Value     []byte
@@ -47,12 +47,14 @@ type Message[E any] struct {
 var ErrIgnore = errors.New("record ignored")
 
 // Decoded returns a Step that decodes each record and passes it to handle.
-func Decoded[E any](decode func(Record) (E, error), handle func(context.Context, *Attempt, Message[E]) error) Step {
+// idOf returns a record's id, or "" if it has none.
+func Decoded[E any](idOf func(*Attempt) string, decode func(Record) (E, error), handle func(context.Context, *Attempt, Message[E]) error) Step {
 	return func(ctx context.Context, a *Attempt) (err error) {
 		defer catch(&err)
 		r := a.Record
+		a.ID = idOf(a)
 		msg := Message[E]{
-			ID: string(event.Headers(r.Headers).Get(event.IDHeader)), Key: r.Key, Tombstone: r.Value == nil,
+			ID: a.ID, Key: r.Key, Tombstone: r.Value == nil,
 			Headers: r.Headers, Topic: r.Topic, Partition: r.Partition, Offset: r.Offset,
 			Timestamp: r.Timestamp, Attempt: a.Number,
 		}

@@ -24,7 +24,13 @@ func (s *Session) poll(ctx context.Context) {
 		// land in the window of a later assignment.
 		fetches := cl.PollRecords(ctx, pollRecords)
 		if ctx.Err() == nil {
-			fetches.EachPartition(s.receive)
+			for _, fetch := range fetches {
+				for _, topic := range fetch.Topics {
+					for _, partition := range topic.Partitions {
+						s.receive(topic, partition)
+					}
+				}
+			}
 		}
 		cl.AllowRebalance()
 		if s.holdBack(ctx) {
@@ -33,7 +39,7 @@ func (s *Session) poll(ctx context.Context) {
 	}
 }
 
-func (s *Session) receive(fetch kgo.FetchTopicPartition) {
+func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) {
 	loss, truncated := errors.AsType[*kgo.ErrDataLoss](fetch.Err)
 	if truncated {
 		s.reportLoss("the log was truncated", "partition", loss.Partition, "records", max(0, loss.ConsumedTo-loss.ResetTo), "error", loss)
@@ -43,7 +49,7 @@ func (s *Session) receive(fetch kgo.FetchTopicPartition) {
 
 	s.mu.Lock()
 	w := s.board.windows[fetch.Partition]
-	if w == nil || w.draining || fetch.Topic != s.cfg.Topic {
+	if w == nil || w.draining || topic.Topic != s.cfg.Topic {
 		s.mu.Unlock()
 		return
 	}
@@ -52,6 +58,7 @@ func (s *Session) receive(fetch kgo.FetchTopicPartition) {
 	}
 	expected := w.next
 	for _, r := range fetch.Records {
+		w.topicID = topic.TopicID
 		w.arrive(r)
 	}
 	s.board.admit(w)

@@ -13,6 +13,12 @@ import (
 // Attempt is a record's state from one try to the next.
 type Attempt struct {
 	Record *kgo.Record
+	// TopicID is the UUID of the record's topic.
+	TopicID [16]byte
+	// Read is the place that a commit must pass for the record not to come again.
+	Read Position
+	// ID is the event's id once it is decoded, and empty if it has none.
+	ID string
 	// Number counts from 1. Tries that an Outage ended are not counted.
 	Number int
 	// Failure is where a Step notes that it has given up on the record, while
@@ -21,6 +27,13 @@ type Attempt struct {
 	// Outputs, left by a try that succeeds, are passed to the commit that
 	// covers the record.
 	Outputs []*kgo.Record
+}
+
+// Position is a place in a topic.
+type Position struct {
+	Topic     string
+	Partition int32
+	Offset    int64
 }
 
 // Step tries a record once. Nil finishes the record; after an error it is

@@ -45,6 +45,7 @@ type task struct {
 // record to its newest. It does no I/O and no locking.
 type window struct {
 	partition int32
+	topicID   [16]byte
 
 	arrived     []*kgo.Record // read, but not due or without room yet
 	tasks       []*task       // admitted, in order; the first is unfinished
@@ -83,7 +84,8 @@ func (w *window) arrive(r *kgo.Record) {
 func (w *window) admit(seq uint64) *task {
 	r := shift(&w.arrived)
 	w.admitted = position{seq, kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset + 1}}
-	t := &task{Attempt: Attempt{Record: r, Number: 1}, window: w, after: w.admitted, size: event.Size(r)}
+	t := &task{window: w, after: w.admitted, size: event.Size(r)}
+	t.Attempt = Attempt{Record: r, TopicID: w.topicID, Read: Position{r.Topic, r.Partition, r.Offset}, Number: 1}
 	w.tasks = append(w.tasks, t)
 	w.open++
 	return t

@@ -21,8 +21,8 @@ import (
 // patience is how long the dlq commands wait for a silent cluster.
 const patience = 15 * time.Second
 
-// replayGroup names the group whose offsets record how far replays have got.
-func replayGroup(group string) string { return group + ".replay" }
+// ReplayGroup names the group whose offsets record how far replays have got.
+func ReplayGroup(group string) string { return group + ".replay" }
 
 // A span is one partition of a dead-letter topic: the letters from start to
 // replayed have been replayed, and those from there to end have not.
@@ -33,7 +33,7 @@ func measure(ctx context.Context, admin *kadm.Client, topic, group string) (map[
 	defer cancel()
 	starts, startErr := admin.ListStartOffsets(ctx, topic)
 	ends, endErr := admin.ListCommittedOffsets(ctx, topic)
-	commits, commitErr := admin.FetchOffsets(ctx, replayGroup(group))
+	commits, commitErr := admin.FetchOffsets(ctx, ReplayGroup(group))
 	for _, err := range []error{startErr, endErr, commitErr, starts.Error(), ends.Error(), commits.Error()} {
 		if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 			return nil, fmt.Errorf("reading %s: %w", topic, err)

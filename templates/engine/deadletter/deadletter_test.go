@@ -21,6 +21,7 @@ import (
 
 	"github.com/kgen/kgen/internal/brokertest"
 	"github.com/kgen/kgen/internal/consumertest"
+	"github.com/kgen/kgen/templates/engine/client"
 	"github.com/kgen/kgen/templates/engine/consumer"
 	"github.com/kgen/kgen/templates/engine/deadletter"
 	"github.com/kgen/kgen/templates/engine/event"
@@ -62,7 +63,11 @@ func (f *fixture) run(t *testing.T, step consumer.Step) (stop func() error) {
 }
 
 func (f *fixture) replay(ctx context.Context, step consumer.Step) (deadletter.Summary, error) {
-	return deadletter.Replay(ctx, f.cfg, func([]int32) consumer.Join { return f.cfg.Join }, f.policy, step)
+	return deadletter.Replay(ctx, f.cfg, func([]int32) consumer.Join { return f.cfg.Join }, f.policy, under(step))
+}
+
+func under(step consumer.Step) func(deadletter.Policy) consumer.Step {
+	return func(p deadletter.Policy) consumer.Step { return p.Wrap(step) }
 }
 
 func reject(context.Context, *consumer.Attempt) error { return consumer.Permanent(errors.New("no")) }
@@ -83,7 +88,7 @@ func TestPoisonIsKeptWholeAndTheRestGoesOn(t *testing.T) {
 		err = json.Unmarshal(r.Value, &s)
 		return s, err
 	}
-	f.run(t, consumer.Decoded(decode, func(_ context.Context, _ *consumer.Attempt, m consumer.Message[string]) error {
+	f.run(t, consumer.Decoded(consumer.HeaderID("id"), decode, func(_ context.Context, _ *consumer.Attempt, m consumer.Message[string]) error {
 		if m.Value == "panic" {
 			panic("boom")
 		}
@@ -292,7 +297,7 @@ func TestReplayResumesAndLeavesTheSourceAlone(t *testing.T) {
 
 	var seen brokertest.List[int64]
 	summary, err = f.replay(t.Context(), func(ctx context.Context, a *consumer.Attempt) error {
-		if r := a.Record; r.Topic != topic || r.Partition != 1 || len(r.Headers) != 1 {
+		if r := a.Record; r.Topic != topic || r.Partition != 1 || len(r.Headers) != 1 || a.TopicID != f.TopicInfo(topic).TopicID || a.Read.Topic != dlt {
 			t.Errorf("the handler saw %+v, not the original", r)
 		}
 		if seen.Add(a.Record.Offset); a.Record.Offset == 3 {
@@ -318,7 +323,7 @@ func TestRunningServiceRenewsTheReplayPosition(t *testing.T) {
 	}
 	position := func() kfake.GroupCommit { return f.GroupInfo(group + ".replay").Commits[dlt][0] }
 	before := position()
-	defer deadletter.RememberReplays(t.Context(), f.cfg.Client, group)()
+	defer client.Beside(t.Context(), func(ctx context.Context) { deadletter.RememberReplays(ctx, f.cfg.Client, group) })()
 	brokertest.Eventually(t, "the renewal", func() bool { return position().At.After(before.At) })
 	if at := position().Offset; at != 2 {
 		t.Errorf("the position moved to %d", at)
@@ -346,7 +351,7 @@ func TestReplayEndsBehindAnAbortedLetter(t *testing.T) {
 			t.Error(err)
 		}
 		return f.cfg.Join
-	}, f.policy, reject)
+	}, f.policy, under(reject))
 	if err != nil || summary != (deadletter.Summary{Foreign: 1}) {
 		t.Errorf("Replay = %+v, %v", summary, err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/templates/engine/consumer"
 	"github.com/kgen/kgen/templates/engine/event"
 )
 
@@ -22,6 +23,8 @@ const (
 	headerTimestamp = "kafka_dlt-original-timestamp"
 	headerGroup     = "kafka_dlt-original-consumer-group"
 	headerError     = "kafka_dlt-exception-message"
+	// This one is kgen's: an id may be made from it.
+	headerTopicID = "kgen_dlt-original-topic-id"
 )
 
 const (
@@ -43,8 +46,8 @@ func Topic(topic, group string) string { return topic + "." + group + ".dlt" }
 
 // letter wraps a failed record. Its timestamp is left for the client to set:
 // an old one would count against the topic's retention and the send's timeout.
-func letter(r *kgo.Record, group string, cause error) *kgo.Record {
-	reason := cause.Error()
+func letter(a *consumer.Attempt, group string) *kgo.Record {
+	r, reason := a.Record, a.Failure.Error()
 	reason = strings.ToValidUTF8(reason[:min(len(reason), maxErrorBytes)], "")
 	return &kgo.Record{
 		Topic: Topic(r.Topic, group),
@@ -56,6 +59,7 @@ func letter(r *kgo.Record, group string, cause error) *kgo.Record {
 			event.Header{Key: headerOffset, Value: binary.BigEndian.AppendUint64(nil, uint64(r.Offset))},
 			event.Header{Key: headerTimestamp, Value: binary.BigEndian.AppendUint64(nil, uint64(r.Timestamp.UnixMilli()))},
 			event.Header{Key: headerGroup, Value: []byte(group)},
+			event.Header{Key: headerTopicID, Value: slices.Clone(a.TopicID[:])},
 			event.Header{Key: headerError, Value: []byte(reason)},
 		),
 	}
@@ -71,7 +75,7 @@ func original(r *kgo.Record) (*kgo.Record, error) {
 	// Only the last of each name is ours: the record may have come from
 	// another dead-letter topic.
 	headers := slices.Clone(r.Headers)
-	for _, name := range []string{headerTopic, headerPartition, headerOffset, headerTimestamp, headerGroup, headerError} {
+	for _, name := range []string{headerTopic, headerPartition, headerOffset, headerTimestamp, headerGroup, headerTopicID, headerError} {
 		for i, header := range slices.Backward(headers) {
 			if header.Key == name {
 				headers = slices.Delete(headers, i, i+1)

@@ -48,7 +48,7 @@ func (p Policy) Wrap(step consumer.Step) consumer.Step {
 			a.Failure = err
 		}
 
-		dead := letter(a.Record, p.Group, a.Failure)
+		dead := letter(a, p.Group)
 		if err := p.Store(ctx, a, dead); err != nil {
 			return consumer.Outage(fmt.Errorf("storing a dead letter in %s: %w", dead.Topic, err))
 		}

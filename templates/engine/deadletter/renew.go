@@ -12,18 +12,14 @@ import (
 )
 
 // RememberReplays keeps Kafka from forgetting how far replays have got, until
-// stop is called. Kafka drops the offsets of a group without members after a
-// week, by default, and the next replay would then run every old letter again.
-func RememberReplays(ctx context.Context, cfg client.Config, group string) (stop func()) {
-	ctx, stop = context.WithCancel(ctx)
-	go func() {
-		for running := true; running; running = client.Sleep(ctx, time.Hour) {
-			if err := renew(ctx, cfg, replayGroup(group)); err != nil && ctx.Err() == nil {
-				cfg.Log.Warn("cannot renew the position of dlq replay", "group", replayGroup(group), "error", err)
-			}
+// ctx ends. Kafka drops the offsets of a group without members after a week, by
+// default, and the next replay would then run every old letter again.
+func RememberReplays(ctx context.Context, cfg client.Config, group string) {
+	for running := true; running; running = client.Sleep(ctx, time.Hour) {
+		if err := renew(ctx, cfg, ReplayGroup(group)); err != nil && ctx.Err() == nil {
+			cfg.Log.Warn("cannot renew the position of dlq replay", "group", ReplayGroup(group), "error", err)
 		}
-	}()
-	return stop
+	}
 }
 
 func renew(ctx context.Context, cfg client.Config, group string) error {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kgen/kgen/templates/engine/client"
 	"github.com/kgen/kgen/templates/engine/consumer"
+	"github.com/kgen/kgen/templates/engine/event"
 )
 
 // Summary counts what a replay did.
@@ -25,14 +26,14 @@ type Summary struct {
 	Foreign int64 `json:"foreign"`
 }
 
-// Replay runs the dead letters that are there when it starts through step, as
-// the records that they were. It is the service's own consumer, pointed at the
+// Replay runs the dead letters that are there when it starts through the
+// handler, as the records that they were. It is the service's own consumer, pointed at the
 // dead-letter topic under a group of its own: so it keeps the same guarantee,
 // resumes where it stopped, and never writes to the source topic.
 //
 // cfg and policy are the service's; join makes the membership, given the
-// dead-letter topic's partitions.
-func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consumer.Join, policy Policy, step consumer.Step) (Summary, error) {
+// dead-letter topic's partitions, and under makes the service's Step.
+func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consumer.Join, policy Policy, under func(Policy) consumer.Step) (Summary, error) {
 	cl, err := cfg.Client.New()
 	if err != nil {
 		return Summary{}, err
@@ -45,12 +46,12 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 		return Summary{}, err
 	}
 
-	cfg.Topic, cfg.Group, cfg.Start = topic, replayGroup(group), consumer.Earliest
+	cfg.Topic, cfg.Group, cfg.Start = topic, ReplayGroup(group), consumer.Earliest
 	cfg.Join = join(slices.Sorted(maps.Keys(spans)))
 	cfg.CommitInterval = min(cfg.CommitInterval, 200*time.Millisecond)
 	cfg.Wait = goal.wait
 	policy.Block, policy.Skip = false, nil
-	step = policy.Wrap(step)
+	step := under(policy)
 
 	var handled, failed, foreign atomic.Int64
 	running, finish := context.WithCancel(ctx)
@@ -69,7 +70,8 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 			foreign.Add(1)
 			return nil
 		}
-		inner := consumer.Attempt{Record: r, Number: a.Number, Failure: a.Failure}
+		inner := consumer.Attempt{Record: r, Read: a.Read, Number: a.Number, Failure: a.Failure}
+		copy(inner.TopicID[:], event.Headers(a.Record.Headers).Get(headerTopicID))
 		err = step(ctx, &inner)
 		a.Failure, a.Outputs = inner.Failure, inner.Outputs
 		switch {

@@ -3,6 +3,7 @@
 package producer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -10,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/kgen/kgen/templates/engine/client"
@@ -22,6 +22,8 @@ type Config struct {
 	Client client.Config
 	Topic  string
 	Order  Order
+	// Stamp, if set, puts an event's id where its consumers look for it.
+	Stamp event.Stamp
 	// KeepFailing fails all later sends of a key that has failed, for a caller
 	// that does not look at one outcome before its next send.
 	KeepFailing     bool
@@ -132,17 +134,15 @@ func (p *Producer) Close(ctx context.Context) error {
 }
 
 func (p *Producer) newSend(e event.Event, done func(Result, error)) *send {
-	if e.ID == "" {
-		e.ID = uuid.Must(uuid.NewV7()).String()
-	}
+	e, err := e.Identified(p.cfg.Stamp)
 	s := &send{
 		record: e.Record(p.cfg.Topic),
 		result: Result{ID: e.ID, Outcome: Failed, Partition: -1, Offset: -1},
 		done:   done,
 	}
-	// An oversized event still takes its turn in the queue, so that it fails
+	// An event that cannot be sent still takes its turn in the queue, so that it fails
 	// the ones behind it as any failure does.
-	if s.err = event.CheckSize(s.record, p.cfg.MaxRecordBytes); s.err != nil {
+	if s.err = cmp.Or(err, event.CheckSize(s.record, p.cfg.MaxRecordBytes)); s.err != nil {
 		s.record = event.Event{Key: e.Key}.Record(p.cfg.Topic)
 	}
 	s.weight = min(max(int64(event.Size(s.record)), p.minWeight), int64(p.cfg.BufferBytes))

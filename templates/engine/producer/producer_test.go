@@ -265,11 +265,11 @@ func TestSendAllGoesThroughASmallBuffer(t *testing.T) {
 	for _, id := range want {
 		events = append(events, event.Event{ID: id})
 	}
-	if err := f.SendAll(t.Context(), events); err != nil || !slices.Equal(f.stored(), want) {
+	if acknowledged, err := f.SendAll(t.Context(), events); err != nil || len(acknowledged) != 5 || !slices.Equal(f.stored(), want) {
 		t.Errorf("SendAll = %v; the topic holds %v", err, f.stored())
 	}
 	f.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.InvalidRecord})
-	if err := f.SendAll(t.Context(), events); !errors.Is(err, kerr.InvalidRecord) {
+	if acknowledged, err := f.SendAll(t.Context(), events); slices.Contains(acknowledged, 0) || !errors.Is(err, kerr.InvalidRecord) {
 		t.Errorf("with one refused, SendAll = %v", err)
 	}
 }

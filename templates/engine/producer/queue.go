@@ -21,6 +21,8 @@ const (
 	Unordered
 	// Total fails every send after the first failure, for good.
 	Total
+	// Serial fails every send that is queued behind a failure.
+	Serial
 )
 
 // A send is one event on its way.
@@ -146,7 +148,7 @@ func (q *queue) lane(s *send) (name string, ordered bool) {
 	if q.order == ByKey {
 		return string(s.record.Key), s.record.Key != nil
 	}
-	return "", q.order == Total
+	return "", q.order != Unordered
 }
 
 func (b barrier) err() error { return fmt.Errorf("%w (event %s)", ErrBehindFailure, b.id) }

@@ -7,6 +7,10 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/kgen/kgen/templates/engine/consumer"
+	"github.com/kgen/kgen/templates/engine/dedupe"
+	"github.com/kgen/kgen/templates/engine/sqldb"
 )
 
 const (
@@ -18,19 +22,76 @@ const (
 
 var errRunAlone = errors.New("the shared transaction did not commit")
 
-// share runs c with whichever calls are waiting. Nothing waits for company:
-// calls pile up only while every slot is in use.
-func (s *Store) share(c *call) error {
-	c.done = make(chan error, 1)
-	s.mu.Lock()
-	s.waiting = append(s.waiting, c)
-	s.launch()
-	s.mu.Unlock()
-	return <-c.done
+// Effect is the work that a record stands for.
+type Effect func(context.Context, sqldb.Tx) error
+
+// A call is one record's use of a transaction.
+type call struct {
+	ctx     context.Context
+	attempt *consumer.Attempt
+	id      dedupe.Hash
+	effect  Effect
+	done    chan error // the result of its shared transaction
+}
+
+// A gate begins a transaction, and returns the calls that are to run in it.
+type gate func(context.Context, sqldb.Tx, []*call) ([]*call, error)
+
+// sharing runs many records in one transaction, as a commit costs far more
+// than a statement.
+type sharing struct {
+	db   *sqldb.DB
+	gate gate
+
+	mu      sync.Mutex
+	waiting []*call
+	slots   int // shared transactions that may still be opened
+}
+
+func newSharing(db *sqldb.DB, g gate) *sharing {
+	// Half of the connections are left for records that run alone.
+	return &sharing{db: db, gate: g, slots: max(1, db.Writers()/2)}
+}
+
+// run shares a first attempt with whichever calls are waiting. If that rolls
+// back, the effect runs again, alone. Nothing waits for company: calls pile up
+// only while every slot is in use.
+func (s *sharing) run(c *call) error {
+	if c.attempt.Number == 1 {
+		c.done = make(chan error, 1)
+		s.mu.Lock()
+		s.waiting = append(s.waiting, c)
+		s.launch()
+		s.mu.Unlock()
+		if err := <-c.done; !errors.Is(err, errRunAlone) {
+			return err
+		}
+	}
+	return s.transact(c.ctx, []*call{c}, func(c *call, tx sqldb.Tx) error { return c.effect(c.ctx, tx) })
+}
+
+func (s *sharing) transact(ctx context.Context, calls []*call, run func(*call, sqldb.Tx) error) error {
+	err := s.db.Transact(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		calls, err := s.gate(ctx, tx, calls)
+		if err != nil {
+			return consumer.Outage(err)
+		}
+		for _, c := range calls {
+			if err := run(c, tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	// If a commit that failed went through after all, the next attempt finds out.
+	if errors.Is(err, sqldb.ErrUnavailable) {
+		return consumer.Outage(err)
+	}
+	return err
 }
 
 // launch starts shared transactions. The caller holds s.mu.
-func (s *Store) launch() {
+func (s *sharing) launch() {
 	for s.slots > 0 && len(s.waiting) > 0 {
 		s.slots--
 		n := min(len(s.waiting), maxShared)
@@ -39,7 +100,7 @@ func (s *Store) launch() {
 	}
 }
 
-func (s *Store) runShared(calls []*call) {
+func (s *sharing) runShared(calls []*call) {
 	freeSlot := sync.OnceFunc(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -59,7 +120,7 @@ func (s *Store) runShared(calls []*call) {
 	}
 
 	// Transactions that lock rows in the same order don't deadlock.
-	slices.SortStableFunc(calls, func(a, b *call) int { return bytes.Compare(a.record.Key, b.record.Key) })
+	slices.SortStableFunc(calls, func(a, b *call) int { return bytes.Compare(a.attempt.Record.Key, b.attempt.Record.Key) })
 	ctx := context.Background()
 	if len(calls) == 1 {
 		ctx = calls[0].ctx
@@ -74,7 +135,7 @@ func (s *Store) runShared(calls []*call) {
 		}
 	})
 	defer claiming.Stop()
-	err := s.transact(ctx, calls, func(c *call, tx Tx) error {
+	err := s.transact(ctx, calls, func(c *call, tx sqldb.Tx) error {
 		claiming.Stop()
 		effectCtx, interrupt := context.WithCancel(c.ctx)
 		defer interrupt()

@@ -1,0 +1,127 @@
+package dedupe
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/templates/engine/consumer"
+)
+
+// CheckVersion returns a permanent error unless a record can be guarded by this
+// version, given the error of finding it.
+func CheckVersion(a *consumer.Attempt, version int64, err error) error {
+	switch {
+	case err != nil:
+		return consumer.Permanent(fmt.Errorf("finding the version: %w", err))
+	case a.Record.Key == nil:
+		return consumer.Permanent(errors.New("the record has no key, and versions are counted by key"))
+	case version < 1:
+		return consumer.Permanent(fmt.Errorf("the version is %d, and versions count from 1", version))
+	}
+	return nil
+}
+
+// VersionID names an event by what makes it unique under a version guard.
+func VersionID(key []byte, version int64) string { return fmt.Sprintf("%d:%s", version, key) }
+
+// Parking is where a store keeps the versions that came early.
+type Parking interface {
+	// NextParked returns the version after a key's current one, and its record.
+	// The record is nil unless that version is parked.
+	NextParked(ctx context.Context, key []byte) (version int64, record []byte, err error)
+	// Unpark removes a parked record.
+	Unpark(ctx context.Context, key []byte, version int64) error
+}
+
+// Unparking returns a Step that runs step on a record, and then on each parked
+// record whose turn has come. The record is not finished until they are: so
+// after a crash it is read again, and they get their turn again.
+func Unparking(store Parking, step consumer.Step) consumer.Step {
+	return func(ctx context.Context, a *consumer.Attempt) error {
+		if err := step(ctx, a); err != nil || a.Failure != nil || a.Record.Key == nil {
+			return err
+		}
+		// The tries of the parked record are counted as this record's.
+		for number := a.Number; ; number = 1 {
+			version, data, err := nextParked(ctx, store, a.Record.Key)
+			if err != nil || data == nil {
+				return consumer.Outage(err)
+			}
+			parked, err := Unpack(data)
+			if err != nil {
+				return consumer.Outage(err)
+			}
+			parked.Number = number
+			if err := step(ctx, parked); err != nil {
+				return fmt.Errorf("parked version %d, from %d:%d: %w", version, parked.Record.Partition, parked.Record.Offset, err)
+			}
+			// It is applied, or has failed for good.
+			if err := store.Unpark(ctx, a.Record.Key, version); err != nil {
+				return consumer.Outage(err)
+			}
+		}
+	}
+}
+
+func nextParked(ctx context.Context, store Parking, key []byte) (int64, []byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	return store.NextParked(ctx, key)
+}
+
+// parkedFormat is the version of a parked record's encoding.
+const parkedFormat = 1
+
+type parkedRecord struct {
+	Format    int            `json:"format"`
+	Topic     string         `json:"topic"`
+	TopicID   []byte         `json:"topic_id"`
+	Partition int32          `json:"partition"`
+	Offset    int64          `json:"offset"`
+	Timestamp int64          `json:"timestamp"`
+	Key       []byte         `json:"key"`
+	Value     []byte         `json:"value"`
+	Headers   []parkedHeader `json:"headers"`
+}
+
+type parkedHeader struct {
+	Name  []byte `json:"name"`
+	Value []byte `json:"value"`
+}
+
+// Pack encodes a record for parking, with every byte as it was read.
+func Pack(a *consumer.Attempt) ([]byte, error) {
+	r := a.Record
+	p := parkedRecord{
+		Format: parkedFormat, Topic: r.Topic, TopicID: a.TopicID[:], Partition: r.Partition, Offset: r.Offset,
+		Timestamp: r.Timestamp.UnixMilli(), Key: r.Key, Value: r.Value,
+	}
+	for _, h := range r.Headers {
+		p.Headers = append(p.Headers, parkedHeader{[]byte(h.Key), h.Value})
+	}
+	return json.Marshal(p)
+}
+
+// Unpack undoes Pack.
+func Unpack(data []byte) (*consumer.Attempt, error) {
+	var p parkedRecord
+	if err := json.Unmarshal(data, &p); err != nil {
+		return nil, fmt.Errorf("reading a parked record: %w", err)
+	}
+	if p.Format != parkedFormat {
+		return nil, fmt.Errorf("a parked record has format %d, and this build reads %d: deploy the newer build", p.Format, parkedFormat)
+	}
+	a := &consumer.Attempt{Number: 1, Record: &kgo.Record{
+		Topic: p.Topic, Partition: p.Partition, Offset: p.Offset, Timestamp: time.UnixMilli(p.Timestamp), Key: p.Key, Value: p.Value,
+	}}
+	copy(a.TopicID[:], p.TopicID)
+	for _, h := range p.Headers {
+		a.Record.Headers = append(a.Record.Headers, kgo.RecordHeader{Key: string(h.Name), Value: h.Value})
+	}
+	return a, nil
+}

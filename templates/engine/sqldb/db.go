@@ -1,0 +1,177 @@
+// Package sqldb opens the service's database and migrates it. It holds all that
+// differs between databases, in a Dialect.
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kgen/kgen/templates/engine/client"
+)
+
+// Tx is a transaction that someone else commits. *sql.Tx is one, and it is what
+// sqlc's generated code takes.
+type Tx interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// Dialect is what differs between databases.
+type Dialect struct {
+	// Now is an expression for the database's clock, in Unix milliseconds.
+	Now string
+	// IfAbsent ends an INSERT, given a column of the table, so that a duplicate
+	// key affects no row.
+	IfAbsent func(column string) string
+	// ForUpdate ends a SELECT so that it locks its rows.
+	ForUpdate string
+	// LockKey is a statement that takes a number below 2^20 and holds a lock on
+	// it until the transaction ends. It is empty if every write does that.
+	LockKey string
+
+	numbered  bool // placeholders are $1, $2 and not ?
+	oneWriter bool
+	// connector does not connect. Its errors never repeat the URL.
+	connector func(url string) (driver.Connector, error)
+	// guard returns the statements that set up a connection for Transact.
+	guard func(idle time.Duration) []string
+	// lend, if set, is for a database that rolls back by itself and then goes on
+	// running statements. Nothing may commit until the function that it returns
+	// is called, whose error says whether tx is still whole.
+	lend func(ctx context.Context, conn *sql.Conn, tx *sql.Tx) (takeBack func() error, err error)
+
+	lockSchema, unlockSchema string
+	hasSchema                string // a query for whether the table kgen_schema exists
+	// transient reports whether the database answered with an error that is
+	// about its own state, not about the statement.
+	transient func(error) bool
+	// misconfigured reports whether waiting cannot cure an error in connecting.
+	misconfigured func(error) bool
+}
+
+// Bind rewrites a query's ? placeholders for the dialect.
+func (d *Dialect) Bind(query string) string {
+	if !d.numbered {
+		return query
+	}
+	parts := strings.Split(query, "?")
+	for i := 1; i < len(parts); i++ {
+		parts[i] = "$" + strconv.Itoa(i) + parts[i]
+	}
+	return strings.Join(parts, "")
+}
+
+// Exec runs a statement with ? placeholders, and returns the rows it affected.
+func (d *Dialect) Exec(ctx context.Context, tx Tx, query string, args ...any) (int64, error) {
+	result, err := tx.ExecContext(ctx, d.Bind(query), args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// Placeholders returns a list of n of them, for an IN.
+func Placeholders(n int) string { return strings.TrimSuffix(strings.Repeat("?,", n), ",") }
+
+// Config configures a DB.
+type Config struct {
+	Dialect *Dialect
+	URL     string
+	// Connections is the size of each of the two pools.
+	Connections int
+	// Idle is the longest pause between two statements of Transact. After it,
+	// the database ends the transaction, so that the locks of a frozen instance
+	// cannot stop its successor.
+	Idle time.Duration
+	Log  *slog.Logger
+}
+
+// DB is a database.
+type DB struct {
+	*Dialect
+	// Pool is for everything but Transact, whose connections are set up apart.
+	Pool    *sql.DB
+	guarded *sql.DB
+	idle    time.Duration
+}
+
+// Open connects, waiting for as long as the database is down.
+func Open(ctx context.Context, cfg Config) (*DB, error) {
+	if cfg.URL == "" {
+		return nil, errors.New("DATABASE_URL is not set: see README.md for its form")
+	}
+	connector, err := cfg.Dialect.connector(cfg.URL)
+	if err != nil {
+		return nil, fmt.Errorf("DATABASE_URL: %w", err)
+	}
+	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second)}
+	if db.oneWriter {
+		db.Pool = newPool(connector, 1) // the others queue here, not in the database
+		db.guarded = db.Pool
+	} else {
+		db.Pool = newPool(connector, cfg.Connections)
+		db.guarded = newPool(prepared{connector, db.guard(db.idle)}, cfg.Connections)
+		db.guarded.SetConnMaxIdleTime(db.idle / 2)
+	}
+
+	for {
+		err := ping(ctx, db.Pool)
+		if err == nil {
+			return db, nil
+		}
+		if !db.misconfigured(err) && ctx.Err() == nil {
+			cfg.Log.Warn("waiting for the database of DATABASE_URL", "error", err)
+			if client.Sleep(ctx, 2*time.Second) {
+				continue
+			}
+		}
+		return nil, errors.Join(fmt.Errorf("connecting to DATABASE_URL: %w", err), db.Close())
+	}
+}
+
+// Writers is how many transactions can be open at once.
+func (db *DB) Writers() int { return db.guarded.Stats().MaxOpenConnections }
+
+// Close closes the pools.
+func (db *DB) Close() error { return errors.Join(db.Pool.Close(), db.guarded.Close()) }
+
+func newPool(connector driver.Connector, size int) *sql.DB {
+	pool := sql.OpenDB(connector)
+	pool.SetMaxOpenConns(size)
+	pool.SetMaxIdleConns(size)
+	return pool
+}
+
+func ping(ctx context.Context, pool *sql.DB) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	return pool.PingContext(ctx)
+}
+
+// prepared runs statements on each new connection.
+type prepared struct {
+	driver.Connector
+	statements []string
+}
+
+func (p prepared) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := p.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, statement := range p.statements {
+		if _, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil); err != nil {
+			return nil, errors.Join(err, conn.Close())
+		}
+	}
+	return conn, nil
+}

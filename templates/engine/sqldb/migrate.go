@@ -1,0 +1,107 @@
+package sqldb
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+)
+
+// CheckSchema returns an error unless the database has had every one of the
+// migrations. It accepts further ones, as old instances meet those in a deploy.
+func (db *DB) CheckSchema(ctx context.Context, migrations fs.FS) error {
+	missing, err := db.missing(ctx, db.Pool, migrations)
+	if err == nil && len(missing) > 0 {
+		err = fmt.Errorf("the database lacks %s: run this service's migrate command", strings.Join(missing, ", "))
+	}
+	return err
+}
+
+// Migrate applies the migrations that the database lacks, then the team's own,
+// while other calls wait. It returns the names of those that it applied.
+//
+// That is one transaction, where the database's DDL takes part in one. Where it
+// doesn't, every statement can run again.
+func (db *DB) Migrate(ctx context.Context, migrations fs.FS, own func(context.Context, Tx) error) ([]string, error) {
+	conn, err := db.Pool.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	if db.unlockSchema != "" {
+		defer func() { _, _ = conn.ExecContext(context.WithoutCancel(ctx), db.unlockSchema) }()
+	}
+	tx, err := conn.BeginTx(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if db.lockSchema != "" {
+		if _, err := tx.ExecContext(ctx, db.lockSchema); err != nil {
+			return nil, fmt.Errorf("waiting for other migrations: %w", err)
+		}
+	}
+
+	names, err := db.missing(ctx, tx, migrations)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if err := apply(ctx, tx, migrations, name); err != nil {
+			return nil, fmt.Errorf("applying %s: %w", name, err)
+		}
+	}
+	if err := own(ctx, tx); err != nil {
+		return nil, fmt.Errorf("migrating the service's own tables: %w", err)
+	}
+	return names, tx.Commit()
+}
+
+func apply(ctx context.Context, tx Tx, migrations fs.FS, name string) error {
+	script, err := fs.ReadFile(migrations, name)
+	if err != nil {
+		return err
+	}
+	for statement := range strings.SplitSeq(strings.ReplaceAll(string(script), "\r\n", "\n"), ";\n") {
+		if strings.TrimSpace(statement) == "" {
+			continue
+		}
+		if _, err := tx.ExecContext(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// missing returns the files whose numbers are not in kgen_schema. Each file
+// inserts its own, so it doesn't matter which tool ran it.
+func (db *DB) missing(ctx context.Context, tx Tx, migrations fs.FS) ([]string, error) {
+	names, err := fs.Glob(migrations, "*.up.sql")
+	if err != nil {
+		return nil, err
+	}
+	var exists bool
+	if err := tx.QueryRowContext(ctx, db.hasSchema).Scan(&exists); err != nil {
+		return nil, fmt.Errorf("reading the schema's version: %w", err)
+	}
+	if !exists {
+		return names, nil
+	}
+	var missing []string
+	for _, name := range names {
+		number, _, _ := strings.Cut(name, "_")
+		version, err := strconv.Atoi(number)
+		if err != nil {
+			return nil, fmt.Errorf("the name of migration %s does not begin with its number", name)
+		}
+		var rows int
+		if err := tx.QueryRowContext(ctx, db.Bind(`SELECT count(*) FROM kgen_schema WHERE version = ?`), version).Scan(&rows); err != nil {
+			return nil, fmt.Errorf("reading the schema's version: %w", err)
+		}
+		if rows == 0 {
+			missing = append(missing, name)
+		}
+	}
+	return missing, nil
+}

@@ -1,0 +1,80 @@
+package sqldb
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// MySQL is the dialect of MySQL and MariaDB, with InnoDB tables.
+var MySQL = &Dialect{
+	Now: `(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)`,
+	// INSERT IGNORE would hide other errors too.
+	IfAbsent:  func(column string) string { return ` ON DUPLICATE KEY UPDATE ` + column + ` = ` + column },
+	ForUpdate: ` FOR UPDATE`,
+	LockKey:   `INSERT INTO kgen_outbox_locks (slot) VALUES (?) ON DUPLICATE KEY UPDATE slot = slot`,
+
+	connector: mysqlConnector,
+	guard: func(idle time.Duration) []string {
+		return []string{
+			fmt.Sprintf(`SET autocommit = 0, wait_timeout = %d`, int(idle.Seconds())+1),
+			`SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED`, // without gap locks, which deadlock neighbours
+		}
+	},
+	// A deadlock rolls the transaction back, and the savepoint with it. Without
+	// autocommit, whatever runs afterwards waits for a commit that never comes.
+	lend: func(ctx context.Context, _ *sql.Conn, tx *sql.Tx) (func() error, error) {
+		_, err := tx.ExecContext(ctx, `SAVEPOINT kgen`)
+		return func() error {
+			if _, err := tx.ExecContext(ctx, `RELEASE SAVEPOINT kgen`); err != nil {
+				return fmt.Errorf("%w: %w", ErrRolledBack, err)
+			}
+			return nil
+		}, err
+	},
+	lockSchema:   `SELECT GET_LOCK('kgen_schema', 86400)`,
+	unlockSchema: `SELECT RELEASE_LOCK('kgen_schema')`,
+	hasSchema:    `SELECT count(*) > 0 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'kgen_schema'`,
+	// Disk, memory, too many connections, shutdown, a full table, a lock timeout,
+	// a deadlock, and three ways to be read-only.
+	transient: hasErrorNumber(1021, 1030, 1037, 1040, 1053, 1114, 1205, 1213, 1290, 1792, 1836),
+	// No right to the database, bad credentials, no such database, a host that
+	// may not connect, and an account without a password login.
+	misconfigured: hasErrorNumber(1044, 1045, 1049, 1130, 1698),
+}
+
+func mysqlConnector(location string) (driver.Connector, error) {
+	bad := errors.New("want mysql://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded, and the driver's options after a ?")
+	u, err := url.Parse(location)
+	if err != nil || u.Scheme != "mysql" || u.Hostname() == "" || len(u.Path) < 2 {
+		return nil, bad
+	}
+	// These options come first, so that the URL's own override them.
+	cfg, err := mysql.ParseDSN("tcp(" + net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")) + ")/" +
+		"?parseTime=true&timeout=10s&interpolateParams=true&" + u.Query().Encode())
+	if err != nil {
+		return nil, bad
+	}
+	cfg.User, cfg.DBName = u.User.Username(), strings.TrimPrefix(u.Path, "/")
+	cfg.Passwd, _ = u.User.Password()
+	cfg.ClientFoundRows = false     // or a duplicate would count as inserted
+	cfg.Logger = &mysql.NopLogger{} // what it prints, it also returns
+	return mysql.NewConnector(cfg)
+}
+
+func hasErrorNumber(numbers ...uint16) func(error) bool {
+	return func(err error) bool {
+		myErr, ok := errors.AsType[*mysql.MySQLError](err)
+		return ok && slices.Contains(numbers, myErr.Number)
+	}
+}

@@ -1,0 +1,82 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+// SQLite is the dialect of SQLite, without cgo. It needs no locks of ours:
+// every transaction takes the database's write lock when it begins.
+var SQLite = &Dialect{
+	Now:      `CAST(unixepoch('subsec') * 1000 AS integer)`,
+	IfAbsent: func(string) string { return ` ON CONFLICT DO NOTHING` },
+
+	oneWriter: true,
+	connector: sqliteConnector,
+	lend:      sqliteLend,
+	hasSchema: `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'kgen_schema'`,
+	transient: func(err error) bool {
+		return hasResultCode(err, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_NOMEM,
+			sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_FULL)
+	},
+	misconfigured: func(err error) bool {
+		return !hasResultCode(err, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED) && !errors.Is(err, context.DeadlineExceeded)
+	},
+}
+
+// sqliteFile is a data source name that implements driver.Connector.
+type sqliteFile string
+
+func (f sqliteFile) Connect(context.Context) (driver.Conn, error) { return f.Driver().Open(string(f)) }
+func (sqliteFile) Driver() driver.Driver                          { return &sqlite.Driver{} }
+
+func sqliteConnector(location string) (driver.Connector, error) {
+	path, ok := strings.CutPrefix(location, "sqlite:")
+	if path = strings.TrimPrefix(path, "//"); !ok || path == "" || path == ":memory:" || strings.Contains(path, "?") {
+		return nil, errors.New("want sqlite:PATH, naming a file that outlives the process, with no options")
+	}
+	// With less than synchronous=FULL, a power cut can undo a transaction
+	// whose offset is already committed.
+	return sqliteFile("file:" + (&url.URL{Path: path}).EscapedPath() +
+		"?_txlock=immediate&_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"), nil
+}
+
+// Some failures make SQLite roll back by itself, and each later statement would
+// then commit on its own.
+func sqliteLend(_ context.Context, conn *sql.Conn, _ *sql.Tx) (takeBack func() error, err error) {
+	var returned, rolledBack atomic.Bool
+	err = conn.Raw(func(driverConn any) error {
+		hooks, ok := driverConn.(sqlite.HookRegisterer)
+		if !ok {
+			return errors.New("the SQLite driver has no commit hook")
+		}
+		hooks.RegisterRollbackHook(func() { rolledBack.Store(true) })
+		hooks.RegisterCommitHook(func() (veto int32) {
+			if returned.Load() {
+				return 0
+			}
+			return 1
+		})
+		return nil
+	})
+	return func() error {
+		if returned.Store(true); rolledBack.Load() {
+			return ErrRolledBack
+		}
+		return nil
+	}, err
+}
+
+func hasResultCode(err error, codes ...int) bool {
+	liteErr, ok := errors.AsType[*sqlite.Error](err)
+	return ok && slices.Contains(codes, liteErr.Code()&0xff)
+}

@@ -1,0 +1,74 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// ErrUnavailable marks an error as the database's fault, not the work's.
+var ErrUnavailable = errors.New("the database is unavailable")
+
+// ErrRolledBack is the error of work that went on after its transaction ended.
+var ErrRolledBack = errors.New("the transaction ended under the handler, which reported no error")
+
+// Transact runs work in a transaction, and commits it if work returns nil. All
+// of work commits or none of it, even if it ignores a statement's error.
+func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error) error {
+	// The wait for a connection is not part of the transaction's time.
+	conn, err := db.guarded.Conn(ctx)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(ctx, db.idle+15*time.Second) // a silent network must not hold it
+	defer cancel()
+	tx, err := conn.BeginTx(ctx, nil)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	takeBack := func() error { return nil }
+	if db.lend != nil {
+		if takeBack, err = db.lend(ctx, conn, tx); err != nil {
+			return errors.Join(fmt.Errorf("%w: %w", ErrUnavailable, err), tx.Rollback())
+		}
+	}
+	rollBack := func() {
+		_ = tx.Rollback()
+		_ = takeBack()
+	}
+	defer rollBack()
+	// Work that never returns must not keep the connection.
+	defer context.AfterFunc(ctx, func() {
+		rollBack()
+		_ = conn.Close()
+	})()
+
+	if err = work(ctx, tx); err == nil {
+		if err = takeBack(); err == nil {
+			err = tx.Commit()
+		}
+	}
+	if err != nil {
+		rollBack()
+		return db.blame(ctx, conn, err)
+	}
+	return nil
+}
+
+// blame marks err if the database is at fault. A handler cannot tell: it sees
+// its own statement fail either way.
+func (db *DB) blame(ctx context.Context, conn *sql.Conn, err error) error {
+	broken := conn.PingContext(ctx) != nil
+	_ = conn.Close()
+	if broken && (errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil) {
+		// Running out of time breaks a connection too: ask on another.
+		broken = ping(context.WithoutCancel(ctx), db.Pool) != nil
+	}
+	if broken || db.transient(err) {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return err
+}

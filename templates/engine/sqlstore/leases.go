@@ -1,0 +1,85 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"github.com/kgen/kgen/templates/engine/consumer"
+	"github.com/kgen/kgen/templates/engine/dedupe"
+)
+
+// Leases implements dedupe.Leases with a row for each id. A row with an owner
+// is a claim, and one without is a done mark. Times are the database's own, so
+// the instances' clocks need not agree.
+type Leases struct{ Store }
+
+// Claim implements dedupe.Leases.
+func (s Leases) Claim(ctx context.Context, c dedupe.Claim) (dedupe.State, error) {
+	if inserted, err := s.insert(ctx, c, &c.Owner); err != nil || inserted {
+		return dedupe.Granted, err
+	}
+	if taken, err := s.update(ctx, c, &c.Owner, `lease_owner IS NOT NULL AND lease_until <= `+s.DB.Now); err != nil || taken {
+		return dedupe.Granted, err
+	}
+	var owner sql.NullString
+	err := s.DB.Pool.QueryRowContext(ctx, s.DB.Bind(`SELECT lease_owner FROM kgen_leases WHERE id_hash = ?`), c.ID[:]).Scan(&owner)
+	if owner.Valid || errors.Is(err, sql.ErrNoRows) { // or released this instant
+		return dedupe.Held, nil
+	}
+	return dedupe.Done, err
+}
+
+// Renew implements dedupe.Leases.
+func (s Leases) Renew(ctx context.Context, c dedupe.Claim) (bool, error) {
+	// It must change the row: MySQL counts only those.
+	renewed, err := s.DB.Exec(ctx, s.DB.Pool, `UPDATE kgen_leases SET lease_until = `+s.DB.Now+` + ?, handled_at = handled_at + 1
+		WHERE id_hash = ? AND lease_owner = ?`, c.Length.Milliseconds(), c.ID[:], c.Owner)
+	return renewed > 0, err
+}
+
+// Release implements dedupe.Leases.
+func (s Leases) Release(ctx context.Context, c dedupe.Claim) error {
+	_, err := s.DB.Exec(ctx, s.DB.Pool, `DELETE FROM kgen_leases WHERE id_hash = ? AND lease_owner = ?`, c.ID[:], c.Owner)
+	return err
+}
+
+// Mark implements dedupe.Leases.
+func (s Leases) Mark(ctx context.Context, c dedupe.Claim) error {
+	for {
+		if marked, err := s.update(ctx, c, nil, `lease_owner IS NOT NULL`); err != nil || marked {
+			return err
+		}
+		// The lease ran out, and its next holder has marked or released it.
+		if inserted, err := s.insert(ctx, c, nil); err != nil || inserted {
+			return err
+		}
+		var done int
+		err := s.DB.Pool.QueryRowContext(ctx, s.DB.Bind(`SELECT count(*) FROM kgen_leases WHERE id_hash = ? AND lease_owner IS NULL`), c.ID[:]).Scan(&done)
+		if err != nil || done > 0 {
+			return err
+		}
+	}
+}
+
+// Sweep removes the ids that are older than age, and that commits cover.
+func (s Leases) Sweep(ctx context.Context, age time.Duration, commits []consumer.Position) error {
+	return s.sweep(ctx, "kgen_leases", age, commits)
+}
+
+func (s Leases) insert(ctx context.Context, c dedupe.Claim, owner *string) (bool, error) {
+	n, err := s.DB.Exec(ctx, s.DB.Pool, `
+		INSERT INTO kgen_leases (id_hash, consumer_group, topic, partition_id, record_offset, handled_at, lease_owner, lease_until)
+		VALUES (?, ?, ?, ?, ?, `+s.DB.Now+`, ?, `+s.DB.Now+` + ?)`+s.DB.IfAbsent("id_hash"),
+		c.ID[:], s.Group, c.Read.Topic, c.Read.Partition, c.Read.Offset, owner, c.Length.Milliseconds())
+	return n > 0, err
+}
+
+func (s Leases) update(ctx context.Context, c dedupe.Claim, owner *string, condition string) (bool, error) {
+	n, err := s.DB.Exec(ctx, s.DB.Pool, `
+		UPDATE kgen_leases SET topic = ?, partition_id = ?, record_offset = ?, handled_at = `+s.DB.Now+`, lease_owner = ?, lease_until = `+s.DB.Now+` + ?
+		WHERE id_hash = ? AND `+condition,
+		c.Read.Topic, c.Read.Partition, c.Read.Offset, owner, c.Length.Milliseconds(), c.ID[:])
+	return n > 0, err
+}
