@@ -17,7 +17,12 @@ func TestProjectHoldsOnlyWhatItsAnswersNeed(t *testing.T) {
 		"producer":     regexp.MustCompile(`package producer|SendAsync`),
 		"dead letters": regexp.MustCompile(`(?i)dead.?letter|kafka_dlt`),
 		"transactions": regexp.MustCompile(`TransactionalID|BeginTransaction`),
-		"dedupe":       regexp.MustCompile(`database/sql|kgen_handled`),
+		"dedupe":       regexp.MustCompile(`package dedupe`),
+		"leases":       regexp.MustCompile(`kgen_leases|dedupe\.Claim`),
+		"versions":     regexp.MustCompile(`NextParked`),
+		"outbox":       regexp.MustCompile(`package outbox`),
+		"mysql":        regexp.MustCompile(`go-sql-driver`),
+		"redis":        regexp.MustCompile(`go-redis`),
 		"postgres":     regexp.MustCompile(`jackc/pgx`),
 		"sqlite":       regexp.MustCompile(`modernc\.org`),
 		"commit first": regexp.MustCompile(`CommitBeforeHandling`),
@@ -32,6 +37,9 @@ func TestProjectHoldsOnlyWhatItsAnswersNeed(t *testing.T) {
 		{profiles.Answers{"profile": "exactly-once-kafka"}, "consumer, dead letters, transactions"},
 		{profiles.Answers{"semantics": "exactly-once", "dedupe": "postgres"}, "consumer, producer, dead letters, dedupe, postgres"},
 		{profiles.Answers{"semantics": "exactly-once", "dedupe": "sqlite", "role": "consumer"}, "consumer, dead letters, dedupe, sqlite"},
+		{profiles.Answers{"profile": "deduplicated", "dedupe": "redis", "role": "consumer"}, "consumer, dead letters, dedupe, leases, redis"},
+		{profiles.Answers{"profile": "versioned", "dedupe": "mysql", "role": "consumer"}, "consumer, dead letters, dedupe, versions, mysql"},
+		{profiles.Answers{"profile": "outbox", "outbox": "postgres", "role": "producer"}, "producer, outbox, postgres"},
 	} {
 		files := render(t, tc.answers)
 		for part, pattern := range parts {

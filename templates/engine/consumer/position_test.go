@@ -2,6 +2,7 @@ package consumer_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -162,5 +163,24 @@ func TestLagNamesIdleInstancesAndAHotPartition(t *testing.T) {
 		if !strings.Contains(table.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &table)
 		}
+	}
+}
+
+func TestOffsetIDDiffersInARecreatedTopic(t *testing.T) {
+	b, cfg := setUp(t, 1, 1)
+	cfg.StuckAfter = 100 * time.Millisecond
+	var ids brokertest.List[string]
+	run(t, cfg, func(_ context.Context, a *consumer.Attempt) error {
+		ids.Add(consumer.OffsetID(a))
+		return nil
+	})
+	b.AwaitCommit(group, topic, 0, 1)
+	if err := errors.Join(b.DeleteTopic(topic), b.CreateTopic(topic, 1, nil)); err != nil {
+		t.Fatal(err)
+	}
+	b.Produce(topic, consumertest.Records(0, 1)...)
+	awaitLen(t, &ids, 2)
+	if got := ids.All(); got[0] == got[1] || !strings.HasSuffix(got[1], "/0/0") {
+		t.Errorf("ids: %v", got)
 	}
 }

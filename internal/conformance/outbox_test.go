@@ -1,0 +1,191 @@
+package conformance
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kgen/kgen/internal/brokertest"
+	"github.com/kgen/kgen/templates/engine/client"
+	"github.com/kgen/kgen/templates/engine/event"
+	"github.com/kgen/kgen/templates/engine/outbox"
+	"github.com/kgen/kgen/templates/engine/producer"
+)
+
+const topic = "out"
+
+type relayed struct {
+	*brokertest.Broker
+	outbox.Outbox
+	t  *testing.T
+	db database
+}
+
+func eachOutbox(t *testing.T, test func(*testing.T, relayed)) {
+	eachDatabase(t, func(t *testing.T, db database) {
+		test(t, relayed{brokertest.Start(t, kfake.SeedTopics(1, topic)), outbox.Outbox{DB: db.DB, Topic: topic, MaxRecordBytes: 1000}, t, db})
+	})
+}
+
+func (r relayed) startRelay() (stop func()) {
+	p, err := producer.New(producer.Config{
+		Client: r.Config(), Topic: topic, MaxRecordBytes: 1000, BufferRecords: 1000, BufferBytes: 1 << 20, DeliveryTimeout: time.Minute,
+	})
+	check(r.t, err)
+	stop = client.Beside(r.t.Context(), outbox.Relay{Outbox: r.Outbox, Producer: p, Log: r.Config().Log}.Run)
+	r.t.Cleanup(func() {
+		stop()
+		_ = p.Close(r.t.Context())
+	})
+	return stop
+}
+
+// begin returns an open transaction with events in it.
+func (r relayed) begin(events ...event.Event) (*sql.Tx, error) {
+	tx, err := r.DB.Pool.BeginTx(r.t.Context(), nil)
+	if err == nil {
+		if _, err = r.Enqueue(r.t.Context(), tx, events...); err != nil {
+			_ = tx.Rollback()
+		}
+	}
+	return tx, err
+}
+
+func (r relayed) commit(events ...event.Event) {
+	r.t.Helper()
+	tx, err := r.begin(events...)
+	check(r.t, err)
+	check(r.t, tx.Commit())
+}
+
+// published waits for the outbox to empty, and returns the topic's ids.
+func (r relayed) published() []string {
+	brokertest.Eventually(r.t, "an empty outbox", func() bool { return len(r.db.column(r.t, `SELECT id FROM kgen_outbox`)) == 0 })
+	var ids []string
+	for _, record := range r.Read(topic) {
+		ids = append(ids, string(event.Headers(record.Headers).Get("id")))
+	}
+	return ids
+}
+
+func keyed(id, key string) event.Event { return event.Event{ID: id, Key: []byte(key)} }
+
+func TestOutboxKeepsEveryByte(t *testing.T) {
+	eachOutbox(t, func(t *testing.T, r relayed) {
+		events := []event.Event{
+			{ID: "nil"},
+			{ID: "empty", Key: []byte{}, Value: []byte{}},
+			{ID: "binary é'", Key: []byte("\xff\x00"), Value: []byte("\x00'\\\xfe"), Headers: event.Headers{{Key: "a"}, {Key: "a", Value: []byte("\xff")}}},
+			{ID: "text", Key: []byte("a1"), Value: []byte("{}"), Headers: event.Headers{{Key: "type", Value: []byte("Deposited")}}},
+		}
+		r.commit(events...)
+		debezium := r.db.column(t, `SELECT payload FROM kgen_outbox WHERE id = 'text' AND aggregatetype = 'out' AND aggregateid = 'a1' AND type = 'Deposited'`)
+		if !slices.Equal(debezium, []string{"{}"}) {
+			t.Errorf("by Debezium's columns, found %q", debezium)
+		}
+		r.startRelay()
+		r.published()
+		for i, got := range r.Read(topic) {
+			if want := events[i].Record(topic); !reflect.DeepEqual([]any{got.Key, got.Value, got.Headers}, []any{want.Key, want.Value, want.Headers}) {
+				t.Errorf("%s came out as %#v %#v %#v", events[i].ID, got.Key, got.Value, got.Headers)
+			}
+		}
+		if n := len(r.Read(topic)); n != len(events) {
+			t.Errorf("%d records", n)
+		}
+	})
+}
+
+func TestOutboxRefusesWhatItCouldNeverSend(t *testing.T) {
+	eachOutbox(t, func(t *testing.T, r relayed) {
+		_, tooLarge := r.begin(keyed("1", "a"), event.Event{Value: make([]byte, 1000)})
+		_, badID := r.begin(keyed("\xff", "a"))
+		_, noTx := r.Enqueue(t.Context(), r.DB.Pool, keyed("1", "a"))
+		for _, err := range []error{tooLarge, badID, noTx} {
+			if !errors.Is(err, outbox.ErrRefused) {
+				t.Errorf("got %v", err)
+			}
+		}
+	})
+}
+
+func TestRowThatCommitsLateIsStillPublished(t *testing.T) {
+	eachOutbox(t, func(t *testing.T, r relayed) {
+		if r.db.name == "sqlite" {
+			return // its transactions cannot overlap
+		}
+		r.startRelay()
+		late, err := r.begin(keyed("late", "a"))
+		check(t, err)
+		rolledBack, err := r.begin(keyed("rolled back", "b"))
+		check(t, err)
+		r.commit(keyed("prompt", "c"))
+		r.published()
+
+		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+		defer cancel()
+		rival, err := r.DB.Pool.BeginTx(ctx, nil)
+		check(t, err)
+		if _, err := r.Enqueue(ctx, rival, keyed("rival", "a")); err == nil {
+			t.Error("a second transaction enqueued for a key that was locked")
+		}
+		check(t, errors.Join(rolledBack.Rollback(), late.Commit()))
+		if got := r.published(); !slices.Equal(got, []string{"prompt", "late"}) {
+			t.Errorf("published %v", got)
+		}
+	})
+}
+
+func TestRelaysTakeTurnsAndKeepCommitOrder(t *testing.T) {
+	eachOutbox(t, func(t *testing.T, r relayed) {
+		stopFirst := r.startRelay()
+		r.AwaitLog("relay started")
+		r.startRelay()
+		r.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.InvalidRecord, Count: 2})
+
+		// The effect is written under the key's lock, so it gives the commit order.
+		var writers sync.WaitGroup
+		for writer := range 4 {
+			writers.Go(func() {
+				for i := range 25 {
+					id := fmt.Sprint(writer, "-", i)
+					tx, err := r.begin(keyed(id, "k"))
+					if err == nil && i%5 == 4 {
+						err = tx.Rollback()
+					} else if err == nil {
+						err = errors.Join(r.db.effect(id, nil)(t.Context(), tx), tx.Commit())
+					}
+					if err != nil {
+						t.Error(err)
+					}
+				}
+			})
+		}
+		writers.Wait()
+		if n := r.Log.Count("relay started"); n != 1 {
+			t.Errorf("%d relays started, want one at a time", n)
+		}
+		stopFirst()
+		r.commit(keyed("last", "k"))
+
+		var first []string
+		for _, id := range r.published() {
+			if !slices.Contains(first, id) {
+				first = append(first, id)
+			}
+		}
+		if want := append(r.db.effects(t), "last"); !slices.Equal(first, want) {
+			t.Errorf("first deliveries: %v\ncommits: %v", first, want)
+		}
+	})
+}
