@@ -51,6 +51,16 @@ const (
 	ByVersion DedupeBy = "version"
 )
 
+// Spool is where a producer keeps events while Kafka is away.
+type Spool string
+
+// The values of --spool.
+const (
+	NoSpool    Spool = "none"
+	DiskSpool  Spool = "disk"
+	RedisSpool Spool = "redis"
+)
+
 // Role says which ends of a topic a service holds.
 type Role string
 
@@ -107,19 +117,22 @@ type Spec struct {
 	Group           string // empty for a producer
 	DeadLetterTopic string // empty unless DeadLetters
 
-	Semantics Semantics
-	Ordering  Ordering
-	Dedupe    Store
-	DedupeBy  DedupeBy
-	Outbox    Store
-	Role      Role
-	Codec     Codec
-	OnFailure OnFailure
-	Balancer  Balancer
-	Start     string // "earliest", "latest" or an RFC 3339 time in UTC
-	Delay     time.Duration
-	KeyHash   string
-	IDFrom    string
+	Semantics   Semantics
+	Ordering    Ordering
+	Dedupe      Store
+	DedupeBy    DedupeBy
+	Outbox      Store
+	Role        Role
+	Codec       Codec
+	OnFailure   OnFailure
+	Balancer    Balancer
+	Start       string // "earliest", "latest" or an RFC 3339 time in UTC
+	Delay       time.Duration
+	Spool       Spool
+	Partitioner string // key, round-robin, random or custom
+	Compression string
+	KeyHash     string
+	IDFrom      string
 
 	Settings  Settings
 	Guarantee Guarantee
@@ -144,6 +157,7 @@ type Settings struct {
 	Producer    ProducerSettings
 	Consumer    ConsumerSettings
 	Dedupe      DedupeSettings
+	Spool       SpoolSettings
 	Transaction TransactionSettings
 	Topic       TopicSettings
 	Service     ServiceSettings
@@ -170,6 +184,12 @@ type ConsumerSettings struct {
 	WindowBytes     int
 	CommitInterval  time.Duration
 	SessionTimeout  time.Duration
+}
+
+// SpoolSettings are the spool.* settings.
+type SpoolSettings struct {
+	MaxBytes int
+	After    time.Duration
 }
 
 // DedupeSettings are the dedupe.* settings.
@@ -216,7 +236,9 @@ func (s Spec) Processes() bool { return s.Role == RoleProcessor }
 func (s Spec) HasStore() bool { return s.Dedupe != NoStore }
 
 // Transactional reports whether outputs and offsets share a Kafka transaction.
-func (s Spec) Transactional() bool { return s.Semantics == ExactlyOnce && !s.HasStore() }
+func (s Spec) Transactional() bool {
+	return s.Semantics == ExactlyOnce && !s.HasStore() && s.Consumes()
+}
 
 // DeadLetters reports whether the service has a dead-letter topic. One that
 // blocks on failure has it too, as the place where a skipped record goes.
@@ -235,7 +257,7 @@ func (s Spec) Versioned() bool { return s.HasStore() && s.DedupeBy == ByVersion 
 // HasOutbox reports whether events can be enqueued in a SQL transaction.
 func (s Spec) HasOutbox() bool { return s.Outbox != NoStore }
 
-// HasRedis reports whether the service uses Redis.
+// HasRedis reports whether the dedupe store is Redis.
 func (s Spec) HasRedis() bool { return s.Dedupe == Redis }
 
 // SQL returns the service's one SQL database, for dedupe or the outbox or both.
@@ -260,3 +282,12 @@ func (s Spec) IDName() string {
 	_, name, _ := strings.Cut(s.IDFrom, ":")
 	return name
 }
+
+// HasSpool reports whether events are kept while Kafka is away.
+func (s Spec) HasSpool() bool { return s.Spool != NoSpool }
+
+// UsesRedis reports whether the service needs Redis, for dedupe or its spool.
+func (s Spec) UsesRedis() bool { return s.HasRedis() || s.Spool == RedisSpool }
+
+// Batches reports whether the service is a producer of atomic batches.
+func (s Spec) Batches() bool { return s.Semantics == ExactlyOnce && !s.Consumes() }
