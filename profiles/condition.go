@@ -13,24 +13,32 @@ import (
 	"github.com/kgen/kgen/internal/yamldoc"
 )
 
-// factSQL is the service's SQL database, whether for dedupe or the outbox.
-const factSQL = "sql"
+// The facts that are neither answers nor traits.
+const (
+	factSQL  = "sql"  // the SQL database, whether for dedupe or the outbox
+	factAcks = "acks" // the value of producer.acks
+)
 
 // traits are the yes-or-no facts about a spec that a condition may test,
 // beside the answers themselves.
 var traits = map[string]func(*Spec) bool{
-	"consumes":         (*Spec).Consumes,
-	"produces":         (*Spec).Produces,
-	"transactional":    (*Spec).Transactional,
-	"dead-letters":     (*Spec).DeadLetters,
-	"atomic":           (*Spec).Atomic,
-	"leased":           (*Spec).Leased,
-	"versioned":        (*Spec).Versioned,
-	"has-outbox":       (*Spec).HasOutbox,
-	"keeps-ids":        func(s *Spec) bool { return s.HasStore() && !s.Versioned() },
-	"delayed":          func(s *Spec) bool { return s.Delay > 0 },
-	"limited-attempts": func(s *Spec) bool { return s.Settings.Consumer.MaxAttempts > 0 },
-	"sends":            func(s *Spec) bool { return s.Produces() || s.Processes() && !s.Transactional() },
+	"consumes":          (*Spec).Consumes,
+	"produces":          (*Spec).Produces,
+	"transactional":     (*Spec).Transactional,
+	"dead-letters":      (*Spec).DeadLetters,
+	"atomic":            (*Spec).Atomic,
+	"leased":            (*Spec).Leased,
+	"versioned":         (*Spec).Versioned,
+	"has-outbox":        (*Spec).HasOutbox,
+	"keeps-ids":         func(s *Spec) bool { return s.HasStore() && !s.Versioned() },
+	"delayed":           func(s *Spec) bool { return s.Delay > 0 },
+	"limited-attempts":  func(s *Spec) bool { return s.Settings.Consumer.MaxAttempts > 0 },
+	"sends":             (*Spec).sends,
+	"writes":            func(s *Spec) bool { return s.sends() || s.DeadLetters() && !s.Transactional() },
+	"batches":           (*Spec).Batches,
+	"uses-transactions": (*Spec).usesTransactions,
+	"has-spool":         (*Spec).HasSpool,
+	"idempotent":        func(s *Spec) bool { return s.Settings.Producer.Idempotent },
 }
 
 // A Condition lists the values that each of its facts may have. It holds when
@@ -55,6 +63,8 @@ func fact(s *Spec, key string) string {
 	switch key {
 	case KeyIDFrom:
 		return s.IDKind()
+	case factAcks:
+		return s.Settings.Producer.Acks
 	case factSQL:
 		return string(s.SQL())
 	}
@@ -70,6 +80,7 @@ func factValues() map[string][]string {
 	known := map[string][]string{
 		KeyStart:  {startEarliest, startLatest, startTime},
 		KeyIDFrom: idKinds,
+		factAcks:  {acksAll, "1", "0"},
 		factSQL:   {string(NoStore), string(Postgres), string(MySQL), string(SQLite)},
 	}
 	for name := range traits {

@@ -4,16 +4,14 @@ version: 1
 settings:
   - key: producer.acks
     value: all
-    fixed: true
     when: {sends: true}
-    only: a service that sends outside a Kafka transaction
-    reason: With fewer acknowledgements, a leader's death loses records that were reported as sent.
+    only: a service that sends events, or a processor without Kafka transactions
+    reason: With fewer than all acknowledgements, a leader's death loses records that were reported as sent.
   - key: producer.idempotent
     value: true
-    fixed: true
-    when: {sends: true}
-    only: a service that sends outside a Kafka transaction
-    reason: Without idempotence, the client's own retries can store a record twice or out of order.
+    when: {writes: true}
+    only: a service that sends events, outputs or dead letters, and not to a processor with Kafka transactions, which are always idempotent
+    reason: Idempotence keeps the client's own retries from storing a record twice; turn it off only for brokers that forbid it.
   - key: producer.max_record_bytes
     value: 1000000
     min: 1KiB
@@ -24,7 +22,7 @@ settings:
     min: 1
     max: 10000000
     when: {sends: true}
-    only: a service that sends outside a Kafka transaction
+    only: a service that sends events, or a processor without Kafka transactions
     reason: Bounds the unacknowledged sends; when the buffer is full, a send waits and nothing is dropped.
   - key: producer.buffer_bytes
     value: 32MiB
@@ -32,15 +30,31 @@ settings:
     max: 1GiB
     at_least: producer.max_record_bytes
     when: {sends: true}
-    only: a service that sends outside a Kafka transaction
+    only: a service that sends events, or a processor without Kafka transactions
     reason: Bounds the memory that sends take while the brokers are slow or away.
   - key: producer.delivery_timeout
     value: 30s
     min: 1s
     max: 1h
     when: {sends: true}
-    only: a service that sends outside a Kafka transaction
+    only: a service that sends events, or a processor without Kafka transactions
     reason: Long enough to ride out a leader election, and short enough that callers learn of an outage.
+
+  - key: spool.max_bytes
+    value: 1GiB
+    min: 2KiB
+    max: 1024GiB
+    when: {has-spool: true}
+    only: a service with a spool (--spool disk or redis)
+    reason: Bounds the disk that an outage can fill, and so how long an outage the spool rides out.
+  - key: spool.after
+    value: 5s
+    min: 1s
+    max: 30m
+    at_most_half: producer.delivery_timeout
+    when: {has-spool: true}
+    only: a service with a spool (--spool disk or redis)
+    reason: How long a send waits for Kafka before it is spooled; less takes a slow broker for an outage, and sends more events twice.
 
   - key: consumer.workers
     value: 64
@@ -126,9 +140,9 @@ settings:
     value: 15s
     min: 1s
     max: 15m
-    when: {transactional: true}
-    only: a processor that uses Kafka transactions (profile exactly-once-kafka)
-    reason: How long a dead instance's open transaction can hold up the readers of its outputs.
+    when: {uses-transactions: true}
+    only: a service that uses Kafka transactions (profile exactly-once-kafka)
+    reason: How long a dead instance's open transaction can hold up the readers of what it writes.
 
   - key: topic.partitions
     value: 6
@@ -157,6 +171,19 @@ settings:
 
 # Values that follow from an answer, whatever the profile.
 overrides:
+  - key: producer.idempotent
+    when: {semantics: at-most-once, acks: [0, 1]}
+    value: false
+    fixed: true
+    reason: Idempotence needs producer.acks=all, so it is off, and retries with it.
+  - key: producer.idempotent
+    when: {batches: true}
+    value: true
+    reason: Kafka has no transactions without idempotence.
+  - key: spool.max_bytes
+    when: {spool: redis}
+    value: 256MiB
+    reason: Bounds the memory that an outage can fill in Redis, and so how long an outage the spool rides out.
   - key: topic.partitions
     when: {ordering: total}
     value: 1

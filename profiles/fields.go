@@ -8,6 +8,10 @@ import (
 
 // The keys of the settings that rules and conditions refer to.
 const (
+	keyAcks               = "producer.acks"
+	keyIdempotent         = "producer.idempotent"
+	keyMaxRecordBytes     = "producer.max_record_bytes"
+	keySpoolMaxBytes      = "spool.max_bytes"
 	keyMaxAttempts        = "consumer.max_attempts"
 	keyCommitInterval     = "consumer.commit_interval"
 	keyTransactionTimeout = "transaction.timeout"
@@ -25,12 +29,14 @@ type field struct {
 }
 
 var fields = []field{
-	{"producer.acks", ackLevels, func(s *Settings, n int64) { s.Producer.Acks = formatAcks(n) }},
-	{"producer.idempotent", switches, func(s *Settings, n int64) { s.Producer.Idempotent = n != 0 }},
-	{"producer.max_record_bytes", sizes, func(s *Settings, n int64) { s.Producer.MaxRecordBytes = int(n) }},
+	{keyAcks, ackLevels, func(s *Settings, n int64) { s.Producer.Acks = formatAcks(n) }},
+	{keyIdempotent, switches, func(s *Settings, n int64) { s.Producer.Idempotent = n != 0 }},
+	{keyMaxRecordBytes, sizes, func(s *Settings, n int64) { s.Producer.MaxRecordBytes = int(n) }},
 	{"producer.buffer_records", counts, func(s *Settings, n int64) { s.Producer.BufferRecords = int(n) }},
 	{"producer.buffer_bytes", sizes, func(s *Settings, n int64) { s.Producer.BufferBytes = int(n) }},
 	{"producer.delivery_timeout", durations, func(s *Settings, n int64) { s.Producer.DeliveryTimeout = time.Duration(n) }},
+	{keySpoolMaxBytes, sizes, func(s *Settings, n int64) { s.Spool.MaxBytes = int(n) }},
+	{"spool.after", durations, func(s *Settings, n int64) { s.Spool.After = time.Duration(n) }},
 	{"consumer.workers", counts, func(s *Settings, n int64) { s.Consumer.Workers = int(n) }},
 	{keyMaxAttempts, attempts, func(s *Settings, n int64) { s.Consumer.MaxAttempts = int(n) }},
 	{"consumer.handler_timeout", durations, func(s *Settings, n int64) { s.Consumer.HandlerTimeout = time.Duration(n) }},

@@ -6,6 +6,32 @@ import (
 	"github.com/kgen/kgen/internal/spelling"
 )
 
+// The keys of the answers. Each is a flag and a key of kgen.yaml.
+const (
+	KeyModule      = "module"
+	KeyName        = "name"
+	KeyProfile     = "profile"
+	KeyRole        = "role"
+	KeySemantics   = "semantics"
+	KeyDedupe      = "dedupe"
+	KeyDedupeBy    = "dedupe-by"
+	KeyOutbox      = "outbox"
+	KeySpool       = "spool"
+	KeyPartitioner = "partitioner"
+	KeyOrdering    = "ordering"
+	KeyTopic       = "topic"
+	KeyOutputTopic = "output-topic"
+	KeyGroup       = "group"
+	KeyCodec       = "codec"
+	KeyOnFailure   = "on-failure"
+	KeyStart       = "start"
+	KeyDelay       = "delay"
+	KeyBalancer    = "balancer"
+	KeyKeyHash     = "key-hash"
+	KeyCompression = "compression"
+	KeyIDFrom      = "id-from"
+)
+
 // Question defines one answer for the flags, the wizard and kgen.yaml.
 type Question struct {
 	Key      string
@@ -16,8 +42,9 @@ type Question struct {
 	Choices  []Choice // empty for free text
 	Examples []string // of free text, for shell completion
 
-	roles  []Role // that it applies to; empty for all
-	pinned bool   // recorded in kgen.yaml even if it is not given
+	roles  []Role  // that it applies to; empty for all
+	needs  Answers // the values that other answers must have for it to apply
+	pinned bool    // recorded in kgen.yaml even if it is not given
 	parse  func(string) (string, error)
 	// reword fits the wizard's words to a service for which the usual ones
 	// would be wrong.
@@ -63,6 +90,16 @@ func (q Question) For(s Spec) Question {
 
 func (q *Question) summarize(value, summary string) {
 	q.Choices[slices.Index(q.Values(), value)].Summary = summary
+}
+
+// applies reports whether q has an effect, given an answer to every question.
+func (q Question) applies(all Answers) bool {
+	for key, value := range q.needs {
+		if all[key] != value {
+			return false
+		}
+	}
+	return q.appliesTo(Role(all[KeyRole]))
 }
 
 func (q Question) appliesTo(role Role) bool {

@@ -1,30 +1,11 @@
 package profiles
 
-// The keys of the answers. Each is a flag and a key of kgen.yaml.
-const (
-	KeyModule      = "module"
-	KeyName        = "name"
-	KeyProfile     = "profile"
-	KeyRole        = "role"
-	KeySemantics   = "semantics"
-	KeyDedupe      = "dedupe"
-	KeyDedupeBy    = "dedupe-by"
-	KeyOutbox      = "outbox"
-	KeyOrdering    = "ordering"
-	KeyTopic       = "topic"
-	KeyOutputTopic = "output-topic"
-	KeyGroup       = "group"
-	KeyCodec       = "codec"
-	KeyOnFailure   = "on-failure"
-	KeyStart       = "start"
-	KeyDelay       = "delay"
-	KeyBalancer    = "balancer"
-	KeyKeyHash     = "key-hash"
-	KeyIDFrom      = "id-from"
+var (
+	consumingRoles = []Role{RoleBoth, RoleConsumer, RoleProcessor}
+	sendingRoles   = []Role{RoleBoth, RoleProducer, RoleProcessor}
 )
 
-var consumingRoles = []Role{RoleBoth, RoleConsumer, RoleProcessor}
-
+// An answer can imply only those that come after it.
 var questions = []Question{
 	{
 		Key:    KeyModule,
@@ -110,6 +91,34 @@ var questions = []Question{
 			{Value: string(MySQL), Summary: "through an outbox table in MySQL or MariaDB"},
 			{Value: string(SQLite), Summary: "through an outbox table in a local file; one instance only"},
 		},
+	},
+	{
+		Key:     KeySpool,
+		Usage:   "where events wait while Kafka is away",
+		Prompt:  "Keep events somewhere while Kafka is away?",
+		Help:    "Without a spool, a send ends in an error if Kafka is away for long, and the caller must keep the event. With one, the service stores the event, reports it as spooled, and sends it when Kafka is back.",
+		Default: string(NoSpool),
+		roles:   []Role{RoleBoth, RoleProducer},
+		Choices: []Choice{
+			{Value: string(NoSpool), Summary: "no: the caller gets an error"},
+			{Value: string(DiskSpool), Summary: "yes: in a folder, on a disk that outlives the process"},
+			{Value: string(RedisSpool), Summary: "yes: in Redis, where any instance can send them on"},
+		},
+	},
+	{
+		Key:     KeyPartitioner,
+		Usage:   "how events are spread over the partitions",
+		Prompt:  "How are events spread over the partitions?",
+		Help:    "Kafka keeps order only within a partition, so a key's events stay in order only if they all go to the same one. round-robin and random ignore keys, and are offered only where no order depends on that.",
+		Default: PartitionByKey,
+		roles:   sendingRoles,
+		Choices: []Choice{
+			{Value: PartitionByKey, Summary: "by a hash of the key, so one key stays together"},
+			{Value: PartitionRoundRobin, Summary: "to each in turn, whatever the key"},
+			{Value: PartitionRandom, Summary: "at random, whatever the key"},
+			{Value: PartitionCustom, Summary: "by a function that you write"},
+		},
+		reword: rewordPartitioner,
 	},
 	{
 		Key:     KeyOrdering,
@@ -212,9 +221,32 @@ var questions = []Question{
 	{
 		Key:     KeyKeyHash,
 		Usage:   "hash that maps a key to a partition",
+		Prompt:  "Which hash maps a key to a partition?",
+		Help:    "Kafka's clients differ in this. If other programs send to the topic, choose the hash that they use, or one key's events land in two partitions and lose their order.",
 		Default: "murmur2",
-		Choices: []Choice{{Value: "murmur2", Summary: "as the Java client does"}},
+		roles:   sendingRoles,
+		needs:   Answers{KeyPartitioner: PartitionByKey},
 		pinned:  true,
+		Choices: []Choice{
+			{Value: "murmur2", Summary: "as the Java client does"},
+			{Value: "crc32", Summary: "as librdkafka and the clients built on it do"},
+			{Value: "fnv1a", Summary: "as sarama does"},
+		},
+	},
+	{
+		Key:     KeyCompression,
+		Usage:   "how events are compressed",
+		Prompt:  "How are events compressed?",
+		Help:    "Events are compressed in batches, on the network and on the brokers' disks. Readers need no setting for it.",
+		Default: "lz4",
+		roles:   sendingRoles,
+		Choices: []Choice{
+			{Value: "lz4", Summary: "fast, and saves a fair amount"},
+			{Value: "zstd", Summary: "smaller, for more processor time"},
+			{Value: "snappy", Summary: "much like lz4"},
+			{Value: "gzip", Summary: "small but slow; every client reads it"},
+			{Value: "none", Summary: "for values that are compressed already"},
+		},
 	},
 	{
 		Key:      KeyIDFrom,
@@ -227,32 +259,4 @@ var questions = []Question{
 		parse:    parseIDFrom,
 		reword:   rewordIDFrom,
 	},
-}
-
-func rewordSemantics(q *Question, s *Spec) {
-	if !s.Consumes() {
-		q.summarize(string(AtLeastOnce), "after a crash you resend: no loss, but maybe repeats")
-		q.summarize(string(AtMostOnce), "after a crash you don't resend: no repeats, maybe losses")
-	}
-}
-
-func rewordDedupe(q *Question, s *Spec) {
-	if s.Semantics == ExactlyOnce {
-		q.summarize(string(NoStore), "its only work is the results that it sends to Kafka")
-		return
-	}
-	q.Prompt = "Skip repeats, so that (say) an email is sent once?"
-	q.Help = "A database can remember which events are done, so that a repeat is skipped. Only a crash or a stall between the work and the note that it is done can still repeat it. Choose none if doing the work twice is harmless."
-	q.summarize(string(NoStore), "no: doing the work twice is harmless")
-	q.summarize(string(Postgres), "yes: remember finished events in Postgres")
-	q.summarize(string(MySQL), "yes: in MySQL or MariaDB")
-	q.summarize(string(SQLite), "yes: in a local file; no server, but one instance only")
-	q.summarize(string(Redis), "yes: in Redis")
-}
-
-func rewordIDFrom(q *Question, s *Spec) {
-	if !s.Consumes() {
-		q.Prompt = "Where does an event's id go?"
-		q.Help = "Readers recognise a repeat by its id. header:NAME is a record header, such as header:ce_id for CloudEvents, and field:PATH a field of the JSON value, such as field:meta.id."
-	}
 }

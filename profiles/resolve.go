@@ -162,6 +162,10 @@ func implied(key string, earlier Answers) string {
 		if Role(earlier[KeyRole]) == RoleProcessor && Semantics(earlier[KeySemantics]) == ExactlyOnce && Store(earlier[KeyDedupe]).isSQL() {
 			return earlier[KeyDedupe]
 		}
+	case KeyOrdering:
+		if ignoresKeys(earlier[KeyPartitioner]) {
+			return string(OrderNone)
+		}
 	case KeyOnFailure:
 		if Semantics(earlier[KeySemantics]) == AtMostOnce {
 			return string(Skip)
@@ -175,10 +179,9 @@ func implied(key string, earlier Answers) string {
 
 // newSpec returns a spec with its answers, but no profile yet.
 func newSpec(given, all Answers) Spec {
-	role := Role(all[KeyRole])
 	resolved := make(Answers, len(all))
 	for _, q := range questions {
-		if q.appliesTo(role) {
+		if q.applies(all) {
 			resolved[q.Key] = all[q.Key]
 		}
 	}
@@ -194,15 +197,15 @@ func newSpec(given, all Answers) Spec {
 		Dedupe:      Store(all[KeyDedupe]),
 		DedupeBy:    DedupeBy(all[KeyDedupeBy]),
 		Outbox:      Store(all[KeyOutbox]),
-		Role:        role,
+		Role:        Role(all[KeyRole]),
 		Codec:       Codec(all[KeyCodec]),
 		OnFailure:   OnFailure(all[KeyOnFailure]),
 		Balancer:    Balancer(all[KeyBalancer]),
 		Start:       all[KeyStart],
 		Delay:       delay,
-		Spool:       NoSpool,
-		Partitioner: "key",
-		Compression: "lz4",
+		Spool:       Spool(all[KeySpool]),
+		Partitioner: all[KeyPartitioner],
+		Compression: all[KeyCompression],
 		KeyHash:     all[KeyKeyHash],
 		IDFrom:      all[KeyIDFrom],
 		Given:       given,

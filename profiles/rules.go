@@ -15,9 +15,9 @@ type rule func(*Spec) *Refusal
 var (
 	answerRules = []rule{
 		checkExactlyOnce, checkStore, checkRoleAnswers, checkDedupeBy, checkOutbox, checkIDFrom,
-		checkOnFailure, checkName, checkTopics,
+		checkSpool, checkPartitioner, checkOnFailure, checkName, checkTopics,
 	}
-	settingRules = []rule{checkDurability, checkReplicas, checkTransaction}
+	settingRules = []rule{checkAcks, checkIdempotence, checkSpoolSize, checkDurability, checkReplicas, checkTransaction}
 )
 
 func firstRefusal(s *Spec, rules []rule) *Refusal {
@@ -34,14 +34,20 @@ func checkRoleAnswers(s *Spec) *Refusal {
 		if s.Given[q.Key] == "" || q.appliesTo(s.Role) {
 			continue
 		}
-		if q.Key != KeyOutputTopic {
-			return refuse(Answers{q.Key: ""}, "%s is about reading a topic, and a producer reads none", flagFor(q.Key))
-		}
 		instead := Answers{q.Key: ""}
-		if s.Given[KeyRole] == "" && !s.HasOutbox() && (!s.Atomic() || !s.HasRedis()) {
-			instead = Answers{KeyRole: string(RoleProcessor)}
+		switch {
+		case q.Key == KeyOutputTopic:
+			if s.Given[KeyRole] == "" && !s.HasOutbox() && !s.HasSpool() && (!s.Atomic() || !s.HasRedis()) {
+				instead = Answers{KeyRole: string(RoleProcessor)}
+			}
+			return refuse(instead, "only a processor has an output topic, and the role is %s", s.Role)
+		case q.Key == KeySpool && s.Processes():
+			return refuse(instead, "a processor has no spool: while Kafka is away, its inputs wait in their topic")
+		case s.Consumes():
+			return refuse(instead, "%s is about sending events, and a consumer sends none", flagFor(q.Key))
+		default:
+			return refuse(instead, "%s is about reading a topic, and a producer reads none", flagFor(q.Key))
 		}
-		return refuse(instead, "only a processor has an output topic, and the role is %s", s.Role)
 	}
 	return nil
 }

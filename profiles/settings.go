@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 )
 
 // The sources of a setting's value, beside a profile.
@@ -31,6 +32,8 @@ type definition struct {
 	Max      string `yaml:"max"`
 	// AtLeast names an earlier setting that this one cannot be below.
 	AtLeast string `yaml:"at_least"`
+	// AtMostHalf names an earlier duration that must be at least twice this one.
+	AtMostHalf string `yaml:"at_most_half"`
 
 	field    field
 	min, max int64
@@ -91,6 +94,9 @@ func (d *defaults) apply(s *Spec, p Profile) error {
 			chosen = o
 		}
 		chosen, err := def.settle(s, chosen, numbers[def.AtLeast])
+		if err == nil && def.AtMostHalf != "" && def.When.holds(s) {
+			chosen, err = def.keepWithinHalf(chosen, numbers[def.AtMostHalf])
+		}
 		if err != nil {
 			return err
 		}
@@ -132,6 +138,24 @@ func (d *definition) settle(s *Spec, chosen override, floor int64) (override, er
 		chosen.number = floor
 		chosen.Reason = fmt.Sprintf("Raised to %s. %s", d.AtLeast, chosen.Reason)
 	}
+	return chosen, nil
+}
+
+// keepWithinHalf lowers a default that is over half of whole, the value of the
+// setting that AtMostHalf names, and refuses such a value from --set.
+func (d *definition) keepWithinHalf(chosen override, whole int64) (override, error) {
+	format, half := d.field.format, int64(time.Duration(whole/2).Truncate(time.Millisecond))
+	switch {
+	case chosen.number <= half:
+		return chosen, nil
+	case half < d.min:
+		return chosen, refuse(Answers{d.AtMostHalf: format(2 * d.min)},
+			"%s must be at least twice %s, which cannot be below %s", d.AtMostHalf, d.Key, d.Min)
+	case chosen.source == sourceSet || chosen.Fixed:
+		return chosen, refuse(Answers{d.Key: format(half)}, "%s cannot be above half of %s, which is %s", d.Key, d.AtMostHalf, format(whole))
+	}
+	chosen.number = half
+	chosen.Reason = fmt.Sprintf("Lowered to half of %s. %s", d.AtMostHalf, chosen.Reason)
 	return chosen, nil
 }
 

@@ -23,21 +23,18 @@ func wantsStore(given Answers) bool {
 
 func checkExactlyOnce(s *Spec) *Refusal {
 	switch {
-	case s.Semantics != ExactlyOnce:
+	case s.Semantics != ExactlyOnce || s.Batches():
 		return nil
-	case s.Role == RoleProducer:
-		return refuse(Answers{KeySemantics: string(AtLeastOnce)},
-			"a producer alone cannot promise exactly-once: it stamps each event with an id, and the consumer drops the repeats")
 	case s.Processes() && s.HasRedis():
 		return refuse(Answers{KeyDedupe: string(sqlStoreFor(s.Given))},
 			"a processor's outputs cannot commit together with its effects in Redis, so a crash between the two would lose or repeat them; a SQL store takes both, through its outbox")
 	case !s.Processes() && !s.HasStore():
 		instead := Answers{KeyDedupe: string(sqlStoreFor(s.Given))}
-		if s.Given[KeyRole] == "" && !wantsStore(s.Given) {
+		if s.Given[KeyRole] == "" && !wantsStore(s.Given) && !s.HasSpool() {
 			instead = Answers{KeyRole: string(RoleProcessor)}
 		}
 		return refuse(instead,
-			"exactly-once without a database covers only what a processor writes to Kafka; any other effect needs a store that commits it with the event's id")
+			"exactly-once without a database covers only what a processor writes to Kafka, or a producer's batches; any other effect needs a store that commits it with the event's id")
 	}
 	return nil
 }
@@ -84,6 +81,9 @@ func checkOutbox(s *Spec) *Refusal {
 		return nil
 	case s.Semantics == AtMostOnce:
 		return refuse(none, "an outbox may send an event twice, and at-most-once promises no repeats")
+	case s.Batches():
+		return refuse(withoutBatches(s, none),
+			"an outbox sends its events one by one and may send one twice, outside the Kafka transactions that exactly-once gives a producer")
 	case s.Role == RoleConsumer:
 		return refuse(none, "a consumer sends no events, so it has none to put in an outbox")
 	case s.Processes():

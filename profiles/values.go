@@ -2,6 +2,7 @@ package profiles
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -21,6 +22,7 @@ const (
 	maxDelay = 6 * 24 * time.Hour
 
 	unlimited = "unlimited"
+	acksAll   = "all"
 )
 
 var (
@@ -71,8 +73,8 @@ func formatAttempts(n int64) string {
 
 func parseSize(value string) (int64, error) {
 	if parts := sizePattern.FindStringSubmatch(strings.ToLower(value)); parts != nil {
-		n, err := parseCount(parts[1])
-		if scale, ok := sizeUnits[parts[2]]; ok && err == nil {
+		n, err := strconv.ParseInt(strings.ReplaceAll(parts[1], "_", ""), 10, 64)
+		if scale, ok := sizeUnits[parts[2]]; ok && err == nil && countPattern.MatchString(parts[1]) && n <= math.MaxInt64/scale {
 			return n * scale, nil
 		}
 	}
@@ -124,17 +126,17 @@ func formatSwitch(n int64) string { return strconv.FormatBool(n != 0) }
 
 func parseAcks(value string) (int64, error) {
 	switch strings.ToLower(value) {
-	case "all", "-1":
+	case acksAll, "-1":
 		return -1, nil
 	case "0", "1":
 		return parseCount(value)
 	}
-	return 0, fmt.Errorf("%s is not a level of acknowledgement: use all", spelling.Quote(value))
+	return 0, fmt.Errorf("%s is not a level of acknowledgement: use all, 1 or 0", spelling.Quote(value))
 }
 
 func formatAcks(n int64) string {
 	if n < 0 {
-		return "all"
+		return acksAll
 	}
 	return formatCount(n)
 }

@@ -28,7 +28,8 @@ var (
 	advanced = []string{
 		profiles.KeyName, profiles.KeyGroup, profiles.KeyCodec, profiles.KeyOnFailure,
 		profiles.KeyStart, profiles.KeyDelay, profiles.KeyBalancer,
-		profiles.KeyDedupeBy, profiles.KeyOutbox, profiles.KeyIDFrom,
+		profiles.KeyDedupeBy, profiles.KeyOutbox, profiles.KeySpool,
+		profiles.KeyPartitioner, profiles.KeyKeyHash, profiles.KeyCompression, profiles.KeyIDFrom,
 	}
 )
 
