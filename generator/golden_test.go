@@ -58,9 +58,13 @@ var goldenStores = map[string][]string{
 	"versioned":          {"postgres"},
 }
 
-// goldenCases has each profile, once for each of its goldenStores.
+// goldenCases has each profile, once for each of its goldenStores, and the
+// producers that no profile's example renders.
 func goldenCases() map[string]profiles.Answers {
-	cases := map[string]profiles.Answers{}
+	cases := map[string]profiles.Answers{
+		"at-least-once-spool":         {"profile": "at-least-once", "role": "producer", "spool": "disk"},
+		"exactly-once-kafka-producer": {"profile": "exactly-once-kafka", "role": "producer"},
+	}
 	for _, p := range profiles.Builtin().Profiles() {
 		if goldenStores[p.Name] == nil {
 			cases[p.Name] = p.Example()

@@ -92,6 +92,7 @@ func TestBadValuesAreRefusedWithTheRule(t *testing.T) {
 		{"consumer.workers", "1,000", "not a count"},
 		{"consumer.workers", "99999999999999999999", "not a count"},
 		{"consumer.window_bytes", "1.5MiB", "not a size"},
+		{"spool.max_bytes", "9000000000GiB", "not a size"},
 		{"consumer.wrokers", "1", "did you mean consumer.workers?"},
 	} {
 		if err := (profiles.Answers{}).Set(c.key, c.value); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -12,7 +12,7 @@ import (
 	"github.com/kgen/kgen/internal/spelling"
 )
 
-//go:embed defaults.yaml stores.yaml guarantee.yaml builtin/*.yaml
+//go:embed defaults.yaml stores.yaml sending.yaml guarantee.yaml builtin/*.yaml
 var embedded embed.FS
 
 // Catalog is a set of profiles, with the defaults and the lines of the
@@ -57,7 +57,7 @@ func load(fsys fs.FS) (*Catalog, error) {
 	if err := readFile(fsys, "defaults.yaml", c.defaults.read); err != nil {
 		return nil, err
 	}
-	for _, path := range []string{"stores.yaml", "guarantee.yaml"} {
+	for _, path := range []string{"stores.yaml", "sending.yaml", "guarantee.yaml"} {
 		if err := readFile(fsys, path, c.shared.add); err != nil {
 			return nil, err
 		}

@@ -31,8 +31,8 @@ type clauses struct {
 	Limits   []line `yaml:"limits"`
 }
 
-// sharedGuarantee is the content of stores.yaml and guarantee.yaml: the lines
-// that follow from the answers, whatever the profile.
+// sharedGuarantee is the content of stores.yaml, sending.yaml and
+// guarantee.yaml: the lines that follow from the answers, whatever the profile.
 type sharedGuarantee struct {
 	Version int `yaml:"version"`
 	clauses `yaml:",inline"`

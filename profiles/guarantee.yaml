@@ -1,20 +1,7 @@
 # The lines of a guarantee that follow from the answers, whatever the profile.
-# They come last, after the profile's own and those of stores.yaml.
+# They come last, after the profile's own, stores.yaml's and sending.yaml's.
 version: 1
 promises:
-  # Sending
-  - when: {role: both, semantics: [at-least-once, exactly-once]}
-    text: An acknowledged event is on at least ${topic.min_insync_replicas} brokers, and survives the loss of one.
-  - when: {produces: true}
-    text: Every send ends as acknowledged, failed or unknown, and the caller learns which.
-  - when: {produces: true, ordering: [key, partition]}
-    text: Within one process, sends with the same key reach the topic in the order in which they were made. A failure fails the same key's sends queued behind it.
-  - when: {role: producer, ordering: [key, partition]}
-    brief: true
-    text: Events with the same key go to the same partition, which keeps their order.
-  - when: {produces: true, ordering: total}
-    text: Within one process, sends reach the topic in the order in which they were made. A failure fails those queued behind it and stops the producer.
-
   # Ordering
   - when: {consumes: true, ordering: key, versioned: false}
     brief: true
@@ -58,18 +45,6 @@ promises:
     text: Only committed records are read, never those of an aborted Kafka transaction.
 
 limits:
-  # Sending
-  - when: {produces: true, semantics: [at-least-once, exactly-once], versioned: false, id-from: [header, field]}
-    text: A send that ends as unknown may or may not be in the topic. Resend it with the same id, so that the repeat can be recognised.
-  - when: {produces: true, semantics: [at-least-once, exactly-once], versioned: false, id-from: key}
-    text: A send that ends as unknown may or may not be in the topic. Resend it with the same key, which is its id.
-  - when: {produces: true, semantics: [at-least-once, exactly-once], versioned: false, id-from: offset}
-    text: A send that ends as unknown may or may not be in the topic. If it is, a resend gets another offset, and is not recognised as a repeat.
-  - when: {produces: true, versioned: true}
-    text: A send that ends as unknown may or may not be in the topic, and one that fails leaves a gap. Resend either with the same key and version.
-  - when: {produces: true}
-    text: Sends that are not yet acknowledged are in memory only, and a crash may lose them.
-
   # Ordering
   - when: {ordering: none, versioned: true}
     text: Records are sent and taken up in no order, so more of them are parked. Only the versions put a key's effects in order.
@@ -140,12 +115,4 @@ limits:
 
 # Well-known advice that no longer holds, or never did.
 advice:
-  - when: {produces: true}
-    text: "`acks=1` is not enough: it loses acknowledged records when a leader dies."
-  - when: {produces: true, ordering: [key, partition, total]}
-    text: "`max.in.flight=1` is needed for order only without idempotence."
-  - when: {produces: true}
-    text: "`block.on.buffer.full` is gone: the buffer is bounded, and a send waits for room."
-  - when: {produces: true}
-    text: An idempotent producer removes duplicates only within one process and partition. It does not catch a resend after a restart.
   - text: Kafka 4 has no ZooKeeper. The service needs only the brokers' addresses.

@@ -47,6 +47,10 @@ func TestAnswersImplyOthers(t *testing.T) {
 		"profile=versioned dedupe=postgres ordering=none":       "ordering=none outbox=none",
 		"profile=outbox outbox=mysql role=producer":             "semantics=at-least-once dedupe=none",
 		"profile=strict-order outbox=postgres id-from=key":      "profile=strict-order outbox=postgres id-from=key",
+		"semantics=exactly-once role=producer":                  "profile=exactly-once-kafka dedupe=none spool=none",
+		"semantics=at-least-once partitioner=round-robin":       "ordering=none key-hash=",
+		"semantics=at-least-once partitioner=custom":            "ordering=key key-hash=",
+		"profile=strict-order partitioner=random":               "ordering=total",
 		"profile=strict-order":                                  "semantics=at-least-once ordering=total on-failure=block",
 		"profile=Delayed delay=90m":                             "profile=delayed semantics=at-least-once delay=1h30m",
 		"semantics=At_Least_Once name=billing":                  "semantics=at-least-once topic=billing group=billing",
@@ -62,15 +66,30 @@ func TestAnswersImplyOthers(t *testing.T) {
 	}
 }
 
+type refusalCase struct{ given, reason, instead string }
+
+func checkRefusals(t *testing.T, cases []refusalCase) {
+	t.Helper()
+	for _, c := range cases {
+		_, err := profiles.Resolve(pairs(c.given))
+		refusal, ok := errors.AsType[*profiles.Refusal](err)
+		want := pairs(c.instead)
+		delete(want, "module")
+		if !ok || !strings.Contains(refusal.Reason, c.reason) || !maps.Equal(refusal.Instead, want) {
+			t.Errorf("%s:\ngot %v\nwant %q and %s", c.given, err, c.reason, c.instead)
+		}
+	}
+}
+
 func TestRefusalsGiveTheReasonAndTheNearestChoice(t *testing.T) {
-	for _, c := range []struct{ given, reason, instead string }{
+	checkRefusals(t, []refusalCase{
 		{"semantics=exactly-once", "missing --dedupe", "dedupe=postgres"},
 		{"semantics=exactly-once role=processor", "missing --dedupe", "dedupe=none"},
 		{"profile=exactly-once-store", "missing --dedupe (postgres, mysql, sqlite or redis)", "dedupe=postgres"},
 		{"profile=delayed delay=0", "missing --delay", "delay=30m"},
 		{"semantics=exactly-once dedupe=none", "only what a processor writes", "role=processor"},
 		{"semantics=exactly-once dedupe=none role=consumer", "needs a store", "dedupe=postgres"},
-		{"semantics=exactly-once dedupe=sqlite role=producer", "a producer alone", "semantics=at-least-once dedupe=none"},
+		{"semantics=exactly-once dedupe=sqlite role=producer", "none to dedupe", "dedupe=none"},
 		{"semantics=exactly-once dedupe=redis role=processor", "cannot commit together", "dedupe=postgres"},
 		{"semantics=exactly-once outbox=mysql", "missing --dedupe", "dedupe=mysql"},
 		{"profile=versioned outbox=mysql", "missing --dedupe", "dedupe=mysql"},
@@ -99,8 +118,6 @@ func TestRefusalsGiveTheReasonAndTheNearestChoice(t *testing.T) {
 		{"profile=at-least-once output-topic=out", "only a processor", "role=processor"},
 		{"profile=exactly-once-kafka output-topic=orders", "collides", "output-topic=orders.results"},
 		{"profile=exactly-once-kafka topic=orders_out", "collides", "output-topic=orders.results"},
-		{"profile=at-most-once producer.acks=1", "must be all", "producer.acks="},
-		{"profile=at-least-once producer.idempotent=false", "must be true", "producer.idempotent="},
 		{"profile=at-most-once consumer.max_attempts=3", "must be 1", "consumer.max_attempts="},
 		{"profile=at-most-once consumer.retry_backoff=1s", "applies only to", "consumer.retry_backoff="},
 		{"profile=at-least-once transaction.timeout=20s", "applies only to", "transaction.timeout="},
@@ -116,15 +133,7 @@ func TestRefusalsGiveTheReasonAndTheNearestChoice(t *testing.T) {
 		{"profile=at-least-once module=example.com/demo", "cmd/demo", "name=demo-service"},
 		{"profile=at-least-once module=example.com/2fa", "starts with a letter", "name=service-2fa"},
 		{"profile=at-least-once topic=" + strings.Repeat("t", 240), "dead-letter topic", "topic=" + strings.Repeat("t", 238)},
-	} {
-		_, err := profiles.Resolve(pairs(c.given))
-		refusal, ok := errors.AsType[*profiles.Refusal](err)
-		want := pairs(c.instead)
-		delete(want, "module")
-		if !ok || !strings.Contains(refusal.Reason, c.reason) || !maps.Equal(refusal.Instead, want) {
-			t.Errorf("%s:\ngot %v\nwant %q and %s", c.given, err, c.reason, c.instead)
-		}
-	}
+	})
 }
 
 func TestDefaultSettings(t *testing.T) {
@@ -137,6 +146,7 @@ func TestDefaultSettings(t *testing.T) {
 			Workers: 64, HandlerTimeout: 30 * time.Second, RetryBackoff: 100 * time.Millisecond, RetryBackoffMax: 10 * time.Second,
 			WindowRecords: 20_000, WindowBytes: 64 << 20, CommitInterval: time.Second, SessionTimeout: 20 * time.Second,
 		},
+		Spool:       profiles.SpoolSettings{MaxBytes: 1 << 30, After: 5 * time.Second},
 		Dedupe:      profiles.DedupeSettings{Retention: 336 * time.Hour, Lease: 15 * time.Second},
 		Transaction: profiles.TransactionSettings{Timeout: 15 * time.Second},
 		Topic:       profiles.TopicSettings{Partitions: 6, ReplicationFactor: 3, MinInsyncReplicas: 2},
@@ -166,6 +176,11 @@ func TestSettingsFollowTheProfileAndTheAnswers(t *testing.T) {
 		{"profile=at-least-once role=consumer producer.max_record_bytes=2MB", "producer.max_record_bytes", "2000000", "set"},
 		{"profile=at-least-once role=processor", "producer.acks", "all", "default"},
 		{"profile=exactly-once-kafka", "producer.acks", "", ""},
+		{"profile=exactly-once-kafka role=producer", "transaction.timeout", "15s", "default"},
+		{"profile=at-most-once producer.acks=1", "producer.idempotent", "false", "default"},
+		{"profile=at-least-once role=consumer producer.idempotent=false", "producer.idempotent", "false", "set"},
+		{"profile=at-least-once spool=redis", "spool.max_bytes", "256MiB", "default"},
+		{"profile=at-least-once spool=disk producer.delivery_timeout=4001ms", "spool.after", "2s", "default"},
 		{"profile=at-least-once role=producer", "consumer.workers", "", ""},
 		{"profile=at-least-once balancer=server", "consumer.session_timeout", "", ""},
 	} {
@@ -231,7 +246,10 @@ func TestRecordedAnswersPinNamesButNoDefaults(t *testing.T) {
 func TestOnlyPossibleChoicesAreOffered(t *testing.T) {
 	for _, c := range []struct{ given, key, want string }{
 		{"", "semantics", "at-least-once exactly-once at-most-once"},
-		{"role=producer", "semantics", "at-least-once at-most-once"},
+		{"role=producer", "semantics", "at-least-once exactly-once at-most-once"},
+		{"role=producer spool=disk", "semantics", "at-least-once"},
+		{"ordering=key", "partitioner", "key custom"},
+		{"partitioner=random", "ordering", "none total"},
 		{"dedupe=sqlite", "role", "both consumer processor"},
 		{"dedupe=sqlite", "semantics", "at-least-once exactly-once"},
 		{"dedupe-by=version", "semantics", "exactly-once"},

@@ -1,5 +1,5 @@
 # The lines of a guarantee that follow from the store, the source of ids and
-# the outbox. They come after the profile's own, and before guarantee.yaml's.
+# the outbox. They come after the profile's own, and before sending.yaml's.
 version: 1
 promises:
   # Ids

@@ -49,18 +49,41 @@ func combinations(axes ...axis) iter.Seq[profiles.Answers] {
 	}
 }
 
+func contradictsProfile(answers profiles.Answers) bool {
+	named, _ := profiles.Builtin().Profile(answers["profile"]) // with none, nothing is ruled out
+	for key, allowed := range named.Answers {
+		if answers[key] != "" && !slices.Contains(allowed, answers[key]) {
+			return true
+		}
+	}
+	return false
+}
+
 func TestEveryCombinationGivesAProfileOrTheNearestThatWorks(t *testing.T) {
 	// No rule ties an answer of one walk to an answer of another, beyond the
 	// selectors that all have.
-	selectors := []axis{everyProfile(), everyChoice("semantics"), everyChoice("dedupe"), everyChoice("role")}
+	selectors := slices.Collect(combinations(everyProfile(), everyChoice("semantics"), everyChoice("dedupe"), everyChoice("role")))
 	reached := map[string]int{}
+	// Selectors that contradict the named profile are refused before any other
+	// answer is read, so once is enough for them.
+	selectors = slices.DeleteFunc(selectors, func(answers profiles.Answers) bool {
+		reached[checkOutcome(t, answers)]++
+		return contradictsProfile(answers)
+	})
 	for _, others := range [][]axis{
-		{everyChoice("dedupe-by"), everyChoice("outbox")},
+		{everyChoice("dedupe-by"), everyChoice("outbox"), {"spool", []string{"", "disk"}}},
+		{everyChoice("spool")},
+		{everyChoice("partitioner"), everyChoice("ordering"), {"dedupe-by", []string{"", "version"}}},
+		{everyChoice("partitioner"), {"key-hash", []string{"crc32"}}},
+		{{"compression", []string{"zstd"}}},
+		{{"producer.acks", []string{"", "all", "1", "0"}}, {"producer.idempotent", []string{"", "true", "false"}}},
 		{{"id-from", idSources}},
 		{everyChoice("ordering"), everyChoice("on-failure"), {"delay", []string{"", "30m"}}},
 	} {
-		for answers := range combinations(slices.Concat(selectors, others)...) {
-			reached[checkOutcome(t, answers)]++
+		for rest := range combinations(others...) {
+			for _, answers := range selectors {
+				reached[checkOutcome(t, answers.With(rest))]++
+			}
 		}
 	}
 	for _, name := range everyProfile().values {
@@ -75,7 +98,11 @@ func TestAnyAnswersAndSettingsGiveAProfileOrTheNearestThatWorks(t *testing.T) {
 		everyProfile(), everyChoice("dedupe"), everyChoice("role"), everyChoice("ordering"),
 		everyChoice("on-failure"), everyChoice("balancer"), everyChoice("codec"),
 		everyChoice("dedupe-by"), everyChoice("outbox"),
+		everyChoice("spool"), everyChoice("partitioner"), everyChoice("key-hash"), everyChoice("compression"),
 		{"id-from", idSources},
+		{"spool.max_bytes", []string{"1", "1MiB", "3GB"}},
+		{"spool.after", []string{"1ms", "20s", "1h"}},
+		{"producer.delivery_timeout", []string{"1s", "2001ms", "1h"}},
 		{"dedupe.retention", []string{"0s", "1h"}},
 		{"dedupe.lease", []string{"1ms", "1m"}},
 		{"name", []string{"billing"}},
@@ -84,8 +111,8 @@ func TestAnyAnswersAndSettingsGiveAProfileOrTheNearestThatWorks(t *testing.T) {
 		{"output-topic", []string{"orders", "orders.orders.dlt", "results"}},
 		{"start", []string{"latest", "2026-01-31T09:00:00Z"}},
 		{"delay", []string{"0s", "1h"}},
-		{"producer.acks", []string{"all", "1"}},
-		{"producer.idempotent", []string{"false"}},
+		{"producer.acks", []string{"all", "1", "0"}},
+		{"producer.idempotent", []string{"true", "false"}},
 		{"producer.max_record_bytes", []string{"1", "64MiB", "2GiB"}},
 		{"producer.buffer_bytes", []string{"1", "1MiB"}},
 		{"consumer.max_attempts", []string{"0", "1", "5"}},
@@ -116,7 +143,7 @@ func TestAnyAnswersAndSettingsGiveAProfileOrTheNearestThatWorks(t *testing.T) {
 
 func TestEveryGuaranteeSpeaksOnlyOfWhatTheServiceHas(t *testing.T) {
 	for answers := range combinations(everyChoice("semantics"), everyChoice("dedupe"), everyChoice("role"),
-		everyChoice("dedupe-by"), everyChoice("outbox"), axis{"id-from", idSources}) {
+		everyChoice("dedupe-by"), everyChoice("outbox"), axis{"id-from", idSources}, axis{"spool", []string{"", "disk", "redis"}}) {
 		s, err := profiles.Resolve(answers)
 		if err != nil {
 			continue
@@ -124,7 +151,10 @@ func TestEveryGuaranteeSpeaksOnlyOfWhatTheServiceHas(t *testing.T) {
 		checkSpec(t, answers, s)
 		text := strings.Join(slices.Concat(s.Guarantee.Promises, s.Guarantee.Limits), "\n")
 		for word, want := range map[string]bool{
-			"Redis":      s.HasRedis(),
+			"Redis":      s.UsesRedis(),
+			"spool":      s.HasSpool(),
+			"SPOOL_DIR":  s.Spool == profiles.DiskSpool,
+			"SendBatch":  s.Batches(),
 			"InnoDB":     s.SQL() == profiles.MySQL,
 			"SQLite":     s.SQL() == profiles.SQLite,
 			"relay":      s.HasOutbox(),
@@ -190,7 +220,8 @@ func checkSpec(t *testing.T, answers profiles.Answers, s profiles.Spec) {
 		fail("at-most-once has a database")
 	case !s.Consumes() && s.IDName() == "":
 		fail("the producer has nowhere to put the id")
-	case s.Transactional() != (s.Profile == "exactly-once-kafka"), s.Transactional() && !s.Processes():
+	case (s.Transactional() || s.Batches()) != (s.Profile == "exactly-once-kafka"), s.Transactional() && !s.Processes(),
+		s.Batches() && s.HasOutbox():
 		fail("the transaction does not fit")
 	case (s.Semantics == profiles.AtMostOnce) != (s.OnFailure == profiles.Skip):
 		fail("on-failure does not fit")
@@ -205,11 +236,14 @@ func checkSpec(t *testing.T, answers profiles.Answers, s profiles.Spec) {
 	case len(s.Brief.Promises) == 0 || len(s.Brief.Limits) == 0:
 		fail("the summary lacks a promise or a limit")
 	}
+	if why := sendingFault(s); why != "" {
+		fail(why)
+	}
 	for _, sentence := range slices.Concat(s.Guarantee.Promises, s.Guarantee.Limits) {
 		switch {
 		case strings.Contains(sentence, "${"):
 			fail("a line names what does not apply: " + sentence)
-		case !s.Consumes() && (strings.Contains(sentence, "handle") || !s.HasOutbox() && strings.Contains(sentence, "commit")):
+		case !s.Consumes() && (strings.Contains(sentence, "handle") || !s.HasOutbox() && !s.Batches() && strings.Contains(sentence, "commit")):
 			fail("a producer's guarantee speaks of consuming: " + sentence)
 		case s.Role == profiles.RoleConsumer && (strings.Contains(sentence, " send ") || strings.Contains(strings.ToLower(sentence), " sends with")):
 			fail("a consumer's guarantee speaks of sending: " + sentence)

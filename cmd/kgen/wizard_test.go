@@ -52,16 +52,29 @@ func TestWizardOffersAProducerOnlyWhatCanWork(t *testing.T) {
 	tty := startTerminal(t, "new", "--module", "example.com/demo", "--ordering", "none")
 	tty.answer("Service name", "sender"+enter)
 	tty.answer("What does the service do?", down+enter)
-	tty.answer("after a crash you resend", down+enter)
+	tty.answer("after a crash you resend", down+down+enter)
 	tty.answer("Topic", "orders.v1"+enter)
 	tty.answer("advanced options", "y"+enter)
 	tty.answer("How are events encoded?", down+enter)
+	tty.answer("spread over the partitions?", down+enter)
+	tty.answer("compressed?", down+enter)
 	tty.answer("Where does an event's id go?", "offset"+enter)
 	tty.expect("a header or a field")
 	tty.answer("Where does an event's id go?", "header:ce_id"+enter)
 	tty.answer("Write the project", enter)
-	tty.checkSameAs("--module example.com/demo --name sender --role producer --semantics at-most-once --ordering none --topic orders.v1 --codec bytes --id-from header:ce_id")
-	tty.neverSaid("Go module path", "exactly-once", "stay in order", "Consumer group", "outbox", "Skip repeats")
+	tty.checkSameAs("--module example.com/demo --name sender --role producer --semantics at-most-once --partitioner round-robin --ordering none " +
+		"--topic orders.v1 --codec bytes --compression zstd --id-from header:ce_id")
+	tty.neverSaid("Go module path", "Which hash", "Kafka is away", "stay in order", "Consumer group", "outbox", "Skip repeats")
+}
+
+func TestWizardOffersAProducerBatches(t *testing.T) {
+	tty := startTerminal(t, "new", "--module", "example.com/ledger", "--role", "producer", "--ordering", "key", "--topic", "t")
+	tty.answer("send events in batches", down+enter)
+	tty.answer("advanced options", enter)
+	tty.expect("Profile: exactly-once-kafka")
+	tty.answer("Write the project", enter)
+	tty.checkSameAs("--module example.com/ledger --role producer --semantics exactly-once --ordering key --topic t")
+	tty.neverSaid("Which database", "handler")
 }
 
 func TestWizardAsksForWhatAPresetNeeds(t *testing.T) {
@@ -80,10 +93,13 @@ func TestWizardAsksForWhatAPresetNeeds(t *testing.T) {
 	tty.answer("can never succeed", down+enter)
 	tty.answer("first run begin", "latest"+enter)
 	tty.answer("share the partitions", enter)
+	tty.answer("the results spread", enter)
+	tty.answer("Which hash", down+enter)
+	tty.answer("compressed?", enter)
 	tty.answer("Where is an event's id?", enter)
 	tty.answer("Write the project to timer", enter)
 	tty.checkSameAs("--module example.com/orders --name timer --profile delayed --role processor --ordering key " +
-		"--topic orders --output-topic due --on-failure block --start latest --delay 45s")
+		"--topic orders --output-topic due --on-failure block --start latest --delay 45s --key-hash crc32")
 }
 
 func TestWizardOffersAStoreUnderAtLeastOnce(t *testing.T) {
@@ -97,7 +113,7 @@ func TestWizardOffersAStoreUnderAtLeastOnce(t *testing.T) {
 	tty.checkSameAs("--module example.com/mail --role consumer --semantics at-least-once --dedupe redis --ordering key --topic t")
 }
 
-func TestWizardKeepsVersionsAndTheOutboxUnderAdvanced(t *testing.T) {
+func TestWizardKeepsVersionsTheOutboxAndTheSpoolUnderAdvanced(t *testing.T) {
 	given := "--module example.com/orders --name orders --role both --semantics exactly-once"
 	rest := "--ordering key --topic t --group g --codec json --on-failure block --start earliest --delay 0s --balancer range"
 	tty := startTerminal(t, strings.Fields("new "+given+" "+rest)...)
@@ -105,11 +121,15 @@ func TestWizardKeepsVersionsAndTheOutboxUnderAdvanced(t *testing.T) {
 	tty.answer("advanced options", "y"+enter)
 	tty.answer("What tells a repeat", down+enter)
 	tty.answer("as part of a database transaction?", down+enter)
+	tty.answer("while Kafka is away?", down+enter)
+	tty.answer("spread over the partitions?", enter)
+	tty.answer("Which hash", enter)
+	tty.answer("compressed?", enter)
 	tty.answer("Where is an event's id?", enter)
 	tty.expect("Profile: versioned")
 	tty.answer("Write the project", enter)
-	tty.checkSameAs(given + " --dedupe mysql --dedupe-by version --outbox mysql " + rest)
-	tty.neverSaid("outbox table in Postgres")
+	tty.checkSameAs(given + " --dedupe mysql --dedupe-by version --outbox mysql --spool disk " + rest)
+	tty.neverSaid("outbox table in Postgres", "whatever the key")
 }
 
 func TestWizardIgnoresKeysThatItDoesNotKnow(t *testing.T) {

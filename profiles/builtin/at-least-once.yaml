@@ -18,8 +18,11 @@ guarantee:
     - when: {consumes: true}
       brief: true
       text: A crash or a rebalance repeats the records since the last commit, so the handler must be safe to run twice.
-    - when: {role: producer, has-outbox: false}
+    - when: {role: producer, has-outbox: false, has-spool: false}
       brief: true
       text: An event is safe only once it is acknowledged. One that is resent may be in the topic twice.
+    - when: {role: producer, has-outbox: false, has-spool: true}
+      brief: true
+      text: An event is safe only once it is acknowledged or spooled. One that is resent may be in the topic twice.
     - when: {role: processor}
       text: A repeated record sends its outputs again, with the same ids.

@@ -17,11 +17,16 @@ guarantee:
     - when: {consumes: true}
       brief: true
       text: No record is handled twice. Kafka confirms the commit of its position first, and then it gets one attempt.
-    - when: {role: producer}
+    - when: {role: producer, idempotent: true}
       brief: true
       text: One send is never stored twice, however often the client retries it.
-    - when: {role: both}
+    - when: {role: both, idempotent: true}
       text: One send is never stored twice, however often the client retries it.
+    - when: {role: producer, idempotent: false}
+      brief: true
+      text: One send is never stored twice, because the client never retries it.
+    - when: {role: both, idempotent: false}
+      text: One send is never stored twice, because the client never retries it.
   limits:
     - when: {consumes: true}
       brief: true

@@ -1,6 +1,6 @@
 version: 1
 name: exactly-once-kafka
-summary: Outputs appear in Kafka once; a producer's batches, whole or not at all.
+summary: A processor's outputs appear once; a producer's batches, whole.
 answers:
   semantics: exactly-once
   dedupe: none

@@ -1,0 +1,132 @@
+# The lines of a guarantee that follow from how the service sends: its spool,
+# acks, idempotence and partitioner. They come between stores.yaml's and
+# guarantee.yaml's.
+version: 1
+promises:
+  # Outcomes
+  - when: {role: both, semantics: [at-least-once, exactly-once]}
+    text: An acknowledged event is on at least ${topic.min_insync_replicas} brokers, and survives the loss of one.
+  - when: {batches: true}
+    text: An acknowledged event is on at least ${topic.min_insync_replicas} brokers, and survives the loss of one.
+  - when: {produces: true, has-spool: false}
+    text: Every send ends within a bounded time as acknowledged, failed or unknown. The caller learns which, and whether sending again can help.
+  - when: {has-spool: true}
+    text: Every send ends within a bounded time as acknowledged, spooled, failed or unknown. The caller learns which, and whether sending again can help.
+
+  # Ordering
+  - when: {produces: true, ordering: [key, partition]}
+    text: Within one process, sends with the same key first reach the topic in the order in which they were made. A failure fails the same key's sends queued behind it.
+  - when: {role: producer, ordering: [key, partition], partitioner: key}
+    brief: true
+    text: Events with the same key go to the same partition, which keeps their order.
+  - when: {produces: true, ordering: total}
+    text: Within one process, sends first reach the topic in the order in which they were made. A failure fails those queued behind it and stops the producer.
+  - when: {sends: true, idempotent: false, acks: [all, 1], ordering: [key, partition, total]}
+    text: Without idempotence, the client keeps order by having one request in flight to each broker.
+
+  # Spool
+  - when: {spool: disk}
+    brief: true
+    text: An event that Kafka has not acknowledged within ${spool.after}, at start-up too, is written to disk and synced before the caller hears "spooled".
+  - when: {spool: redis}
+    brief: true
+    text: An event that Kafka has not acknowledged within ${spool.after}, at start-up too, is stored in Redis before the caller hears "spooled".
+  - when: {has-spool: true}
+    text: Spooled events are sent in order, unchanged, when Kafka is back. Later sends follow them through the spool until it is empty, so none overtakes.
+  - when: {spool: redis}
+    text: All instances share one spool for the topic, and any of them sends it.
+  - when: {has-spool: true}
+    text: The spool drops nothing. When it holds ${spool.max_bytes}, a send waits up to ${producer.delivery_timeout} for room, and then fails.
+
+limits:
+  # Outcomes
+  - when: {produces: true, semantics: [at-least-once, exactly-once], versioned: false, id-from: [header, field]}
+    text: A send that ends as unknown may or may not be in the topic. Resend it with the same id, so that the repeat can be recognised.
+  - when: {produces: true, semantics: [at-least-once, exactly-once], versioned: false, id-from: key}
+    text: A send that ends as unknown may or may not be in the topic. Resend it with the same key, which is its id.
+  - when: {produces: true, semantics: [at-least-once, exactly-once], versioned: false, id-from: offset}
+    text: A send that ends as unknown may or may not be in the topic. If it is, a resend gets another offset, and is not recognised as a repeat.
+  - when: {produces: true, versioned: true}
+    text: A send that ends as unknown may or may not be in the topic, and one that fails leaves a gap. Resend either with the same key and version.
+  - when: {produces: true, has-spool: false}
+    text: Sends that are not yet acknowledged are in memory only, and a crash may lose them.
+  - when: {has-spool: true}
+    text: Sends that are not yet acknowledged or spooled are in memory only, and a crash may lose them.
+
+  # Acks
+  - when: {produces: true, acks: 1}
+    brief: true
+    text: With `producer.acks=1`, an acknowledged event is lost if its partition's leader dies before another broker has copied it.
+  - when: {role: processor, acks: 1}
+    brief: true
+    text: With `producer.acks=1`, an output is lost if its partition's leader dies before another broker has copied it.
+  - when: {produces: true, acks: 0}
+    brief: true
+    text: With `producer.acks=0`, "acknowledged" only means written to the network, and comes with no offset. An event that the brokers never get, or refuse, is lost unnoticed.
+  - when: {role: processor, acks: 0}
+    brief: true
+    text: With `producer.acks=0`, an output counts as sent once it is written to the network. One that the brokers never get, or refuse, is lost unnoticed.
+
+  # Idempotence
+  - when: {produces: true, idempotent: false, semantics: [at-least-once, exactly-once], id-from: [header, field, key]}
+    brief: true
+    text: Without idempotence, the client's own retry may store an event twice, with the same id.
+  - when: {produces: true, idempotent: false, semantics: [at-least-once, exactly-once], id-from: offset}
+    brief: true
+    text: Without idempotence, the client's own retry may store an event twice, at two offsets and so with two ids.
+  - when: {role: processor, idempotent: false, semantics: [at-least-once, exactly-once]}
+    brief: true
+    text: Without idempotence, the client's own retry may store an output twice, with the same id.
+  - when: {dead-letters: true, idempotent: false}
+    text: Without idempotence, a retry may store a dead letter twice.
+  - when: {produces: true, idempotent: false, semantics: at-most-once}
+    text: Without idempotence the client does not retry, so even a brief fault can end a send as failed or unknown.
+  - when: {role: processor, idempotent: false, semantics: at-most-once}
+    text: Without idempotence the client does not retry, so even a brief fault can lose an output.
+  - when: {sends: true, idempotent: false, ordering: [key, partition, total]}
+    text: Without idempotence, a send that ended as unknown may land after later ones.
+
+  # Spool
+  - when: {has-spool: true, id-from: [header, field, key]}
+    brief: true
+    text: A spooled event may be sent twice, with the same id.
+  - when: {has-spool: true, id-from: offset}
+    brief: true
+    text: A spooled event may be sent twice, at two offsets and so with two ids.
+  - when: {spool: disk}
+    brief: true
+    text: The spool is only as durable as the disk of `SPOOL_DIR`, which must outlive the process. After a stop or a crash, its events wait until a process runs on that folder again.
+  - when: {spool: disk}
+    text: "`SPOOL_DIR` is required, and serves one process at a time, so each instance needs its own."
+  - when: {spool: redis}
+    brief: true
+    text: The spool is only as durable as the Redis at `REDIS_URL`, which must be reachable when the service starts.
+  - when: {has-spool: true, ordering: [key, none, partition]}
+    text: A spooled event that the brokers will never take is set aside, and later ones go on without it. `spool list` shows those that wait and those set aside.
+  - when: {has-spool: true, ordering: [key, none, partition], versioned: true}
+    text: An event that is set aside leaves a gap in its key's versions.
+  - when: {has-spool: true, ordering: total}
+    text: A spooled event that the brokers will never take holds up the whole spool, so that the order has no holes. `spool list` shows what waits.
+  - when: {has-spool: true, has-outbox: true}
+    text: "The outbox does not use the spool: its events wait in the database."
+
+  # Partitioner
+  - when: {partitioner: key, ordering: [key, partition]}
+    text: Keys are hashed with ${key-hash}. Any other program that writes to the same topic must use that hash too, or one key's events land in two partitions.
+  - when: {partitioner: custom, ordering: [key, partition]}
+    brief: true
+    text: A key's events keep their order only if your function in `internal/app/partition.go` always gives that key the same partition.
+  - when: {partitioner: custom, ordering: none, versioned: true}
+    text: Your function in `internal/app/partition.go` must always give one key the same partition.
+  - when: {partitioner: [round-robin, random], ordering: none}
+    text: The ${partitioner} partitioner spreads one key's events over all partitions, so no reader can rely on their order.
+
+advice:
+  - when: {produces: true, acks: all}
+    text: "`acks=1` is not enough: it loses acknowledged records when a leader dies."
+  - when: {produces: true, idempotent: true, ordering: [key, partition, total]}
+    text: "`max.in.flight=1` is needed for order only without idempotence."
+  - when: {produces: true}
+    text: "`block.on.buffer.full` is gone: the buffer is bounded, and a send waits for room."
+  - when: {produces: true, idempotent: true}
+    text: An idempotent producer removes duplicates only within one process and partition. It does not catch a resend after a restart.
