@@ -33,14 +33,29 @@ func (s *selection) engine(spec profiles.Spec) {
 	s.enginePackage("env", nil)
 	s.enginePackage("event", only{
 		"output.go":      spec.Processes(),
+		"listed.go":      spec.DeadLetters() || spec.HasSpool(),
 		"identify.go":    spec.Produces() || sendsOutputs,
 		"field.go":       spec.IDKind() == "field",
 		"stampheader.go": spec.Produces() && spec.IDKind() == "header" && spec.IDName() != "id",
 	})
-	s.enginePackage("cli", only{"produce.go": spec.Produces()})
+	s.enginePackage("cli", only{"produce.go": spec.Produces(), "scan.go": spec.Produces(), "batches.go": spec.Batches()})
 	s.enginePackage("topics", only{"await.go": spec.Consumes() || spec.HasOutbox()})
 	if spec.Produces() || sendsOutputs {
-		s.enginePackage("producer", only{"all.go": sendsOutputs || spec.HasOutbox()})
+		s.enginePackage("producer", only{
+			"all.go":      sendsOutputs || spec.HasOutbox() || spec.HasSpool(),
+			"batch.go":    spec.Batches(),
+			"spooling.go": spec.HasSpool(),
+			"drain.go":    spec.HasSpool(),
+		})
+	}
+	if spec.Produces() || spec.Processes() {
+		chosen := strings.ReplaceAll(spec.Partitioner, "-", "")
+		if chosen == "key" {
+			chosen = spec.KeyHash
+		}
+		for _, name := range []string{"doc.go", chosen + ".go"} {
+			s.add("engine/partition/"+name, EngineDir+"/partition/"+name, Kgen, Engine)
+		}
 	}
 	if spec.Consumes() {
 		s.enginePackage("consumer", only{
@@ -63,7 +78,7 @@ func (s *selection) engine(spec profiles.Spec) {
 	s.folder("engine/rig", "cmd/demo/rig", Engine, only{
 		"child.go": spec.Consumes(),
 		"read.go":  spec.Processes() && !spec.Atomic() || !spec.Consumes(),
-		"redis.go": spec.HasRedis(),
+		"redis.go": spec.HasRedis() || spec.UsesRedis() && !spec.Consumes(),
 	})
 }
 
@@ -74,6 +89,13 @@ func (s *selection) stores(spec profiles.Spec) {
 
 	if spec.HasStore() {
 		s.enginePackage("dedupe", only{"lease.go": leases, "version.go": versions, "expiry.go": !versions})
+	}
+	if spec.HasSpool() {
+		disk := spec.Spool == profiles.DiskSpool
+		s.enginePackage("spool", only{"disk.go": disk, "disk_unix.go": disk, "disk_windows.go": disk, "segment.go": disk, "redis.go": !disk})
+	}
+	if spec.UsesRedis() {
+		s.enginePackage("redisdb", nil)
 	}
 	if spec.HasRedis() {
 		s.enginePackage("redisstore", only{
@@ -124,6 +146,7 @@ func (s *selection) wiring(spec profiles.Spec) {
 		"store.go":       spec.HasStore(),
 		"database.go":    spec.HasSQL(),
 		"outbox.go":      spec.HasOutbox(),
+		"spool.go":       spec.HasSpool(),
 	})
 	s.folder("project/service", "cmd/"+spec.Name, Template, only{"dlq.go": spec.DeadLetters()})
 	s.folder("project/demo", "cmd/demo", Template, only{
@@ -137,10 +160,12 @@ func (s *selection) wiring(spec profiles.Spec) {
 
 func (s *selection) starter(spec profiles.Spec) {
 	app := s.folder("project/app", "internal/app", Template, only{
-		"handler.go":      spec.Consumes(),
-		"handler_test.go": spec.Consumes(),
-		"publish_test.go": spec.Produces(),
-		"schema.go":       spec.HasSQL(),
+		"handler.go":        spec.Consumes(),
+		"handler_test.go":   spec.Consumes(),
+		"publish_test.go":   spec.Produces(),
+		"schema.go":         spec.HasSQL(),
+		"partition.go":      spec.Partitioner == "custom",
+		"partition_test.go": spec.Partitioner == "custom",
 	})
 	for i := range app {
 		app[i].Owner = Team
@@ -156,7 +181,7 @@ func ModuleSet(spec profiles.Spec) string {
 	if spec.HasSQL() {
 		set = string(spec.SQL())
 	}
-	if spec.HasRedis() {
+	if spec.UsesRedis() {
 		set += "-redis"
 	}
 	return set

@@ -12,7 +12,7 @@ import (
 
 	"github.com/kgen/kgen/internal/brokertest"
 	"github.com/kgen/kgen/templates/engine/consumer"
-	"github.com/kgen/kgen/templates/engine/redisstore"
+	"github.com/kgen/kgen/templates/engine/redisdb"
 	"github.com/kgen/kgen/templates/engine/sqldb"
 )
 
@@ -174,7 +174,7 @@ func TestBadURLNamesTheVariableAndNoSecret(t *testing.T) {
 		}
 	}
 	for _, location := range []string{"", "localhost:6379", "redis://:hunter2%zz@localhost"} {
-		_, err := redisstore.Open(ctx, location, "g", quiet)
+		_, err := redisdb.Open(ctx, location, quiet)
 		wantRefusal("REDIS_URL", location, err)
 	}
 }

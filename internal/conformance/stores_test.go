@@ -21,6 +21,7 @@ import (
 	"github.com/kgen/kgen/templates/engine/consumer"
 	"github.com/kgen/kgen/templates/engine/dedupe"
 	"github.com/kgen/kgen/templates/engine/event"
+	"github.com/kgen/kgen/templates/engine/redisdb"
 	"github.com/kgen/kgen/templates/engine/redisstore"
 	"github.com/kgen/kgen/templates/engine/rig"
 	"github.com/kgen/kgen/templates/engine/sqldb"
@@ -239,16 +240,17 @@ func redisURL(t *testing.T) string {
 func openRedis(t *testing.T, location, group string) *redisstore.Store {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
-	s, err := redisstore.Open(ctx, location, group, quiet)
+	db, err := redisdb.Open(ctx, location, quiet)
 	if err != nil {
 		t.Fatal(err)
 	}
+	s := redisstore.New(db, group, quiet)
 	t.Cleanup(func() {
 		ctx := context.Background()
 		for _, key := range s.Client.Keys(ctx, "*"+group+"*").Val() {
 			s.Client.Del(ctx, key)
 		}
-		_ = s.Close()
+		_ = db.Close()
 	})
 	return s
 }

@@ -1,14 +1,14 @@
 package cli
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"sync"
+	"time"
 
 	"github.com/kgen/kgen/templates/engine/event"
 	"github.com/kgen/kgen/templates/engine/producer"
@@ -16,13 +16,27 @@ import (
 
 // Lines sends a stream of lines as events.
 type Lines struct {
-	Producer *producer.Producer
 	// Parse turns a line into an event.
 	Parse func([]byte) (event.Event, error)
 	// IDField, if set, is the top-level JSON field that holds each event's id.
 	IDField string
 	// MaxBytes is the longest line allowed.
 	MaxBytes int
+	// Out gets each outcome as a JSON line.
+	Out io.Writer
+	// Progress, if set, is a terminal on which to keep a count.
+	Progress io.Writer
+}
+
+// Terminal returns standard error if it is a terminal that the outcomes on
+// standard output are not scrolling through, and otherwise nil.
+func Terminal() io.Writer {
+	errs, err1 := os.Stderr.Stat()
+	outs, err2 := os.Stdout.Stat()
+	if err1 != nil || err2 != nil || errs.Mode()&os.ModeCharDevice == 0 || os.SameFile(errs, outs) {
+		return nil
+	}
+	return os.Stderr
 }
 
 // outcome is a line of output.
@@ -33,120 +47,84 @@ type outcome struct {
 	Partition *int32           `json:"partition,omitempty"`
 	Offset    *int64           `json:"offset,omitempty"`
 	Error     string           `json:"error,omitempty"`
+	Retryable *bool            `json:"retryable,omitempty"`
 }
 
-// Send reads in until it ends or ctx does, and writes each outcome to out as a
-// JSON line. It stops at a line that it cannot parse, as the lines after it may
-// depend on it. The error is nil only if every event was acknowledged.
-//
-// It always waits for the outcomes of the events that it has queued.
-func (l Lines) Send(ctx context.Context, in io.Reader, out io.Writer) error {
-	var (
-		pending       sync.WaitGroup
-		mu            sync.Mutex
-		encoder       = json.NewEncoder(out)
-		sent, unsafe  int
-		writeErr, err error
-	)
-	lines := l.scan(ctx, in)
-	for err == nil {
-		var next line
-		select {
-		case next = <-lines:
-		case <-ctx.Done():
-			next.err = errors.New("interrupted")
-		}
-		if err = next.err; err != nil || next.number == 0 {
-			break
-		}
-		sent++
+// Send sends in until it ends or ctx does, and waits for the outcomes. It stops
+// at a line that it cannot parse, as the lines after it may depend on it. The
+// error is nil only if every event is safe.
+func (l Lines) Send(ctx context.Context, p *producer.Producer, in io.Reader) error {
+	var pending sync.WaitGroup
+	report := l.newReport()
+	err := l.each(ctx, in, func(next line) error {
 		pending.Add(1)
-		l.Producer.SendAsync(ctx, next.event, func(r producer.Result, err error) {
+		p.SendAsync(ctx, next.event, func(r producer.Result, err error) {
 			defer pending.Done()
-			mu.Lock()
-			defer mu.Unlock()
-			o := outcome{Line: next.number, ID: r.ID, Outcome: r.Outcome, Partition: &r.Partition, Offset: &r.Offset}
-			if err != nil {
-				o.Partition, o.Offset, o.Error = nil, nil, err.Error()
-				unsafe++
-			}
-			if writeErr == nil {
-				writeErr = encoder.Encode(o)
-			}
+			report.add(next.number, r, err)
 		})
-	}
+		return nil
+	})
 	pending.Wait()
-	if unsafe > 0 {
-		err = errors.Join(err, fmt.Errorf("%d of %d events were not acknowledged", unsafe, sent))
+	if err != nil {
+		err = fmt.Errorf("%w; nothing from there on was sent", err)
 	}
-	return errors.Join(err, writeErr)
+	return errors.Join(err, report.end())
 }
 
-// A line is an event or the error that ends the input. The zero line is its end.
-type line struct {
-	number int
-	event  event.Event
-	err    error
+// A report prints outcomes and counts them.
+type report struct {
+	progress io.Writer
+
+	mu       sync.Mutex
+	encoder  *json.Encoder
+	counts   map[producer.Outcome]int
+	total    int
+	shown    time.Time
+	writeErr error
 }
 
-// scan reads in a goroutine of its own, as a read of stdin cannot be interrupted.
-func (l Lines) scan(ctx context.Context, in io.Reader) <-chan line {
-	lines := make(chan line, 16)
-	emit := func(next line) bool {
-		if next.err != nil {
-			next.err = fmt.Errorf("line %d: %w; nothing from this line on was sent", next.number, next.err)
-		}
-		select {
-		case lines <- next:
-			return next.err == nil
-		case <-ctx.Done():
-			return false
-		}
-	}
-	go func() {
-		scanner := bufio.NewScanner(in)
-		scanner.Buffer(nil, l.MaxBytes)
-		number := 1
-		for ; scanner.Scan(); number++ {
-			text := bytes.TrimPrefix(scanner.Bytes(), []byte("\ufeff"))
-			if len(bytes.TrimSpace(text)) == 0 {
-				continue
-			}
-			e, err := l.parse(bytes.Clone(text))
-			if !emit(line{number, e, err}) {
-				return
-			}
-		}
-		switch err := scanner.Err(); {
-		case errors.Is(err, bufio.ErrTooLong):
-			emit(line{number: number, err: fmt.Errorf("longer than producer.max_record_bytes (%d)", l.MaxBytes)})
-		case err != nil:
-			emit(line{number: number, err: err})
-		default:
-			close(lines)
-		}
-	}()
-	return lines
+func (l Lines) newReport() *report {
+	return &report{progress: l.Progress, encoder: json.NewEncoder(l.Out), counts: make(map[producer.Outcome]int)}
 }
 
-func (l Lines) parse(text []byte) (event.Event, error) {
-	if bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")) {
-		return event.Event{}, errors.New("the input is UTF-16: save it as UTF-8")
+func (r *report) add(number int, result producer.Result, err error) {
+	o := outcome{Line: number, ID: result.ID, Outcome: result.Outcome}
+	if err != nil {
+		o.Error, o.Retryable = err.Error(), &result.Retryable
+	} else if result.Offset >= 0 {
+		o.Partition, o.Offset = &result.Partition, &result.Offset
 	}
-	e, err := l.Parse(text)
-	if err != nil || l.IDField == "" {
-		return e, err
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.counts[result.Outcome]++
+	r.total++
+	if r.writeErr == nil {
+		r.writeErr = r.encoder.Encode(o)
 	}
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(text, &fields); err != nil {
-		return e, fmt.Errorf("--id-field needs a JSON object: %w", err)
+	if r.progress != nil && time.Since(r.shown) > 100*time.Millisecond {
+		r.show("")
 	}
-	var number json.Number
-	if raw := fields[l.IDField]; json.Unmarshal(raw, &e.ID) != nil && json.Unmarshal(raw, &number) == nil {
-		e.ID = number.String()
+}
+
+func (r *report) show(end string) {
+	r.shown = time.Now()
+	text := fmt.Sprint(r.total, " events")
+	for _, o := range []producer.Outcome{producer.Acknowledged, producer.Spooled, producer.Failed, producer.Unknown} {
+		if r.counts[o] > 0 {
+			text += fmt.Sprintf(", %d %s", r.counts[o], o)
+		}
 	}
-	if e.ID == "" {
-		return e, fmt.Errorf("no string or number in field %q to use as the id", l.IDField)
+	_, _ = io.WriteString(r.progress, "\r"+text+end) // the line only ever grows
+}
+
+func (r *report) end() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.progress != nil {
+		r.show("\n")
 	}
-	return e, nil
+	if unsafe := r.counts[producer.Failed] + r.counts[producer.Unknown]; unsafe > 0 {
+		return errors.Join(fmt.Errorf("%d of %d events failed or are unknown", unsafe, r.total), r.writeErr)
+	}
+	return r.writeErr
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/kgen/kgen/templates/engine/producer"
 )
 
-func setUp(t *testing.T) (*brokertest.Broker, cli.Lines) {
+func setUp(t *testing.T) (*brokertest.Broker, *producer.Producer, cli.Lines) {
 	t.Parallel()
 	b := brokertest.Start(t, kfake.SeedTopics(1, "t"))
 	p, err := producer.New(producer.Config{
@@ -27,7 +27,7 @@ func setUp(t *testing.T) (*brokertest.Broker, cli.Lines) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = p.Close(t.Context()) })
-	return b, cli.Lines{Producer: p, IDField: "n", MaxBytes: 100, Parse: func(line []byte) (event.Event, error) {
+	return b, p, cli.Lines{Out: io.Discard, IDField: "n", MaxBytes: 100, Parse: func(line []byte) (event.Event, error) {
 		return event.Event{Value: line}, json.Unmarshal(line, new(struct{}))
 	}}
 }
@@ -49,13 +49,14 @@ func TestLines(t *testing.T) {
 		"UTF-16":         {in: "\xff\xfe{\x00", err: "save it as UTF-8"},
 		"an endless one": {in: first + "\n" + strings.Repeat("x", 1<<20), stored: []string{first}, err: "line 2: longer than"},
 		"too large with its id": {
-			in: `{"n":"` + strings.Repeat("x", 60) + `"}`, lastOut: `"outcome":"failed"`, err: "1 of 1 events were not acknowledged",
+			in: `{"n":"` + strings.Repeat("x", 60) + `"}`, lastOut: `"retryable":false`, err: "1 of 1 events failed or are unknown",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b, lines := setUp(t)
+			b, p, lines := setUp(t)
 			var out strings.Builder
-			err := lines.Send(t.Context(), strings.NewReader(tc.in), &out)
+			lines.Out = &out
+			err := lines.Send(t.Context(), p, strings.NewReader(tc.in))
 			if (err == nil) != (tc.err == "") || err != nil && !strings.Contains(err.Error(), tc.err) || !strings.Contains(out.String(), tc.lastOut) {
 				t.Errorf("Send = %v, and printed %s", err, &out)
 			}
@@ -71,10 +72,10 @@ func TestLines(t *testing.T) {
 }
 
 func TestInterruptDoesNotWaitForInput(t *testing.T) {
-	_, lines := setUp(t)
+	_, p, lines := setUp(t)
 	in, never := io.Pipe()
 	defer never.Close()
-	stop := brokertest.Go(t, func(ctx context.Context) error { return lines.Send(ctx, in, io.Discard) })
+	stop := brokertest.Go(t, func(ctx context.Context) error { return lines.Send(ctx, p, in) })
 	if err := stop(); err == nil {
 		t.Error("an interrupted run reported success")
 	}

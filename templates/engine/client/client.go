@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -19,6 +20,16 @@ type Config struct {
 	Log     *slog.Logger
 	// Options returns the team's own options. It is called for each client.
 	Options func() []kgo.Opt
+	Writes  Writes
+}
+
+// Writes says how records are written. The zero value is the safest: every
+// in-sync replica acknowledges, and retries neither repeat nor reorder.
+type Writes struct {
+	Partitioner kgo.Partitioner
+	Compression kgo.CompressionCodec
+	// Relaxed are the options that take the place of that, where kgen.yaml says so.
+	Relaxed []kgo.Opt
 }
 
 // failover is both the pause between retries and the shortest time between
@@ -39,20 +50,22 @@ func (c Config) New(required ...kgo.Opt) (*kgo.Client, error) {
 		kgo.MetadataMinAge(failover),
 		kgo.MetadataMaxAge(10 * time.Second), // how soon a new partition is noticed
 		kgo.RetryBackoffFn(func(int) time.Duration { return failover }),
-		kgo.ProducerBatchCompression(kgo.Lz4Compression()),
 	}
 	if c.Options != nil {
 		opts = append(opts, c.Options()...)
 	}
-	opts = append(opts, kgo.RequiredAcks(kgo.AllISRAcks()))
-	cl, err := kgo.NewClient(append(opts, required...)...)
+	opts = append(opts, kgo.RequiredAcks(kgo.AllISRAcks()), kgo.ProducerBatchCompression(c.Writes.Compression))
+	if c.Writes.Partitioner != nil {
+		opts = append(opts, kgo.RecordPartitioner(c.Writes.Partitioner))
+	}
+	cl, err := kgo.NewClient(slices.Concat(opts, c.Writes.Relaxed, required)...)
 	if err != nil {
 		return nil, fmt.Errorf("check KAFKA_BROKERS and the client options: %w", err)
 	}
 	// No later option can undo this one.
-	if disabled, _ := cl.OptValue(kgo.DisableIdempotentWrite).(bool); disabled {
+	if disabled, _ := cl.OptValue(kgo.DisableIdempotentWrite).(bool); disabled && c.Writes.Relaxed == nil {
 		cl.Close()
-		return nil, errors.New("remove kgo.DisableIdempotentWrite from the client options: retries would duplicate and reorder records")
+		return nil, errors.New("remove kgo.DisableIdempotentWrite from the client options, and set producer.idempotent in kgen.yaml: the guarantee depends on it")
 	}
 	return cl, nil
 }

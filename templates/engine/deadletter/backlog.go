@@ -2,13 +2,11 @@ package deadletter
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"time"
-	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -49,17 +47,14 @@ func measure(ctx context.Context, admin *kadm.Client, topic, group string) (map[
 
 // entry is one line of a listing.
 type entry struct {
-	ID          string    `json:"id"`
-	Topic       string    `json:"topic"`
-	Partition   int32     `json:"partition"`
-	Offset      int64     `json:"offset"`
-	FailedAt    time.Time `json:"failed_at"`
-	Error       string    `json:"error"`
-	Replayed    bool      `json:"replayed"`
-	Key         *string   `json:"key"`
-	KeyBase64   string    `json:"key_base64,omitempty"`
-	Value       *string   `json:"value"`
-	ValueBase64 string    `json:"value_base64,omitempty"`
+	ID        string    `json:"id"`
+	Topic     string    `json:"topic"`
+	Partition int32     `json:"partition"`
+	Offset    int64     `json:"offset"`
+	FailedAt  time.Time `json:"failed_at"`
+	Error     string    `json:"error"`
+	Replayed  bool      `json:"replayed"`
+	event.Listed
 }
 
 func newEntry(dead *kgo.Record, replayed bool) entry {
@@ -73,16 +68,8 @@ func newEntry(dead *kgo.Record, replayed bool) entry {
 		r, e.Error = dead, err.Error()
 	}
 	e.Topic, e.Partition, e.Offset = r.Topic, r.Partition, r.Offset
-	e.Key, e.KeyBase64 = textOrBase64(r.Key)
-	e.Value, e.ValueBase64 = textOrBase64(r.Value)
+	e.Listed = event.List(r.Key, r.Value)
 	return e
-}
-
-func textOrBase64(b []byte) (*string, string) {
-	if b == nil || !utf8.Valid(b) {
-		return nil, base64.StdEncoding.EncodeToString(b)
-	}
-	return new(string(b)), ""
 }
 
 // List writes a JSON line for each dead letter of a topic and group that awaits

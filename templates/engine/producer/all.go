@@ -12,13 +12,25 @@ import (
 // the indexes of those that were acknowledged, and the first error; of the
 // others, any may have been written.
 func (p *Producer) SendAll(ctx context.Context, events []event.Event) (acknowledged []int, err error) {
-	for next := 0; next < len(events) && err == nil; {
+	sends, err := p.sendEach(ctx, events)
+	for i, s := range sends {
+		if s.err == nil {
+			acknowledged = append(acknowledged, i)
+		}
+	}
+	return acknowledged, err
+}
+
+// sendEach returns the ended sends of the first events, and the first error.
+// After an error, it does not go on to those that did not fit in the buffer.
+func (p *Producer) sendEach(ctx context.Context, events []event.Event) (done []*send, err error) {
+	for len(done) < len(events) && err == nil {
 		var (
 			sends  []*send
 			weight int64
 		)
 		ended := make(chan struct{}, len(events))
-		for _, e := range events[next:] {
+		for _, e := range events[len(done):] {
 			s := p.newSend(e, func(Result, error) { ended <- struct{}{} })
 			s.inline = true
 			if weight += s.weight; weight > int64(p.cfg.BufferBytes) {
@@ -27,23 +39,21 @@ func (p *Producer) SendAll(ctx context.Context, events []event.Event) (acknowled
 			sends = append(sends, s)
 		}
 		if err := p.accept(ctx, sends...); err != nil {
-			return acknowledged, err
+			return done, err
 		}
 		for range sends {
 			select {
 			case <-ended:
 			case <-ctx.Done():
-				return acknowledged, ctx.Err()
+				return done, ctx.Err()
 			}
 		}
 		for _, s := range sends {
-			if s.err == nil {
-				acknowledged = append(acknowledged, next)
-			} else if err == nil {
+			if s.err != nil && err == nil {
 				err = fmt.Errorf("event %s: %w", s.result.ID, s.err)
 			}
-			next++
 		}
+		done = append(done, sends...)
 	}
-	return acknowledged, err
+	return done, err
 }

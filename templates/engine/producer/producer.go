@@ -1,10 +1,11 @@
 // Package producer sends events to one topic, and tells the caller what became
-// of each: acknowledged, failed or unknown.
+// of each: acknowledged, spooled, failed or unknown.
 package producer
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
@@ -33,11 +34,24 @@ type Config struct {
 	DeliveryTimeout time.Duration
 }
 
+// A transport takes rounds of sends away, one at a time.
+type transport interface {
+	// send ends each of a round's sends, or marks it held. It reports whether the
+	// next round must be a single record again.
+	send(round []*send) (restart bool)
+	// abort makes send give up on Kafka, now and for good.
+	abort()
+	// aborted reports whether there is no use in calling send.
+	aborted() bool
+	// finish follows the last round.
+	finish() error
+}
+
 // Producer is safe for concurrent use.
 type Producer struct {
-	cfg    Config
-	log    *slog.Logger
-	sender *sender
+	cfg       Config
+	log       *slog.Logger
+	transport transport
 	// room is the buffer's free bytes. A small record is charged more than its
 	// size, so that this one limit bounds the number of records too.
 	room      *semaphore.Weighted
@@ -45,11 +59,12 @@ type Producer struct {
 	callbacks chan *send
 	finished  chan struct{} // closed after the last callback
 
-	mu     sync.Mutex
-	wake   *sync.Cond // the queue has grown, or closed is set
-	queue  queue
-	closed bool
-	left   int // sends that ended unacknowledged after closed was set
+	mu        sync.Mutex
+	wake      *sync.Cond // the queue has grown, or closed is set
+	queue     queue
+	closed    bool
+	left      int   // sends that ended with an error after closed was set
+	finishErr error // of the transport; set before finished is closed
 }
 
 // New returns a producer. It connects on the first send.
@@ -58,12 +73,16 @@ func New(cfg Config) (*Producer, error) {
 	if err != nil {
 		return nil, err
 	}
+	return start(cfg, sender), nil
+}
+
+func start(cfg Config, t transport) *Producer {
 	minWeight := int64(max(1, cfg.BufferBytes/cfg.BufferRecords))
 	capacity := int64(cfg.BufferBytes)
 	p := &Producer{
 		cfg:       cfg,
 		log:       cfg.Client.Log,
-		sender:    sender,
+		transport: t,
 		room:      semaphore.NewWeighted(capacity),
 		minWeight: minWeight,
 		callbacks: make(chan *send, capacity/minWeight),
@@ -73,11 +92,11 @@ func New(cfg Config) (*Producer, error) {
 	p.wake = sync.NewCond(&p.mu)
 	go p.sendRounds()
 	go p.runCallbacks()
-	return p, nil
+	return p
 }
 
 // Send sends an event and waits for its outcome. The error is nil only if the
-// event was acknowledged. If ctx ends once the event is accepted, the outcome
+// event was acknowledged or spooled. If ctx ends once the event is accepted, the outcome
 // is Unknown and the event stays on its way: withdrawing it would fail its
 // neighbours.
 func (p *Producer) Send(ctx context.Context, e event.Event) (Result, error) {
@@ -86,13 +105,14 @@ func (p *Producer) Send(ctx context.Context, e event.Event) (Result, error) {
 	s.inline = true
 	id := s.result.ID
 	if err := p.accept(ctx, s); err != nil {
+		s.result.Retryable = p.retryable(err)
 		return s.result, err
 	}
 	select {
 	case <-done:
 		return s.result, s.err
 	case <-ctx.Done():
-		return Result{ID: id, Outcome: Unknown, Partition: -1, Offset: -1}, ctx.Err()
+		return Result{ID: id, Outcome: Unknown, Retryable: true, Partition: -1, Offset: -1}, ctx.Err()
 	}
 }
 
@@ -110,7 +130,7 @@ func (p *Producer) SendAsync(ctx context.Context, e event.Event, done func(Resul
 
 // Close stops accepting events and waits for the queued ones until ctx ends,
 // when it gives up on the rest. Every callback is called either way. The error
-// counts the sends that were not acknowledged in the meantime.
+// counts the sends that failed or ended as unknown in the meantime.
 func (p *Producer) Close(ctx context.Context) error {
 	p.mu.Lock()
 	p.closed = true
@@ -120,7 +140,7 @@ func (p *Producer) Close(ctx context.Context) error {
 	select {
 	case <-p.finished:
 	case <-ctx.Done():
-		p.sender.abort()
+		p.transport.abort()
 		select {
 		case <-p.finished:
 		case <-time.After(time.Second):
@@ -128,9 +148,9 @@ func (p *Producer) Close(ctx context.Context) error {
 		}
 	}
 	if p.left > 0 {
-		return fmt.Errorf("closing the producer: %d sends were not acknowledged", p.left)
+		return errors.Join(fmt.Errorf("closing the producer: %d sends failed or are unknown", p.left), p.finishErr)
 	}
-	return nil
+	return p.finishErr
 }
 
 func (p *Producer) newSend(e event.Event, done func(Result, error)) *send {
@@ -142,7 +162,8 @@ func (p *Producer) newSend(e event.Event, done func(Result, error)) *send {
 	}
 	// An event that cannot be sent still takes its turn in the queue, so that it fails
 	// the ones behind it as any failure does.
-	if s.err = cmp.Or(err, event.CheckSize(s.record, p.cfg.MaxRecordBytes)); s.err != nil {
+	if err = cmp.Or(err, event.CheckSize(s.record, p.cfg.MaxRecordBytes)); err != nil {
+		s.err = fmt.Errorf("%w: %w", ErrInvalid, err)
 		s.record = event.Event{Key: e.Key}.Record(p.cfg.Topic)
 	}
 	s.weight = min(max(int64(event.Size(s.record)), p.minWeight), int64(p.cfg.BufferBytes))
@@ -231,7 +252,13 @@ func (p *Producer) deliver(s *send) {
 	p.call(s)
 }
 
+func (p *Producer) retryable(err error) bool {
+	stopped := p.cfg.Order == Total || p.cfg.KeepFailing
+	return err != nil && !refused(err) && !errors.Is(err, ErrClosed) && (!stopped || !errors.Is(err, ErrBehindFailure))
+}
+
 func (p *Producer) call(s *send) {
+	s.result.Retryable = p.retryable(s.err)
 	defer func() {
 		if v := recover(); v != nil {
 			p.log.Error("send callback panicked", "id", s.result.ID, "panic", v, "stack", string(debug.Stack()))

@@ -90,7 +90,7 @@ func (f *fixture) outcomes(n int) map[string]ending {
 	brokertest.Eventually(f.t, "the callbacks", func() bool { return f.ended.Len() >= n })
 	byID := make(map[string]ending)
 	for _, e := range f.ended.All() {
-		if _, twice := byID[e.ID]; twice || (e.err == nil) != (e.Outcome == producer.Acknowledged) {
+		if _, twice := byID[e.ID]; twice || (e.err == nil) != (e.Outcome == producer.Acknowledged || e.Outcome == producer.Spooled) {
 			f.t.Errorf("called back twice or wrongly: %+v", e)
 		}
 		byID[e.ID] = e

@@ -33,6 +33,8 @@ type send struct {
 	accepted time.Time
 	result   Result
 	err      error
+	placed   bool   // the client has chosen its partition
+	held     error  // why the transport has handed it back for later
 	closes   string // the lane that its failure closed
 	done     func(Result, error)
 	inline   bool // done cannot block, so it need not wait behind callbacks

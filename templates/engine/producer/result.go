@@ -2,6 +2,7 @@ package producer
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 )
@@ -10,8 +11,10 @@ import (
 type Outcome string
 
 const (
-	// Acknowledged means that every in-sync replica has the event.
+	// Acknowledged means that the brokers have confirmed the event.
 	Acknowledged Outcome = "acknowledged"
+	// Spooled means that the event is stored durably, and will be sent.
+	Spooled Outcome = "spooled"
 	// Failed means that the event is not in the topic, and never will be.
 	Failed Outcome = "failed"
 	// Unknown means that the event may or may not be in the topic. Send it
@@ -19,11 +22,14 @@ const (
 	Unknown Outcome = "unknown"
 )
 
-// Result describes the end of a send. It comes with an error unless its
-// Outcome is Acknowledged.
+// Result describes the end of a send. It comes with an error if its Outcome is
+// Failed or Unknown.
 type Result struct {
 	ID      string
 	Outcome Outcome
+	// Retryable says, after an error, that the same send may succeed later.
+	// Otherwise the event or a setting has to change first.
+	Retryable bool
 	// Partition and Offset locate an acknowledged event, and are otherwise -1.
 	Partition int32
 	Offset    int64
@@ -35,6 +41,7 @@ var (
 	ErrBufferFull    = errors.New("the send buffer stayed full")
 	ErrExpired       = errors.New("the event waited for longer than producer.delivery_timeout")
 	ErrBehindFailure = errors.New("not sent, as it would overtake an earlier event that was not acknowledged")
+	ErrInvalid       = errors.New("the event cannot be sent")
 )
 
 // badBatch reports whether a broker refused a batch for what is in it. The
@@ -45,11 +52,19 @@ func badBatch(err error) bool {
 		errors.Is(err, kerr.InvalidRecord)
 }
 
-// refused reports whether err proves that a record was not written. Timeouts
-// and NOT_ENOUGH_REPLICAS do not: each can follow a write whose reply was lost.
+// badEvent reports whether err is the event's own fault.
+func badEvent(err error) bool {
+	return badBatch(err) || errors.Is(err, ErrInvalid) ||
+		strings.Contains(err.Error(), "invalid record partitioning choice") // the client has no type for it
+}
+
+// refused reports whether err proves that a record was not written, and would
+// not be next time. Timeouts and NOT_ENOUGH_REPLICAS prove neither: each can
+// follow a write whose reply was lost.
 func refused(err error) bool {
-	return badBatch(err) ||
+	return badEvent(err) ||
 		errors.Is(err, kerr.TopicAuthorizationFailed) ||
+		errors.Is(err, kerr.ClusterAuthorizationFailed) ||
 		errors.Is(err, kerr.InvalidTopicException) ||
 		errors.Is(err, kerr.InvalidTimestamp)
 }

@@ -1,6 +1,13 @@
 package producer
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// errHeld is what a transport gives a send that is to wait in the queue.
+var errHeld = errors.New("held")
 
 // sendRounds sends the queue a round at a time: buffer, flush, read every
 // result, and only then take more.
@@ -11,7 +18,7 @@ import "time"
 // the others, for at most the delivery timeout.
 func (p *Producer) sendRounds() {
 	defer close(p.callbacks)
-	defer p.sender.abort()
+	defer func() { p.finishErr = p.transport.finish() }()
 
 	// The first round is one record: until the client has the topic's
 	// metadata, it starts sending while it is still buffering.
@@ -26,13 +33,14 @@ func (p *Producer) sendRounds() {
 		if len(round) == 0 {
 			continue
 		}
-		if recreated := p.sender.send(round); recreated {
-			size = 1
-		}
+		restart := p.transport.send(round)
 		ended, split := p.settle(round)
-		if split {
+		switch {
+		case restart:
+			size = 1
+		case split:
 			size = max(1, len(round)/2)
-		} else if round[0].err == nil {
+		case round[0].err == nil:
 			size = min(2*size, largest)
 		}
 		p.report(ended)
@@ -57,8 +65,10 @@ func (p *Producer) nextRound(size int) (round, ended []*send, open bool) {
 		switch {
 		case s.err != nil:
 			return s.err
-		case p.sender.aborted():
+		case p.transport.aborted():
 			return ErrClosed
+		case s.accepted.Before(expired) && s.held != nil:
+			return fmt.Errorf("%w: %w", ErrExpired, s.held)
 		case s.accepted.Before(expired):
 			return ErrExpired
 		}
@@ -84,17 +94,21 @@ func (p *Producer) nextRound(size int) (round, ended []*send, open bool) {
 
 // settle returns the sends of a round that have ended. Those of a batch that a
 // broker refused go back in the queue, and split is true: smaller rounds will
-// find the record at fault and spare the others.
+// find the record at fault and spare the others. Held ones go back too.
 func (p *Producer) settle(round []*send) (ended []*send, split bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	ended = make([]*send, 0, len(round))
 	var again []*send
 	for _, s := range round {
-		if len(round) > 1 && badBatch(s.err) && s.result.Outcome == Failed && p.queue.blocked(s) == nil {
-			s.err = nil
+		innocent := len(round) > 1 && badBatch(s.err) && s.result.Outcome == Failed
+		if (innocent || errors.Is(s.err, errHeld)) && p.queue.blocked(s) == nil {
+			s.err, split = nil, split || innocent
 			again = append(again, s)
 			continue
+		}
+		if errors.Is(s.err, errHeld) {
+			s.err = p.queue.blocked(s)
 		}
 		if s.err != nil {
 			p.queue.failed(s)
@@ -104,5 +118,5 @@ func (p *Producer) settle(round []*send) (ended []*send, split bool) {
 	if len(again) > 0 {
 		p.queue.putBack(again)
 	}
-	return ended, len(again) > 0
+	return ended, split
 }

@@ -15,11 +15,11 @@ import (
 	"github.com/kgen/kgen/templates/engine/event"
 )
 
-// sender owns the client.
+// sender is the transport that owns a Kafka client.
 type sender struct {
 	client *kgo.Client
 	ctx    context.Context
-	abort  context.CancelFunc
+	cancel context.CancelFunc
 	codec  kgo.Compressor
 	log    *slog.Logger
 
@@ -29,12 +29,12 @@ type sender struct {
 }
 
 func newSender(cfg Config) (*sender, error) {
-	codec, err := kgo.DefaultCompressor(kgo.Lz4Compression())
+	codec, err := kgo.DefaultCompressor(cfg.Client.Writes.Compression)
 	if err != nil {
 		return nil, err
 	}
 	s := &sender{codec: codec, log: cfg.Client.Log, batches: make(map[uint64]bool)}
-	s.ctx, s.abort = context.WithCancel(context.Background())
+	s.ctx, s.cancel = context.WithCancel(context.Background())
 	request := min(max(cfg.DeliveryTimeout/3, time.Second), 10*time.Second)
 	cl, err := cfg.Client.New(
 		kgo.WithContext(s.ctx),
@@ -43,7 +43,6 @@ func newSender(cfg Config) (*sender, error) {
 		kgo.MaxBufferedRecords(cfg.BufferRecords),
 		kgo.MaxBufferedBytes(0), // the producer's own buffer is the limit
 		kgo.ProducerBatchMaxBytes(int32(cfg.MaxRecordBytes+event.BatchOverhead)),
-		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as the Java client
 		kgo.RecordDeliveryTimeout(cfg.DeliveryTimeout),
 		kgo.ProduceRequestTimeout(request),
 		kgo.RequestTimeoutOverhead(request),
@@ -72,9 +71,10 @@ func (s *sender) send(round []*send) (recreated bool) {
 		// A copy, as the client leaves a timestamp on the record and would
 		// count a later round's timeout from it.
 		record := *sd.record
+		record.Partition = -1 // until the client has chosen one
 		s.client.Produce(context.Background(), &record, func(r *kgo.Record, err error) {
 			defer pending.Done()
-			if sd.err = err; err == nil {
+			if sd.err, sd.placed = err, r.Partition >= 0; err == nil {
 				sd.result = Result{ID: sd.result.ID, Outcome: Acknowledged, Partition: r.Partition, Offset: r.Offset}
 			}
 		})
@@ -92,7 +92,7 @@ func (s *sender) send(round []*send) (recreated bool) {
 			continue
 		}
 		// A refusal of the second try says nothing about the first.
-		if wrote && (resent || !refused(sd.err)) {
+		if wrote && sd.placed && (resent || !refused(sd.err)) {
 			sd.result.Outcome = Unknown
 		}
 		recreated = recreated || client.ForgetIfRecreated(s.client, s.log, sd.record.Topic, sd.err)
@@ -112,7 +112,17 @@ func (s *sender) Compress(dst *bytes.Buffer, src []byte, flags ...kgo.CompressFl
 	s.resent = s.resent || s.batches[hash]
 	s.batches[hash] = true
 	s.mu.Unlock()
+	if s.codec == nil {
+		return src, kgo.CodecNone
+	}
 	return s.codec.Compress(dst, src, flags...)
 }
 
+func (s *sender) abort() { s.cancel() }
+
 func (s *sender) aborted() bool { return s.ctx.Err() != nil }
+
+func (s *sender) finish() error {
+	s.abort()
+	return nil
+}

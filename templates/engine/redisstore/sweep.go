@@ -12,6 +12,11 @@ import (
 // handled is the sorted set of finished ids, scored by when they finished.
 func (s *Store) handled() string { return s.key("handled") }
 
+// luaNow sets now to the server's clock, in Unix milliseconds.
+const luaNow = `local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+`
+
 // KEYS: handled. ARGV: age, limit.
 var sweepScript = redis.NewScript(luaNow + `
 local old = math.min(redis.call('ZCOUNT', KEYS[1], '-inf', now - ARGV[1]), tonumber(ARGV[2]))

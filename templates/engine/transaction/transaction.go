@@ -68,7 +68,6 @@ func (cfg Config) open(ctx context.Context) (*member, error) {
 		kgo.MaxVersions(versions),
 		kgo.TransactionalID(cfg.ID),
 		kgo.TransactionTimeout(cfg.Timeout),
-		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as the Java client
 		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
 			if topic == cfg.OutputTopic {
 				return int32(cfg.MaxRecordBytes + event.BatchOverhead)

@@ -1,0 +1,29 @@
+package event
+
+import (
+	"encoding/base64"
+	"unicode/utf8"
+)
+
+// Listed is a key and a value as a listing shows them: as text where they are
+// text, and otherwise in base64.
+type Listed struct {
+	Key         *string `json:"key"`
+	KeyBase64   string  `json:"key_base64,omitempty"`
+	Value       *string `json:"value"`
+	ValueBase64 string  `json:"value_base64,omitempty"`
+}
+
+// List prepares a key and a value for a listing.
+func List(key, value []byte) (l Listed) {
+	l.Key, l.KeyBase64 = textOrBase64(key)
+	l.Value, l.ValueBase64 = textOrBase64(value)
+	return l
+}
+
+func textOrBase64(b []byte) (*string, string) {
+	if b == nil || !utf8.Valid(b) {
+		return nil, base64.StdEncoding.EncodeToString(b)
+	}
+	return new(string(b)), ""
+}

@@ -1,0 +1,40 @@
+package partition
+
+import (
+	"log/slog"
+	"runtime/debug"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Func returns the partition of a key, from 0 to partitions-1. It gets only the
+// key, as a key keeps its order only by always going to the same partition.
+type Func func(key []byte, partitions int) int
+
+// Custom places the records of one topic by choose. If that panics or answers
+// out of range, the record fails. Those of other topics go by their key's hash.
+func Custom(topic string, choose Func, log *slog.Logger) kgo.Partitioner {
+	return custom{topic, kgo.BasicConsistentPartitioner(func(string) func(*kgo.Record, int) int {
+		return func(r *kgo.Record, partitions int) (chosen int) {
+			defer func() { // it may run on one of the client's own goroutines
+				if v := recover(); v != nil {
+					log.Error("the partition function panicked", "panic", v, "stack", string(debug.Stack()))
+					chosen = -1
+				}
+			}()
+			return choose(r.Key, partitions)
+		}
+	})}
+}
+
+type custom struct {
+	topic string
+	own   kgo.Partitioner
+}
+
+func (c custom) ForTopic(topic string) kgo.TopicPartitioner {
+	if topic == c.topic {
+		return c.own.ForTopic(topic)
+	}
+	return kgo.StickyKeyPartitioner(nil).ForTopic(topic)
+}
