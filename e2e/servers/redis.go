@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"net"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 
 	"github.com/redis/go-redis/v9"
@@ -21,7 +23,7 @@ func StartRedis(ctx context.Context, options ...string) (*Store, error) {
 		s.URL = "redis://" + s.addr() + "/0"
 		s.command = func() *exec.Cmd {
 			return exec.Command(program, slices.Concat([]string{"--bind", s.host, "--port", s.port,
-				"--save", "", "--appendonly", "yes", "--appendfsync", "always"}, options)...)
+				"--save", "", "--appendonly", "yes", "--appendfsync", "always", "--aclfile", "users.acl"}, options)...)
 		}
 		s.ping = func(ctx context.Context) error {
 			// The client would log each refused connection.
@@ -32,7 +34,8 @@ func StartRedis(ctx context.Context, options ...string) (*Store, error) {
 			client := redis.NewClient(&redis.Options{Addr: s.addr()})
 			return errors.Join(conn.Close(), client.Ping(ctx).Err(), client.Close())
 		}
-		return nil
+		// ACL SAVE writes here, so that users outlive a restart.
+		return os.WriteFile(filepath.Join(s.dir, "users.acl"), nil, 0o600)
 	})
 }
 

@@ -119,5 +119,6 @@ func (r *Rig) CreateUser(name, password string) {
 		r.Exec(fmt.Sprintf("CREATE USER %[1]s IDENTIFIED BY '%[2]s'; GRANT ALL ON *.* TO %[1]s", name, password))
 	case "redis":
 		r.must(r.store.redis.ACLSetUser(r.t.Context(), name, "on", ">"+password, "~*", "+@all").Err(), "create a user")
+		r.must(r.store.redis.Do(r.t.Context(), "ACL", "SAVE").Err(), "save the user")
 	}
 }
