@@ -137,8 +137,9 @@ func (b *Builder) build(ctx context.Context, p Project) (string, error) {
 		}
 	}
 	binary := filepath.Join(b.dir, "bin", p.Name)
-	// Leaving out debug information halves the time to link.
-	return binary, run(ctx, dir, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/"+service)
+	// Leaving out debug information halves the time to link, and leaving out
+	// inlining halves the time to compile a project that uses go-redis.
+	return binary, run(ctx, dir, "go", "build", "-buildvcs=false", "-gcflags="+module+"/...=-l -dwarf=false", "-ldflags=-s -w", "-o", binary, "./cmd/"+service)
 }
 
 func addProbe(dir string, p Project) error {
