@@ -51,6 +51,12 @@ limits:
     text: Anything else that the handler does, such as an email or an HTTP call, may happen more than once.
   - when: {atomic: true, dedupe: [postgres, mysql, sqlite]}
     text: Records may share a database transaction. After a rollback they run again singly, so the handler can run again even without a crash.
+  - when: {atomic: true, dedupe: [postgres, mysql]}
+    text: The handler must not end its transaction. In MySQL, DDL does, and so does a procedure that commits.
+  - when: {leased: true, dedupe: sqlite}
+    text: Leases are renewed through SQLite's one connection, so a handler that holds it for longer than ${dedupe.lease} loses its lease and runs again.
+  - when: {versioned: true}
+    text: A record that `Decode` ignores does not advance its key. If it has a version, that is a gap for ever, so ignore it in the handler instead.
   - when: {atomic: true, dedupe: redis}
     text: Only the queued commands happen once. What the handler reads beforehand is not locked, and may have changed by the time they run.
   - when: {atomic: true, dedupe: redis}
@@ -70,7 +76,7 @@ limits:
     text: Only Kafka's redelivery of a record is caught. An event that a producer or an outbox sends twice has two offsets, and takes effect twice.
   - when: {keeps-ids: true}
     brief: true
-    text: Ids expire in the background after ${dedupe.retention}, so a resend later than that takes effect again.
+    text: Ids expire in the background after ${dedupe.retention}, so a repeat that is read later than that takes effect again, even one that was sent in time.
   - when: {keeps-ids: true, dedupe: redis}
     text: Redis removes ids by age alone. A service that was down for longer than ${dedupe.retention} can repeat the work that it had done since its last commit.
   - when: {role: processor, id-from: key, keeps-ids: false}

@@ -14,6 +14,7 @@ import (
 	"github.com/kgen/kgen/templates/engine/consumer"
 	"github.com/kgen/kgen/templates/engine/redisstore"
 	"github.com/kgen/kgen/templates/engine/sqldb"
+	"github.com/kgen/kgen/templates/engine/sqlstore"
 )
 
 func TestConcurrentMigrationsApplyEachFileOnce(t *testing.T) {
@@ -165,7 +166,7 @@ func TestBadURLNamesTheVariableAndNoSecret(t *testing.T) {
 	defer cancel()
 	for name, locations := range map[string][]string{
 		"sqlite":   {"", "postgres://u:hunter2@localhost/db", "sqlite:", "sqlite::memory:", "sqlite:" + t.TempDir() + "/no/such/folder.db"},
-		"postgres": {"sqlite:a.db", "postgres://u:hunter2@localhost:port/db", "postgres://u:hunter2%zz@localhost/db"},
+		"postgres": {"sqlite:a.db", "postgres://u:hunter2@localhost:port/db", "postgres://u:hunter2%zz@localhost/db", "postgres://u:p@hunter2@localhost/db"},
 		"mysql":    {"u:hunter2@tcp(localhost)/db", "mysql://u:hunter2@localhost", "mysql://u:hunter2@localhost/db?timeout=hunter2"},
 	} {
 		for _, location := range locations {
@@ -177,4 +178,61 @@ func TestBadURLNamesTheVariableAndNoSecret(t *testing.T) {
 		_, err := redisstore.Open(ctx, location, "g", quiet)
 		wantRefusal("REDIS_URL", location, err)
 	}
+}
+
+// crowd runs n effects at once, so that they share transactions.
+func crowd(t *testing.T, db database, n int, run func(ids *sqlstore.IDs, id string)) {
+	ids := db.ids("g")
+	var all sync.WaitGroup
+	for i := range n {
+		all.Go(func() { run(ids, fmt.Sprint(i)) })
+	}
+	all.Wait()
+}
+
+func TestInterruptedEffectIsNotCommitted(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, db database) {
+		crowd(t, db, 40, func(ids *sqlstore.IDs, id string) {
+			ctx, abandon := context.WithCancel(t.Context())
+			defer abandon()
+			_ = ids.Once(ctx, attempt(id), func(ctx context.Context, tx sqldb.Tx) error {
+				err := db.effect("half", nil)(ctx, tx)
+				abandon()
+				return err
+			})
+		})
+		checkCounts(t, db.effects(t), map[string]int{})
+	})
+}
+
+func TestHandlerThatCommitsCostsItsNeighboursNothing(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, db database) {
+		if db.name != "mysql" {
+			return // elsewhere, DDL takes part in the transaction
+		}
+		crowd(t, db, 40, func(ids *sqlstore.IDs, id string) {
+			a := attempt(id)
+			untilDone(t, a, func() error {
+				return ids.Once(t.Context(), a, func(ctx context.Context, tx sqldb.Tx) error {
+					if strings.HasSuffix(id, "5") {
+						_, err := tx.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS other (n integer)`)
+						return err
+					}
+					return db.effect("neighbour", nil)(ctx, tx)
+				})
+			})
+		})
+		checkCounts(t, db.effects(t), map[string]int{"neighbour": 36})
+	})
+}
+
+func TestOptionThatTheServerRefusesStopsTheStart(t *testing.T) {
+	eachEmptyDatabase(t, func(t *testing.T, db database) {
+		ctx, cancel := context.WithTimeout(t.Context(), brokertest.Patience)
+		defer cancel()
+		location, _, _ := strings.Cut(db.url, "?")
+		if _, err := sqldb.Open(ctx, sqldb.Config{Dialect: db.Dialect, URL: location + "?no_such_option=1", Log: quiet}); err == nil || ctx.Err() != nil {
+			t.Errorf("Open = %v, want a prompt refusal", err)
+		}
+	})
 }

@@ -196,11 +196,11 @@ func (db database) effects(t *testing.T) []string {
 }
 
 func (db database) ids(group string) *sqlstore.IDs {
-	insert := sqlstore.InsertEach
+	s := sqlstore.Store{DB: db.DB, Group: group, Log: quiet}
 	if db.name == "postgres" {
-		insert = sqlstore.InsertAll
+		return sqlstore.NewPostgresIDs(s)
 	}
-	return sqlstore.NewIDs(sqlstore.Store{DB: db.DB, Group: group, Log: quiet}, insert)
+	return sqlstore.NewIDs(s)
 }
 
 func sqlStore(t *testing.T, db database, group string) store {

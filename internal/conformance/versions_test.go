@@ -22,8 +22,9 @@ import (
 // versioned is a service's step. A record's value is its version.
 type versioned struct {
 	store
-	failing map[string]error // by version
-	letters brokertest.List[string]
+	maxAttempts int
+	failing     map[string]error // by version
+	letters     brokertest.List[string]
 }
 
 func version(n int64) *consumer.Attempt {
@@ -33,7 +34,7 @@ func version(n int64) *consumer.Attempt {
 }
 
 func (v *versioned) step(ctx context.Context, a *consumer.Attempt) error {
-	policy := deadletter.Policy{Log: quiet, Store: func(_ context.Context, _ *consumer.Attempt, letter *kgo.Record) error {
+	policy := deadletter.Policy{Log: quiet, MaxAttempts: v.maxAttempts, Store: func(_ context.Context, _ *consumer.Attempt, letter *kgo.Record) error {
 		v.letters.Add(string(letter.Value))
 		return nil
 	}}
@@ -157,4 +158,20 @@ func TestParkedRecordKeepsEveryByte(t *testing.T) {
 	if _, err := dedupe.Unpack([]byte(`{"format":2}`)); err == nil {
 		t.Error("a newer format was read")
 	}
+}
+
+func TestParkedRecordHasItsOwnAttempts(t *testing.T) {
+	eachStore(t, func(t *testing.T, s store) {
+		v := &versioned{store: s, maxAttempts: 3, failing: map[string]error{"2": errHandler}}
+		v.deliver(t, 2)
+		trigger := version(1)
+		trigger.Number = 3
+		tries := 1
+		for ; v.step(t.Context(), trigger) != nil && tries < 10; tries++ {
+			v.want(t, "1")
+		}
+		if got := v.letters.All(); tries != 3 || !slices.Equal(got, []string{"2"}) {
+			t.Errorf("dead letters %v after %d tries, want version 2 after 3", got, tries)
+		}
+	})
 }

@@ -24,6 +24,9 @@ type Attempt struct {
 	// Failure is where a Step notes that it has given up on the record, while
 	// it may still need more tries to dispose of it.
 	Failure error
+	// Behind is for a Step that has finished this record, and goes on to others
+	// that must be done before it is committed: the one that it has got to.
+	Behind *Attempt
 	// Outputs, left by a try that succeeds, are passed to the commit that
 	// covers the record.
 	Outputs []*kgo.Record

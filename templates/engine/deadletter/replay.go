@@ -70,10 +70,10 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 			foreign.Add(1)
 			return nil
 		}
-		inner := consumer.Attempt{Record: r, Read: a.Read, Number: a.Number, Failure: a.Failure}
+		inner := consumer.Attempt{Record: r, Read: a.Read, Number: a.Number, Failure: a.Failure, Behind: a.Behind}
 		copy(inner.TopicID[:], event.Headers(a.Record.Headers).Get(headerTopicID))
 		err = step(ctx, &inner)
-		a.Failure, a.Outputs = inner.Failure, inner.Outputs
+		a.Failure, a.Behind, a.Outputs = inner.Failure, inner.Behind, inner.Outputs
 		switch {
 		case err != nil:
 		case a.Failure != nil:

@@ -77,6 +77,8 @@ func (l Leased) Run(ctx context.Context, a *consumer.Attempt, work func(context.
 	case state == Held:
 		// Its holder may have crashed: to skip the record would lose it.
 		return consumer.Outage(errHeld)
+	case time.Since(asked) >= l.Length: // this process was frozen
+		return consumer.Outage(lease.ErrLost)
 	}
 
 	held, stop := lease.Keep(ctx, asked, l.Length, func(ctx context.Context) (bool, error) { return l.Store.Renew(ctx, claim) })

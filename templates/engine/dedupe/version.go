@@ -43,35 +43,48 @@ type Parking interface {
 // after a crash it is read again, and they get their turn again.
 func Unparking(store Parking, step consumer.Step) consumer.Step {
 	return func(ctx context.Context, a *consumer.Attempt) error {
-		if err := step(ctx, a); err != nil || a.Failure != nil || a.Record.Key == nil {
-			return err
+		if a.Behind == nil {
+			if err := step(ctx, a); err != nil || a.Record.Key == nil {
+				return err
+			}
+			a.Behind = a
 		}
-		// The tries of the parked record are counted as this record's.
-		for number := a.Number; ; number = 1 {
-			version, data, err := nextParked(ctx, store, a.Record.Key)
-			if err != nil || data == nil {
-				return consumer.Outage(err)
-			}
-			parked, err := Unpack(data)
-			if err != nil {
-				return consumer.Outage(err)
-			}
-			parked.Number = number
-			if err := step(ctx, parked); err != nil {
-				return fmt.Errorf("parked version %d, from %d:%d: %w", version, parked.Record.Partition, parked.Record.Offset, err)
-			}
-			// It is applied, or has failed for good.
-			if err := store.Unpark(ctx, a.Record.Key, version); err != nil {
-				return consumer.Outage(err)
+		for {
+			if more, err := unparkNext(ctx, store, step, a); err != nil || !more {
+				return consumer.Outage(err) // it is not this record's fault
 			}
 		}
 	}
 }
 
-func nextParked(ctx context.Context, store Parking, key []byte) (int64, []byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+func unparkNext(ctx context.Context, store Parking, step consumer.Step, a *consumer.Attempt) (more bool, err error) {
+	finding, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	return store.NextParked(ctx, key)
+	version, data, err := store.NextParked(finding, a.Record.Key)
+	if err != nil || data == nil {
+		return false, err
+	}
+	parked, err := Unpack(data)
+	if err != nil {
+		return false, err
+	}
+	r := parked.Record
+	if last := a.Behind; last != a && last.Record.Partition == r.Partition && last.Record.Offset == r.Offset {
+		parked = last // with its tries so far
+	}
+	a.Behind = parked
+	if err := step(ctx, parked); err != nil {
+		if !consumer.IsOutage(err) {
+			parked.Number++
+		}
+		return false, fmt.Errorf("parked version %d, from %d:%d: %w", version, r.Partition, r.Offset, err)
+	}
+
+	// It is applied, or has failed for good.
+	a.Behind = a
+	removing, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	return true, store.Unpark(removing, a.Record.Key, version)
 }
 
 // parkedFormat is the version of a parked record's encoding.

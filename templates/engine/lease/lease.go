@@ -24,7 +24,10 @@ func Keep(ctx context.Context, asked time.Time, length time.Duration, renew func
 		defer close(done)
 		for client.Sleep(held, length/4) {
 			asked := time.Now()
-			if ours, err := renew(held); err == nil && ours {
+			renewing, cancel := context.WithTimeout(held, length/3) // leaves time for another try
+			ours, err := renew(renewing)
+			cancel()
+			if err == nil && ours {
 				expiry.Reset(time.Until(asked.Add(length)))
 			} else if err == nil {
 				lose(ErrLost)

@@ -42,8 +42,7 @@ type header struct {
 // that, two transactions could commit in the opposite order to their numbers,
 // and the relay would send a key's events in neither order for sure.
 func (o Outbox) Enqueue(ctx context.Context, tx sqldb.Tx, events ...event.Event) ([]string, error) {
-	switch tx.(type) {
-	case *sql.DB, *sql.Conn:
+	if _, isTx := tx.(interface{ Rollback() error }); !isTx {
 		return nil, fmt.Errorf("%w: pass a transaction, not the database itself", ErrRefused)
 	}
 	events = slices.Clone(events)

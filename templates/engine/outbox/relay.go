@@ -86,8 +86,12 @@ func (r Relay) relay(ctx context.Context) {
 	// repeats nothing.
 	finishing, cancel := client.Outlive(ctx, time.Second)
 	defer cancel()
-	for ctx.Err() == nil {
-		switch sent, err := r.sendBatch(finishing); {
+	for limit := batchRows; ctx.Err() == nil; {
+		sent, err := r.sendBatch(finishing, limit)
+		if limit = batchRows; err == nil && sent > 0 {
+			limit = min(batchRows, 4*sent) // of large rows, few fit in a batch
+		}
+		switch {
 		case err != nil && ctx.Err() == nil:
 			r.Log.Error("the outbox is held up", "topic", r.Topic, "error", err)
 			client.Sleep(ctx, time.Second)
@@ -97,8 +101,8 @@ func (r Relay) relay(ctx context.Context) {
 	}
 }
 
-func (r Relay) sendBatch(ctx context.Context) (sent int, err error) {
-	seqs, events, err := r.oldest(ctx)
+func (r Relay) sendBatch(ctx context.Context, limit int) (sent int, err error) {
+	seqs, events, err := r.oldest(ctx, limit)
 	if err != nil {
 		return 0, fmt.Errorf("reading the outbox: %w", err)
 	}
@@ -117,11 +121,11 @@ func (r Relay) sendBatch(ctx context.Context) (sent int, err error) {
 	return len(done), err
 }
 
-func (r Relay) oldest(ctx context.Context) (seqs []int64, events []event.Event, err error) {
+func (r Relay) oldest(ctx context.Context, limit int) (seqs []int64, events []event.Event, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	rows, err := r.DB.Pool.QueryContext(ctx, r.DB.Bind(`
-		SELECT seq, id, record_key, payload, headers FROM kgen_outbox WHERE aggregatetype = ? ORDER BY seq LIMIT ?`), r.Topic, batchRows)
+		SELECT seq, id, record_key, payload, headers FROM kgen_outbox WHERE aggregatetype = ? ORDER BY seq LIMIT ?`), r.Topic, limit)
 	if err != nil {
 		return nil, nil, err
 	}

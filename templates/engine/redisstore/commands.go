@@ -2,8 +2,11 @@ package redisstore
 
 import (
 	"context"
+	"encoding"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -82,6 +85,9 @@ func (s *Store) apply(ctx context.Context, a *consumer.Attempt, effect Effect, s
 		if len(command) == 0 || len(command) > maxArguments {
 			return consumer.Permanent(fmt.Errorf("a command has %d words, and must have 1 to %d", len(command), maxArguments))
 		}
+		if i := slices.IndexFunc(command, unsendable); i >= 0 {
+			return consumer.Permanent(fmt.Errorf("%v: Redis takes no argument of type %T", command[0], command[i]))
+		}
 		args = append(append(args, len(command)), command...)
 	}
 
@@ -99,4 +105,15 @@ func (s *Store) apply(ctx context.Context, a *consumer.Attempt, effect Effect, s
 		return consumer.Outage(err)
 	}
 	return nil
+}
+
+// unsendable finds now what the client would refuse later, when that could not
+// be told from an outage.
+func unsendable(arg any) bool {
+	switch arg.(type) {
+	case nil, string, []byte, bool, float32, float64, time.Duration, encoding.BinaryMarshaler,
+		int, int8, int16, int32, int64, uint, uint8, uint16, uint32, uint64:
+		return false
+	}
+	return true
 }

@@ -4,11 +4,13 @@ package sqldb
 
 import (
 	"context"
+	"crypto/tls"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -40,8 +42,11 @@ type Dialect struct {
 
 	numbered  bool // placeholders are $1, $2 and not ?
 	oneWriter bool
-	// connector does not connect. Its errors never repeat the URL.
-	connector func(url string) (driver.Connector, error)
+	// connector does not connect. Its errors never repeat the URL. A limit above
+	// zero is for a driver whose commit heeds no context.
+	connector func(url string, limit time.Duration) (driver.Connector, error)
+	// setUp are statements for each connection of the engine's own.
+	setUp []string
 	// guard returns the statements that set up a connection for Transact.
 	guard func(idle time.Duration) []string
 	// lend, if set, is for a database that rolls back by itself and then goes on
@@ -86,7 +91,7 @@ func Placeholders(n int) string { return strings.TrimSuffix(strings.Repeat("?,",
 type Config struct {
 	Dialect *Dialect
 	URL     string
-	// Connections is the size of each of the two pools.
+	// Connections is the size of each pool.
 	Connections int
 	// Idle is the longest pause between two statements of Transact. After it,
 	// the database ends the transaction, so that the locks of a frozen instance
@@ -98,7 +103,10 @@ type Config struct {
 // DB is a database.
 type DB struct {
 	*Dialect
-	// Pool is for everything but Transact, whose connections are set up apart.
+	// Team is for the team's code. The engine has pools of its own, so that busy
+	// handlers cannot keep a lease from being renewed.
+	Team *sql.DB
+	// Pool is for the engine's single statements.
 	Pool    *sql.DB
 	guarded *sql.DB
 	idle    time.Duration
@@ -109,26 +117,29 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	if cfg.URL == "" {
 		return nil, errors.New("DATABASE_URL is not set: see README.md for its form")
 	}
-	connector, err := cfg.Dialect.connector(cfg.URL)
+	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second)}
+	connector, err := db.connector(cfg.URL, 0)
 	if err != nil {
 		return nil, fmt.Errorf("DATABASE_URL: %w", err)
 	}
-	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second)}
+	limited, _ := db.connector(cfg.URL, db.txTimeout()) // the same URL
 	if db.oneWriter {
 		db.Pool = newPool(connector, 1) // the others queue here, not in the database
-		db.guarded = db.Pool
+		db.Team, db.guarded = db.Pool, db.Pool
 	} else {
-		db.Pool = newPool(connector, cfg.Connections)
-		db.guarded = newPool(prepared{connector, db.guard(db.idle)}, cfg.Connections)
+		db.Team = newPool(connector, cfg.Connections)
+		db.Pool = newPool(prepared{connector, db.setUp}, cfg.Connections)
+		db.guarded = newPool(prepared{limited, slices.Concat(db.setUp, db.guard(db.idle))}, cfg.Connections)
 		db.guarded.SetConnMaxIdleTime(db.idle / 2)
 	}
 
 	for {
-		err := ping(ctx, db.Pool)
+		err := ping(ctx, db.Team)
 		if err == nil {
 			return db, nil
 		}
-		if !db.misconfigured(err) && ctx.Err() == nil {
+		_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+		if !badCertificate && !db.misconfigured(err) && ctx.Err() == nil {
 			cfg.Log.Warn("waiting for the database of DATABASE_URL", "error", err)
 			if client.Sleep(ctx, 2*time.Second) {
 				continue
@@ -141,8 +152,11 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 // Writers is how many transactions can be open at once.
 func (db *DB) Writers() int { return db.guarded.Stats().MaxOpenConnections }
 
+// txTimeout bounds Transact, so that a silent network cannot hold it.
+func (db *DB) txTimeout() time.Duration { return db.idle + 15*time.Second }
+
 // Close closes the pools.
-func (db *DB) Close() error { return errors.Join(db.Pool.Close(), db.guarded.Close()) }
+func (db *DB) Close() error { return errors.Join(db.Team.Close(), db.Pool.Close(), db.guarded.Close()) }
 
 func newPool(connector driver.Connector, size int) *sql.DB {
 	pool := sql.OpenDB(connector)

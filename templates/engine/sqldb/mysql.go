@@ -25,11 +25,11 @@ var MySQL = &Dialect{
 	LockKey:   `INSERT INTO kgen_outbox_locks (slot) VALUES (?) ON DUPLICATE KEY UPDATE slot = slot`,
 
 	connector: mysqlConnector,
+	// Whatever the server's defaults: no dirty reads, and no gap locks, which
+	// would deadlock neighbours.
+	setUp: []string{`SET autocommit = 1`, `SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED`},
 	guard: func(idle time.Duration) []string {
-		return []string{
-			fmt.Sprintf(`SET autocommit = 0, wait_timeout = %d`, int(idle.Seconds())+1),
-			`SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED`, // without gap locks, which deadlock neighbours
-		}
+		return []string{fmt.Sprintf(`SET autocommit = 0, wait_timeout = %d`, int(idle.Seconds())+1)}
 	},
 	// A deadlock rolls the transaction back, and the savepoint with it. Without
 	// autocommit, whatever runs afterwards waits for a commit that never comes.
@@ -45,15 +45,18 @@ var MySQL = &Dialect{
 	lockSchema:   `SELECT GET_LOCK('kgen_schema', 86400)`,
 	unlockSchema: `SELECT RELEASE_LOCK('kgen_schema')`,
 	hasSchema:    `SELECT count(*) > 0 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'kgen_schema'`,
-	// Disk, memory, too many connections, shutdown, a full table, a lock timeout,
-	// a deadlock, and three ways to be read-only.
-	transient: hasErrorNumber(1021, 1030, 1037, 1040, 1053, 1114, 1205, 1213, 1290, 1792, 1836),
-	// No right to the database, bad credentials, no such database, a host that
-	// may not connect, and an account without a password login.
-	misconfigured: hasErrorNumber(1044, 1045, 1049, 1130, 1698),
+	transient:    mysqlTransient,
+	misconfigured: func(err error) bool {
+		_, answered := errors.AsType[*mysql.MySQLError](err)
+		return answered && !mysqlTransient(err) || errors.Is(err, mysql.ErrNoTLS)
+	},
 }
 
-func mysqlConnector(location string) (driver.Connector, error) {
+// Disk, memory, too many connections, shutdown, a full table, a lock timeout, a
+// deadlock, and three ways to be read-only.
+var mysqlTransient = hasErrorNumber(1021, 1030, 1037, 1040, 1053, 1114, 1203, 1205, 1213, 1290, 1792, 1836)
+
+func mysqlConnector(location string, limit time.Duration) (driver.Connector, error) {
 	bad := errors.New("want mysql://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded, and the driver's options after a ?")
 	u, err := url.Parse(location)
 	if err != nil || u.Scheme != "mysql" || u.Hostname() == "" || len(u.Path) < 2 {
@@ -67,6 +70,7 @@ func mysqlConnector(location string) (driver.Connector, error) {
 	}
 	cfg.User, cfg.DBName = u.User.Username(), strings.TrimPrefix(u.Path, "/")
 	cfg.Passwd, _ = u.User.Password()
+	cfg.ReadTimeout, cfg.WriteTimeout = cmp.Or(limit, cfg.ReadTimeout), cmp.Or(limit, cfg.WriteTimeout)
 	cfg.ClientFoundRows = false     // or a duplicate would count as inserted
 	cfg.Logger = &mysql.NopLogger{} // what it prints, it also returns
 	return mysql.NewConnector(cfg)

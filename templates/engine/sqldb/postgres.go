@@ -27,16 +27,26 @@ var Postgres = &Dialect{
 	},
 	lockSchema: `SELECT pg_advisory_xact_lock(hashtext('kgen_schema'))`,
 	hasSchema:  `SELECT count(*) > 0 FROM pg_tables WHERE tablename = 'kgen_schema' AND schemaname = ANY (current_schemas(false))`,
-	// Connection, deadlock or serialization, resources, shutdown, I/O, a
-	// read-only replica after a failover, and a lock timeout.
-	transient: hasSQLState("08", "40", "53", "57P", "58", "25006", "55P03"),
-	// Bad credentials, no such database, and no right to connect.
-	misconfigured: hasSQLState("28", "3D", "42501"),
+	transient:  postgresTransient,
+	misconfigured: func(err error) bool {
+		_, answered := errors.AsType[*pgconn.PgError](err)
+		if answered {
+			return !postgresTransient(err)
+		}
+		return strings.Contains(err.Error(), "server refused TLS") && !strings.Contains(err.Error(), "\n") // with no fallback to try
+	},
 }
 
-func postgresConnector(url string) (driver.Connector, error) {
+// Connection, deadlock or serialization, resources, shutdown, I/O, a read-only
+// replica after a failover, and a lock timeout.
+var postgresTransient = hasSQLState("08", "40", "53", "57P", "58", "25006", "55P03")
+
+func postgresConnector(url string, _ time.Duration) (driver.Connector, error) {
 	cfg, err := pgx.ParseConfig(url)
-	if err != nil || !strings.HasPrefix(url, "postgres://") && !strings.HasPrefix(url, "postgresql://") {
+	// With a second @, part of the password would be taken for a name, and logged.
+	beforeOptions, _, _ := strings.Cut(url, "?")
+	if err != nil || strings.Count(beforeOptions, "@") > 1 || strings.Contains(cfg.Host+cfg.Database, "@") ||
+		!strings.HasPrefix(url, "postgres://") && !strings.HasPrefix(url, "postgresql://") {
 		return nil, errors.New("want postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded and any files that it names readable")
 	}
 	if cfg.ConnectTimeout == 0 {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -39,7 +40,7 @@ type sqliteFile string
 func (f sqliteFile) Connect(context.Context) (driver.Conn, error) { return f.Driver().Open(string(f)) }
 func (sqliteFile) Driver() driver.Driver                          { return &sqlite.Driver{} }
 
-func sqliteConnector(location string) (driver.Connector, error) {
+func sqliteConnector(location string, _ time.Duration) (driver.Connector, error) {
 	path, ok := strings.CutPrefix(location, "sqlite:")
 	if path = strings.TrimPrefix(path, "//"); !ok || path == "" || path == ":memory:" || strings.Contains(path, "?") {
 		return nil, errors.New("want sqlite:PATH, naming a file that outlives the process, with no options")

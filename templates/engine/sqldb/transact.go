@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"time"
 )
 
 // ErrUnavailable marks an error as the database's fault, not the work's.
@@ -14,8 +13,8 @@ var ErrUnavailable = errors.New("the database is unavailable")
 // ErrRolledBack is the error of work that went on after its transaction ended.
 var ErrRolledBack = errors.New("the transaction ended under the handler, which reported no error")
 
-// Transact runs work in a transaction, and commits it if work returns nil. All
-// of work commits or none of it, even if it ignores a statement's error.
+// Transact runs work in a transaction, and commits it if work returns nil. If
+// work ignores the error that rolled it back, nothing after that commits.
 func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error) error {
 	// The wait for a connection is not part of the transaction's time.
 	conn, err := db.guarded.Conn(ctx)
@@ -23,7 +22,7 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	defer conn.Close()
-	ctx, cancel := context.WithTimeout(ctx, db.idle+15*time.Second) // a silent network must not hold it
+	ctx, cancel := context.WithTimeout(ctx, db.txTimeout())
 	defer cancel()
 	tx, err := conn.BeginTx(ctx, nil)
 	if err != nil {
@@ -48,7 +47,9 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 
 	if err = work(ctx, tx); err == nil {
 		if err = takeBack(); err == nil {
-			err = tx.Commit()
+			if err = tx.Commit(); err != nil && ctx.Err() != nil {
+				return fmt.Errorf("%w: the commit got no answer: %w", ErrUnavailable, err)
+			}
 		}
 	}
 	if err != nil {

@@ -7,13 +7,26 @@ import (
 	"github.com/kgen/kgen/templates/engine/sqldb"
 )
 
-// InsertAll is an Insert with one statement, for Postgres. It sorts the ids, so
-// that two transactions with the same ones cannot deadlock.
-func InsertAll(ctx context.Context, s Store, tx sqldb.Tx, ids []Handled) (map[dedupe.Hash]bool, error) {
-	n := len(ids)
+// NewPostgresIDs returns IDs that are inserted with one statement for a whole
+// transaction.
+func NewPostgresIDs(s Store) *IDs {
+	return &IDs{s, newSharing(s, func(ctx context.Context, tx sqldb.Tx, calls []*call) (func(*call) (bool, error), error) {
+		fresh, err := s.insertAll(ctx, tx, calls)
+		return func(c *call) (bool, error) {
+			defer delete(fresh, c.id) // a neighbour with the same id is a duplicate too
+			return fresh[c.id], nil
+		}, err
+	})}
+}
+
+// insertAll returns the ids that were not there. It sorts them, so that two
+// transactions with the same ones cannot deadlock.
+func (s Store) insertAll(ctx context.Context, tx sqldb.Tx, calls []*call) (map[dedupe.Hash]bool, error) {
+	n := len(calls)
 	hashes, topics, partitions, offsets := make([][]byte, n), make([]string, n), make([]int32, n), make([]int64, n)
-	for i, h := range ids {
-		hashes[i], topics[i], partitions[i], offsets[i] = h.ID[:], h.Read.Topic, h.Read.Partition, h.Read.Offset
+	for i, c := range calls {
+		at := c.attempt.Read
+		hashes[i], topics[i], partitions[i], offsets[i] = c.id[:], at.Topic, at.Partition, at.Offset
 	}
 	rows, err := tx.QueryContext(ctx, `
 		INSERT INTO kgen_handled (id_hash, consumer_group, topic, partition_id, record_offset, handled_at)

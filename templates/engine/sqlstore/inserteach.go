@@ -3,21 +3,20 @@ package sqlstore
 import (
 	"context"
 
-	"github.com/kgen/kgen/templates/engine/dedupe"
 	"github.com/kgen/kgen/templates/engine/sqldb"
 )
 
-// InsertEach is an Insert with a statement for each id.
-func InsertEach(ctx context.Context, s Store, tx sqldb.Tx, ids []Handled) (map[dedupe.Hash]bool, error) {
+// NewIDs returns IDs that are inserted one by one, each just before its effect.
+// So a handler whose statement commits, as DDL does in MySQL, cannot commit its
+// neighbours' ids without their effects.
+func NewIDs(s Store) *IDs {
 	insert := `INSERT INTO kgen_handled (id_hash, consumer_group, topic, partition_id, record_offset, handled_at)
 		VALUES (?, ?, ?, ?, ?, ` + s.DB.Now + `)` + s.DB.IfAbsent("id_hash")
-	fresh := make(map[dedupe.Hash]bool, len(ids))
-	for _, h := range ids {
-		inserted, err := s.DB.Exec(ctx, tx, insert, h.ID[:], s.Group, h.Read.Topic, h.Read.Partition, h.Read.Offset)
-		if err != nil {
-			return nil, err
-		}
-		fresh[h.ID] = fresh[h.ID] || inserted > 0
-	}
-	return fresh, nil
+	return &IDs{s, newSharing(s, func(ctx context.Context, tx sqldb.Tx, _ []*call) (func(*call) (bool, error), error) {
+		return func(c *call) (bool, error) {
+			at := c.attempt.Read
+			inserted, err := s.DB.Exec(ctx, tx, insert, c.id[:], s.Group, at.Topic, at.Partition, at.Offset)
+			return inserted > 0, err
+		}, nil
+	})}
 }

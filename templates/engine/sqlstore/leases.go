@@ -25,10 +25,13 @@ func (s Leases) Claim(ctx context.Context, c dedupe.Claim) (dedupe.State, error)
 	}
 	var owner sql.NullString
 	err := s.DB.Pool.QueryRowContext(ctx, s.DB.Bind(`SELECT lease_owner FROM kgen_leases WHERE id_hash = ?`), c.ID[:]).Scan(&owner)
-	if owner.Valid || errors.Is(err, sql.ErrNoRows) { // or released this instant
+	if errors.Is(err, sql.ErrNoRows) { // released this instant
 		return dedupe.Held, nil
 	}
-	return dedupe.Done, err
+	if err != nil || owner.Valid {
+		return dedupe.Held, err
+	}
+	return dedupe.Done, nil
 }
 
 // Renew implements dedupe.Leases.

@@ -2,8 +2,10 @@ package sqlstore
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -34,23 +36,25 @@ type call struct {
 	done    chan error // the result of its shared transaction
 }
 
-// A gate begins a transaction, and returns the calls that are to run in it.
-type gate func(context.Context, sqldb.Tx, []*call) ([]*call, error)
+// A gate begins a transaction. The function that it returns is asked, just
+// before each call's turn, whether that call is new.
+type gate func(context.Context, sqldb.Tx, []*call) (func(*call) (bool, error), error)
 
 // sharing runs many records in one transaction, as a commit costs far more
 // than a statement.
 type sharing struct {
-	db   *sqldb.DB
+	Store
 	gate gate
 
 	mu      sync.Mutex
 	waiting []*call
-	slots   int // shared transactions that may still be opened
+	slots   int           // shared transactions that may still be opened
+	typical time.Duration // of an effect, lately
 }
 
-func newSharing(db *sqldb.DB, g gate) *sharing {
+func newSharing(s Store, g gate) *sharing {
 	// Half of the connections are left for records that run alone.
-	return &sharing{db: db, gate: g, slots: max(1, db.Writers()/2)}
+	return &sharing{Store: s, gate: g, slots: max(1, s.DB.Writers()/2), typical: patience / 8}
 }
 
 // run shares a first attempt with whichever calls are waiting. If that rolls
@@ -71,18 +75,29 @@ func (s *sharing) run(c *call) error {
 }
 
 func (s *sharing) transact(ctx context.Context, calls []*call, run func(*call, sqldb.Tx) error) error {
-	err := s.db.Transact(ctx, func(ctx context.Context, tx sqldb.Tx) error {
-		calls, err := s.gate(ctx, tx, calls)
+	err := s.DB.Transact(ctx, func(ctx context.Context, tx sqldb.Tx) error {
+		isNew, err := s.gate(ctx, tx, calls)
 		if err != nil {
-			return consumer.Outage(err)
+			return consumer.Outage(fmt.Errorf("storing ids: %w", err))
 		}
 		for _, c := range calls {
-			if err := run(c, tx); err != nil {
+			switch fresh, err := isNew(c); {
+			case err != nil:
+				return consumer.Outage(fmt.Errorf("storing an id: %w", err))
+			case !fresh:
+				s.Log.Debug("duplicate skipped", consumer.Describe(c.attempt.Record))
+				continue
+			}
+			// A handler that was cut short may have taken that for success.
+			if err := cmp.Or(run(c, tx), c.ctx.Err()); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+	if errors.Is(err, sqldb.ErrRolledBack) {
+		s.Log.Error("a handler ignored the end of its transaction, or ended it: if by a commit, part of its effect is missing", "error", err)
+	}
 	// If a commit that failed went through after all, the next attempt finds out.
 	if errors.Is(err, sqldb.ErrUnavailable) {
 		return consumer.Outage(err)
@@ -94,7 +109,8 @@ func (s *sharing) transact(ctx context.Context, calls []*call, run func(*call, s
 func (s *sharing) launch() {
 	for s.slots > 0 && len(s.waiting) > 0 {
 		s.slots--
-		n := min(len(s.waiting), maxShared)
+		// Effects in one transaction run one after another, so slow ones share less.
+		n := min(len(s.waiting), maxShared, max(1, int(patience/max(s.typical, 1))))
 		go s.runShared(slices.Clone(s.waiting[:n]))
 		s.waiting = slices.Delete(s.waiting, 0, n)
 	}
@@ -135,6 +151,7 @@ func (s *sharing) runShared(calls []*call) {
 		}
 	})
 	defer claiming.Stop()
+	var spent time.Duration
 	err := s.transact(ctx, calls, func(c *call, tx sqldb.Tx) error {
 		claiming.Stop()
 		effectCtx, interrupt := context.WithCancel(c.ctx)
@@ -149,11 +166,15 @@ func (s *sharing) runShared(calls []*call) {
 				answer(errRunAlone, c)
 			}
 		})
-		err := c.ctx.Err()
+		began, err := time.Now(), c.ctx.Err()
 		if err == nil {
 			err = c.effect(effectCtx, tx)
 		}
-		if !watchdog.Stop() && len(calls) > 1 {
+		took := time.Since(began)
+		s.mu.Lock()
+		s.typical += (min(took, patience) - s.typical) / 16
+		s.mu.Unlock()
+		if spent += took; (!watchdog.Stop() || spent > 8*patience) && len(calls) > 1 {
 			return errRunAlone
 		}
 		return err

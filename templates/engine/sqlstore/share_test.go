@@ -32,7 +32,7 @@ func setUp(t *testing.T) *IDs {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return NewIDs(Store{DB: db, Group: "g", Log: log}, InsertEach)
+	return NewIDs(Store{DB: db, Group: "g", Log: log})
 }
 
 func insert(name string) Effect {

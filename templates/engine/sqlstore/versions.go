@@ -20,8 +20,8 @@ type Versions struct {
 
 // NewVersions returns a guard that is safe for concurrent use.
 func NewVersions(s Store) *Versions {
-	return &Versions{s, newSharing(s.DB, func(_ context.Context, _ sqldb.Tx, calls []*call) ([]*call, error) {
-		return calls, nil
+	return &Versions{s, newSharing(s, func(context.Context, sqldb.Tx, []*call) (func(*call) (bool, error), error) {
+		return func(*call) (bool, error) { return true, nil }, nil // the effect has the guard in it
 	})}
 }
 
