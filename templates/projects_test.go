@@ -3,6 +3,7 @@
 package templates_test
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -32,7 +33,10 @@ var projects = map[string]profiles.Answers{
 	"outbox":             {"profile": "outbox", "outbox": "sqlite", "role": "producer"},
 	"strict-order":       {"profile": "strict-order"},
 	"delayed":            {"profile": "delayed", "delay": "30m", "role": "consumer", "codec": "bytes", "balancer": "range", "start": "latest"},
-	"producer":           {"semantics": "at-least-once", "role": "producer", "codec": "bytes", "ordering": "none"},
+	"batches":            {"semantics": "exactly-once", "role": "producer", "partitioner": "custom", "compression": "zstd"},
+	"redis-spool":        {"semantics": "at-least-once", "role": "producer", "spool": "redis", "key-hash": "fnv1a", "compression": "none"},
+	"disk-spool":         {"semantics": "at-least-once", "spool": "disk", "partitioner": "random", "producer.idempotent": "false"},
+	"producer":           {"semantics": "at-most-once", "role": "producer", "codec": "bytes", "partitioner": "round-robin", "producer.acks": "1"},
 	"processor":          {"semantics": "at-least-once", "role": "processor", "balancer": "server", "ordering": "partition", "consumer.max_attempts": "3"},
 	"once-processor":     {"semantics": "at-most-once", "role": "processor", "codec": "bytes", "balancer": "manual", "ordering": "total"},
 	"manual-transaction": {"profile": "exactly-once-kafka", "balancer": "manual", "on-failure": "block", "ordering": "none"},
@@ -57,7 +61,9 @@ func TestProjects(t *testing.T) {
 			run(t, dir, filepath.Join(dir, "bin", spec.Name), "help")
 			run(t, dir, "go", "vet", "./...")
 			run(t, dir, "golangci-lint", "run", "--allow-parallel-runners")
-			if out := run(t, dir, "go", "test", "-race", "./..."); !strings.Contains(out, "ok  \t"+spec.Module+"/internal/app") {
+			// Building everything again for the race detector is worth it once a profile.
+			race := fmt.Sprint("-race=", projects[name]["profile"] == name || projects[name]["profile"] == "exactly-once-store")
+			if out := run(t, dir, "go", "test", race, "./..."); !strings.Contains(out, "ok  \t"+spec.Module+"/internal/app") {
 				t.Errorf("the project's own tests did not run:\n%s", out)
 			}
 			checkDemo(t, dir, spec)
@@ -74,7 +80,9 @@ func checkDemo(t *testing.T, dir string, spec profiles.Spec) {
 	}
 	want := `lost +0\n +repeated +0\n`
 	switch {
-	case !spec.Consumes():
+	case !spec.Consumes() && !spec.Settings.Producer.Idempotent:
+		want = `repeated +0\n`
+	case !spec.Consumes() && !spec.HasSpool():
 	case spec.Semantics == profiles.AtMostOnce:
 		want = `lost +[1-9]\d*\n +repeated +0\n`
 	case spec.Semantics == profiles.AtLeastOnce:

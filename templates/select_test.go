@@ -25,6 +25,7 @@ func TestProjectHoldsOnlyWhatItsAnswersNeed(t *testing.T) {
 		"redis":        regexp.MustCompile(`go-redis`),
 		"postgres":     regexp.MustCompile(`jackc/pgx`),
 		"sqlite":       regexp.MustCompile(`modernc\.org`),
+		"spool":        regexp.MustCompile(`package spool`),
 		"commit first": regexp.MustCompile(`CommitBeforeHandling`),
 	}
 	for _, tc := range []struct {
@@ -40,6 +41,8 @@ func TestProjectHoldsOnlyWhatItsAnswersNeed(t *testing.T) {
 		{profiles.Answers{"profile": "deduplicated", "dedupe": "redis", "role": "consumer"}, "consumer, dead letters, dedupe, leases, redis"},
 		{profiles.Answers{"profile": "versioned", "dedupe": "mysql", "role": "consumer"}, "consumer, dead letters, dedupe, versions, mysql"},
 		{profiles.Answers{"profile": "outbox", "outbox": "postgres", "role": "producer"}, "producer, outbox, postgres"},
+		{profiles.Answers{"semantics": "at-least-once", "role": "producer", "spool": "redis"}, "producer, spool, redis"},
+		{profiles.Answers{"semantics": "exactly-once", "role": "producer"}, "producer, transactions"},
 	} {
 		files := render(t, tc.answers)
 		for part, pattern := range parts {

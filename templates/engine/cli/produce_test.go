@@ -3,6 +3,7 @@ package cli_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -78,5 +79,28 @@ func TestInterruptDoesNotWaitForInput(t *testing.T) {
 	stop := brokertest.Go(t, func(ctx context.Context) error { return lines.Send(ctx, p, in) })
 	if err := stop(); err == nil {
 		t.Error("an interrupted run reported success")
+	}
+}
+
+func TestProgressEndsWithTheTotals(t *testing.T) {
+	_, p, lines := setUp(t)
+	var terminal strings.Builder
+	lines.Progress = &terminal
+	if err := lines.Send(t.Context(), p, strings.NewReader(`{"n":1}`+"\n"+`{"n":2}`)); err != nil || !strings.HasSuffix(terminal.String(), "\r2 events, 2 acknowledged\n") {
+		t.Errorf("Send = %v, showing %q", err, &terminal)
+	}
+}
+
+func TestBatchesStopAtABadLine(t *testing.T) {
+	for size, stored := range map[int]int{0: 0, 2: 2} {
+		t.Run(fmt.Sprint(size), func(t *testing.T) {
+			b, _, lines := setUp(t)
+			batcher := producer.NewBatcher(producer.Config{Client: b.Config(), Topic: "t", MaxRecordBytes: 100, BufferRecords: 10, BufferBytes: 1000}, "b1", time.Minute)
+			defer batcher.Close(t.Context())
+			err := lines.SendBatches(t.Context(), batcher, strings.NewReader(strings.Repeat(`{"n":1}`+"\n", 3)+"{"), size)
+			if want := fmt.Sprintf("nothing from line %d on", stored+1); err == nil || !strings.Contains(err.Error(), want) || len(b.Read("t")) != stored {
+				t.Errorf("SendBatches = %v, with %d records stored", err, len(b.Read("t")))
+			}
+		})
 	}
 }

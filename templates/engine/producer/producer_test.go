@@ -28,6 +28,7 @@ type fixture struct {
 	*brokertest.Broker
 	*producer.Producer
 	t     *testing.T
+	cfg   producer.Config
 	ended brokertest.List[ending]
 }
 
@@ -54,7 +55,7 @@ func setUp(t *testing.T, change func(*producer.Config)) *fixture {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = p.Close(t.Context()) })
-	return &fixture{Broker: b, Producer: p, t: t}
+	return &fixture{Broker: b, Producer: p, t: t, cfg: cfg}
 }
 
 // send queues an event of incompressible bytes. Its key is its id's first letter.

@@ -22,6 +22,7 @@ type sender struct {
 	cancel context.CancelFunc
 	codec  kgo.Compressor
 	log    *slog.Logger
+	deaf   bool // acks=0: the brokers do not answer
 
 	mu      sync.Mutex
 	batches map[uint64]bool // the hashes of this round's that went into a request
@@ -57,7 +58,7 @@ func newSender(cfg Config) (*sender, error) {
 		s.abort()
 		return nil, err
 	}
-	s.client = cl
+	s.client, s.deaf = cl, cl.OptValue(kgo.RequiredAcks) == kgo.NoAck()
 	context.AfterFunc(s.ctx, cl.Close) // fails whatever is still buffered
 	return s, nil
 }
@@ -76,6 +77,9 @@ func (s *sender) send(round []*send) (recreated bool) {
 			defer pending.Done()
 			if sd.err, sd.placed = err, r.Partition >= 0; err == nil {
 				sd.result = Result{ID: sd.result.ID, Outcome: Acknowledged, Partition: r.Partition, Offset: r.Offset}
+				if s.deaf {
+					sd.result.Offset = -1 // the client makes one up
+				}
 			}
 		})
 	}
