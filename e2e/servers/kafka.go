@@ -32,8 +32,9 @@ const brokerCount = 3
 type Kafka struct {
 	Brokers []string
 
-	dir   string
-	nodes []*proc.Process // by node id; the controller is 0
+	dir     string
+	nodes   []*proc.Process // by node id; the controller is 0
+	sockets []*os.File      // keep the ports while nodes are down
 }
 
 // StartKafka starts a cluster from the jars in the folder libs, and returns
@@ -42,7 +43,7 @@ func StartKafka(ctx context.Context, libs string) (_ *Kafka, err error) {
 	if jars, _ := filepath.Glob(filepath.Join(libs, "kafka_*.jar")); libs == "" || len(jars) == 0 {
 		return nil, fmt.Errorf("no Kafka jars in %q: use make e2e, or set KGEN_KAFKA_LIBS to the folder that make servers fills", libs)
 	}
-	addrs, err := freeAddrs(1 + brokerCount)
+	addrs, sockets, err := reserveAddrs(1 + brokerCount)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +51,7 @@ func StartKafka(ctx context.Context, libs string) (_ *Kafka, err error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Kafka{Brokers: addrs[1:], dir: dir, nodes: make([]*proc.Process, len(addrs))}
+	k := &Kafka{Brokers: addrs[1:], dir: dir, nodes: make([]*proc.Process, len(addrs)), sockets: sockets}
 	defer func() {
 		if err != nil {
 			k.Stop()
@@ -164,5 +165,6 @@ func (k *Kafka) Stop() {
 			node.Kill()
 		}
 	}
+	release(k.sockets)
 	_ = os.RemoveAll(k.dir)
 }

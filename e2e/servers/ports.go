@@ -10,18 +10,23 @@ import (
 	"syscall"
 )
 
-// freeAddrs returns n different loopback addresses that nothing listens on.
-func freeAddrs(n int) ([]string, error) {
-	addrs := make([]string, n)
-	for i := range addrs {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
+// reserveAddrs is reservePort for n addresses.
+func reserveAddrs(n int) (addrs []string, sockets []*os.File, err error) {
+	for range n {
+		socket, port, err := reservePort()
 		if err != nil {
-			return nil, err
+			release(sockets)
+			return nil, nil, err
 		}
-		defer l.Close() // Held until all are chosen, so that none repeats.
-		addrs[i] = l.Addr().String()
+		addrs, sockets = append(addrs, net.JoinHostPort("127.0.0.1", port)), append(sockets, socket)
 	}
-	return addrs, nil
+	return addrs, sockets, nil
+}
+
+func release(sockets []*os.File) {
+	for _, socket := range sockets {
+		_ = socket.Close()
+	}
 }
 
 // reservePort binds a socket to a free loopback port, and does not listen. Until

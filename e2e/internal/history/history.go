@@ -47,6 +47,7 @@ type History struct {
 	Outputs   []Output   // as a read-committed reader sees them
 	Balances  map[string]int64
 	Writes    []Write // to an outbox, each account's in the order of their commits
+	Sends     []Send  // to the input topic, in the order of their lines
 }
 
 // Kind is a way of breaking a promise.

@@ -31,7 +31,11 @@ func (r *Rig) Start(name string, env ...string) *Instance {
 // StartCommand is Start for any of the service's commands.
 func (r *Rig) StartCommand(name string, args []string, env ...string) *Instance {
 	r.t.Helper()
-	cmd := exec.Command(r.binary, args...)
+	return r.start(name, exec.Command(r.binary, args...), env)
+}
+
+func (r *Rig) start(name string, cmd *exec.Cmd, env []string) *Instance {
+	r.t.Helper()
 	cmd.Env = slices.Concat(r.env, []string{"KAFKA_TRANSACTIONAL_ID=" + r.Group + "-" + name}, env)
 	in := &Instance{Name: fmt.Sprintf("%s#%d", name, len(r.instances)+1), rig: r}
 	in.log.path = r.path(in.Name + ".log")
