@@ -89,7 +89,7 @@ limits:
   # Spool
   - when: {has-spool: true, id-from: [header, field, key]}
     brief: true
-    text: A spooled event may be sent twice, with the same id.
+    text: A spooled event may be sent more than once, with the same id, and a repeat may come after later events.
   - when: {has-spool: true, id-from: offset}
     brief: true
     text: A spooled event may be sent twice, at two offsets and so with two ids.
@@ -106,7 +106,7 @@ limits:
   - when: {has-spool: true, ordering: [key, none, partition], versioned: true}
     text: An event that is set aside leaves a gap in its key's versions.
   - when: {has-spool: true, ordering: total}
-    text: A spooled event that the brokers will never take holds up the whole spool, so that the order has no holes. `spool list` shows what waits.
+    text: A spooled event that the brokers will never take holds up the whole spool, so that the order has no holes but for what a damaged spool has lost. `spool list` shows what waits.
   - when: {has-spool: true, has-outbox: true}
     text: "The outbox does not use the spool: its events wait in the database."
 

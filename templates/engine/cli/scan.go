@@ -37,7 +37,7 @@ func (l Lines) scan(ctx context.Context, in io.Reader) <-chan line {
 		scanner := bufio.NewScanner(in)
 		scanner.Buffer(nil, l.MaxBytes)
 		number := 1
-		for ; scanner.Scan(); number++ {
+		for ; scanner.Scan() && scanner.Err() == nil; number++ { // a read error cuts the last line short
 			text := bytes.TrimPrefix(scanner.Bytes(), []byte("\ufeff"))
 			if len(bytes.TrimSpace(text)) == 0 {
 				continue

@@ -20,6 +20,9 @@ type Batcher struct {
 	id      string
 	timeout time.Duration
 
+	alive context.Context // ends when Close runs out of time
+	abort context.CancelFunc
+
 	turn   chan struct{} // holds a token while a batch or Close is under way
 	client *kgo.Client   // nil before the first batch, and after any failure
 	kill   context.CancelFunc
@@ -29,7 +32,9 @@ type Batcher struct {
 // NewBatcher returns a batcher with a transactional id, which no other live
 // process may have. It connects on the first batch.
 func NewBatcher(cfg Config, id string, timeout time.Duration) *Batcher {
-	return &Batcher{cfg: cfg, id: id, timeout: timeout, turn: make(chan struct{}, 1)}
+	b := &Batcher{cfg: cfg, id: id, timeout: timeout, turn: make(chan struct{}, 1)}
+	b.alive, b.abort = context.WithCancel(context.Background())
+	return b
 }
 
 // SendBatch writes events and returns a result for each, all with one outcome.
@@ -91,12 +96,8 @@ func (b *Batcher) send(ctx context.Context, records []*kgo.Record) (Outcome, err
 	}
 
 	// A transaction's sends end on no limit but the closing of their client.
-	cl, kill := b.client, b.kill
-	expiry := time.AfterFunc(b.timeout, func() {
-		kill()
-		cl.Close()
-	})
-	outcome, err := transact(cl, records)
+	expiry := time.AfterFunc(b.timeout, b.kill)
+	outcome, err := transact(b.client, records)
 	if !expiry.Stop() || err != nil {
 		// The next client's claim of the id settles whatever this one left open.
 		b.disconnect()
@@ -131,7 +132,7 @@ func (b *Batcher) connect() (err error) {
 		return nil
 	}
 	var alive context.Context
-	alive, b.kill = context.WithCancel(context.Background())
+	alive, b.kill = context.WithCancel(b.alive)
 	b.client, err = b.cfg.Client.New(
 		kgo.WithContext(alive),
 		kgo.TransactionalID(b.id),
@@ -141,26 +142,28 @@ func (b *Batcher) connect() (err error) {
 	)
 	if err != nil {
 		b.kill()
+		return err
 	}
-	return err
+	context.AfterFunc(alive, b.client.Close)
+	return nil
 }
 
 func (b *Batcher) disconnect() {
 	if b.client != nil {
 		b.kill()
-		b.client.Close()
 		b.client = nil
 	}
 }
 
-// Close waits for the batch under way, until ctx ends.
+// Close waits for the batch under way until ctx ends, and then fails it.
 func (b *Batcher) Close(ctx context.Context) error {
 	select {
 	case b.turn <- struct{}{}:
-		defer func() { <-b.turn }()
 	case <-ctx.Done():
-		return fmt.Errorf("closing with a batch under way, whose outcome is unknown: %w", ctx.Err())
+		b.abort()
+		b.turn <- struct{}{}
 	}
+	defer func() { <-b.turn }()
 	b.closed = true
 	b.disconnect()
 	return nil

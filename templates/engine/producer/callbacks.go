@@ -27,6 +27,7 @@ func (p *Producer) runCallbacks() {
 	)
 	run := func() {
 		for s := range p.callbacks {
+			p.slots.Release(1)
 			mine := calls.Add(1)
 			p.deliver(s)
 			if !calls.CompareAndSwap(mine, mine+1) {

@@ -115,9 +115,23 @@ func (d *drain) send(ctx context.Context, data [][]byte) error {
 			return ctx.Err()
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer cancel()
-	return d.store.Remove(ctx, setAside)
+	return d.remove(ctx, setAside)
+}
+
+// remove keeps trying, since giving up would send all the entries again.
+func (d *drain) remove(ctx context.Context, setAside [][]byte) error {
+	for {
+		removing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		err := d.store.Remove(removing, setAside)
+		cancel()
+		if err == nil {
+			return nil
+		}
+		d.log.Error("cannot remove sent events from the spool", "error", err)
+		if !client.Sleep(ctx, time.Second) {
+			return err
+		}
+	}
 }
 
 func (d *drain) advance() { d.progress.Store(time.Now().UnixNano()) }

@@ -41,8 +41,8 @@ type transport interface {
 	send(round []*send) (restart bool)
 	// abort makes send give up on Kafka, now and for good.
 	abort()
-	// aborted reports whether there is no use in calling send.
-	aborted() bool
+	// obstacle returns an error if s is to end without being sent.
+	obstacle(s *send, expired bool) error
 	// finish follows the last round.
 	finish() error
 }
@@ -56,6 +56,9 @@ type Producer struct {
 	// size, so that this one limit bounds the number of records too.
 	room      *semaphore.Weighted
 	minWeight int64
+	// slots are the places in callbacks. SendAsync takes one beforehand, so that
+	// slow callbacks can only make it wait, never the rounds.
+	slots     *semaphore.Weighted
 	callbacks chan *send
 	finished  chan struct{} // closed after the last callback
 
@@ -85,9 +88,10 @@ func start(cfg Config, t transport) *Producer {
 		transport: t,
 		room:      semaphore.NewWeighted(capacity),
 		minWeight: minWeight,
-		callbacks: make(chan *send, capacity/minWeight),
+		slots:     semaphore.NewWeighted(2 * capacity / minWeight),
+		callbacks: make(chan *send, 2*capacity/minWeight),
 		finished:  make(chan struct{}),
-		queue:     newQueue(cfg.Order),
+		queue:     newQueue(cfg.Order, cfg.KeepFailing),
 	}
 	p.wake = sync.NewCond(&p.mu)
 	go p.sendRounds()
@@ -144,7 +148,7 @@ func (p *Producer) Close(ctx context.Context) error {
 		select {
 		case <-p.finished:
 		case <-time.After(time.Second):
-			return fmt.Errorf("closing the producer: a callback has not returned: %w", ctx.Err())
+			return fmt.Errorf("closing the producer: a callback or a write has not returned: %w", ctx.Err())
 		}
 	}
 	if p.left > 0 {
@@ -170,56 +174,6 @@ func (p *Producer) newSend(e event.Event, done func(Result, error)) *send {
 	return s
 }
 
-// accept queues sends once the buffer has room for them.
-func (p *Producer) accept(ctx context.Context, sends ...*send) error {
-	// Under total order any failure is final, which an abandoned request is not worth.
-	if err := ctx.Err(); err != nil && p.cfg.Order != Total {
-		return err
-	}
-	var weight int64
-	for _, s := range sends {
-		weight += s.weight
-	}
-	var (
-		ticket uint64
-		err    error
-	)
-	if !p.room.TryAcquire(weight) {
-		p.mu.Lock()
-		ticket = p.queue.beginWait()
-		p.mu.Unlock()
-		err = p.awaitRoom(ctx, weight)
-	}
-
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	defer p.queue.endWait(ticket)
-	if err != nil {
-		p.queue.turnedAway(sends[0])
-		return err
-	}
-	if p.closed {
-		p.room.Release(weight)
-		return ErrClosed
-	}
-	for _, s := range sends {
-		s.accepted = time.Now()
-		p.queue.push(s, ticket)
-	}
-	p.wake.Signal()
-	return nil
-}
-
-func (p *Producer) awaitRoom(ctx context.Context, weight int64) error {
-	// Even in an outage, queued sends expire sooner than this.
-	ctx, cancel := context.WithTimeoutCause(ctx, 3*p.cfg.DeliveryTimeout, ErrBufferFull)
-	defer cancel()
-	if p.room.Acquire(ctx, weight) != nil {
-		return context.Cause(ctx)
-	}
-	return nil
-}
-
 // report frees the room of ended sends, and hands them to their callers. The
 // room does not wait for the callbacks, which may want some of it.
 func (p *Producer) report(ended []*send) {
@@ -241,9 +195,7 @@ func (p *Producer) report(ended []*send) {
 func (p *Producer) deliver(s *send) {
 	if s.err != nil {
 		p.mu.Lock()
-		if !p.cfg.KeepFailing {
-			p.queue.told(s)
-		}
+		p.queue.told(s)
 		if p.closed {
 			p.left++
 		}
@@ -258,7 +210,7 @@ func (p *Producer) retryable(err error) bool {
 }
 
 func (p *Producer) call(s *send) {
-	s.result.Retryable = p.retryable(s.err)
+	s.result.Retryable = s.result.Outcome == Unknown || p.retryable(s.err)
 	defer func() {
 		if v := recover(); v != nil {
 			p.log.Error("send callback panicked", "id", s.result.ID, "panic", v, "stack", string(debug.Stack()))

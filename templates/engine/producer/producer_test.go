@@ -363,3 +363,17 @@ func TestRecreatedTopicIsReportedAndWrittenAgain(t *testing.T) {
 	})
 	f.AwaitLog("data loss")
 }
+
+func TestBacklogOfCallbacksDoesNotHoldUpSend(t *testing.T) {
+	f := setUp(t, func(cfg *producer.Config) { cfg.BufferRecords = 4 })
+	hang := make(chan struct{})
+	defer close(hang)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	for range 8 { // twice the buffer
+		f.SendAsync(ctx, event.Event{}, func(producer.Result, error) { <-hang })
+	}
+	if r, err := f.Send(ctx, event.Event{}); err != nil || r.Offset != 8 {
+		t.Errorf("Send = %+v, %v", r, err)
+	}
+}

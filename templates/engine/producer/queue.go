@@ -51,14 +51,19 @@ type barrier struct {
 // does no I/O and no locking.
 type queue struct {
 	order    Order
+	final    bool // a lane that has failed never opens again
 	sends    []*send
 	seq      uint64
 	barriers map[string]barrier
 	waiting  map[uint64]bool // the tickets of callers that wait for room
 }
 
-func newQueue(order Order) queue {
-	return queue{order: order, barriers: make(map[string]barrier), waiting: make(map[uint64]bool)}
+// maxFinal is how many lanes may be closed for good before all of them are,
+// which takes no memory.
+const maxFinal = 100_000
+
+func newQueue(order Order, keepFailing bool) queue {
+	return queue{order: order, final: keepFailing || order == Total, barriers: make(map[string]barrier), waiting: make(map[uint64]bool)}
 }
 
 // beginWait returns a ticket for a caller that has to wait for room. A failure
@@ -82,9 +87,9 @@ func (q *queue) push(s *send, ticket uint64) {
 }
 
 // turnedAway notes a send that found no room. Its caller hears of that at once,
-// so only total order has anything to do.
+// so there is something to do only where a failure is final.
 func (q *queue) turnedAway(s *send) {
-	if q.order == Total {
+	if q.final {
 		s.seq = q.seq
 		q.failed(s)
 	}
@@ -92,7 +97,7 @@ func (q *queue) turnedAway(s *send) {
 
 // take removes the n oldest sends.
 func (q *queue) take(n int) []*send {
-	if len(q.barriers) > 0 {
+	if len(q.barriers) > 0 && !q.final {
 		oldest := q.sends[0].seq
 		for ticket := range q.waiting {
 			oldest = min(oldest, ticket)
@@ -124,6 +129,11 @@ func (q *queue) failed(s *send) {
 	if !ordered || errors.Is(s.err, ErrBehindFailure) || q.blocked(s) != nil {
 		return // an earlier failure has seen to it
 	}
+	if q.final && len(q.barriers) == maxFinal {
+		// From the start of the queue, where the other lanes' barriers held.
+		q.order, q.barriers = Total, map[string]barrier{"": {id: s.result.ID, upTo: math.MaxUint64}}
+		return
+	}
 	s.closes = lane
 	q.barriers[lane] = barrier{id: s.result.ID, from: s.seq, upTo: math.MaxUint64}
 }
@@ -131,7 +141,7 @@ func (q *queue) failed(s *send) {
 // told records that the caller is hearing of the failure of s: whatever it
 // sends from now on, it sends knowingly.
 func (q *queue) told(s *send) {
-	if b, found := q.barriers[s.closes]; found && b.from == s.seq && q.order != Total {
+	if b, found := q.barriers[s.closes]; found && b.from == s.seq && !q.final {
 		b.upTo = q.seq
 		q.barriers[s.closes] = b
 	}

@@ -1,8 +1,8 @@
 package producer
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"time"
 )
 
@@ -62,17 +62,7 @@ func (p *Producer) nextRound(size int) (round, ended []*send, open bool) {
 
 	expired := time.Now().Add(-p.cfg.DeliveryTimeout)
 	obstacle := func(s *send) error {
-		switch {
-		case s.err != nil:
-			return s.err
-		case p.transport.aborted():
-			return ErrClosed
-		case s.accepted.Before(expired) && s.held != nil:
-			return fmt.Errorf("%w: %w", ErrExpired, s.held)
-		case s.accepted.Before(expired):
-			return ErrExpired
-		}
-		return p.queue.blocked(s)
+		return cmp.Or(s.err, p.transport.obstacle(s, s.accepted.Before(expired)), p.queue.blocked(s))
 	}
 
 	n := 0
@@ -94,7 +84,8 @@ func (p *Producer) nextRound(size int) (round, ended []*send, open bool) {
 
 // settle returns the sends of a round that have ended. Those of a batch that a
 // broker refused go back in the queue, and split is true: smaller rounds will
-// find the record at fault and spare the others. Held ones go back too.
+// find the record at fault and spare the others. Held ones go back too,
+// and are not worth offering again all at once.
 func (p *Producer) settle(round []*send) (ended []*send, split bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -103,7 +94,7 @@ func (p *Producer) settle(round []*send) (ended []*send, split bool) {
 	for _, s := range round {
 		innocent := len(round) > 1 && badBatch(s.err) && s.result.Outcome == Failed
 		if (innocent || errors.Is(s.err, errHeld)) && p.queue.blocked(s) == nil {
-			s.err, split = nil, split || innocent
+			s.err, split = nil, split || innocent || s.held != nil
 			again = append(again, s)
 			continue
 		}

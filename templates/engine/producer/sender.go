@@ -45,6 +45,7 @@ func newSender(cfg Config) (*sender, error) {
 		kgo.MaxBufferedBytes(0), // the producer's own buffer is the limit
 		kgo.ProducerBatchMaxBytes(int32(cfg.MaxRecordBytes+event.BatchOverhead)),
 		kgo.RecordDeliveryTimeout(cfg.DeliveryTimeout),
+		kgo.DialTimeout(request),
 		kgo.ProduceRequestTimeout(request),
 		kgo.RequestTimeoutOverhead(request),
 		// Without this, a record whose reply is missing waits for ever.
@@ -125,6 +126,16 @@ func (s *sender) Compress(dst *bytes.Buffer, src []byte, flags ...kgo.CompressFl
 func (s *sender) abort() { s.cancel() }
 
 func (s *sender) aborted() bool { return s.ctx.Err() != nil }
+
+func (s *sender) obstacle(_ *send, expired bool) error {
+	switch {
+	case s.aborted():
+		return ErrClosed
+	case expired:
+		return ErrExpired
+	}
+	return nil
+}
 
 func (s *sender) finish() error {
 	s.abort()

@@ -19,6 +19,9 @@ var ErrSpoolFull = errors.New("the spool is at spool.max_bytes")
 // NewSpooling returns a producer that stores what Kafka has not acknowledged
 // within after, and sends it when Kafka is back. Its Close closes the store.
 func NewSpooling(cfg Config, store spool.Store, after time.Duration) (*Producer, error) {
+	if err := checkOldest(store, cfg.Topic); err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
 	brief := cfg
 	brief.DeliveryTimeout = after
 	live, err := newSender(brief)
@@ -30,6 +33,23 @@ func NewSpooling(cfg Config, store spool.Store, after time.Duration) (*Producer,
 		return nil, errors.Join(err, live.finish(), store.Close())
 	}
 	return start(cfg, &spooling{live: live, store: store, drain: drain, topic: cfg.Topic}), nil
+}
+
+// checkOldest refuses a spool that this producer could only set aside or hold up.
+func checkOldest(store spool.Store, topic string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	entries, err := store.Oldest(ctx)
+	if len(entries) > 0 {
+		var e spool.Entry
+		if e, err = spool.Decode(entries[0]); err == nil && e.Topic != topic {
+			return fmt.Errorf("the spool holds events for %s, and KAFKA_TOPIC is %s: correct it, or use another SPOOL_DIR", e.Topic, topic)
+		}
+	}
+	if errors.Is(err, spool.ErrNewer) {
+		return err
+	}
+	return nil
 }
 
 // spooling is the transport of a producer with a spool. Only it appends, and it
@@ -58,7 +78,7 @@ func (t *spooling) send(round []*send) (restart bool) {
 	var unsent []*send
 	for _, s := range round {
 		// A missing topic is a mistake to hear of now, not an outage.
-		if s.err != nil && !refused(s.err) && !errors.Is(s.err, kerr.UnknownTopicOrPartition) {
+		if s.err != nil && (s.result.Outcome == Unknown || !refused(s.err) && !errors.Is(s.err, kerr.UnknownTopicOrPartition)) {
 			unsent = append(unsent, s)
 		}
 	}
@@ -132,8 +152,14 @@ func hold(sends []*send, why error) {
 
 func (t *spooling) abort() { t.live.abort() }
 
-// aborted is never true: what is left at a deadline can still be spooled.
-func (t *spooling) aborted() bool { return false }
+// obstacle is only ever a spool that stays full: what has waited long for
+// Kafka, or is left at a deadline, can still be spooled.
+func (t *spooling) obstacle(s *send, expired bool) error {
+	if expired && s.held != nil {
+		return fmt.Errorf("%w: %w", ErrExpired, s.held)
+	}
+	return nil
+}
 
 // finish goes on sending the spool while Kafka takes it, until abort.
 func (t *spooling) finish() error {

@@ -163,3 +163,17 @@ func TestLostReplyIsSpooledAndSentAgainWithItsID(t *testing.T) {
 		t.Errorf("the topic holds %v", f.stored())
 	}
 }
+
+func TestSpoolOfAnotherTopicIsRefused(t *testing.T) {
+	f := setUp(t, nil)
+	store, err := spool.OpenDisk(t.TempDir(), 1<<20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := store.Append(t.Context(), [][]byte{spool.Entry{Topic: "another"}.Encode()}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := producer.NewSpooling(f.cfg, store, time.Second); err == nil || !strings.Contains(err.Error(), "KAFKA_TOPIC") {
+		t.Errorf("NewSpooling = %v", err)
+	}
+}

@@ -24,7 +24,9 @@ func TestWithoutIdempotence(t *testing.T) {
 		"with retries off":       {[]kgo.Opt{kgo.RecordRetries(0), kgo.RequiredAcks(kgo.LeaderAck())}, producer.Unknown, []string{"a1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := setUp(t, func(cfg *producer.Config) { cfg.Client.Writes.Relaxed = append([]kgo.Opt{kgo.DisableIdempotentWrite()}, tc.opts...) })
+			f := setUp(t, func(cfg *producer.Config) {
+				cfg.Client.Writes.Relaxed = append([]kgo.Opt{kgo.DisableIdempotentWrite()}, tc.opts...)
+			})
 			f.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.RequestTimedOut})
 			if r, err := f.Send(t.Context(), event.Event{ID: "a1"}); r.Outcome != tc.outcome || !slices.Equal(f.stored(), tc.stored) {
 				t.Errorf("Send = %+v, %v; the topic holds %v", r, err, f.stored())

@@ -169,6 +169,9 @@ func (d *Disk) Oldest(context.Context) ([][]byte, error) {
 			return nil, nil
 		}
 		entries, err := readSegment(oldest[0].path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, errors.Join(fmt.Errorf("data loss: a file of the spool is gone: %w", err), d.removeOldest(nil))
+		}
 		if err != nil || len(entries) > 0 {
 			return entries, err
 		}
@@ -185,25 +188,27 @@ func (d *Disk) removeOldest(setAside [][]byte) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	oldest := d.segments[0]
-	var lines []byte
+	var kept int64
 	if len(setAside) > 0 {
-		lines = []byte(segmentHeader)
+		lines := []byte(segmentHeader)
 		for _, entry := range setAside {
 			lines = appendLine(lines, entry)
 		}
 		// Named after its segment, so that doing this again replaces it.
-		file, err := os.OpenFile(strings.TrimSuffix(oldest.path, waitingSuffix)+setAsideSuffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(writeDurably(file, lines), file.Close(), syncDir(d.dir)); err != nil {
-			return err
+		path := strings.TrimSuffix(oldest.path, waitingSuffix) + setAsideSuffix
+		if kept = int64(len(lines)); createDurably(path, lines) != nil {
+			// A full disk has no room for a copy: keep them with their neighbours.
+			if err := os.Rename(oldest.path, path); err != nil {
+				return err
+			}
+			kept = oldest.size
 		}
 	}
 	if err := os.Remove(oldest.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	d.segments, d.bytes = d.segments[1:], d.bytes-oldest.size+int64(len(lines))
+	d.segments, d.bytes = d.segments[1:], d.bytes-oldest.size+kept
+	_ = syncDir(d.dir) // without it, a power cut only sends the segment again
 	return nil
 }
 
@@ -239,6 +244,14 @@ func ListDisk(dir string, out io.Writer) error {
 		}
 	}
 	return nil
+}
+
+func createDurably(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(writeDurably(file, data), file.Close(), syncDir(filepath.Dir(path)))
 }
 
 func writeDurably(file *os.File, data []byte) error {

@@ -22,7 +22,9 @@ type Redis struct {
 	owner    string
 	appends  int64 // names each append, so that the client's retry of one is harmless
 
-	from, count int64 // what Oldest last returned
+	// What Oldest last returned.
+	from, count int64
+	last        []byte
 
 	mu   sync.Mutex
 	head int64 // entries removed, as last seen
@@ -46,7 +48,7 @@ local stored = 0
 if last[1] == ARGV[1] then
 	stored = tonumber(last[2])
 else
-	local bytes = tonumber(redis.call('HGET', KEYS[2], 'bytes') or 0)
+	local bytes = redis.call('EXISTS', KEYS[1]) * (redis.call('HGET', KEYS[2], 'bytes') or 0)
 	local limit = tonumber(ARGV[2])
 	if redis.call('EXISTS', KEYS[3]) == 1 then limit = limit - (redis.call('HGET', KEYS[2], 'aside') or 0) end
 	while stored + 3 <= #ARGV and bytes + #ARGV[stored + 3] <= limit do
@@ -75,13 +77,14 @@ while #answer - 2 < math.min(answer[2], 1000) and bytes < 1048576 do
 end
 return answer`)
 
-	// ARGV: the number of the first entry, the count, the entries to set aside.
-	// It does nothing if another sender has moved the head.
+	// ARGV: the number of the first entry, the count, the last entry, and those to
+	// set aside. It does nothing if another sender has moved the head, or Redis
+	// has been emptied and other entries have taken those numbers.
 	removeScript = redis.NewScript(`
 local head = tonumber(redis.call('HGET', KEYS[2], 'head') or 0)
-if head ~= tonumber(ARGV[1]) then return 0 end
+if head ~= tonumber(ARGV[1]) or redis.call('LINDEX', KEYS[1], ARGV[2] - 1) ~= ARGV[3] then return 0 end
 redis.call('DEL', KEYS[4]) -- after a first write, a script may write to a full Redis
-for i = 3, #ARGV do
+for i = 4, #ARGV do
 	if redis.call('RPUSH', KEYS[3], ARGV[i]) == 1 then redis.call('HDEL', KEYS[2], 'aside') end
 	redis.call('HINCRBY', KEYS[2], 'aside', #ARGV[i])
 end
@@ -116,6 +119,9 @@ func (r *Redis) Append(ctx context.Context, entries [][]byte) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.epoch++
+	if redis.HasErrorPrefix(err, "OOM") || redis.HasErrorPrefix(err, "MISCONF") {
+		return 0, err // refused before its first write
+	}
 	if err != nil {
 		r.mine = unknown
 		return 0, fmt.Errorf("%w: %w", ErrUnsure, err)
@@ -146,14 +152,22 @@ func (r *Redis) Oldest(ctx context.Context) ([][]byte, error) {
 	}
 	head, length := answer[0].(int64), answer[1].(int64)
 	r.mu.Lock()
+	var lost int64
 	if epoch == r.epoch {
+		if r.mine != unknown && r.head < r.mine {
+			lost = r.mine - max(r.head, head+length)
+		}
 		r.head, r.mine = head, min(r.mine, head+length)
 	}
 	r.mu.Unlock()
+	if lost > 0 {
+		return nil, fmt.Errorf("data loss: Redis has forgotten up to %d spooled events", lost)
+	}
 
 	var entries [][]byte
 	for _, entry := range answer[2:] {
-		entries = append(entries, []byte(entry.(string)))
+		r.last = []byte(entry.(string))
+		entries = append(entries, r.last)
 	}
 	r.from, r.count = head, int64(len(entries))
 	return entries, nil
@@ -161,7 +175,7 @@ func (r *Redis) Oldest(ctx context.Context) ([][]byte, error) {
 
 // Remove implements Store.
 func (r *Redis) Remove(ctx context.Context, setAside [][]byte) error {
-	args := []any{r.from, r.count}
+	args := []any{r.from, r.count, r.last}
 	for _, entry := range setAside {
 		args = append(args, entry)
 	}

@@ -223,3 +223,34 @@ func TestInstanceWaitsOnlyForItsOwnEntriesInRedis(t *testing.T) {
 		t.Errorf("%d entries are left, %v; pending: a %t, b %t", len(oldest), err, a.Pending(), b.Pending())
 	}
 }
+
+func TestEmptiedRedisIsReportedAndCostsNoLaterEntry(t *testing.T) {
+	server := miniredis.RunT(t)
+	s := spool.NewRedis(redis.NewClient(&redis.Options{Addr: server.Addr()}), "t", 1<<20)
+	defer s.Close()
+	add(t, s, entries(1, "1", "2"))
+	_, err := s.Oldest(t.Context())
+	check(t, err)
+	server.FlushAll()
+	add(t, s, entries(1, "3", "4", "5"))
+	check(t, s.Remove(t.Context(), nil))
+	if got := drain(t, s); !slices.Equal(got, []string{"3", "4", "5"}) {
+		t.Errorf("drained %v", got)
+	}
+
+	add(t, s, entries(1, "6"))
+	server.Del("kgen:1:spool:t:waiting")
+	if _, err := s.Oldest(t.Context()); err == nil || !strings.Contains(err.Error(), "data loss") || s.Pending() {
+		t.Errorf("Oldest = %v; pending: %t", err, s.Pending())
+	}
+}
+
+func TestDeletedFileIsReportedAndPassed(t *testing.T) {
+	dir := t.TempDir()
+	s := onDisk(t, dir).open(1 << 20)
+	add(t, s, entries(1, "1"))
+	check(t, os.Remove(filepath.Join(dir, "00000000000000000001.spool")))
+	if _, err := s.Oldest(t.Context()); err == nil || !strings.Contains(err.Error(), "data loss") || s.Pending() {
+		t.Errorf("Oldest = %v; pending: %t", err, s.Pending())
+	}
+}
