@@ -181,7 +181,7 @@ func TestBadURLNamesTheVariableAndNoSecret(t *testing.T) {
 }
 
 // crowd runs n effects at once, so that they share transactions.
-func crowd(t *testing.T, db database, n int, run func(ids *sqlstore.IDs, id string)) {
+func crowd(db database, n int, run func(ids *sqlstore.IDs, id string)) {
 	ids := db.ids("g")
 	var all sync.WaitGroup
 	for i := range n {
@@ -192,7 +192,7 @@ func crowd(t *testing.T, db database, n int, run func(ids *sqlstore.IDs, id stri
 
 func TestInterruptedEffectIsNotCommitted(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db database) {
-		crowd(t, db, 40, func(ids *sqlstore.IDs, id string) {
+		crowd(db, 40, func(ids *sqlstore.IDs, id string) {
 			ctx, abandon := context.WithCancel(t.Context())
 			defer abandon()
 			_ = ids.Once(ctx, attempt(id), func(ctx context.Context, tx sqldb.Tx) error {
@@ -210,7 +210,7 @@ func TestHandlerThatCommitsCostsItsNeighboursNothing(t *testing.T) {
 		if db.name != "mysql" {
 			return // elsewhere, DDL takes part in the transaction
 		}
-		crowd(t, db, 40, func(ids *sqlstore.IDs, id string) {
+		crowd(db, 40, func(ids *sqlstore.IDs, id string) {
 			a := attempt(id)
 			untilDone(t, a, func() error {
 				return ids.Once(t.Context(), a, func(ctx context.Context, tx sqldb.Tx) error {

@@ -197,7 +197,7 @@ func TestStopDoesNotWaitForBackoffOrBrokers(t *testing.T) {
 	cfg.Backoff, cfg.MaxBackoff, cfg.ShutdownTimeout = time.Hour, time.Hour, 2*time.Second
 	stop := run(t, cfg, func(context.Context, *consumer.Attempt) error { return errors.New("down") })
 	b.AwaitLog("record will be retried")
-	b.Control(func(kmsg.Request) (kmsg.Response, error, bool) { //nolint:staticcheck // kfake's order of results
+	b.Control(func(kmsg.Request) (kmsg.Response, error, bool) {
 		b.KeepControl()
 		return nil, nil, true // no answer, ever
 	})
@@ -228,7 +228,7 @@ func TestUnansweredCommitCannotUndoALaterOne(t *testing.T) {
 
 	held, release := make(chan struct{}), make(chan struct{})
 	var holding atomic.Bool
-	b.ControlKey(kmsg.OffsetCommit.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) { //nolint:staticcheck // kfake's order of results
+	b.ControlKey(kmsg.OffsetCommit.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
 		if !holding.Swap(true) {
 			close(held)
 			b.SleepControl(func() { <-release })

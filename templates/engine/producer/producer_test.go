@@ -73,7 +73,7 @@ func (f *fixture) send(id string, size int) {
 func (f *fixture) hold() (release func()) {
 	held, released := make(chan struct{}), make(chan struct{})
 	var holding atomic.Bool
-	f.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) { //nolint:staticcheck // kfake's order of results
+	f.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
 		if !holding.Swap(true) {
 			close(held)
 			f.SleepControl(func() { <-released })
