@@ -7,6 +7,9 @@ KAFKA_LIBS    ?= $(KGEN_CACHE)/kafka-$(KAFKA_VERSION)
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),$(if $(shell command -v $(firstword $(shell go env CC))),-race))
 
+# So that the tests, the linter and the generated projects share one build cache.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+
 LINT = golangci-lint run --allow-parallel-runners
 E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" go
 

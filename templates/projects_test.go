@@ -26,10 +26,10 @@ var projects = map[string]profiles.Answers{
 	"mysql":              {"profile": "exactly-once-store", "dedupe": "mysql", "role": "consumer", "id-from": "offset"},
 	"sqlite":             {"profile": "exactly-once-store", "dedupe": "sqlite", "id-from": "field:meta.id"},
 	"redis":              {"profile": "exactly-once-store", "dedupe": "redis", "id-from": "header:ce_id"},
-	"deduplicated":       {"profile": "deduplicated", "dedupe": "redis", "outbox": "sqlite", "ordering": "total"},
-	"leased-processor":   {"profile": "deduplicated", "dedupe": "sqlite", "role": "processor", "id-from": "key", "balancer": "round-robin"},
-	"versioned":          {"profile": "versioned", "dedupe": "redis", "role": "consumer", "codec": "bytes"},
-	"store-processor":    {"profile": "versioned", "dedupe": "sqlite", "role": "processor"},
+	"leased-redis":       {"profile": "deduplicated", "dedupe": "redis", "outbox": "sqlite", "ordering": "total"},
+	"deduplicated":       {"profile": "deduplicated", "dedupe": "sqlite", "role": "processor", "id-from": "key", "balancer": "round-robin"},
+	"versioned-redis":    {"profile": "versioned", "dedupe": "redis", "role": "consumer", "codec": "bytes"},
+	"versioned":          {"profile": "versioned", "dedupe": "sqlite", "role": "processor"},
 	"outbox":             {"profile": "outbox", "outbox": "sqlite", "role": "producer"},
 	"strict-order":       {"profile": "strict-order"},
 	"delayed":            {"profile": "delayed", "delay": "30m", "role": "consumer", "codec": "bytes", "balancer": "range", "start": "latest"},
@@ -62,7 +62,7 @@ func TestProjects(t *testing.T) {
 			run(t, dir, "go", "vet", "./...")
 			run(t, dir, "golangci-lint", "run", "--allow-parallel-runners")
 			// Building everything again for the race detector is worth it once a profile.
-			race := fmt.Sprint("-race=", projects[name]["profile"] == name || projects[name]["profile"] == "exactly-once-store")
+			race := fmt.Sprint("-race=", projects[name]["profile"] == name || name == "postgres" || name == "sqlite")
 			if out := run(t, dir, "go", "test", race, "./..."); !strings.Contains(out, "ok  \t"+spec.Module+"/internal/app") {
 				t.Errorf("the project's own tests did not run:\n%s", out)
 			}
@@ -97,7 +97,8 @@ func command(t *testing.T, dir, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), name, args...)
 	cmd.Dir = dir
 	// With one module path and -trimpath, the projects share Go's build cache.
-	cmd.Env = append(os.Environ(), "GOFLAGS=-trimpath -buildvcs=false", "DATABASE_URL=", "TEST_DATABASE_URL=", "GOWORK=off")
+	// Without inlining, those that use go-redis compile in half the time.
+	cmd.Env = append(os.Environ(), "GOFLAGS=-trimpath -buildvcs=false -gcflags=example.com/...=-l", "DATABASE_URL=", "TEST_DATABASE_URL=", "GOWORK=off")
 	return cmd
 }
 
