@@ -44,3 +44,17 @@ func Open(dir string) (Project, error) {
 func (p Project) DiffersFrom(spec profiles.Spec) bool {
 	return p.Lock != nil && !p.Lock.matches(spec)
 }
+
+// Load returns the spec that the code in dir was generated from. It refuses a
+// project that regen would change the answers or settings of.
+func Load(dir string) (profiles.Spec, error) {
+	p, err := Open(dir)
+	if err != nil {
+		return profiles.Spec{}, err
+	}
+	spec, err := profiles.Resolve(p.Answers)
+	if err == nil && p.DiffersFrom(spec) {
+		err = fmt.Errorf("the code in %s was generated from other answers or settings than it has now: run kgen regen first", dir)
+	}
+	return spec, err
+}

@@ -15,6 +15,7 @@ type Spec struct {
 
 	Module          string
 	Name            string
+	EnvPrefix       string // empty, or ends in _
 	Topic           string
 	OutputTopic     string // a processor's only
 	Group           string // empty for a producer
@@ -201,3 +202,12 @@ func (s Spec) sends() bool { return s.Produces() || s.Processes() && !s.Transact
 
 // usesTransactions reports whether the service opens Kafka transactions.
 func (s Spec) usesTransactions() bool { return s.Transactional() || s.Batches() }
+
+// WiringImport is the import path of the package that has New and ConfigFromEnv.
+func (s Spec) WiringImport() string { return s.EngineImport() }
+
+// EngineImport is the import path of the folder that holds the engine's packages.
+func (s Spec) EngineImport() string { return s.Module + "/internal/kafka" }
+
+// Var returns the name under which the service reads an environment variable.
+func (s Spec) Var(name string) string { return s.EnvPrefix + name }

@@ -2,8 +2,10 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -11,8 +13,15 @@ import (
 	"github.com/kgen/kgen/internal/report"
 )
 
-// exitBadInput is the status for bad input, or a command that could not run.
-const exitBadInput = 2
+const (
+	exitFinding  = 1 // drift, a conflict, a violation or an unsafe cluster
+	exitBadInput = 2 // bad input, or a command that could not run
+)
+
+// An exitStatus ends a command whose report has said all that there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
 
 const jsonFlag = "json"
 
@@ -24,6 +33,9 @@ func run(args []string) int {
 	err := root.Execute()
 	if err == nil {
 		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
 	// There is nowhere left to report a failure to print.
 	_ = report.Print(os.Stderr, report.Failed(err), false)
@@ -44,7 +56,9 @@ func rootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().Bool(jsonFlag, false, "print the result as one JSON object")
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newCommand(), explainCommand(), profilesCommand())
+	root.AddCommand(newCommand())
+	root.AddCommand(explainCommand())
+	root.AddCommand(profilesCommand())
 	return root
 }
 
@@ -54,4 +68,12 @@ func wantsJSON(cmd *cobra.Command) bool {
 
 func show(cmd *cobra.Command, r report.Report) error {
 	return report.Print(cmd.OutOrStdout(), r, wantsJSON(cmd))
+}
+
+// showFinding is show for a command that exits with 1 if it found something.
+func showFinding(cmd *cobra.Command, r report.Report, found bool) error {
+	if err := show(cmd, r); err != nil || !found {
+		return err
+	}
+	return exitStatus(exitFinding)
 }
