@@ -15,7 +15,7 @@ import (
 // hermetic set has some whose results are random or unordered.
 var sprigAllowed = []string{
 	"contains", "hasPrefix", "hasSuffix", "indent", "join", "list", "lower", "nindent",
-	"repeat", "replace", "trim", "trimPrefix", "trimSuffix", "upper", "wrap", "wrapWith",
+	"replace", "trim", "trimPrefix", "trimSuffix", "upper", "wrap", "wrapWith",
 }
 
 var templateFuncs = sync.OnceValue(func() template.FuncMap {

@@ -84,7 +84,7 @@ func goldenFiles(t *testing.T, name string, answers profiles.Answers) map[string
 	if err != nil {
 		t.Fatal(err)
 	}
-	paths := []string{profiles.AnswersFileName, guaranteesPath, LockPath}
+	paths := []string{profiles.AnswersFileName, GuaranteesPath, LockPath}
 	for _, source := range sources {
 		if source.Kind == templates.Template {
 			paths = append(paths, source.Path)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"go/ast"
+	"go/format"
 	"go/parser"
 	"go/token"
 	"path"
@@ -32,7 +33,10 @@ func tidyGo(name string, src []byte) ([]byte, error) {
 	for _, unused := range slices.Backward(unusedImports(file)) {
 		src = cutLines(src, offset(unused.from), offset(unused.to))
 	}
-	return imports.Process(name, src, formatOnly)
+	if src, err = format.Source(src); err != nil {
+		return nil, err
+	}
+	return groupImports(name, src, func(path string) string { return path })
 }
 
 type span struct{ from, to token.Pos }
@@ -102,12 +106,23 @@ func cutLines(src []byte, from, to int) []byte {
 }
 
 // moveEngineImports points the imports of engine packages at their copies in
-// the project. Only the text up to the last import is parsed and formatted:
-// the rest is formatted already, and is most of the work.
+// the project.
 func moveEngineImports(name string, src []byte, modulePath string) ([]byte, error) {
 	if !bytes.Contains(src, []byte(templates.EnginePath)) {
 		return src, nil
 	}
+	return groupImports(name, src, func(imported string) string {
+		if rest, ok := strings.CutPrefix(imported+"/", templates.EnginePath+"/"); ok {
+			return path.Join(modulePath, templates.EngineDir, rest)
+		}
+		return imported
+	})
+}
+
+// groupImports renames a formatted file's imports, and orders them as goimports
+// does. It gives that only the text up to the last import: the rest would be
+// most of the work.
+func groupImports(name string, src []byte, rename func(path string) string) ([]byte, error) {
 	fset := token.NewFileSet()
 	file, err := parser.ParseFile(fset, name, src, parser.ImportsOnly|parser.SkipObjectResolution)
 	if err != nil || len(file.Decls) == 0 {
@@ -117,9 +132,8 @@ func moveEngineImports(name string, src []byte, modulePath string) ([]byte, erro
 	end := offset(file.Decls[len(file.Decls)-1].End())
 	head := src[:end]
 	for _, spec := range slices.Backward(file.Imports) {
-		if rest, ok := strings.CutPrefix(importPath(spec)+"/", templates.EnginePath+"/"); ok {
-			moved := strconv.Quote(path.Join(modulePath, templates.EngineDir, rest))
-			head = slices.Concat(head[:offset(spec.Path.Pos())], []byte(moved), head[offset(spec.Path.End()):])
+		if moved := rename(importPath(spec)); moved != importPath(spec) {
+			head = slices.Concat(head[:offset(spec.Path.Pos())], []byte(strconv.Quote(moved)), head[offset(spec.Path.End()):])
 		}
 	}
 	if head, err = imports.Process(name, head, formatOnly); err != nil {

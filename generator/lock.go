@@ -1,39 +1,42 @@
 package generator
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"golang.org/x/mod/semver"
 
+	"github.com/kgen/kgen/generator/merge"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/templates"
 )
 
 // LockPath is where a project keeps its lock.
-const LockPath = recordsDir + "/lock.json"
+const LockPath = RecordsDir + "/lock.json"
+
+// RecordsDir holds what kgen remembers about a project.
+const RecordsDir = ".kgen"
 
 const (
-	recordsDir   = ".kgen"
 	lockVersion  = 1
 	maxLockBytes = 1 << 20
 )
 
 // Lock records what a project was generated from, and what was written.
 type Lock struct {
-	Version  int                   `json:"version"`
-	Kgen     string                `json:"kgen"`
-	Answers  profiles.Answers      `json:"answers"`
-	Settings map[string]string     `json:"settings"`
-	Files    map[string]LockedFile `json:"files"`
+	Version   int                   `json:"version"`
+	Kgen      string                `json:"kgen"`
+	Profiles  string                `json:"profiles,omitempty"` // as in kgen.yaml
+	Answers   profiles.Answers      `json:"answers"`
+	Settings  map[string]string     `json:"settings"`
+	Guarantee profiles.Guarantee    `json:"guarantee"`
+	Files     map[string]LockedFile `json:"files"`
 }
 
 // LockedFile is a file as kgen rendered it, before any edit.
@@ -44,11 +47,11 @@ type LockedFile struct {
 }
 
 // recordsOf returns the lock and the merge bases of files.
-func recordsOf(spec profiles.Spec, files Files) (Files, error) {
-	lock := Lock{lockVersion, Version, spec.Resolved, settingsOf(spec), map[string]LockedFile{}}
+func recordsOf(spec profiles.Spec, teamDir string, files Files) (Files, error) {
+	lock := Lock{lockVersion, Version, teamDir, spec.Resolved, settingsOf(spec), spec.Guarantee, map[string]LockedFile{}}
 	var records Files
 	for _, f := range files {
-		locked := LockedFile{Owner: f.Owner, Hash: hash(f.Content)}
+		locked := LockedFile{Owner: f.Owner, Hash: Hash(f.Content)}
 		if f.Owner == templates.Shared {
 			locked.Base = basePath(f.Path)
 			records = append(records, File{locked.Base, templates.Kgen, f.Content})
@@ -78,23 +81,20 @@ func basePath(path string) string {
 	if rest, ok := strings.CutPrefix(name, "."); ok {
 		name = "dot-" + rest
 	}
-	return recordsDir + "/base/" + name + ".base"
+	return RecordsDir + "/base/" + name + ".base"
 }
 
-// hash ignores the kind of line ends, which a checkout may change.
-func hash(content []byte) string {
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(withLF(content)))
-}
-
-func withLF(content []byte) []byte {
-	return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
+// Hash is a file's digest in the lock. It ignores the kind of line ends, which
+// a checkout may change.
+func Hash(content []byte) string {
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(merge.LF(content)))
 }
 
 // ReadLock reads the lock of the project in dir, and refuses one that a newer
 // kgen wrote.
 func ReadLock(dir string) (Lock, error) {
 	path := filepath.Join(dir, filepath.FromSlash(LockPath))
-	f, err := os.Open(path)
+	f, err := openPlain(path)
 	if err != nil {
 		return Lock{}, err
 	}
@@ -117,7 +117,7 @@ func decodeLock(r io.Reader) (Lock, error) {
 	// Unmarshal fills the fields that fit, so the version is known even when
 	// a later format has changed the others.
 	var lock Lock
-	err = json.Unmarshal(text, &lock)
+	err = json.Unmarshal(merge.Plain(text), &lock)
 	switch {
 	case lock.Version > lockVersion || semver.Compare("v"+lock.Kgen, "v"+Version) > 0:
 		return Lock{}, fmt.Errorf("written by a newer kgen (%q, format %d) than this one (%s): upgrade kgen", lock.Kgen, lock.Version, Version)
@@ -125,6 +125,12 @@ func decodeLock(r io.Reader) (Lock, error) {
 		return Lock{}, fmt.Errorf("not a lock (%w): restore it from version control", err)
 	case lock.Version < 1:
 		return Lock{}, fmt.Errorf("not a lock (format %d): restore it from version control", lock.Version)
+	}
+	// Regen deletes and reads what the lock names.
+	for path, f := range lock.Files {
+		if profiles.CheckProjectPath(path) != nil || f.Base != "" && f.Base != basePath(path) {
+			return Lock{}, fmt.Errorf("not a lock (%q, or its base, is no file of a project): restore it from version control", path)
+		}
 	}
 	return lock, nil
 }

@@ -6,17 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/kgen/kgen/generator/merge"
 	"github.com/kgen/kgen/profiles"
 )
-
-// maxExistingBytes bounds a file in the target that is read to be compared or
-// extended. A larger one is in the way.
-const maxExistingBytes = 4 << 20
 
 // Action is what writing a project does to one file.
 type Action string
@@ -48,7 +44,7 @@ type ObstacleError struct {
 
 func (e *ObstacleError) Error() string {
 	if slices.Contains(e.Paths, LockPath) {
-		return fmt.Sprintf("%s holds another kgen project: name another folder, as in kgen new DIR", e.Dir)
+		return fmt.Sprintf("%s holds another kgen project: change it with kgen regen, or name another folder, as in kgen new DIR", e.Dir)
 	}
 	return fmt.Sprintf("%s holds files that would be overwritten; move them, or name another folder:\n  %s", e.Dir, strings.Join(e.Paths, "\n  "))
 }
@@ -78,28 +74,17 @@ func NewPlan(dir string, files Files) (Plan, error) {
 	return plan, nil
 }
 
-// planFile returns the step for f, or the path of what is in its way. A link
-// is always in the way, since it could lead out of the project.
+// planFile returns the step for f, or the path of what is in its way.
 func planFile(dir string, f File) (step Step, obstacle string, err error) {
-	elements := strings.Split(f.Path, "/")
-	for i := range elements {
-		path := strings.Join(elements[:i+1], "/")
-		info, err := os.Lstat(filepath.Join(dir, filepath.FromSlash(path)))
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			return Step{f, Create}, "", nil
-		case err != nil:
-			return Step{}, "", err
-		case path != f.Path && !info.IsDir(),
-			path == f.Path && (!info.Mode().IsRegular() || info.Size() > maxExistingBytes):
-			return Step{}, path, nil
-		}
-	}
-	theirs, err := os.ReadFile(filepath.Join(dir, filepath.FromSlash(f.Path)))
-	if err != nil {
+	theirs, err := ReadFile(dir, f.Path)
+	if odd, ok := errors.AsType[*OddFileError](err); ok {
+		return Step{}, odd.Path, nil
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return Step{f, Create}, "", nil
+	} else if err != nil {
 		return Step{}, "", err
 	}
-	combined, ok := combine(f, theirs)
+	combined, ok := Combine(f, theirs)
 	if !ok {
 		return Step{}, f.Path, nil
 	}
@@ -109,26 +94,26 @@ func planFile(dir string, f File) (step Step, obstacle string, err error) {
 	return Step{f, Extend}, "", nil
 }
 
-// combine returns the content for a file that exists already, if there is one
+// Combine returns the content for a file that exists already, if there is one
 // that loses nothing. Combining twice changes nothing more, so a run that was
 // cut short can be repeated.
-func combine(f File, theirs []byte) ([]byte, bool) {
+func Combine(f File, theirs []byte) ([]byte, bool) {
 	switch {
-	case bytes.Equal(withLF(theirs), f.Content):
+	case bytes.Equal(merge.LF(theirs), f.Content):
 		return theirs, true
 	case bytes.IndexByte(theirs, 0) >= 0 && f.Path != profiles.AnswersFileName:
 		return nil, false // UTF-16 or binary, which appended text would corrupt
 	}
 	switch f.Path {
 	case "README.md":
-		if bytes.Contains(withLF(theirs), f.Content) {
+		if bytes.Contains(merge.LF(theirs), f.Content) {
 			return theirs, true
 		}
-		return paragraphs(theirs, lineEndsOf(theirs, f.Content)), true
+		return paragraphs(theirs, merge.EndsLike(theirs, f.Content)), true
 	case ".gitignore", ".gitattributes":
 		// In these files the last rule wins, so theirs go last, behind any BOM.
-		rules, _ := bytes.CutPrefix(theirs, []byte("\ufeff"))
-		ours := lineEndsOf(theirs, missingLines(rules, f.Content))
+		rules, _ := bytes.CutPrefix(theirs, []byte(merge.BOM))
+		ours := merge.EndsLike(theirs, missingLines(rules, f.Content))
 		return slices.Concat(theirs[:len(theirs)-len(rules)], paragraphs(ours, rules)), true
 	case profiles.AnswersFileName:
 		return combineAnswers(theirs, f.Content)
@@ -145,15 +130,7 @@ func paragraphs(first, second []byte) []byte {
 	if !bytes.HasSuffix(first, []byte("\n")) {
 		gap = "\n\n"
 	}
-	return slices.Concat(first, lineEndsOf(first, []byte(gap)), second)
-}
-
-// lineEndsOf returns text with the kind of line ends that model has.
-func lineEndsOf(model, text []byte) []byte {
-	if bytes.Contains(model, []byte("\r\n")) {
-		return bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
-	}
-	return text
+	return slices.Concat(first, merge.EndsLike(first, []byte(gap)), second)
 }
 
 func missingLines(theirs, ours []byte) []byte {
@@ -186,9 +163,10 @@ func combineAnswers(theirs, ours []byte) ([]byte, bool) {
 			return nil, false
 		}
 	}
-	if len(existing.Answers) == len(wanted.Answers) {
+	if len(existing.Answers) == len(wanted.Answers) && existing.Profiles == wanted.Profiles {
 		return theirs, true
 	}
+	existing.Profiles = wanted.Profiles
 	combined, err := existing.Encode(wanted.Answers)
 	return combined, err == nil
 }

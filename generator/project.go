@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/kgen/kgen/profiles"
@@ -26,7 +25,7 @@ func Open(dir string) (Project, error) {
 		return Project{}, err
 	}
 	path := filepath.Join(dir, profiles.AnswersFileName)
-	f, err := os.Open(path)
+	f, err := openPlain(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Project{}, fmt.Errorf("%s does not exist: name the folder of a project that kgen new made", path)
 	} else if err != nil {
@@ -37,6 +36,14 @@ func Open(dir string) (Project, error) {
 		return Project{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return p, nil
+}
+
+// Amended returns the project's answers with changes made.
+func (p Project) Amended(catalog *profiles.Catalog, changes profiles.Answers) profiles.Answers {
+	if p.Lock == nil {
+		return p.Answers.With(changes)
+	}
+	return catalog.Amend(p.Answers, changes, p.Lock.Answers)
 }
 
 // DiffersFrom reports whether the project's code was generated from other
@@ -52,7 +59,11 @@ func Load(dir string) (profiles.Spec, error) {
 	if err != nil {
 		return profiles.Spec{}, err
 	}
-	spec, err := profiles.Resolve(p.Answers)
+	team, err := NewFinder("").Find(dir, p.Profiles)
+	if err != nil {
+		return profiles.Spec{}, err
+	}
+	spec, err := team.Resolve(p.Amended(team.Catalog, nil))
 	if err == nil && p.DiffersFrom(spec) {
 		err = fmt.Errorf("the code in %s was generated from other answers or settings than it has now: run kgen regen first", dir)
 	}

@@ -77,7 +77,7 @@ func TestBadSourcesAreErrors(t *testing.T) {
 		`"randInt" not defined`:  {Path: "a", Text: []byte("{{randInt 0 9}}")},
 		"int is not a string":    {Path: "a", Text: []byte("{{quote 1}}")},
 		"not inside the project": {Path: "../a"},
-		"two sources":            {Path: guaranteesPath},
+		"two sources":            {Path: GuaranteesPath},
 	} {
 		if _, err := render(specOf(t, nil), profiles.AnswersFile{}, []templates.Source{source}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
@@ -115,11 +115,11 @@ func TestLockCoversEveryFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, f := range files {
-		if strings.HasPrefix(f.Path, recordsDir+"/") || f.Path == profiles.AnswersFileName {
+		if strings.HasPrefix(f.Path, RecordsDir+"/") || f.Path == profiles.AnswersFileName {
 			continue
 		}
 		locked := lock.Files[f.Path]
-		if locked.Owner != f.Owner || locked.Hash != hash(bytes.ReplaceAll(f.Content, []byte("\n"), []byte("\r\n"))) {
+		if locked.Owner != f.Owner || locked.Hash != Hash(bytes.ReplaceAll(f.Content, []byte("\n"), []byte("\r\n"))) {
 			t.Errorf("%s is locked as %+v", f.Path, locked)
 		}
 		if base := files.Find(locked.Base); (base != nil) != (f.Owner == templates.Shared) {

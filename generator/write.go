@@ -139,7 +139,7 @@ func (m *move) into(from, to string) error {
 		return err
 	}
 	// The records go last, so that a folder with a lock is a whole project.
-	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return e.Name() == recordsDir }); i >= 0 {
+	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return e.Name() == RecordsDir }); i >= 0 {
 		entries = slices.Concat(entries[:i], entries[i+1:], entries[i:i+1])
 	}
 	for _, entry := range entries {

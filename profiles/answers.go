@@ -113,3 +113,13 @@ func questionKeys() []string {
 }
 
 func allKeys() []string { return append(questionKeys(), SettingKeys()...) }
+
+// Unset marks a key for removal by With. The key is as a person wrote it.
+func (a Answers) Unset(written string) error {
+	key, ok := spelling.Match(written, allKeys())
+	if !ok {
+		return spelling.Unknown("key", written, allKeys())
+	}
+	a[key] = ""
+	return nil
+}

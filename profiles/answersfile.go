@@ -2,10 +2,13 @@ package profiles
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -20,7 +23,11 @@ const (
 	// answersVersion is the newest format of kgen.yaml that this kgen reads.
 	answersVersion = 1
 	settingsKey    = "set"
-	answersHeader  = "# The answers that this service was generated from. Settings that are not\n" +
+	profilesKey    = "profiles"
+	// schemaLine gives editors completion and checks.
+	schemaMark    = "yaml-language-server:"
+	schemaLine    = "# " + schemaMark + " $schema=" + AnswersSchemaPath
+	answersHeader = "# The answers that this service was generated from. Settings that are not\n" +
 		"# listed follow the profile; `kgen explain` shows them all, with reasons."
 )
 
@@ -28,6 +35,9 @@ const (
 // zero value is a file that has not been written yet.
 type AnswersFile struct {
 	Answers Answers
+	// Profiles is the folder of the team's profiles, if there is one, with
+	// forward slashes. Unless it is absolute, it is relative to the file.
+	Profiles string
 
 	head, foot string
 	comments   map[string]comments // by canonical key
@@ -53,7 +63,7 @@ func ReadAnswers(r io.Reader) (AnswersFile, error) {
 }
 
 func topLevelKey(written string) (string, error) {
-	keys := append(questionKeys(), settingsKey, yamldoc.VersionKey)
+	keys := append(questionKeys(), settingsKey, profilesKey, yamldoc.VersionKey)
 	if key, ok := spelling.Match(written, keys); ok {
 		return key, nil
 	}
@@ -96,8 +106,14 @@ func (f *AnswersFile) readSettings(n *yaml.Node) error {
 
 func (f *AnswersFile) readValue(key string, n *yaml.Node) error {
 	text, err := yamldoc.Text(n)
-	if err == nil {
+	switch {
+	case err != nil:
+	case key != profilesKey:
 		err = f.Answers.Set(key, text)
+	case text == "":
+		err = errors.New("the value is empty: name a folder, or remove the line")
+	default:
+		f.Profiles = text
 	}
 	if err != nil {
 		return yamldoc.At(n, fmt.Errorf("%s: %w", key, err))
@@ -106,13 +122,18 @@ func (f *AnswersFile) readValue(key string, n *yaml.Node) error {
 }
 
 // Encode returns a kgen.yaml that holds answers, in the canonical order and
-// spelling, with the comments that f had on the same keys.
+// spelling, with the comments that f had on the same keys. Those of a key that
+// is gone move to the end.
 func (f AnswersFile) Encode(answers Answers) ([]byte, error) {
 	root, settings := &yaml.Node{Kind: yaml.MappingNode}, &yaml.Node{Kind: yaml.MappingNode}
 	f.add(root, yamldoc.VersionKey, &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(answersVersion)})
-	for _, key := range allKeys() {
+	answers = answers.With(Answers{profilesKey: f.Profiles})
+	foot := []string{f.foot}
+	for _, key := range append([]string{profilesKey}, allKeys()...) {
 		text, ok := answers[key]
 		if !ok {
+			c := f.comments[key]
+			foot = append(foot, c.head, c.line, c.foot)
 			continue
 		}
 		value := &yaml.Node{Kind: yaml.ScalarNode, Value: text}
@@ -129,9 +150,10 @@ func (f AnswersFile) Encode(answers Answers) ([]byte, error) {
 	if _, had := f.comments[settingsKey]; had || len(settings.Content) > 0 {
 		f.add(root, settingsKey, settings)
 	}
-	doc := &yaml.Node{Kind: yaml.DocumentNode, HeadComment: f.head, FootComment: f.foot, Content: []*yaml.Node{root}}
-	if doc.HeadComment == "" {
-		doc.HeadComment = answersHeader
+	doc := &yaml.Node{Kind: yaml.DocumentNode, HeadComment: cmp.Or(f.head, answersHeader), Content: []*yaml.Node{root}}
+	doc.FootComment = strings.Join(slices.DeleteFunc(foot, func(comment string) bool { return comment == "" }), "\n")
+	if !strings.Contains(fmt.Sprint(f.head, f.comments), schemaMark) {
+		doc.HeadComment = schemaLine + "\n" + doc.HeadComment
 	}
 
 	var out bytes.Buffer

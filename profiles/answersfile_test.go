@@ -11,7 +11,8 @@ import (
 	"github.com/kgen/kgen/profiles"
 )
 
-const commentedAnswers = `# Owned by payments.
+const commentedAnswers = `# yaml-language-server: $schema=.kgen/kgen.schema.json
+# Owned by payments.
 
 version: 1
 module: example.com/orders

@@ -3,6 +3,7 @@ package profiles
 import (
 	"cmp"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -15,12 +16,15 @@ import (
 //go:embed defaults.yaml stores.yaml sending.yaml guarantee.yaml builtin/*.yaml
 var embedded embed.FS
 
+const maxAncestors = 16
+
 // Catalog is a set of profiles, with the defaults and the lines of the
-// guarantee that they share.
+// guarantee that they share, and a team's policy if there is one.
 type Catalog struct {
 	profiles []Profile // with what they inherit
 	defaults defaults
 	shared   sharedGuarantee
+	policy   policy
 }
 
 var builtin = sync.OnceValue(func() *Catalog {
@@ -34,7 +38,8 @@ var builtin = sync.OnceValue(func() *Catalog {
 // Builtin returns the catalog of the profiles that are compiled into kgen.
 func Builtin() *Catalog { return builtin() }
 
-// Profiles returns the profiles by name, with the presets last.
+// Profiles returns the profiles by name, with the presets after those that
+// the answers select, and a team's last.
 func (c *Catalog) Profiles() []Profile { return slices.Clone(c.profiles) }
 
 // Profile returns the profile of the given name.
@@ -66,16 +71,23 @@ func load(fsys fs.FS) (*Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range written {
-		if p, err = inherit(p, written, nil); err != nil {
-			return nil, err
+	return c, c.add(written)
+}
+
+// add takes profiles as they were written, after those that c has.
+func (c *Catalog) add(written []Profile) error {
+	added := make([]Profile, len(written))
+	for i, p := range written {
+		var err error
+		if added[i], err = c.inherit(p, written, nil); err != nil {
+			return err
 		}
-		c.profiles = append(c.profiles, p)
 	}
-	slices.SortFunc(c.profiles, func(a, b Profile) int {
+	slices.SortFunc(added, func(a, b Profile) int {
 		return cmp.Or(cmp.Compare(a.Extends, b.Extends), cmp.Compare(a.Name, b.Name))
 	})
-	return c, nil
+	c.profiles = append(c.profiles, added...)
+	return nil
 }
 
 func readProfiles(fsys fs.FS, pattern string) ([]Profile, error) {
@@ -86,15 +98,9 @@ func readProfiles(fsys fs.FS, pattern string) ([]Profile, error) {
 	var profiles []Profile
 	for _, path := range paths {
 		err := readFile(fsys, path, func(f fs.File) error {
-			p, err := readProfile(f)
-			if err != nil {
-				return err
-			}
-			if _, err := find(profiles, p.Name); err == nil {
-				return fmt.Errorf("another profile is named %s: rename one", p.Name)
-			}
+			p, err := readProfile(f, profiles)
 			profiles = append(profiles, p)
-			return nil
+			return err
 		})
 		if err != nil {
 			return nil, err
@@ -104,6 +110,14 @@ func readProfiles(fsys fs.FS, pattern string) ([]Profile, error) {
 }
 
 func readFile(fsys fs.FS, path string, read func(fs.File) error) error {
+	// Opening a pipe would wait for ever.
+	if info, err := fs.Stat(fsys, path); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s does not exist", path)
+	} else if err != nil {
+		return fmt.Errorf("%w: it must be a file in this folder, not a link out of it", err)
+	} else if !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a plain file", path)
+	}
 	f, err := fsys.Open(path)
 	if err != nil {
 		return err
@@ -115,21 +129,27 @@ func readFile(fsys fs.FS, path string, read func(fs.File) error) error {
 	return nil
 }
 
-// inherit returns p over its ancestors. Heirs are the profiles that led to p.
-func inherit(p Profile, all []Profile, heirs []string) (Profile, error) {
+// inherit returns p over its ancestors, which c has or which were written with
+// p. Heirs are the profiles that led to p.
+func (c *Catalog) inherit(p Profile, written []Profile, heirs []string) (Profile, error) {
 	if p.Extends == "" {
 		return p, nil
 	}
 	if slices.Contains(heirs, p.Name) {
-		return Profile{}, fmt.Errorf("profiles extend each other in a circle: %s -> %s", strings.Join(heirs, " -> "), p.Name)
+		return Profile{}, fmt.Errorf("profiles extend each other in a circle, %s -> %s: let one extend a built-in profile", strings.Join(heirs, " -> "), p.Name)
 	}
-	parent, err := find(all, p.Extends)
+	if len(heirs) >= maxAncestors {
+		return Profile{}, fmt.Errorf("profile %s has more than the limit of %d ancestors", heirs[0], maxAncestors)
+	}
+	parent, err := c.Profile(p.Extends)
 	if err != nil {
-		return Profile{}, fmt.Errorf("profile %s: extends: %w", p.Name, err)
-	}
-	if parent, err = inherit(parent, all, append(heirs, p.Name)); err != nil {
-		return Profile{}, err
+		if parent, err = find(slices.Concat(c.profiles, written), p.Extends); err != nil {
+			return Profile{}, fmt.Errorf("profile %s: extends: %w", p.Name, err)
+		}
+		if parent, err = c.inherit(parent, written, append(heirs, p.Name)); err != nil {
+			return Profile{}, err
+		}
 	}
 	p.Extends = parent.Name
-	return p.over(parent), nil
+	return p.over(parent), p.checkNarrows(parent)
 }

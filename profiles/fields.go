@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"math"
 	"time"
 
 	"github.com/kgen/kgen/internal/spelling"
@@ -88,4 +89,13 @@ func (f field) canonical(value string) (string, error) {
 		return "", err
 	}
 	return f.format(n), nil
+}
+
+// rank orders a setting's values for a policy's bounds: unlimited attempts and
+// all acknowledgements are the most, whatever numbers stand for them.
+func (f field) rank(n int64) int64 {
+	if text := f.format(n); text == unlimited || text == acksAll && n == -1 {
+		return math.MaxInt64
+	}
+	return n
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/internal/yamldoc"
@@ -29,6 +30,9 @@ type Profile struct {
 	Requires  []string   `yaml:"requires" json:"requires,omitempty"`
 	Settings  []override `yaml:"settings" json:"-"`
 	Guarantee clauses    `yaml:"guarantee" json:"-"`
+	Files     []TeamFile `yaml:"files" json:"-"`
+	// Team is whether it is a team's own, not built in.
+	Team bool `yaml:"-" json:"team,omitempty"`
 }
 
 // An override gives a setting a value, for the specs that meet a condition.
@@ -41,6 +45,7 @@ type override struct {
 
 	number int64
 	source string
+	team   bool
 }
 
 // decodeDocument reads a profile, or the data that all profiles share.
@@ -55,7 +60,8 @@ func decodeDocument(r io.Reader, out any) error {
 	return yamldoc.Decode(doc.Content[0], out)
 }
 
-func readProfile(r io.Reader) (Profile, error) {
+// readProfile reads a profile whose name must differ from the others'.
+func readProfile(r io.Reader, others []Profile) (Profile, error) {
 	var p Profile
 	err := decodeDocument(r, &p)
 	if err != nil {
@@ -67,7 +73,13 @@ func readProfile(r io.Reader) (Profile, error) {
 	if p.Name, err = parseProfileName(p.Name); err != nil {
 		return Profile{}, err
 	}
-	for key := range p.Answers {
+	if _, err := find(others, p.Name); err == nil {
+		return Profile{}, fmt.Errorf("another profile is named %s: rename one", p.Name)
+	}
+	if slices.Contains([]string{sourceDefault, sourceSet, sourcePolicy}, p.Name) {
+		return Profile{}, fmt.Errorf("kgen's reports use the word %s for something else: rename the profile", p.Name)
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.Answers)) {
 		if q, _ := QuestionFor(key); len(q.Choices) == 0 {
 			return Profile{}, fmt.Errorf("answers: %s is not an answer with a fixed set of values", key)
 		}
@@ -92,7 +104,7 @@ func (o *override) prepare(source string) (err error) {
 	if o.Key, err = settingKey(o.Key); err != nil {
 		return err
 	}
-	if o.Reason == "" {
+	if strings.TrimSpace(o.Reason) == "" {
 		return fmt.Errorf("%s: add a reason, for kgen explain to show", o.Key)
 	}
 	f, _ := fieldFor(o.Key)
@@ -109,8 +121,10 @@ func (p Profile) over(parent Profile) Profile {
 	maps.Copy(answers, parent.Answers)
 	maps.Copy(answers, p.Answers)
 	p.Answers = answers
-	p.Requires = slices.Concat(parent.Requires, p.Requires)
+	// An answer with only one value is implied.
+	p.Requires = slices.DeleteFunc(slices.Concat(parent.Requires, p.Requires), func(key string) bool { return len(answers[key]) == 1 })
 	p.Settings = slices.Concat(parent.Settings, p.Settings)
+	p.Files = slices.Concat(parent.Files, p.Files)
 	p.Guarantee = parent.Guarantee.then(p.Guarantee)
 	return p
 }

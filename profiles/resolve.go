@@ -67,7 +67,10 @@ func (c *Catalog) resolve(given Answers) (Spec, error) {
 	if refusal := checkAgainst(given, named); refusal != nil {
 		return Spec{}, refusal
 	}
-	s := newSpec(given, complete(given, named))
+	s := newSpec(given, c.complete(given, named))
+	if refusal := c.policy.checkAnswers(&s); refusal != nil {
+		return Spec{}, refusal
+	}
 	if refusal := firstRefusal(&s, answerRules); refusal != nil {
 		return Spec{}, refusal
 	}
@@ -76,13 +79,14 @@ func (c *Catalog) resolve(given Answers) (Spec, error) {
 		return Spec{}, err
 	}
 	s.Profile, s.Summary, s.Resolved[KeyProfile] = profile.Name, profile.Summary, profile.Name
-	if err := c.defaults.apply(&s, profile); err != nil {
+	if err := c.defaults.apply(&s, profile, &c.policy); err != nil {
 		return Spec{}, err
 	}
 	if refusal := firstRefusal(&s, settingRules); refusal != nil {
 		return Spec{}, refusal
 	}
 	c.shared.apply(&s, profile)
+	s.Files = filesFor(&s, slices.Concat(c.policy.Files, profile.Files))
 	return s, nil
 }
 
@@ -136,11 +140,12 @@ func checkAgainst(given Answers, named Profile) *Refusal {
 }
 
 // complete returns an answer to every question: the one given, or else the
-// one that the named profile or another answer implies, or else the default.
-func complete(given Answers, named Profile) Answers {
+// one that the named profile or another answer implies, or else the
+// policy's default or kgen's.
+func (c *Catalog) complete(given Answers, named Profile) Answers {
 	all := make(Answers, len(questions))
 	for _, q := range questions {
-		value := cmp.Or(given[q.Key], implied(q.Key, all), q.Default)
+		value := cmp.Or(given[q.Key], implied(q.Key, all), c.policy.defaultFor(q, all), q.Default)
 		if allowed := named.Answers[q.Key]; len(allowed) > 0 && !slices.Contains(allowed, value) {
 			value = allowed[0]
 		}

@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"slices"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 )
 
 // The sources of a setting's value, beside a profile.
@@ -74,28 +75,20 @@ func (d *definition) prepare() (err error) {
 	return nil
 }
 
-// apply fills every field of s.Settings, and lists in s.Applied those that
-// apply. A profile's value wins over a default, one that follows from an
-// answer over the profile's, and --set over all. Nothing changes a fixed one.
-func (d *defaults) apply(s *Spec, p Profile) error {
-	overrides := slices.Concat(p.Settings, d.Overrides)
+// apply fills every field of s.Settings, and lists in s.Applied those that apply.
+func (d *defaults) apply(s *Spec, p Profile, pol *policy) error {
 	numbers := make(map[string]int64, len(d.Settings))
 	for i := range d.Settings {
 		def := &d.Settings[i]
-		chosen := def.override
-		for _, o := range overrides {
-			if o.Key != def.Key || !o.When.holds(s) {
-				continue
-			}
-			if chosen.Fixed && o.number != chosen.number {
-				return fmt.Errorf("profile %s: %w", p.Name, def.refuseChange(chosen))
-			}
-			o.Fixed = o.Fixed || chosen.Fixed
-			chosen = o
+		chosen, err := d.choose(s, def, p, pol)
+		if err == nil {
+			chosen, err = def.settle(s, chosen, numbers[def.AtLeast])
 		}
-		chosen, err := def.settle(s, chosen, numbers[def.AtLeast])
 		if err == nil && def.AtMostHalf != "" && def.When.holds(s) {
 			chosen, err = def.keepWithinHalf(chosen, numbers[def.AtMostHalf])
+		}
+		if err == nil && def.When.holds(s) {
+			err = pol.check(s, def.field, chosen)
 		}
 		if err != nil {
 			return err
@@ -107,6 +100,44 @@ func (d *defaults) apply(s *Spec, p Profile) error {
 		}
 	}
 	return nil
+}
+
+// choose returns a setting's value before --set. Each of these wins over those
+// before it: the default, a built-in profile, what follows from an answer, the
+// policy's default, a team's profile. Nothing changes a fixed one.
+func (d *defaults) choose(s *Spec, def *definition, p Profile, pol *policy) (override, error) {
+	chosen, err := def.overlay(s, def.override, p.Settings, false)
+	if err == nil {
+		chosen, err = def.overlay(s, chosen, d.Overrides, false)
+	}
+	if err == nil && def.When.holds(s) {
+		if !chosen.Fixed {
+			chosen = pol.adjust(s, chosen)
+		}
+		chosen, err = def.overlay(s, chosen, p.Settings, true)
+	}
+	if err != nil {
+		return chosen, fmt.Errorf("profile %s: %w", p.Name, err)
+	}
+	return chosen, nil
+}
+
+// overlay applies those overrides that are a team's, or those that are not.
+func (d *definition) overlay(s *Spec, chosen override, overrides []override, team bool) (override, error) {
+	for _, o := range overrides {
+		if o.Key != d.Key || o.team != team || !o.When.holds(s) {
+			continue
+		}
+		if chosen.Fixed && o.number != chosen.number {
+			if team && !o.Fixed && chosen.source == sourceDefault {
+				continue // such as a team's usual number of partitions, under total order
+			}
+			return chosen, d.refuseChange(chosen)
+		}
+		o.Fixed = o.Fixed || chosen.Fixed
+		chosen = o
+	}
+	return chosen, nil
 }
 
 // settle applies --set and the bounds to the value that the profile chose.
@@ -163,7 +194,13 @@ func (d *definition) refuseChange(fixed override) *Refusal {
 	return refuse(Answers{d.Key: ""}, "%s must be %s here: %s", d.Key, d.field.format(fixed.number), clause(fixed.Reason))
 }
 
-// clause turns a sentence into the end of another.
+// clause turns a sentence into the end of another. A name such as SRE or
+// PagerDuty keeps its capital.
 func clause(sentence string) string {
-	return strings.ToLower(sentence[:1]) + strings.TrimSuffix(sentence[1:], ".")
+	sentence = strings.TrimSuffix(strings.TrimSpace(sentence), ".")
+	first, size := utf8.DecodeRuneInString(sentence)
+	if word, _, _ := strings.Cut(sentence[size:], " "); word != strings.ToLower(word) {
+		return sentence
+	}
+	return string(unicode.ToLower(first)) + sentence[size:]
 }

@@ -43,9 +43,10 @@ type Spec struct {
 	Brief     Guarantee // the lines of Guarantee that matter most
 	Advice    []string  // well-known advice that the service departs from
 
-	Given    Answers   // the explicit answers and settings
-	Resolved Answers   // every answer that applies, without the settings
-	Applied  []Setting // the settings that apply, each with its reason
+	Given    Answers    // the explicit answers and settings
+	Resolved Answers    // every answer that applies, without the settings
+	Applied  []Setting  // the settings that apply, each with its reason
+	Files    []TeamFile // of the team's policy and profile
 }
 
 // Setting is the value that a setting has in a service, and why.
@@ -53,7 +54,7 @@ type Setting struct {
 	Key    string `json:"key"`
 	Value  string `json:"value"`
 	Reason string `json:"reason"`
-	Source string `json:"source"` // "default", "set" or a profile's name
+	Source string `json:"source"` // "default", "policy", "set" or a profile's name
 }
 
 // Settings are the values that profiles and --set choose.

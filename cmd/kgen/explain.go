@@ -5,7 +5,6 @@ import (
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/internal/report"
-	"github.com/kgen/kgen/profiles"
 )
 
 func explainCommand() *cobra.Command {
@@ -23,22 +22,26 @@ flags would change it. With neither, DIR is the current folder.`,
 	}
 	flags := addAnswerFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		_, answers, err := flags.read()
+		file, answers, err := flags.read()
 		if err != nil {
 			return err
 		}
 		var project generator.Project
-		if len(args) > 0 || len(answers) == 0 {
-			if project, err = generator.Open(dirOr(args, ".")); err != nil {
-				return err
-			}
+		var team generator.Team
+		if dir := dirOr(args, "."); len(args) == 0 && len(answers) > 0 {
+			team, err = flags.team(file)
+		} else if project, err = generator.Open(dir); err == nil {
+			team, err = findTeam(cmd, dir, project.Profiles)
 		}
-		spec, err := profiles.Builtin().Preview(project.Answers.With(answers))
+		if err != nil {
+			return err
+		}
+		spec, err := team.Preview(project.Amended(team.Catalog, answers))
 		if err != nil {
 			return err
 		}
 		if project.DiffersFrom(spec) {
-			cmd.PrintErrln("kgen: the project's code was generated from other answers or settings than these; its GUARANTEES.md says what holds for it")
+			cmd.PrintErrln("kgen: the project's code was generated from other answers or settings than these; its GUARANTEES.md says what holds for it until you run kgen regen")
 		}
 		return show(cmd, report.Explain(spec))
 	}

@@ -5,17 +5,19 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/profiles"
 )
 
-// answerFlags are the flags that give answers: one for each question, --set
-// and --answers.
+// answerFlags are the flags that give answers: one for each question, --set,
+// --answers and --profiles.
 type answerFlags struct {
 	cmd  *cobra.Command
 	file string
@@ -28,8 +30,13 @@ func addAnswerFlags(cmd *cobra.Command) *answerFlags {
 	flags.SortFlags = false
 	for _, q := range profiles.Questions() {
 		flags.String(q.Key, "", usage(q))
+		if q.Key == profiles.KeyProfile {
+			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(q.Key, completeProfile))
+			continue
+		}
 		completeFlag(cmd, q.Key, completions(q), cobra.ShellCompDirectiveNoFileComp)
 	}
+	addProfilesFlag(cmd)
 	flags.StringArrayVar(&f.sets, "set", nil, "change a setting, as `KEY=VALUE`; kgen explain lists them")
 	var keys []string
 	for _, key := range profiles.SettingKeys() {
@@ -53,9 +60,6 @@ func usage(q profiles.Question) string {
 }
 
 func completions(q profiles.Question) []string {
-	if q.Key == profiles.KeyProfile {
-		return profileCompletions()
-	}
 	words := q.Examples
 	for _, choice := range q.Choices {
 		words = append(words, cobra.CompletionWithDesc(choice.Value, choice.Summary))
@@ -92,6 +96,11 @@ func (f *answerFlags) read() (file profiles.AnswersFile, answers profiles.Answer
 	return file, answers, nil
 }
 
+// team returns the catalog for the file that read returned.
+func (f *answerFlags) team(file profiles.AnswersFile) (generator.Team, error) {
+	return findTeam(f.cmd, filepath.Dir(f.file), file.Profiles)
+}
+
 func readAnswersFile(path string, stdin io.Reader) (profiles.AnswersFile, error) {
 	name, r := "standard input", stdin
 	if path != "-" {
@@ -121,13 +130,15 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 }
 
+var errEmptyDir = errors.New("the folder's name is empty: give one, or leave it out")
+
 // optionalDir accepts the arguments of a command that takes [DIR].
 func optionalDir(cmd *cobra.Command, args []string) error {
 	switch {
 	case len(args) > 1:
 		return fmt.Errorf("unexpected argument %s: the usage is %s", spelling.Quote(args[1]), cmd.UseLine())
 	case len(args) == 1 && args[0] == "":
-		return errors.New("the folder's name is empty: give one, or leave it out")
+		return errEmptyDir
 	}
 	return nil
 }

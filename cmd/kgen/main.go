@@ -57,6 +57,7 @@ func rootCommand() *cobra.Command {
 	root.PersistentFlags().Bool(jsonFlag, false, "print the result as one JSON object")
 	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(newCommand())
+	root.AddCommand(regenCommand(), schemaCommand())
 	root.AddCommand(explainCommand())
 	root.AddCommand(profilesCommand())
 	return root

@@ -32,21 +32,36 @@ func TestMain(m *testing.M) {
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
-		Dir:  "testdata",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"refused": refused, "json": jsonField},
+		Dir: "testdata",
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"refused": exits(exitBadInput, false), "stops": exits(exitFinding, false), "finds": exits(exitFinding, true),
+			"json": jsonField, "edit": edit,
+		},
 	})
 }
 
-// refused runs a command that must exit with 2 and change no file.
-func refused(ts *testscript.TestScript, _ bool, args []string) {
-	before := snapshot(ts.MkAbs("."))
-	err := ts.Exec(args[0], args[1:]...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != exitBadInput {
-		ts.Fatalf("got %v, want exit status %d", err, exitBadInput)
+// exits returns a script's command that runs a program which must end with the
+// given status and, unless it writes, change no file.
+func exits(status int, writes bool) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, _ bool, args []string) {
+		before := snapshot(ts.Getenv("WORK"))
+		err := ts.Exec(args[0], args[1:]...)
+		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != status {
+			ts.Fatalf("got %v, want exit status %d", err, status)
+		}
+		if changed := snapshot(ts.Getenv("WORK")) != before; changed != writes {
+			ts.Fatalf("the folder has changed: %v, want %v", changed, writes)
+		}
 	}
-	if snapshot(ts.MkAbs(".")) != before {
-		ts.Fatalf("the folder has changed")
+}
+
+// edit replaces the first args[1] in the file args[0] with args[2]. Both may hold \n.
+func edit(ts *testscript.TestScript, _ bool, args []string) {
+	text, unescape := ts.ReadFile(args[0]), strings.NewReplacer(`\n`, "\n").Replace
+	if !strings.Contains(text, unescape(args[1])) {
+		ts.Fatalf("%s does not hold %q", args[0], args[1])
 	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.Replace(text, unescape(args[1]), unescape(args[2]), 1)), 0o666))
 }
 
 // jsonField checks that stdout is one JSON value, with args[1] at the dotted

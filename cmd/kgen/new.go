@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"os/signal"
 	"syscall"
@@ -40,20 +41,26 @@ func runNew(cmd *cobra.Command, args []string, flags *answerFlags, dryRun bool) 
 	if err != nil {
 		return err
 	}
-	spec, err := profiles.Resolve(answers)
+	team, err := flags.team(origin)
+	if err != nil {
+		return err
+	}
+	spec, err := team.Resolve(answers)
 	var guide *wizard.Wizard
 	if len(profiles.Missing(err)) > 0 && !wantsJSON(cmd) && wizard.IsTerminal(os.Stdin, os.Stdout) {
-		guide = wizard.New(profiles.Builtin(), os.Stdin, os.Stdout)
+		guide = wizard.New(team.Catalog, os.Stdin, os.Stdout)
 		spec, err = guide.Ask(answers)
 	}
 	if err != nil {
 		return err
 	}
+	dir := dirOr(args, spec.Name)
+	origin.Profiles = team.RecordIn(dir)
 	files, err := generator.RenderFrom(spec, origin)
 	if err != nil {
 		return err
 	}
-	plan, err := generator.NewPlan(dirOr(args, spec.Name), files)
+	plan, err := generator.NewPlan(dir, files)
 	if err != nil {
 		return err
 	}
@@ -63,13 +70,19 @@ func runNew(cmd *cobra.Command, args []string, flags *answerFlags, dryRun bool) 
 		}
 	}
 	if !dryRun {
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		ctx, stop := interruptible(cmd)
 		defer stop()
 		if err := plan.Write(ctx); err != nil {
 			return err
 		}
 	}
-	project := report.NewProject(spec, plan, dryRun)
+	project := report.NewProject(spec, team.Dir, plan, dryRun)
 	project.Asked = guide != nil
 	return show(cmd, project)
+}
+
+// interruptible returns a context that a signal ends, in place of the process,
+// so that a command can clean up.
+func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }

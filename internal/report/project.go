@@ -25,6 +25,8 @@ type Project struct {
 
 	// Asked is whether the wizard ran. The text then gives Command.
 	Asked bool `json:"-"`
+
+	teamDir string
 }
 
 // File is what kgen new did, or would do, to one file.
@@ -35,8 +37,8 @@ type File struct {
 }
 
 // NewProject returns the report of a plan for spec.
-func NewProject(spec profiles.Spec, plan generator.Plan, dryRun bool) Project {
-	p := Project{Explanation: Explain(spec), Dir: plan.Dir, DryRun: dryRun, Edit: "internal/app/handler.go"}
+func NewProject(spec profiles.Spec, teamDir string, plan generator.Plan, dryRun bool) Project {
+	p := Project{Explanation: Explain(spec), Dir: plan.Dir, DryRun: dryRun, Edit: "internal/app/handler.go", teamDir: teamDir}
 	for _, step := range plan.Steps {
 		p.Files = append(p.Files, File{step.Path, step.Owner, step.Action})
 	}
@@ -55,6 +57,9 @@ func (p Project) commandWords() []string {
 	words := []string{"kgen new"}
 	if p.Dir != p.spec.Name {
 		words = append(words, shellDir(p.Dir))
+	}
+	if p.teamDir != "" {
+		words = append(words, "--profiles "+shellDir(p.teamDir))
 	}
 	return append(words, p.spec.Given.Flags()...)
 }

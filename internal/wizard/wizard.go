@@ -58,7 +58,7 @@ func (w *Wizard) Ask(given profiles.Answers) (profiles.Spec, error) {
 		return profiles.Spec{}, err
 	}
 	w.console.print("Answer a few questions to generate a Kafka service. Type ? for help.\n\n")
-	for _, stage := range []func() error{w.askNames, w.askEssential, w.askAdvanced} {
+	for _, stage := range []func() error{w.askNames, w.askTeamProfile, w.askEssential, w.askAdvanced} {
 		if err := stage(); err != nil {
 			return profiles.Spec{}, err
 		}
@@ -95,6 +95,30 @@ func (w *Wizard) askNames() error {
 		return err
 	}
 	return w.ask(profiles.KeyName)
+}
+
+// askTeamProfile offers those of the team's own profiles that fit the answers so far.
+func (w *Wizard) askTeamProfile() error {
+	const none = "(none)"
+	var choices []profiles.Choice
+	for _, p := range w.catalog.Profiles() {
+		if !p.Team || w.answers[profiles.KeyProfile] != "" {
+			continue
+		}
+		if _, err := w.catalog.Complete(w.answers.With(profiles.Answers{profiles.KeyProfile: p.Name})); err == nil {
+			choices = append(choices, profiles.Choice{Value: p.Name, Summary: p.Summary})
+		}
+	}
+	if len(choices) == 0 {
+		return nil
+	}
+	choices = append(choices, profiles.Choice{Value: none, Summary: "choose a guarantee by answering questions"})
+	name, err := w.console.choose("Start from one of your team's profiles?",
+		"A profile has a guarantee and settings that your team has agreed on. Its policy holds either way.", choices, choices[0].Value)
+	if err == nil && name != none {
+		w.answers[profiles.KeyProfile] = name
+	}
+	return err
 }
 
 func (w *Wizard) askEssential() error {

@@ -1,0 +1,50 @@
+# For a repository of many services, with the team's profiles in profiles/.
+# A pull request must leave every service current. Once a week, the newest kgen
+# proposes its changes.
+name: kgen
+on:
+  pull_request:
+  schedule:
+    - cron: "17 5 * * 1"
+
+jobs:
+  check:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with: {go-version: "1.26"}
+      - name: Install kgen
+        env:
+          REPOSITORY: ${{ vars.KGEN_REPOSITORY }}
+        run: git clone --depth 1 "$REPOSITORY" "$RUNNER_TEMP/kgen" && make -C "$RUNNER_TEMP/kgen" install
+      - run: kgen profiles check profiles
+      - run: kgen regen --check --diff ./...
+
+  update:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          token: ${{ secrets.KGEN_TOKEN }} # one that may push workflow files
+      - uses: actions/setup-go@v5
+        with: {go-version: "1.26"}
+      - name: Install kgen
+        env:
+          REPOSITORY: ${{ vars.KGEN_REPOSITORY }}
+        run: git clone --depth 1 "$REPOSITORY" "$RUNNER_TEMP/kgen" && make -C "$RUNNER_TEMP/kgen" install
+      # Status 1 leaves something to settle, which the pull request then shows.
+      - run: kgen regen ./... >"$RUNNER_TEMP/report.txt" || test $? = 1
+      - name: Propose the changes
+        env:
+          GH_TOKEN: ${{ secrets.KGEN_TOKEN }}
+        run: |
+          git add -A
+          git diff --cached --quiet && exit 0
+          git switch -c "kgen/$GITHUB_RUN_ID"
+          git -c user.name=kgen -c user.email=kgen@example.com commit -m "Regenerate the services"
+          git push origin HEAD
+          { echo '```'; tail -c 60000 "$RUNNER_TEMP/report.txt"; echo '```'; } |
+            gh pr create --title "Regenerate the services" --body-file -

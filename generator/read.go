@@ -1,0 +1,53 @@
+package generator
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// maxExistingBytes bounds a file of a project that is read to be compared or merged.
+const maxExistingBytes = 4 << 20
+
+// OddFileError is the error for something that stands where a project has a
+// plain file or folder.
+type OddFileError struct {
+	Path string // in the project
+	Is   string
+}
+
+func (e *OddFileError) Error() string {
+	return fmt.Sprintf("%s is %s: move it away, or put a plain copy in its place", e.Path, e.Is)
+}
+
+// ReadFile reads a file of the project in dir. It follows no link, since one
+// could lead out of the project.
+func ReadFile(dir, name string) ([]byte, error) {
+	elements := strings.Split(name, "/")
+	for i := range elements {
+		path := strings.Join(elements[:i+1], "/")
+		info, err := os.Lstat(filepath.Join(dir, filepath.FromSlash(path)))
+		switch {
+		case err != nil:
+			return nil, err
+		case info.Mode()&os.ModeSymlink != 0:
+			return nil, &OddFileError{path, "a symbolic link, and kgen follows none, since it could lead out of the project"}
+		case path != name && !info.IsDir():
+			return nil, &OddFileError{path, "not a folder"}
+		case path == name && !info.Mode().IsRegular():
+			return nil, &OddFileError{path, "not a plain file"}
+		case path == name && info.Size() > maxExistingBytes:
+			return nil, &OddFileError{path, fmt.Sprintf("larger than the limit of %d MiB", maxExistingBytes>>20)}
+		}
+	}
+	return os.ReadFile(filepath.Join(dir, filepath.FromSlash(name)))
+}
+
+// openPlain is os.Open for a file that must not be a pipe, which would never open.
+func openPlain(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, &OddFileError{path, "not a plain file"}
+	}
+	return os.Open(path)
+}

@@ -1,0 +1,66 @@
+package regen
+
+import (
+	"slices"
+
+	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/profiles"
+)
+
+// Changes is what differs between a project's lock and its new spec, in the
+// team's terms.
+type Changes struct {
+	Answers    []Change        `json:"answers"`
+	Settings   []Change        `json:"settings"`
+	Guarantee  GuaranteeChange `json:"guarantee"`
+	Migrations []string        `json:"migrations"`
+}
+
+// A Change is one value, before and after. It is empty where it does not apply.
+type Change struct {
+	Key    string `json:"key"`
+	From   string `json:"from"`
+	To     string `json:"to"`
+	Reason string `json:"reason,omitempty"`
+	Source string `json:"source,omitempty"`
+}
+
+// GuaranteeChange holds the sentences that the guarantee gains and loses.
+type GuaranteeChange struct {
+	Changed bool               `json:"changed"`
+	Added   profiles.Guarantee `json:"added"`
+	Removed profiles.Guarantee `json:"removed"`
+}
+
+func changesOf(lock generator.Lock, spec profiles.Spec, teamDir string) Changes {
+	c := Changes{Answers: []Change{}, Settings: []Change{}, Migrations: append([]string{}, spec.Migrations(lock.Answers)...)}
+	add := func(list *[]Change, change Change) {
+		if change.From != change.To {
+			*list = append(*list, change)
+		}
+	}
+	add(&c.Answers, Change{Key: "kgen", From: lock.Kgen, To: generator.Version})
+	add(&c.Answers, Change{Key: "profiles", From: lock.Profiles, To: teamDir})
+	for _, q := range profiles.Questions() {
+		add(&c.Answers, Change{Key: q.Key, From: lock.Answers[q.Key], To: spec.Resolved[q.Key]})
+	}
+	for _, key := range profiles.SettingKeys() {
+		var now profiles.Setting
+		if i := slices.IndexFunc(spec.Applied, func(s profiles.Setting) bool { return s.Key == key }); i >= 0 {
+			now = spec.Applied[i]
+		}
+		add(&c.Settings, Change{key, lock.Settings[key], now.Value, now.Reason, now.Source})
+	}
+	g := &c.Guarantee
+	g.Added, g.Removed = beyond(spec.Guarantee, lock.Guarantee), beyond(lock.Guarantee, spec.Guarantee)
+	g.Changed = len(slices.Concat(g.Added.Promises, g.Added.Limits, g.Removed.Promises, g.Removed.Limits)) > 0
+	return c
+}
+
+// beyond returns the sentences of a that b lacks.
+func beyond(a, b profiles.Guarantee) profiles.Guarantee {
+	without := func(a, b []string) []string {
+		return slices.DeleteFunc(append([]string{}, a...), func(line string) bool { return slices.Contains(b, line) })
+	}
+	return profiles.Guarantee{Promises: without(a.Promises, b.Promises), Limits: without(a.Limits, b.Limits)}
+}

@@ -1,0 +1,205 @@
+package regen
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"path"
+	"slices"
+	"strings"
+)
+
+// A goFile is Go source, as far as it parses.
+type goFile struct {
+	path string
+	*ast.File
+}
+
+type goPackage []goFile
+
+// A declaration is a top-level name. A method's is Type.Method.
+type declaration struct {
+	node ast.Node
+	file goFile
+}
+
+func parseGo(name string, text []byte) goFile {
+	file, _ := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution) // the compiler reports what is wrong
+	return goFile{name, file}
+}
+
+func importPath(spec *ast.ImportSpec) string { return strings.Trim(spec.Path.Value, "\"`") }
+
+// imports returns the name under which f imports a package, if it does.
+func (f goFile) imports(pkg string) string {
+	for _, spec := range f.Imports {
+		if importPath(spec) != pkg {
+			continue
+		}
+		if spec.Name != nil {
+			return spec.Name.Name
+		}
+		return path.Base(pkg)
+	}
+	return ""
+}
+
+func (p goPackage) declarations() map[string]declaration {
+	all := map[string]declaration{}
+	for _, f := range p {
+		if strings.HasSuffix(f.path, "_test.go") {
+			continue
+		}
+		for _, decl := range f.Decls {
+			switch decl := decl.(type) {
+			case *ast.FuncDecl:
+				name := decl.Name.Name
+				if decl.Recv.NumFields() == 1 {
+					name = typeName(decl.Recv.List[0].Type) + "." + name
+				}
+				all[name] = declaration{decl, f}
+			case *ast.GenDecl:
+				for _, spec := range decl.Specs {
+					for _, name := range namesOf(spec) {
+						all[name.Name] = declaration{spec, f}
+					}
+				}
+			}
+		}
+	}
+	return all
+}
+
+func namesOf(spec ast.Spec) []*ast.Ident {
+	switch spec := spec.(type) {
+	case *ast.TypeSpec:
+		return []*ast.Ident{spec.Name}
+	case *ast.ValueSpec:
+		return spec.Names
+	}
+	return nil
+}
+
+// typeName returns a type as it is written, without a pointer or type arguments.
+func typeName(expr ast.Expr) string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(types.ExprString(expr), "*"), "[")
+	return name
+}
+
+func (p goPackage) declaresAnyOf(f goFile) bool {
+	have := p.declarations()
+	for name := range (goPackage{f}).declarations() {
+		if _, ok := have[name]; ok {
+			return true
+		}
+	}
+	return false
+}
+
+// mayPromote reports whether Type.Method could come from an embedded field or
+// an alias.
+func (p goPackage) mayPromote(name string) bool {
+	receiver, _, isMethod := strings.Cut(name, ".")
+	spec, ok := p.declarations()[receiver].node.(*ast.TypeSpec)
+	if !isMethod || !ok {
+		return false
+	}
+	fields, isStruct := spec.Type.(*ast.StructType)
+	return !isStruct || slices.ContainsFunc(fields.Fields.List, func(f *ast.Field) bool { return len(f.Names) == 0 })
+}
+
+// selected returns, sorted, the names that follow "qualifier." under node.
+func selected(node ast.Node, qualifier string) (names []string) {
+	for node := range ast.Preorder(node) {
+		if selector, ok := node.(*ast.SelectorExpr); ok {
+			if x, ok := selector.X.(*ast.Ident); ok && x.Name == qualifier {
+				names = append(names, selector.Sel.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// callsInto returns what the service's commands use of the team's package: its
+// functions, and the methods of App.
+func (p goPackage) callsInto(pkg string) (names []string) {
+	for _, f := range p {
+		names = append(names, selected(f.File, f.imports(pkg))...)
+		for _, method := range selected(f.File, "a") {
+			names = append(names, "App."+method)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// missingFrom returns what f uses of the wiring that the wiring does not declare.
+func (f goFile) missingFrom(pkg string, wiring map[string]declaration) (gone []string) {
+	qualifier := f.imports(pkg)
+	if qualifier == "" {
+		return nil
+	}
+	for _, name := range selected(f.File, qualifier) {
+		if _, ok := wiring[name]; !ok {
+			gone = append(gone, qualifier+"."+name)
+		}
+	}
+	for _, decl := range f.Decls {
+		if fn, ok := decl.(*ast.FuncDecl); ok {
+			gone = append(gone, missingMethods(fn, qualifier+".Service", wiring)...)
+		}
+	}
+	slices.Sort(gone)
+	return slices.Compact(gone)
+}
+
+// producerMethods are what a Service has from its Producer, if it has one.
+var producerMethods = []string{"Producer", "Send", "SendAsync", "SendAll"}
+
+func missingMethods(fn *ast.FuncDecl, service string, wiring map[string]declaration) (gone []string) {
+	_, produces := wiring["Producer"]
+	for _, param := range fn.Type.Params.List {
+		if typeName(param.Type) != service || len(param.Names) == 0 {
+			continue
+		}
+		for _, method := range selected(fn, param.Names[0].Name) {
+			if _, ok := wiring["Service."+method]; !ok && (!produces || !slices.Contains(producerMethods, method)) {
+				gone = append(gone, "Service."+method)
+			}
+		}
+	}
+	return gone
+}
+
+// sameShape reports whether two functions have as many parameters and results,
+// and the same of the wiring's types where both name one. Their other types are
+// the team's choice.
+func sameShape(a *ast.FuncDecl, aWiring string, b *ast.FuncDecl, bWiring string) bool {
+	same := func(x, y string) bool {
+		x, xOK := strings.CutPrefix(x, aWiring+".")
+		y, yOK := strings.CutPrefix(y, bWiring+".")
+		return !xOK || !yOK || x == y
+	}
+	return slices.EqualFunc(typeNames(a.Type.Params), typeNames(b.Type.Params), same) &&
+		slices.EqualFunc(typeNames(a.Type.Results), typeNames(b.Type.Results), same)
+}
+
+func typeNames(fields *ast.FieldList) (names []string) {
+	if fields == nil {
+		return nil
+	}
+	for _, field := range fields.List {
+		names = append(names, slices.Repeat([]string{typeName(field.Type)}, max(1, len(field.Names)))...)
+	}
+	return names
+}
+
+func signature(fn *ast.FuncDecl) string {
+	receiver := ""
+	if fn.Recv != nil {
+		receiver = "(" + types.ExprString(fn.Recv.List[0].Type) + ") "
+	}
+	return "func " + receiver + fn.Name.Name + strings.TrimPrefix(types.ExprString(fn.Type), "func")
+}

@@ -1,0 +1,214 @@
+package regen
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/profiles"
+)
+
+// A run first writes every new file, and a journal of where each goes, to a
+// staging folder. One rename to pendingDir then commits it: before that the
+// project is the old one, and after it any run completes the new one.
+const (
+	stagingPrefix  = "staging-"
+	pendingDir     = generator.RecordsDir + "/pending"
+	journalName    = "journal.json"
+	journalPath    = pendingDir + "/" + journalName
+	journalVersion = 1
+)
+
+type journal struct {
+	Version int     `json:"version"`
+	Entries []entry `json:"entries"` // the staged file of each is named by its index
+}
+
+// An entry holds a file's hashes. Each is empty where there is no file.
+type entry struct {
+	Path   string `json:"path"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
+
+func hashOf(content []byte) string {
+	if content == nil {
+		return ""
+	}
+	return generator.Hash(content)
+}
+
+func apply(ctx context.Context, dir string, steps []Step) error {
+	if len(steps) == 0 {
+		return nil
+	}
+	if err := commit(ctx, dir, steps); err != nil {
+		return fmt.Errorf("nothing was changed: %w", err)
+	}
+	kept, err := complete(dir)
+	if err == nil && len(kept) > 0 {
+		err = fmt.Errorf("the project was updated, but files were edited meanwhile: your versions are in %s", strings.Join(kept, ", "))
+	}
+	return err
+}
+
+func commit(ctx context.Context, dir string, steps []Step) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	staging := generator.RecordsDir + "/" + stagingPrefix + rand.Text()
+	if err := root.Mkdir(staging, 0o777); err != nil {
+		return err
+	}
+	defer func() { _ = root.RemoveAll(staging) }() // the next run tries again
+
+	// The lock goes last, so that it never speaks of files that are not there yet.
+	if i := slices.IndexFunc(steps, func(s Step) bool { return s.Path == generator.LockPath }); i >= 0 {
+		steps = slices.Concat(steps[:i], steps[i+1:], steps[i:i+1])
+	}
+	j := journal{Version: journalVersion}
+	for i, step := range steps {
+		j.Entries = append(j.Entries, entry{step.Path, hashOf(step.Before), hashOf(step.After)})
+		if err := errors.Join(context.Cause(ctx), stage(root, path.Join(staging, strconv.Itoa(i)), step)); err != nil {
+			return err
+		}
+	}
+	text, err := json.Marshal(j)
+	if err != nil {
+		return err
+	}
+	if err := stage(root, path.Join(staging, journalName), Step{After: text}); err != nil {
+		return err
+	}
+	if err := root.Rename(staging, pendingDir); err != nil {
+		return fmt.Errorf("is another regen running here? %w", err)
+	}
+	return nil
+}
+
+// stage writes a step's content to name, with the permissions of the file that
+// it will replace.
+func stage(root *os.Root, name string, step Step) error {
+	if step.After == nil {
+		return nil
+	}
+	f, err := root.Create(name)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(step.After)
+	if info, missing := root.Stat(step.Path); missing == nil {
+		err = errors.Join(err, f.Chmod(info.Mode()))
+	}
+	return errors.Join(err, f.Sync(), f.Close())
+}
+
+// complete carries out the pending journal, and can do so more than once. It
+// returns the copies that it kept of files that were edited since the plan.
+func complete(dir string) (kept []string, err error) {
+	j, err := readJournal(dir)
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	for i, e := range j.Entries {
+		saved, err := e.carryOut(root, path.Join(pendingDir, strconv.Itoa(i)))
+		if err != nil {
+			return kept, fmt.Errorf("the project is partly updated: %w; mend that and run kgen regen again, which completes it", err)
+		}
+		if saved != "" {
+			kept = append(kept, saved)
+		}
+	}
+	return kept, root.RemoveAll(pendingDir)
+}
+
+func readJournal(dir string) (journal, error) {
+	var j journal
+	text, err := generator.ReadFile(dir, journalPath)
+	if err != nil {
+		return j, err
+	}
+	err = json.Unmarshal(text, &j)
+	if j.Version > journalVersion {
+		return j, fmt.Errorf("%s was written by a newer kgen: upgrade kgen", journalPath)
+	}
+	for _, e := range j.Entries {
+		if !fs.ValidPath(e.Path) || !(Step{Path: e.Path}).IsRecord() {
+			err = errors.Join(err, profiles.CheckProjectPath(e.Path))
+		}
+	}
+	if err != nil {
+		return j, fmt.Errorf("%s is damaged (%w): delete %s, and restore the project from version control", journalPath, err, pendingDir)
+	}
+	return j, nil
+}
+
+func (e entry) carryOut(root *os.Root, staged string) (kept string, err error) {
+	if _, err := root.Lstat(staged); e.After != "" && errors.Is(err, fs.ErrNotExist) {
+		return "", nil // it has been moved into place
+	}
+	now, err := generator.ReadFile(root.Name(), e.Path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	if h := hashOf(now); now != nil && h != e.Before && h != e.After {
+		kept = keptPath(e.Path, now)
+		if err := move(root, e.Path, kept); err != nil {
+			return "", err
+		}
+	}
+	if e.After != "" {
+		return kept, move(root, staged, e.Path)
+	}
+	if err := root.Remove(e.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return kept, err
+	}
+	for dir := path.Dir(e.Path); dir != "." && root.Remove(dir) == nil; { // only an empty one goes
+		dir = path.Dir(dir)
+	}
+	return kept, nil
+}
+
+func move(root *os.Root, from, to string) error {
+	if err := root.MkdirAll(path.Dir(to), 0o777); err != nil {
+		return err
+	}
+	return root.Rename(from, to)
+}
+
+// removeStaging removes what killed runs left before their commit, or of a
+// journal that they had carried out. It is only tidying, so it reports nothing.
+func removeStaging(dir string) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	_ = root.Remove(pendingDir)
+	entries, _ := os.ReadDir(filepath.Join(dir, generator.RecordsDir))
+	for _, e := range entries {
+		if name := generator.RecordsDir + "/" + e.Name(); strings.HasPrefix(e.Name(), stagingPrefix) {
+			// It is renamed first, so that a run that is alive cannot commit half of it.
+			if root.Rename(name, name+"-old") == nil {
+				_ = root.RemoveAll(name + "-old")
+			}
+		}
+	}
+}

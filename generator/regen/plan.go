@@ -1,0 +1,245 @@
+package regen
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/generator/merge"
+	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/templates"
+)
+
+// Action is what a run does to one file.
+type Action string
+
+// The actions of a step.
+const (
+	Create       Action = "create"
+	Restore      Action = "restore" // one of kgen's files, which was deleted
+	Replace      Action = "replace"
+	Merge        Action = "merge"
+	MarkConflict Action = "conflict" // both versions are kept, between markers
+	Delete       Action = "delete"
+)
+
+// A Step changes one file. Before is nil if it is missing, and After if it goes.
+type Step struct {
+	Path          string
+	Owner         templates.Owner
+	Action        Action
+	Before, After []byte
+}
+
+// IsRecord reports whether the step only keeps kgen's books.
+func (s Step) IsRecord() bool { return strings.HasPrefix(s.Path, generator.RecordsDir+"/") }
+
+// A planner decides the steps of one project. It only reads.
+type planner struct {
+	*Result
+	project generator.Project
+	origin  profiles.AnswersFile
+	files   generator.Files
+	force   bool
+
+	model []byte // a file whose line ends new files take
+}
+
+func (p *planner) plan() (err error) {
+	if p.model, err = p.read(generator.LockPath); err != nil {
+		return err
+	}
+	for _, f := range p.files {
+		if err := p.planFile(f); err != nil {
+			return err
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(p.project.Lock.Files)) {
+		if err := p.planLeftovers(path, p.project.Lock.Files[path]); err != nil {
+			return err
+		}
+	}
+	if err := p.planModule(); err != nil {
+		return err
+	}
+	if err := p.planStarter(); err != nil {
+		return err
+	}
+	slices.SortFunc(p.Steps, func(a, b Step) int { return strings.Compare(a.Path, b.Path) })
+	return nil
+}
+
+// write adds a step that gives a file content, unless it has that already.
+func (p *planner) write(f generator.File, action Action, before, content []byte) {
+	after := merge.EndsLike(p.model, content)
+	switch {
+	case before == nil && action != Restore:
+		action = Create
+	case before != nil && bytes.Equal(merge.LF(before), content):
+		return
+	case before != nil && f.Owner == templates.Kgen:
+		after = merge.EndsLike(before, content)
+	case before != nil:
+		after = merge.SavedLike(before, content)
+	}
+	if before == nil || !bytes.Equal(before, after) {
+		p.Steps = append(p.Steps, Step{f.Path, f.Owner, action, before, append([]byte{}, after...)})
+	}
+}
+
+func (p *planner) planFile(f generator.File) error {
+	locked, known := p.project.Lock.Files[f.Path]
+	switch {
+	case f.Path == profiles.AnswersFileName:
+		return p.planAnswers(f)
+	case f.Owner == templates.Team || generator.IsModuleFile(f.Path):
+		return nil
+	case f.Owner == templates.Shared && known && locked.Hash == generator.Hash(f.Content):
+		// Nothing is to be merged, so the team may have put anything there.
+		if theirs, err := p.read(f.Path); err == nil {
+			p.unresolved(f.Path, theirs)
+		}
+		return nil
+	}
+	theirs, err := p.read(f.Path)
+	if err != nil {
+		return err
+	}
+	if f.Owner == templates.Shared {
+		return p.planShared(f, theirs)
+	}
+	p.planKgens(f, theirs)
+	return nil
+}
+
+func (p *planner) planAnswers(f generator.File) error {
+	if maps.Equal(p.project.Answers, p.Spec.Recorded()) && p.project.Profiles == p.origin.Profiles {
+		return nil
+	}
+	theirs, err := p.read(f.Path)
+	if err == nil {
+		p.write(f, Merge, theirs, f.Content)
+	}
+	return err
+}
+
+func (p *planner) planKgens(f generator.File, theirs []byte) {
+	locked, known := p.project.Lock.Files[f.Path]
+	switch {
+	case theirs == nil && known:
+		p.write(f, Restore, nil, f.Content)
+		return
+	case theirs == nil, bytes.Equal(merge.LF(theirs), f.Content), Step{Path: f.Path}.IsRecord(), generator.Hash(theirs) == locked.Hash:
+	case p.force:
+		kept := keptPath(f.Path, theirs)
+		p.Steps = append(p.Steps, Step{Path: kept, Owner: templates.Team, Action: Create, After: theirs})
+		p.note("Your version of %s goes to %s.", f.Path, kept)
+	case known:
+		p.problem(Edited, f.Path, "It is kgen's, and was edited.")
+	default:
+		p.problem(Edited, f.Path, "It is yours, and kgen now has a file of that name.")
+	}
+	p.write(f, Replace, theirs, f.Content)
+}
+
+const keptDir = generator.RecordsDir + "/kept/"
+
+// keptPath names the copy of an edited file. Its suffix hides it from other
+// tools, and keeps it from replacing an earlier copy.
+func keptPath(path string, content []byte) string {
+	_, digest, _ := strings.Cut(generator.Hash(content), ":")
+	return keptDir + path + "." + digest[:8]
+}
+
+func (p *planner) unresolved(path string, theirs []byte) bool {
+	found := merge.HasConflict(merge.Plain(theirs))
+	if found {
+		p.problem(Unresolved, path, "It still has the markers of an earlier conflict: keep what you want, and remove them.")
+	}
+	return found
+}
+
+func (p *planner) planShared(f generator.File, theirs []byte) error {
+	locked, known := p.project.Lock.Files[f.Path]
+	yours := merge.Plain(theirs)
+	switch {
+	case theirs == nil && known && locked.Owner != templates.Kgen:
+		p.note("%s has changed in kgen or the profile, but stays deleted.", f.Path)
+	case theirs == nil || generator.Hash(yours) == locked.Hash:
+		p.write(f, Replace, theirs, f.Content)
+	case !known:
+		if combined, ok := generator.Combine(f, theirs); ok {
+			p.write(f, Merge, theirs, merge.Plain(combined))
+		} else {
+			p.note("%s is now generated too. Yours stays; the generated text is in %s/base.", f.Path, generator.RecordsDir)
+		}
+	case bytes.IndexByte(theirs, 0) >= 0:
+		return fmt.Errorf("%s is not UTF-8 text, so it cannot be merged: save it as that", f.Path)
+	case !p.unresolved(f.Path, theirs):
+		return p.mergeShared(f, locked, theirs)
+	}
+	return nil
+}
+
+func (p *planner) mergeShared(f generator.File, locked generator.LockedFile, theirs []byte) error {
+	base, err := p.base(locked)
+	if err != nil {
+		return err
+	}
+	merged, clean := merge.Unrelated(merge.Plain(theirs), f.Content)
+	cause := "Its merge base is missing or altered, so kgen cannot tell who changed which line"
+	if base != nil {
+		merged, clean = merge.Text(base, merge.Plain(theirs), f.Content)
+		cause = "You and the template changed the same lines"
+	}
+	if clean {
+		p.write(f, Merge, theirs, merged)
+		return nil
+	}
+	p.write(f, MarkConflict, theirs, merged)
+	p.problem(Conflict, f.Path, "%s. Both versions are kept, between <<<<<<< and >>>>>>>.", cause)
+	return nil
+}
+
+// base returns the text that kgen rendered last time, or nil if it is lost.
+func (p *planner) base(locked generator.LockedFile) ([]byte, error) {
+	if locked.Base == "" {
+		return nil, nil
+	}
+	base, err := p.read(locked.Base)
+	if err != nil || generator.Hash(base) != locked.Hash {
+		return nil, err
+	}
+	return merge.LF(base), nil
+}
+
+// planLeftovers deals with a locked file, and its base, if they are no longer rendered.
+func (p *planner) planLeftovers(path string, locked generator.LockedFile) error {
+	if locked.Base != "" && p.files.Find(locked.Base) == nil {
+		if base, err := p.read(locked.Base); err != nil {
+			return err
+		} else if base != nil {
+			p.Steps = append(p.Steps, Step{Path: locked.Base, Owner: templates.Kgen, Action: Delete, Before: base})
+		}
+	}
+	if p.files.Find(path) != nil {
+		return nil
+	}
+	theirs, err := p.read(path)
+	switch {
+	case theirs == nil:
+		return err
+	case locked.Owner == templates.Team:
+		p.note("%s is yours, and these answers have no use for it.", path)
+	case generator.Hash(theirs) == locked.Hash:
+		p.Steps = append(p.Steps, Step{Path: path, Owner: locked.Owner, Action: Delete, Before: theirs})
+	case locked.Owner == templates.Shared:
+		p.note("%s is no longer generated. It stays, since it was edited.", path)
+	default:
+		p.problem(Leftover, path, "It is no longer generated, and stays because it was edited. It may not build: take what you need, and delete it.")
+	}
+	return nil
+}

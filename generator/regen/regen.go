@@ -1,0 +1,187 @@
+// Package regen brings generated projects up to date without losing an edit.
+// A plan compares three things: the lock, which says what kgen wrote, the files
+// as they are, and a fresh rendering.
+package regen
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/profiles"
+)
+
+// Options are the choices that apply to every project of a run.
+type Options struct {
+	Changes         profiles.Answers // as for Answers.With
+	Finder          *generator.Finder
+	DryRun          bool
+	Force           bool // replace kgen's files even if they were edited, and keep copies
+	AcceptMigration bool
+}
+
+// Status is how a project stands after a run.
+type Status string
+
+// The statuses of a project.
+const (
+	Current   Status = "current"   // there was nothing to do
+	Outdated  Status = "outdated"  // a dry run found changes to make
+	Updated   Status = "updated"   // the changes were made
+	Attention Status = "attention" // its files are up to date, but the team has work to do
+	Stopped   Status = "stopped"   // nothing was written, for want of a decision
+	Failed    Status = "failed"    // it could not be read, resolved or written
+)
+
+// Result is what a run did, or would do, to one project.
+type Result struct {
+	Dir    string
+	Status Status
+	Team   generator.Team
+	Spec   profiles.Spec
+	Changes
+	Steps    []Step
+	Problems []Problem
+	Notes    []string
+	Err      error // if it Failed
+}
+
+// A Problem is something that the team must settle.
+type Problem struct {
+	Kind    ProblemKind `json:"kind"`
+	Path    string      `json:"path,omitempty"`
+	Message string      `json:"message"`
+}
+
+// ProblemKind says what a problem is about.
+type ProblemKind string
+
+// The first four kinds stop a run before it writes.
+const (
+	Edited      ProblemKind = "edited"      // one of kgen's files
+	Migration   ProblemKind = "migration"   // a change that strands state
+	Unresolved  ProblemKind = "unresolved"  // an earlier run's conflict
+	Interrupted ProblemKind = "interrupted" // an earlier run, which a dry run cannot complete
+	Conflict    ProblemKind = "conflict"
+	Leftover    ProblemKind = "leftover" // an edited file that kgen no longer writes
+	Misfit      ProblemKind = "misfit"   // the team's code, against the new wiring
+)
+
+// Stops reports whether nothing is written while the problem stands.
+func (p Problem) Stops() bool {
+	return slices.Contains([]ProblemKind{Edited, Migration, Unresolved, Interrupted}, p.Kind)
+}
+
+func (r *Result) problem(kind ProblemKind, path, format string, args ...any) {
+	r.Problems = append(r.Problems, Problem{kind, path, fmt.Sprintf(format, args...)})
+}
+
+func (r *Result) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
+// Run regenerates the project in dir.
+func Run(ctx context.Context, dir string, opts Options) Result {
+	r := Result{Dir: dir}
+	if err := r.run(ctx, opts); err != nil {
+		return Result{Dir: dir, Status: Failed, Err: err}
+	}
+	return r
+}
+
+func (r *Result) run(ctx context.Context, opts Options) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	resumed, err := r.resume(opts.DryRun)
+	if err == nil && len(r.Problems) == 0 {
+		err = r.plan(opts)
+	}
+	switch {
+	case err != nil:
+		return err
+	case slices.ContainsFunc(r.Problems, Problem.Stops):
+		r.Status = Stopped
+		return nil
+	case len(r.Steps) > 0 && opts.DryRun:
+		r.Status = Outdated
+		return nil
+	case len(r.Problems) > 0:
+		r.Status = Attention
+	case len(r.Steps) > 0 || resumed:
+		r.Status = Updated
+	default:
+		r.Status = Current
+	}
+	return apply(ctx, r.Dir, r.Steps)
+}
+
+// resume completes a run that was cut short, if there is one.
+func (r *Result) resume(dryRun bool) (resumed bool, err error) {
+	if _, err := os.Lstat(filepath.Join(r.Dir, filepath.FromSlash(journalPath))); err != nil {
+		if !dryRun {
+			removeStaging(r.Dir)
+		}
+		return false, nil
+	}
+	if dryRun {
+		r.problem(Interrupted, "", "An earlier regen was cut short: run kgen regen to complete it.")
+		return false, nil
+	}
+	r.note("An earlier regen was cut short, and is now complete.")
+	kept, err := complete(r.Dir)
+	for _, path := range kept {
+		r.note("A file was edited meanwhile: your version is in %s.", path)
+	}
+	return true, err
+}
+
+func (r *Result) plan(opts Options) error {
+	project, err := generator.Open(r.Dir)
+	if err != nil {
+		return err
+	}
+	if project.Lock == nil {
+		return fmt.Errorf("%s does not exist, so kgen cannot tell its own text from your edits: restore %s from version control, or if the project was never generated, run kgen new . --answers %s",
+			filepath.Join(r.Dir, filepath.FromSlash(generator.LockPath)), generator.RecordsDir, profiles.AnswersFileName)
+	}
+	if r.Team, err = opts.Finder.Find(r.Dir, project.Profiles); err != nil {
+		return err
+	}
+	origin := project.AnswersFile
+	if origin.Profiles == "" || opts.Finder.Moves() && !opts.DryRun {
+		origin.Profiles = r.Team.RecordIn(r.Dir)
+	}
+	if r.Team.StandIn {
+		r.note("The profiles are from %s (%s), since %s does not exist.", r.Team.Dir, generator.ProfilesVar, project.Profiles)
+	}
+	if r.Spec, err = r.Team.Resolve(project.Amended(r.Team.Catalog, opts.Changes)); err != nil {
+		return err
+	}
+	files, err := generator.RenderFrom(r.Spec, origin)
+	if err != nil {
+		return err
+	}
+	r.Changes = changesOf(*project.Lock, r.Spec, origin.Profiles)
+	if !opts.AcceptMigration {
+		for _, text := range r.Migrations {
+			r.problem(Migration, "", "%s", text)
+		}
+	}
+	p := planner{Result: r, project: project, origin: origin, files: files, force: opts.Force}
+	return p.plan()
+}
+
+// read returns a file of the project, or nil if it has none.
+func (r *Result) read(path string) ([]byte, error) {
+	content, err := generator.ReadFile(r.Dir, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return content, err
+}

@@ -1,0 +1,91 @@
+package teamcheck
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/generator/merge"
+	"github.com/kgen/kgen/profiles"
+)
+
+const (
+	goldenDir = "golden"
+	// goldenSuffix keeps other tools from taking a golden for the file itself.
+	goldenSuffix = ".golden"
+)
+
+// A Difference is a golden that does not match what is rendered.
+type Difference struct {
+	Path string `json:"path"`
+	Diff string `json:"diff"`
+}
+
+// goldensOf returns what a team's folder decides: the guarantee with its
+// settings, and the team's own files. kgen's code would only be noise.
+func goldensOf(spec profiles.Spec, files generator.Files) map[string]string {
+	names := []string{generator.GuaranteesPath}
+	for _, f := range spec.Files {
+		names = append(names, f.Path)
+	}
+	goldens := map[string]string{}
+	for _, name := range names {
+		goldens[path.Join(goldenDir, spec.Profile, name)+goldenSuffix] = string(files.Find(name).Content)
+	}
+	return goldens
+}
+
+// compareGoldens returns the differences, and with update removes them.
+func compareGoldens(dir string, want map[string]string, update bool) (kept bool, differences []Difference, err error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return false, nil, err
+	}
+	defer root.Close()
+	differences = []Difference{}
+	have, err := readGoldens(root)
+	if errors.Is(err, fs.ErrNotExist) && !update {
+		return false, differences, nil
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, nil, err
+	}
+	all := maps.Clone(want)
+	maps.Copy(all, have)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		old, existed := have[name]
+		text, wanted := want[name]
+		if existed == wanted && old == text {
+			continue
+		}
+		differences = append(differences, Difference{name, udiff.Unified(name, "rendered", old, text)})
+		switch {
+		case update && wanted:
+			err = errors.Join(root.MkdirAll(path.Dir(name), 0o777), root.WriteFile(name, []byte(text), 0o666))
+		case update:
+			err = root.Remove(name)
+		}
+		if err != nil && update {
+			return false, nil, err
+		}
+	}
+	return true, differences, nil
+}
+
+func readGoldens(root *os.Root) (map[string]string, error) {
+	have := map[string]string{}
+	return have, fs.WalkDir(root.FS(), goldenDir, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !strings.HasSuffix(name, goldenSuffix) {
+			return err
+		}
+		text, err := generator.ReadFile(root.Name(), name)
+		have[name] = string(merge.LF(text))
+		return err
+	})
+}

@@ -1,0 +1,117 @@
+// Package teamcheck validates a team's folder of profiles by rendering them,
+// and keeps the team's goldens.
+package teamcheck
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/profiles"
+)
+
+// Outcome is what became of one profile.
+type Outcome struct {
+	Name string `json:"name"`
+	Team bool   `json:"team"`
+	// Renders counts the combinations of answers that were rendered.
+	Renders int `json:"renders"`
+	// RuledOut says why the policy leaves no way to use a built-in profile.
+	RuledOut string `json:"ruled_out,omitempty"`
+}
+
+// Result is what a check found in a folder that is valid.
+type Result struct {
+	Profiles []Outcome `json:"profiles"`
+	// HasGoldens is whether the folder keeps goldens.
+	HasGoldens bool         `json:"has_goldens"`
+	Goldens    []Difference `json:"goldens"`
+}
+
+// varied are the answers that templates most often depend on. Each of their
+// values is rendered once, with the other answers as in the profile's example.
+var varied = []string{profiles.KeyRole, profiles.KeyDedupe}
+
+// Check loads dir, renders every profile under its policy, and compares or
+// updates the goldens.
+func Check(dir string, update bool) (Result, error) {
+	catalog, err := profiles.Load(dir)
+	if err != nil {
+		return Result{}, err
+	}
+	for _, f := range catalog.Files() {
+		if err := generator.CheckTemplate(f); err != nil {
+			return Result{}, fmt.Errorf("%s: %w", dir, err)
+		}
+	}
+	var result Result
+	goldens := map[string]string{}
+	for _, p := range catalog.Profiles() {
+		outcome, files, err := checkProfile(catalog, p)
+		if err != nil {
+			return Result{}, fmt.Errorf("%s: profile %s: %w", dir, p.Name, err)
+		}
+		result.Profiles = append(result.Profiles, outcome)
+		maps.Copy(goldens, files)
+	}
+	result.HasGoldens, result.Goldens, err = compareGoldens(dir, goldens, update)
+	return result, err
+}
+
+// checkProfile returns the goldens of the first combination that works.
+func checkProfile(catalog *profiles.Catalog, p profiles.Profile) (outcome Outcome, goldens map[string]string, err error) {
+	outcome = Outcome{Name: p.Name, Team: p.Team}
+	var refused error
+	var done []profiles.Answers
+	for _, answers := range combinations(p) {
+		spec, err := catalog.Preview(answers)
+		if err != nil {
+			if refused == nil {
+				refused = err
+			}
+			continue
+		}
+		if seen(done, spec.Resolved) || len(done) > 0 && len(spec.Files) == 0 {
+			continue
+		}
+		files, err := generator.Render(spec)
+		if err != nil {
+			return outcome, nil, fmt.Errorf("with %v: %w", answers.Flags(), err)
+		}
+		if done = append(done, spec.Resolved); goldens == nil {
+			goldens = goldensOf(spec, files)
+		}
+	}
+	if outcome.Renders = len(done); outcome.Renders > 0 {
+		return outcome, goldens, nil
+	}
+	if refusal, ok := errors.AsType[*profiles.Refusal](refused); ok {
+		refused = errors.New(refusal.Reason) // its cure is for a service's flags
+	}
+	if p.Team {
+		return outcome, nil, refused
+	}
+	outcome.RuledOut = refused.Error()
+	return outcome, nil, nil
+}
+
+func combinations(p profiles.Profile) []profiles.Answers {
+	all := []profiles.Answers{p.Example()}
+	for _, key := range append(varied, p.Requires...) {
+		q, _ := profiles.QuestionFor(key)
+		for _, value := range q.Values() {
+			all = append(all, p.Example().With(profiles.Answers{key: value}))
+		}
+	}
+	return all
+}
+
+func seen(done []profiles.Answers, answers profiles.Answers) bool {
+	for _, other := range done {
+		if maps.Equal(other, answers) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,58 @@
+package profiles
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// Migrations explains, in a sentence each, the state that a running service
+// leaves behind when its resolved answers change from before to those of s.
+func (s Spec) Migrations(before Answers) []string {
+	var notes []string
+	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
+	// changed reports whether an answer that had a value now has another.
+	changed := func(key string) (old, now string, ok bool) {
+		old, now = before[key], cmp.Or(s.Resolved[key], "none")
+		return old, now, old != "" && old != "none" && old != now
+	}
+	was := newSpec(nil, Builtin().complete(before, Profile{}))
+
+	if old, now, ok := changed(KeyTopic); ok {
+		note("The topic changes from %s to %s. What is unread in the old one, in its dead letters, or waiting for it in a spool or outbox stays there: drain them first.", old, now)
+	}
+	if old, now, ok := changed(KeyOutputTopic); ok {
+		note("The output topic changes from %s to %s. Readers of the old one get nothing more: move them too.", old, now)
+	}
+	if old, _, ok := changed(KeyGroup); ok && !s.Consumes() {
+		note("The service stops reading. What the group %s has not handled, and its dead letters, stay unhandled: drain them first.", old)
+	} else if ok {
+		note("The group changes from %s to %s. Its position, its dead letters and any finished ids are forgotten, so the service begins at --start (%s), and repeats or misses records.", old, s.Group, s.Start)
+	}
+	if was.HasStore() && was.Dedupe != s.Dedupe {
+		note("The store changes from %s to %s. Finished %s will be forgotten, so a repeated event is handled again, and the handler's own data is not moved. Stop the old service cleanly with no lag first.", was.Dedupe, s.Dedupe, was.guards())
+	} else if was.HasStore() && (was.Leased() != s.Leased() || was.Versioned() != s.Versioned()) {
+		note("The guard changes from %s to %s, which the store keeps apart. Finished %s will be forgotten, so a repeated event is handled again. Stop the old service cleanly with no lag first.", before[KeyProfile], s.Profile, was.guards())
+	}
+	if old, now, ok := changed(KeyIDFrom); ok {
+		note("The source of ids changes from %s to %s. An event that was sent or handled before gets another id, or none, so its repeat is not recognised.", old, now)
+	}
+	for _, key := range []string{KeyPartitioner, KeyKeyHash} {
+		if old, now, ok := changed(key); ok && s.Resolved[key] != "" && !ignoresKeys(old) {
+			note("The %s changes from %s to %s. A key's new events go to another partition than its old ones, and can overtake them: let readers catch up first, and change the topic's other producers too.", key, old, now)
+		}
+	}
+	if old, now, ok := changed(KeyOutbox); ok {
+		note("The outbox changes from %s to %s. Events that wait in the old one are never sent: let the relay empty it first.", old, now)
+	}
+	if old, now, ok := changed(KeySpool); ok {
+		note("The spool changes from %s to %s. Events that wait in the old one are never sent: run the old service until spool list is empty.", old, now)
+	}
+	return notes
+}
+
+func (s Spec) guards() string {
+	if s.Versioned() {
+		return "versions, and parked events,"
+	}
+	return "ids"
+}

@@ -1,0 +1,253 @@
+package profiles
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kgen/kgen/internal/spelling"
+)
+
+// sourcePolicy is the source of a value that a team's policy chose.
+const sourcePolicy = "policy"
+
+// policy is the content of a team's policy.yaml, which holds under every profile.
+type policy struct {
+	Version  int             `yaml:"version"`
+	Answers  []answerPolicy  `yaml:"answers"`
+	Settings []settingPolicy `yaml:"settings"`
+	Files    []TeamFile      `yaml:"files"`
+
+	loaded bool
+}
+
+type answerPolicy struct {
+	Key     string   `yaml:"key"`
+	Default string   `yaml:"default"`
+	Allowed []string `yaml:"allowed"`
+	Locked  string   `yaml:"locked"`
+	Reason  string   `yaml:"reason"`
+}
+
+type settingPolicy struct {
+	Key     string    `yaml:"key"`
+	When    Condition `yaml:"when"`
+	Default string    `yaml:"default"`
+	Min     string    `yaml:"min"`
+	Max     string    `yaml:"max"`
+	Locked  string    `yaml:"locked"`
+	Reason  string    `yaml:"reason"`
+
+	value    int64 // Default or Locked
+	min, max int64
+}
+
+// A policy has no say in what a service is called. It may limit the answers
+// that select the guarantee, but they must be the team's own choice.
+var (
+	namingKeys    = []string{KeyModule, KeyName, KeyProfile, KeyTopic, KeyOutputTopic, KeyGroup}
+	guaranteeKeys = []string{KeySemantics, KeyDedupe, KeyDedupeBy}
+)
+
+func policyKeys() []string {
+	return slices.DeleteFunc(questionKeys(), func(key string) bool { return slices.Contains(namingKeys, key) })
+}
+
+func (p *policy) read(f fs.File, fsys fs.FS) error {
+	if p.loaded {
+		return errors.New("the folder has two policies: keep one")
+	}
+	if err := decodeDocument(f, p); err != nil {
+		return err
+	}
+	p.loaded = true
+	for i := range p.Answers {
+		a := &p.Answers[i]
+		if err := a.prepare(); err != nil {
+			return fmt.Errorf("answers: %w", err)
+		}
+		if slices.ContainsFunc(p.Answers[:i], func(earlier answerPolicy) bool { return earlier.Key == a.Key }) {
+			return fmt.Errorf("answers: %s is given twice: keep one", a.Key)
+		}
+	}
+	for i := range p.Settings {
+		s := &p.Settings[i]
+		key, err := settingKey(s.Key)
+		if err != nil {
+			return fmt.Errorf("settings: %w", err)
+		}
+		s.Key = key
+		if err := s.prepare(); err != nil {
+			return fmt.Errorf("settings: %s: %w", key, err)
+		}
+	}
+	return loadTemplates(p.Files, fsys)
+}
+
+var (
+	errNoReason   = errors.New("add a reason, for kgen to show")
+	errLockedOnly = errors.New("locked leaves no room for a default or a range: keep one or the other")
+)
+
+func (a *answerPolicy) prepare() error {
+	key, ok := spelling.Match(a.Key, policyKeys())
+	if !ok {
+		return spelling.Unknown("answer", a.Key, policyKeys())
+	}
+	a.Key = key
+	if err := a.parse(); err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	return nil
+}
+
+func (a *answerPolicy) parse() (err error) {
+	selects := slices.Contains(guaranteeKeys, a.Key)
+	switch {
+	case strings.TrimSpace(a.Reason) == "":
+		return errNoReason
+	case a.Locked != "" && (a.Default != "" || len(a.Allowed) > 0):
+		return errLockedOnly
+	case a.Locked != "":
+		a.Allowed = []string{a.Locked}
+	case a.Default == "" && len(a.Allowed) == 0:
+		return errors.New("give default, allowed or locked")
+	case a.Default != "" && selects:
+		return errors.New("it selects the guarantee, so it has no default: list the allowed values, or write a profile")
+	}
+	q, _ := QuestionFor(a.Key)
+	for i, value := range a.Allowed {
+		if a.Allowed[i], err = q.canonical(value); err != nil {
+			return err
+		}
+	}
+	if a.Default == "" {
+		if !selects && !a.allows(q.Default) {
+			a.Default = a.Allowed[0]
+		}
+		return nil
+	}
+	if a.Default, err = q.canonical(a.Default); err == nil && !a.allows(a.Default) {
+		err = errors.New("the default is not among the allowed values")
+	}
+	return err
+}
+
+func (a *answerPolicy) allows(value string) bool {
+	return len(a.Allowed) == 0 || slices.Contains(a.Allowed, value)
+}
+
+func (s *settingPolicy) prepare() error {
+	others := s.Default + s.Min + s.Max
+	switch {
+	case strings.TrimSpace(s.Reason) == "":
+		return errNoReason
+	case s.Locked != "" && others != "":
+		return errLockedOnly
+	case s.Locked != "":
+		s.Default, s.Min, s.Max = s.Locked, s.Locked, s.Locked
+	case others == "":
+		return errors.New("give default, min, max or locked")
+	}
+	f, _ := fieldFor(s.Key)
+	s.min, s.max = math.MinInt64, math.MaxInt64
+	for _, part := range []struct {
+		text   string
+		number *int64
+	}{{s.Default, &s.value}, {s.Min, &s.min}, {s.Max, &s.max}} {
+		if part.text == "" {
+			continue
+		}
+		n, err := f.parse(part.text)
+		if err != nil {
+			return err
+		}
+		*part.number = n
+	}
+	switch {
+	case f.rank(s.min) > f.rank(s.max):
+		return errors.New("min is above max")
+	case s.Default != "" && s.nearest(s.value) != s.value:
+		return errors.New("the default is outside min and max")
+	}
+	return nil
+}
+
+// nearest returns n, or the bound that it is past.
+func (s *settingPolicy) nearest(n int64) int64 {
+	switch f, _ := fieldFor(s.Key); {
+	case f.rank(n) < f.rank(s.min):
+		return s.min
+	case f.rank(n) > f.rank(s.max):
+		return s.max
+	}
+	return n
+}
+
+// defaultFor returns the policy's default for a question, if the question
+// applies after the earlier answers.
+func (p *policy) defaultFor(q Question, earlier Answers) string {
+	i := slices.IndexFunc(p.Answers, func(a answerPolicy) bool { return a.Key == q.Key })
+	if i < 0 || !q.applies(earlier) {
+		return ""
+	}
+	return p.Answers[i].Default
+}
+
+func (p *policy) checkAnswers(s *Spec) *Refusal {
+	for _, a := range p.Answers {
+		if value, applies := s.Resolved[a.Key]; applies && !a.allows(value) {
+			return refuse(Answers{a.Key: cmp.Or(a.Default, a.Allowed[0])}, "the policy allows only %s, not %s: %s",
+				flagWith(a.Key, spelling.List(a.Allowed, "or")), value, clause(a.Reason))
+		}
+	}
+	return nil
+}
+
+// adjust returns kgen's own choice for a setting as the policy would have it:
+// its default, or else the nearest value within its bounds.
+func (p *policy) adjust(s *Spec, chosen override) override {
+	for _, rule := range p.Settings {
+		if rule.Key != chosen.Key || !rule.When.holds(s) {
+			continue
+		}
+		n := rule.nearest(chosen.number)
+		if rule.Default != "" {
+			n = rule.value
+		} else if n == chosen.number {
+			continue
+		}
+		chosen.number, chosen.Reason, chosen.source = n, rule.Reason, sourcePolicy
+	}
+	return chosen
+}
+
+// check refuses a setting's final value if it is out of the policy's bounds.
+func (p *policy) check(s *Spec, f field, chosen override) error {
+	for _, rule := range p.Settings {
+		if rule.Key != chosen.Key || !rule.When.holds(s) {
+			continue
+		}
+		nearest := rule.nearest(chosen.number)
+		if nearest == chosen.number {
+			continue
+		}
+		limit, instead := "at most", f.format(nearest)
+		if rule.Locked != "" {
+			limit = "locked at"
+		} else if nearest == rule.min {
+			limit = "at least"
+		}
+		origin := ""
+		if chosen.source != sourceSet {
+			origin = fmt.Sprintf(" (from %s: %s)", chosen.source, clause(chosen.Reason))
+		}
+		return refuse(Answers{rule.Key: instead}, "the policy has %s %s %s, not %s%s: %s",
+			rule.Key, limit, instead, f.format(chosen.number), origin, clause(rule.Reason))
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package profiles
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/internal/yamldoc"
+)
+
+// AnswersSchemaPath is where a project keeps the schema of its kgen.yaml.
+const AnswersSchemaPath = ".kgen/kgen.schema.json"
+
+type schema = jsonschema.Schema
+
+type properties = map[string]*schema
+
+var schemas = map[string]func() ([]byte, error){
+	"answers": encodeOnce("kgen.yaml", answersSchema),
+	"profile": encodeOnce("A kgen profile", profileSchema),
+	"policy":  encodeOnce("A kgen policy", policySchema),
+}
+
+// SchemaNames lists the formats that have a schema.
+func SchemaNames() []string { return slices.Sorted(maps.Keys(schemas)) }
+
+// Schema returns the JSON Schema of a format, for editors and forms. It has
+// only the canonical spellings, and none of the rules that tie answers together.
+func Schema(name string) ([]byte, error) {
+	encode, ok := schemas[name]
+	if !ok {
+		return nil, spelling.Unknown("format", name, SchemaNames())
+	}
+	return encode()
+}
+
+func encodeOnce(title string, build func() *schema) func() ([]byte, error) {
+	return sync.OnceValues(func() ([]byte, error) {
+		s := build()
+		s.Schema, s.Title = "http://json-schema.org/draft-07/schema#", title
+		s.Properties[yamldoc.VersionKey] = &schema{Description: "The version of this format.", Type: "integer", Enum: []any{1}}
+		text, err := json.MarshalIndent(s, "", "  ")
+		return append(text, '\n'), err
+	})
+}
+
+func answersSchema() *schema {
+	settings := properties{}
+	for _, def := range Builtin().defaults.Settings {
+		about := fmt.Sprintf("%s Default: %s.", def.Reason, def.Value)
+		if def.Min != "" {
+			about += fmt.Sprintf(" From %s to %s.", def.Min, def.Max)
+		}
+		settings[def.Key] = scalar(about)
+	}
+	keys := properties{
+		settingsKey: object("Settings that differ from the profile's.", settings),
+		profilesKey: text("The folder of the team's profiles, relative to this file."),
+	}
+	for _, q := range questions {
+		usage := strings.ReplaceAll(q.Usage, "`", "")
+		keys[q.Key] = text(strings.TrimSpace(strings.ToUpper(usage[:1]) + usage[1:] + ". " + q.Help))
+		keys[q.Key].Enum = anys(q.Values())
+	}
+	return object("", keys)
+}
+
+func profileSchema() *schema {
+	answers := properties{}
+	for _, q := range questions {
+		if len(q.Choices) > 0 {
+			answers[q.Key] = oneOrMore(q.Values())
+		}
+	}
+	lines := list("", object("", properties{
+		"text":  text("One sentence. ${KEY} is the value of an answer or a setting."),
+		"when":  when(),
+		"brief": {Description: "Show it in the wizard too.", Type: "boolean"},
+	}, "text"))
+	return withDefinitions(object("", properties{
+		"name":     text("What --profile calls it."),
+		"summary":  text("One line, for kgen profiles."),
+		"extends":  text("The profile whose answers, settings, guarantee and files come first."),
+		"answers":  object("The value, or values, that each answer may have.", answers),
+		"requires": list("The answers that have no default under this profile.", enum(questionKeys())),
+		"settings": list("", object("", properties{
+			"key":    enum(SettingKeys()),
+			"value":  scalar(""),
+			"when":   when(),
+			"fixed":  {Description: "Forbid any other value.", Type: "boolean"},
+			"reason": text("Why, for kgen explain and kgen regen to show."),
+		}, "key", "value", "reason")),
+		"guarantee": object("Lines to add to the guarantee.", properties{"promises": lines, "limits": lines.CloneSchemas()}),
+		"files":     filesSchema(),
+	}, "name", "summary"))
+}
+
+func policySchema() *schema {
+	const reason = "Why, for kgen explain and for a refusal to show."
+	return withDefinitions(object("", properties{
+		"answers": list("", object("", properties{
+			"key": enum(policyKeys()), "default": text(""), "allowed": list("", text("")), "locked": text(""), "reason": text(reason),
+		}, "key", "reason")),
+		"settings": list("", object("", properties{
+			"key": enum(SettingKeys()), "when": when(), "reason": text(reason),
+			"default": scalar(""), "min": scalar(""), "max": scalar(""), "locked": scalar(""),
+		}, "key", "reason")),
+		"files": filesSchema(),
+	}))
+}
+
+func filesSchema() *schema {
+	return list("Files to add to a project, or to put in place of kgen's templates.", object("", properties{
+		"path":     text("Where it goes in the project."),
+		"template": text("A Go text/template in this folder."),
+		"owner":    enum(fileOwners),
+		"when":     when(),
+	}, "path", "template"))
+}
+
+func when() *schema { return &schema{Ref: "#/definitions/when"} }
+
+func withDefinitions(s *schema) *schema {
+	facts := properties{}
+	for name, values := range factValues() {
+		facts[name] = oneOrMore(values)
+	}
+	s.Definitions = properties{"when": object("It holds if every fact has one of its values.", facts)}
+	return s
+}
+
+func object(about string, keys properties, required ...string) *schema {
+	return &schema{Description: about, Type: "object", Properties: keys, Required: required, AdditionalProperties: &schema{Not: &schema{}}}
+}
+
+func list(about string, items *schema) *schema {
+	return &schema{Description: about, Type: "array", Items: items}
+}
+
+func text(about string) *schema { return &schema{Description: about, Type: "string"} }
+
+func scalar(about string) *schema {
+	return &schema{Description: about, Types: []string{"string", "integer", "boolean"}}
+}
+
+func enum(values []string) *schema { return &schema{Enum: anys(values)} }
+
+func oneOrMore(values []string) *schema {
+	return &schema{AnyOf: []*schema{enum(values), list("", enum(values))}}
+}
+
+// anys returns values as YAML reads them when they have no quotes.
+func anys(values []string) []any {
+	var out []any
+	for _, value := range values {
+		if json.Valid([]byte(value)) { // a number, true or false
+			out = append(out, json.RawMessage(value))
+		} else {
+			out = append(out, value)
+		}
+	}
+	return out
+}
