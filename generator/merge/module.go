@@ -3,6 +3,7 @@ package merge
 import (
 	"bytes"
 	"go/version"
+	"maps"
 	"slices"
 	"strings"
 
@@ -51,13 +52,7 @@ func Modules(base []byte, yours, kgens Module, imported func(path string) bool) 
 
 	merged = yours
 	if changed {
-		var list []*modfile.Require
-		for _, path := range without(have, nil) {
-			list = append(list, have[path])
-		}
-		file.SetRequireSeparateIndirect(list)
-		file.Cleanup()
-		merged.Mod = modfile.Format(file.Syntax)
+		merged.Mod = withRequirements(file, have)
 	}
 	switch {
 	case changed && bytes.Equal(merged.Mod, kgens.Mod):
@@ -66,6 +61,21 @@ func Modules(base []byte, yours, kgens Module, imported func(path string) bool) 
 		merged.Sum = Sums(yours.Sum, kgens.Sum)
 	}
 	return merged, unneeded, nil
+}
+
+func withRequirements(file *modfile.File, all map[string]*modfile.Require) []byte {
+	// One that becomes direct is taken out first, so that it joins the direct ones.
+	file.SetRequire(slices.DeleteFunc(slices.Collect(maps.Values(requirements(file))), func(r *modfile.Require) bool {
+		return all[r.Mod.Path] == nil || all[r.Mod.Path].Indirect != r.Indirect
+	}))
+	file.Cleanup()
+	var list []*modfile.Require
+	for _, path := range without(all, nil) {
+		list = append(list, all[path])
+	}
+	file.SetRequireSeparateIndirect(list)
+	file.Cleanup()
+	return modfile.Format(file.Syntax)
 }
 
 // requirements returns copies of a file's requirements, by path.
