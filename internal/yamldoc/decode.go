@@ -86,7 +86,9 @@ func respell(n *yaml.Node, t reflect.Type) error {
 			if !ok {
 				return At(key, spelling.Unknown("key", key.Value, names))
 			}
-			key.Value = name
+			if key.Value = name; name == VersionKey { // CheckVersion took it with or without quotes
+				value.Value, value.Tag, value.Style = strings.TrimSpace(value.Value), "!!int", 0
+			}
 			if err := respell(value, types[name]); err != nil {
 				return err
 			}
