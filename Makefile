@@ -13,13 +13,16 @@ export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 LINT = golangci-lint run --allow-parallel-runners
 E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" go
 
-.PHONY: build install test lint golden pins projects demo servers cluster e2e bench
+.PHONY: build install dist test lint golden pins projects demo servers cluster e2e bench
 
 build:
 	go build -o bin/kgen ./cmd/kgen
 
 install:
 	go install ./cmd/kgen
+
+dist:
+	go run ./internal/dist dist $(PLATFORMS)
 
 test:
 	go test $(RACE) ./...

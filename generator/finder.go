@@ -34,6 +34,8 @@ type Team struct {
 	Dir string // empty for the built-in profiles alone
 	// StandIn is whether Dir is ProfilesVar's, for a recorded folder that is missing.
 	StandIn bool
+	// Ignored is the folder in ProfilesVar, if the record names another.
+	Ignored string
 
 	relative bool // whether Dir was named by a relative path
 }
@@ -52,7 +54,9 @@ func (f *Finder) Find(dir, recorded string) (Team, error) {
 			path = filepath.Join(realPath(dir), path)
 		}
 		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-			team.Dir = path
+			if team.Dir = path; f.env != "" && realPath(f.env) != realPath(path) {
+				team.Ignored = f.env
+			}
 		} else if team.StandIn = true; f.env == "" {
 			return Team{}, fmt.Errorf("%s names the folder of profiles %s, and %s does not exist: check it out there, set %s to where it is, or record a new place with --profiles DIR",
 				profiles.AnswersFileName, recorded, path, ProfilesVar)

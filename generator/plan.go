@@ -34,6 +34,11 @@ type Step struct {
 type Plan struct {
 	Dir   string
 	Steps []Step
+
+	// For a package, the changes to the module around it.
+	Host      Host
+	HostEdits []HostEdit
+	Wiring    string // the lines of Go with which the host calls it
 }
 
 // ObstacleError lists the files that a new project would overwrite.
@@ -47,6 +52,42 @@ func (e *ObstacleError) Error() string {
 		return fmt.Sprintf("%s holds another kgen project: change it with kgen regen, or name another folder, as in kgen new DIR", e.Dir)
 	}
 	return fmt.Sprintf("%s holds files that would be overwritten; move them, or name another folder:\n  %s", e.Dir, strings.Join(e.Paths, "\n  "))
+}
+
+// NewPlanFor is NewPlan for the files of spec, whatever its layout.
+func NewPlanFor(spec profiles.Spec, dir string, files Files) (Plan, error) {
+	if !spec.IsPackage() {
+		return NewPlan(dir, files)
+	}
+	plan, err := NewPlan(dir, slices.DeleteFunc(slices.Clone(files), func(f File) bool { return IsModuleFile(f.Path) }))
+	if err != nil {
+		return Plan{}, err
+	}
+	// Another package's files would not compile beside these.
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), ".go") && files.Find(entry.Name()) == nil && !hasLock(dir) {
+			return Plan{}, fmt.Errorf("%s holds a Go package already: name a new folder", dir)
+		}
+	}
+	if plan.Host, err = FindHost(dir); err != nil {
+		return Plan{}, err
+	}
+	plan.Wiring = wiringOf(files)
+	plan.HostEdits, _, err = plan.Host.Edits(nil, files)
+	return plan, err
+}
+
+// wiringOf returns the first block of Go in a package's README.
+func wiringOf(files Files) string {
+	_, rest, _ := strings.Cut(string(files.Find("README.md").Content), "```go\n")
+	block, _, _ := strings.Cut(rest, "```")
+	return block
+}
+
+func hasLock(dir string) bool {
+	_, err := ReadLock(dir)
+	return err == nil
 }
 
 // NewPlan compares files with what dir holds, if it exists, and changes

@@ -44,9 +44,10 @@ func ReadFile(dir, name string) ([]byte, error) {
 	return os.ReadFile(filepath.Join(dir, filepath.FromSlash(name)))
 }
 
-// openPlain is os.Open for a file that must not be a pipe, which would never open.
+// openPlain is os.Open for a file that must not be a link, or a pipe, which would
+// never open.
 func openPlain(path string) (*os.File, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, &OddFileError{path, "not a plain file"}
 	}
 	return os.Open(path)

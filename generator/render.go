@@ -12,8 +12,6 @@ import (
 	"sync"
 	"text/template"
 
-	"golang.org/x/mod/modfile"
-
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/templates"
 )
@@ -84,6 +82,11 @@ func render(spec profiles.Spec, origin profiles.AnswersFile, sources []templates
 		}
 		files = append(files, File{source.Path, source.Owner, content})
 	}
+	if spec.IsPackage() {
+		if err := trimRequirements(files, demoOnly); err != nil {
+			return nil, err
+		}
+	}
 	if files, err = withTeamFiles(spec, files); err != nil {
 		return nil, err
 	}
@@ -120,6 +123,12 @@ func renderSource(spec profiles.Spec, source templates.Source) (content []byte, 
 	return withNotice(source.Path, source.Owner, content), nil
 }
 
+// HasNotice reports whether a file's first line says that it is kgen's.
+func HasNotice(content []byte) bool {
+	first, _, _ := bytes.Cut(content, []byte("\n"))
+	return bytes.Contains(first, []byte(generatedNotice))
+}
+
 func withNotice(name string, owner templates.Owner, content []byte) []byte {
 	mark, ok := commentMarks[path.Ext(name)]
 	notice := []byte(mark + " " + generatedNotice + "\n\n")
@@ -149,24 +158,6 @@ func execute(spec profiles.Spec, source templates.Source) ([]byte, error) {
 	var out bytes.Buffer
 	err := t.Execute(&out, spec)
 	return out.Bytes(), err
-}
-
-// checkModule refuses a module path that would stand in for a dependency.
-func checkModule(module string, goMod *File) error {
-	if goMod == nil {
-		return nil
-	}
-	file, err := modfile.ParseLax(goMod.Path, goMod.Content, nil)
-	if err != nil {
-		return fmt.Errorf("render %w", err)
-	}
-	for _, dependency := range file.Require {
-		// Case is ignored, as go build ignores it when it looks for collisions.
-		if dep := dependency.Mod.Path; strings.HasPrefix(strings.ToLower(module)+"/", strings.ToLower(dep)+"/") {
-			return fmt.Errorf("--module: %s belongs to %s, which the service depends on: use a path of your own", module, dep)
-		}
-	}
-	return nil
 }
 
 // checkPaths refuses files that could not all exist inside the project, also

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"text/template"
 	"time"
@@ -31,6 +32,9 @@ func withTeamFiles(spec profiles.Spec, files Files) (Files, error) {
 			return nil, fmt.Errorf("render %s from %s: %w", f.Path, f.Template, err)
 		}
 	}
+	if slices.ContainsFunc(spec.Files, func(f profiles.TeamFile) bool { return f.Path == GoMod }) {
+		return files, trimRequirements(files, nil)
+	}
 	return files, nil
 }
 
@@ -38,6 +42,8 @@ func withTeamFile(spec profiles.Spec, files Files, f profiles.TeamFile) (Files, 
 	own := files.Find(f.Path)
 	owner := templates.Owner(f.Owner)
 	switch {
+	case spec.IsPackage() && f.When[profiles.KeyLayout] == nil:
+		return files, nil // it was written for the root of a service
 	case own != nil && own.Owner == templates.Kgen, strings.HasPrefix(strings.ToLower(f.Path), templates.EngineDir+"/"):
 		return nil, errors.New("kgen's own files carry the guarantee, and a profile cannot replace or add to them: choose another path")
 	case own != nil && IsModuleFile(f.Path) && cmp.Or(owner, own.Owner) != own.Owner:

@@ -17,6 +17,10 @@ import (
 // Generate resolves answers under the built-in profiles, and writes the
 // project to dir.
 func Generate(ctx context.Context, dir string, answers profiles.Answers) (profiles.Spec, error) {
+	answers, err := Place(dir, answers)
+	if err != nil {
+		return profiles.Spec{}, err
+	}
 	spec, err := profiles.Resolve(answers)
 	if err != nil {
 		return profiles.Spec{}, err
@@ -25,7 +29,7 @@ func Generate(ctx context.Context, dir string, answers profiles.Answers) (profil
 	if err != nil {
 		return profiles.Spec{}, err
 	}
-	plan, err := NewPlan(dir, files)
+	plan, err := NewPlanFor(spec, dir, files)
 	if err != nil {
 		return profiles.Spec{}, err
 	}
@@ -39,8 +43,12 @@ func Generate(ctx context.Context, dir string, answers profiles.Answers) (profil
 // one rename. An existing one takes a few, with the lock last; if the process
 // is killed among them, the same command completes the project.
 func (p Plan) Write(ctx context.Context) error {
+	undo, err := p.Host.Apply(p.HostEdits)
+	if err != nil {
+		return err
+	}
 	if err := p.write(ctx); err != nil {
-		return fmt.Errorf("write %s: %w", p.Dir, err)
+		return errors.Join(fmt.Errorf("write %s: %w", p.Dir, err), undo())
 	}
 	return nil
 }

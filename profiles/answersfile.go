@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -39,15 +39,22 @@ type AnswersFile struct {
 	// forward slashes. Unless it is absolute, it is relative to the file.
 	Profiles string
 
+	text       string // as it was read
 	head, foot string
 	comments   map[string]comments // by canonical key
 }
+
+var commentPattern = regexp.MustCompile(`(?m)(?:^|[ \t])(#.*)$`)
 
 type comments struct{ head, line, foot string }
 
 // ReadAnswers reads a file in the format of kgen.yaml.
 func ReadAnswers(r io.Reader) (AnswersFile, error) {
-	doc, err := yamldoc.Parse(r)
+	text, err := yamldoc.Read(r)
+	if err != nil {
+		return AnswersFile{}, err
+	}
+	doc, err := yamldoc.ParseText(text)
 	if err != nil {
 		return AnswersFile{}, err
 	}
@@ -55,7 +62,7 @@ func ReadAnswers(r io.Reader) (AnswersFile, error) {
 	if err := yamldoc.CheckVersion(root, answersVersion); err != nil {
 		return AnswersFile{}, err
 	}
-	f := AnswersFile{Answers: Answers{}, head: doc.HeadComment, foot: doc.FootComment, comments: map[string]comments{}}
+	f := AnswersFile{Answers: Answers{}, text: text, head: doc.HeadComment, foot: doc.FootComment, comments: map[string]comments{}}
 	if err := f.readMapping(root, topLevelKey); err != nil {
 		return AnswersFile{}, err
 	}
@@ -122,18 +129,15 @@ func (f *AnswersFile) readValue(key string, n *yaml.Node) error {
 }
 
 // Encode returns a kgen.yaml that holds answers, in the canonical order and
-// spelling, with the comments that f had on the same keys. Those of a key that
-// is gone move to the end.
+// spelling, with the comments that f had on the same keys. Any other, such as
+// that of a key that is gone, moves to the end.
 func (f AnswersFile) Encode(answers Answers) ([]byte, error) {
 	root, settings := &yaml.Node{Kind: yaml.MappingNode}, &yaml.Node{Kind: yaml.MappingNode}
 	f.add(root, yamldoc.VersionKey, &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(answersVersion)})
 	answers = answers.With(Answers{profilesKey: f.Profiles})
-	foot := []string{f.foot}
 	for _, key := range append([]string{profilesKey}, allKeys()...) {
 		text, ok := answers[key]
 		if !ok {
-			c := f.comments[key]
-			foot = append(foot, c.head, c.line, c.foot)
 			continue
 		}
 		value := &yaml.Node{Kind: yaml.ScalarNode, Value: text}
@@ -150,9 +154,8 @@ func (f AnswersFile) Encode(answers Answers) ([]byte, error) {
 	if _, had := f.comments[settingsKey]; had || len(settings.Content) > 0 {
 		f.add(root, settingsKey, settings)
 	}
-	doc := &yaml.Node{Kind: yaml.DocumentNode, HeadComment: cmp.Or(f.head, answersHeader), Content: []*yaml.Node{root}}
-	doc.FootComment = strings.Join(slices.DeleteFunc(foot, func(comment string) bool { return comment == "" }), "\n")
-	if !strings.Contains(fmt.Sprint(f.head, f.comments), schemaMark) {
+	doc := &yaml.Node{Kind: yaml.DocumentNode, HeadComment: cmp.Or(f.head, answersHeader), FootComment: f.foot, Content: []*yaml.Node{root}}
+	if !strings.Contains(f.text, schemaMark) {
 		doc.HeadComment = schemaLine + "\n" + doc.HeadComment
 	}
 
@@ -161,6 +164,11 @@ func (f AnswersFile) Encode(answers Answers) ([]byte, error) {
 	enc.SetIndent(2)
 	if err := errors.Join(enc.Encode(doc), enc.Close()); err != nil {
 		return nil, err
+	}
+	for _, match := range commentPattern.FindAllStringSubmatch(f.text, -1) {
+		if comment := strings.TrimSpace(match[1]); !bytes.Contains(out.Bytes(), []byte(comment)) {
+			out.WriteString(comment + "\n")
+		}
 	}
 	return out.Bytes(), nil
 }

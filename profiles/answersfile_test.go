@@ -90,3 +90,16 @@ func TestBadAnswersFilesAreRefusedWithTheLine(t *testing.T) {
 		}
 	}
 }
+
+func TestCommentsInOddPlacesSurvive(t *testing.T) {
+	file, err := profiles.ReadAnswers(strings.NewReader("topic:\n  # one\n  a\nset: { # two\n  consumer.workers: 3 }\ngroup: g # three\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := file.Encode(file.Answers.With(profiles.Answers{"group": ""}))
+	for _, comment := range []string{"# one", "# two", "# three"} {
+		if bytes.Count(got, []byte(comment)) != 1 {
+			t.Errorf("%s is not there once:\n%s%v", comment, got, err)
+		}
+	}
+}

@@ -15,6 +15,7 @@ const (
 	keySpoolMaxBytes      = "spool.max_bytes"
 	keyMaxAttempts        = "consumer.max_attempts"
 	keyCommitInterval     = "consumer.commit_interval"
+	keyRetention          = "dedupe.retention"
 	keyTransactionTimeout = "transaction.timeout"
 	keyReplicationFactor  = "topic.replication_factor"
 	keyMinInsyncReplicas  = "topic.min_insync_replicas"
@@ -47,7 +48,7 @@ var fields = []field{
 	{"consumer.window_bytes", sizes, func(s *Settings, n int64) { s.Consumer.WindowBytes = int(n) }},
 	{keyCommitInterval, durations, func(s *Settings, n int64) { s.Consumer.CommitInterval = time.Duration(n) }},
 	{"consumer.session_timeout", durations, func(s *Settings, n int64) { s.Consumer.SessionTimeout = time.Duration(n) }},
-	{"dedupe.retention", durations, func(s *Settings, n int64) { s.Dedupe.Retention = time.Duration(n) }},
+	{keyRetention, durations, func(s *Settings, n int64) { s.Dedupe.Retention = time.Duration(n) }},
 	{"dedupe.lease", durations, func(s *Settings, n int64) { s.Dedupe.Lease = time.Duration(n) }},
 	{keyTransactionTimeout, durations, func(s *Settings, n int64) { s.Transaction.Timeout = time.Duration(n) }},
 	{"topic.partitions", counts, func(s *Settings, n int64) { s.Topic.Partitions = int(n) }},

@@ -6,8 +6,9 @@ import (
 )
 
 // Migrations explains, in a sentence each, the state that a running service
-// leaves behind when its resolved answers change from before to those of s.
-func (s Spec) Migrations(before Answers) []string {
+// leaves behind when its resolved answers and its settings change to
+// those of s.
+func (s Spec) Migrations(before Answers, settings map[string]string) []string {
 	var notes []string
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	// changed reports whether an answer that had a value now has another.
@@ -33,6 +34,15 @@ func (s Spec) Migrations(before Answers) []string {
 	} else if was.HasStore() && (was.Leased() != s.Leased() || was.Versioned() != s.Versioned()) {
 		note("The guard changes from %s to %s, which the store keeps apart. Finished %s will be forgotten, so a repeated event is handled again. Stop the old service cleanly with no lag first.", before[KeyProfile], s.Profile, was.guards())
 	}
+	if !was.HasStore() && s.Versioned() {
+		note("Each key's versions are now counted from 1. A key whose next event has a higher one is parked for good, unless you seed it with SeedVersion.")
+	}
+	if old, err := parseDuration(settings[keyRetention]); err == nil && s.HasStore() && !s.Versioned() && int64(s.Settings.Dedupe.Retention) < old {
+		note("%s falls from %s to %s. Older finished ids will be forgotten for good, so a late repeat is handled again.", keyRetention, settings[keyRetention], formatDuration(int64(s.Settings.Dedupe.Retention)))
+	}
+	if was.DeadLetters() && s.Consumes() && !s.DeadLetters() {
+		note("The service loses its dead-letter topic, and the commands that list and replay it: replay what is there first.")
+	}
 	if old, now, ok := changed(KeyIDFrom); ok {
 		note("The source of ids changes from %s to %s. An event that was sent or handled before gets another id, or none, so its repeat is not recognised.", old, now)
 	}
@@ -46,6 +56,9 @@ func (s Spec) Migrations(before Answers) []string {
 	}
 	if old, now, ok := changed(KeySpool); ok {
 		note("The spool changes from %s to %s. Events that wait in the old one are never sent: run the old service until spool list is empty.", old, now)
+	}
+	if was.EnvPrefix != s.EnvPrefix {
+		note("The variables change from %s to %s, and so on. One that keeps its old name is ignored, and its default applies.", was.Var("KAFKA_GROUP"), s.Var("KAFKA_GROUP"))
 	}
 	return notes
 }

@@ -49,7 +49,7 @@ type settingPolicy struct {
 // A policy has no say in what a service is called. It may limit the answers
 // that select the guarantee, but they must be the team's own choice.
 var (
-	namingKeys    = []string{KeyModule, KeyName, KeyProfile, KeyTopic, KeyOutputTopic, KeyGroup}
+	namingKeys    = []string{KeyModule, KeyName, KeyLayout, KeyEnvPrefix, KeyProfile, KeyTopic, KeyOutputTopic, KeyGroup}
 	guaranteeKeys = []string{KeySemantics, KeyDedupe, KeyDedupeBy}
 )
 
@@ -209,29 +209,30 @@ func (p *policy) checkAnswers(s *Spec) *Refusal {
 }
 
 // adjust returns kgen's own choice for a setting as the policy would have it:
-// its default, or else the nearest value within its bounds.
+// its default if it has one, moved to within its bounds.
 func (p *policy) adjust(s *Spec, chosen override) override {
-	for _, rule := range p.Settings {
-		if rule.Key != chosen.Key || !rule.When.holds(s) {
-			continue
-		}
-		n := rule.nearest(chosen.number)
+	rules := p.rulesFor(s, chosen.Key)
+	for _, rule := range rules {
 		if rule.Default != "" {
-			n = rule.value
-		} else if n == chosen.number {
-			continue
+			chosen.number, chosen.Reason, chosen.source = rule.value, rule.Reason, sourcePolicy
 		}
-		chosen.number, chosen.Reason, chosen.source = n, rule.Reason, sourcePolicy
+	}
+	for _, rule := range rules {
+		if n := rule.nearest(chosen.number); n != chosen.number {
+			chosen.number, chosen.Reason, chosen.source = n, rule.Reason, sourcePolicy
+		}
 	}
 	return chosen
 }
 
+func (p *policy) rulesFor(s *Spec, key string) []settingPolicy {
+	return slices.DeleteFunc(slices.Clone(p.Settings), func(rule settingPolicy) bool { return rule.Key != key || !rule.When.holds(s) })
+}
+
 // check refuses a setting's final value if it is out of the policy's bounds.
-func (p *policy) check(s *Spec, f field, chosen override) error {
-	for _, rule := range p.Settings {
-		if rule.Key != chosen.Key || !rule.When.holds(s) {
-			continue
-		}
+func (p *policy) check(s *Spec, chosen override) error {
+	f, _ := fieldFor(chosen.Key)
+	for _, rule := range p.rulesFor(s, chosen.Key) {
 		nearest := rule.nearest(chosen.number)
 		if nearest == chosen.number {
 			continue

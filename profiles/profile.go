@@ -82,6 +82,8 @@ func readProfile(r io.Reader, others []Profile) (Profile, error) {
 	for _, key := range slices.Sorted(maps.Keys(p.Answers)) {
 		if q, _ := QuestionFor(key); len(q.Choices) == 0 {
 			return Profile{}, fmt.Errorf("answers: %s is not an answer with a fixed set of values", key)
+		} else if key == KeyLayout {
+			return Profile{}, errors.New("answers: a profile serves both layouts: remove layout, and give its files a when")
 		}
 	}
 	for i, written := range p.Requires {

@@ -10,6 +10,8 @@ import (
 const (
 	KeyModule      = "module"
 	KeyName        = "name"
+	KeyLayout      = "layout"
+	KeyEnvPrefix   = "env-prefix"
 	KeyProfile     = "profile"
 	KeyRole        = "role"
 	KeySemantics   = "semantics"

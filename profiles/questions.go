@@ -9,7 +9,7 @@ var (
 var questions = []Question{
 	{
 		Key:    KeyModule,
-		Usage:  "Go module `path` of the service (required)",
+		Usage:  "Go module `path` of the service (required, except for a package)",
 		Prompt: "Go module path",
 		Help:   "Where the code will live, such as github.com/acme/orders. The service, its folder and its topic are named after the last part.",
 		parse:  parseModule,
@@ -21,6 +21,26 @@ var questions = []Question{
 		Help:   "Names the binary and the folder cmd/NAME: lower-case letters, digits, - and _.",
 		pinned: true,
 		parse:  parseName,
+	},
+	{
+		Key:     KeyLayout,
+		Usage:   "a whole service, or a package for the module that DIR is in",
+		Prompt:  "You are inside a Go module. What shall kgen write?",
+		Help:    "A package has the same guarantee as a service, but no main, Makefile or starter: your code calls it. Its requirements are added to the module's go.mod.",
+		Default: string(LayoutService),
+		Choices: []Choice{
+			{Value: string(LayoutService), Summary: "a new service, with a module of its own"},
+			{Value: string(LayoutPackage), Summary: "a package for this module's own program"},
+		},
+	},
+	{
+		Key:     KeyEnvPrefix,
+		Usage:   "`prefix` of a package's environment variables, such as ORDERS_",
+		Prompt:  "Prefix of its environment variables",
+		Help:    "With ORDERS_, the package reads ORDERS_KAFKA_BROKERS and so on. Give each package its own if one program has several.",
+		Default: noEnvPrefix,
+		needs:   Answers{KeyLayout: string(LayoutPackage)},
+		parse:   parseEnvPrefix,
 	},
 	{
 		Key:   KeyProfile,

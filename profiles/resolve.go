@@ -192,6 +192,7 @@ func newSpec(given, all Answers) Spec {
 	}
 	delay, _ := time.ParseDuration(all[KeyDelay]) // canonical, so it parses
 	s := Spec{
+		Layout:      Layout(all[KeyLayout]),
 		Module:      all[KeyModule],
 		Name:        all[KeyName],
 		Topic:       all[KeyTopic],
@@ -215,6 +216,9 @@ func newSpec(given, all Answers) Spec {
 		IDFrom:      all[KeyIDFrom],
 		Given:       given,
 		Resolved:    resolved,
+	}
+	if prefix := resolved[KeyEnvPrefix]; prefix != noEnvPrefix {
+		s.EnvPrefix = prefix
 	}
 	if s.DeadLetters() {
 		s.DeadLetterTopic = s.Topic + "." + s.Group + ".dlt"

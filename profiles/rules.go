@@ -15,7 +15,7 @@ type rule func(*Spec) *Refusal
 var (
 	answerRules = []rule{
 		checkExactlyOnce, checkStore, checkRoleAnswers, checkDedupeBy, checkOutbox, checkIDFrom,
-		checkSpool, checkPartitioner, checkOnFailure, checkName, checkTopics,
+		checkSpool, checkPartitioner, checkOnFailure, checkName, checkTopics, checkEnvPrefix,
 	}
 	settingRules = []rule{checkAcks, checkIdempotence, checkSpoolSize, checkDurability, checkReplicas, checkTransaction}
 )

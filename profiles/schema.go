@@ -74,7 +74,7 @@ func answersSchema() *schema {
 func profileSchema() *schema {
 	answers := properties{}
 	for _, q := range questions {
-		if len(q.Choices) > 0 {
+		if len(q.Choices) > 0 && q.Key != KeyLayout {
 			answers[q.Key] = oneOrMore(q.Values())
 		}
 	}

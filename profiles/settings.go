@@ -77,6 +77,7 @@ func (d *definition) prepare() (err error) {
 
 // apply fills every field of s.Settings, and lists in s.Applied those that apply.
 func (d *defaults) apply(s *Spec, p Profile, pol *policy) error {
+	var applied []override
 	numbers := make(map[string]int64, len(d.Settings))
 	for i := range d.Settings {
 		def := &d.Settings[i]
@@ -87,9 +88,6 @@ func (d *defaults) apply(s *Spec, p Profile, pol *policy) error {
 		if err == nil && def.AtMostHalf != "" && def.When.holds(s) {
 			chosen, err = def.keepWithinHalf(chosen, numbers[def.AtMostHalf])
 		}
-		if err == nil && def.When.holds(s) {
-			err = pol.check(s, def.field, chosen)
-		}
 		if err != nil {
 			return err
 		}
@@ -97,6 +95,13 @@ func (d *defaults) apply(s *Spec, p Profile, pol *policy) error {
 		def.field.store(&s.Settings, chosen.number)
 		if def.When.holds(s) {
 			s.Applied = append(s.Applied, Setting{def.Key, def.field.format(chosen.number), chosen.Reason, chosen.source})
+			applied = append(applied, chosen)
+		}
+	}
+	// Only now, since a condition may be about a later setting.
+	for _, chosen := range applied {
+		if err := pol.check(s, chosen); err != nil {
+			return err
 		}
 	}
 	return nil

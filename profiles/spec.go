@@ -13,6 +13,7 @@ type Spec struct {
 	Profile string
 	Summary string // the profile's, in one line
 
+	Layout          Layout
 	Module          string
 	Name            string
 	EnvPrefix       string // empty, or ends in _
@@ -203,12 +204,3 @@ func (s Spec) sends() bool { return s.Produces() || s.Processes() && !s.Transact
 
 // usesTransactions reports whether the service opens Kafka transactions.
 func (s Spec) usesTransactions() bool { return s.Transactional() || s.Batches() }
-
-// WiringImport is the import path of the package that has New and ConfigFromEnv.
-func (s Spec) WiringImport() string { return s.EngineImport() }
-
-// EngineImport is the import path of the folder that holds the engine's packages.
-func (s Spec) EngineImport() string { return s.Module + "/internal/kafka" }
-
-// Var returns the name under which the service reads an environment variable.
-func (s Spec) Var(name string) string { return s.EnvPrefix + name }

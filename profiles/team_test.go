@@ -23,6 +23,8 @@ answers:
   - {key: spool, default: disk, reason: Outages happen.}
   - {key: id-from, locked: "header:ce_id", reason: CloudEvents everywhere.}
 settings:
+  - {key: topic.partitions, when: {role: processor}, max: 4, reason: r}
+  - {key: consumer.workers, when: {limited-attempts: true}, min: 16, reason: r}
   - {key: topic.partitions, default: 12, max: 48, reason: SRE's sizing.}
   - {key: topic.replication_factor, locked: 5, reason: Five zones.}
   - {key: consumer.workers, max: 32, reason: Small pods.}
@@ -48,14 +50,16 @@ func TestPolicyHoldsUnderEveryProfile(t *testing.T) {
 		"ordering=key":                "consumer.handler_timeout=30s from default",
 		"role=consumer":               "consumer.handler_timeout=5s from policy",
 		"role=producer":               "compression:zstd id-from:header:ce_id",
-		"spool=none":                  "spool:none",
-		"dedupe=none":                 "spool:disk",
-		"topic.partitions=49":         "the policy has topic.partitions at most 48, not 49: SRE's sizing\nNearest choice that works: use --set topic.partitions=48",
-		"topic.replication_factor=3":  "locked at 5, not 3: five zones",
-		"consumer.max_attempts=2":     "at least 3, not 2",
-		"profile=huge":                "not 96 (from huge: r)",
-		"compression=gzip":            "the policy allows only --compression zstd or lz4, not gzip: it is small",
-		"id-from=key":                 "allows only --id-from header:ce_id",
+		"role=processor":              "topic.partitions=4 from policy",
+		"consumer.max_attempts=3 consumer.workers=8": "at least 16, not 8",
+		"spool=none":                 "spool:none",
+		"dedupe=none":                "spool:disk",
+		"topic.partitions=49":        "the policy has topic.partitions at most 48, not 49: SRE's sizing\nNearest choice that works: use --set topic.partitions=48",
+		"topic.replication_factor=3": "locked at 5, not 3: five zones",
+		"consumer.max_attempts=2":    "at least 3, not 2",
+		"profile=huge":               "not 96 (from huge: r)",
+		"compression=gzip":           "the policy allows only --compression zstd or lz4, not gzip: it is small",
+		"id-from=key":                "allows only --id-from header:ce_id",
 
 		"profile=deduplicated dedupe=redis": "allows only --dedupe none or postgres",
 	} {
@@ -156,6 +160,10 @@ func TestMigrations(t *testing.T) {
 		{"spool=disk", "spool=redis", "The spool changes"},
 		{"outbox=mysql", "outbox=none", "The outbox changes"},
 		{store, "dedupe=redis", "Finished ids will be forgotten"},
+		{store, "dedupe.retention=1h", "falls from 336h to 1h"},
+		{store, "dedupe.retention=400h", ""},
+		{"", "profile=at-most-once", "dead-letter topic"},
+		{"", "profile=versioned dedupe=mysql", "SeedVersion"},
 		{store, "profile=deduplicated", "The guard changes"},
 		{store, "profile=versioned", "The guard changes"},
 	} {
@@ -172,7 +180,7 @@ func TestMigrations(t *testing.T) {
 			}
 			specs = append(specs, spec)
 		}
-		got := specs[1].Migrations(specs[0].Resolved)
+		got := specs[1].Migrations(specs[0].Resolved, map[string]string{keyRetention: "336h"})
 		if len(got) != min(1, len(c.want)) || slices.ContainsFunc(got, func(note string) bool { return !strings.Contains(note, c.want) }) {
 			t.Errorf("%s, then %s: got %q, want %q", c.from, c.change, got, c.want)
 		}

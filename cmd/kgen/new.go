@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/signal"
@@ -18,12 +19,14 @@ func newCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "new [DIR]",
 		Short: "Generate a service",
-		Long: `Generate a service in DIR, which is ./NAME by default.
+		Long: `Generate a service in DIR, which is ./NAME by default. With --layout package,
+generate a package for the module around DIR, which is then internal/NAME.
 
 If a required answer is missing, it asks on a terminal for what the flags left
 open. Without a terminal it never asks.`,
 		Example: `  kgen new
   kgen new --module example.com/orders --semantics at-least-once
+  kgen new internal/orders --layout package --semantics at-least-once
   kgen new . --answers kgen.yaml`,
 		Args:              optionalDir,
 		ValidArgsFunction: completeDir,
@@ -45,22 +48,20 @@ func runNew(cmd *cobra.Command, args []string, flags *answerFlags, dryRun bool) 
 	if err != nil {
 		return err
 	}
-	spec, err := team.Resolve(answers)
 	var guide *wizard.Wizard
-	if len(profiles.Missing(err)) > 0 && !wantsJSON(cmd) && wizard.IsTerminal(os.Stdin, os.Stdout) {
+	if isIncomplete(team.Catalog, dirOr(args, ""), answers) && !wantsJSON(cmd) && wizard.IsTerminal(os.Stdin, os.Stdout) {
 		guide = wizard.New(team.Catalog, os.Stdin, os.Stdout)
-		spec, err = guide.Ask(answers)
 	}
+	spec, dir, err := decide(team.Catalog, guide, dirOr(args, ""), answers)
 	if err != nil {
 		return err
 	}
-	dir := dirOr(args, spec.Name)
 	origin.Profiles = team.RecordIn(dir)
 	files, err := generator.RenderFrom(spec, origin)
 	if err != nil {
 		return err
 	}
-	plan, err := generator.NewPlan(dir, files)
+	plan, err := generator.NewPlanFor(spec, dir, files)
 	if err != nil {
 		return err
 	}
@@ -79,6 +80,27 @@ func runNew(cmd *cobra.Command, args []string, flags *answerFlags, dryRun bool) 
 	project := report.NewProject(spec, team.Dir, plan, dryRun)
 	project.Asked = guide != nil
 	return show(cmd, project)
+}
+
+func isIncomplete(catalog *profiles.Catalog, dir string, answers profiles.Answers) bool {
+	_, _, err := decide(catalog, nil, dir, answers)
+	return len(profiles.Missing(err)) > 0
+}
+
+// decide returns the spec and its folder, with the guide's help if there is one.
+// Dir is empty if none was named.
+func decide(catalog *profiles.Catalog, guide *wizard.Wizard, dir string, answers profiles.Answers) (spec profiles.Spec, _ string, err error) {
+	resolve := catalog.Resolve
+	if guide != nil {
+		resolve = guide.Ask
+		if dir, answers, err = guide.AskPlace(dir, answers); err != nil {
+			return spec, "", err
+		}
+	}
+	if dir, answers, err = generator.PlaceNew(dir, answers); err == nil {
+		spec, err = resolve(answers)
+	}
+	return spec, cmp.Or(dir, spec.Name), err
 }
 
 // interruptible returns a context that a signal ends, in place of the process,

@@ -20,7 +20,8 @@ jobs:
           REPOSITORY: ${{ vars.KGEN_REPOSITORY }}
         run: git clone --depth 1 "$REPOSITORY" "$RUNNER_TEMP/kgen" && make -C "$RUNNER_TEMP/kgen" install
       - run: kgen profiles check profiles
-      - run: kgen regen --check --diff ./...
+      # With --profiles, no service can name a laxer policy of its own.
+      - run: kgen regen --check --diff --profiles profiles ./...
 
   update:
     if: github.event_name == 'schedule'
@@ -35,12 +36,14 @@ jobs:
         env:
           REPOSITORY: ${{ vars.KGEN_REPOSITORY }}
         run: git clone --depth 1 "$REPOSITORY" "$RUNNER_TEMP/kgen" && make -C "$RUNNER_TEMP/kgen" install
-      # Status 1 leaves something to settle, which the pull request then shows.
-      - run: kgen regen ./... >"$RUNNER_TEMP/report.txt" || test $? = 1
+      # A service that needs a decision fails the job, and the others are proposed all the same.
+      - run: kgen regen --profiles profiles ./... >"$RUNNER_TEMP/report.txt"
       - name: Propose the changes
+        if: ${{ !cancelled() }}
         env:
           GH_TOKEN: ${{ secrets.KGEN_TOKEN }}
         run: |
+          cat "$RUNNER_TEMP/report.txt"
           git add -A
           git diff --cached --quiet && exit 0
           git switch -c "kgen/$GITHUB_RUN_ID"

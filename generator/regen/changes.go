@@ -33,7 +33,10 @@ type GuaranteeChange struct {
 }
 
 func changesOf(lock generator.Lock, spec profiles.Spec, teamDir string) Changes {
-	c := Changes{Answers: []Change{}, Settings: []Change{}, Migrations: append([]string{}, spec.Migrations(lock.Answers)...)}
+	c := Changes{Answers: []Change{}, Settings: []Change{}, Migrations: append([]string{}, spec.Migrations(lock.Answers, lock.Settings)...)}
+	if lock.Profiles != "" && teamDir == "" {
+		c.Migrations = append(c.Migrations, "The project leaves the profiles in "+lock.Profiles+". Their policy will no longer hold for it, and their files go.")
+	}
 	add := func(list *[]Change, change Change) {
 		if change.From != change.To {
 			*list = append(*list, change)

@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
 )
 
@@ -72,8 +74,17 @@ func RunAll(ctx context.Context, dirs []string, opts Options) []Result {
 	results := make([]Result, len(dirs))
 	var group errgroup.Group
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	// Packages of one module write the same go.mod, so they take turns.
+	turns := map[string]*sync.Mutex{}
 	for i, dir := range dirs {
+		module := generator.ModuleDir(dir)
+		if turns[module] == nil || module == "" || opts.DryRun {
+			turns[module] = new(sync.Mutex)
+		}
+		turn := turns[module]
 		group.Go(func() error {
+			turn.Lock()
+			defer turn.Unlock()
 			results[i] = Run(ctx, dir, opts)
 			return nil
 		})

@@ -1,6 +1,7 @@
 package regen
 
 import (
+	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -8,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/kgen/kgen/templates"
 )
 
 // A goFile is Go source, as far as it parses.
@@ -25,7 +28,7 @@ type declaration struct {
 }
 
 func parseGo(name string, text []byte) goFile {
-	file, _ := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution) // the compiler reports what is wrong
+	file, _ := parser.ParseFile(token.NewFileSet(), name, text, 0) // the compiler reports what is wrong
 	return goFile{name, file}
 }
 
@@ -41,6 +44,18 @@ func (f goFile) imports(pkg string) string {
 			return spec.Name.Name
 		}
 		return path.Base(pkg)
+	}
+	return ""
+}
+
+// otherWiring returns f's import of the wiring under another module's path, if
+// it has one. Go lets no module import another's internal packages, so it can
+// only be this one's old name.
+func (f goFile) otherWiring(module string) string {
+	for _, spec := range f.Imports {
+		if owner, ok := strings.CutSuffix(importPath(spec), "/"+templates.EngineDir); ok && !within(owner, module) {
+			return importPath(spec)
+		}
 	}
 	return ""
 }
@@ -109,11 +124,12 @@ func (p goPackage) mayPromote(name string) bool {
 	return !isStruct || slices.ContainsFunc(fields.Fields.List, func(f *ast.Field) bool { return len(f.Names) == 0 })
 }
 
-// selected returns, sorted, the names that follow "qualifier." under node.
-func selected(node ast.Node, qualifier string) (names []string) {
+// selected returns, sorted, the names that follow "qualifier." under node,
+// where that is a variable, or else where it is a package.
+func selected(node ast.Node, qualifier string, variable bool) (names []string) {
 	for node := range ast.Preorder(node) {
 		if selector, ok := node.(*ast.SelectorExpr); ok {
-			if x, ok := selector.X.(*ast.Ident); ok && x.Name == qualifier {
+			if x, ok := selector.X.(*ast.Ident); ok && x.Name == qualifier && (x.Obj != nil) == variable {
 				names = append(names, selector.Sel.Name)
 			}
 		}
@@ -126,8 +142,8 @@ func selected(node ast.Node, qualifier string) (names []string) {
 // functions, and the methods of App.
 func (p goPackage) callsInto(pkg string) (names []string) {
 	for _, f := range p {
-		names = append(names, selected(f.File, f.imports(pkg))...)
-		for _, method := range selected(f.File, "a") {
+		names = append(names, selected(f.File, f.imports(pkg), false)...)
+		for _, method := range selected(f.File, "a", true) {
 			names = append(names, "App."+method)
 		}
 	}
@@ -141,7 +157,7 @@ func (f goFile) missingFrom(pkg string, wiring map[string]declaration) (gone []s
 	if qualifier == "" {
 		return nil
 	}
-	for _, name := range selected(f.File, qualifier) {
+	for _, name := range selected(f.File, qualifier, false) {
 		if _, ok := wiring[name]; !ok {
 			gone = append(gone, qualifier+"."+name)
 		}
@@ -164,7 +180,7 @@ func missingMethods(fn *ast.FuncDecl, service string, wiring map[string]declarat
 		if typeName(param.Type) != service || len(param.Names) == 0 {
 			continue
 		}
-		for _, method := range selected(fn, param.Names[0].Name) {
+		for _, method := range selected(fn, param.Names[0].Name, true) {
 			if _, ok := wiring["Service."+method]; !ok && (!produces || !slices.Contains(producerMethods, method)) {
 				gone = append(gone, "Service."+method)
 			}
@@ -191,6 +207,9 @@ func typeNames(fields *ast.FieldList) (names []string) {
 		return nil
 	}
 	for _, field := range fields.List {
+		if _, optional := field.Type.(*ast.Ellipsis); optional {
+			break
+		}
 		names = append(names, slices.Repeat([]string{typeName(field.Type)}, max(1, len(field.Names)))...)
 	}
 	return names
@@ -202,4 +221,18 @@ func signature(fn *ast.FuncDecl) string {
 		receiver = "(" + types.ExprString(fn.Recv.List[0].Type) + ") "
 	}
 	return "func " + receiver + fn.Name.Name + strings.TrimPrefix(types.ExprString(fn.Type), "func")
+}
+
+// form returns what a caller depends on in a declaration: that it exists, and a
+// function's types.
+func form(node ast.Node) string {
+	if spec, ok := node.(*ast.TypeSpec); ok {
+		node = spec.Type
+	} else if fn, ok := node.(*ast.FuncDecl); ok {
+		node = fn.Type
+	}
+	if fn, ok := node.(*ast.FuncType); ok {
+		return fmt.Sprint(typeNames(fn.Params), typeNames(fn.Results))
+	}
+	return fmt.Sprint(node != nil)
 }

@@ -81,7 +81,7 @@ func commit(ctx context.Context, dir string, steps []Step) error {
 	j := journal{Version: journalVersion}
 	for i, step := range steps {
 		j.Entries = append(j.Entries, entry{step.Path, hashOf(step.Before), hashOf(step.After)})
-		if err := errors.Join(context.Cause(ctx), stage(root, path.Join(staging, strconv.Itoa(i)), step)); err != nil {
+		if err := errors.Join(context.Cause(ctx), store(root, path.Join(staging, strconv.Itoa(i)), "", step.After)); err != nil {
 			return err
 		}
 	}
@@ -89,27 +89,24 @@ func commit(ctx context.Context, dir string, steps []Step) error {
 	if err != nil {
 		return err
 	}
-	if err := stage(root, path.Join(staging, journalName), Step{After: text}); err != nil {
+	if err := store(root, path.Join(staging, journalName), "", text); err != nil {
 		return err
 	}
-	if err := root.Rename(staging, pendingDir); err != nil {
-		return fmt.Errorf("is another regen running here? %w", err)
-	}
-	return nil
+	return root.Rename(staging, pendingDir)
 }
 
-// stage writes a step's content to name, with the permissions of the file that
-// it will replace.
-func stage(root *os.Root, name string, step Step) error {
-	if step.After == nil {
+// store writes any content to name, with the permissions of the file like if
+// there is one.
+func store(root *os.Root, name, like string, content []byte) error {
+	if content == nil {
 		return nil
 	}
 	f, err := root.Create(name)
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(step.After)
-	if info, missing := root.Stat(step.Path); missing == nil {
+	_, err = f.Write(content)
+	if info, missing := root.Stat(like); missing == nil {
 		err = errors.Join(err, f.Chmod(info.Mode()))
 	}
 	return errors.Join(err, f.Sync(), f.Close())
@@ -136,7 +133,8 @@ func complete(dir string) (kept []string, err error) {
 			kept = append(kept, saved)
 		}
 	}
-	return kept, root.RemoveAll(pendingDir)
+	// The journal goes first: without it, what is left is only litter.
+	return kept, errors.Join(root.Remove(journalPath), root.RemoveAll(pendingDir))
 }
 
 func readJournal(dir string) (journal, error) {
@@ -161,21 +159,29 @@ func readJournal(dir string) (journal, error) {
 }
 
 func (e entry) carryOut(root *os.Root, staged string) (kept string, err error) {
-	if _, err := root.Lstat(staged); e.After != "" && errors.Is(err, fs.ErrNotExist) {
-		return "", nil // it has been moved into place
-	}
 	now, err := generator.ReadFile(root.Name(), e.Path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	if h := hashOf(now); now != nil && h != e.Before && h != e.After {
+	if hashOf(now) == e.After {
+		return "", nil
+	}
+	if now != nil && hashOf(now) != e.Before {
 		kept = keptPath(e.Path, now)
 		if err := move(root, e.Path, kept); err != nil {
 			return "", err
 		}
 	}
 	if e.After != "" {
-		return kept, move(root, staged, e.Path)
+		// The staged file stays, in case a checkout undoes this before the rest is done.
+		content, err := root.ReadFile(staged)
+		if err == nil {
+			err = store(root, staged+".new", e.Path, content)
+		}
+		if err == nil {
+			err = move(root, staged+".new", e.Path)
+		}
+		return kept, err
 	}
 	if err := root.Remove(e.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return kept, err
@@ -201,14 +207,11 @@ func removeStaging(dir string) {
 		return
 	}
 	defer root.Close()
-	_ = root.Remove(pendingDir)
+	_ = root.RemoveAll(pendingDir)
 	entries, _ := os.ReadDir(filepath.Join(dir, generator.RecordsDir))
 	for _, e := range entries {
-		if name := generator.RecordsDir + "/" + e.Name(); strings.HasPrefix(e.Name(), stagingPrefix) {
-			// It is renamed first, so that a run that is alive cannot commit half of it.
-			if root.Rename(name, name+"-old") == nil {
-				_ = root.RemoveAll(name + "-old")
-			}
+		if strings.HasPrefix(e.Name(), stagingPrefix) {
+			_ = root.RemoveAll(generator.RecordsDir + "/" + e.Name())
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package regen
 
 import (
+	"bytes"
 	"fmt"
 	"go/parser"
 	"go/token"
@@ -16,11 +17,13 @@ import (
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/generator/merge"
 	"github.com/kgen/kgen/profiles"
-	"github.com/kgen/kgen/templates"
 )
 
 // planModule merges go.mod and go.sum.
 func (p *planner) planModule() error {
+	if p.Spec.IsPackage() {
+		return p.planHost()
+	}
 	mod, sum := *p.files.Find(generator.GoMod), *p.files.Find(generator.GoSum)
 	locked := p.project.Lock.Files[mod.Path]
 	theirMod, err := p.read(mod.Path)
@@ -53,12 +56,59 @@ func (p *planner) planModule() error {
 	if err != nil {
 		return err
 	}
-	if len(unneeded) > 0 {
-		p.note("kgen's code no longer needs %s: run go mod tidy.", strings.Join(unneeded, ", "))
-	}
+	p.adviseTidy(unneeded)
+	p.checkVendor(p.Dir, merged.Mod)
 	p.write(mod, Merge, theirMod, merged.Mod)
 	p.write(sum, Merge, theirSum, merged.Sum)
 	return nil
+}
+
+func (p *planner) planHost() error {
+	base, err := p.base(p.project.Lock.Files[generator.GoMod])
+	if err != nil {
+		return err
+	}
+	if p.Host, err = generator.FindHost(p.Dir); err != nil {
+		return err
+	}
+	var unneeded []string
+	p.HostEdits, unneeded, err = p.Host.Edits(base, p.files)
+	if err != nil {
+		return err
+	}
+	p.adviseTidy(unneeded)
+	mod, err := generator.ReadFile(p.Host.Dir, generator.GoMod)
+	for _, e := range p.HostEdits {
+		if e.Name == generator.GoMod {
+			mod = e.After
+		}
+	}
+	p.checkVendor(p.Host.Dir, merge.Plain(mod))
+	return err
+}
+
+// checkVendor compares a module's vendor folder, if it has one, with its go.mod.
+func (p *planner) checkVendor(dir string, mod []byte) {
+	listed, err := generator.ReadFile(dir, "vendor/modules.txt")
+	if err != nil {
+		return
+	}
+	file, err := modfile.Parse(generator.GoMod, mod, nil)
+	if err != nil {
+		return // the merge has reported it
+	}
+	lacking := slices.ContainsFunc(file.Require, func(r *modfile.Require) bool {
+		return !bytes.Contains(listed, []byte("# "+r.Mod.Path+" "+r.Mod.Version))
+	})
+	if lacking || bytes.Count(listed, []byte("## explicit")) > len(file.Require) {
+		p.problem(Vendor, "", "The vendor folder does not match go.mod: run go mod vendor.")
+	}
+}
+
+func (p *planner) adviseTidy(unneeded []string) {
+	if len(unneeded) > 0 {
+		p.note("kgen's code no longer needs %s: run go mod tidy.", strings.Join(unneeded, ", "))
+	}
 }
 
 // renameModule follows a change of the module's path in the answers.
@@ -87,7 +137,7 @@ func (p *planner) teamImports() (imports []string) {
 		if err == nil && entry.IsDir() && name != "." && ignoredByGo(entry.Name()) {
 			return fs.SkipDir
 		}
-		if path.Ext(name) != ".go" || p.project.Lock.Files[name].Owner == templates.Kgen {
+		if path.Ext(name) != ".go" || p.isKgens(name) {
 			return nil
 		}
 		text, _ := p.read(name)

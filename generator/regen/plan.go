@@ -57,10 +57,8 @@ func (p *planner) plan() (err error) {
 			return err
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(p.project.Lock.Files)) {
-		if err := p.planLeftovers(path, p.project.Lock.Files[path]); err != nil {
-			return err
-		}
+	if err := p.planLeftovers(); err != nil {
+		return err
 	}
 	if err := p.planModule(); err != nil {
 		return err
@@ -191,6 +189,9 @@ func (p *planner) mergeShared(f generator.File, locked generator.LockedFile, the
 	}
 	merged, clean := merge.Unrelated(merge.Plain(theirs), f.Content)
 	cause := "Its merge base is missing or altered, so kgen cannot tell who changed which line"
+	if locked.Owner != templates.Shared {
+		cause = "It was not a shared file before, so kgen cannot tell who changed which line"
+	}
 	if base != nil {
 		merged, clean = merge.Text(base, merge.Plain(theirs), f.Content)
 		cause = "You and the template changed the same lines"
@@ -214,32 +215,4 @@ func (p *planner) base(locked generator.LockedFile) ([]byte, error) {
 		return nil, err
 	}
 	return merge.LF(base), nil
-}
-
-// planLeftovers deals with a locked file, and its base, if they are no longer rendered.
-func (p *planner) planLeftovers(path string, locked generator.LockedFile) error {
-	if locked.Base != "" && p.files.Find(locked.Base) == nil {
-		if base, err := p.read(locked.Base); err != nil {
-			return err
-		} else if base != nil {
-			p.Steps = append(p.Steps, Step{Path: locked.Base, Owner: templates.Kgen, Action: Delete, Before: base})
-		}
-	}
-	if p.files.Find(path) != nil {
-		return nil
-	}
-	theirs, err := p.read(path)
-	switch {
-	case theirs == nil:
-		return err
-	case locked.Owner == templates.Team:
-		p.note("%s is yours, and these answers have no use for it.", path)
-	case generator.Hash(theirs) == locked.Hash:
-		p.Steps = append(p.Steps, Step{Path: path, Owner: locked.Owner, Action: Delete, Before: theirs})
-	case locked.Owner == templates.Shared:
-		p.note("%s is no longer generated. It stays, since it was edited.", path)
-	default:
-		p.problem(Leftover, path, "It is no longer generated, and stays because it was edited. It may not build: take what you need, and delete it.")
-	}
-	return nil
 }

@@ -49,6 +49,10 @@ type Result struct {
 	Problems []Problem
 	Notes    []string
 	Err      error // if it Failed
+
+	// For a package, the changes to the module around it.
+	Host      generator.Host
+	HostEdits []generator.HostEdit
 }
 
 // A Problem is something that the team must settle.
@@ -69,6 +73,7 @@ const (
 	Interrupted ProblemKind = "interrupted" // an earlier run, which a dry run cannot complete
 	Conflict    ProblemKind = "conflict"
 	Leftover    ProblemKind = "leftover" // an edited file that kgen no longer writes
+	Vendor      ProblemKind = "vendor"   // the vendor folder, against go.mod
 	Misfit      ProblemKind = "misfit"   // the team's code, against the new wiring
 )
 
@@ -98,25 +103,35 @@ func (r *Result) run(ctx context.Context, opts Options) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
+	if !opts.DryRun {
+		release, err := exclusively(r.Dir)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	resumed, err := r.resume(opts.DryRun)
 	if err == nil && len(r.Problems) == 0 {
 		err = r.plan(opts)
 	}
-	switch {
+	switch changes := len(r.Steps)+len(r.HostEdits) > 0; {
 	case err != nil:
 		return err
 	case slices.ContainsFunc(r.Problems, Problem.Stops):
 		r.Status = Stopped
 		return nil
-	case len(r.Steps) > 0 && opts.DryRun:
+	case changes && opts.DryRun:
 		r.Status = Outdated
 		return nil
 	case len(r.Problems) > 0:
 		r.Status = Attention
-	case len(r.Steps) > 0 || resumed:
+	case changes || resumed:
 		r.Status = Updated
 	default:
 		r.Status = Current
+	}
+	if _, err := r.Host.Apply(r.HostEdits); err != nil {
+		return err
 	}
 	return apply(ctx, r.Dir, r.Steps)
 }
@@ -160,7 +175,10 @@ func (r *Result) plan(opts Options) error {
 	if r.Team.StandIn {
 		r.note("The profiles are from %s (%s), since %s does not exist.", r.Team.Dir, generator.ProfilesVar, project.Profiles)
 	}
-	if r.Spec, err = r.Team.Resolve(project.Amended(r.Team.Catalog, opts.Changes)); err != nil {
+	if r.Team.Ignored != "" {
+		r.note("The profiles are from %s, not from %s (%s).", r.Team.Dir, r.Team.Ignored, generator.ProfilesVar)
+	}
+	if err := r.resolve(project, opts.Changes); err != nil {
 		return err
 	}
 	files, err := generator.RenderFrom(r.Spec, origin)
@@ -175,6 +193,22 @@ func (r *Result) plan(opts Options) error {
 	}
 	p := planner{Result: r, project: project, origin: origin, files: files, force: opts.Force}
 	return p.plan()
+}
+
+func (r *Result) resolve(project generator.Project, changes profiles.Answers) (err error) {
+	answers := project.Amended(r.Team.Catalog, changes)
+	isPackage := profiles.Layout(project.Lock.Answers[profiles.KeyLayout]) == profiles.LayoutPackage
+	if isPackage != (profiles.Layout(answers[profiles.KeyLayout]) == profiles.LayoutPackage) {
+		return errors.New("a project keeps its layout: generate the other with kgen new, and move your code there")
+	}
+	if isPackage {
+		// Its import path follows a move, or a new name of its host.
+		if answers, err = generator.Place(r.Dir, answers.With(profiles.Answers{profiles.KeyModule: changes[profiles.KeyModule]})); err != nil {
+			return err
+		}
+	}
+	r.Spec, err = r.Team.Resolve(answers)
+	return err
 }
 
 // read returns a file of the project, or nil if it has none.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/kgen/kgen/generator"
@@ -89,7 +90,7 @@ func randomAnswers(random *rand.Rand) profiles.Answers {
 		}
 		for _, q := range profiles.Questions() {
 			always := q.Key == profiles.KeySemantics || q.Key == profiles.KeyDedupe || q.Key == profiles.KeyRole
-			if len(q.Choices) > 0 && q.Key != "layout" && (always || random.IntN(4) == 0) {
+			if len(q.Choices) > 0 && q.Key != profiles.KeyLayout && (always || random.IntN(4) == 0) {
 				answers[q.Key] = q.Values()[random.IntN(len(q.Choices))]
 			}
 		}
@@ -176,6 +177,31 @@ func TestInterruptedRegenIsCompleted(t *testing.T) {
 		checkStatus(t, Run(t.Context(), dir, Options{Finder: generator.NewFinder("")}), Updated)
 		checkTree(t, treeOf(t, dir), treeOf(t, whole))
 	}
+}
+
+func TestCheckoutAfterAnInterruptionIsCompletedToo(t *testing.T) {
+	dir, whole := editedProject(t), editedProject(t)
+	checkStatus(t, Run(t.Context(), whole, options(toPostgres)), Updated)
+	before := treeOf(t, dir)
+	interrupt(t, dir, 20)
+	for name, text := range before {
+		check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777))
+		check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
+	}
+	checkStatus(t, Run(t.Context(), dir, options(nil)), Updated)
+	checkTree(t, treeOf(t, dir), treeOf(t, whole))
+}
+
+func TestConcurrentRunsBothTakeEffect(t *testing.T) {
+	dir, other := generate(t, t.TempDir(), onRedis), profiles.Answers{"consumer.workers": "8"}
+	var runs sync.WaitGroup
+	for _, changes := range []profiles.Answers{toPostgres, other} {
+		runs.Go(func() { Run(t.Context(), dir, options(changes)) })
+	}
+	runs.Wait()
+	inTurn := generate(t, t.TempDir(), onRedis)
+	checkStatus(t, Run(t.Context(), inTurn, options(toPostgres.With(other))), Updated)
+	checkTree(t, treeOf(t, dir), treeOf(t, inTurn))
 }
 
 func TestEditAfterAnInterruptionIsKept(t *testing.T) {

@@ -18,7 +18,10 @@ const appDir = "internal/app"
 // planStarter adds the team's files that the project never had, and checks
 // that its code fits the new wiring. It never changes a file of the team's.
 func (p *planner) planStarter() error {
-	app := p.readApp()
+	app, err := p.readTeams(appDir)
+	if err != nil {
+		return err
+	}
 	for _, f := range p.files {
 		if _, known := p.project.Lock.Files[f.Path]; known || f.Owner != templates.Team || f.Path == profiles.AnswersFileName {
 			continue
@@ -40,29 +43,44 @@ func (p *planner) planStarter() error {
 		}
 		p.write(f, Create, nil, f.Content)
 	}
-	p.checkFit(app)
-
-	before := p.project.Lock.Answers
-	if was := before[profiles.KeyDedupe]; p.Spec.Atomic() && !p.Spec.HasRedis() && profiles.Store(was) != p.Spec.Dedupe &&
-		slices.Contains([]profiles.Store{profiles.Postgres, profiles.MySQL, profiles.SQLite}, profiles.Store(was)) {
-		p.problem(Misfit, "", "Your handler's SQL was written for %s, and kgen cannot check it: port it to %s, and run your tests.", was, p.Spec.Dedupe)
+	if !p.Spec.IsPackage() {
+		additions, err := p.readTeams(templates.EngineDir)
+		if err != nil {
+			return err
+		}
+		p.checkFit(app, append(additions, p.rendered(templates.EngineDir)...).declarations())
+	} else if api := p.changedAPI(); len(api) > 0 {
+		p.problem(Misfit, "", "The package's API changes (%s), and kgen does not read the code that calls it: adapt that, and build it.", strings.Join(api, ", "))
 	}
+	p.checkDialect()
 	return nil
 }
 
-// readApp returns the Go files in appDir, as far as they can be read and parsed.
-func (p *planner) readApp() (app goPackage) {
-	entries, _ := os.ReadDir(filepath.Join(p.Dir, filepath.FromSlash(appDir)))
+// checkDialect reports, once, that the team's SQL runs in another database's transactions.
+func (p *planner) checkDialect() {
+	before := p.project.Lock.Answers
+	was := profiles.Spec{Dedupe: profiles.Store(before[profiles.KeyDedupe]), Outbox: profiles.Store(before[profiles.KeyOutbox])}
+	runsTeamSQL := p.Spec.HasOutbox() || p.Spec.Atomic() && !p.Spec.HasRedis()
+	if runsTeamSQL && was.HasSQL() && was.SQL() != p.Spec.SQL() {
+		p.problem(Misfit, "", "Your SQL was written for %s, and kgen cannot check it: port it to %s, and run your tests.", was.SQL(), p.Spec.SQL())
+	}
+}
+
+// readTeams returns the Go files of a folder that are not kgen's.
+func (p *planner) readTeams(dir string) (files goPackage, err error) {
+	entries, _ := os.ReadDir(filepath.Join(p.Dir, filepath.FromSlash(dir)))
 	for _, entry := range entries {
-		name := appDir + "/" + entry.Name()
-		if path.Ext(name) != ".go" || ignoredByGo(entry.Name()) {
+		name := dir + "/" + entry.Name()
+		if path.Ext(name) != ".go" || ignoredByGo(entry.Name()) || p.isKgens(name) {
 			continue
 		}
-		if text, err := p.read(name); err == nil {
-			app = append(app, parseGo(name, text))
+		text, err := p.read(name)
+		if err != nil {
+			return nil, err
 		}
+		files = append(files, parseGo(name, text))
 	}
-	return app
+	return files, nil
 }
 
 // rendered parses the freshly rendered Go files of one folder.
@@ -75,16 +93,33 @@ func (p *planner) rendered(dir string) (files goPackage) {
 	return files
 }
 
+// changedAPI returns the exported names that the steps remove from a package,
+// or give another form.
+func (p *planner) changedAPI() (names []string) {
+	var old goPackage
+	for _, step := range p.Steps {
+		if path.Dir(step.Path) == "." && path.Ext(step.Path) == ".go" && step.Before != nil {
+			old = append(old, parseGo(step.Path, step.Before))
+		}
+	}
+	now := p.rendered(".").declarations()
+	for name, was := range old.declarations() {
+		if _, method, _ := strings.Cut(name, "."); ast.IsExported(name) && (method == "" || ast.IsExported(method)) && form(now[name].node) != form(was.node) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // checkFit finds, without a compiler, where the team's code and kgen's no
 // longer meet. It runs every time, so a project is not called current until
 // the code fits.
-func (p *planner) checkFit(app goPackage) {
+func (p *planner) checkFit(app goPackage, wiring map[string]declaration) {
 	wiringPath := p.Spec.WiringImport()
-	was := p.project.Lock.Answers[profiles.KeyModule]
-	wiring := p.rendered(templates.EngineDir).declarations()
 	for _, file := range app {
-		if was != p.Spec.Module && file.imports(was+"/"+templates.EngineDir) != "" {
-			p.problem(Misfit, file.path, "It imports the old module: replace %s with %s.", was, p.Spec.Module)
+		if other := file.otherWiring(p.Spec.Module); other != "" {
+			p.problem(Misfit, file.path, "It imports %s, and the module's is %s: replace it.", other, wiringPath)
 		} else if gone := file.missingFrom(wiringPath, wiring); len(gone) > 0 {
 			p.problem(Misfit, file.path, "It uses %s, which the service no longer has.", strings.Join(gone, ", "))
 		}

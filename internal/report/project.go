@@ -21,7 +21,8 @@ type Project struct {
 	Files   []File   `json:"files"`
 	Command string   `json:"command"` // makes the same project without questions
 	Next    []string `json:"next"`
-	Edit    string   `json:"edit"`
+	Edit    string   `json:"edit,omitempty"`
+	Wiring  string   `json:"wiring,omitempty"` // for a package, the Go that calls it
 
 	// Asked is whether the wizard ran. The text then gives Command.
 	Asked bool `json:"-"`
@@ -43,6 +44,10 @@ func NewProject(spec profiles.Spec, teamDir string, plan generator.Plan, dryRun 
 		p.Files = append(p.Files, File{step.Path, step.Owner, step.Action})
 	}
 	p.Command = strings.Join(p.commandWords(), " ")
+	if spec.IsPackage() {
+		p.describePackage(plan)
+		return p
+	}
 	if filepath.Clean(p.Dir) != "." {
 		p.Next = append(p.Next, "cd "+shellDir(p.Dir))
 	}
@@ -53,15 +58,26 @@ func NewProject(spec profiles.Spec, teamDir string, plan generator.Plan, dryRun 
 	return p
 }
 
+func (p *Project) describePackage(plan generator.Plan) {
+	for _, e := range plan.HostEdits {
+		p.Files = append(p.Files, File{plan.Host.Up + e.Name, templates.Shared, generator.Extend})
+	}
+	p.Edit, p.Next, p.Wiring = "", []string{"go mod tidy", "kgen verify " + shellDir(p.Dir)}, plan.Wiring
+}
+
 func (p Project) commandWords() []string {
 	words := []string{"kgen new"}
-	if p.Dir != p.spec.Name {
+	if p.Dir != p.spec.Name || p.spec.IsPackage() {
 		words = append(words, shellDir(p.Dir))
 	}
 	if p.teamDir != "" {
 		words = append(words, "--profiles "+shellDir(p.teamDir))
 	}
-	return append(words, p.spec.Given.Flags()...)
+	given := p.spec.Given
+	if p.spec.IsPackage() {
+		given = given.With(profiles.Answers{profiles.KeyModule: ""})
+	}
+	return append(words, given.Flags()...)
 }
 
 // shellDir returns dir as one word of a shell that no command takes for a flag.
@@ -104,6 +120,11 @@ func (p Project) describeWritten(out *strings.Builder) {
 		fmt.Fprintf(out, "%s already holds this project (profile %s).\n", p.Dir, p.Profile)
 	} else {
 		fmt.Fprintf(out, "Wrote %d files to %s (profile %s).\n%s", written, p.Dir, p.Profile, &extended)
+	}
+	if p.spec.IsPackage() {
+		fmt.Fprintf(out, "\nWire it in:\n\n%s\nThen:\n  %s\n\n", p.Wiring, strings.Join(p.Next, "\n  "))
+		out.WriteString("Its README.md has the rest of the API. GUARANTEES.md says what holds.\n")
+		return
 	}
 	fmt.Fprintf(out, "\nNext:\n  %s\n\n", strings.Join(p.Next, "\n  "))
 	fmt.Fprintf(out, "Your code goes in %s. GUARANTEES.md says what holds.\n", p.Edit)

@@ -65,7 +65,11 @@ func NewRegen(results []regen.Result, dryRun, diffs bool) Regen {
 		} else if p.Profile != "" {
 			p.Changes = &result.Changes
 		}
-		for _, step := range result.Steps {
+		steps := slices.Clone(result.Steps)
+		for _, e := range result.HostEdits {
+			steps = append(steps, regen.Step{Path: result.Host.Up + e.Name, Owner: templates.Shared, Action: regen.Merge, Before: e.Before, After: e.After})
+		}
+		for _, step := range steps {
 			f := ChangedFile{Path: step.Path, Owner: step.Owner, Action: step.Action, record: step.IsRecord()}
 			if diffs && !f.record {
 				f.Diff = diffOf(result.Dir, step)
@@ -128,7 +132,7 @@ var headlines = map[regen.Status]string{
 	regen.Outdated:  "is out of date. Nothing was written; kgen regen would do this:",
 	regen.Updated:   "was updated.",
 	regen.Attention: "has kgen's changes, but is not ready.",
-	regen.Stopped:   "needs a decision first. Nothing was written.",
+	regen.Stopped:   "needs a decision first. This run changed nothing.",
 	regen.Failed:    "could not be regenerated:",
 }
 

@@ -26,6 +26,8 @@ func (c TeamCheck) Text() string {
 		switch {
 		case p.RuledOut != "":
 			fmt.Fprintf(&out, "ruled out  %s: %s\n", p.Name, p.RuledOut)
+		case p.Limited != "":
+			fmt.Fprintf(&out, "limited    %s: %s\n", p.Name, p.Limited)
 		case p.Team:
 			fmt.Fprintf(&out, "ok         %s\n", p.Name)
 		default:

@@ -19,6 +19,8 @@ type Outcome struct {
 	Renders int `json:"renders"`
 	// RuledOut says why the policy leaves no way to use a built-in profile.
 	RuledOut string `json:"ruled_out,omitempty"`
+	// Limited says why it works only with other answers than its example's.
+	Limited string `json:"limited,omitempty"`
 }
 
 // Result is what a check found in a folder that is valid.
@@ -67,7 +69,7 @@ func checkProfile(catalog *profiles.Catalog, p profiles.Profile) (outcome Outcom
 	for _, answers := range combinations(p) {
 		spec, err := catalog.Preview(answers)
 		if err != nil {
-			if refused == nil {
+			if refused == nil && len(done) == 0 {
 				refused = err
 			}
 			continue
@@ -83,11 +85,14 @@ func checkProfile(catalog *profiles.Catalog, p profiles.Profile) (outcome Outcom
 			goldens = goldensOf(spec, files)
 		}
 	}
-	if outcome.Renders = len(done); outcome.Renders > 0 {
-		return outcome, goldens, nil
-	}
 	if refusal, ok := errors.AsType[*profiles.Refusal](refused); ok {
 		refused = errors.New(refusal.Reason) // its cure is for a service's flags
+	}
+	if outcome.Renders = len(done); outcome.Renders > 0 {
+		if refused != nil {
+			outcome.Limited = refused.Error()
+		}
+		return outcome, goldens, nil
 	}
 	if p.Team {
 		return outcome, nil, refused

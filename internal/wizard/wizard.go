@@ -23,7 +23,7 @@ var ErrCancelled = errors.New("cancelled: nothing was written")
 var (
 	essential = []string{
 		profiles.KeyRole, profiles.KeySemantics, profiles.KeyDedupe,
-		profiles.KeyOrdering, profiles.KeyTopic, profiles.KeyOutputTopic,
+		profiles.KeyOrdering, profiles.KeyTopic, profiles.KeyOutputTopic, profiles.KeyEnvPrefix,
 	}
 	advanced = []string{
 		profiles.KeyName, profiles.KeyGroup, profiles.KeyCodec, profiles.KeyOnFailure,
@@ -38,6 +38,7 @@ type Wizard struct {
 	catalog *profiles.Catalog
 	console console
 	answers profiles.Answers
+	greeted bool
 }
 
 // IsTerminal reports whether a person can be asked through in and out.
@@ -57,13 +58,20 @@ func (w *Wizard) Ask(given profiles.Answers) (profiles.Spec, error) {
 	if _, err := w.catalog.Complete(w.answers); err != nil {
 		return profiles.Spec{}, err
 	}
-	w.console.print("Answer a few questions to generate a Kafka service. Type ? for help.\n\n")
+	w.greet()
 	for _, stage := range []func() error{w.askNames, w.askTeamProfile, w.askEssential, w.askAdvanced} {
 		if err := stage(); err != nil {
 			return profiles.Spec{}, err
 		}
 	}
 	return w.resolve(given)
+}
+
+func (w *Wizard) greet() {
+	if !w.greeted {
+		w.console.print("Answer a few questions to generate a Kafka service. Type ? for help.\n\n")
+	}
+	w.greeted = true
 }
 
 // resolve returns the spec without the answers that only accepted a default,

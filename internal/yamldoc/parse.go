@@ -27,21 +27,33 @@ var plainSpace = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 // Parse reads one document whose root is a mapping, and returns the document
 // node. It reads at most MaxBytes+1 bytes.
 func Parse(r io.Reader) (*yaml.Node, error) {
-	raw, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	text, err := Read(r)
 	if err != nil {
 		return nil, err
 	}
+	return ParseText(text)
+}
+
+// Read returns a document as UTF-8 with Unix line ends, for ParseText.
+func Read(r io.Reader) (string, error) {
+	raw, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	if err != nil {
+		return "", err
+	}
 	if len(raw) > MaxBytes {
-		return nil, fmt.Errorf("larger than the limit of %d KiB", MaxBytes>>10)
+		return "", fmt.Errorf("larger than the limit of %d KiB", MaxBytes>>10)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	if err != nil {
-		return nil, fmt.Errorf("not UTF-8 or UTF-16 text: %w", err)
+		return "", fmt.Errorf("not UTF-8 or UTF-16 text: %w", err)
 	}
 	// DOS editors end a file with Ctrl-Z.
-	text = bytes.TrimRight(text, "\x1a")
+	return plainSpace.Replace(string(bytes.TrimRight(text, "\x1a"))), nil
+}
 
-	dec := yaml.NewDecoder(strings.NewReader(plainSpace.Replace(string(text))))
+// ParseText is Parse for what Read returned.
+func ParseText(text string) (*yaml.Node, error) {
+	dec := yaml.NewDecoder(strings.NewReader(text))
 	var doc yaml.Node
 	if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
 		return nil, errors.New(`is empty: write one "key: value" on each line`)
