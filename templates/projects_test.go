@@ -3,6 +3,7 @@
 package templates_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -14,7 +15,10 @@ import (
 	"testing"
 
 	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/internal/brokertest"
+	"github.com/kgen/kgen/internal/doctor"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/templates/engine/audit"
 )
 
 // projects has every profile and, between them, every branch of the templates.
@@ -67,7 +71,33 @@ func TestProjects(t *testing.T) {
 				t.Errorf("the project's own tests did not run:\n%s", out)
 			}
 			checkDemo(t, dir, spec)
+			checkAudit(t, dir, spec)
 		})
+	}
+}
+
+// checkAudit requires topics check to find what kgen doctor does, before the
+// topics exist and after, and to pass those that topics apply makes.
+func checkAudit(t *testing.T, dir string, spec profiles.Spec) {
+	brokers := brokertest.Start(t).ListenAddrs()
+	service := func(args ...string) ([]byte, error) {
+		cmd := command(t, dir, filepath.Join(dir, "bin", spec.Name), args...)
+		cmd.Env = []string{spec.Var("KAFKA_BROKERS") + "=" + strings.Join(brokers, ",")}
+		return cmd.Output()
+	}
+	for _, unsafe := range []bool{true, false} {
+		want, err := doctor.Examine(t.Context(), &doctor.Patient{Spec: spec, Generated: true, Deployment: doctor.Deployment{Brokers: brokers}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got audit.Report
+		out, err := service("topics", "check", "--json")
+		if json.Unmarshal(out, &got) != nil || !slices.Equal(got.Findings, want.Findings) || (err != nil) != unsafe {
+			t.Errorf("topics check, which should fail: %t, gave %v\n%s\nkgen doctor gave\n%s", unsafe, err, got.Text(), want.Text())
+		}
+		if _, err := service("topics", "apply"); err != nil {
+			t.Fatal("topics apply:", err)
+		}
 	}
 }
 

@@ -31,6 +31,19 @@ func (s *selection) engine(spec profiles.Spec) {
 
 	s.enginePackage("client", only{"recreated.go": spec.Produces() || sendsOutputs || spec.DeadLetters() && !spec.Transactional()})
 	s.enginePackage("env", nil)
+	s.enginePackage("audit", only{
+		"order.go":        spec.Ordering != "none",
+		"compaction.go":   !atMostOnce,
+		"writes.go":       spec.Produces() || spec.Processes(),
+		"delay.go":        spec.Delay > 0,
+		"ids.go":          spec.HasStore() && !spec.Versioned(),
+		"group.go":        spec.Consumes(),
+		"deadletters.go":  spec.DeadLetters(),
+		"transactions.go": spec.Transactional() || spec.Batches(),
+		"retention.go":    spec.Consumes() || spec.Delay > 0,
+		"cleanup.go":      spec.Consumes() || !atMostOnce || spec.Delay > 0,
+		"coordinator.go":  spec.Consumes() || spec.Batches(),
+	})
 	s.enginePackage("event", only{
 		"output.go":      spec.Processes(),
 		"listed.go":      spec.DeadLetters() || spec.HasSpool(),

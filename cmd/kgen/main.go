@@ -58,6 +58,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(newCommand())
 	root.AddCommand(explainCommand())
+	root.AddCommand(doctorCommand())
 	root.AddCommand(profilesCommand())
 	return root
 }

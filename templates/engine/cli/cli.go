@@ -23,8 +23,12 @@ type Command struct {
 	Run func(context.Context) error
 }
 
+// ErrNoAnswer marks the error of a check that could not be made, so that its exit
+// status differs from that of one that failed.
+var ErrNoAnswer = errors.New("cannot check")
+
 // Main runs the command that args name, and returns the exit status: 1 if the
-// command failed, and 2 if args were wrong.
+// command failed, and 2 if args were wrong or its error is ErrNoAnswer.
 func Main(program string, commands []Command, args []string) int {
 	for _, c := range commands {
 		if words := strings.Fields(c.Name); len(args) >= len(words) && slices.Equal(args[:len(words)], words) {
@@ -72,6 +76,9 @@ func (c Command) run(name string, args []string) int {
 	context.AfterFunc(ctx, stop)
 	if err := c.Run(ctx); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+		if errors.Is(err, ErrNoAnswer) {
+			return 2
+		}
 		return 1
 	}
 	return 0

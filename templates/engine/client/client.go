@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/plugin/kslog"
+
+	"github.com/kgen/kgen/templates/engine/env"
 )
 
 // Config says how to reach a cluster.
@@ -69,6 +72,17 @@ func (c Config) New(required ...kgo.Opt) (*kgo.Client, error) {
 	}
 	return cl, nil
 }
+
+// ParseBrokers reads addresses separated by commas. The port may be left out.
+func ParseBrokers(s string) ([]string, error) {
+	brokers, err := env.List(s)
+	if err != nil || slices.ContainsFunc(brokers, func(b string) bool { return !address.MatchString(b) }) {
+		return nil, errors.New("want HOST:PORT of one or more brokers, separated by commas, with no scheme or user")
+	}
+	return brokers, nil
+}
+
+var address = regexp.MustCompile(`^([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?$`)
 
 // quietLogger leaves out the client's info lines, which narrate every
 // request of a rebalance, unless the service logs at level debug.

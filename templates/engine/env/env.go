@@ -14,25 +14,36 @@ import (
 
 // Reader overwrites defaults with the variables that are set and not blank.
 type Reader struct {
+	// Prefix comes before the name of every variable.
+	Prefix string
+
 	errs []error
 }
 
 // Err returns the problems found so far, one to a line.
 func (r *Reader) Err() error { return errors.Join(r.errs...) }
 
+// Reject notes a problem with a variable.
+func (r *Reader) Reject(name string, problem error) {
+	r.errs = append(r.errs, fmt.Errorf("%s%s: %w", r.Prefix, name, problem))
+}
+
 // Var reads a variable with parse, whose error says what was expected. The
-// error repeats the value, so parse must accept anything that is secret.
+// error repeats the value, unless that looks like a URL with a password.
 func Var[T any](r *Reader, into *T, name string, parse func(string) (T, error)) {
-	text := strings.TrimSpace(os.Getenv(name))
+	text := strings.TrimSpace(os.Getenv(r.Prefix + name))
 	if text == "" {
 		return
 	}
 	value, err := parse(text)
-	if err != nil {
-		r.errs = append(r.errs, fmt.Errorf("%s=%q: %w", name, text, err))
-		return
+	switch {
+	case err == nil:
+		*into = value
+	case strings.Contains(text, "@"):
+		r.Reject(name, err)
+	default:
+		r.Reject(fmt.Sprintf("%s=%q", name, text), err)
 	}
-	*into = value
 }
 
 // Text accepts any value.

@@ -1,0 +1,63 @@
+package doctor
+
+import (
+	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/templates/engine/audit"
+	"github.com/kgen/kgen/templates/engine/deadletter"
+	"github.com/kgen/kgen/templates/engine/event"
+)
+
+// needs returns the list that templates/project/kafka/audit.go.tmpl writes into
+// a project. TestProjects holds the two together.
+func (p *Patient) needs() []audit.Need {
+	spec, settings := p.Spec, p.Spec.Settings.Topic
+	durability := audit.Durability{
+		Replicas: settings.ReplicationFactor, MinInSync: settings.MinInsyncReplicas,
+		UncleanElection: settings.UncleanLeaderElection, Lossless: spec.Semantics != profiles.AtMostOnce,
+	}
+	stored := func(topic string) audit.Need {
+		need := audit.Stored{Topic: topic, Durability: durability}
+		if p.Generated {
+			need.Create = spec.Name + " topics apply"
+		}
+		return need
+	}
+	writes := func(topic string) audit.Need {
+		return audit.Writes{Topic: topic, MaxBytes: spec.Settings.Producer.MaxRecordBytes + event.BatchOverhead, Compression: spec.Compression}
+	}
+	total := spec.Ordering == "total"
+
+	needs := []audit.Need{audit.Cluster{Durability: durability}, stored(p.Topic)}
+	if total || spec.Ordering != "none" && p.Generated {
+		needs = append(needs, audit.Order{Topic: p.Topic, Partitions: settings.Partitions, Total: total})
+	}
+	if durability.Lossless {
+		needs = append(needs, audit.Uncompacted{Topic: p.Topic, Strictly: total || spec.Versioned()})
+	}
+	if spec.Produces() {
+		needs = append(needs, writes(p.Topic))
+	}
+	if spec.Delay > 0 {
+		needs = append(needs, audit.Delay{Topic: p.Topic, Length: spec.Delay})
+	}
+	if spec.HasStore() && !spec.Versioned() {
+		needs = append(needs, audit.IDs{Topic: p.Topic, Retention: spec.Settings.Dedupe.Retention})
+	}
+	if spec.Consumes() {
+		needs = append(needs, audit.KeepsUp{Topic: p.Topic, Group: p.Group, Wait: spec.Delay}, audit.Offsets(durability))
+	}
+	if spec.Processes() {
+		needs = append(needs, stored(p.OutputTopic), writes(p.OutputTopic))
+		if total {
+			needs = append(needs, audit.Order{Topic: p.OutputTopic, Partitions: 1, Total: true})
+		}
+	}
+	if spec.DeadLetters() && p.Generated {
+		dead := deadletter.Topic(p.Topic, p.Group)
+		needs = append(needs, stored(dead), audit.DeadLetters{Topic: dead, From: p.Topic, Headroom: deadletter.Headroom})
+	}
+	if spec.Transactional() || spec.Batches() {
+		needs = append(needs, audit.Transactions(durability))
+	}
+	return needs
+}

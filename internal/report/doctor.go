@@ -1,0 +1,27 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kgen/kgen/internal/doctor"
+	"github.com/kgen/kgen/templates/engine/audit"
+)
+
+// Diagnosis is the report of kgen doctor.
+type Diagnosis struct {
+	header
+	Profile string `json:"profile"`
+	doctor.Deployment
+	audit.Report
+}
+
+// Diagnose returns the report of an audit.
+func Diagnose(p doctor.Patient, found audit.Report) Diagnosis {
+	return Diagnosis{header{jsonVersion}, p.Spec.Profile, p.Deployment, found}
+}
+
+// Text implements Report.
+func (d Diagnosis) Text() string {
+	return fmt.Sprintf("Topic %s at %s, against %s:\n\n%s", d.Topic, strings.Join(d.Brokers, ","), d.Profile, d.Report.Text())
+}

@@ -1,0 +1,50 @@
+package audit
+
+import "cmp"
+
+// DeadLetters needs a topic to take any record of another, and to keep it.
+type DeadLetters struct {
+	Topic, From string
+	// Headroom is how much larger than its record a dead letter can be.
+	Headroom int
+}
+
+func (n DeadLetters) gather(g *gathering) {
+	g.topic(n.Topic)
+	g.topic(n.From)
+}
+
+func (n DeadLetters) judge(f Facts) []Finding {
+	return append(Uncompacted{Topic: n.Topic, Strictly: true}.judge(f), n.size(f), n.retention(f))
+}
+
+func (n DeadLetters) size(f Facts) Finding {
+	const key = "max.message.bytes"
+	c := check{"record-size", n.Topic}
+	limit, err := f.Topics[n.Topic].Configs.number(key)
+	source, sourceErr := f.Topics[n.From].Configs.number(key)
+	if err := cmp.Or(err, sourceErr); err != nil {
+		return c.unknown(key, err)
+	}
+	if need := source + int64(n.Headroom); limit < need {
+		return c.found(Unsafe, "%s is %d, and a dead letter from %s can take %d", key, limit, n.From, need).
+			risking("A large record that fails cannot be set aside, and stops its partition's commit.", f.set(n.Topic, key, need))
+	}
+	return c.ok("it has room for any record of %s", n.From)
+}
+
+func (n DeadLetters) retention(f Facts) Finding {
+	const risk = "A dead letter may be the last copy of its record, and is deleted whether or not it was replayed."
+	c, configs := check{"retention-dead-letters", n.Topic}, f.Topics[n.Topic].Configs
+	kept, err := configs.retention()
+	size, sizeErr := configs.number("retention.bytes")
+	switch {
+	case cmp.Or(err, sizeErr) != nil:
+		return c.unknown("its retention", cmp.Or(err, sizeErr))
+	case kept != forever:
+		return c.found(Warning, "it keeps dead letters for %s", lasting(kept)).risking(risk, f.set(n.Topic, "retention.ms", -1))
+	case size >= 0:
+		return c.found(Warning, "it keeps only %d bytes a partition", size).risking(risk, f.set(n.Topic, "retention.bytes", -1))
+	}
+	return c.ok("it keeps dead letters for ever")
+}

@@ -1,0 +1,32 @@
+package audit
+
+import (
+	"fmt"
+	"math"
+	"time"
+)
+
+// forever is a retention without a limit.
+const forever = time.Duration(math.MaxInt64)
+
+// retention returns how long a topic keeps a record.
+func (c Configs) retention() (time.Duration, error) {
+	if deletes, err := c.cleansBy("delete"); !deletes {
+		return forever, err
+	}
+	ms, err := c.number("retention.ms")
+	if ms < 0 || ms > forever.Milliseconds() {
+		return forever, err
+	}
+	return time.Duration(ms) * time.Millisecond, err
+}
+
+func lasting(d time.Duration) string {
+	switch {
+	case d == forever:
+		return "ever"
+	case d >= 48*time.Hour && d%(24*time.Hour) == 0:
+		return fmt.Sprintf("%d days", d/(24*time.Hour))
+	}
+	return d.String()
+}
