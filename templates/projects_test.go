@@ -55,11 +55,7 @@ func TestProjects(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(projects)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			dir := t.TempDir()
-			spec, err := generator.Generate(t.Context(), dir, profiles.Answers{"module": "example.com/orders"}.With(projects[name]))
-			if err != nil {
-				t.Fatal(err)
-			}
+			dir, spec := generate(t, projects[name])
 			run(t, dir, "go", "mod", "tidy", "-diff")
 			run(t, dir, "make", "build")
 			run(t, dir, filepath.Join(dir, "bin", spec.Name), "help")
@@ -74,6 +70,35 @@ func TestProjects(t *testing.T) {
 			checkAudit(t, dir, spec)
 		})
 	}
+}
+
+func TestSecurityExamplesCompile(t *testing.T) {
+	t.Parallel()
+	manual, err := os.ReadFile("../docs/security.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	examples := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(manual, -1)
+	if len(examples) != 2 {
+		t.Fatalf("found %d examples, want those of MSK IAM and OAuth", len(examples))
+	}
+	dir, _ := generate(t, projects["at-least-once"])
+	for i, example := range examples {
+		if err := os.WriteFile(filepath.Join(dir, "internal", "app", fmt.Sprintf("example%d.go", i)), example[1], 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	run(t, dir, "go", "vet", "./internal/app")
+}
+
+func generate(t *testing.T, answers profiles.Answers) (string, profiles.Spec) {
+	t.Helper()
+	dir := t.TempDir()
+	spec, err := generator.Generate(t.Context(), dir, profiles.Answers{"module": "example.com/orders"}.With(answers))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir, spec
 }
 
 // checkAudit requires topics check to find what kgen doctor does, before the

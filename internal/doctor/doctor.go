@@ -36,16 +36,15 @@ type Patient struct {
 // the service would: from the environment, and then from a project's answers.
 func Examine(ctx context.Context, p *Patient) (audit.Report, error) {
 	r := &env.Reader{Prefix: p.Spec.EnvPrefix}
-	if err := p.locate(r); err != nil {
-		return audit.Report{}, err
-	}
-	cfg := client.Config{Brokers: p.Brokers, Name: "kgen-doctor", Log: slog.New(slog.DiscardHandler)}
-	if err := r.Err(); err != nil {
+	missing := p.locate(r)
+	cfg := client.Config{Brokers: p.Brokers, Security: client.Security(r), Name: "kgen-doctor", Log: slog.New(slog.DiscardHandler)}
+	if err := errors.Join(r.Err(), missing); err != nil {
 		return audit.Report{}, err
 	}
 	return audit.Run(ctx, cfg, p.needs()...)
 }
 
+// locate fills in the deployment, and returns what is still missing.
 func (p *Patient) locate(r *env.Reader) error {
 	var usual Deployment
 	if p.Generated {
@@ -63,7 +62,7 @@ func (p *Patient) locate(r *env.Reader) error {
 	}
 	p.Topic, p.OutputTopic, p.Group = cmp.Or(p.Topic, usual.Topic), cmp.Or(p.OutputTopic, usual.OutputTopic), cmp.Or(p.Group, usual.Group)
 
-	errs := []error{r.Err()}
+	var errs []error
 	if len(p.Brokers) == 0 && r.Err() == nil {
 		errs = append(errs, fmt.Errorf("which cluster? Give --brokers HOST:PORT, or set %s", p.Spec.Var("KAFKA_BROKERS")))
 	}

@@ -21,6 +21,8 @@ type Config struct {
 	Brokers []string
 	Name    string // the client id that brokers log
 	Log     *slog.Logger
+	// Security is what the function of that name returned.
+	Security []kgo.Opt
 	// Options returns the team's own options. It is called for each client.
 	Options func() []kgo.Opt
 	Writes  Writes
@@ -54,6 +56,7 @@ func (c Config) New(required ...kgo.Opt) (*kgo.Client, error) {
 		kgo.MetadataMaxAge(10 * time.Second), // how soon a new partition is noticed
 		kgo.RetryBackoffFn(func(int) time.Duration { return failover }),
 	}
+	opts = append(opts, c.Security...)
 	if c.Options != nil {
 		opts = append(opts, c.Options()...)
 	}

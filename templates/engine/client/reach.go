@@ -3,40 +3,133 @@ package client
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"errors"
 	"fmt"
+	"io"
+	"net"
 	"strings"
+	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+// ErrRefused marks an error in connecting that is no outage: a password, a
+// certificate or a protocol is wrong.
+var ErrRefused = errors.New("cannot connect to Kafka")
+
+// accessTimeout is how long an outage can delay a start.
+const accessTimeout = 5 * time.Second
+
+// CheckAccess returns an error if the brokers refuse this configuration. If they
+// are away it returns nil, as a service must be able to start in an outage.
+func (c Config) CheckAccess(ctx context.Context) error {
+	_, err := c.try(ctx)
+	return err
+}
+
+// AwaitAccess waits for the brokers until ctx ends, and returns an error if they
+// refuse this configuration.
+func (c Config) AwaitAccess(ctx context.Context) error {
+	for {
+		outage, err := c.try(ctx)
+		if outage == nil || ctx.Err() != nil {
+			return err
+		}
+		c.Log.Warn("waiting for the brokers of KAFKA_BROKERS", "brokers", c.Brokers, "error", outage)
+		if !Sleep(ctx, 2*time.Second) {
+			return nil
+		}
+	}
+}
+
+func (c Config) try(ctx context.Context) (outage, err error) {
+	ctx, cancel := context.WithTimeout(ctx, accessTimeout)
+	defer cancel()
+	// The error says all that this client would log.
+	cl, err := c.New(kgo.WithContext(ctx), kgo.WithLogger(kgo.BasicLogger(io.Discard, kgo.LogLevelNone, nil)))
+	if err != nil {
+		return nil, err
+	}
+	defer cl.Close()
+	if err = Reach(ctx, cl); errors.Is(err, ErrRefused) {
+		return nil, err
+	}
+	return err, nil
+}
+
 // Reach returns nil as soon as one of the client's seed brokers answers. It asks
 // them all at once, so that a silent one cannot use up the time that ctx allows.
 func Reach(ctx context.Context, cl *kgo.Client) error {
-	addrs, _ := cl.OptValue(kgo.SeedBrokers).([]string)
 	seeds := cl.SeedBrokers()
 	answers := make(chan error, len(seeds))
 	for _, seed := range seeds {
 		go func() { answers <- greet(ctx, seed) }()
 	}
-	var err error
+	var refusal, outage error
 	for range seeds {
 		select {
-		case answer := <-answers:
-			if answer == nil {
+		case err := <-answers:
+			switch {
+			case err == nil:
 				return nil
+			case errors.Is(err, ErrRefused):
+				refusal = err
+			default:
+				outage = cmp.Or(outage, err)
 			}
-			err = answer
 		case <-ctx.Done():
-			err = cmp.Or(err, ctx.Err())
+			outage = cmp.Or(outage, ctx.Err())
 		}
 	}
-	return fmt.Errorf("no broker answers at %s: %w", strings.Join(addrs, ","), err)
+	addrs, _ := cl.OptValue(kgo.SeedBrokers).([]string)
+	return cmp.Or(refusal, fmt.Errorf("no broker answers at %s: %w", strings.Join(addrs, ","), outage))
 }
 
 func greet(ctx context.Context, seed *kgo.Broker) error {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
 	_, err := seed.Request(ctx, request)
+	if err == nil {
+		return nil
+	}
+	// A broker that wants SASL just hangs up, as a proxy does in an outage.
+	// Only the broker can go on to list its mechanisms.
+	if _, hungUp := errors.AsType[*kgo.ErrFirstReadEOF](err); hungUp {
+		resp, _ := kmsg.NewPtrSASLHandshakeRequest().RequestWith(ctx, seed)
+		if resp != nil && resp.ErrorCode == kerr.UnsupportedSaslMechanism.Code {
+			return fmt.Errorf("%w: the brokers require SASL: set KAFKA_SASL_MECHANISM to one of %v, with KAFKA_SASL_USERNAME and KAFKA_SASL_PASSWORD",
+				ErrRefused, resp.SupportedMechanisms)
+		}
+	}
+	if cure := cureFor(err); cure != "" {
+		return fmt.Errorf("%w: %s (%w)", ErrRefused, cure, err)
+	}
 	return err
+}
+
+// cureFor returns "" for an error that an outage could have caused.
+func cureFor(err error) string {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	netErr, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, kerr.SaslAuthenticationFailed):
+		return "the brokers reject the credentials: check KAFKA_SASL_USERNAME and KAFKA_SASL_PASSWORD"
+	case errors.Is(err, kerr.UnsupportedSaslMechanism):
+		return "the brokers do not offer this KAFKA_SASL_MECHANISM"
+	case errors.Is(err, kerr.IllegalSaslState):
+		return "this port takes no SASL: check KAFKA_BROKERS, or remove the KAFKA_SASL_ variables"
+	case untrusted:
+		return "the broker's certificate is not trusted: check KAFKA_TLS_CA and KAFKA_TLS_SERVER_NAME"
+	case notTLS:
+		return "this port does not speak TLS: check KAFKA_BROKERS and KAFKA_TLS"
+	case netErr != nil && netErr.Op == "remote error" && !strings.Contains(err.Error(), "internal error"): // a TLS alert
+		return "the brokers reject the TLS handshake: check KAFKA_TLS_CERT and KAFKA_TLS_KEY"
+	case strings.Contains(err.Error(), "tls alert"): // the client has no type for it
+		return "this port requires TLS: set KAFKA_TLS=true"
+	}
+	return ""
 }

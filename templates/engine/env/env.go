@@ -63,6 +63,15 @@ func List(s string) ([]string, error) {
 	return items, nil
 }
 
+// Bool accepts true or false.
+func Bool(s string) (bool, error) {
+	b, err := strconv.ParseBool(s)
+	if err != nil {
+		return false, errors.New("want true or false")
+	}
+	return b, nil
+}
+
 // Int accepts a whole number from low to high.
 func Int(low, high int) func(string) (int, error) {
 	return func(s string) (int, error) {

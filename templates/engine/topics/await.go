@@ -13,8 +13,12 @@ import (
 )
 
 // Await waits for the brokers until ctx ends, and returns an error if they
-// answer that a topic is missing. A consumer would otherwise wait in silence.
+// refuse the service, or answer that a topic is missing. A consumer would
+// otherwise wait in silence.
 func Await(ctx context.Context, cfg client.Config, topics ...string) error {
+	if err := cfg.AwaitAccess(ctx); err != nil {
+		return err
+	}
 	cl, err := cfg.New()
 	if err != nil {
 		return err
