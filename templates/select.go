@@ -21,6 +21,7 @@ func Select(spec profiles.Spec) ([]Source, error) {
 	s.stores(spec)
 	s.wiring(spec)
 	s.starter(spec)
+	s.deployment()
 	s.module(spec)
 	return s.sources, s.err
 }
@@ -43,6 +44,12 @@ func (s *selection) engine(spec profiles.Spec) {
 		"retention.go":    spec.Consumes() || spec.Delay > 0,
 		"cleanup.go":      spec.Consumes() || !atMostOnce || spec.Delay > 0,
 		"coordinator.go":  spec.Consumes() || spec.Batches(),
+	})
+	s.enginePackage("ops", only{
+		"consumer.go": spec.Consumes(),
+		"sends.go":    spec.Produces() || sendsOutputs,
+		"spool.go":    spec.HasSpool(),
+		"outbox.go":   spec.HasOutbox(),
 	})
 	s.enginePackage("event", only{
 		"output.go":      spec.Processes(),
@@ -185,6 +192,12 @@ func (s *selection) starter(spec profiles.Spec) {
 	}
 	for _, name := range []string{"README.md", "Makefile", ".gitignore", ".gitattributes", ".golangci.yml"} {
 		s.add("project/root/"+strings.TrimPrefix(name, ".")+".tmpl", name, Shared, Template)
+	}
+}
+
+func (s *selection) deployment() {
+	for _, name := range []string{"alerts.yaml", "alerts_test.yaml"} {
+		s.add("project/deploy/"+name+".tmpl", "deploy/"+name, Shared, Template)
 	}
 }
 

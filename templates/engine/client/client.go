@@ -5,9 +5,11 @@ package client
 import (
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"regexp"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -26,6 +28,8 @@ type Config struct {
 	// Options returns the team's own options. It is called for each client.
 	Options func() []kgo.Opt
 	Writes  Writes
+	// Losses, if set, counts the calls of ReportLoss.
+	Losses *atomic.Int64
 }
 
 // Writes says how records are written. The zero value is the safest: every
@@ -75,6 +79,17 @@ func (c Config) New(required ...kgo.Opt) (*kgo.Client, error) {
 	}
 	return cl, nil
 }
+
+// ReportLoss logs and counts a loss of records.
+func (c Config) ReportLoss(message string, attrs ...any) {
+	if c.Losses != nil {
+		c.Losses.Add(1)
+	}
+	c.Log.Error(message, attrs...)
+}
+
+// Silent is for a client whose errors say all that it would log.
+func Silent() kgo.Opt { return kgo.WithLogger(kgo.BasicLogger(io.Discard, kgo.LogLevelNone, nil)) }
 
 // ParseBrokers reads addresses separated by commas. The port may be left out.
 func ParseBrokers(s string) ([]string, error) {

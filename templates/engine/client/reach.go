@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"strings"
 	"time"
@@ -48,8 +47,7 @@ func (c Config) AwaitAccess(ctx context.Context) error {
 func (c Config) try(ctx context.Context) (outage, err error) {
 	ctx, cancel := context.WithTimeout(ctx, accessTimeout)
 	defer cancel()
-	// The error says all that this client would log.
-	cl, err := c.New(kgo.WithContext(ctx), kgo.WithLogger(kgo.BasicLogger(io.Discard, kgo.LogLevelNone, nil)))
+	cl, err := c.New(kgo.WithContext(ctx), Silent())
 	if err != nil {
 		return nil, err
 	}

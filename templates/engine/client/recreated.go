@@ -2,7 +2,6 @@ package client
 
 import (
 	"errors"
-	"log/slog"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -11,11 +10,11 @@ import (
 // ForgetIfRecreated takes the error of a send. A client that has known a topic
 // refuses for good to write to a new one of the same name, until told to forget
 // the old one. Never call it from a promise.
-func ForgetIfRecreated(cl *kgo.Client, log *slog.Logger, topic string, err error) bool {
+func (c Config) ForgetIfRecreated(cl *kgo.Client, topic string, err error) bool {
 	if !errors.Is(err, kerr.UnknownTopicID) {
 		return false
 	}
-	log.Error("data loss: the topic was deleted or created again, and what was sent to it is gone", "topic", topic)
+	c.ReportLoss("data loss: the topic was deleted or created again, and what was sent to it is gone", "topic", topic)
 	cl.PurgeTopicsFromClient(topic)
 	return true
 }

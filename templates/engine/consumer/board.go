@@ -55,7 +55,7 @@ func (b *board) share() Limit { return b.limit.over(max(1, len(b.windows))) }
 func (b *board) open(partition int32, at kgo.EpochOffset, stored bool) *window {
 	b.seq++
 	start := position{b.seq, at}
-	w := &window{partition: partition, next: at.Offset, admitted: start, finished: start}
+	w := &window{partition: partition, began: at.Offset, next: at.Offset, admitted: start, finished: start}
 	if stored {
 		w.committed = start
 	}

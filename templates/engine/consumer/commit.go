@@ -91,7 +91,7 @@ func (s *Session) commit(all bool) (err error) {
 			s.close(s.windowsOf(s.owned())) // their work can no longer be committed
 		case ok:
 			// Only that partition has to wait.
-			s.log.Error("record is stuck", "topic", s.cfg.Topic, "partition", refused.Partition, "offset", refused.Offset, "error", err)
+			s.reportRefusal(refused, err)
 			marks = slices.DeleteFunc(marks, func(m mark) bool { return m.window.partition == refused.Partition })
 		default:
 			s.log.Warn("commit failed", "error", err)
@@ -99,6 +99,15 @@ func (s *Session) commit(all bool) (err error) {
 		}
 	}
 	return err
+}
+
+func (s *Session) reportRefusal(refused *OutputError, err error) {
+	s.mu.Lock()
+	if w := s.board.windows[refused.Partition]; w != nil {
+		w.refuse(refused.Offset, err.Error(), time.Now())
+	}
+	s.mu.Unlock()
+	s.log.Error("record is stuck", "topic", s.cfg.Topic, "partition", refused.Partition, "offset", refused.Offset, "error", err)
 }
 
 func (s *Session) store(marks []mark) error {

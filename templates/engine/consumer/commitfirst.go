@@ -30,10 +30,14 @@ func (beforeHandling) drainPoint(w *window) uint64 { return w.admitted.seq }
 // Skipping part of the log is better than reading it again.
 func (beforeHandling) reset() kgo.Offset { return kgo.NewOffset().AtEnd() }
 
+// Skipped is the outcome of a record whose one try failed.
+const Skipped Outcome = "skipped"
+
 // Once returns a Step that gives each record one try, and logs its failure.
 func Once(log *slog.Logger, step Step) Step {
 	return func(ctx context.Context, a *Attempt) error {
 		if err := step(ctx, a); err != nil {
+			a.Outcome = Skipped
 			log.Error("record failed and is skipped", Describe(a.Record), "error", err)
 		}
 		return nil

@@ -33,6 +33,8 @@ type Config struct {
 	// Wait, if set, says how long a record must still wait before it runs.
 	// The rest of its partition waits behind it.
 	Wait func(*kgo.Record) time.Duration
+	// Outcomes are the Step's own, which Status counts from zero.
+	Outcomes []Outcome
 
 	Workers        int
 	Window         Limit // shared among the partitions
@@ -53,14 +55,15 @@ type Consumer struct {
 	step Step
 	log  *slog.Logger
 
-	commitNow chan struct{} // a window needs a commit
-	paceNow   chan struct{} // a partition may need pausing, resuming or a timer
-	losses    atomic.Int64
+	commitNow chan struct{}              // a window needs a commit
+	paceNow   chan struct{}              // a partition may need pausing, resuming or a timer
+	current   atomic.Pointer[kgo.Client] // the session's, or nil
 
 	mu       sync.Mutex
 	work     *sync.Cond // a task is ready, or stopped is set
 	progress *sync.Cond // a window has changed
 	board    board
+	tally    tally
 	stopped  bool
 	retries  int // since retryLog
 	retryLog time.Time
@@ -69,7 +72,7 @@ type Consumer struct {
 // New returns a consumer. It does nothing until Run.
 func New(cfg Config, step Step) *Consumer {
 	c := &Consumer{
-		cfg: cfg, step: step, log: cfg.Client.Log, board: newBoard(cfg),
+		cfg: cfg, step: step, log: cfg.Client.Log, board: newBoard(cfg), tally: newTally(cfg.Outcomes),
 		commitNow: make(chan struct{}, 1), paceNow: make(chan struct{}, 1),
 	}
 	c.work = sync.NewCond(&c.mu)
@@ -114,11 +117,8 @@ func (c *Consumer) Run(ctx context.Context) error {
 	}
 }
 
-// DataLosses counts the times that records were found missing from the topic.
-func (c *Consumer) DataLosses() int64 { return c.losses.Load() }
-
 func (c *Consumer) reportLoss(what string, attrs ...any) {
-	c.log.Error("data loss: "+what, append(attrs, "topic", c.cfg.Topic, "losses", c.losses.Add(1))...)
+	c.cfg.Client.ReportLoss("data loss: "+what, append(attrs, "topic", c.cfg.Topic)...)
 }
 
 func (c *Consumer) worker() {
@@ -132,19 +132,24 @@ func (c *Consumer) worker() {
 		if len(c.board.sched.ready) > 0 {
 			c.work.Signal() // each worker wakes the next
 		}
+		began := time.Now()
 		if t.started.IsZero() {
-			t.started = time.Now()
+			t.started = began
 		}
 		c.mu.Unlock()
 
-		if err := c.step(t.window.ctx, &t.Attempt); err != nil {
+		err := c.step(t.window.ctx, &t.Attempt)
+		took := time.Since(began)
+		if err != nil {
 			c.backOff(t, err)
 			c.mu.Lock()
 		} else {
 			c.mu.Lock()
+			c.tally.finished(&t.Attempt)
 			c.board.succeed(t)
 			c.changed(t.window)
 		}
+		c.tally.tried(took)
 	}
 	c.mu.Unlock()
 }
@@ -162,6 +167,9 @@ func (c *Consumer) backOff(t *task, err error) {
 	delay := min(float64(c.cfg.Backoff)*float64(uint64(1)<<min(t.failures, 40)), float64(c.cfg.MaxBackoff))
 	t.failures++
 	again := c.board.fail(t)
+	if again {
+		c.tally.retries++
+	}
 	c.changed(t.window)
 	// In an outage every record fails alike: one line a second says enough.
 	c.retries++

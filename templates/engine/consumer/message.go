@@ -67,6 +67,7 @@ func Decoded[E any](idOf func(*Attempt) string, decode func(Record) (E, error), 
 				Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp,
 			})
 			if errors.Is(err, ErrIgnore) {
+				a.Outcome = Ignored
 				return nil
 			}
 			if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -32,11 +33,12 @@ func TestDeletedRecordsAreReportedAtStart(t *testing.T) {
 		t.Fatal(err)
 	}
 	var handled brokertest.List[int64]
-	c := consumer.New(cfg, consumertest.Collect(&handled))
-	brokertest.Go(t, c.Run)
+	losses := new(atomic.Int64)
+	cfg.Client.Losses = losses
+	run(t, cfg, consumertest.Collect(&handled))
 	b.AwaitCommit(group, topic, 0, 60)
-	if b.Log.Count(`"level":"ERROR"`, "data loss", `"records":40`) != 1 || c.DataLosses() != 1 || handled.Len() != 10 {
-		t.Errorf("%d losses were counted and %d records handled; want one loss of 40, and 10", c.DataLosses(), handled.Len())
+	if b.Log.Count(`"level":"ERROR"`, "data loss", `"records":40`) != 1 || losses.Load() != 1 || handled.Len() != 10 {
+		t.Errorf("%d losses were counted and %d records handled; want one loss of 40, and 10", losses.Load(), handled.Len())
 	}
 }
 

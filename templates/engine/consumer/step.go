@@ -27,6 +27,10 @@ type Attempt struct {
 	// Behind is for a Step that has finished this record, and goes on to others
 	// that must be done before it is committed: the one that it has got to.
 	Behind *Attempt
+	// Outcome is how a Step finished the record, if not by handling it.
+	// OutcomesBehind are the same for those that it went on to.
+	Outcome        Outcome
+	OutcomesBehind []Outcome
 	// Outputs, left by a try that succeeds, are passed to the commit that
 	// covers the record.
 	Outputs []*kgo.Record

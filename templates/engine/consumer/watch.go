@@ -55,6 +55,9 @@ func (s *Session) checkPartitions(n int) error {
 	return nil
 }
 
+// notReturned is the error of a stuck record that has had none.
+const notReturned = "the handler has not returned"
+
 // nameStuck logs each record that has held back its partition for too long,
 // and again every minute. It takes and returns when each was last named.
 func (s *Session) nameStuck(before map[*task]time.Time) map[*task]time.Time {
@@ -62,14 +65,8 @@ func (s *Session) nameStuck(before map[*task]time.Time) map[*task]time.Time {
 	var lines [][]any
 	s.mu.Lock()
 	for _, w := range s.board.windows {
-		if len(w.tasks) == 0 {
-			continue
-		}
-		t := w.tasks[0]
-		if t.lane != nil && t.state == queued && len(t.lane.tasks) > 0 {
-			t = t.lane.tasks[0] // itself, or an abandoned try that has not returned
-		}
-		if t.started.IsZero() || time.Since(t.started) < s.cfg.StuckAfter {
+		t := w.blocker()
+		if t == nil || time.Since(t.started) < s.cfg.StuckAfter {
 			continue
 		}
 		if named[t] = before[t]; time.Since(named[t]) < time.Minute {
@@ -78,7 +75,7 @@ func (s *Session) nameStuck(before map[*task]time.Time) map[*task]time.Time {
 		named[t] = time.Now()
 		lines = append(lines, []any{
 			Describe(t.Record), "age", time.Since(t.started).Round(time.Millisecond).String(),
-			"failures", t.failures, "running", t.state == running, "error", cmp.Or(t.lastErr, "the handler has not returned"),
+			"failures", t.failures, "running", t.state == running, "error", cmp.Or(t.lastErr, notReturned),
 		})
 	}
 	s.mu.Unlock()

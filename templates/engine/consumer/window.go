@@ -56,7 +56,9 @@ type window struct {
 	outputBytes int           // the part of bytes that finished tasks left
 	open        int           // tasks neither finished nor withdrawn
 
+	began     int64    // the offset at which it was opened
 	next      int64    // the offset after the last record read
+	end       int64    // of the log, when a Status last asked
 	admitted  position // after the last task
 	finished  position // every record before it is finished
 	committed position // confirmed by the broker
@@ -69,8 +71,42 @@ type window struct {
 	cutoff   uint64 // while draining, tasks after this seq do not start
 	closed   bool   // nothing that finishes now counts
 
+	refusal *refusal // why its last commit failed, if for one record
+
 	ctx     context.Context // of its handlers
 	abandon context.CancelFunc
+}
+
+// A refusal is a finished record whose output cannot be written.
+type refusal struct {
+	offset   int64
+	since    time.Time
+	failures int
+	cause    string
+}
+
+// refuse notes that a commit has failed on the output of the record at offset.
+func (w *window) refuse(offset int64, cause string, now time.Time) {
+	if w.refusal == nil || w.refusal.offset != offset {
+		w.refusal = &refusal{offset: offset, since: now}
+	}
+	w.refusal.failures++
+	w.refusal.cause = cause
+}
+
+// blocker returns the task that the finished prefix waits for, if it has started.
+func (w *window) blocker() *task {
+	if len(w.tasks) == 0 {
+		return nil
+	}
+	t := w.tasks[0]
+	if t.lane != nil && t.state == queued && len(t.lane.tasks) > 0 {
+		t = t.lane.tasks[0] // itself, or an abandoned try that has not returned
+	}
+	if t.started.IsZero() {
+		return nil
+	}
+	return t
 }
 
 // arrive takes a record that was read.
@@ -110,7 +146,7 @@ func (w *window) finish(t *task) {
 
 // confirm notes that the broker has stored at, with the first n outputs.
 func (w *window) confirm(at position, n int) {
-	w.committed = at
+	w.committed, w.refusal = at, nil
 	for range n {
 		w.countOutput(-event.Size(shift(&w.outputs).Record))
 	}

@@ -28,6 +28,9 @@ type Policy struct {
 	Log   *slog.Logger
 }
 
+// Stored is the outcome of a record that became a dead letter.
+const Stored consumer.Outcome = "dead_lettered"
+
 var errSkipped = errors.New("skipped by KAFKA_SKIP")
 
 // Wrap returns step with the policy applied.
@@ -52,6 +55,7 @@ func (p Policy) Wrap(step consumer.Step) consumer.Step {
 		if err := p.Store(ctx, a, dead); err != nil {
 			return consumer.Outage(fmt.Errorf("storing a dead letter in %s: %w", dead.Topic, err))
 		}
+		a.Outcome = Stored
 		p.Log.Error("record dead-lettered", consumer.Describe(a.Record), "error", a.Failure)
 		return nil
 	}

@@ -2,7 +2,6 @@ package deadletter
 
 import (
 	"context"
-	"log/slog"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -16,7 +15,7 @@ import (
 // Writer sends dead letters as they come.
 type Writer struct {
 	client *kgo.Client
-	log    *slog.Logger
+	cfg    client.Config
 	stop   context.CancelFunc
 	room   *semaphore.Weighted
 }
@@ -36,7 +35,7 @@ func NewWriter(cfg client.Config) (*Writer, error) {
 		stop()
 		return nil, err
 	}
-	return &Writer{client: cl, log: cfg.Log, stop: stop, room: semaphore.NewWeighted(BatchBytes)}, nil
+	return &Writer{client: cl, cfg: cfg, stop: stop, room: semaphore.NewWeighted(BatchBytes)}, nil
 }
 
 // Store is a Policy.Store that waits for the brokers' acknowledgement.
@@ -53,7 +52,7 @@ func (w *Writer) Store(ctx context.Context, _ *consumer.Attempt, letter *kgo.Rec
 	})
 	select {
 	case err := <-stored:
-		client.ForgetIfRecreated(w.client, w.log, letter.Topic, err)
+		w.cfg.ForgetIfRecreated(w.client, letter.Topic, err)
 		return err
 	case <-ctx.Done():
 		return ctx.Err()

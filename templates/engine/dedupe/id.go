@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/kgen/kgen/templates/engine/consumer"
 )
@@ -27,4 +28,13 @@ func ID(group string, a *consumer.Attempt) (Hash, error) {
 		return Hash{}, consumer.Permanent(errNoID)
 	}
 	return HashOf(group, []byte(a.ID)), nil
+}
+
+// Duplicate is the outcome of a record whose event had been handled before.
+const Duplicate consumer.Outcome = "duplicate"
+
+// Skip notes that a record is a duplicate.
+func Skip(log *slog.Logger, a *consumer.Attempt, attrs ...any) {
+	a.Outcome = Duplicate
+	log.Debug("duplicate skipped", append([]any{consumer.Describe(a.Record)}, attrs...)...)
 }

@@ -72,7 +72,7 @@ func (l Leased) Run(ctx context.Context, a *consumer.Attempt, work func(context.
 	case err != nil:
 		return consumer.Outage(fmt.Errorf("claiming the id: %w", err))
 	case state == Done:
-		l.Log.Debug("duplicate skipped", consumer.Describe(a.Record))
+		Skip(l.Log, a)
 		return nil
 	case state == Held:
 		// Its holder may have crashed: to skip the record would lose it.

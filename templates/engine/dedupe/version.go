@@ -29,6 +29,9 @@ func CheckVersion(a *consumer.Attempt, version int64, err error) error {
 // VersionID names an event by what makes it unique under a version guard.
 func VersionID(key []byte, version int64) string { return fmt.Sprintf("%d:%s", version, key) }
 
+// Parked is the outcome of a version that came early. It has another when its turn comes.
+const Parked consumer.Outcome = "parked"
+
 // Parking is where a store keeps the versions that came early.
 type Parking interface {
 	// NextParked returns the version after a key's current one, and its record.
@@ -81,7 +84,7 @@ func unparkNext(ctx context.Context, store Parking, step consumer.Step, a *consu
 	}
 
 	// It is applied, or has failed for good.
-	a.Behind = a
+	a.Behind, a.OutcomesBehind = a, append(a.OutcomesBehind, parked.Outcome)
 	removing, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	return true, store.Unpark(removing, a.Record.Key, version)

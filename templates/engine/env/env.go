@@ -23,9 +23,18 @@ type Reader struct {
 // Err returns the problems found so far, one to a line.
 func (r *Reader) Err() error { return errors.Join(r.errs...) }
 
-// Reject notes a problem with a variable.
+// Reject notes a problem with a variable, unless it is nil.
 func (r *Reader) Reject(name string, problem error) {
-	r.errs = append(r.errs, fmt.Errorf("%s%s: %w", r.Prefix, name, problem))
+	if problem != nil {
+		r.errs = append(r.errs, fmt.Errorf("%s%s: %w", r.Prefix, name, problem))
+	}
+}
+
+// Require notes a setting that has no value, and what is wanted.
+func (r *Reader) Require(name string, has bool, want string) {
+	if !has {
+		r.Reject(name, errors.New("required: want "+want))
+	}
 }
 
 // Var reads a variable with parse, whose error says what was expected. The

@@ -7,6 +7,14 @@ import (
 
 // accept queues sends once the buffer has room for them.
 func (p *Producer) accept(ctx context.Context, sends ...*send) error {
+	err := p.enqueue(ctx, sends)
+	if err != nil {
+		p.cfg.Tally.add(Failed, len(sends))
+	}
+	return err
+}
+
+func (p *Producer) enqueue(ctx context.Context, sends []*send) error {
 	// Under total order any failure is final, which an abandoned request is not worth.
 	if err := ctx.Err(); err != nil && p.cfg.Order != Total {
 		return err

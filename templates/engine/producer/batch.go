@@ -46,6 +46,7 @@ func (b *Batcher) SendBatch(ctx context.Context, events []event.Event) ([]Result
 	if err == nil && len(records) > 0 {
 		outcome, err = b.send(ctx, records)
 	}
+	b.cfg.Tally.add(outcome, len(results))
 	for i := range results {
 		results[i].Outcome, results[i].Retryable = outcome, err != nil && !refused(err) && !errors.Is(err, ErrClosed)
 		if err == nil {

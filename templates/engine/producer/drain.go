@@ -30,7 +30,7 @@ const drainPatience = 3 * time.Second
 
 func startDrain(cfg Config, store spool.Store) (*drain, error) {
 	own := cfg
-	own.Stamp, own.KeepFailing = nil, false
+	own.Stamp, own.KeepFailing, own.Tally = nil, false, nil
 	if cfg.Order == Total {
 		own.Order = Serial // it tries again, so it must not be stopped for good
 	}
@@ -51,6 +51,9 @@ func (d *drain) run(ctx context.Context) {
 			err = d.send(ctx, entries)
 		}
 		switch {
+		case errors.Is(err, spool.ErrLost):
+			d.cfg.Client.ReportLoss("cannot send the spool", "error", err)
+			client.Sleep(ctx, time.Second)
 		case err != nil && ctx.Err() == nil:
 			d.log.Error("cannot send the spool", "error", err)
 			client.Sleep(ctx, time.Second)

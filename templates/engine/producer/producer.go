@@ -32,6 +32,7 @@ type Config struct {
 	BufferRecords   int
 	BufferBytes     int
 	DeliveryTimeout time.Duration
+	Tally           *Tally
 }
 
 // A transport takes rounds of sends away, one at a time.
@@ -181,6 +182,7 @@ func (p *Producer) report(ended []*send) {
 	for _, s := range ended {
 		weight += s.weight
 		s.record = nil
+		p.cfg.Tally.add(s.result.Outcome, 1)
 	}
 	p.room.Release(weight)
 	for _, s := range ended {

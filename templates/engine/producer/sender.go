@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
-	"log/slog"
 	"sync"
 	"time"
 
@@ -21,7 +20,7 @@ type sender struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	codec  kgo.Compressor
-	log    *slog.Logger
+	cfg    client.Config
 	deaf   bool // acks=0: the brokers do not answer
 
 	mu      sync.Mutex
@@ -34,7 +33,7 @@ func newSender(cfg Config) (*sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sender{codec: codec, log: cfg.Client.Log, batches: make(map[uint64]bool)}
+	s := &sender{codec: codec, cfg: cfg.Client, batches: make(map[uint64]bool)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	request := min(max(cfg.DeliveryTimeout/3, time.Second), 10*time.Second)
 	cl, err := cfg.Client.New(
@@ -51,7 +50,7 @@ func newSender(cfg Config) (*sender, error) {
 		// Without this, a record whose reply is missing waits for ever.
 		kgo.AllowIdempotentProduceCancellation(),
 		kgo.ProducerOnDataLossDetected(func(topic string, partition int32) {
-			cfg.Client.Log.Error("possible data loss: a broker has forgotten records that it acknowledged",
+			cfg.Client.ReportLoss("possible data loss: a broker has forgotten records that it acknowledged",
 				"topic", topic, "partition", partition)
 		}),
 	)
@@ -100,7 +99,7 @@ func (s *sender) send(round []*send) (recreated bool) {
 		if wrote && sd.placed && (resent || !refused(sd.err)) {
 			sd.result.Outcome = Unknown
 		}
-		recreated = recreated || client.ForgetIfRecreated(s.client, s.log, sd.record.Topic, sd.err)
+		recreated = recreated || s.cfg.ForgetIfRecreated(s.client, sd.record.Topic, sd.err)
 		sd.err = fmt.Errorf("sending to %s: %w", sd.record.Topic, sd.err)
 	}
 	return recreated

@@ -35,6 +35,14 @@ func NewSpooling(cfg Config, store spool.Store, after time.Duration) (*Producer,
 	return start(cfg, &spooling{live: live, store: store, drain: drain, topic: cfg.Topic}), nil
 }
 
+// SpoolDepth returns how much the producer's spool holds.
+func (p *Producer) SpoolDepth(ctx context.Context) spool.Depth {
+	if t, spools := p.transport.(*spooling); spools {
+		return t.store.Depth(ctx)
+	}
+	return spool.Depth{Error: "this process has no spool"}
+}
+
 // checkOldest refuses a spool that this producer could only set aside or hold up.
 func checkOldest(store spool.Store, topic string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
@@ -84,7 +92,7 @@ func (t *spooling) send(round []*send) (restart bool) {
 	}
 	t.warm = (t.warm || round[0].err == nil) && !restart
 	if len(unsent) > 0 {
-		t.live.log.Warn("Kafka is not acknowledging, so events are being spooled", "error", unsent[0].err)
+		t.live.cfg.Log.Warn("Kafka is not acknowledging, so events are being spooled", "error", unsent[0].err)
 		t.keep(unsent)
 	}
 	return restart
@@ -166,7 +174,7 @@ func (t *spooling) finish() error {
 	t.drain.await(t.live.ctx)
 	t.drain.stop()
 	if t.store.Pending() {
-		t.live.log.Warn("events are left in the spool, and will be sent by the next process that uses it")
+		t.live.cfg.Log.Warn("events are left in the spool, and will be sent by the next process that uses it")
 	}
 	return errors.Join(t.live.finish(), t.store.Close())
 }

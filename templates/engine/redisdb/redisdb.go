@@ -14,12 +14,21 @@ import (
 	"github.com/kgen/kgen/templates/engine/client"
 )
 
+// CheckURL does not connect, and its error never repeats the URL.
+func CheckURL(url string) error {
+	if _, err := redis.ParseURL(url); url == "" || err != nil {
+		return errors.New("want redis://USER:PASSWORD@HOST:PORT/NUMBER, or rediss:// for TLS, with special characters percent-encoded")
+	}
+	return nil
+}
+
 // Open connects, waiting for as long as Redis is down or loading its data.
 func Open(ctx context.Context, url string, log *slog.Logger) (*redis.Client, error) {
-	options, err := redis.ParseURL(url)
-	if url == "" || err != nil { // its error may repeat the password
-		return nil, errors.New("REDIS_URL: want redis://USER:PASSWORD@HOST:PORT/NUMBER, or rediss:// for TLS, with special characters percent-encoded")
+	err := CheckURL(url)
+	if err != nil {
+		return nil, fmt.Errorf("REDIS_URL: %w", err)
 	}
+	options, _ := redis.ParseURL(url) // it is good
 	options.ContextTimeoutEnabled = true
 	db := redis.NewClient(options)
 	for {

@@ -28,7 +28,7 @@ func (s *Store) Once(ctx context.Context, a *consumer.Attempt, effect Effect) er
 	// The script decides; this only spares the handler a known repeat.
 	switch err := s.Client.ZScore(ctx, s.handled(), string(id[:])).Err(); {
 	case err == nil:
-		s.log.Debug("duplicate skipped", consumer.Describe(a.Record))
+		dedupe.Skip(s.log, a)
 		return nil
 	case !errors.Is(err, redis.Nil):
 		return consumer.Outage(fmt.Errorf("looking the id up: %w", err))

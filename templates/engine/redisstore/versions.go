@@ -58,7 +58,7 @@ func (s *Store) Apply(ctx context.Context, a *consumer.Attempt, version int64, e
 		case err != nil:
 			return consumer.Outage(fmt.Errorf("checking the version: %w", err))
 		case version <= current:
-			s.log.Debug("duplicate skipped", consumer.Describe(a.Record), "version", version)
+			dedupe.Skip(s.log, a, "version", version)
 			return nil
 		case version == current+1:
 			event := fmt.Sprintf("%x:%d", dedupe.HashOf(s.group, key), version)
@@ -76,6 +76,7 @@ func (s *Store) Apply(ctx context.Context, a *consumer.Attempt, version int64, e
 			return consumer.Outage(fmt.Errorf("parking the record: %w", err))
 		}
 		if parked {
+			a.Outcome = dedupe.Parked
 			s.log.Warn("record parked", consumer.Describe(a.Record), "version", version, "waiting_for", current+1)
 			return nil
 		}

@@ -156,6 +156,17 @@ func (d *Disk) Pending() bool {
 	return len(d.segments) > 0
 }
 
+// Depth implements Store.
+func (d *Disk) Depth(context.Context) Depth {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var waiting int64
+	for _, s := range d.segments {
+		waiting += s.size
+	}
+	return Depth{WaitingBytes: waiting, SetAsideBytes: d.bytes - waiting, MaxBytes: d.maxBytes}
+}
+
 // Oldest implements Store.
 func (d *Disk) Oldest(context.Context) ([][]byte, error) {
 	for {
@@ -170,7 +181,7 @@ func (d *Disk) Oldest(context.Context) ([][]byte, error) {
 		}
 		entries, err := readSegment(oldest[0].path)
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, errors.Join(fmt.Errorf("data loss: a file of the spool is gone: %w", err), d.removeOldest(nil))
+			return nil, errors.Join(fmt.Errorf("%w: a file of the spool is gone: %w", ErrLost, err), d.removeOldest(nil))
 		}
 		if err != nil || len(entries) > 0 {
 			return entries, err

@@ -93,6 +93,11 @@ for _, entry in ipairs(redis.call('LRANGE', KEYS[1], 0, ARGV[2] - 1)) do change 
 redis.call('LTRIM', KEYS[1], ARGV[2], -1)
 redis.call('HINCRBY', KEYS[2], 'bytes', string.format('%d', change))
 return redis.call('HINCRBY', KEYS[2], 'head', ARGV[2])`)
+
+	// A list that someone has deleted counts as empty, whatever the hash says.
+	depthScript = redis.NewScript(`
+local sizes = redis.call('HMGET', KEYS[2], 'bytes', 'aside')
+return {redis.call('EXISTS', KEYS[1]) * (sizes[1] or 0), redis.call('EXISTS', KEYS[3]) * (sizes[2] or 0)}`)
 )
 
 // NewRedis returns the spool of a topic. Close closes the client.
@@ -141,6 +146,15 @@ func (r *Redis) Pending() bool {
 	return r.head < r.mine
 }
 
+// Depth implements Store, for all instances together.
+func (r *Redis) Depth(ctx context.Context) Depth {
+	sizes, err := depthScript.Run(ctx, r.client, r.keys).Int64Slice()
+	if err != nil {
+		return Depth{MaxBytes: r.maxBytes, Error: err.Error()}
+	}
+	return Depth{WaitingBytes: sizes[0], SetAsideBytes: sizes[1], MaxBytes: r.maxBytes}
+}
+
 // Oldest implements Store.
 func (r *Redis) Oldest(ctx context.Context) ([][]byte, error) {
 	r.mu.Lock()
@@ -161,7 +175,7 @@ func (r *Redis) Oldest(ctx context.Context) ([][]byte, error) {
 	}
 	r.mu.Unlock()
 	if lost > 0 {
-		return nil, fmt.Errorf("data loss: Redis has forgotten up to %d spooled events", lost)
+		return nil, fmt.Errorf("%w: Redis has forgotten up to %d spooled events", ErrLost, lost)
 	}
 
 	var entries [][]byte

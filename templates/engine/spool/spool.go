@@ -24,8 +24,21 @@ type Store interface {
 	Oldest(ctx context.Context) ([][]byte, error)
 	// Remove removes what Oldest last returned, having set the given entries aside.
 	Remove(ctx context.Context, setAside [][]byte) error
+	// Depth may be called from any goroutine.
+	Depth(ctx context.Context) Depth
 	Close() error
 }
+
+// Depth is how much a Store holds.
+type Depth struct {
+	WaitingBytes  int64  `json:"waiting_bytes"`
+	SetAsideBytes int64  `json:"set_aside_bytes"`
+	MaxBytes      int64  `json:"max_bytes"`       // of both together
+	Error         string `json:"error,omitempty"` // why they are not known
+}
+
+// ErrLost marks an error of Oldest that says that entries are gone.
+var ErrLost = errors.New("data loss")
 
 // ErrUnsure marks an error after which the entries may be stored all the same.
 var ErrUnsure = errors.New("the spool did not confirm the write")

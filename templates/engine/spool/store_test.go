@@ -254,3 +254,22 @@ func TestDeletedFileIsReportedAndPassed(t *testing.T) {
 		t.Errorf("Oldest = %v; pending: %t", err, s.Pending())
 	}
 }
+
+func TestDepthFollowsWhatWaitsAndWhatIsSetAside(t *testing.T) {
+	eachPlace(t, func(t *testing.T, p place) {
+		s := p.open(1 << 20)
+		if d := s.Depth(t.Context()); d != (spool.Depth{MaxBytes: 1 << 20}) {
+			t.Errorf("when new: %+v", d)
+		}
+		add(t, s, entries(1000, "a", "b", "c"))
+		if d := s.Depth(t.Context()); d.WaitingBytes < 3000 || d.SetAsideBytes != 0 {
+			t.Errorf("with three waiting: %+v", d)
+		}
+		oldest, err := s.Oldest(t.Context())
+		check(t, err)
+		check(t, s.Remove(t.Context(), oldest[:1]))
+		if d := s.Depth(t.Context()); d.WaitingBytes != 0 || d.SetAsideBytes < 1000 || d.SetAsideBytes > 2000 {
+			t.Errorf("with one set aside: %+v", d)
+		}
+	})
+}

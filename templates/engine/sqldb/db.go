@@ -63,6 +63,15 @@ type Dialect struct {
 	misconfigured func(error) bool
 }
 
+// CheckURL does not connect, and its error never repeats the URL.
+func (d *Dialect) CheckURL(url string) error {
+	_, err := d.connector(url, 0)
+	if url == "" {
+		return fmt.Errorf("not set: %w", err)
+	}
+	return err
+}
+
 // Bind rewrites a query's ? placeholders for the dialect.
 func (d *Dialect) Bind(query string) string {
 	if !d.numbered {
@@ -114,15 +123,12 @@ type DB struct {
 
 // Open connects, waiting for as long as the database is down.
 func Open(ctx context.Context, cfg Config) (*DB, error) {
-	if cfg.URL == "" {
-		return nil, errors.New("DATABASE_URL is not set: see README.md for its form")
-	}
-	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second)}
-	connector, err := db.connector(cfg.URL, 0)
-	if err != nil {
+	if err := cfg.Dialect.CheckURL(cfg.URL); err != nil {
 		return nil, fmt.Errorf("DATABASE_URL: %w", err)
 	}
-	limited, _ := db.connector(cfg.URL, db.txTimeout()) // the same URL
+	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second)}
+	connector, _ := db.connector(cfg.URL, 0) // the URL is good
+	limited, _ := db.connector(cfg.URL, db.txTimeout())
 	if db.oneWriter {
 		db.Pool = newPool(connector, 1) // the others queue here, not in the database
 		db.Team, db.guarded = db.Pool, db.Pool

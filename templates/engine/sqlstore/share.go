@@ -85,9 +85,10 @@ func (s *sharing) transact(ctx context.Context, calls []*call, run func(*call, s
 			case err != nil:
 				return consumer.Outage(fmt.Errorf("storing an id: %w", err))
 			case !fresh:
-				s.Log.Debug("duplicate skipped", consumer.Describe(c.attempt.Record))
+				dedupe.Skip(s.Log, c.attempt)
 				continue
 			}
+			c.attempt.Outcome = "" // a transaction that rolled back may have set one
 			// A handler that was cut short may have taken that for success.
 			if err := cmp.Or(run(c, tx), c.ctx.Err()); err != nil {
 				return err

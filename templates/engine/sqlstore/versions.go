@@ -49,7 +49,7 @@ func (s *Versions) advance(ctx context.Context, tx sqldb.Tx, a *consumer.Attempt
 	case err != nil:
 		return false, err
 	case version <= current:
-		s.Log.Debug("duplicate skipped", consumer.Describe(a.Record), "version", version)
+		dedupe.Skip(s.Log, a, "version", version)
 		return false, nil
 	case version == current+1:
 		return true, s.set(ctx, tx, key, version)
@@ -58,6 +58,7 @@ func (s *Versions) advance(ctx context.Context, tx sqldb.Tx, a *consumer.Attempt
 	if err != nil {
 		return false, err
 	}
+	a.Outcome = dedupe.Parked
 	s.Log.Warn("record parked", consumer.Describe(a.Record), "version", version, "waiting_for", current+1)
 	_, err = s.DB.Exec(ctx, tx, `INSERT INTO kgen_parked (key_hash, version, record, parked_at) VALUES (?, ?, ?, `+s.DB.Now+`)`+s.DB.IfAbsent("version"),
 		key[:], version, record)

@@ -114,7 +114,7 @@ func (m *member) Commit(ctx context.Context, point consumer.Checkpoint) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, kerr.UnknownTopicID): // only a new client can write to the new topic
-		m.cfg.Client.Log.Error("data loss: a topic was deleted or created again", "error", err)
+		m.cfg.Client.ReportLoss("data loss: a topic was deleted or created again", "error", err)
 		return fmt.Errorf("%w; %w", err, consumer.ErrRejoin)
 	case aborted && ctx.Err() == nil:
 		return fmt.Errorf("transaction aborted, and will be tried again: %w", err)

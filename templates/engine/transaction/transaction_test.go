@@ -150,7 +150,7 @@ func TestOutputTooLargeForItsTopicHoldsOnlyItsPartition(t *testing.T) {
 		t.Fatal(err)
 	}
 	b.Produce(in, slices.Concat(consumertest.Records(0, records), consumertest.Records(1, records))...)
-	brokertest.Go(t, consumer.New(config(b), func(_ context.Context, a *consumer.Attempt) error {
+	c := consumer.New(config(b), func(_ context.Context, a *consumer.Attempt) error {
 		value := make([]byte, 1000) // together, too many for one batch
 		if a.Record.Partition == 0 && a.Record.Offset == 7 {
 			value = make([]byte, 30_000)
@@ -158,10 +158,15 @@ func TestOutputTooLargeForItsTopicHoldsOnlyItsPartition(t *testing.T) {
 		_, _ = rand.Read(value)
 		a.Outputs = []*kgo.Record{{Topic: out, Value: value}}
 		return nil
-	}).Run)
+	})
+	brokertest.Go(t, c.Run)
 	b.AwaitCommit(group, in, 1, records)
 	b.AwaitLog("record is stuck", `"partition":0,"offset":7`, "MESSAGE_TOO_LARGE")
 	if at := b.Committed(group, in, 0); at > 7 {
 		t.Errorf("the commit passed the refused output: %d", at)
 	}
+	brokertest.Eventually(t, "the status to name the record", func() bool {
+		u := c.Status(t.Context()).Oldest
+		return u != nil && u.Stuck && u.Partition == 0 && u.Offset == 7 && strings.Contains(u.Error, "MESSAGE_TOO_LARGE")
+	})
 }

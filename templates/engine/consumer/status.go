@@ -1,0 +1,97 @@
+package consumer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+)
+
+// Status is what one instance is doing.
+type Status struct {
+	Lag        int64             `json:"lag"`
+	Oldest     *Unfinished       `json:"oldest_unfinished"` // of all partitions, or nil
+	Partitions []PartitionStatus `json:"partitions"`        // those that it owns
+	Records    map[Outcome]int64 `json:"records"`           // finished since it started
+	Retries    int64             `json:"retries"`
+	Timings    Timings           `json:"-"`
+}
+
+// PartitionStatus is one partition's part of a Status.
+type PartitionStatus struct {
+	Partition int32       `json:"partition"`
+	Committed int64       `json:"committed"` // before the first commit, where it began
+	End       int64       `json:"end"`
+	Lag       int64       `json:"lag"`
+	Paused    bool        `json:"paused"` // its window is full
+	Oldest    *Unfinished `json:"oldest_unfinished"`
+}
+
+// Unfinished is a record that holds back its partition's commit.
+type Unfinished struct {
+	Partition int32   `json:"partition"`
+	Offset    int64   `json:"offset"`
+	Key       string  `json:"key"`
+	Age       float64 `json:"age_seconds"` // since its first try
+	Stuck     bool    `json:"stuck"`
+	Running   bool    `json:"running"`
+	Failures  int     `json:"failures"`
+	Error     string  `json:"error,omitempty"`
+}
+
+// Status asks the brokers where the partitions end, since a paused one is not
+// fetched. If they have not said when ctx ends, it goes by what it last knew.
+func (c *Consumer) Status(ctx context.Context) Status {
+	var ends kadm.ListedOffsets
+	if cl := c.current.Load(); cl != nil && ctx.Err() == nil {
+		ends, _ = kadm.NewClient(cl).ListEndOffsets(ctx, c.cfg.Topic) // it returns the part that it got
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	status := Status{Partitions: []PartitionStatus{}, Records: maps.Clone(c.tally.others), Retries: c.tally.retries, Timings: c.tally.timings}
+	status.Records[Handled] = c.tally.handled
+	for _, p := range slices.Sorted(maps.Keys(c.board.windows)) {
+		w := c.board.windows[p]
+		if end, found := ends.Lookup(c.cfg.Topic, p); found && end.Err == nil {
+			w.end = end.Offset
+		}
+		row := PartitionStatus{Partition: p, Committed: w.began, End: max(w.end, w.next), Paused: w.paused, Oldest: c.oldest(w)}
+		if w.committed.seq > 0 {
+			row.Committed = w.committed.Offset
+		}
+		row.Lag = max(0, row.End-row.Committed)
+		status.Lag += row.Lag
+		if row.Oldest != nil && (status.Oldest == nil || row.Oldest.Age > status.Oldest.Age) {
+			status.Oldest = row.Oldest
+		}
+		status.Partitions = append(status.Partitions, row)
+	}
+	return status
+}
+
+// oldest returns what w's commit waits for, or nil. The caller holds mu.
+func (c *Consumer) oldest(w *window) *Unfinished {
+	if r := w.refusal; r != nil {
+		return &Unfinished{
+			Partition: w.partition, Offset: r.offset, Age: time.Since(r.since).Seconds(), Stuck: true, Failures: r.failures, Error: r.cause,
+		}
+	}
+	t := w.blocker()
+	if t == nil {
+		return nil
+	}
+	age := time.Since(t.started)
+	u := &Unfinished{
+		Partition: t.Record.Partition, Offset: t.Record.Offset, Key: fmt.Sprintf("%.200s", t.Record.Key),
+		Age: age.Seconds(), Stuck: age >= c.cfg.StuckAfter, Running: t.state == running, Failures: t.failures, Error: t.lastErr,
+	}
+	if u.Stuck {
+		u.Error = cmp.Or(u.Error, notReturned)
+	}
+	return u
+}

@@ -1,0 +1,57 @@
+package consumer_test
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/kgen/kgen/internal/brokertest"
+	"github.com/kgen/kgen/internal/consumertest"
+	"github.com/kgen/kgen/templates/engine/consumer"
+)
+
+func TestStatusNamesTheStuckRecordAndSeesTheLagOfItsPausedPartition(t *testing.T) {
+	b, cfg := setUp(t, 1, 100)
+	cfg.StuckAfter, cfg.Window.Records, cfg.Outcomes = time.Millisecond, 20, []consumer.Outcome{consumer.Skipped}
+	release := make(chan struct{})
+	c := consumer.New(cfg, func(ctx context.Context, a *consumer.Attempt) error {
+		switch offset := a.Record.Offset; {
+		case offset == 1 && a.Number < 3:
+			return errors.New("not yet")
+		case offset == 2:
+			a.Outcome, a.OutcomesBehind = consumer.Ignored, []consumer.Outcome{"", consumer.Ignored}
+		case offset == 5:
+			select {
+			case <-release:
+			case <-ctx.Done():
+			}
+		}
+		return nil
+	})
+	brokertest.Go(t, c.Run)
+	var status consumer.Status
+	brokertest.Eventually(t, "a stuck record at the commit of a paused partition", func() bool {
+		status = c.Status(t.Context())
+		return status.Oldest != nil && status.Oldest.Stuck && status.Partitions[0].Paused && status.Partitions[0].Committed == 5
+	})
+	got := *status.Oldest
+	if want := (consumer.Unfinished{Offset: 5, Key: "k0-5", Age: got.Age, Stuck: true, Running: true, Error: "the handler has not returned"}); got != want {
+		t.Errorf("the oldest is %+v, want %+v", got, want)
+	}
+	b.Produce(topic, consumertest.Records(0, 50)...)
+	if lag := c.Status(t.Context()).Lag; lag != 145 {
+		t.Errorf("the lag is %d, want 145", lag)
+	}
+
+	close(release)
+	brokertest.Eventually(t, "no lag", func() bool {
+		status = c.Status(t.Context())
+		return status.Lag == 0
+	})
+	want := map[consumer.Outcome]int64{consumer.Handled: 150, consumer.Ignored: 2, consumer.Skipped: 0}
+	if !maps.Equal(status.Records, want) || status.Retries != 2 || status.Timings.Count != 152 || status.Timings.Sum < got.Age || status.Oldest != nil {
+		t.Errorf("at the end: %+v", status)
+	}
+}

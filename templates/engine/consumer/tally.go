@@ -1,0 +1,69 @@
+package consumer
+
+import "time"
+
+// Outcome is how a Step finished a record.
+type Outcome string
+
+// The outcomes of every Step. Others are defined beside the Steps that have them.
+const (
+	Handled Outcome = "handled"
+	Ignored Outcome = "ignored"
+)
+
+// Timings is a histogram of how long tries took.
+type Timings struct {
+	// Within counts the tries up to each of TimingBounds that were over the one before.
+	Within [len(TimingBounds)]uint64
+	Count  uint64
+	Sum    float64 // seconds
+}
+
+// TimingBounds are the upper bounds of the buckets of Timings.
+var TimingBounds = [...]time.Duration{
+	100 * time.Microsecond, time.Millisecond, 5 * time.Millisecond, 25 * time.Millisecond, 100 * time.Millisecond,
+	250 * time.Millisecond, time.Second, 5 * time.Second, 30 * time.Second,
+}
+
+// A tally counts a consumer's work. It is plain numbers, under the lock that a
+// worker takes anyway, so that counting costs a record next to nothing.
+type tally struct {
+	handled int64
+	others  map[Outcome]int64
+	retries int64
+	timings Timings
+}
+
+func newTally(outcomes []Outcome) tally {
+	t := tally{others: map[Outcome]int64{Ignored: 0}}
+	for _, o := range outcomes {
+		t.others[o] = 0
+	}
+	return t
+}
+
+func (t *tally) tried(took time.Duration) {
+	t.timings.Count++
+	t.timings.Sum += float64(took) / float64(time.Second)
+	for i := range TimingBounds {
+		if took <= TimingBounds[i] {
+			t.timings.Within[i]++
+			return
+		}
+	}
+}
+
+func (t *tally) finished(a *Attempt) {
+	t.count(a.Outcome)
+	for _, o := range a.OutcomesBehind {
+		t.count(o)
+	}
+}
+
+func (t *tally) count(o Outcome) {
+	if o == "" {
+		t.handled++
+	} else {
+		t.others[o]++
+	}
+}

@@ -1,0 +1,91 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kgen/kgen/templates/engine/audit"
+)
+
+// Health is the part of a Report that every service has.
+type Health struct {
+	Service      string `json:"service"`
+	Profile      string `json:"profile"`
+	Topic        string `json:"topic"`
+	Group        string `json:"group,omitempty"`
+	State        State  `json:"state"`
+	Ready        bool   `json:"ready"`
+	BrokersUp    bool   `json:"brokers_up"`
+	BrokersError string `json:"brokers_error,omitempty"`
+	DataLosses   int64  `json:"data_losses"`
+	// Cluster is the last audit without the checks that passed, or nil before the first.
+	Cluster *audit.Report `json:"cluster"`
+}
+
+// Health asks a broker whether it is there.
+func (m *Monitor) Health(ctx context.Context) Health {
+	outage := Ask(ctx, m.ping)
+	h := Health{
+		Service: m.cfg.Client.Name, Profile: m.cfg.Profile, Topic: m.cfg.Topic, Group: m.cfg.Group,
+		State: m.currentState(), Ready: m.ready(func() error { return outage }) == nil,
+		BrokersUp: outage == nil, DataLosses: m.cfg.Client.Losses.Load(),
+	}
+	if outage != nil {
+		h.BrokersError = outage.Error()
+	}
+	if latest := m.watch.Latest(); latest != nil {
+		passed := func(f audit.Finding) bool { return f.Status == audit.OK }
+		h.Cluster = &audit.Report{Verdict: latest.Verdict, Findings: slices.DeleteFunc(slices.Clone(latest.Findings), passed)}
+	}
+	return h
+}
+
+// ready returns why the service should be given no work. It calls outage only
+// if that matters.
+func (m *Monitor) ready(outage func() error) error {
+	switch state := m.currentState(); {
+	case m.cfg.ReadyInOutage && m.report.Load() != nil && (state == Starting || state == Running):
+		return nil
+	case state != Running:
+		return errors.New(string(state))
+	}
+	return outage()
+}
+
+func (m *Monitor) ping(ctx context.Context) error {
+	answer := make(chan error, 1)
+	go func() { // a request that waits for a new connection does not heed ctx
+		request := kmsg.NewPtrMetadataRequest()
+		request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
+		_, err := request.RequestWith(ctx, m.client)
+		answer <- err
+	}()
+	var err error
+	select {
+	case err = <-answer:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		return fmt.Errorf("no broker answers: %w", err)
+	}
+	return nil
+}
+
+// Measure implements Report.
+func (h Health) Measure(m Meter) {
+	m.gauge("info", "Always 1, with the service's profile.", "profile")(1, h.Profile)
+	m.gauge("ready", "Whether /readyz succeeds.")(oneIf(h.Ready))
+	m.gauge("brokers_up", "Whether a broker answers.")(oneIf(h.BrokersUp))
+	m.counter("data_losses_total", "Times that records were found to be lost.")(float64(h.DataLosses))
+	findings := m.gauge("cluster_findings", "Findings of the last audit of the cluster.", "status")
+	if h.Cluster != nil {
+		for _, status := range []audit.Status{audit.Unsafe, audit.Unknown, audit.Warning} {
+			findings(float64(len(h.Cluster.With(status))), string(status))
+		}
+	}
+}
