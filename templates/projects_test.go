@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/tools/go/packages"
+
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/internal/brokertest"
 	"github.com/kgen/kgen/internal/doctor"
@@ -69,6 +71,29 @@ func TestProjects(t *testing.T) {
 			checkDemo(t, dir, spec)
 			checkAudit(t, dir, spec)
 		})
+	}
+}
+
+// This type-checks a service and all that it imports, as built for each system.
+// A real build would compile Go's library and every dependency three more times.
+func TestProjectsCrossCompileWithoutCgo(t *testing.T) {
+	t.Parallel()
+	// The disk spool and SQLite are the parts that differ by system.
+	dir, spec := generate(t, profiles.Answers{"semantics": "exactly-once", "dedupe": "sqlite", "spool": "disk"})
+	for _, target := range []string{"linux/amd64", "darwin/arm64", "windows/amd64"} {
+		system, arch, _ := strings.Cut(target, "/")
+		loaded, err := packages.Load(&packages.Config{
+			Context: t.Context(), Dir: dir, Mode: packages.LoadAllSyntax,
+			Env: append(command(t, dir, "go").Env, "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch),
+		}, "./cmd/"+spec.Name)
+		if err != nil || len(loaded) != 1 {
+			t.Fatalf("%s: loaded %d packages: %v", target, len(loaded), err)
+		}
+		for p := range packages.Postorder(loaded) {
+			for _, err := range p.Errors {
+				t.Errorf("%s: %v", target, err)
+			}
+		}
 	}
 }
 

@@ -196,8 +196,15 @@ func (s *selection) starter(spec profiles.Spec) {
 }
 
 func (s *selection) deployment() {
-	for _, name := range []string{"alerts.yaml", "alerts_test.yaml"} {
-		s.add("project/deploy/"+name+".tmpl", "deploy/"+name, Shared, Template)
+	for _, file := range []struct{ from, to string }{
+		{"alerts.yaml", "deploy/alerts.yaml"},
+		{"alerts_test.yaml", "deploy/alerts_test.yaml"},
+		{"compose.yaml", "compose.yaml"},
+		{"Dockerfile", "Dockerfile"},
+		{"dockerignore", ".dockerignore"},
+		{"workflow.yml", ".github/workflows/ci.yml"},
+	} {
+		s.add("project/deploy/"+file.from+".tmpl", file.to, Shared, Template)
 	}
 }
 
