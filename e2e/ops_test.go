@@ -125,6 +125,18 @@ func TestMetricsCountDuplicatesAndDeadLetters(t *testing.T) {
 	}
 }
 
+func TestMetricsCountAParkedVersionAgainInItsTurn(t *testing.T) {
+	t.Parallel()
+	forEach(t, []string{"postgres", "redis"}, func(t *testing.T, store string) {
+		r := lab.New(t, versionedIn(store), rig.InputTopic(1))
+		for _, version := range []int64{1, 3, 2, 2} {
+			r.Send(rig.Deposit{ID: fmt.Sprint("v", version), Account: "a1", Amount: 1, Version: version}.Record(0))
+		}
+		pagesOf(t, r, r.Start("a", anyPort)).await("/metrics", 200,
+			sample("records_total", "handled", "3"), sample("records_total", "parked", "1"), sample("records_total", "duplicate", "1"))
+	})
+}
+
 func TestServiceWithoutBrokersIsAliveAndShowsWhatWaits(t *testing.T) {
 	t.Parallel()
 	t.Run("consumer", func(t *testing.T) {

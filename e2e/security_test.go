@@ -145,6 +145,10 @@ func (s secured) refusesMistakes(t *testing.T) {
 			}
 		}
 	}
+	// A plaintext port only hangs up on TLS, so a service takes that for an outage.
+	if ran := runDoctor(t, s.encrypted(s.Open), s.source); ran.status != 2 || !strings.Contains(ran.stderr, "TLS") {
+		t.Errorf("doctor with needless TLS: %v", ran)
+	}
 }
 
 func (s secured) auditsWithFewRights(t *testing.T) {

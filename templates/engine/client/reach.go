@@ -25,7 +25,10 @@ const accessTimeout = 5 * time.Second
 // CheckAccess returns an error if the brokers refuse this configuration. If they
 // are away it returns nil, as a service must be able to start in an outage.
 func (c Config) CheckAccess(ctx context.Context) error {
-	_, err := c.try(ctx)
+	outage, err := c.try(ctx)
+	if outage != nil && ctx.Err() == nil {
+		c.Log.Warn("starting without the brokers of KAFKA_BROKERS", "error", outage)
+	}
 	return err
 }
 

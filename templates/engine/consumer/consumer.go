@@ -13,7 +13,6 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -55,9 +54,8 @@ type Consumer struct {
 	step Step
 	log  *slog.Logger
 
-	commitNow chan struct{}              // a window needs a commit
-	paceNow   chan struct{}              // a partition may need pausing, resuming or a timer
-	current   atomic.Pointer[kgo.Client] // the session's, or nil
+	commitNow chan struct{} // a window needs a commit
+	paceNow   chan struct{} // a partition may need pausing, resuming or a timer
 
 	mu       sync.Mutex
 	work     *sync.Cond // a task is ready, or stopped is set

@@ -64,9 +64,6 @@ func (c *Consumer) runSession(ctx context.Context, start Start) error {
 		return err
 	}
 
-	c.current.Store(member.Client())
-	defer c.current.Store(nil)
-
 	var loops sync.WaitGroup
 	draining, drained := context.WithCancel(alive)
 	loops.Go(func() { s.commitRegularly(draining) })

@@ -2,7 +2,6 @@ package consumer
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,14 +42,9 @@ type Unfinished struct {
 	Error     string  `json:"error,omitempty"`
 }
 
-// Status asks the brokers where the partitions end, since a paused one is not
-// fetched. If they have not said when ctx ends, it goes by what it last knew.
-func (c *Consumer) Status(ctx context.Context) Status {
-	var ends kadm.ListedOffsets
-	if cl := c.current.Load(); cl != nil && ctx.Err() == nil {
-		ends, _ = kadm.NewClient(cl).ListEndOffsets(ctx, c.cfg.Topic) // it returns the part that it got
-	}
-
+// Status takes where the partitions end, since a paused one is not fetched.
+// For any that ends lacks, it goes by what it last knew.
+func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	status := Status{Partitions: []PartitionStatus{}, Records: maps.Clone(c.tally.others), Retries: c.tally.retries, Timings: c.tally.timings}

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
 	"github.com/kgen/kgen/internal/brokertest"
 	"github.com/kgen/kgen/internal/consumertest"
 	"github.com/kgen/kgen/templates/engine/consumer"
@@ -33,7 +35,7 @@ func TestStatusNamesTheStuckRecordAndSeesTheLagOfItsPausedPartition(t *testing.T
 	brokertest.Go(t, c.Run)
 	var status consumer.Status
 	brokertest.Eventually(t, "a stuck record at the commit of a paused partition", func() bool {
-		status = c.Status(t.Context())
+		status = c.Status(nil)
 		return status.Oldest != nil && status.Oldest.Stuck && status.Partitions[0].Paused && status.Partitions[0].Committed == 5
 	})
 	got := *status.Oldest
@@ -41,13 +43,14 @@ func TestStatusNamesTheStuckRecordAndSeesTheLagOfItsPausedPartition(t *testing.T
 		t.Errorf("the oldest is %+v, want %+v", got, want)
 	}
 	b.Produce(topic, consumertest.Records(0, 50)...)
-	if lag := c.Status(t.Context()).Lag; lag != 145 {
-		t.Errorf("the lag is %d, want 145", lag)
+	ends, err := kadm.NewClient(b.Client()).ListEndOffsets(t.Context(), topic)
+	if told, later := c.Status(ends).Lag, c.Status(nil).Lag; err != nil || told != 145 || later != 145 {
+		t.Errorf("the lag is %d and then %d, want 145: %v", told, later, err)
 	}
 
 	close(release)
 	brokertest.Eventually(t, "no lag", func() bool {
-		status = c.Status(t.Context())
+		status = c.Status(nil)
 		return status.Lag == 0
 	})
 	want := map[consumer.Outcome]int64{consumer.Handled: 150, consumer.Ignored: 2, consumer.Skipped: 0}

@@ -58,7 +58,7 @@ type window struct {
 
 	began     int64    // the offset at which it was opened
 	next      int64    // the offset after the last record read
-	end       int64    // of the log, when a Status last asked
+	end       int64    // of the log, as Status was last told
 	admitted  position // after the last task
 	finished  position // every record before it is finished
 	committed position // confirmed by the broker

@@ -1,12 +1,22 @@
 package ops
 
 import (
+	"context"
 	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/kgen/kgen/templates/engine/consumer"
 )
+
+// Consumer returns the status of a consumer of the monitor's topic.
+func (m *Monitor) Consumer(ctx context.Context, c *consumer.Consumer) consumer.Status {
+	ends, _ := askKafka(ctx, func(ctx context.Context) (kadm.ListedOffsets, error) {
+		return kadm.NewClient(m.client).ListEndOffsets(ctx, m.cfg.Topic)
+	}) // Health reports an outage, and Status copes with one
+	return c.Status(ends)
+}
 
 // Consumer measures a consumer.
 func (m Meter) Consumer(s consumer.Status) {

@@ -28,7 +28,7 @@ type Health struct {
 
 // Health asks a broker whether it is there.
 func (m *Monitor) Health(ctx context.Context) Health {
-	outage := Ask(ctx, m.ping)
+	outage := m.ping(ctx)
 	h := Health{
 		Service: m.cfg.Client.Name, Profile: m.cfg.Profile, Topic: m.cfg.Topic, Group: m.cfg.Group,
 		State: m.currentState(), Ready: m.ready(func() error { return outage }) == nil,
@@ -57,19 +57,11 @@ func (m *Monitor) ready(outage func() error) error {
 }
 
 func (m *Monitor) ping(ctx context.Context) error {
-	answer := make(chan error, 1)
-	go func() { // a request that waits for a new connection does not heed ctx
+	_, err := askKafka(ctx, func(ctx context.Context) (*kmsg.MetadataResponse, error) {
 		request := kmsg.NewPtrMetadataRequest()
 		request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
-		_, err := request.RequestWith(ctx, m.client)
-		answer <- err
-	}()
-	var err error
-	select {
-	case err = <-answer:
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
+		return request.RequestWith(ctx, m.client)
+	})
 	if err != nil {
 		return fmt.Errorf("no broker answers: %w", err)
 	}

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -52,7 +51,7 @@ const (
 type Monitor struct {
 	cfg     Config
 	watch   *audit.Watch
-	client  *kgo.Client
+	client  *kgo.Client // its own: a request that is given up on breaks its connection
 	handler http.Handler
 	server  *http.Server // nil without an Addr
 	report  atomic.Pointer[func(context.Context) Report]
@@ -127,16 +126,4 @@ func (m *Monitor) Close(context.Context) error {
 		return nil
 	}
 	return m.server.Close()
-}
-
-// askTimeout keeps a report within Prometheus's usual ten seconds, even if every
-// server that it asks is silent.
-const askTimeout = 2 * time.Second
-
-// Ask gets one part of a report, within a time of its own: the brokers' outage
-// must not hide the state of a store.
-func Ask[T any](ctx context.Context, part func(context.Context) T) T {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	return part(ctx)
 }

@@ -166,7 +166,7 @@ func TestOutputTooLargeForItsTopicHoldsOnlyItsPartition(t *testing.T) {
 		t.Errorf("the commit passed the refused output: %d", at)
 	}
 	brokertest.Eventually(t, "the status to name the record", func() bool {
-		u := c.Status(t.Context()).Oldest
+		u := c.Status(nil).Oldest
 		return u != nil && u.Stuck && u.Partition == 0 && u.Offset == 7 && strings.Contains(u.Error, "MESSAGE_TOO_LARGE")
 	})
 }
