@@ -3,6 +3,7 @@
 package templates_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -13,8 +14,13 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/tools/go/packages"
+
 	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/internal/brokertest"
+	"github.com/kgen/kgen/internal/doctor"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/templates/engine/audit"
 )
 
 // projects has every profile and, between them, every branch of the templates.
@@ -51,11 +57,7 @@ func TestProjects(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(projects)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			dir := t.TempDir()
-			spec, err := generator.Generate(t.Context(), dir, profiles.Answers{"module": "example.com/orders"}.With(projects[name]))
-			if err != nil {
-				t.Fatal(err)
-			}
+			dir, spec := generate(t, projects[name])
 			run(t, dir, "go", "mod", "tidy", "-diff")
 			run(t, dir, "make", "build")
 			run(t, dir, filepath.Join(dir, "bin", spec.Name), "help")
@@ -67,7 +69,85 @@ func TestProjects(t *testing.T) {
 				t.Errorf("the project's own tests did not run:\n%s", out)
 			}
 			checkDemo(t, dir, spec)
+			checkAudit(t, dir, spec)
 		})
+	}
+}
+
+// This type-checks a service and all that it imports, as built for each system.
+// A real build would compile Go's library and every dependency three more times.
+func TestProjectsCrossCompileWithoutCgo(t *testing.T) {
+	t.Parallel()
+	// The disk spool and SQLite are the parts that differ by system.
+	dir, spec := generate(t, profiles.Answers{"semantics": "exactly-once", "dedupe": "sqlite", "spool": "disk"})
+	for _, target := range []string{"linux/amd64", "darwin/arm64", "windows/amd64"} {
+		system, arch, _ := strings.Cut(target, "/")
+		loaded, err := packages.Load(&packages.Config{
+			Context: t.Context(), Dir: dir, Mode: packages.LoadAllSyntax,
+			Env: append(command(t, dir, "go").Env, "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch),
+		}, "./cmd/"+spec.Name)
+		if err != nil || len(loaded) != 1 {
+			t.Fatalf("%s: loaded %d packages: %v", target, len(loaded), err)
+		}
+		for p := range packages.Postorder(loaded) {
+			for _, err := range p.Errors {
+				t.Errorf("%s: %v", target, err)
+			}
+		}
+	}
+}
+
+func TestSecurityExamplesCompile(t *testing.T) {
+	t.Parallel()
+	manual, err := os.ReadFile("../docs/security.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	examples := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(manual, -1)
+	if len(examples) != 2 {
+		t.Fatalf("found %d examples, want those of MSK IAM and OAuth", len(examples))
+	}
+	dir, _ := generate(t, projects["at-least-once"])
+	for i, example := range examples {
+		if err := os.WriteFile(filepath.Join(dir, "internal", "app", fmt.Sprintf("example%d.go", i)), example[1], 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	run(t, dir, "go", "vet", "./internal/app")
+}
+
+func generate(t *testing.T, answers profiles.Answers) (string, profiles.Spec) {
+	t.Helper()
+	dir := t.TempDir()
+	spec, err := generator.Generate(t.Context(), dir, profiles.Answers{"module": "example.com/orders"}.With(answers))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir, spec
+}
+
+// checkAudit requires topics check to find what kgen doctor does, before the
+// topics exist and after, and to pass those that topics apply makes.
+func checkAudit(t *testing.T, dir string, spec profiles.Spec) {
+	brokers := brokertest.Start(t).ListenAddrs()
+	service := func(args ...string) ([]byte, error) {
+		cmd := command(t, dir, filepath.Join(dir, "bin", spec.Name), args...)
+		cmd.Env = []string{spec.Var("KAFKA_BROKERS") + "=" + strings.Join(brokers, ",")}
+		return cmd.Output()
+	}
+	for _, unsafe := range []bool{true, false} {
+		want, err := doctor.Examine(t.Context(), &doctor.Patient{Spec: spec, Generated: true, Deployment: doctor.Deployment{Brokers: brokers}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got audit.Report
+		out, err := service("topics", "check", "--json")
+		if json.Unmarshal(out, &got) != nil || !slices.Equal(got.Findings, want.Findings) || (err != nil) != unsafe {
+			t.Errorf("topics check, which should fail: %t, gave %v\n%s\nkgen doctor gave\n%s", unsafe, err, got.Text(), want.Text())
+		}
+		if _, err := service("topics", "apply"); err != nil {
+			t.Fatal("topics apply:", err)
+		}
 	}
 }
 

@@ -21,6 +21,7 @@ func Select(spec profiles.Spec) ([]Source, error) {
 	s.stores(spec)
 	s.wiring(spec)
 	s.starter(spec)
+	s.deployment()
 	s.module(spec)
 	return s.sources, s.err
 }
@@ -31,6 +32,25 @@ func (s *selection) engine(spec profiles.Spec) {
 
 	s.enginePackage("client", only{"recreated.go": spec.Produces() || sendsOutputs || spec.DeadLetters() && !spec.Transactional()})
 	s.enginePackage("env", nil)
+	s.enginePackage("audit", only{
+		"order.go":        spec.Ordering != "none",
+		"compaction.go":   !atMostOnce,
+		"writes.go":       spec.Produces() || spec.Processes(),
+		"delay.go":        spec.Delay > 0,
+		"ids.go":          spec.HasStore() && !spec.Versioned(),
+		"group.go":        spec.Consumes(),
+		"deadletters.go":  spec.DeadLetters(),
+		"transactions.go": spec.Transactional() || spec.Batches(),
+		"retention.go":    spec.Consumes() || spec.Delay > 0,
+		"cleanup.go":      spec.Consumes() || !atMostOnce || spec.Delay > 0,
+		"coordinator.go":  spec.Consumes() || spec.Batches(),
+	})
+	s.enginePackage("ops", only{
+		"consumer.go": spec.Consumes(),
+		"sends.go":    spec.Produces() || sendsOutputs,
+		"spool.go":    spec.HasSpool(),
+		"outbox.go":   spec.HasOutbox(),
+	})
 	s.enginePackage("event", only{
 		"output.go":      spec.Processes(),
 		"listed.go":      spec.DeadLetters() || spec.HasSpool(),
@@ -172,6 +192,19 @@ func (s *selection) starter(spec profiles.Spec) {
 	}
 	for _, name := range []string{"README.md", "Makefile", ".gitignore", ".gitattributes", ".golangci.yml"} {
 		s.add("project/root/"+strings.TrimPrefix(name, ".")+".tmpl", name, Shared, Template)
+	}
+}
+
+func (s *selection) deployment() {
+	for _, file := range []struct{ from, to string }{
+		{"alerts.yaml", "deploy/alerts.yaml"},
+		{"alerts_test.yaml", "deploy/alerts_test.yaml"},
+		{"compose.yaml", "compose.yaml"},
+		{"Dockerfile", "Dockerfile"},
+		{"dockerignore", ".dockerignore"},
+		{"workflow.yml", ".github/workflows/ci.yml"},
+	} {
+		s.add("project/deploy/"+file.from+".tmpl", file.to, Shared, Template)
 	}
 }
 

@@ -59,6 +59,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(newCommand())
 	root.AddCommand(regenCommand(), schemaCommand())
 	root.AddCommand(explainCommand())
+	root.AddCommand(doctorCommand())
 	root.AddCommand(profilesCommand())
 	return root
 }

@@ -5,12 +5,17 @@ package client
 import (
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"regexp"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/plugin/kslog"
+
+	"github.com/kgen/kgen/templates/engine/env"
 )
 
 // Config says how to reach a cluster.
@@ -18,9 +23,13 @@ type Config struct {
 	Brokers []string
 	Name    string // the client id that brokers log
 	Log     *slog.Logger
+	// Security is what the function of that name returned.
+	Security []kgo.Opt
 	// Options returns the team's own options. It is called for each client.
 	Options func() []kgo.Opt
 	Writes  Writes
+	// Losses, if set, counts the calls of ReportLoss.
+	Losses *atomic.Int64
 }
 
 // Writes says how records are written. The zero value is the safest: every
@@ -51,6 +60,7 @@ func (c Config) New(required ...kgo.Opt) (*kgo.Client, error) {
 		kgo.MetadataMaxAge(10 * time.Second), // how soon a new partition is noticed
 		kgo.RetryBackoffFn(func(int) time.Duration { return failover }),
 	}
+	opts = append(opts, c.Security...)
 	if c.Options != nil {
 		opts = append(opts, c.Options()...)
 	}
@@ -69,6 +79,28 @@ func (c Config) New(required ...kgo.Opt) (*kgo.Client, error) {
 	}
 	return cl, nil
 }
+
+// ReportLoss logs and counts a loss of records.
+func (c Config) ReportLoss(message string, attrs ...any) {
+	if c.Losses != nil {
+		c.Losses.Add(1)
+	}
+	c.Log.Error(message, attrs...)
+}
+
+// Silent is for a client whose errors say all that it would log.
+func Silent() kgo.Opt { return kgo.WithLogger(kgo.BasicLogger(io.Discard, kgo.LogLevelNone, nil)) }
+
+// ParseBrokers reads addresses separated by commas. The port may be left out.
+func ParseBrokers(s string) ([]string, error) {
+	brokers, err := env.List(s)
+	if err != nil || slices.ContainsFunc(brokers, func(b string) bool { return !address.MatchString(b) }) {
+		return nil, errors.New("want HOST:PORT of one or more brokers, separated by commas, with no scheme or user")
+	}
+	return brokers, nil
+}
+
+var address = regexp.MustCompile(`^([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?$`)
 
 // quietLogger leaves out the client's info lines, which narrate every
 // request of a rebalance, unless the service logs at level debug.

@@ -14,25 +14,45 @@ import (
 
 // Reader overwrites defaults with the variables that are set and not blank.
 type Reader struct {
+	// Prefix comes before the name of every variable.
+	Prefix string
+
 	errs []error
 }
 
 // Err returns the problems found so far, one to a line.
 func (r *Reader) Err() error { return errors.Join(r.errs...) }
 
+// Reject notes a problem with a variable, unless it is nil.
+func (r *Reader) Reject(name string, problem error) {
+	if problem != nil {
+		r.errs = append(r.errs, fmt.Errorf("%s%s: %w", r.Prefix, name, problem))
+	}
+}
+
+// Require notes a setting that has no value, and what is wanted.
+func (r *Reader) Require(name string, has bool, want string) {
+	if !has {
+		r.Reject(name, errors.New("required: want "+want))
+	}
+}
+
 // Var reads a variable with parse, whose error says what was expected. The
-// error repeats the value, so parse must accept anything that is secret.
+// error repeats the value, unless that looks like a URL with a password.
 func Var[T any](r *Reader, into *T, name string, parse func(string) (T, error)) {
-	text := strings.TrimSpace(os.Getenv(name))
+	text := strings.TrimSpace(os.Getenv(r.Prefix + name))
 	if text == "" {
 		return
 	}
 	value, err := parse(text)
-	if err != nil {
-		r.errs = append(r.errs, fmt.Errorf("%s=%q: %w", name, text, err))
-		return
+	switch {
+	case err == nil:
+		*into = value
+	case strings.Contains(text, "@"):
+		r.Reject(name, err)
+	default:
+		r.Reject(fmt.Sprintf("%s=%q", name, text), err)
 	}
-	*into = value
 }
 
 // Text accepts any value.
@@ -50,6 +70,15 @@ func List(s string) ([]string, error) {
 		return nil, errors.New("want values separated by commas")
 	}
 	return items, nil
+}
+
+// Bool accepts true or false.
+func Bool(s string) (bool, error) {
+	b, err := strconv.ParseBool(s)
+	if err != nil {
+		return false, errors.New("want true or false")
+	}
+	return b, nil
 }
 
 // Int accepts a whole number from low to high.
