@@ -34,6 +34,7 @@ lint:
 
 golden:
 	go test ./generator -run TestGolden -update
+	go test ./cmd/kgen -run TestReference -update
 
 pins:
 	go run ./templates/pin

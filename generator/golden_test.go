@@ -59,10 +59,11 @@ var goldenStores = map[string][]string{
 }
 
 // goldenCases has each profile, once for each of its goldenStores, and the
-// producers that no profile's example renders.
+// producers and the layout that no profile's example renders.
 func goldenCases() map[string]profiles.Answers {
 	cases := map[string]profiles.Answers{
 		"at-least-once-spool":         {"profile": "at-least-once", "role": "producer", "spool": "disk"},
+		"outbox-package":              {"profile": "outbox", "outbox": "postgres", "layout": "package", "env-prefix": "ORDERS"},
 		"exactly-once-kafka-producer": {"profile": "exactly-once-kafka", "role": "producer"},
 	}
 	for _, p := range profiles.Builtin().Profiles() {

@@ -5,6 +5,7 @@ package generator
 import (
 	"bytes"
 	"fmt"
+	"go/format"
 	"io/fs"
 	"path"
 	"slices"
@@ -107,8 +108,16 @@ func render(spec profiles.Spec, origin profiles.AnswersFile, sources []templates
 }
 
 func renderSource(spec profiles.Spec, source templates.Source) (content []byte, err error) {
-	content = source.Text
 	ext := path.Ext(source.Path)
+	if spec.EnvPrefix != "" && source.Kind != templates.Verbatim {
+		source.Text = []byte(spec.PrefixVariables(string(source.Text)))
+		if source.Kind == templates.Engine && ext == ".go" { // longer names move the comments after them
+			if source.Text, err = format.Source(source.Text); err != nil {
+				return nil, err
+			}
+		}
+	}
+	content = source.Text
 	switch {
 	case source.Kind == templates.Template:
 		if content, err = execute(spec, source); err == nil && ext == ".go" {

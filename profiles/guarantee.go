@@ -84,7 +84,7 @@ func sentences(lines []line, s *Spec) (all, brief []string) {
 		if !l.When.holds(s) {
 			continue
 		}
-		text := strings.TrimSpace(l.Text)
+		text := s.PrefixVariables(strings.TrimSpace(l.Text))
 		if strings.Contains(text, "${") {
 			text = placeholder.ReplaceAllStringFunc(text, s.valueOf)
 		}

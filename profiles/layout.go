@@ -52,6 +52,25 @@ func (s Spec) EngineImport() string { return s.Module + "/internal/kafka" }
 // Var returns the name under which the service reads an environment variable.
 func (s Spec) Var(name string) string { return s.EnvPrefix + name }
 
+// variablePattern matches a service's variable, with any quotes around it.
+var variablePattern = regexp.MustCompile(`"?\b(KAFKA_[A-Z_]*|DATABASE_(URL|CONNECTIONS)|REDIS_URL|SPOOL_DIR|HTTP_ADDR|SHUTDOWN_TIMEOUT|LOG_LEVEL|WORKERS)\b"?`)
+
+// PrefixVariables renames the variables that kgen's own text speaks of, so that
+// a cure names the one that is really read. A Go string that is only a name is
+// left alone: the service adds the prefix to those when it reads them.
+func (s Spec) PrefixVariables(text string) string {
+	if s.EnvPrefix == "" {
+		return text
+	}
+	return variablePattern.ReplaceAllStringFunc(text, func(match string) string {
+		name, opens := strings.CutPrefix(match, `"`)
+		if opens && strings.HasSuffix(name, `"`) {
+			return match
+		}
+		return strings.TrimSuffix(match, name) + s.Var(name)
+	})
+}
+
 func parseEnvPrefix(value string) (string, error) {
 	if strings.EqualFold(value, noEnvPrefix) {
 		return noEnvPrefix, nil

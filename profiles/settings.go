@@ -16,6 +16,18 @@ const (
 	sourceSet     = "set"
 )
 
+// SettingInfo describes a setting, for the manual. Its bounds are empty where
+// its values are not a range, and Only where it applies to every service.
+type SettingInfo struct{ Key, Default, Min, Max, AtLeast, AtMostHalf, Only, Reason string }
+
+// SettingInfos describes every setting.
+func SettingInfos() (all []SettingInfo) {
+	for _, d := range Builtin().defaults.Settings {
+		all = append(all, SettingInfo{d.Key, d.Value, d.Min, d.Max, d.AtLeast, d.AtMostHalf, d.Only, d.Reason})
+	}
+	return all
+}
+
 // defaults is the content of defaults.yaml.
 type defaults struct {
 	Version  int          `yaml:"version"`

@@ -20,8 +20,15 @@ func Select(spec profiles.Spec) ([]Source, error) {
 	s.engine(spec)
 	s.stores(spec)
 	s.wiring(spec)
-	s.starter(spec)
-	s.deployment()
+	s.alerts()
+	if spec.IsPackage() {
+		s.readme("project/package/README.md.tmpl")
+	} else {
+		s.commands(spec)
+		s.starter(spec)
+		s.deployment()
+		s.readme("project/root/README.md.tmpl")
+	}
 	s.module(spec)
 	return s.sources, s.err
 }
@@ -58,7 +65,6 @@ func (s *selection) engine(spec profiles.Spec) {
 		"field.go":       spec.IDKind() == "field",
 		"stampheader.go": spec.Produces() && spec.IDKind() == "header" && spec.IDName() != "id",
 	})
-	s.enginePackage("cli", only{"produce.go": spec.Produces(), "scan.go": spec.Produces(), "batches.go": spec.Batches()})
 	s.enginePackage("topics", only{"await.go": spec.Consumes() || spec.HasOutbox()})
 	if spec.Produces() || sendsOutputs {
 		s.enginePackage("producer", only{
@@ -95,11 +101,6 @@ func (s *selection) engine(spec profiles.Spec) {
 	if spec.Transactional() {
 		s.enginePackage("transaction", nil)
 	}
-	s.folder("engine/rig", "cmd/demo/rig", Engine, only{
-		"child.go": spec.Consumes(),
-		"read.go":  spec.Processes() && !spec.Atomic() || !spec.Consumes(),
-		"redis.go": spec.HasRedis() || spec.UsesRedis() && !spec.Consumes(),
-	})
 }
 
 func (s *selection) stores(spec profiles.Spec) {
@@ -157,8 +158,16 @@ func (s *selection) stores(spec profiles.Spec) {
 	}
 }
 
+// WiringDir is the folder of the package that has New and ConfigFromEnv.
+func WiringDir(spec profiles.Spec) string {
+	if spec.IsPackage() {
+		return "."
+	}
+	return EngineDir
+}
+
 func (s *selection) wiring(spec profiles.Spec) {
-	s.folder("project/kafka", EngineDir, Template, only{
+	s.folder("project/kafka", WiringDir(spec), Template, only{
 		"producer.go":    spec.Produces() || spec.Processes() && !spec.Transactional(),
 		"consumer.go":    spec.Consumes(),
 		"handler.go":     spec.Consumes(),
@@ -167,6 +176,15 @@ func (s *selection) wiring(spec profiles.Spec) {
 		"database.go":    spec.HasSQL(),
 		"outbox.go":      spec.HasOutbox(),
 		"spool.go":       spec.HasSpool(),
+	})
+}
+
+func (s *selection) commands(spec profiles.Spec) {
+	s.enginePackage("cli", only{"produce.go": spec.Produces(), "scan.go": spec.Produces(), "batches.go": spec.Batches()})
+	s.folder("engine/rig", "cmd/demo/rig", Engine, only{
+		"child.go": spec.Consumes(),
+		"read.go":  spec.Processes() && !spec.Atomic() || !spec.Consumes(),
+		"redis.go": spec.HasRedis() || spec.UsesRedis() && !spec.Consumes(),
 	})
 	s.folder("project/service", "cmd/"+spec.Name, Template, only{"dlq.go": spec.DeadLetters()})
 	s.folder("project/demo", "cmd/demo", Template, only{
@@ -190,15 +208,23 @@ func (s *selection) starter(spec profiles.Spec) {
 	for i := range app {
 		app[i].Owner = Team
 	}
-	for _, name := range []string{"README.md", "Makefile", ".gitignore", ".gitattributes", ".golangci.yml"} {
+	for _, name := range []string{"Makefile", ".gitignore", ".gitattributes", ".golangci.yml"} {
 		s.add("project/root/"+strings.TrimPrefix(name, ".")+".tmpl", name, Shared, Template)
+	}
+}
+
+func (s *selection) readme(from string) {
+	s.sources = append(s.sources, Source{"README.md", Shared, Template, append(s.read("project/root/readmeparts.tmpl"), s.read(from)...)})
+}
+
+func (s *selection) alerts() {
+	for _, name := range []string{"alerts.yaml", "alerts_test.yaml"} {
+		s.add("project/deploy/"+name+".tmpl", "deploy/"+name, Shared, Template)
 	}
 }
 
 func (s *selection) deployment() {
 	for _, file := range []struct{ from, to string }{
-		{"alerts.yaml", "deploy/alerts.yaml"},
-		{"alerts_test.yaml", "deploy/alerts_test.yaml"},
 		{"compose.yaml", "compose.yaml"},
 		{"Dockerfile", "Dockerfile"},
 		{"dockerignore", ".dockerignore"},

@@ -44,11 +44,11 @@ The exit status is 1 if the cluster is unsafe, and 2 if it cannot be reached.`,
 		cmd.Flags().Lookup(q.Key).Hidden = !slices.Contains(deploymentAnswers, q.Key) && !slices.Contains(auditedAnswers, q.Key)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		_, answers, err := flags.read()
+		file, answers, err := flags.read()
 		if err != nil {
 			return err
 		}
-		patient, err := patientOf(args, answers)
+		patient, err := patientOf(flags, file, args, answers)
 		if err != nil {
 			return err
 		}
@@ -66,16 +66,22 @@ The exit status is 1 if the cluster is unsafe, and 2 if it cannot be reached.`,
 	return cmd
 }
 
-func patientOf(args []string, answers profiles.Answers) (p doctor.Patient, err error) {
+func patientOf(flags *answerFlags, file profiles.AnswersFile, args []string, answers profiles.Answers) (p doctor.Patient, err error) {
 	p.Topic, p.OutputTopic, p.Group = answers["topic"], answers["output-topic"], answers["group"]
 	if len(args) == 0 && (answers[profiles.KeySemantics] != "" || answers[profiles.KeyProfile] != "") {
-		p.Spec, err = profiles.Builtin().Preview(answers)
+		team, err := flags.team(file)
+		if err == nil {
+			p.Spec, err = team.Preview(answers)
+		}
 		return p, err
 	}
 	for _, key := range slices.Sorted(maps.Keys(answers)) {
 		if !slices.Contains(deploymentAnswers, key) {
 			return p, fmt.Errorf("a project is audited by its own answers, so %s cannot be given: leave it out, or give --semantics and no folder", key)
 		}
+	}
+	if flags.cmd.Flags().Changed(profilesFlag) {
+		return p, fmt.Errorf("a project is audited by the profiles that it records: leave out --profiles, and if they have moved set %s", generator.ProfilesVar)
 	}
 	p.Generated = true
 	if p.Spec, err = generator.Load(dirOr(args, ".")); err != nil && len(args) == 0 {

@@ -15,8 +15,6 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
-
-	"github.com/kgen/kgen/profiles"
 )
 
 // patience ends a test whose process hangs.
@@ -203,25 +201,6 @@ func TestKillWhileWritingLeavesAllOrNothing(t *testing.T) {
 		if snapshot(dir) != snapshot(whole) {
 			entries, _ := os.ReadDir(dir)
 			t.Fatalf("the next run left %v, want only the whole project", entries)
-		}
-	}
-}
-
-func TestManualCoversEveryAnswerAndSetting(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/cli.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	names := profiles.SettingKeys()
-	for _, q := range profiles.Questions() {
-		names = append(append(names, "--"+q.Key), q.Values()...)
-	}
-	for _, p := range profiles.Builtin().Profiles() {
-		names = append(names, p.Name)
-	}
-	for _, name := range names {
-		if !bytes.Contains(manual, []byte("`"+name+"`")) {
-			t.Errorf("docs/cli.md does not mention %s", name)
 		}
 	}
 }

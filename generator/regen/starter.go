@@ -102,7 +102,7 @@ func (p *planner) changedAPI() (names []string) {
 			old = append(old, parseGo(step.Path, step.Before))
 		}
 	}
-	now := p.rendered(".").declarations()
+	now := p.rendered(templates.WiringDir(p.Spec)).declarations()
 	for name, was := range old.declarations() {
 		if _, method, _ := strings.Cut(name, "."); ast.IsExported(name) && (method == "" || ast.IsExported(method)) && form(now[name].node) != form(was.node) {
 			names = append(names, name)

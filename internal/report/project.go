@@ -113,7 +113,7 @@ func (p Project) describeWritten(out *strings.Builder) {
 			written++
 		}
 		if f.Action == generator.Extend {
-			fmt.Fprintf(&extended, "Added to %s, and kept what it held.\n", f.Path)
+			fmt.Fprintf(&extended, "Added to %s, and kept what it held.\n", filepath.Join(p.Dir, f.Path))
 		}
 	}
 	if written == 0 {

@@ -52,8 +52,10 @@ func (db *DB) Migrate(ctx context.Context, migrations fs.FS, own func(context.Co
 			return nil, fmt.Errorf("applying %s: %w", name, err)
 		}
 	}
-	if err := own(ctx, tx); err != nil {
-		return nil, fmt.Errorf("migrating the service's own tables: %w", err)
+	if own != nil {
+		if err := own(ctx, tx); err != nil {
+			return nil, fmt.Errorf("migrating the service's own tables: %w", err)
+		}
 	}
 	return names, tx.Commit()
 }

@@ -55,7 +55,9 @@ func Apply(ctx context.Context, cfg client.Config, report func(topic string, cre
 		if err != nil {
 			return fmt.Errorf("creating %s on %v: %w", t.Name, cfg.Brokers, err)
 		}
-		report(t.Name, created)
+		if report != nil {
+			report(t.Name, created)
+		}
 	}
 	return nil
 }

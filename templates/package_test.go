@@ -1,0 +1,62 @@
+//go:build projects
+
+package templates_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/generator/regen"
+	"github.com/kgen/kgen/profiles"
+)
+
+// Packages of several kinds share a module, with the lines that their READMEs
+// give to wire them in.
+func TestPackages(t *testing.T) {
+	t.Parallel()
+	host := t.TempDir()
+	write := func(name, text string) {
+		if err := os.WriteFile(filepath.Join(host, name), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	config, err := os.ReadFile("../.golangci.yml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	write(".golangci.yml", string(config))
+	write("go.mod", "module example.com/shop\n\ngo 1.22\n")
+	var dirs []string
+	for name, answers := range map[string]profiles.Answers{
+		"order-events": {"semantics": "exactly-once", "role": "producer", "partitioner": "custom", "env-prefix": "ORDERS"},
+		"ledger":       {"profile": "versioned", "dedupe": "postgres", "role": "processor", "env-prefix": "LEDGER"},
+		"type":         {"semantics": "at-least-once", "spool": "disk"},
+	} {
+		dir := filepath.Join(host, "internal", name)
+		spec, err := generator.Generate(t.Context(), dir, answers.With(profiles.Answers{"layout": "package"}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		readme, err := os.ReadFile(filepath.Join(dir, "README.md"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, wiring, _ := strings.Cut(string(readme), "```go\n// ")
+		wiring, _, _ = strings.Cut(wiring, "```")
+		write(name+".go", fmt.Sprintf("package shop\nimport (\"context\"; \"errors\"; \"strconv\")\n%s\nvar _ = strconv.Itoa\n",
+			strings.Replace(wiring, "runKafka", "Run"+spec.Package(), 1)))
+		dirs = append(dirs, dir)
+	}
+	run(t, host, "go", "vet", "./...")
+	run(t, host, "golangci-lint", "run", "--allow-parallel-runners", "./internal/...")
+	run(t, host, "go", "mod", "tidy")
+	for _, r := range regen.RunAll(t.Context(), dirs, regen.Options{Finder: generator.NewFinder(""), DryRun: true}) {
+		if r.Status != regen.Current {
+			t.Errorf("after go mod tidy, %s is %s: %v", r.Dir, r.Status, r.Err)
+		}
+	}
+}
