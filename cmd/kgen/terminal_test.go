@@ -36,7 +36,11 @@ type terminal struct {
 }
 
 func startTerminal(t *testing.T, args ...string) *terminal {
-	cmd := command(t, t.TempDir(), "kgen", args...)
+	return startTerminalIn(t, t.TempDir(), args...)
+}
+
+func startTerminalIn(t *testing.T, dir string, args ...string) *terminal {
+	cmd := command(t, dir, "kgen", args...)
 	cmd.Env = append(os.Environ(), "TERM=xterm")
 	master, slave, err := pty.Open()
 	if err != nil {

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -181,4 +183,24 @@ func TestWizardStaysAway(t *testing.T) {
 			tty.neverSaid("Answer a few questions")
 		})
 	}
+}
+
+func TestWizardOffersAPackageAndTheTeamsProfiles(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module example.com/shop\n"), 0o666))
+	must(t, os.CopyFS(filepath.Join(dir, "team"), os.DirFS(filepath.Join(platformDocs, "profiles"))))
+	tty := startTerminalIn(t, dir, "new", "--profiles", "team", "--role", "consumer", "--ordering", "key", "--topic", "t")
+	tty.answer("inside a Go module", enter)
+	tty.answer("Folder of the package", "."+enter)
+	tty.expect("a folder of its own")
+	tty.answer("Folder of the package", "internal/books"+enter)
+	tty.answer("Money movements", enter)
+	tty.answer("Prefix of its", "books"+enter)
+	tty.answer("advanced options", enter)
+	tty.answer("Write the project to internal/books?", enter)
+	tty.expect("books.ConfigFromEnv")
+	tty.expect("kgen new internal/books --profiles team --layout package")
+	tty.expectExit(0)
+	tty.neverSaid("Go module path", "What may a crash do")
+	succeed(t, command(t, dir, "kgen", "regen", "--check", "internal/books"))
 }
