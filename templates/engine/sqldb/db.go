@@ -53,6 +53,8 @@ type Dialect struct {
 	// running statements. Nothing may commit until the function that it returns
 	// is called, whose error says whether tx is still whole.
 	lend func(ctx context.Context, conn *sql.Conn, tx *sql.Tx) (takeBack func() error, err error)
+	// pipeline, if set, runs statements in conn's transaction with one round trip.
+	pipeline func(ctx context.Context, conn *sql.Conn, statements []statement) error
 
 	lockSchema, unlockSchema string
 	hasSchema                string // a query for whether the table kgen_schema exists

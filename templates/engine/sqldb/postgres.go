@@ -1,6 +1,8 @@
 package sqldb
 
 import (
+	"context"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
@@ -25,6 +27,7 @@ var Postgres = &Dialect{
 	guard: func(idle time.Duration) []string {
 		return []string{fmt.Sprintf(`SET idle_in_transaction_session_timeout = %d`, idle.Milliseconds())}
 	},
+	pipeline:   postgresPipeline,
 	lockSchema: `SELECT pg_advisory_xact_lock(hashtext('kgen_schema'))`,
 	hasSchema:  `SELECT count(*) > 0 FROM pg_tables WHERE tablename = 'kgen_schema' AND schemaname = ANY (current_schemas(false))`,
 	transient:  postgresTransient,
@@ -53,6 +56,25 @@ func postgresConnector(url string, _ time.Duration) (driver.Connector, error) {
 		cfg.ConnectTimeout = 10 * time.Second
 	}
 	return stdlib.GetConnector(*cfg), nil
+}
+
+func postgresPipeline(ctx context.Context, conn *sql.Conn, statements []statement) error {
+	var batch pgx.Batch
+	for _, s := range statements {
+		batch.Queue(s.query, s.args...)
+	}
+	return conn.Raw(func(driverConn any) error {
+		c := driverConn.(*stdlib.Conn).Conn()
+		// This goes around database/sql, which may have rolled back. Outside the
+		// transaction, the statements would commit by themselves, without their ids.
+		if c.PgConn().TxStatus() != 'T' {
+			return ErrRolledBack
+		}
+		if err := c.SendBatch(ctx, &batch).Close(); err != nil {
+			return fmt.Errorf("running the queued statements: %w", err)
+		}
+		return nil
+	})
 }
 
 func hasSQLState(prefixes ...string) func(error) bool {

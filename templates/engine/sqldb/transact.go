@@ -45,7 +45,14 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 		_ = conn.Close()
 	})()
 
-	if err = work(ctx, tx); err == nil {
+	lent := Tx(tx)
+	if db.pipeline != nil {
+		lent = &queuingTx{tx: tx, send: func(ctx context.Context, held []statement) error { return db.pipeline(ctx, conn, held) }}
+	}
+	if err = work(ctx, lent); err == nil {
+		err = Flush(ctx, lent)
+	}
+	if err == nil {
 		if err = takeBack(); err == nil {
 			if err = tx.Commit(); err != nil && ctx.Err() != nil {
 				return fmt.Errorf("%w: the commit got no answer: %w", ErrUnavailable, err)

@@ -71,10 +71,11 @@ func (s *sharing) run(c *call) error {
 			return err
 		}
 	}
-	return s.transact(c.ctx, []*call{c}, func(c *call, tx sqldb.Tx) error { return c.effect(c.ctx, tx) })
+	return s.transact(c.ctx, []*call{c}, func(c *call, tx sqldb.Tx) error { return c.effect(c.ctx, tx) }, sqldb.Flush)
 }
 
-func (s *sharing) transact(ctx context.Context, calls []*call, run func(*call, sqldb.Tx) error) error {
+// transact calls run for each call that is new, and then flush.
+func (s *sharing) transact(ctx context.Context, calls []*call, run func(*call, sqldb.Tx) error, flush Effect) error {
 	err := s.DB.Transact(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		isNew, err := s.gate(ctx, tx, calls)
 		if err != nil {
@@ -94,7 +95,7 @@ func (s *sharing) transact(ctx context.Context, calls []*call, run func(*call, s
 				return err
 			}
 		}
-		return nil
+		return flush(ctx, tx)
 	})
 	if errors.Is(err, sqldb.ErrRolledBack) {
 		s.Log.Error("a handler ignored the end of its transaction, or ended it: if by a commit, part of its effect is missing", "error", err)
@@ -179,6 +180,10 @@ func (s *sharing) runShared(calls []*call) {
 			return errRunAlone
 		}
 		return err
+	}, func(ctx context.Context, tx sqldb.Tx) error {
+		claiming.Reset(4 * patience) // nor must one row that a queued statement waits for
+		defer claiming.Stop()
+		return sqldb.Flush(ctx, tx)
 	})
 	if err != nil && len(calls) > 1 {
 		err = errRunAlone // even the call that failed may have a neighbour to blame

@@ -1,0 +1,66 @@
+package conformance
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kgen/kgen/templates/engine/sqldb"
+	"github.com/kgen/kgen/templates/engine/sqlstore"
+)
+
+func (db database) queue(ctx context.Context, tx sqldb.Tx, name *string) error {
+	return sqldb.Queue(ctx, tx, db.Bind(`INSERT INTO effects (name) VALUES (?)`), name)
+}
+
+func TestQueuedStatementsKeepTheirOrder(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, db database) {
+		var seen int
+		check(t, db.ids("g").Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
+			check(t, db.queue(ctx, tx, new("a")))
+			check(t, db.effect("b", nil)(ctx, tx))
+			check(t, db.queue(ctx, tx, new("c")))
+			check(t, tx.QueryRowContext(ctx, `SELECT count(*) FROM effects`).Scan(&seen))
+			return db.queue(ctx, tx, new("d"))
+		}))
+		if got := db.column(t, `SELECT name FROM effects ORDER BY n`); seen != 3 || !slices.Equal(got, []string{"a", "b", "c", "d"}) {
+			t.Errorf("the handler saw %d effects, and they are %v", seen, got)
+		}
+	})
+}
+
+func TestQueuedStatementThatFailsCostsOnlyItsOwnRecord(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, db database) {
+		crowd(db, 40, func(ids *sqlstore.IDs, id string) {
+			name := new("neighbour")
+			if strings.HasSuffix(id, "5") {
+				name = nil // which the table refuses
+			}
+			effect := func(ctx context.Context, tx sqldb.Tx) error { return db.queue(ctx, tx, name) }
+			if err := ids.Once(t.Context(), attempt(id), effect); (err != nil) != (name == nil) {
+				t.Errorf("%s: Once = %v", id, err)
+			}
+			// A failure has left no id behind, and a success has.
+			name = new("retried")
+			if err := ids.Once(t.Context(), attempt(id), effect); err != nil {
+				t.Error(err)
+			}
+		})
+		checkCounts(t, db.effects(t), map[string]int{"neighbour": 36, "retried": 4})
+	})
+}
+
+func TestQueuedStatementNeverRunsOutsideItsTransaction(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, db database) {
+		err := db.ids("g").Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
+			check(t, tx.(interface{ Rollback() error }).Rollback())
+			_ = db.queue(ctx, tx, new("stray"))
+			return nil
+		})
+		if err == nil {
+			t.Error("Once reported success")
+		}
+		checkCounts(t, db.effects(t), map[string]int{})
+	})
+}
