@@ -13,7 +13,7 @@ export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 LINT = golangci-lint run --allow-parallel-runners
 E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" go
 
-.PHONY: build install test lint golden pins projects demo servers cluster e2e bench
+.PHONY: build install test lint golden pins projects demo servers cluster e2e bench bench-delay
 
 build:
 	go build -o bin/kgen ./cmd/kgen
@@ -54,4 +54,7 @@ e2e: servers
 	$(E2E) test -count=1 -parallel 6 -timeout 20m $(ARGS) ./...
 
 bench: servers
+	export KGEN_CACHE="$(KGEN_CACHE)" && $(E2E) run ./bench $(ARGS)
+
+bench-delay: servers
 	$(E2E) test -run '^$$' -bench . -benchtime 1x -timeout 30m $(ARGS) .

@@ -1,0 +1,175 @@
+package main
+
+import (
+	"time"
+
+	"github.com/kgen/kgen/e2e/bench/report"
+)
+
+// jitWarmup is the share of a run that is not timed, for every contestant, in a
+// row with a Java peer.
+const jitWarmup = 1.0 / 3
+
+// The generated services. Each is as kgen writes it, but for its overlays.
+var (
+	consumer   = service{flags: "--semantics at-least-once", handle: "handle.go"}
+	processor  = service{flags: "--semantics exactly-once --dedupe none --role processor", handle: "process.go"}
+	inPostgres = service{flags: "--semantics exactly-once --dedupe postgres", handle: "sql.go"}
+	inRedis    = service{flags: "--semantics exactly-once --dedupe redis", handle: "redis.go"}
+	producer   = service{flags: "--semantics at-least-once --role producer", run: "produce.go"}
+	roundTrip  = service{flags: "--semantics at-least-once", handle: "handle.go", run: "send.go"}
+	outbox     = service{flags: "--profile outbox --outbox postgres", handle: "handle.go", run: "accept.go"}
+	starter    = service{flags: "--semantics at-least-once"}
+)
+
+// Each contestant has about three seconds' worth of records on two cores, and a
+// Java peer about eight.
+var rows = []row{
+	{
+		name: "consume", title: "At least once, key order, no work, 6 partitions", unit: report.Rate,
+		load: load{partitions: 6, keys: 1000, records: 1_500_000, preloaded: true},
+		play: drain,
+		contestants: []contestant{
+			{name: "kgen", program: consumer},
+			{name: "franz-go", program: goPeer("franz-consume")},
+			{name: "sarama", program: goPeer("sarama-consume")},
+			{name: "watermill", program: goPeer("watermill"), records: 400_000, workers: 6},
+		},
+		targets: []report.Target{times("kgen", 0.8, "franz-go"), times("kgen", 4, "watermill")},
+	},
+	{
+		name: "sleep-100", title: "One partition, 1,000 keys, 0–5 ms of sleep, 100 workers", unit: report.Rate,
+		load: load{partitions: 1, keys: 1000, records: 100_000, preloaded: true, sleep: 5 * time.Millisecond, warmup: jitWarmup},
+		play: drain,
+		contestants: []contestant{
+			{name: "kgen", program: consumer, workers: 100},
+			{name: "pool", program: goPeer("pool"), workers: 100, offline: true},
+			{name: "parallel-consumer", program: javaPeer("parallel-consumer"), workers: 100, records: 160_000},
+		},
+		targets: []report.Target{times("kgen", 0.9, "pool"), times("kgen", 1, "parallel-consumer")},
+	},
+	{
+		name: "sleep-1000", title: "One partition, 100,000 keys, 0–5 ms of sleep, 1,000 workers", unit: report.Rate,
+		load: load{partitions: 1, keys: 100_000, records: 700_000, preloaded: true, sleep: 5 * time.Millisecond, warmup: jitWarmup},
+		play: drain,
+		contestants: []contestant{
+			{name: "kgen", program: consumer, workers: 1000},
+			{name: "pool", program: goPeer("pool"), workers: 1000, offline: true},
+			{name: "parallel-consumer", program: javaPeer("parallel-consumer"), workers: 1000, records: 160_000},
+		},
+		targets: []report.Target{times("kgen", 0.6, "pool"), times("kgen", 5, "parallel-consumer")},
+	},
+	{
+		name: "processor", title: "Exactly once from topic to topic, 6 partitions", unit: report.Rate,
+		load: load{partitions: 6, keys: 1000, records: 600_000, preloaded: true, warmup: jitWarmup},
+		play: process,
+		contestants: []contestant{
+			{name: "kgen", program: processor},
+			{name: "franz-go", program: goPeer("franz-transact")},
+			{name: "kafka-streams", program: javaPeer("streams"), records: 1_200_000},
+		},
+		targets: []report.Target{times("kgen", 0.8, "franz-go"), times("kgen", 1.5, "kafka-streams")},
+	},
+	{
+		name: "postgres", title: "Exactly once into Postgres, 100,000 accounts", unit: report.Rate,
+		load: load{partitions: 6, keys: 100_000, records: 40_000, preloaded: true},
+		play: creditPostgres, store: postgresStore,
+		contestants: []contestant{
+			{name: "kgen", program: inPostgres},
+			{name: "hand-written", program: goPeer("postgres-singly"), records: 15_000},
+		},
+		targets: []report.Target{times("kgen", 3, "hand-written")},
+	},
+	{
+		name: "postgres-hot", title: "Exactly once into Postgres, 50 hot accounts", unit: report.Rate,
+		load: load{partitions: 6, keys: 50, records: 20_000, preloaded: true},
+		play: creditPostgres, store: postgresStore,
+		contestants: []contestant{
+			{name: "kgen", program: inPostgres},
+			{name: "hand-written", program: goPeer("postgres-singly"), records: 15_000},
+		},
+	},
+	{
+		name: "produce", title: "Producer with ids and key order", unit: report.Rate,
+		load: load{partitions: 6, keys: 1000, records: 800_000},
+		play: produce,
+		contestants: []contestant{
+			{name: "kgen", program: producer},
+			{name: "kgen-spool", program: producer.with("--spool disk")},
+			{name: "franz-go", program: goPeer("franz-produce")},
+			{name: "sarama", program: goPeer("sarama-produce"), records: 500_000},
+		},
+		targets: []report.Target{
+			times("kgen", 0.85, "franz-go"), times("kgen", 1.3, "sarama"),
+			times("kgen-spool", 0.85, "franz-go"), times("kgen-spool", 1.3, "sarama"),
+		},
+	},
+	{
+		name: "latency", title: "From send to handler at 1,000 records/s", unit: report.Latency,
+		load: load{partitions: 6, keys: 1000, records: 3000, rate: 1000, warmup: 0.1},
+		play: drain,
+		contestants: []contestant{
+			{name: "kgen", program: roundTrip},
+			{name: "franz-go", program: goPeer("franz-latency")},
+		},
+		targets: []report.Target{{Of: "kgen", Rule: report.Within, Bound: 5, Peer: "franz-go"}},
+	},
+	{
+		name: "memory", title: "Peak memory while draining a backlog", unit: report.Memory, maxRuns: 3,
+		load: load{partitions: 6, keys: 1000, preloaded: true},
+		play: drain,
+		contestants: []contestant{
+			{name: "kgen-1M", program: consumer, records: 1_000_000},
+			{name: "kgen-10M", program: consumer, records: 10_000_000},
+			{name: "kgen-100kB", program: consumer, records: 5000, padding: 100_000},
+		},
+		targets: []report.Target{
+			{Of: "kgen-1M", Rule: report.Under, Bound: 256},
+			{Of: "kgen-10M", Rule: report.Under, Bound: 256},
+			{Of: "kgen-100kB", Rule: report.Under, Bound: 256},
+			{Of: "kgen-10M", Rule: report.Near, Bound: 20, Peer: "kgen-1M"},
+		},
+	},
+	{
+		name: "redis", title: "Exactly once into Redis, 100,000 accounts", unit: report.Rate,
+		load: load{partitions: 6, keys: 100_000, records: 40_000, preloaded: true},
+		play: creditRedis, store: redisStore,
+		contestants: []contestant{{name: "kgen", program: inRedis}},
+	},
+	{
+		name: "outbox", title: "Through a Postgres outbox to the handler, a transaction for each event", unit: report.Rate,
+		load: load{partitions: 6, keys: 1000, records: 8000},
+		play: relay, store: postgresStore,
+		contestants: []contestant{{name: "kgen", program: outbox}},
+	},
+	{
+		name: "compression", title: "The producer with each compression", unit: report.Rate,
+		load: load{partitions: 6, keys: 1000, records: 400_000},
+		play: produce,
+		contestants: []contestant{
+			{name: "kgen-lz4", program: producer},
+			{name: "kgen-zstd", program: producer.with("--compression zstd")},
+			{name: "kgen-snappy", program: producer.with("--compression snappy")},
+			{name: "kgen-gzip", program: producer.with("--compression gzip")},
+			{name: "kgen-none", program: producer.with("--compression none")},
+		},
+	},
+	{
+		name: "failover", title: "From kill -9 of an instance until its partitions move again", unit: report.Seconds, maxRuns: 3,
+		load:        load{partitions: 6, keys: 1000},
+		play:        failover,
+		contestants: []contestant{{name: "kgen", program: starter}},
+	},
+}
+
+func times(of string, bound float64, peer string) report.Target {
+	return report.Target{Of: of, Rule: report.Times, Bound: bound, Peer: peer}
+}
+
+func rowNames() []string {
+	var names []string
+	for _, r := range rows {
+		names = append(names, r.name)
+	}
+	return names
+}

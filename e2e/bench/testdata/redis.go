@@ -1,0 +1,16 @@
+package app
+
+import (
+	"context"
+
+	"example.com/deposits/internal/kafka"
+)
+
+// Handle is the starter's handler, counted.
+func (a *App) Handle(ctx context.Context, cmds *kafka.Commands, msg kafka.Message[Deposit]) error {
+	err := a.starterHandle(ctx, cmds, msg)
+	if err == nil {
+		meter.Count(msg.Value.Amount)
+	}
+	return err
+}

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"log"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/e2e/bench/work"
+	"github.com/kgen/kgen/e2e/internal/await"
+)
+
+const replicas = 3
+
+// inputs are the preloaded topics of one row.
+type inputs struct {
+	*stage
+	prefix string
+	loaded map[string]bool
+}
+
+// topic returns a topic that holds the job's deposits, each padded with so many
+// bytes that do not compress. Contestants with the same needs share one.
+func (in inputs) topic(ctx context.Context, job work.Job, partitions int32, padding int) (string, error) {
+	topic := fmt.Sprintf("%s.%dx%d", in.prefix, job.Records, padding)
+	if in.loaded[topic] {
+		return topic, nil
+	}
+	log.Printf("loading %d records", job.Records)
+	if err := in.createTopic(ctx, topic, partitions); err != nil {
+		return "", err
+	}
+	client, err := kgo.NewClient(kgo.SeedBrokers(job.Brokers...), kgo.ProducerBatchCompression(kgo.Lz4Compression()),
+		kgo.MaxBufferedBytes(64<<20), kgo.MetadataMinAge(250*time.Millisecond))
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	sent := func(_ *kgo.Record, err error) {
+		if err != nil {
+			fail(err)
+		}
+	}
+	noise := make([]byte, base64.RawStdEncoding.DecodedLen(padding))
+	for n := int64(1); n <= int64(job.Records) && ctx.Err() == nil; n++ {
+		_, _ = rand.Read(noise) // it never fails
+		client.Produce(ctx, newRecord(topic, job.Deposit(n), base64.RawStdEncoding.EncodeToString(noise)), sent)
+	}
+	if client.Flush(ctx) != nil || ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	in.loaded[topic] = true
+	return topic, await.Until(ctx, settleLimit, func(ctx context.Context) error { return in.holds(ctx, topic, job.Records) })
+}
+
+// newRecord returns a deposit as a generated producer writes it, with a note if one is given.
+func newRecord(topic string, d work.Deposit, note string) *kgo.Record {
+	value := fmt.Appendf(nil, `{"account":"%s","amount":%d`, d.Account, d.Amount)
+	if note != "" {
+		value = fmt.Appendf(value, `,"note":"%s"`, note)
+	}
+	id := uuid.Must(uuid.NewV7()).String()
+	return &kgo.Record{Topic: topic, Key: []byte(d.Account), Value: append(value, '}'), Headers: []kgo.RecordHeader{{Key: "id", Value: []byte(id)}}}
+}
+
+// createTopic returns when every partition's leader answers.
+func (s *stage) createTopic(ctx context.Context, topic string, partitions int32) error {
+	if _, err := s.admin.CreateTopic(ctx, partitions, replicas, map[string]*string{"min.insync.replicas": new("2")}, topic); err != nil {
+		return fmt.Errorf("create %s: %w", topic, err)
+	}
+	return await.Until(ctx, settleLimit, func(ctx context.Context) error {
+		ends, err := s.ends(ctx, topic)
+		if err == nil && len(ends) != int(partitions) {
+			return fmt.Errorf("%s has %d of its %d partitions", topic, len(ends), partitions)
+		}
+		return err
+	})
+}
+
+// deleteTopics deletes those whose names hold a scratchName, as a group's
+// dead-letter topic does too.
+func (s *stage) deleteTopics(ctx context.Context, scratch string) error {
+	ctx, cancel := cleanupContext(ctx)
+	defer cancel()
+	all, err := s.admin.ListTopics(ctx)
+	if err != nil {
+		return err
+	}
+	names := slices.DeleteFunc(all.Names(), func(name string) bool { return !strings.Contains(name, scratch) })
+	deleted, err := s.admin.DeleteTopics(ctx, names...)
+	return errors.Join(err, deleted.Error())
+}
+
+// ends returns the end offset of each of a topic's partitions.
+func (s *stage) ends(ctx context.Context, topic string) (map[int32]int64, error) {
+	listed, err := s.admin.ListEndOffsets(ctx, topic)
+	if err := errors.Join(err, listed.Error()); err != nil {
+		return nil, fmt.Errorf("list the ends of %s: %w", topic, err)
+	}
+	ends := map[int32]int64{}
+	listed.Each(func(o kadm.ListedOffset) { ends[o.Partition] = o.Offset })
+	if len(ends) == 0 {
+		return nil, fmt.Errorf("%s has no partitions", topic)
+	}
+	return ends, nil
+}
+
+// holds returns nil if a topic without transactions has exactly so many records.
+func (s *stage) holds(ctx context.Context, topic string, want int) error {
+	ends, err := s.ends(ctx, topic)
+	var got int64
+	for _, end := range ends {
+		got += end
+	}
+	if err == nil && got != int64(want) {
+		return fmt.Errorf("%s holds %d records, not %d", topic, got, want)
+	}
+	return err
+}
+
+// topicBytes returns what one copy of a topic takes on the brokers' disks.
+func (s *stage) topicBytes(ctx context.Context, topic string) (int64, error) {
+	brokers, err := s.admin.DescribeAllLogDirs(ctx, nil)
+	var bytes int64
+	for _, dirs := range brokers {
+		dirs.EachPartition(func(p kadm.DescribedLogDirPartition) {
+			if p.Topic == topic {
+				bytes += p.Size
+			}
+		})
+	}
+	return bytes / replicas, err
+}
