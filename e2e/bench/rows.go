@@ -22,24 +22,24 @@ var (
 	starter    = service{flags: "--semantics at-least-once"}
 )
 
-// Each contestant has about three seconds' worth of records on two cores, and a
+// Each contestant has two or three seconds' worth of records on two cores, and a
 // Java peer about eight.
 var rows = []row{
 	{
 		name: "consume", title: "At least once, key order, no work, 6 partitions", unit: report.Rate,
-		load: load{partitions: 6, keys: 1000, records: 1_500_000, preloaded: true},
+		load: load{partitions: 6, keys: 1000, records: 1_400_000, preloaded: true},
 		play: drain,
 		contestants: []contestant{
 			{name: "kgen", program: consumer},
 			{name: "franz-go", program: goPeer("franz-consume")},
 			{name: "sarama", program: goPeer("sarama-consume")},
-			{name: "watermill", program: goPeer("watermill"), records: 400_000, workers: 6},
+			{name: "watermill", program: goPeer("watermill"), records: 300_000, workers: 6},
 		},
 		targets: []report.Target{times("kgen", 0.8, "franz-go"), times("kgen", 4, "watermill")},
 	},
 	{
 		name: "sleep-100", title: "One partition, 1,000 keys, 0–5 ms of sleep, 100 workers", unit: report.Rate,
-		load: load{partitions: 1, keys: 1000, records: 100_000, preloaded: true, sleep: 5 * time.Millisecond, warmup: jitWarmup},
+		load: load{partitions: 1, keys: 1000, records: 90_000, preloaded: true, sleep: 5 * time.Millisecond, warmup: jitWarmup},
 		play: drain,
 		contestants: []contestant{
 			{name: "kgen", program: consumer, workers: 100},
@@ -66,7 +66,7 @@ var rows = []row{
 		contestants: []contestant{
 			{name: "kgen", program: processor},
 			{name: "franz-go", program: goPeer("franz-transact")},
-			{name: "kafka-streams", program: javaPeer("streams"), records: 1_200_000},
+			{name: "kafka-streams", program: javaPeer("streams"), records: 1_000_000},
 		},
 		targets: []report.Target{times("kgen", 0.8, "franz-go"), times("kgen", 1.5, "kafka-streams")},
 	},
@@ -76,7 +76,7 @@ var rows = []row{
 		play: creditPostgres, store: postgresStore,
 		contestants: []contestant{
 			{name: "kgen", program: inPostgres},
-			{name: "hand-written", program: goPeer("postgres-singly"), records: 15_000},
+			{name: "hand-written", program: goPeer("postgres-singly"), records: 12_000},
 		},
 		targets: []report.Target{times("kgen", 3, "hand-written")},
 	},
@@ -86,7 +86,7 @@ var rows = []row{
 		play: creditPostgres, store: postgresStore,
 		contestants: []contestant{
 			{name: "kgen", program: inPostgres},
-			{name: "hand-written", program: goPeer("postgres-singly"), records: 15_000},
+			{name: "hand-written", program: goPeer("postgres-singly"), records: 12_000},
 		},
 	},
 	{
@@ -105,8 +105,9 @@ var rows = []row{
 		},
 	},
 	{
+		// The warm-up outlasts the first fetches, which may wait without some partitions.
 		name: "latency", title: "From send to handler at 1,000 records/s", unit: report.Latency,
-		load: load{partitions: 6, keys: 1000, records: 3000, rate: 1000, warmup: 0.1},
+		load: load{partitions: 6, keys: 1000, records: 3500, rate: 1000, warmup: 0.3},
 		play: drain,
 		contestants: []contestant{
 			{name: "kgen", program: roundTrip},
@@ -115,7 +116,7 @@ var rows = []row{
 		targets: []report.Target{{Of: "kgen", Rule: report.Within, Bound: 5, Peer: "franz-go"}},
 	},
 	{
-		name: "memory", title: "Peak memory while draining a backlog", unit: report.Memory, maxRuns: 3,
+		name: "memory", title: "Peak memory while draining a backlog", unit: report.Memory, maxRuns: 2,
 		load: load{partitions: 6, keys: 1000, preloaded: true},
 		play: drain,
 		contestants: []contestant{
@@ -138,13 +139,13 @@ var rows = []row{
 	},
 	{
 		name: "outbox", title: "Through a Postgres outbox to the handler, a transaction for each event", unit: report.Rate,
-		load: load{partitions: 6, keys: 1000, records: 8000},
+		load: load{partitions: 6, keys: 1000, records: 6000},
 		play: relay, store: postgresStore,
 		contestants: []contestant{{name: "kgen", program: outbox}},
 	},
 	{
 		name: "compression", title: "The producer with each compression", unit: report.Rate,
-		load: load{partitions: 6, keys: 1000, records: 400_000},
+		load: load{partitions: 6, keys: 1000, records: 500_000},
 		play: produce,
 		contestants: []contestant{
 			{name: "kgen-lz4", program: producer},

@@ -25,8 +25,8 @@ public final class Peer {
                         .consumer(new KafkaConsumer<>(config, new StringDeserializer(), new ByteArrayDeserializer()))
                         .ordering(ParallelConsumerOptions.ProcessingOrder.KEY)
                         .maxConcurrency(meter.job.workers())
-                        // Left to itself the buffer grows too slowly for a run of seconds.
-                        .messageBufferSize(20_000)
+                        // Enough from the start that no worker waits for a record of a free key.
+                        .messageBufferSize(Math.max(2000, 5 * meter.job.workers()))
                         .commitMode(ParallelConsumerOptions.CommitMode.PERIODIC_CONSUMER_ASYNCHRONOUS)
                         .commitInterval(Duration.ofSeconds(1))
                         .build());
