@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/e2e/bench/work"
@@ -100,7 +101,13 @@ func (s *stage) deleteTopics(ctx context.Context, scratch string) error {
 	}
 	names := slices.DeleteFunc(all.Names(), func(name string) bool { return !strings.Contains(name, scratch) })
 	deleted, err := s.admin.DeleteTopics(ctx, names...)
-	return errors.Join(err, deleted.Error())
+	for _, d := range deleted {
+		// For a moment, brokers still list a topic that was just deleted.
+		if d.Err != nil && !errors.Is(d.Err, kerr.UnknownTopicOrPartition) && !errors.Is(d.Err, kerr.UnknownTopicID) {
+			err = errors.Join(err, fmt.Errorf("delete %s: %w", d.Topic, d.Err))
+		}
+	}
+	return err
 }
 
 // ends returns the end offset of each of a topic's partitions.

@@ -10,7 +10,8 @@ import (
 const (
 	chartWidth = 760
 	margin     = 20
-	barLeft    = 160
+	nameRight  = 150
+	barLeft    = 215
 	barSpan    = 510
 	barHeight  = 16
 	lineHeight = 22
@@ -63,10 +64,10 @@ func (r Row) draw(svg *strings.Builder, y int) int {
 		if e.Generated {
 			color = generatedColor
 		}
-		fmt.Fprintf(svg, `<text x="%d" y="%d" text-anchor="end">%s</text>`+"\n", barLeft-8, y+baseline, html.EscapeString(e.Name))
+		fmt.Fprintf(svg, `<text x="%d" y="%d" text-anchor="end">%s</text>`+"\n", nameRight, y+baseline, html.EscapeString(e.Name))
 		fmt.Fprintf(svg, `<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/>`+"\n", barLeft, y, x(value.median)-barLeft, barHeight, color)
 		fmt.Fprintf(svg, `<path d="M%.1f %dH%.1f" stroke="#1f2328"/>`+"\n", x(value.low), y+barHeight/2, x(value.high))
-		fmt.Fprintf(svg, `<text x="%.1f" y="%d">%s</text>`+"\n", x(value.high)+8, y+baseline, short(value.median))
+		fmt.Fprintf(svg, `<text x="%d" y="%d" text-anchor="end">%s</text>`+"\n", barLeft-8, y+baseline, short(value.median))
 	}
 	return y + lineHeight
 }
