@@ -15,6 +15,7 @@ var (
 	consumer   = service{flags: "--semantics at-least-once", handle: "handle.go"}
 	processor  = service{flags: "--semantics exactly-once --dedupe none --role processor", handle: "process.go"}
 	inPostgres = service{flags: "--semantics exactly-once --dedupe postgres", handle: "sql.go"}
+	queuing    = service{flags: "--semantics exactly-once --dedupe postgres", handle: "queue.go"}
 	inRedis    = service{flags: "--semantics exactly-once --dedupe redis", handle: "redis.go"}
 	producer   = service{flags: "--semantics at-least-once --role producer", run: "produce.go"}
 	roundTrip  = service{flags: "--semantics at-least-once", handle: "handle.go", run: "send.go"}
@@ -76,9 +77,10 @@ var rows = []row{
 		play: creditPostgres, store: postgresStore,
 		contestants: []contestant{
 			{name: "kgen", program: inPostgres},
+			{name: "kgen-queue", program: queuing, records: 100_000},
 			{name: "hand-written", program: goPeer("postgres-singly"), records: 12_000},
 		},
-		targets: []report.Target{times("kgen", 3, "hand-written")},
+		targets: []report.Target{times("kgen", 3, "hand-written"), times("kgen-queue", 7, "hand-written")},
 	},
 	{
 		name: "postgres-hot", title: "Exactly once into Postgres, 50 hot accounts", unit: report.Rate,
@@ -86,6 +88,7 @@ var rows = []row{
 		play: creditPostgres, store: postgresStore,
 		contestants: []contestant{
 			{name: "kgen", program: inPostgres},
+			{name: "kgen-queue", program: queuing, records: 40_000},
 			{name: "hand-written", program: goPeer("postgres-singly"), records: 12_000},
 		},
 	},

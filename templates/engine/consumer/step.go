@@ -88,9 +88,9 @@ func IsOutage(err error) bool {
 // Call runs a handler with a deadline, and turns its panic into a permanent
 // error. It waits for a handler that ignores the deadline: going on without it
 // would let its key run twice at once.
-func Call(ctx context.Context, timeout time.Duration, handle func(context.Context) error) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
+func Call(parent context.Context, timeout time.Duration, handle func(context.Context) error) (err error) {
+	ctx := &lazyDeadline{parent: parent, at: time.Now().Add(timeout)}
+	defer ctx.end()
 	defer catch(&err)
 	if err = handle(ctx); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return fmt.Errorf("the handler ran out of its %v: %w (%w)", timeout, err, ctx.Err())
