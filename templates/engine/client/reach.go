@@ -89,26 +89,41 @@ func Reach(ctx context.Context, cl *kgo.Client) error {
 	return cmp.Or(refusal, fmt.Errorf("no broker answers at %s: %w", strings.Join(addrs, ","), outage))
 }
 
-func greet(ctx context.Context, seed *kgo.Broker) error {
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
-	_, err := seed.Request(ctx, request)
-	if err == nil {
-		return nil
+// greetTries is for a broker that refuses and hangs up: the broken connection
+// can be noticed before the reason is read.
+const greetTries = 3
+
+func greet(ctx context.Context, seed *kgo.Broker) (err error) {
+	for range greetTries {
+		request := kmsg.NewPtrMetadataRequest()
+		request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
+		if _, err = seed.Request(ctx, request); err == nil || ctx.Err() != nil {
+			return err
+		}
+		if cure := cureFor(err); cure != "" {
+			return fmt.Errorf("%w: %s (%w)", ErrRefused, cure, err)
+		}
+		if _, hungUp := errors.AsType[*kgo.ErrFirstReadEOF](err); hungUp {
+			return cmp.Or(demandsSASL(ctx, seed), err)
+		}
 	}
-	// A broker that wants SASL just hangs up, as a proxy does in an outage.
-	// Only the broker can go on to list its mechanisms.
-	if _, hungUp := errors.AsType[*kgo.ErrFirstReadEOF](err); hungUp {
-		resp, _ := kmsg.NewPtrSASLHandshakeRequest().RequestWith(ctx, seed)
-		if resp != nil && resp.ErrorCode == kerr.UnsupportedSaslMechanism.Code {
+	return err
+}
+
+// demandsSASL tells a broker that hung up for want of SASL from a proxy that did
+// so in an outage: only the broker can go on to list its mechanisms.
+func demandsSASL(ctx context.Context, seed *kgo.Broker) error {
+	for range greetTries { // the first may be given the connection that is closing
+		resp, err := kmsg.NewPtrSASLHandshakeRequest().RequestWith(ctx, seed)
+		if err == nil && resp.ErrorCode == kerr.UnsupportedSaslMechanism.Code {
 			return fmt.Errorf("%w: the brokers require SASL: set KAFKA_SASL_MECHANISM to one of %v, with KAFKA_SASL_USERNAME and KAFKA_SASL_PASSWORD",
 				ErrRefused, resp.SupportedMechanisms)
 		}
+		if err == nil || !Sleep(ctx, 50*time.Millisecond) {
+			break
+		}
 	}
-	if cure := cureFor(err); cure != "" {
-		return fmt.Errorf("%w: %s (%w)", ErrRefused, cure, err)
-	}
-	return err
+	return nil
 }
 
 // cureFor returns "" for an error that an outage could have caused.
