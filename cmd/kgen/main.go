@@ -59,6 +59,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(newCommand())
 	root.AddCommand(explainCommand())
 	root.AddCommand(profilesCommand())
+	root.AddCommand(verifyCommand())
 	return root
 }
 

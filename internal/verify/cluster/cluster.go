@@ -1,0 +1,148 @@
+// Package cluster is kgen's own use of Kafka during a run: the embedded broker
+// or a real one, and the scratch topics and group on it.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// reachTimeout is how long brokers may take to answer for the first time.
+const reachTimeout = 10 * time.Second
+
+// Cluster is a connection to Kafka.
+type Cluster struct {
+	Brokers []string
+	// Security are the KAFKA_TLS* and KAFKA_SASL_* variables, by their names
+	// without the project's prefix. The embedded broker has none.
+	Security map[string]string
+	Size     int // the number of live brokers
+	// MinSession is the shortest session timeout that a member may ask for, and
+	// ServerSession the one that it gets when the brokers assign its partitions.
+	MinSession, ServerSession time.Duration
+
+	admin    *kadm.Client
+	embedded *kfake.Cluster
+}
+
+// Embed starts three in-memory brokers on loopback.
+func Embed(ctx context.Context) (*Cluster, error) {
+	const minSession, serverSession = time.Second, 2 * time.Second
+	embedded, err := kfake.NewCluster(
+		kfake.NumBrokers(3),
+		kfake.GroupMinSessionTimeout(minSession),
+		kfake.BrokerConfigs(map[string]string{
+			"group.consumer.heartbeat.interval.ms": "250",
+			"group.consumer.session.timeout.ms":    strconv.FormatInt(serverSession.Milliseconds(), 10),
+		}))
+	if err != nil {
+		return nil, fmt.Errorf("starting the embedded broker: %w", err)
+	}
+	c, err := Connect(ctx, embedded.ListenAddrs(), nil)
+	if err != nil {
+		embedded.Close()
+		return nil, err
+	}
+	c.embedded, c.MinSession, c.ServerSession = embedded, minSession, serverSession
+	return c, nil
+}
+
+// Connect reaches a cluster, and changes nothing on it.
+func Connect(ctx context.Context, brokers []string, security map[string]string) (*Cluster, error) {
+	// The timeouts are Kafka's defaults, for an account that may not read them.
+	c := &Cluster{Brokers: brokers, Security: security, MinSession: 6 * time.Second, ServerSession: 45 * time.Second}
+	client, err := c.NewClient()
+	if err != nil {
+		return nil, fmt.Errorf("--brokers: %w", err)
+	}
+	c.admin = kadm.NewClient(client)
+	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	defer cancel()
+	meta, err := c.admin.BrokerMetadata(ctx)
+	if err == nil && len(meta.Brokers) == 0 {
+		err = errors.New("it lists no brokers")
+	}
+	if err != nil {
+		client.Close()
+		return nil, fmt.Errorf("cannot reach Kafka at %s: %w; check --brokers, or leave it out to use the embedded broker", strings.Join(brokers, ","), err)
+	}
+	c.Size = len(meta.Brokers)
+	c.readTimeouts(ctx, meta.Brokers[0].NodeID)
+	return c, nil
+}
+
+// NewClient makes every Kafka client that kgen itself uses in a run.
+func (c *Cluster) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
+	const failover = 250 * time.Millisecond
+	return kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(c.Brokers...),
+		kgo.ClientID("kgen-verify"),
+		kgo.MetadataMinAge(failover),
+		kgo.RetryBackoffFn(func(int) time.Duration { return failover }),
+	}, options...)...)
+}
+
+func (c *Cluster) readTimeouts(ctx context.Context, broker int32) {
+	described, err := c.admin.DescribeBrokerConfigs(ctx, broker)
+	if err != nil {
+		return
+	}
+	timeouts := map[string]*time.Duration{
+		"group.min.session.timeout.ms":      &c.MinSession,
+		"group.consumer.session.timeout.ms": &c.ServerSession,
+	}
+	for _, resource := range described {
+		for _, config := range resource.Configs {
+			if ms, err := strconv.Atoi(config.MaybeValue()); err == nil && timeouts[config.Key] != nil {
+				*timeouts[config.Key] = time.Duration(ms) * time.Millisecond
+			}
+		}
+	}
+}
+
+// Embedded reports whether the brokers run in this process.
+func (c *Cluster) Embedded() bool { return c.embedded != nil }
+
+// Committed returns the group's offset for each partition of topic that has one.
+func (c *Cluster) Committed(ctx context.Context, group, topic string) (map[int32]int64, error) {
+	fetched, err := c.admin.FetchOffsets(ctx, group)
+	if err = errors.Join(err, fetched.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, fmt.Errorf("fetching the offsets of group %s: %w", group, err)
+	}
+	offsets := make(map[int32]int64)
+	for partition, commit := range fetched[topic] {
+		offsets[partition] = commit.At
+	}
+	return offsets, nil
+}
+
+// Ends returns the offset after the last record of each partition of topic,
+// whether or not its transaction has ended.
+func (c *Cluster) Ends(ctx context.Context, topic string) (map[int32]int64, error) {
+	listed, err := c.admin.ListEndOffsets(ctx, topic)
+	if err = errors.Join(err, listed.Error()); err != nil {
+		return nil, fmt.Errorf("listing the offsets of %s: %w", topic, err)
+	}
+	ends := make(map[int32]int64)
+	for partition, end := range listed[topic] {
+		ends[partition] = end.Offset
+	}
+	return ends, nil
+}
+
+// Close ends the connection, and the embedded broker.
+func (c *Cluster) Close() {
+	c.admin.Close()
+	if c.embedded != nil {
+		c.embedded.Close()
+	}
+}

@@ -1,0 +1,164 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	cryptorand "crypto/rand"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/kgen/kgen/internal/verify/cluster"
+	"github.com/kgen/kgen/internal/verify/fault"
+	"github.com/kgen/kgen/internal/verify/fleet"
+	"github.com/kgen/kgen/internal/verify/history"
+	"github.com/kgen/kgen/internal/verify/store"
+	"github.com/kgen/kgen/internal/verify/workload"
+	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/templates/engine/deadletter"
+)
+
+// ScratchPrefix begins the name of every topic, group and transactional id of a run.
+const ScratchPrefix = "kgen-verify-"
+
+// A run is one use of a subject.
+type run struct {
+	Options
+	spec profiles.Spec
+	rand *rand.Rand
+
+	name     string // of the scratch topic and group
+	dir      string
+	cluster  *cluster.Cluster
+	replicas int // 0 until topics may exist
+	sql      *store.SQL
+	redis    *store.Redis
+	fleet    *fleet.Fleet
+	stage    *fault.Stage
+	load     *workload.Load
+	input    *cluster.Reader
+	ends     map[int32]int64 // of the topic, when the group was last compared with it
+
+	began   time.Time
+	history history.History
+	missed  map[string]string // why a fault did not fire, by its name
+}
+
+func (r *run) outputTopic() string { return r.name + ".out" }
+func (r *run) letterTopic() string { return deadletter.Topic(r.name, r.name) }
+
+// Check returns an error if env lacks something that a run of spec needs.
+func Check(spec profiles.Spec, env []string) error {
+	if kind := spec.SQL(); (kind == profiles.Postgres || kind == profiles.MySQL) && lookUp(spec, env, "DATABASE_URL") == "" {
+		return fmt.Errorf("%s is not set, and no embedded database can stand in for %s: set it to a server on which verify may create and drop a scratch schema",
+			spec.Var("DATABASE_URL"), kind)
+	}
+	return nil
+}
+
+// deploy prepares all that the service needs, and starts no instance.
+func (r *run) deploy(ctx context.Context, s *Subject) (err error) {
+	if err := Check(r.spec, r.Env); err != nil {
+		return err
+	}
+	r.name = ScratchPrefix + strings.ToLower(cryptorand.Text()[:10])
+	if r.dir, err = os.MkdirTemp(s.dir, "run-"); err != nil {
+		return err
+	}
+	if len(r.Brokers) == 0 {
+		r.cluster, err = cluster.Embed(ctx)
+	} else {
+		r.cluster, err = cluster.Connect(ctx, r.Brokers, security(r.spec, r.Env))
+	}
+	if err != nil {
+		return err
+	}
+	if err := r.openStores(ctx); err != nil {
+		return err
+	}
+
+	r.fleet = fleet.New(s.program, r.environment)
+	session := session(r.spec, r.cluster)
+	r.stage = &fault.Stage{
+		Spec: r.spec, Fleet: r.fleet, Rand: r.rand, Failed: func() error { return nil },
+		Session: session, Shutdown: shortShutdown + shutdownSlack + time.Second, Patience: cmp.Or(r.Patience, patience(r.spec, session)),
+	}
+	if r.sql != nil {
+		r.stage.Stores = append(r.stage.Stores, r.sql)
+	}
+	if r.spec.HasRedis() {
+		r.stage.Stores = append(r.stage.Stores, r.redis)
+	}
+
+	if !r.cluster.Embedded() {
+		r.Progress("creating scratch topics named " + r.name + "*")
+	}
+	// An interrupt waits for this, or a topic could appear after its removal.
+	settingUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	r.replicas = min(r.spec.Settings.Topic.ReplicationFactor, r.cluster.Size)
+	return r.fleet.SetUp(settingUp, fault.Instances(r.spec)[0], r.replicas)
+}
+
+func (r *run) openStores(ctx context.Context) (err error) {
+	location, schema := lookUp(r.spec, r.Env, "DATABASE_URL"), strings.ReplaceAll(r.name, "-", "_")
+	switch r.spec.SQL() {
+	case profiles.Postgres:
+		r.sql, err = store.Postgres(ctx, location, schema)
+	case profiles.MySQL:
+		r.sql, err = store.MySQL(ctx, location, schema)
+	case profiles.SQLite:
+		r.sql, err = store.SQLite(ctx, r.dir)
+	}
+	if err == nil && r.spec.UsesRedis() {
+		r.redis, err = store.OpenRedis(ctx, lookUp(r.spec, r.Env, "REDIS_URL"), r.name)
+	}
+	return err
+}
+
+// dismantle removes whatever the run has got as far as making.
+func (r *run) dismantle(ctx context.Context) error {
+	limit := time.Minute
+	if r.fleet != nil {
+		r.fleet.Kill()
+		limit += r.stage.Session
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if r.input != nil {
+		r.input.Close()
+	}
+
+	var errs []error
+	if r.sql != nil {
+		errs = append(errs, r.sql.Remove(ctx))
+	}
+	if r.redis != nil {
+		errs = append(errs, r.redis.Remove(ctx))
+	}
+	if r.replicas > 0 && !r.cluster.Embedded() {
+		r.Progress("removing the scratch topics and group")
+		errs = append(errs, r.removeFromKafka(ctx))
+	}
+	if r.cluster != nil {
+		r.cluster.Close()
+	}
+	return errors.Join(append(errs, os.RemoveAll(r.dir))...)
+}
+
+func (r *run) removeFromKafka(ctx context.Context) error {
+	group, topics := "", []string{r.name}
+	if r.spec.Consumes() {
+		group = r.name
+	}
+	if r.spec.Processes() {
+		topics = append(topics, r.outputTopic())
+	}
+	if r.spec.DeadLetters() {
+		topics = append(topics, r.letterTopic())
+	}
+	return r.cluster.Remove(ctx, group, topics)
+}

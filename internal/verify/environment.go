@@ -1,0 +1,89 @@
+package verify
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kgen/kgen/internal/verify/fault"
+	"github.com/kgen/kgen/profiles"
+)
+
+// inherited begin the names of the variables that a process gets from kgen as
+// they are. It gets none of the service's own that way: one could lead it to a
+// real topic, a port in use, or another instance's spool.
+var inherited = []string{"PATH=", "HOME=", "USER=", "TMPDIR=", "TZ=", "SSL_CERT_", "GODEBUG=", "PG"}
+
+// variables returns env by name, with the project's prefix taken off. A variable
+// with the prefix wins over one without.
+func variables(spec profiles.Spec, env []string) map[string]string {
+	vars := make(map[string]string)
+	for _, prefix := range []string{"", spec.Var("")} {
+		for _, entry := range env {
+			if rest, ok := strings.CutPrefix(entry, prefix); ok {
+				name, value, _ := strings.Cut(rest, "=")
+				vars[name] = value
+			}
+		}
+	}
+	return vars
+}
+
+func lookUp(spec profiles.Spec, env []string, name string) string {
+	return strings.TrimSpace(variables(spec, env)[name])
+}
+
+// security returns the variables with which a client gets into a real cluster.
+func security(spec profiles.Spec, env []string) map[string]string {
+	vars := variables(spec, env)
+	for name := range vars {
+		if !strings.HasPrefix(name, "KAFKA_TLS") && !strings.HasPrefix(name, "KAFKA_SASL_") {
+			delete(vars, name)
+		}
+	}
+	return vars
+}
+
+// environment returns all the variables of an instance.
+func (r *run) environment(instance string) []string {
+	env := slices.DeleteFunc(slices.Clone(r.Env), func(entry string) bool {
+		return !slices.ContainsFunc(inherited, func(start string) bool { return strings.HasPrefix(entry, start) }) ||
+			r.spec.EnvPrefix != "" && strings.HasPrefix(entry, r.spec.EnvPrefix)
+	})
+	set := func(name, value string) { env = append(env, r.spec.Var(name)+"="+value) }
+
+	set("KAFKA_BROKERS", strings.Join(r.cluster.Brokers, ","))
+	for name, value := range r.cluster.Security {
+		set(name, value)
+	}
+	set("KAFKA_TOPIC", r.name)
+	set("KAFKA_OUTPUT_TOPIC", r.outputTopic())
+	set("KAFKA_GROUP", r.name)
+	set("KAFKA_TRANSACTIONAL_ID", r.name+"-"+instance)
+	set("KAFKA_START", "earliest")
+	set("KAFKA_SESSION_TIMEOUT", r.stage.Session.String())
+	set("SHUTDOWN_TIMEOUT", shortShutdown.String())
+	set("SPOOL_DIR", filepath.Join(r.dir, "spool-"+instance))
+	set("LOG_LEVEL", "warn")
+	if r.spec.Balancer == profiles.BalanceManual {
+		set("KAFKA_PARTITIONS", share(r.spec, instance))
+	}
+	if r.sql != nil {
+		set("DATABASE_URL", r.sql.URL())
+	}
+	if r.redis != nil {
+		set("REDIS_URL", r.redis.URL())
+	}
+	return env
+}
+
+// share deals the partitions out among instances that have no balancer.
+func share(spec profiles.Spec, instance string) string {
+	instances := fault.Instances(spec)
+	var partitions []string
+	for p := slices.Index(instances, instance); p < spec.Settings.Topic.Partitions; p += len(instances) {
+		partitions = append(partitions, strconv.Itoa(p))
+	}
+	return strings.Join(partitions, ",")
+}

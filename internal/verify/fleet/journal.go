@@ -1,0 +1,109 @@
+package fleet
+
+import (
+	"maps"
+	"time"
+
+	"github.com/kgen/kgen/internal/verify/history"
+	"github.com/kgen/kgen/internal/verify/probe"
+)
+
+// Status says when a process last did each thing. A time is zero if it never has.
+type Status struct {
+	Ready, Joined time.Time
+	Began         map[int32]time.Time // a handler, by partition
+	Committed     map[int32]time.Time // when the commit was asked for
+	Reported      time.Time           // any outcome of a send
+	Accepted      time.Time           // one that is acknowledged, spooled or enqueued
+	Spooled       time.Time
+	Tampered      time.Time
+	Held          time.Time
+	HeldPartition int32
+
+	Runs   int
+	Unsent int // events that it was given, and has not reported on
+}
+
+// A journal turns a process's notes into its part of the history.
+type journal struct {
+	process string
+	status  Status
+	runs    []history.Run
+	commits []history.Commit
+	sends   []history.Send
+
+	running map[uint64]int // indexes into runs
+	unsent  map[string]int // and into sends
+}
+
+func newJournal(process string) journal {
+	return journal{
+		process: process, running: make(map[uint64]int), unsent: make(map[string]int),
+		status: Status{Began: make(map[int32]time.Time), Committed: make(map[int32]time.Time)},
+	}
+}
+
+func (j *journal) snapshot() Status {
+	s := j.status
+	s.Began, s.Committed = maps.Clone(s.Began), maps.Clone(s.Committed)
+	return s
+}
+
+func (j *journal) give(events []probe.Event, batch int) {
+	for _, e := range events {
+		j.unsent[e.Payload.ID] = len(j.sends)
+		j.sends = append(j.sends, history.Send{
+			Record: history.Record{ID: e.Payload.ID, Key: e.Key}, Process: j.process, Batch: batch, Given: time.Now(),
+		})
+	}
+	j.status.Unsent = len(j.unsent)
+}
+
+func (j *journal) enter(n probe.Note) {
+	at := time.Unix(0, n.Time)
+	switch n.Step {
+	case probe.Ready:
+		j.status.Ready = at
+	case probe.Joined:
+		j.status.Joined = at
+	case probe.Tampered:
+		j.status.Tampered = at
+	case probe.Held:
+		j.status.Held, j.status.HeldPartition = at, n.Partition
+	case probe.Began:
+		j.running[n.Run] = len(j.runs)
+		j.runs = append(j.runs, history.Run{Process: j.process, ID: n.ID, Partition: n.Partition, Offset: n.Offset, Began: at})
+		j.status.Began[n.Partition], j.status.Runs = at, len(j.runs)
+	case probe.Effect:
+		j.runs[j.running[n.Run]].Effect = at
+	case probe.Ended:
+		run := &j.runs[j.running[n.Run]]
+		delete(j.running, n.Run)
+		run.Ended, run.Error = at, n.Error
+	case probe.Committed:
+		asked := time.Unix(0, n.Asked)
+		for partition, offset := range n.Offsets {
+			j.commits = append(j.commits, history.Commit{Process: j.process, Partition: partition, Offset: offset, Asked: asked, Answered: at})
+			j.status.Committed[partition] = asked
+		}
+	case probe.Sent:
+		j.report(n, at)
+	}
+}
+
+func (j *journal) report(n probe.Note, at time.Time) {
+	i, awaited := j.unsent[n.ID]
+	if !awaited {
+		return
+	}
+	delete(j.unsent, n.ID)
+	s := &j.sends[i]
+	s.Outcome, s.Error, s.Partition, s.Offset, s.Time = history.Outcome(n.Outcome), n.Error, n.Partition, n.Offset, at
+	j.status.Unsent, j.status.Reported = len(j.unsent), at
+	if s.Safe() || n.Outcome == probe.Enqueued {
+		j.status.Accepted = at
+	}
+	if s.Outcome == history.Spooled {
+		j.status.Spooled = at
+	}
+}

@@ -1,0 +1,45 @@
+package verify
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kgen/kgen/internal/verify/fault"
+	"github.com/kgen/kgen/profiles"
+)
+
+// limits says what the run cannot show.
+func (r *run) limits() []string {
+	var lines []string
+	add := func(when bool, format string, args ...any) {
+		if when {
+			lines = append(lines, fmt.Sprintf(format, args...))
+		}
+	}
+	spec, embedded := r.spec, r.cluster.Embedded()
+	add(spec.Consumes(), "Your own handler was not tested. The project's wiring, engine and settings ran with a probe in its place.")
+	add(!spec.Consumes(), "Your own code was not tested. The project's wiring, engine and settings ran with a probe in its place.")
+	add(spec.Partitioner == profiles.PartitionCustom, "The probe used a hash of the key in place of your partition function.")
+	add(embedded, "The embedded broker has no replicas and no leader elections, so nothing here shows that records survive the loss of a broker.")
+	add(embedded && (spec.Transactional() || spec.Batches()),
+		"It does not fence transactional producers as Kafka does. Run with --brokers before you rely on this result.")
+	add(!embedded && len(r.First) == 0, "The brokers themselves were not disturbed.")
+	add(r.replicas < spec.Settings.Topic.ReplicationFactor,
+		"The scratch topics had %d replicas, not %d, as the cluster has no more brokers.", r.replicas, spec.Settings.Topic.ReplicationFactor)
+	add(r.redis != nil && lookUp(spec, r.Env, "REDIS_URL") == "", "Redis was an embedded imitation. Set %s to use a real one.", spec.Var("REDIS_URL"))
+	add(len(r.stage.Stores) > 0, "The store was out of reach for a time, but it never crashed, so its durability was not tested.")
+	add(len(fault.Instances(spec)) == 1, "One instance ran at a time, which is all that this service allows.")
+
+	short := []string{fmt.Sprint("the shutdown timeout ", shortShutdown)}
+	if spec.Consumes() && spec.Balancer != profiles.BalanceManual {
+		short = append(short, fmt.Sprint("the session timeout ", r.stage.Session))
+	}
+	if spec.Delay > 0 {
+		short = append(short, fmt.Sprint("the delay ", shorten(spec).Delay))
+	}
+	if spec.Leased() {
+		short = append(short, fmt.Sprint("the lease ", shorten(spec).Lease))
+	}
+	add(true, "To save time, verify made %s.", strings.Join(short, ", "))
+	return lines
+}

@@ -1,0 +1,114 @@
+// Package overlay builds the probe inside a project, without writing to it.
+package overlay
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"text/template"
+	"time"
+
+	"github.com/kgen/kgen/internal/verify/probe"
+	"github.com/kgen/kgen/profiles"
+)
+
+// folder is where the go command sees the probe. Under the project's own, it may
+// import the project's internal packages.
+const folder = "kgen-verify-probe"
+
+//go:embed main.go.tmpl
+var glueText string
+
+var glue = template.Must(template.New("main.go").Parse(glueText))
+
+// Shortened are the settings that the probe overrides in code, as no variable does.
+type Shortened struct {
+	Delay, Lease time.Duration
+}
+
+// Build compiles the probe of the project in dir, and returns the path of the
+// program. It writes only under work. Flags are for go build.
+func Build(ctx context.Context, dir, work string, spec profiles.Spec, short Shortened, flags ...string) (string, error) {
+	// The go command matches an overlay's paths by their text.
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return "", err
+	}
+	files, err := sources(spec, short)
+	if err != nil {
+		return "", err
+	}
+	overlay, err := write(files, filepath.Join(dir, folder), work)
+	if err != nil {
+		return "", err
+	}
+
+	program := filepath.Join(work, "probe")
+	cmd := exec.CommandContext(ctx, "go", slices.Concat(
+		[]string{"build", "-overlay", overlay, "-buildvcs=false", "-ldflags=-s -w", "-o", program}, flags, []string{"./" + folder})...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+work) // an interrupted build does not clean up
+	cmd.WaitDelay = time.Second
+	switch out, err := cmd.CombinedOutput(); {
+	case errors.Is(err, exec.ErrNotFound):
+		return "", errors.New("verify builds the project, and go is not on PATH: install it from https://go.dev/dl")
+	case err != nil:
+		return "", fmt.Errorf("the project does not build with the probe (%w): check that go build ./... passes in %s, and that kgen's files there are current\n%s",
+			err, dir, bytes.TrimSpace(out))
+	}
+	return program, nil
+}
+
+// sources returns the probe's files as a main package, by name.
+func sources(spec profiles.Spec, short Shortened) (map[string][]byte, error) {
+	var main bytes.Buffer
+	err := glue.Execute(&main, struct {
+		profiles.Spec
+		Shortened Shortened
+	}{spec, short})
+	if err != nil {
+		return nil, err
+	}
+	files := map[string][]byte{"main.go": main.Bytes()}
+	names, err := fs.Glob(probe.Source, "*.go")
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		text, err := probe.Source.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		files[name] = bytes.Replace(text, []byte("package probe"), []byte("package main"), 1)
+	}
+	return files, nil
+}
+
+// write stores files in work, and returns an overlay that shows them in seen.
+func write(files map[string][]byte, seen, work string) (string, error) {
+	overlay := struct{ Replace map[string]string }{make(map[string]string)}
+	for name, text := range files {
+		path := filepath.Join(work, name)
+		if err := os.WriteFile(path, text, 0o600); err != nil {
+			return "", err
+		}
+		overlay.Replace[filepath.Join(seen, name)] = path
+	}
+	text, err := json.Marshal(overlay)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(work, "overlay.json")
+	return path, os.WriteFile(path, text, 0o600)
+}

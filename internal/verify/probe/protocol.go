@@ -1,0 +1,131 @@
+// Package probe is the program that kgen verify runs in place of a service: the
+// project's wiring around a handler that reports each step, and blocks on cue.
+//
+// Its files are compiled into the project as a main package, so they import only
+// what every project requires. Commands come as JSON lines on standard input.
+// Notes leave the same way on standard output, unbuffered, so a kill loses none.
+package probe
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Kind says how the handler treats an event.
+type Kind string
+
+// The kinds of event.
+const (
+	Healthy  Kind = ""
+	Flaky    Kind = "flaky"    // its first attempt fails
+	Curable  Kind = "curable"  // its first attempt fails with a permanent error
+	Rejected Kind = "rejected" // every attempt does
+	Panics   Kind = "panics"
+	Garbled  Kind = "garbled" // it cannot be decoded
+)
+
+// Poison reports whether no attempt at such an event can succeed.
+func (k Kind) Poison() bool { return k == Rejected || k == Panics || k == Garbled }
+
+// Payload is what an event of the workload says.
+type Payload struct {
+	ID      string        `json:"id"`
+	Kind    Kind          `json:"kind,omitempty"`
+	Version int64         `json:"version,omitempty"`
+	Work    time.Duration `json:"work,omitempty"`
+}
+
+// An envelope leaves the value's other fields free for the project's id.
+type envelope struct {
+	Payload Payload `json:"kgen_verify"`
+}
+
+// Value returns p as a record's value, which is a JSON object.
+func (p Payload) Value() []byte {
+	value, _ := json.Marshal(envelope{p}) // strings and numbers always encode
+	return value
+}
+
+// ParsePayload undoes Value.
+func ParsePayload(value []byte) (Payload, error) {
+	var e envelope
+	err := json.Unmarshal(value, &e)
+	return e.Payload, err
+}
+
+// Event is a payload with its key.
+type Event struct {
+	Key     string  `json:"key"`
+	Payload Payload `json:"payload"`
+}
+
+// Action is what a command asks for.
+type Action string
+
+// The actions. Release ends all that last.
+const (
+	Send       Action = "send"
+	HoldBefore Action = "hold-before" // block the next healthy event before its effect
+	HoldAfter  Action = "hold-after"  // or after it
+	HoldReply  Action = "hold-reply"  // keep the next reply to Request from the client
+	LoseReply  Action = "lose-reply"  // or close its connection in place of it
+	Refuse     Action = "refuse"      // have the brokers refuse every write
+	Cut        Action = "cut"         // close every connection to the brokers
+	Isolate    Action = "isolate"     // and allow no new one
+	Release    Action = "release"
+)
+
+// Command is one line of a probe's input.
+type Command struct {
+	Do       Action  `json:"do"`
+	Request  int16   `json:"request,omitempty"` // a Kafka API key
+	Events   []Event `json:"events,omitempty"`
+	RollBack bool    `json:"roll_back,omitempty"` // the outbox transaction of Events
+}
+
+// Step is what a note is about.
+type Step string
+
+// The steps.
+const (
+	Ready     Step = "ready"
+	Joined    Step = "joined" // its consumer group, for the first time
+	Began     Step = "began"
+	Effect    Step = "effect"
+	Ended     Step = "ended"
+	Held      Step = "held"     // a handler or a reply
+	Tampered  Step = "tampered" // a connection, a request or a reply
+	Committed Step = "committed"
+	Sent      Step = "sent"
+)
+
+// Note is one line of a probe's output. Times are Unix nanoseconds.
+type Note struct {
+	Step      Step            `json:"step"`
+	Time      int64           `json:"time"`
+	Run       uint64          `json:"run,omitempty"` // numbers the handler's calls
+	ID        string          `json:"id,omitempty"`
+	Partition int32           `json:"partition,omitempty"`
+	Offset    int64           `json:"offset,omitempty"`
+	Outcome   string          `json:"outcome,omitempty"`
+	Error     string          `json:"error,omitempty"`
+	Asked     int64           `json:"asked,omitempty"` // when a commit left
+	Offsets   map[int32]int64 `json:"offsets,omitempty"`
+}
+
+// The outcomes of an outbox transaction. Those of a send are the producer's own.
+const (
+	Enqueued   = "enqueued"
+	RolledBack = "rolled back"
+	InDoubt    = "unknown"
+)
+
+// The tables in which a probe leaves the id of each event that it applied or
+// enqueued, in that same transaction.
+const (
+	EffectsTable = "kgen_verify_effects"
+	WritesTable  = "kgen_verify_writes"
+)
+
+// EffectsKey names the Redis list that stands for EffectsTable.
+func EffectsKey(group string) string { return "kgen:1:" + group + ":verify-effects" }

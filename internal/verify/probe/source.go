@@ -1,0 +1,8 @@
+package probe
+
+import "embed"
+
+// Source holds the files that are compiled into a project: all but this one.
+//
+//go:embed conn.go cues.go handler.go notes.go probe.go protocol.go sends.go tap.go witness.go
+var Source embed.FS

@@ -1,0 +1,101 @@
+package probe
+
+import (
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// A witness notes each commit that a broker says it has stored. The service
+// reads one topic, so a partition's number is enough.
+type witness struct {
+	notes *notes
+
+	mu      sync.Mutex
+	joined  bool
+	pending map[int32]int64 // the offsets of the open transaction
+}
+
+// witnessed reports whether see has a use for a request and its reply.
+func witnessed(req kmsg.Request) bool {
+	switch kmsg.Key(req.Key()) {
+	case kmsg.OffsetCommit, kmsg.TxnOffsetCommit, kmsg.EndTxn, kmsg.InitProducerID, kmsg.SyncGroup, kmsg.ConsumerGroupHeartbeat:
+		return true
+	default:
+		return false
+	}
+}
+
+func (w *witness) see(asked request, reply kmsg.Response) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch req := asked.Request.(type) {
+	case *kmsg.OffsetCommitRequest:
+		w.commit(asked, storedOffsets(req, reply.(*kmsg.OffsetCommitResponse)))
+	case *kmsg.TxnOffsetCommitRequest:
+		w.pending = pendingOffsets(req, reply.(*kmsg.TxnOffsetCommitResponse))
+	case *kmsg.EndTxnRequest:
+		if reply.(*kmsg.EndTxnResponse).ErrorCode != 0 {
+			return
+		}
+		if req.Commit {
+			w.commit(asked, w.pending)
+		}
+		w.pending = nil
+	case *kmsg.InitProducerIDRequest:
+		if req.TransactionalID != nil {
+			w.pending = nil
+		}
+	case *kmsg.SyncGroupRequest:
+		w.join(reply.(*kmsg.SyncGroupResponse).ErrorCode)
+	case *kmsg.ConsumerGroupHeartbeatRequest:
+		w.join(reply.(*kmsg.ConsumerGroupHeartbeatResponse).ErrorCode)
+	}
+}
+
+func (w *witness) commit(asked request, offsets map[int32]int64) {
+	if len(offsets) > 0 {
+		w.notes.write(Note{Step: Committed, Asked: asked.time, Offsets: offsets})
+	}
+}
+
+func (w *witness) join(errorCode int16) {
+	if errorCode == 0 && !w.joined {
+		w.joined = true
+		w.notes.write(Note{Step: Joined})
+	}
+}
+
+func storedOffsets(req *kmsg.OffsetCommitRequest, reply *kmsg.OffsetCommitResponse) map[int32]int64 {
+	asked, stored := make(map[int32]int64), make(map[int32]int64)
+	for _, t := range req.Topics {
+		for _, p := range t.Partitions {
+			asked[p.Partition] = p.Offset
+		}
+	}
+	for _, t := range reply.Topics {
+		for _, p := range t.Partitions {
+			if p.ErrorCode == 0 {
+				stored[p.Partition] = asked[p.Partition]
+			}
+		}
+	}
+	return stored
+}
+
+func pendingOffsets(req *kmsg.TxnOffsetCommitRequest, reply *kmsg.TxnOffsetCommitResponse) map[int32]int64 {
+	asked, pending := make(map[int32]int64), make(map[int32]int64)
+	for _, t := range req.Topics {
+		for _, p := range t.Partitions {
+			asked[p.Partition] = p.Offset
+		}
+	}
+	for _, t := range reply.Topics {
+		for _, p := range t.Partitions {
+			if p.ErrorCode == 0 {
+				pending[p.Partition] = asked[p.Partition]
+			}
+		}
+	}
+	return pending
+}

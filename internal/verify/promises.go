@@ -1,0 +1,102 @@
+package verify
+
+import (
+	"github.com/kgen/kgen/internal/verify/history"
+	"github.com/kgen/kgen/internal/verify/workload"
+	"github.com/kgen/kgen/profiles"
+)
+
+// The faults that are part of the workload, and so meet all the others.
+const (
+	resentEvents  = "resent events"
+	abortedInput  = "aborted input"
+	poisonRecords = "poison records"
+)
+
+// A promise is a part of the guarantee that a history can contradict.
+type promise struct {
+	text   string
+	checks []history.Promise
+	needs  string // the one fault without which it is not tested at all
+}
+
+type promises []promise
+
+func (p *promises) add(when bool, text, needs string, checks ...history.Promise) {
+	if when {
+		*p = append(*p, promise{text, checks, needs})
+	}
+}
+
+func promisesOf(spec profiles.Spec) promises {
+	var p promises
+	if spec.Consumes() {
+		p.ofHandling(spec)
+		p.ofOrder(spec)
+		p.ofReading(spec)
+	}
+	if spec.Produces() && spec.HasOutbox() {
+		p.add(true, "Published if and only if committed", "", history.PublishedIfCommitted)
+		p.add(spec.Ordering != profiles.OrderNone, "A key is published in commit order", "", history.CommitOrder)
+	} else if spec.Produces() {
+		p.ofSending(spec)
+	}
+	p.add(true, "The service recovers and finishes", "", history.KeepsRunning, history.NothingStuck)
+	p.add(true, "SIGTERM ends it in time", "SIGTERM", history.StopsWithin(shortShutdown+shutdownSlack))
+	return p
+}
+
+func (p *promises) ofHandling(spec profiles.Spec) {
+	atMostOnce := spec.Semantics == profiles.AtMostOnce
+	p.add(atMostOnce, "No record is handled twice", "", history.NothingRepeated)
+	p.add(!atMostOnce && !spec.Versioned(), "No record is lost", "", history.NothingLost)
+	p.add(spec.Leased(), "Nothing runs again once marked done", "", history.NothingAfterTheMark)
+	p.add(spec.Atomic(), "Each effect in the store happens once", "", history.EffectsOnce)
+
+	p.add(spec.Transactional(), "Each output appears once", "", history.OutputsOnce, history.LettersOnce)
+	p.add(spec.Processes() && atMostOnce, "No output appears twice", "", history.OutputsAtMostOnce)
+	p.add(spec.Processes() && !atMostOnce && !spec.Transactional(), "No output is lost", "", history.OutputsAtLeastOnce)
+	p.add(spec.Processes(), "A repeated output keeps its id", "", history.StableOutputIDs)
+
+	if workload.Poisons(spec) {
+		p.add(spec.DeadLetters(), "Failed records are dead-lettered whole", poisonRecords, history.PoisonIsKept)
+	} else {
+		p.add(true, "A failed record is never passed over", poisonRecords, history.PoisonIsKept)
+	}
+}
+
+func (p *promises) ofOrder(spec profiles.Spec) {
+	p.add(spec.Versioned(), "A key's versions apply in order", "", history.VersionsInOrder)
+	if spec.Ordering == profiles.OrderNone {
+		return
+	}
+	lane, noun := history.Lane(history.ByKey), "key"
+	if spec.Ordering != profiles.OrderKey {
+		lane, noun = history.ByPartition, "partition"
+	}
+	inOrder := "A " + noun + "'s records run in order"
+	switch {
+	case spec.Versioned():
+	case spec.Semantics == profiles.AtMostOnce:
+		p.add(true, inOrder, "", history.InOrderInEachProcess(lane))
+	default:
+		p.add(true, inOrder, "", history.InOrder(lane), history.EffectsInOrder(lane))
+	}
+	p.add(true, "A "+noun+" never runs twice at once", "", history.OneAtATime(lane))
+}
+
+func (p *promises) ofReading(spec profiles.Spec) {
+	delay := shorten(spec).Delay
+	p.add(delay > 0, "No record runs before its delay", "", history.NeverEarly(delay))
+	p.add(true, "Aborted records are never read", abortedInput, history.NothingInvented)
+	p.add(spec.Semantics != profiles.AtMostOnce, "No commit passes unfinished work", "", history.CommitsFollowWork)
+	p.add(true, "No commit moves back", "", history.CommitsNeverRewind)
+}
+
+func (p *promises) ofSending(spec profiles.Spec) {
+	p.add(spec.Settings.Producer.Acks == "all", "Sends end as they were reported", "", history.SafeSendsArrive, history.OutcomesAreTrue)
+	p.add(spec.Semantics == profiles.AtMostOnce || spec.Batches(), "No send is stored twice", "", history.SendsStoredOnce)
+	p.add(spec.Batches(), "A batch appears whole or not at all", "", history.BatchesAreWhole)
+	// Without replies, a send on a cut connection can land after the next one.
+	p.add(spec.Ordering != profiles.OrderNone && spec.Settings.Producer.Acks != "0", "A key's sends arrive in order", "", history.SendOrder)
+}

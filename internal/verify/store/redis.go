@@ -1,0 +1,80 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/kgen/kgen/internal/verify/probe"
+	"github.com/kgen/kgen/templates/engine/redisdb"
+	"github.com/kgen/kgen/templates/engine/rig"
+)
+
+// Redis is the keys of one scratch group and topic.
+type Redis struct {
+	url, name string
+	client    *redis.Client // kgen's own, which no gate cuts
+	gate      *gate
+	stop      func() // the embedded server
+}
+
+// OpenRedis uses the server at location, or an embedded one if that is empty.
+// name is both the group and the topic.
+func OpenRedis(ctx context.Context, location, name string) (_ *Redis, err error) {
+	r := &Redis{name: name, stop: func() {}}
+	if location == "" {
+		if location, r.stop, err = rig.Redis(); err != nil {
+			return nil, fmt.Errorf("starting the embedded Redis: %w", err)
+		}
+	}
+	connect := func(location string) (*redis.Client, error) {
+		ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+		defer cancel()
+		return redisdb.Open(ctx, location, quiet)
+	}
+	if r.client, err = connect(location); err != nil {
+		r.stop()
+		return nil, err
+	}
+	r.url = location
+	if u, err := url.Parse(location); err == nil {
+		r.gate, r.url = behindGate(*u, "6379", func(gated string) error {
+			client, err := connect(gated)
+			if err != nil {
+				return err
+			}
+			return client.Close()
+		})
+	}
+	return r, nil
+}
+
+// URL implements Store.
+func (r *Redis) URL() string { return r.url }
+
+// Effects implements Store.
+func (r *Redis) Effects(ctx context.Context) ([]string, error) {
+	return r.client.LRange(ctx, probe.EffectsKey(r.name), 0, -1).Result()
+}
+
+// Interrupt implements Store.
+func (r *Redis) Interrupt(ctx context.Context) error { return r.gate.interrupt(ctx) }
+
+// Remove implements Store.
+func (r *Redis) Remove(ctx context.Context) error {
+	defer r.stop()
+	r.gate.close()
+	pattern := "kgen:*:" + r.name + ":*"
+	var err error
+	keys := r.client.Scan(ctx, 0, pattern, 1000).Iterator()
+	for err == nil && keys.Next(ctx) {
+		err = r.client.Unlink(ctx, keys.Val()).Err()
+	}
+	if err = errors.Join(err, keys.Err()); err != nil {
+		err = fmt.Errorf("the scratch keys %s may be left in Redis, so delete them: %w", pattern, err)
+	}
+	return errors.Join(err, r.client.Close())
+}

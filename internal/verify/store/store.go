@@ -1,0 +1,37 @@
+// Package store gives a run its scratch part of a database or of Redis, reads
+// what the probe left there, and takes it out of the service's reach on cue.
+package store
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+)
+
+// Store is a scratch store.
+type Store interface {
+	// URL is what the service connects to.
+	URL() string
+	// Effects returns the ids of the events that took effect, in that order.
+	Effects(context.Context) ([]string, error)
+	// Interrupt keeps the service from the store for long enough that it must
+	// notice. It returns an error if the service was not affected.
+	Interrupt(context.Context) error
+	// Remove deletes all that the run made.
+	Remove(context.Context) error
+}
+
+const (
+	// reachTimeout is how long a server may take to answer for the first time.
+	reachTimeout = 10 * time.Second
+	// outage is how long a server is out of reach.
+	outage = 1500 * time.Millisecond
+)
+
+var (
+	errNoGate = errors.New("the store cannot be reached through a relay on this machine, as when its certificate is checked against its host name")
+	errUnused = errors.New("the service did not use the store while it was away")
+
+	quiet = slog.New(slog.DiscardHandler)
+)

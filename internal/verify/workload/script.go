@@ -1,0 +1,143 @@
+// Package workload makes a run's numbered events. kgen writes some to the topic
+// itself, and gives others to the service to send.
+package workload
+
+import (
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/kgen/kgen/internal/verify/probe"
+	"github.com/kgen/kgen/profiles"
+)
+
+const (
+	tick = 100 * time.Millisecond
+	// poisonEvery, abortEvery and resendEvery are in ticks.
+	poisonEvery, abortEvery, resendEvery = 4, 20, 2
+	// slowPerTick is how many of a tick's handlers sleep, for up to maxWork.
+	slowPerTick, maxWork = 10, 4 * time.Millisecond
+	// senderKeys is how many keys a process sends under.
+	senderKeys = 6
+)
+
+// An item is an event and the partition that kgen writes it to.
+type item struct {
+	probe.Event
+	partition int32
+}
+
+// A script decides the events. It does no I/O, and a seed fixes its decisions.
+type script struct {
+	spec     profiles.Spec
+	rand     *rand.Rand
+	prefix   string // of its ids
+	number   int
+	keys     int
+	versions map[string]int64
+	sample   []item // to resend: one healthy event of each tick
+}
+
+func newScript(spec profiles.Spec, prefix string, seed uint64) *script {
+	return &script{
+		spec: spec, prefix: prefix, rand: rand.New(rand.NewPCG(seed, uint64(prefix[0]))),
+		keys: 4 * max(6, spec.Settings.Topic.Partitions), versions: make(map[string]int64),
+	}
+}
+
+// Resends reports whether a service can tell that an event was sent again.
+func Resends(spec profiles.Spec) bool { return spec.IDKind() != "offset" || spec.Versioned() }
+
+// Poisons reports whether a service goes on past a record that cannot succeed.
+func Poisons(spec profiles.Spec) bool { return spec.OnFailure != profiles.Block }
+
+func (s *script) event(key string, kind probe.Kind) probe.Event {
+	s.number++
+	e := probe.Event{Key: key, Payload: probe.Payload{ID: s.prefix + strconv.Itoa(s.number), Kind: kind}}
+	switch {
+	case s.spec.Versioned() && (kind.Poison() || key == ""):
+		// One that never applies would hold up all later versions of its key.
+		e.Key, e.Payload.Version = e.Payload.ID, 1
+	case s.spec.Versioned():
+		s.versions[key]++
+		e.Payload.Version = s.versions[key]
+	case s.spec.IDKind() == "key" || key == "":
+		e.Key = e.Payload.ID
+	}
+	return e
+}
+
+// burst returns events of one key, back to back: that is where order can break.
+func (s *script) burst(kinds ...probe.Kind) []item {
+	key := s.rand.IntN(s.keys)
+	items := make([]item, len(kinds))
+	for i, kind := range kinds {
+		items[i] = item{s.event("k"+strconv.Itoa(key), kind), int32(key % s.spec.Settings.Topic.Partitions)}
+	}
+	return items
+}
+
+// input returns about n events for the given tick, and the troublesome ones that
+// fall due with it.
+func (s *script) input(turn, n int) []item {
+	var items []item
+	for len(items) < n {
+		burst := s.burst(make([]probe.Kind, 1+s.rand.IntN(3))...)
+		if s.spec.Versioned() && len(burst) == 3 && s.rand.IntN(n) < 5 {
+			burst[0], burst[2] = burst[2], burst[0]
+		}
+		items = append(items, burst...)
+	}
+	for range slowPerTick {
+		items[s.rand.IntN(len(items))].Payload.Work = time.Duration(s.rand.Int64N(int64(maxWork)))
+	}
+	s.sample = append(s.sample, items[s.rand.IntN(len(items))])
+
+	if Resends(s.spec) && turn%resendEvery == 0 {
+		// One follows its original closely, and one may come long after its commit.
+		items = append(items, s.sample[len(s.sample)-1], s.sample[s.rand.IntN(len(s.sample))])
+	}
+	if Poisons(s.spec) && turn%poisonEvery == 0 {
+		kinds := []probe.Kind{probe.Rejected, probe.Garbled, probe.Panics}
+		items = append(items, s.burst(kinds[turn/poisonEvery%len(kinds)], probe.Healthy)...)
+	}
+	// A retry may hold up a whole partition, which must have time to catch up.
+	if c := s.spec.Settings.Consumer; turn%max(10, int(10*c.RetryBackoff/tick)) == 0 {
+		if !Poisons(s.spec) {
+			items = append(items, s.burst(probe.Curable, probe.Healthy)...)
+		} else if c.MaxAttempts != 1 {
+			items = append(items, s.burst(probe.Flaky, probe.Healthy)...)
+		}
+	}
+	return items
+}
+
+// doomed returns the events of a transaction that is to be aborted.
+func (s *script) doomed() []item {
+	items := make([]item, 3)
+	for i := range items {
+		items[i] = item{s.event("", probe.Healthy), s.rand.Int32N(int32(s.spec.Settings.Topic.Partitions))}
+	}
+	return items
+}
+
+// send returns a few events for a process to send together.
+func (s *script) send(process string) probe.Command {
+	c := probe.Command{Do: probe.Send, RollBack: s.spec.HasOutbox() && s.rand.IntN(5) == 0}
+	// A send's order is promised within a process, and the outbox's across them.
+	if s.spec.HasOutbox() && !s.spec.Versioned() {
+		process = "outbox"
+	}
+	key := s.rand.IntN(senderKeys)
+	for range 2 + s.rand.IntN(3) {
+		if s.spec.Batches() {
+			key = s.rand.IntN(senderKeys)
+		}
+		name := process + "-k" + strconv.Itoa(key)
+		if c.RollBack && s.spec.Versioned() {
+			name = ""
+		}
+		c.Events = append(c.Events, s.event(name, probe.Healthy))
+	}
+	return c
+}

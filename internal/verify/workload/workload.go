@@ -1,0 +1,195 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/internal/verify/cluster"
+	"github.com/kgen/kgen/internal/verify/fleet"
+	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/templates/engine/event"
+)
+
+// Config describes a load.
+type Config struct {
+	Spec    profiles.Spec
+	Seed    uint64
+	Rate    int // events a second
+	Cluster *cluster.Cluster
+	Topic   string
+	Fleet   *fleet.Fleet
+}
+
+// Load is a steady stream of events.
+type Load struct {
+	cfg      Config
+	producer *kgo.Client
+	aborter  *kgo.Client
+	stop     chan struct{}
+	streams  sync.WaitGroup
+	events   atomic.Int64
+
+	mu       sync.Mutex
+	err      error // of the first write that failed
+	aborted  int
+	abortErr error
+}
+
+// Start starts a load. It ends with Finish, or with ctx.
+func Start(ctx context.Context, cfg Config) (_ *Load, err error) {
+	l := &Load{cfg: cfg, stop: make(chan struct{})}
+	options := []kgo.Opt{
+		kgo.WithContext(ctx), kgo.DefaultProduceTopic(cfg.Topic), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.UnknownTopicRetries(-1), // the topic is new
+	}
+	if l.producer, err = cfg.Cluster.NewClient(options...); err != nil {
+		return nil, err
+	}
+	if l.aborter, err = cfg.Cluster.NewClient(append(options, kgo.TransactionalID(cfg.Topic+"-aborted"))...); err != nil {
+		l.producer.Close()
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() {
+		l.producer.Close()
+		l.aborter.Close()
+	})
+
+	perTick := max(1, int(time.Duration(cfg.Rate)*tick/time.Second))
+	if cfg.Spec.Consumes() {
+		input, doomed := newScript(cfg.Spec, "e", cfg.Seed), newScript(cfg.Spec, "x", cfg.Seed)
+		written := perTick
+		if cfg.Spec.Produces() {
+			perTick = max(1, perTick/4)
+			written = max(1, written-perTick)
+		}
+		l.every(ctx, tick, func(turn int) { l.write(ctx, input.input(turn, written)) })
+		l.every(ctx, abortEvery*tick, func(int) { l.abort(ctx, doomed.doomed()) })
+	}
+	if cfg.Spec.Produces() {
+		sends, batches := newScript(cfg.Spec, "s", cfg.Seed), 0
+		l.every(ctx, tick, func(int) { l.give(sends, &batches, perTick) })
+	}
+	return l, nil
+}
+
+func (l *Load) every(ctx context.Context, period time.Duration, step func(turn int)) {
+	l.streams.Go(func() {
+		ticker := time.NewTicker(period)
+		defer ticker.Stop()
+		for turn := 1; ; turn++ {
+			select {
+			case <-ticker.C:
+				step(turn)
+			case <-l.stop:
+				return
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+}
+
+func (l *Load) write(ctx context.Context, items []item) {
+	for _, it := range items {
+		l.events.Add(1)
+		l.producer.Produce(ctx, l.record(it), func(_ *kgo.Record, err error) {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			if err != nil && l.err == nil {
+				l.err = fmt.Errorf("verify could not write to its scratch topic: %w", err)
+			}
+		})
+	}
+}
+
+// record puts the event's id where the project looks for it.
+func (l *Load) record(it item) *kgo.Record {
+	e := event.Event{
+		ID: it.Payload.ID, Key: []byte(it.Key), Value: it.Payload.Value(),
+		Headers: event.Headers{{Key: "kgen-verify", Value: []byte{0, 0xff, '\n'}}}, // for a dead letter to keep
+	}
+	// Neither can fail on a JSON object and an id that is text.
+	switch name := l.cfg.Spec.IDName(); l.cfg.Spec.IDKind() {
+	case "header":
+		e, _ = event.StampHeader(name)(e, e.ID)
+	case "field":
+		e, _ = event.Field(name).Stamp(e, e.ID)
+	}
+	r := e.Record("")
+	r.Partition = it.partition
+	return r
+}
+
+func (l *Load) abort(ctx context.Context, items []item) {
+	var records []*kgo.Record
+	for _, it := range items {
+		records = append(records, l.record(it))
+	}
+	err := l.aborter.BeginTransaction()
+	if err == nil {
+		err = errors.Join(l.aborter.ProduceSync(ctx, records...).FirstErr(), l.aborter.EndTransaction(ctx, kgo.TryAbort))
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err == nil {
+		l.aborted++
+	} else if l.abortErr == nil {
+		l.abortErr = err
+	}
+}
+
+// give shares about n events among the running processes.
+func (l *Load) give(s *script, batches *int, n int) {
+	running := l.cfg.Fleet.Running()
+	for _, p := range running {
+		for given := 0; given < max(1, n/len(running)) && p.CanSend(); {
+			c := s.send(p.Name)
+			*batches++
+			p.Send(c, *batches)
+			given += len(c.Events)
+			l.events.Add(int64(len(c.Events)))
+		}
+	}
+}
+
+// Events counts the events so far.
+func (l *Load) Events() int { return int(l.events.Load()) }
+
+// Aborted counts the transactions that were written and aborted, and gives the
+// first error of one that was not.
+func (l *Load) Aborted() (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.aborted, l.abortErr
+}
+
+// Err returns an error once the load has failed to write an event.
+func (l *Load) Err() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.err
+}
+
+// Finish ends the stream, and waits until the topic has all that kgen wrote.
+func (l *Load) Finish(ctx context.Context) error {
+	close(l.stop)
+	stopped := make(chan struct{})
+	go func() {
+		l.streams.Wait()
+		close(stopped)
+	}()
+	select {
+	case <-stopped:
+	case <-ctx.Done():
+	}
+	if err := errors.Join(l.producer.Flush(ctx), ctx.Err()); err != nil {
+		return fmt.Errorf("the brokers did not take all of the workload: %w", err)
+	}
+	return l.Err()
+}
