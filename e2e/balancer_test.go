@@ -5,15 +5,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kgen/kgen/e2e/internal/history"
 	"github.com/kgen/kgen/e2e/internal/probe"
 	"github.com/kgen/kgen/e2e/internal/project"
 	"github.com/kgen/kgen/e2e/internal/rig"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
 // slowWork keeps several records in flight at every moment of a load.
 var slowWork = rig.Rules(probe.Rule{Do: probe.Work, Time: 60 * time.Millisecond})
 
+// kgen verify does this under the default balancer.
 func TestMembersJoinLeaveAndDieUnderLoad(t *testing.T) {
 	t.Parallel()
 	tests := []struct {
@@ -21,12 +22,10 @@ func TestMembersJoinLeaveAndDieUnderLoad(t *testing.T) {
 		protocol string
 		promises []history.Promise
 	}{
-		{balancedBy("cooperative-sticky"), "cooperative-sticky", atLeastOncePromises},
 		{balancedBy("sticky"), "sticky", atLeastOncePromises},
 		{balancedBy("range"), "range", atLeastOncePromises},
 		{balancedBy("round-robin"), "roundrobin", atLeastOncePromises},
 		{balancedBy("server"), serverSide, atLeastOncePromises},
-		{processor, "cooperative-sticky", processorPromises},
 		{serverProcessor, serverSide, processorPromises},
 	}
 	for _, test := range tests {

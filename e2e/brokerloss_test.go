@@ -10,16 +10,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kgen/kgen/e2e/internal/history"
 	"github.com/kgen/kgen/e2e/internal/project"
 	"github.com/kgen/kgen/e2e/internal/rig"
 	"github.com/kgen/kgen/e2e/servers"
+	"github.com/kgen/kgen/internal/verify"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
 const longOutage = 30 * time.Second
 
 // These kill brokers, so they take turns on a cluster of their own.
-func TestProducersThroughTheLossOfBrokers(t *testing.T) {
+func TestLossOfBrokers(t *testing.T) {
 	t.Parallel()
 	kafka, err := servers.StartKafka(t.Context(), os.Getenv(servers.KafkaLibsVar))
 	if err != nil {
@@ -29,6 +30,7 @@ func TestProducersThroughTheLossOfBrokers(t *testing.T) {
 	own := lab
 	own.Servers.Kafka = kafka
 
+	t.Run("verify", func(t *testing.T) { verifyThroughBrokerKills(t, kafka, 1, verify.Options{Seed: 1, Rate: testRate}) })
 	t.Run("outages under load", func(t *testing.T) { testOutagesUnderLoad(t, own) })
 	restoreBrokers(t, kafka)
 	t.Run("a leader dies ahead of its followers", func(t *testing.T) { testUnreplicatedWrites(t, own) })

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kgen/kgen/e2e/internal/history"
 	"github.com/kgen/kgen/e2e/internal/probe"
 	"github.com/kgen/kgen/e2e/internal/rig"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
 // effects returns how often each id was handled.
@@ -126,41 +126,5 @@ func TestNothingIsClaimedOrCommittedWhileTheStoreIsDown(t *testing.T) {
 		r.Verify(history.CommitsNeverRewind)
 		requireEffectsOnce(t, r, claimed, unclaimed)
 		requireDeadLetters(t, r)
-	})
-}
-
-func TestDeduplicatedLosesNothingUnderLoad(t *testing.T) {
-	t.Parallel()
-	forEach(t, stores, func(t *testing.T, store string) {
-		r := lab.New(t, deduplicatedIn(store), rig.OwnServer)
-		load := r.StartLoad()
-		claimed := r.NewCue()
-		claimed.Off()
-		a := r.Start("a", rig.Rules(someWork, probe.Rule{Do: probe.Hold, While: claimed.File}))
-		interruptStore(r)
-		r.Drain()
-		claimed.On()
-		a.AwaitLog(10, probe.LogHeld)
-		time.Sleep(manyCommits)
-		a.Kill()
-		committed := r.Committed()
-		r.Start("a")
-		r.AwaitSharedWork()
-		load.Stop()
-
-		h := r.Verify(history.NothingInvented, history.CommitsNeverRewind)
-		requireDeadLetters(t, r)
-		// Only the kill may repeat an effect, and only that of an unfinished record.
-		count, mayRepeat := effects(r), map[string]bool{}
-		for _, e := range a.Log().Find(rig.LogHandled) {
-			if _, seen := mayRepeat[e.ID]; !seen {
-				mayRepeat[e.ID] = e.Offset >= committed[e.Partition]
-			}
-		}
-		for _, record := range h.Input {
-			if n := count[record.ID]; n != 1 && (n != 2 || !mayRepeat[record.ID]) {
-				t.Fatalf("%s took effect %d times", record, n)
-			}
-		}
 	})
 }

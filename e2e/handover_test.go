@@ -4,10 +4,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kgen/kgen/e2e/internal/history"
 	"github.com/kgen/kgen/e2e/internal/probe"
 	"github.com/kgen/kgen/e2e/internal/project"
 	"github.com/kgen/kgen/e2e/internal/rig"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
 // heldOwner starts an instance that owns partitions 0 and 1, and is held after
@@ -80,19 +80,15 @@ func overtake(r *rig.Rig) *rig.Instance {
 	return successor
 }
 
+// kgen verify does this under the classic protocol, and in each store.
 func TestInstancePausedPastItsSessionChangesNothing(t *testing.T) {
 	t.Parallel()
 	tests := []struct {
 		project  project.Project
 		promises []history.Promise
 	}{
-		{atLeastOnce, atLeastOncePromises},
 		{balancedBy("server"), atLeastOncePromises},
-		{processor, processorPromises},
 		{serverProcessor, processorPromises},
-		{postgres, storePromises},
-		{exactlyOnceIn("mysql"), storePromises},
-		{exactlyOnceIn("redis"), storePromises},
 	}
 	for _, test := range tests {
 		t.Run(test.project.Name, func(t *testing.T) {
@@ -108,12 +104,7 @@ func TestInstancePausedPastItsSessionChangesNothing(t *testing.T) {
 
 			successor := r.Start("new")
 			r.Send(append(rig.Deposits(0, 20, 30), rig.Deposits(1, 30, 40)...)...)
-			if r.DB == nil {
-				r.Drain()
-			} else {
-				// The paused transaction has the event's id, and may yet commit it.
-				r.AwaitLockWaiter()
-			}
+			r.Drain()
 			old.Resume()
 			lost := old.AwaitLog(1, rig.LogLost)[0]
 			// The brokers refuse its commits only until it is a member again.

@@ -33,6 +33,7 @@ func run(m *testing.M) (int, error) {
 		return 0, err
 	}
 	defer os.RemoveAll(dir)
+	defer closeSubjects()
 
 	if lab.Builder, err = project.NewBuilder(ctx, "..", dir); err != nil {
 		return 0, err

@@ -41,7 +41,7 @@ func TestStrictOrderStopsAtABadRecordUntilItIsSkipped(t *testing.T) {
 
 	r.Start("a", rules, fmt.Sprint("KAFKA_SKIP=0:", bad))
 	var got, want []int64
-	for _, run := range r.Finish().Handlings {
+	for _, run := range r.Finish().Runs {
 		got = append(got, run.Offset)
 	}
 	for offset := range int64(40) {

@@ -5,14 +5,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kgen/kgen/e2e/internal/history"
 	"github.com/kgen/kgen/e2e/internal/probe"
 	"github.com/kgen/kgen/e2e/internal/rig"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
+// kgen verify does this on Postgres.
 func TestOutboxPublishesWhatWasCommittedThroughAKillOfItsRelay(t *testing.T) {
 	t.Parallel()
-	forEach(t, sqlStores, func(t *testing.T, store string) {
+	forEach(t, []string{"mysql", "sqlite"}, func(t *testing.T, store string) {
 		r := lab.New(t, outboxIn(store))
 		r.CreateWriterTables()
 		writing := r.NewCue()
@@ -66,8 +67,8 @@ func TestOutboxRowThatCommitsLateIsPublished(t *testing.T) {
 			t.Errorf("%d events are published, with one committed", n)
 		}
 		open.Off()
-		if h := r.VerifyOutbox(); len(h.Writes) != 3 || len(h.Outputs) != 3 {
-			t.Errorf("committed %v and published %v, want three of each", h.Writes, h.Outputs)
+		if h := r.VerifyOutbox(); len(h.Writes) != 3 || len(h.Input) != 3 {
+			t.Errorf("committed %v and published %v, want three of each", h.Writes, h.Input)
 		}
 	})
 }
@@ -98,7 +99,7 @@ func TestProcessorWithAStoreEmitsThroughAKill(t *testing.T) {
 		r.AwaitPublished(unfinished, sent+1)
 		r.Drain()
 		r.AwaitCount("kgen_outbox", 0)
-		r.Verify(history.ExactBalances, history.OutputsAtLeastOnce, history.StableOutputIDs, history.CommitsNeverRewind)
+		r.Verify(history.OutputsAtLeastOnce, history.StableOutputIDs, history.CommitsNeverRewind)
 		requireDeadLetters(t, r)
 	})
 }

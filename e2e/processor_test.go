@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kgen/kgen/e2e/internal/history"
 	"github.com/kgen/kgen/e2e/internal/probe"
 	"github.com/kgen/kgen/e2e/internal/project"
 	"github.com/kgen/kgen/e2e/internal/rig"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
 // noise returns n characters that compression barely shrinks.
@@ -44,9 +44,10 @@ func TestRefusedOutputAbortsItsTransaction(t *testing.T) {
 	if committed > refused {
 		t.Errorf("committed %d although the output of offset %d was refused", committed, refused)
 	}
+	covered := depositIDs(depositRange(0, int(committed)))
 	for _, out := range visible {
-		if offset := out.Amount - 1; offset >= committed {
-			t.Errorf("the output of offset %d can be read, with the input committed at %d", offset, committed)
+		if !slices.Contains(covered, out.Of) {
+			t.Errorf("the output of %q can be read, with the input committed at %d", out.Of, committed)
 		}
 	}
 	if written := len(r.ReadUncommitted(r.Output)); written <= len(visible) {

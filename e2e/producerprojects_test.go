@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kgen/kgen/e2e/internal/history"
 	"github.com/kgen/kgen/e2e/internal/project"
 	"github.com/kgen/kgen/e2e/internal/rig"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
 const (
@@ -29,7 +29,7 @@ var (
 	spoolProducers = []project.Project{diskProducer, redisProducer}
 )
 
-var producerPromises = []history.Promise{history.SafeSendsArrive, history.OutcomesAreTrue, history.SendOrder}
+var producerPromises = []history.Promise{history.SafeSendsArrive, history.OnlySendsArrive, history.OutcomesAreTrue, history.SendOrderWithoutHoles}
 
 func producerProject(name, semantics, flags string) project.Project {
 	return project.Project{Name: "producer-" + name, Flags: "--role producer --semantics " + semantics + " " + flags}

@@ -3,8 +3,8 @@ package e2e
 import (
 	"time"
 
-	"github.com/kgen/kgen/e2e/internal/history"
 	"github.com/kgen/kgen/e2e/internal/project"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
 // brisk shortens the waits that faults cause, and keeps the window small enough to fill.
@@ -35,13 +35,6 @@ var (
 		Flags: "--profile strict-order --set consumer.handler_timeout=2s"}
 	eagerCommitter = project.Project{Name: "commit-1ms", Probed: true,
 		Flags: "--semantics at-least-once --set consumer.commit_interval=1ms --set topic.partitions=4"}
-
-	// commitsFirst is broken on purpose, to show that the tests can fail.
-	commitsFirst = project.Project{Name: "commits-first", Flags: atLeastOnce.Flags, Probed: true, Edits: []project.Edit{{
-		File: "internal/kafka/consumer/commitafter.go",
-		Old:  "commitPoint(w *window) position { return w.finished }",
-		New:  "commitPoint(w *window) position { return w.admitted }",
-	}}}
 )
 
 func probed(name, flags string) project.Project {
@@ -62,12 +55,12 @@ var (
 		history.NothingRepeated, history.NothingInvented, history.CommitsNeverRewind,
 	}
 	atLeastOncePromises = []history.Promise{
-		history.NothingLost, history.NothingInvented, history.KeyOrder, history.CommitsFollowWork, history.CommitsNeverRewind,
+		history.NothingLost, history.NothingInvented, history.InOrder(history.ByKey), history.CommitsFollowWork, history.CommitsNeverRewind,
 	}
 	processorPromises = []history.Promise{
 		history.OutputsOnce, history.StableOutputIDs, history.CommitsFollowWork, history.CommitsNeverRewind,
 	}
 	storePromises = []history.Promise{
-		history.ExactBalances, history.CommitsNeverRewind,
+		history.CommitsNeverRewind, // and the balances, which Verify checks wherever there are any
 	}
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kgen/kgen/e2e/internal/history"
 	"github.com/kgen/kgen/e2e/internal/rig"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
 func TestABatchIsReadWholeOrNotAtAll(t *testing.T) {
@@ -73,7 +73,7 @@ func TestASpooledRecordThatTheTopicRefusesIsSetAside(t *testing.T) {
 			requireSpooled(t, r, rig.SetAside, refused)
 			service.Stop()
 			requireSpooled(t, r, rig.SetAside, refused)
-			requireArrived(t, p.Verify(history.OutcomesAreTrue, history.SendOrder), slices.Concat(before, after))
+			requireArrived(t, p.Verify(history.OnlySendsArrive, history.OutcomesAreTrue, history.SendOrderWithoutHoles), slices.Concat(before, after))
 		})
 	}
 }

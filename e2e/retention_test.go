@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kgen/kgen/e2e/internal/history"
 	"github.com/kgen/kgen/e2e/internal/probe"
 	"github.com/kgen/kgen/e2e/internal/project"
 	"github.com/kgen/kgen/e2e/internal/rig"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
 func TestOldIDsAreKeptUntilACommitCoversThem(t *testing.T) {

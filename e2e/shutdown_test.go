@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kgen/kgen/e2e/internal/history"
 	"github.com/kgen/kgen/e2e/internal/probe"
 	"github.com/kgen/kgen/e2e/internal/project"
 	"github.com/kgen/kgen/e2e/internal/rig"
 	"github.com/kgen/kgen/e2e/servers"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
 const shutdownTimeout = 4 * time.Second

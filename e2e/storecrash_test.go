@@ -8,9 +8,10 @@ import (
 	"github.com/kgen/kgen/e2e/internal/rig"
 )
 
-func TestBalancesAreExactThroughKillsOfServiceAndStore(t *testing.T) {
+// kgen verify cuts a service off from its store. This crashes the store itself.
+func TestBalancesAreExactThroughKillsOfTheStore(t *testing.T) {
 	t.Parallel()
-	forEach(t, stores, func(t *testing.T, store string) {
+	forEach(t, []string{"postgres", "mysql", "redis"}, func(t *testing.T, store string) {
 		r := lab.New(t, exactlyOnceIn(store), rig.OwnServer)
 		load := r.StartLoad()
 
@@ -18,17 +19,11 @@ func TestBalancesAreExactThroughKillsOfServiceAndStore(t *testing.T) {
 		afterEffect.Off()
 		first := r.Start("first", rig.Rules(someWork, probe.Rule{Do: probe.Hold, While: afterEffect.File, After: true}))
 		interruptStore(r)
-		// SQLite's lock cannot be taken from under a handler.
-		if store != "sqlite" {
-			r.AwaitSharedWork()
-			afterEffect.On()
-			first.AwaitLog(1, probe.LogHeld)
-			outage(r, afterEffect.Off)
-		}
 		r.AwaitSharedWork()
-		first.Stop()
-
-		killInTurn(r, instancesOn(store)...)
+		afterEffect.On()
+		first.AwaitLog(1, probe.LogHeld)
+		outage(r, afterEffect.Off)
+		r.AwaitSharedWork()
 		load.Stop()
 		r.Verify(storePromises...)
 		requireDeadLetters(t, r)

@@ -28,14 +28,6 @@ func forEach(t *testing.T, stores []string, test func(t *testing.T, store string
 	}
 }
 
-// instancesOn names as many instances as a test runs at once on a store.
-func instancesOn(store string) []string {
-	if store == "sqlite" {
-		return []string{"a"}
-	}
-	return []string{"a", "b"}
-}
-
 // exactlyOnceIn allows one attempt, so an outage that is blamed on a record makes a dead letter.
 func exactlyOnceIn(store string) project.Project {
 	return probed("once-"+store, "--semantics exactly-once --dedupe "+store+" --set consumer.max_attempts=1")

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"context"
 	cryptorand "crypto/rand"
 	"errors"
@@ -84,7 +83,7 @@ func (r *run) deploy(ctx context.Context, s *Subject) (err error) {
 	session := session(r.spec, r.cluster)
 	r.stage = &fault.Stage{
 		Spec: r.spec, Fleet: r.fleet, Rand: r.rand, Failed: func() error { return nil },
-		Session: session, Shutdown: shortShutdown + shutdownSlack + time.Second, Patience: cmp.Or(r.Patience, patience(r.spec, session)),
+		Delay: shorten(r.spec).Delay, Session: session, Shutdown: shortShutdown + shutdownSlack + time.Second, Patience: patience(r.spec, session),
 	}
 	if r.sql != nil {
 		r.stage.Stores = append(r.stage.Stores, r.sql)

@@ -23,6 +23,7 @@ func (r *run) limits() []string {
 	add(embedded, "The embedded broker has no replicas and no leader elections, so nothing here shows that records survive the loss of a broker.")
 	add(embedded && (spec.Transactional() || spec.Batches()),
 		"It does not fence transactional producers as Kafka does. Run with --brokers before you rely on this result.")
+	add(embedded && spec.Delay > 0, "It does not stamp records, so the delay counted from the senders' clocks.")
 	add(!embedded && len(r.First) == 0, "The brokers themselves were not disturbed.")
 	add(r.replicas < spec.Settings.Topic.ReplicationFactor,
 		"The scratch topics had %d replicas, not %d, as the cluster has no more brokers.", r.replicas, spec.Settings.Topic.ReplicationFactor)
@@ -30,16 +31,16 @@ func (r *run) limits() []string {
 	add(len(r.stage.Stores) > 0, "The store was out of reach for a time, but it never crashed, so its durability was not tested.")
 	add(len(fault.Instances(spec)) == 1, "One instance ran at a time, which is all that this service allows.")
 
-	short := []string{fmt.Sprint("the shutdown timeout ", shortShutdown)}
+	short := []string{fmt.Sprint("a shutdown timeout of ", shortShutdown)}
 	if spec.Consumes() && spec.Balancer != profiles.BalanceManual {
-		short = append(short, fmt.Sprint("the session timeout ", r.stage.Session))
+		short = append(short, fmt.Sprint("a session timeout of ", r.stage.Session))
 	}
 	if spec.Delay > 0 {
-		short = append(short, fmt.Sprint("the delay ", shorten(spec).Delay))
+		short = append(short, fmt.Sprint("a delay of ", shorten(spec).Delay))
 	}
 	if spec.Leased() {
-		short = append(short, fmt.Sprint("the lease ", shorten(spec).Lease))
+		short = append(short, fmt.Sprint("a lease of ", shorten(spec).Lease))
 	}
-	add(true, "To save time, verify made %s.", strings.Join(short, ", "))
+	add(true, "To save time, it ran with %s.", strings.Join(short, ", "))
 	return lines
 }

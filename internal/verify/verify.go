@@ -33,9 +33,6 @@ type Options struct {
 	Rate           int
 	// First are faults of the caller's own, to inject before the others.
 	First []fault.Fault
-	// Patience is how long the service may take over any one step. By default it
-	// is far more than a working one needs on a busy machine.
-	Patience time.Duration
 	// Progress, if set, is told of each step.
 	Progress func(string)
 }

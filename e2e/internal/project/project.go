@@ -23,6 +23,11 @@ const (
 	service = "deposits"
 )
 
+// QuickCompile is a flag for go build. Leaving out debug information halves the
+// time to link, and leaving out inlining halves the time to compile a project
+// that uses go-redis.
+const QuickCompile = "-gcflags=" + module + "/...=-l -dwarf=false"
+
 //go:embed testdata/*.go
 var wrappers embed.FS
 
@@ -102,11 +107,22 @@ func (b *Builder) Binary(p Project) (string, error) {
 	return build()
 }
 
-// Generate writes the project to dir as kgen does, with no probe and no edits.
+// Generate writes the project to dir as kgen does, with its edits and no probe.
 func (b *Builder) Generate(ctx context.Context, p Project, dir string) error {
 	args := append([]string{"new", dir, "--module", module, "--name", service}, strings.Fields(p.Flags)...)
-	return run(ctx, b.dir, filepath.Join(b.dir, "kgen"), args...)
+	if err := run(ctx, b.dir, b.Kgen(), args...); err != nil {
+		return err
+	}
+	for _, edit := range p.Edits {
+		if err := edit.apply(dir); err != nil {
+			return err
+		}
+	}
+	return nil
 }
+
+// Kgen returns the path of the kgen program.
+func (b *Builder) Kgen() string { return filepath.Join(b.dir, "kgen") }
 
 func (b *Builder) build(ctx context.Context, p Project) (string, error) {
 	b.turn.Lock()
@@ -131,15 +147,8 @@ func (b *Builder) build(ctx context.Context, p Project) (string, error) {
 			return "", err
 		}
 	}
-	for _, edit := range p.Edits {
-		if err := edit.apply(dir); err != nil {
-			return "", err
-		}
-	}
 	binary := filepath.Join(b.dir, "bin", p.Name)
-	// Leaving out debug information halves the time to link, and leaving out
-	// inlining halves the time to compile a project that uses go-redis.
-	return binary, run(ctx, dir, "go", "build", "-buildvcs=false", "-gcflags="+module+"/...=-l -dwarf=false", "-ldflags=-s -w", "-o", binary, "./cmd/"+service)
+	return binary, run(ctx, dir, "go", "build", "-buildvcs=false", QuickCompile, "-ldflags=-s -w", "-o", binary, "./cmd/"+service)
 }
 
 func addProbe(dir string, p Project) error {

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/kgen/kgen/e2e/internal/history"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
 // Committed returns the group's offset for each partition that has one.
@@ -102,7 +102,8 @@ func (r *Rig) commits() []history.Commit {
 		}
 		var value kmsg.OffsetCommitValue
 		r.must(value.ReadFrom(record.Value), "decode a commit")
-		commits = append(commits, history.Commit{Partition: key.Partition, Offset: value.Offset, Time: time.UnixMilli(value.CommitTimestamp)})
+		at := time.UnixMilli(value.CommitTimestamp + 1) // the broker rounds down
+		commits = append(commits, history.Commit{Partition: key.Partition, Offset: value.Offset, Asked: at, Answered: at})
 	}
 	if len(commits) == 0 {
 		r.t.Fatal("the brokers hold no commit of the group")

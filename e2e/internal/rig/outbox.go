@@ -8,8 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/kgen/kgen/e2e/internal/history"
 	"github.com/kgen/kgen/e2e/internal/probe"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
 // Writers returns the variable that gives an instance its writers.
@@ -83,12 +83,14 @@ func (r *Rig) VerifyOutbox() history.History {
 
 	var h history.History
 	for _, write := range r.Pairs("SELECT id, account FROM writes ORDER BY turn") {
-		h.Writes = append(h.Writes, history.Write{ID: write[0], Account: write[1]})
+		h.Writes = append(h.Writes, history.Write{ID: write[0], Key: write[1]})
 	}
 	for _, record := range r.Read(r.Topic) {
-		h.Outputs = append(h.Outputs, history.Output{ID: string(Header(record, "id"))})
+		published := history.Record{ID: string(Header(record, "id")), Partition: record.Partition, Offset: record.Offset}
+		// Every event in the topic came from a writer.
+		h.Input, h.Sends = append(h.Input, published), append(h.Sends, history.Send{Record: published})
 	}
-	r.t.Logf("%d commits, %d rollbacks, %d records", len(h.Writes), len(r.Log().Find(probe.LogRolledBack)), len(h.Outputs))
+	r.t.Logf("%d commits, %d rollbacks, %d records", len(h.Writes), len(r.Log().Find(probe.LogRolledBack)), len(h.Input))
 	r.judge(h, history.PublishedIfCommitted, history.CommitOrder)
 	return h
 }

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kgen/kgen/e2e/internal/history"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
 // Producer is a produce command whose input the test writes, and whose
@@ -88,7 +88,7 @@ func (p *Producer) Sends() []history.Send {
 
 	sends := make([]history.Send, len(lines))
 	for i, d := range lines {
-		sends[i].Record = history.Record{ID: d.ID, Account: d.Account, Amount: d.Amount}
+		sends[i].Record = d.record()
 	}
 	type report struct {
 		Line      int             `json:"line"`
@@ -135,13 +135,7 @@ func (p *Producer) AwaitOutcome(outcome history.Outcome, n, skip int) {
 func (p *Producer) History() history.History {
 	r := p.rig
 	r.t.Helper()
-	h := history.History{Sends: p.Sends()}
-	for _, record := range r.Read(r.Topic) {
-		d := r.decode(record)
-		h.Input = append(h.Input, history.Record{
-			ID: d.ID, Account: string(record.Key), Amount: d.Amount, Partition: record.Partition, Offset: record.Offset,
-		})
-	}
+	h := history.History{Sends: p.Sends(), Input: r.input()}
 	r.t.Logf("%s: outcomes %v, %d records", r.project.Name, Tally(h.Sends), len(h.Input))
 	return h
 }

@@ -2,10 +2,11 @@ package rig
 
 import (
 	"encoding/json"
+	"maps"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/kgen/kgen/e2e/internal/history"
+	"github.com/kgen/kgen/internal/verify/history"
 )
 
 // Finish lets the running instances drain the topic, stops them, and returns the history.
@@ -16,33 +17,44 @@ func (r *Rig) Finish() history.History {
 		in.Stop()
 	}
 
-	h := history.History{Commits: r.commits()}
-	for _, record := range r.Read(r.Topic) {
-		d := r.decode(record)
-		h.Input = append(h.Input, history.Record{
-			ID: d.ID, Account: d.Account, Amount: d.Amount, Partition: record.Partition, Offset: record.Offset,
-		})
-	}
+	h := history.History{Input: r.input(), Commits: r.commits()}
 	for _, e := range r.Log().Find(LogHandled) {
-		h.Handlings = append(h.Handlings, history.Handling{Partition: e.Partition, Offset: e.Offset, Time: e.Time})
+		h.Runs = append(h.Runs, history.Run{ID: e.ID, Partition: e.Partition, Offset: e.Offset, Began: e.Time, Effect: e.Time, Ended: e.Time})
 	}
 	if r.project.IsProcessor() {
 		h.Outputs = r.Outputs()
 	}
-	if r.project.KeepsBalances() {
-		h.Balances = r.Balances()
-	}
-	r.t.Logf("%d records, %d handlings, %d commits, %d processes", len(h.Input), len(h.Handlings), len(h.Commits), len(r.instances))
+	r.t.Logf("%d records, %d handlings, %d commits, %d processes", len(h.Input), len(h.Runs), len(h.Commits), len(r.instances))
 	return h
+}
+
+// record stands a deposit's amount for its content: no two events have the same.
+func (d Deposit) record() history.Record {
+	return history.Record{ID: d.ID, Key: d.Account, Digest: uint64(d.Amount)}
+}
+
+func (r *Rig) input() []history.Record {
+	r.t.Helper()
+	var input []history.Record
+	for _, record := range r.Read(r.Topic) {
+		in := r.decode(record).record()
+		in.Key, in.Partition, in.Offset = string(record.Key), record.Partition, record.Offset
+		input = append(input, in)
+	}
+	return input
 }
 
 // Outputs returns what a read-committed reader sees of a processor's output.
 func (r *Rig) Outputs() []history.Output {
 	r.t.Helper()
+	sources := map[uint64]string{}
+	for _, in := range r.input() {
+		sources[in.Digest] = in.ID
+	}
 	var outputs []history.Output
 	for _, record := range r.Read(r.Output) {
-		d := r.decode(record)
-		outputs = append(outputs, history.Output{ID: d.ID, Amount: d.Amount})
+		out := r.decode(record).record()
+		outputs = append(outputs, history.Output{ID: out.ID, Of: sources[out.Digest]})
 	}
 	return outputs
 }
@@ -55,12 +67,30 @@ func (r *Rig) decode(record *kgo.Record) Deposit {
 	return d
 }
 
-// Verify finishes the run and fails the test for each broken promise.
+// Verify finishes the run and fails the test for each broken promise. Where the
+// service keeps balances, each event must be in them once, however often it was sent.
 func (r *Rig) Verify(promises ...history.Promise) history.History {
 	r.t.Helper()
 	h := r.Finish()
 	r.judge(h, promises...)
+	if r.project.KeepsBalances() {
+		r.requireExactBalances()
+	}
 	return h
+}
+
+func (r *Rig) requireExactBalances() {
+	r.t.Helper()
+	want, applied := map[string]int64{}, map[string]bool{}
+	for _, record := range r.Read(r.Topic) {
+		if d := r.decode(record); !applied[d.ID] {
+			want[d.Account] += d.Amount
+			applied[d.ID] = true
+		}
+	}
+	if got := r.Balances(); !maps.Equal(got, want) {
+		r.t.Errorf("the balances are %v, not %v", got, want)
+	}
 }
 
 func (r *Rig) judge(h history.History, promises ...history.Promise) {

@@ -14,6 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 // reachTimeout is how long brokers may take to answer for the first time.
@@ -37,7 +39,11 @@ type Cluster struct {
 // Embed starts three in-memory brokers on loopback.
 func Embed(ctx context.Context) (*Cluster, error) {
 	const minSession, serverSession = time.Second, 2 * time.Second
+	// kfake panics on refusing a write to two topics that are named by their ids.
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.Produce.Int16(), 12)
 	embedded, err := kfake.NewCluster(
+		kfake.MaxVersions(versions),
 		kfake.NumBrokers(3),
 		kfake.GroupMinSessionTimeout(minSession),
 		kfake.BrokerConfigs(map[string]string{

@@ -2,6 +2,7 @@ package fault
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -24,6 +25,9 @@ func (s *Stage) hold(ctx context.Context, cue probe.Command) (victim *fleet.Proc
 	held := func() bool {
 		victim = s.first(func(st fleet.Status) bool { return st.Held.After(since) })
 		return victim != nil
+	}
+	if cue.Do != probe.HoldReply {
+		cue.Since = since.Add(-s.Delay).UnixNano()
 	}
 	chosen.Tell(cue)
 	if err = s.hope(ctx, time.Second, held); err == nil && victim == nil {
@@ -64,13 +68,27 @@ func killHeld(when probe.Action) func(context.Context, *Stage) (string, error) {
 	return func(ctx context.Context, s *Stage) (string, error) {
 		victim, err := s.hold(ctx, probe.Command{Do: when})
 		if err == nil && when == probe.HoldBefore {
-			err = s.linger(ctx, s.commitChance())
+			err = s.temptCommit(ctx, victim)
 		}
 		if err != nil {
 			return "", err
 		}
 		return s.crash(ctx, victim)
 	}
+}
+
+// temptCommit gives a process with a blocked handler its chance to commit past
+// that: it runs a later record of the partition, and then commits anything.
+func (s *Stage) temptCommit(ctx context.Context, p *fleet.Process) error {
+	const toFinish = 100 * time.Millisecond
+	var overtaken time.Time
+	return s.hope(ctx, 2*s.commitChance(), func() bool {
+		st := p.Status()
+		if began := st.Began[st.HeldPartition]; overtaken.IsZero() && began.After(st.Held) {
+			overtaken = began
+		}
+		return !overtaken.IsZero() && slices.ContainsFunc(slices.Collect(maps.Values(st.Committed)), overtaken.Add(toFinish).Before)
+	})
 }
 
 // killWriter kills a process whose write is stored, before it hears of that.
@@ -155,7 +173,7 @@ func replaceMember(ctx context.Context, s *Stage) (string, error) {
 	})
 	if err == nil && getsWork {
 		working := time.Now()
-		err = s.hope(ctx, s.commitChance(), func() bool {
+		err = s.hope(ctx, 4*s.commitChance(), func() bool {
 			st := newcomer.Status()
 			for partition := range st.Began {
 				if !st.Committed[partition].After(working) {

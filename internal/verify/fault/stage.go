@@ -25,6 +25,7 @@ type Stage struct {
 	// Failed returns an error once the run cannot go on, through no fault of the service.
 	Failed func() error
 
+	Delay    time.Duration // of each record
 	Session  time.Duration // after which the group gives up on a silent member
 	Shutdown time.Duration // after which a process that got SIGTERM is killed
 	Patience time.Duration // for anything else

@@ -45,10 +45,10 @@ func NothingInvented(h History) []Violation {
 // done. The mark itself is not seen, but it comes before any commit of the event.
 func NothingAfterTheMark(h History) []Violation {
 	var found violations
-	first, commits := h.firsts(), h.progress(answered)
+	first, work, commits := h.firsts(), h.work(), h.progress(answered)
 	for _, run := range h.Runs {
 		r, known := first[run.ID]
-		if !known || r.Poison {
+		if done := work[h.piece(r)].done; !known || r.Poison || done.IsZero() || done.After(run.Began) {
 			continue
 		}
 		// A frozen process may have made its claim long before its handler began.

@@ -142,11 +142,11 @@ func (c *tappedConn) inspectReply(frame []byte) error {
 		}
 		c.tap.witness.see(req, reply)
 	}
-	if released, armed := c.tap.cues.take(cue{HoldReply, req.Key()}); armed {
+	if released, armed := c.tap.cues.take(cue{HoldReply, req.Key()}, req.time); armed {
 		c.tap.notes.write(Note{Step: Held})
 		<-released
 	}
-	if _, armed := c.tap.cues.take(cue{LoseReply, req.Key()}); armed {
+	if _, armed := c.tap.cues.take(cue{LoseReply, req.Key()}, req.time); armed {
 		c.tap.notes.write(Note{Step: Tampered})
 		_ = c.Close()
 		return io.EOF

@@ -5,7 +5,7 @@ import "sync"
 // cues are the commands that are waiting for their moment, or still in force.
 type cues struct {
 	mu       sync.Mutex
-	armed    map[cue]bool
+	armed    map[cue]int64 // the command's Since
 	released chan struct{}
 }
 
@@ -14,27 +14,31 @@ type cue struct {
 	request int16
 }
 
-func newCues() *cues { return &cues{armed: make(map[cue]bool), released: make(chan struct{})} }
+func newCues() *cues { return &cues{armed: make(map[cue]int64), released: make(chan struct{})} }
 
-func (c *cues) arm(q cue) {
+func (c *cues) arm(command Command) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.armed[q] = true
+	c.armed[cue{command.Do, command.Request}] = command.Since
 }
 
 func (c *cues) inForce(do Action) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.armed[cue{do: do}]
+	_, armed := c.armed[cue{do: do}]
+	return armed
 }
 
-// take uses up a cue. If it was armed, the channel is closed by the next release.
-func (c *cues) take(q cue) (released <-chan struct{}, armed bool) {
+// take uses up a cue for something that was made at a time. If it was armed, the
+// channel is closed by the next release.
+func (c *cues) take(q cue, made int64) (released <-chan struct{}, armed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	armed = c.armed[q]
+	if since, armed := c.armed[q]; !armed || made < since {
+		return nil, false
+	}
 	delete(c.armed, q)
-	return c.released, armed
+	return c.released, true
 }
 
 func (c *cues) release() {

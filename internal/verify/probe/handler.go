@@ -72,7 +72,7 @@ func (p *Probe) end(run uint64, err error) {
 
 // hold is deaf to the handler's context, as the worst handler would be.
 func (p *Probe) hold(when Action, c Call) {
-	if released, armed := p.cues.take(cue{do: when}); armed {
+	if released, armed := p.cues.take(cue{do: when}, c.Payload.Made); armed {
 		p.notes.write(Note{Step: Held, ID: c.Payload.ID, Partition: c.Partition, Offset: c.Offset})
 		<-released
 	}

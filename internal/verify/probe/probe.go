@@ -137,10 +137,10 @@ func (p *Probe) obey(in io.Reader, sends chan<- Command) {
 		case Cut:
 			p.tap.cut()
 		case Isolate:
-			p.cues.arm(cue{do: Isolate})
+			p.cues.arm(c)
 			p.tap.cut()
 		default:
-			p.cues.arm(cue{c.Do, c.Request})
+			p.cues.arm(c)
 		}
 	}
 }

@@ -30,6 +30,7 @@ func (k Kind) Poison() bool { return k == Rejected || k == Panics || k == Garble
 // Payload is what an event of the workload says.
 type Payload struct {
 	ID      string        `json:"id"`
+	Made    int64         `json:"made"` // in Unix nanoseconds
 	Kind    Kind          `json:"kind,omitempty"`
 	Version int64         `json:"version,omitempty"`
 	Work    time.Duration `json:"work,omitempty"`
@@ -77,8 +78,11 @@ const (
 
 // Command is one line of a probe's input.
 type Command struct {
-	Do       Action  `json:"do"`
-	Request  int16   `json:"request,omitempty"` // a Kafka API key
+	Do      Action `json:"do"`
+	Request int16  `json:"request,omitempty"` // a Kafka API key
+	// Since limits a hold to events made after it. One that an earlier process
+	// had handled could not show a loss.
+	Since    int64   `json:"since,omitempty"`
 	Events   []Event `json:"events,omitempty"`
 	RollBack bool    `json:"roll_back,omitempty"` // the outbox transaction of Events
 }

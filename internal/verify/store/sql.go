@@ -167,20 +167,35 @@ func (s *SQL) Unsent(ctx context.Context) (n int64, err error) {
 
 // Interrupt implements Store. SQLite has no server to lose, so its write lock is
 // taken, for longer than the service waits for that.
-func (s *SQL) Interrupt(ctx context.Context) error {
+func (s *SQL) Interrupt(ctx context.Context) (err error) {
 	if s.server != nil {
 		return s.gate.interrupt(ctx)
 	}
-	const serviceWaits, tries = 5 * time.Second, 6
-	tx, err := s.db.Pool.BeginTx(ctx, nil)
-	for try := 1; err != nil && try < tries; try++ {
-		tx, err = s.db.Pool.BeginTx(ctx, nil)
-	}
+	const serviceWaits = 5 * time.Second
+	defer func() {
+		_, restoreErr := s.db.Pool.ExecContext(ctx, fmt.Sprint("PRAGMA busy_timeout = ", serviceWaits.Milliseconds()))
+		err = errors.Join(err, restoreErr)
+	}()
+	tx, err := s.lock(ctx)
 	if err != nil {
 		return fmt.Errorf("taking SQLite's write lock: %w", err)
 	}
 	client.Sleep(ctx, serviceWaits+outage/3)
 	return tx.Rollback()
+}
+
+// lock tries often. SQLite's own wait backs off, and would miss the short gaps
+// that a busy service leaves.
+func (s *SQL) lock(ctx context.Context) (*sql.Tx, error) {
+	if _, err := s.db.Pool.ExecContext(ctx, "PRAGMA busy_timeout = 2"); err != nil {
+		return nil, err
+	}
+	for giveUp := time.Now().Add(time.Minute); ; {
+		tx, err := s.db.Pool.BeginTx(ctx, nil)
+		if err == nil || time.Now().After(giveUp) || !client.Sleep(ctx, time.Millisecond) {
+			return tx, err
+		}
+	}
 }
 
 // Remove implements Store. A SQLite file goes with its folder.

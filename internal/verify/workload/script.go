@@ -53,7 +53,7 @@ func Poisons(spec profiles.Spec) bool { return spec.OnFailure != profiles.Block 
 
 func (s *script) event(key string, kind probe.Kind) probe.Event {
 	s.number++
-	e := probe.Event{Key: key, Payload: probe.Payload{ID: s.prefix + strconv.Itoa(s.number), Kind: kind}}
+	e := probe.Event{Key: key, Payload: probe.Payload{ID: s.prefix + strconv.Itoa(s.number), Kind: kind, Made: time.Now().UnixNano()}}
 	switch {
 	case s.spec.Versioned() && (kind.Poison() || key == ""):
 		// One that never applies would hold up all later versions of its key.

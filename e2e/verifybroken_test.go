@@ -1,0 +1,100 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/kgen/kgen/e2e/internal/project"
+	"github.com/kgen/kgen/internal/verify"
+	"github.com/kgen/kgen/internal/verify/history"
+)
+
+// A brokenEngine is a project with one classic mistake put into its engine.
+type brokenEngine struct {
+	name, flags string
+	edits       []project.Edit
+	want        []history.Kind
+}
+
+func broken(name, flags string, edits []project.Edit, want ...history.Kind) brokenEngine {
+	return brokenEngine{name, flags, edits, want}
+}
+
+// in returns edits of one engine file, each a pair of old and new text.
+func in(file string, pairs ...string) (edits []project.Edit) {
+	for i := 0; i < len(pairs); i += 2 {
+		edits = append(edits, project.Edit{File: "internal/kafka/" + file, Old: pairs[i], New: pairs[i+1]})
+	}
+	return edits
+}
+
+const (
+	plainConsumer = "--semantics at-least-once --role consumer"
+	storeConsumer = "--semantics exactly-once --dedupe postgres --role consumer"
+	transactional = "--semantics exactly-once --dedupe none --role processor"
+)
+
+var brokenEngines = []brokenEngine{
+	broken("commit before handling", plainConsumer,
+		in("consumer/commitafter.go", "position { return w.finished }", "position { return w.admitted }"),
+		history.CommitAhead, history.Lost),
+	broken("commit the highest finished offset", plainConsumer,
+		in("consumer/window.go",
+			"w.finished = first.after\n", "\n",
+			"t.state = finished\n", "t.state = finished\nif t.after.seq > w.finished.seq {\nw.finished = t.after\n}\n"),
+		history.CommitAhead, history.Lost),
+	broken("no ownership check", plainConsumer,
+		in("consumer/board.go", "delete(b.windows, w.partition)", ""),
+		history.CommitRewind),
+	broken("mark before the effect", "--semantics at-least-once --dedupe postgres --role consumer",
+		in("dedupe/lease.go", "held, stop := lease.Keep(", "_ = request(ctx, claim, l.Store.Mark)\nheld, stop := lease.Keep("),
+		history.Lost),
+	broken("id in a separate transaction", storeConsumer,
+		in("sqlstore/share.go", "s.gate(ctx, tx, calls)", "s.gate(ctx, s.DB.Pool, calls)"),
+		history.Lost),
+	broken("ids stored and never compared", storeConsumer,
+		in("sqlstore/insertall.go", "return fresh[c.id], nil", "return true, nil"),
+		history.Repeated),
+	broken("commit despite a failed send", transactional,
+		in("transaction/transaction.go", "if err = m.produce(ctx, point.Outputs); err == nil {", "if _ = m.produce(ctx, point.Outputs); err == nil {"),
+		history.Lost),
+	broken("outputs outside the transaction", transactional,
+		in("transaction/transaction.go",
+			"kgo.TransactionalID(cfg.ID),", "",
+			"aborted, err := m.transact(ctx, point)", "aborted, err := true, m.produce(ctx, point.Outputs)\nif err == nil {\nerr = m.Member.Commit(ctx, point)\n}"),
+		history.RepeatedOutput),
+	broken("no key lanes", plainConsumer,
+		in("consumer/scheduler.go", "return r.Key", "return nil"),
+		history.Overlap, history.OutOfOrder),
+	broken("read uncommitted", plainConsumer,
+		in("consumer/session.go", "kgo.ReadCommitted()", "kgo.ReadUncommitted()"),
+		history.AbortedRead),
+	broken("delay ignored", "--profile delayed --delay 1m --role consumer",
+		in("consumer/delay.go", "r.Timestamp.Add(d + time.Millisecond)", "r.Timestamp"),
+		history.Early),
+	broken("dead letter without its value", plainConsumer,
+		in("deadletter/letter.go", "\t\tValue: r.Value,\n", ""),
+		history.AlteredLetter),
+	broken("no deadline on a stop", plainConsumer,
+		in("consumer/handover.go", "context.WithTimeout(s.alive, s.cfg.ShutdownTimeout/2)", "context.WithCancel(context.Background())"),
+		history.LateShutdown),
+	broken("no retry", plainConsumer,
+		in("consumer/consumer.go", "c.board.retry(t)", ""),
+		history.Stuck),
+}
+
+func TestVerifyNamesTheFlawOfEachBrokenEngine(t *testing.T) {
+	t.Parallel()
+	atOnce(t, brokenEngines, func(b brokenEngine) string { return b.name }, func(t *testing.T, b brokenEngine) {
+		p := project.Project{Name: "broken-" + strings.ReplaceAll(b.name, " ", "-"), Flags: b.flags, Edits: b.edits}
+		result := subjectOf(t, p).run(t, verify.Options{Seed: 1, Rate: testRate})
+		for _, kind := range b.want {
+			if result.Verdict != verify.Violated || !result.Found(kind) {
+				t.Errorf("want a finding of %q:\n%s", kind, describe(result))
+			}
+		}
+		for _, f := range result.Findings {
+			t.Logf("%s (%d): %s", f.Kind, f.Count, f.Detail)
+		}
+	})
+}
