@@ -111,7 +111,11 @@ func (s subject) run(t *testing.T, opts verify.Options) *verify.Result {
 	if len(opts.Brokers) > 0 {
 		opts.Env = append(opts.Env, "REDIS_URL="+lab.Servers.Redis.URL)
 	}
+	var steps strings.Builder
+	began := time.Now()
+	opts.Progress = func(step string) { fmt.Fprintf(&steps, "%5.1fs  %s\n", time.Since(began).Seconds(), step) }
 	result, err := s.Run(t.Context(), opts)
+	t.Logf("seed %d:\n%s", opts.Seed, &steps)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -23,7 +23,9 @@ func (r *run) begin(ctx context.Context) (err error) {
 			return r.explainStart(err)
 		}
 	}
-	r.load, err = workload.Start(ctx, workload.Config{Spec: r.spec, Seed: r.Seed, Rate: r.Rate, Cluster: r.cluster, Topic: r.name, Fleet: r.fleet})
+	r.load, err = workload.Start(ctx, workload.Config{
+		Spec: r.spec, Seed: r.Seed, Rate: r.Rate, Delay: r.stage.Delay, Cluster: r.cluster, Topic: r.name, Fleet: r.fleet,
+	})
 	if err != nil {
 		return err
 	}

@@ -20,8 +20,9 @@ type Status struct {
 	Held          time.Time
 	HeldPartition int32
 
-	Runs   int
-	Unsent int // events that it was given, and has not reported on
+	Offsets map[int32]int64 // that it last committed
+	Runs    int
+	Unsent  int // events that it was given, and has not reported on
 }
 
 // A journal turns a process's notes into its part of the history.
@@ -39,13 +40,13 @@ type journal struct {
 func newJournal(process string) journal {
 	return journal{
 		process: process, running: make(map[uint64]int), unsent: make(map[string]int),
-		status: Status{Began: make(map[int32]time.Time), Committed: make(map[int32]time.Time)},
+		status: Status{Began: make(map[int32]time.Time), Committed: make(map[int32]time.Time), Offsets: make(map[int32]int64)},
 	}
 }
 
 func (j *journal) snapshot() Status {
 	s := j.status
-	s.Began, s.Committed = maps.Clone(s.Began), maps.Clone(s.Committed)
+	s.Began, s.Committed, s.Offsets = maps.Clone(s.Began), maps.Clone(s.Committed), maps.Clone(s.Offsets)
 	return s
 }
 
@@ -84,7 +85,7 @@ func (j *journal) enter(n probe.Note) {
 		asked := time.Unix(0, n.Asked)
 		for partition, offset := range n.Offsets {
 			j.commits = append(j.commits, history.Commit{Process: j.process, Partition: partition, Offset: offset, Asked: asked, Answered: at})
-			j.status.Committed[partition] = asked
+			j.status.Committed[partition], j.status.Offsets[partition] = asked, offset
 		}
 	case probe.Sent:
 		j.report(n, at)

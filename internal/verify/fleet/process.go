@@ -94,11 +94,11 @@ func (p *Process) Tell(c probe.Command) {
 	}
 }
 
-// CanSend reports whether the process is at work, and has room for more events.
-func (p *Process) CanSend() bool {
+// CanSend reports whether the process is at work, with fewer than limit events unsent.
+func (p *Process) CanSend(limit int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return !p.journal.status.Ready.IsZero() && !p.dismissed() && p.journal.status.Unsent < probe.MaxUnsent
+	return !p.journal.status.Ready.IsZero() && !p.dismissed() && p.journal.status.Unsent < min(limit, probe.MaxUnsent)
 }
 
 // Send gives the process events to send together, as the numbered batch.

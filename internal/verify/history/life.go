@@ -5,6 +5,9 @@ import "time"
 // NothingStuck promises that the service recovered from each fault, and got to
 // the end of its topic.
 func NothingStuck(h History) []Violation {
+	if len(KeepsRunning(h)) > 0 {
+		return nil // the run ended there, and that is the finding
+	}
 	var found violations
 	named := map[int32]bool{}
 	for _, r := range h.Input {

@@ -20,7 +20,8 @@ import (
 type Config struct {
 	Spec    profiles.Spec
 	Seed    uint64
-	Rate    int // events a second
+	Rate    int           // events a second
+	Delay   time.Duration // of each record
 	Cluster *cluster.Cluster
 	Topic   string
 	Fleet   *fleet.Fleet
@@ -36,14 +37,15 @@ type Load struct {
 	events   atomic.Int64
 
 	mu       sync.Mutex
-	err      error // of the first write that failed
+	err      error           // of the first write that failed
+	ends     map[int32]int64 // after what it has written
 	aborted  int
 	abortErr error
 }
 
 // Start starts a load. It ends with Finish, or with ctx.
 func Start(ctx context.Context, cfg Config) (_ *Load, err error) {
-	l := &Load{cfg: cfg, stop: make(chan struct{})}
+	l := &Load{cfg: cfg, stop: make(chan struct{}), ends: make(map[int32]int64)}
 	options := []kgo.Opt{
 		kgo.WithContext(ctx), kgo.DefaultProduceTopic(cfg.Topic), kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.UnknownTopicRetries(-1), // the topic is new
@@ -68,24 +70,34 @@ func Start(ctx context.Context, cfg Config) (_ *Load, err error) {
 			perTick = max(1, perTick/4)
 			written = max(1, written-perTick)
 		}
-		l.every(ctx, tick, func(turn int) { l.write(ctx, input.input(turn, written)) })
+		turn := 0
+		l.every(ctx, tick, func(n int) {
+			if !l.holdBack(n) {
+				turn++
+				l.write(ctx, input.input(turn, written))
+			}
+		})
 		l.every(ctx, abortEvery*tick, func(int) { l.abort(ctx, doomed.doomed()) })
 	}
 	if cfg.Spec.Produces() {
 		sends, batches := newScript(cfg.Spec, "s", cfg.Seed), 0
-		l.every(ctx, tick, func(int) { l.give(sends, &batches, perTick) })
+		l.every(ctx, tick, func(n int) {
+			if !l.holdBack(n) {
+				l.give(sends, &batches, perTick)
+			}
+		})
 	}
 	return l, nil
 }
 
-func (l *Load) every(ctx context.Context, period time.Duration, step func(turn int)) {
+func (l *Load) every(ctx context.Context, period time.Duration, step func(n int)) {
 	l.streams.Go(func() {
 		ticker := time.NewTicker(period)
 		defer ticker.Stop()
-		for turn := 1; ; turn++ {
+		for n := 1; ; n++ {
 			select {
 			case <-ticker.C:
-				step(turn)
+				step(n)
 			case <-l.stop:
 				return
 			case <-ctx.Done():
@@ -95,13 +107,38 @@ func (l *Load) every(ctx context.Context, period time.Duration, step func(turn i
 	})
 }
 
+// holdBack reports whether to skip the nth tick. While the service is behind, as
+// on a busy machine, the load thins to a trickle: a backlog would only grow, and
+// each fault would wait for it.
+func (l *Load) holdBack(n int) bool {
+	const trickle, tolerated = 5, 3 * time.Second
+	if n%trickle == 0 {
+		return false
+	}
+	committed := make(map[int32]int64)
+	for _, p := range l.cfg.Fleet.All() {
+		for partition, offset := range p.Status().Offsets {
+			committed[partition] = max(committed[partition], offset)
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var lag int64
+	for partition, end := range l.ends {
+		lag += end - committed[partition]
+	}
+	return float64(lag) > float64(l.cfg.Rate)*(tolerated+l.cfg.Delay+l.cfg.Spec.Settings.Consumer.CommitInterval).Seconds()
+}
+
 func (l *Load) write(ctx context.Context, items []item) {
 	for _, it := range items {
 		l.events.Add(1)
-		l.producer.Produce(ctx, l.record(it), func(_ *kgo.Record, err error) {
+		l.producer.Produce(ctx, l.record(it), func(r *kgo.Record, err error) {
 			l.mu.Lock()
 			defer l.mu.Unlock()
-			if err != nil && l.err == nil {
+			if err == nil {
+				l.ends[r.Partition] = r.Offset + 1
+			} else if l.err == nil {
 				l.err = fmt.Errorf("verify could not write to its scratch topic: %w", err)
 			}
 		})
@@ -148,7 +185,7 @@ func (l *Load) abort(ctx context.Context, items []item) {
 func (l *Load) give(s *script, batches *int, n int) {
 	running := l.cfg.Fleet.Running()
 	for _, p := range running {
-		for given := 0; given < max(1, n/len(running)) && p.CanSend(); {
+		for given := 0; given < max(1, n/len(running)) && p.CanSend(l.cfg.Rate); {
 			c := s.send(p.Name)
 			*batches++
 			p.Send(c, *batches)
