@@ -13,7 +13,7 @@ export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 LINT = golangci-lint run --allow-parallel-runners
 E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" go
 
-.PHONY: build install test lint golden pins projects demo servers cluster e2e bench
+.PHONY: build install test lint golden pins projects demo servers cluster e2e soak bench
 
 build:
 	go build -o bin/kgen ./cmd/kgen
@@ -52,6 +52,9 @@ cluster: servers
 # The tests mostly wait, so more of them run at once than there are cores.
 e2e: servers
 	$(E2E) test -count=1 -parallel 6 -timeout 20m $(ARGS) ./...
+
+soak: servers
+	$(E2E) test -count=1 -tags soak -run TestSoak -v -timeout 60m $(ARGS) .
 
 bench: servers
 	$(E2E) test -run '^$$' -bench . -benchtime 1x -timeout 30m $(ARGS) .

@@ -15,6 +15,7 @@ import (
 	"github.com/kgen/kgen/e2e/servers"
 	"github.com/kgen/kgen/internal/verify"
 	"github.com/kgen/kgen/internal/verify/history"
+	"github.com/kgen/kgen/profiles"
 )
 
 const longOutage = 30 * time.Second
@@ -30,7 +31,9 @@ func TestLossOfBrokers(t *testing.T) {
 	own := lab
 	own.Servers.Kafka = kafka
 
-	t.Run("verify", func(t *testing.T) { verifyThroughBrokerKills(t, kafka, 1, verify.Options{Seed: 1, Rate: testRate}) })
+	t.Run("verify", func(t *testing.T) {
+		verifyThroughBrokerKills(t, kafka, func(profiles.Spec) verify.Options { return verify.Options{Seed: 1, Rate: testRate} })
+	})
 	t.Run("outages under load", func(t *testing.T) { testOutagesUnderLoad(t, own) })
 	restoreBrokers(t, kafka)
 	t.Run("a leader dies ahead of its followers", func(t *testing.T) { testUnreplicatedWrites(t, own) })

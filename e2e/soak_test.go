@@ -6,20 +6,24 @@ import (
 	"testing"
 
 	"github.com/kgen/kgen/internal/verify"
+	"github.com/kgen/kgen/profiles"
 )
 
 func TestSoak(t *testing.T) {
-	const (
-		leastKills, leastRecords = 200, 1_000_000
-		brokerKills              = 3
-	)
-	// A producer's events can be lost to a kill before they are records, so each run has more than its share.
-	opts := verify.Options{Seed: 1, Rounds: 4, Rate: 400, Events: leastRecords / len(everyProfile()) * 11 / 10}
+	const leastKills, leastRecords = 200, 1_000_000
+	// A round has four kills. The five consumers that have no store take most of the records.
+	options := func(spec profiles.Spec) verify.Options {
+		opts := verify.Options{Seed: 1, Rounds: 5, Rate: verify.DefaultRate / 2}
+		if spec.Consumes() && !spec.HasStore() && !spec.HasOutbox() {
+			opts.Rate, opts.Events = 3000, leastRecords/5*21/20
+		}
+		return opts
+	}
 	var kills, records int
-	for _, totals := range verifyThroughBrokerKills(t, lab.Servers.Kafka, brokerKills, opts) {
+	for _, totals := range verifyThroughBrokerKills(t, lab.Servers.Kafka, options) {
 		kills, records = kills+totals.Kills, records+totals.Records
 	}
-	t.Logf("%d kills of a service and %d of a broker, %d records", kills, brokerKills, records)
+	t.Logf("%d kills of a service, %d records", kills, records)
 	if kills < leastKills || records < leastRecords {
 		t.Errorf("a soak takes %d kills and %d records", leastKills, leastRecords)
 	}

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,33 +13,34 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/e2e/internal/project"
-	"github.com/kgen/kgen/e2e/servers"
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/internal/report"
 	"github.com/kgen/kgen/internal/verify"
-	"github.com/kgen/kgen/internal/verify/fault"
-	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/profiles"
 )
 
 const (
 	// seedsVar says on how many seeds TestVerifyPassesEveryProfile runs.
 	seedsVar = "KGEN_SEEDS"
-	// testRate is half of verify's own, as many runs share the machine.
-	testRate = verify.DefaultRate / 2
+	// testRate is below verify's own, as many runs share the machine.
+	testRate = 60
 )
 
-// everyProfile has each built-in profile and preset with its default settings,
-// exactly-once-store on each store, and the two kinds of producer that no
-// profile's example is.
-func everyProfile() []project.Project {
-	all := []project.Project{
-		{Name: "batches", Flags: "--profile exactly-once-kafka --role producer"},
+// variants are what no profile's example is: the other stores, and two kinds of producer.
+var (
+	batches   = project.Project{Name: "batches", Flags: "--profile exactly-once-kafka --role producer"}
+	onceRedis = project.Project{Name: "once-redis", Flags: "--profile exactly-once-store --dedupe redis"}
+	variants  = []project.Project{
+		batches, onceRedis,
+		{Name: "once-mysql", Flags: "--profile exactly-once-store --dedupe mysql"},
+		{Name: "once-sqlite", Flags: "--profile exactly-once-store --dedupe sqlite"},
 		{Name: "spool", Flags: "--profile at-least-once --role producer --spool disk"},
 	}
-	for _, store := range []string{"mysql", "sqlite", "redis"} {
-		all = append(all, project.Project{Name: "exactly-once-store-" + store, Flags: "--profile exactly-once-store --dedupe " + store})
-	}
+)
+
+// everyProfile has each built-in profile and preset with its default settings.
+// Those that need a database have Postgres.
+func everyProfile() (all []project.Project) {
 	for _, p := range profiles.Builtin().Profiles() {
 		var flags []string
 		for key, value := range p.Example() {
@@ -152,87 +152,10 @@ func TestVerifyPassesEveryProfile(t *testing.T) {
 	if err != nil || seeds == 0 {
 		t.Fatalf("%s must be a number of seeds", seedsVar)
 	}
-	atOnce(t, everyProfile(), projectName, func(t *testing.T, p project.Project) {
+	atOnce(t, slices.Concat(everyProfile(), variants), projectName, func(t *testing.T, p project.Project) {
 		s := subjectOf(t, p)
 		for seed := range seeds {
 			requireHeld(t, s.run(t, verify.Options{Seed: seed + 1, Rate: testRate}))
 		}
 	})
-}
-
-// verifyThroughBrokerKills runs every profile on kafka at once. Each run's first
-// faults are kills of a broker, which restarts during those that follow.
-func verifyThroughBrokerKills(t *testing.T, kafka *servers.Kafka, kills int, opts verify.Options) (totals []history.Totals) {
-	var (
-		mu      sync.Mutex
-		killers sync.WaitGroup
-		built   = map[string]subject{}
-	)
-	all := everyProfile()
-	for _, p := range all {
-		built[p.Name] = subjectOf(t, p)
-	}
-	outages := make([]*brokerOutage, kills)
-	for i := range outages {
-		outages[i] = &brokerOutage{broker: int32(i%len(kafka.Brokers) + 1), begun: make(chan struct{})}
-		outages[i].awaited.Add(len(all))
-	}
-	killers.Go(func() {
-		for _, o := range outages {
-			if err := o.cause(t.Context(), kafka); err != nil {
-				t.Error(err)
-			}
-		}
-	})
-	defer killers.Wait()
-
-	var running sync.WaitGroup
-	for _, p := range all {
-		running.Go(func() {
-			opts := opts
-			opts.Brokers = kafka.Brokers
-			for _, o := range outages {
-				arrive := sync.OnceFunc(o.awaited.Done)
-				defer arrive() // a run that fails, or is not selected, must not hold up the others
-				opts.First = append(slices.Clip(opts.First), o.fault(arrive))
-			}
-			t.Run(p.Name, func(t *testing.T) {
-				result := built[p.Name].run(t, opts)
-				requireHeld(t, result)
-				mu.Lock()
-				defer mu.Unlock()
-				totals = append(totals, result.Totals)
-			})
-		})
-	}
-	running.Wait()
-	return totals
-}
-
-// A brokerOutage is one kill that all runs share.
-type brokerOutage struct {
-	broker  int32
-	awaited sync.WaitGroup // the runs that have yet to get to it
-	begun   chan struct{}
-}
-
-func (o *brokerOutage) fault(arrive func()) fault.Fault {
-	return fault.Fault{Name: fmt.Sprint("kill -9 of broker ", o.broker), Inject: func(ctx context.Context, _ *fault.Stage) (string, error) {
-		arrive()
-		select {
-		case <-o.begun:
-		case <-ctx.Done():
-		}
-		return "", ctx.Err()
-	}}
-}
-
-func (o *brokerOutage) cause(ctx context.Context, kafka *servers.Kafka) error {
-	// Longer than broker.session.timeout.ms, so that its partitions get new leaders.
-	const down = 8 * time.Second
-	o.awaited.Wait()
-	kafka.KillBrokers(o.broker)
-	close(o.begun)
-	time.Sleep(down)
-	return kafka.Restore(ctx)
 }

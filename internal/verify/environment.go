@@ -63,6 +63,8 @@ func (r *run) environment(instance string) []string {
 	set("KAFKA_TRANSACTIONAL_ID", r.name+"-"+instance)
 	set("KAFKA_START", "earliest")
 	set("KAFKA_SESSION_TIMEOUT", r.stage.Session.String())
+	// A group may wait this long for a member that was lost in the middle of a rebalance.
+	set("KAFKA_REBALANCE_TIMEOUT", (shortShutdown + r.stage.Session).String())
 	set("SHUTDOWN_TIMEOUT", shortShutdown.String())
 	set("SPOOL_DIR", filepath.Join(r.dir, "spool-"+instance))
 	set("LOG_LEVEL", "warn")

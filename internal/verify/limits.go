@@ -28,7 +28,7 @@ func (r *run) limits() []string {
 	add(r.replicas < spec.Settings.Topic.ReplicationFactor,
 		"The scratch topics had %d replicas, not %d, as the cluster has no more brokers.", r.replicas, spec.Settings.Topic.ReplicationFactor)
 	add(r.redis != nil && lookUp(spec, r.Env, "REDIS_URL") == "", "Redis was an embedded imitation. Set %s to use a real one.", spec.Var("REDIS_URL"))
-	add(len(r.stage.Stores) > 0, "The store was out of reach for a time, but it never crashed, so its durability was not tested.")
+	add(len(r.stage.Stores) > 0, "The store never crashed, so its durability was not tested.")
 	add(len(fault.Instances(spec)) == 1, "One instance ran at a time, which is all that this service allows.")
 
 	short := []string{fmt.Sprint("a shutdown timeout of ", shortShutdown)}

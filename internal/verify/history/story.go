@@ -31,6 +31,9 @@ func (h History) Story(v Violation) []Moment {
 	} else {
 		h.tellProcess(v.Process, &timed, &ending)
 	}
+	if v.Kind == Stuck && len(h.Stalls) > 0 {
+		h.tellLastWords(h.Stalls[0].Time, &ending)
+	}
 	byTime := func(a, b Moment) int { return a.Time.Compare(b.Time) }
 	if len(timed) > 0 {
 		from, to := slices.MinFunc(timed, byTime).Time, slices.MaxFunc(timed, byTime).Time
@@ -129,6 +132,15 @@ func (h History) tellProcess(name string, timed, ending *story) {
 		timed.add(p.Ended, "%s %s", name, p.Fate())
 		for line := range strings.Lines(p.Log) {
 			ending.add(time.Time{}, "its log: %s", strings.TrimSpace(line))
+		}
+	}
+}
+
+// tellLastWords gives the last log line of each process that was running at a time.
+func (h History) tellLastWords(at time.Time, s *story) {
+	for _, p := range h.Processes {
+		if p.Ended.After(at) && p.Log != "" {
+			s.add(time.Time{}, "%s last logged: %s", p.Name, p.Log[strings.LastIndexByte(p.Log, '\n')+1:])
 		}
 	}
 }

@@ -189,8 +189,10 @@ func (l *Load) give(s *script, batches *int, n int) {
 			c := s.send(p.Name)
 			*batches++
 			p.Send(c, *batches)
-			given += len(c.Events)
 			l.events.Add(int64(len(c.Events)))
+			if given += len(c.Events); s.spec.Batches() {
+				break // a transaction takes Kafka most of a tick
+			}
 		}
 	}
 }
