@@ -13,7 +13,7 @@ export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 LINT = golangci-lint run --allow-parallel-runners
 E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" go
 
-.PHONY: build install dist test lint golden pins projects demo servers cluster e2e bench bench-delay
+.PHONY: build install dist test lint golden pins projects demo servers cluster e2e soak bench bench-delay
 
 build:
 	go build -o bin/kgen ./cmd/kgen
@@ -56,6 +56,9 @@ cluster: servers
 # The tests mostly wait, so more of them run at once than there are cores.
 e2e: servers
 	$(E2E) test -count=1 -parallel 6 -timeout 20m $(ARGS) ./...
+
+soak: servers
+	$(E2E) test -count=1 -tags soak -run TestSoak -v -timeout 60m $(ARGS) .
 
 bench: servers
 	export KGEN_CACHE="$(KGEN_CACHE)" && $(E2E) run ./bench $(ARGS)

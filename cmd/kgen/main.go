@@ -61,6 +61,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(explainCommand())
 	root.AddCommand(doctorCommand())
 	root.AddCommand(profilesCommand())
+	root.AddCommand(verifyCommand())
 	return root
 }
 

@@ -1,0 +1,30 @@
+//go:build soak
+
+package e2e
+
+import (
+	"testing"
+
+	"github.com/kgen/kgen/internal/verify"
+	"github.com/kgen/kgen/profiles"
+)
+
+func TestSoak(t *testing.T) {
+	const leastKills, leastRecords = 200, 1_000_000
+	// A round has four kills. The five consumers that have no store take most of the records.
+	options := func(spec profiles.Spec) verify.Options {
+		opts := verify.Options{Seed: 1, Rounds: 5, Rate: verify.DefaultRate / 2}
+		if spec.Consumes() && !spec.HasStore() && !spec.HasOutbox() {
+			opts.Rate, opts.Events = 3000, leastRecords/5*21/20
+		}
+		return opts
+	}
+	var kills, records int
+	for _, totals := range verifyThroughBrokerKills(t, lab.Servers.Kafka, options) {
+		kills, records = kills+totals.Kills, records+totals.Records
+	}
+	t.Logf("%d kills of a service, %d records", kills, records)
+	if kills < leastKills || records < leastRecords {
+		t.Errorf("a soak takes %d kills and %d records", leastKills, leastRecords)
+	}
+}
