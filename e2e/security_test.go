@@ -40,6 +40,7 @@ func TestSecuredCluster(t *testing.T) {
 	})
 	t.Run("PLAIN", func(t *testing.T) { s.works(t, s.sasl("PLAIN", servers.SecureUser, servers.SecurePassword)) })
 	t.Run("mutual", func(t *testing.T) { s.works(t, s.mutual(kafka.Trusted)) })
+	t.Run("verify", s.verifies)
 	t.Run("mistakes", s.refusesMistakes)
 	t.Run("few rights", s.auditsWithFewRights)
 }
@@ -114,6 +115,21 @@ func (s secured) works(t *testing.T, env []string) {
 	findings := awaitDiagnosis(t, env, []string{s.source}, 1, false, "unsafe brokers", "unsafe replication-factor __consumer_offsets")
 	if slices.ContainsFunc(findings, func(f auditFinding) bool { return f.Status == "unknown" }) {
 		t.Errorf("doctor could not read everything: %+v", findings)
+	}
+}
+
+func (s secured) verifies(t *testing.T) {
+	verify := func(password string) outcome {
+		env := append(os.Environ(), s.sasl("SCRAM-SHA-512", servers.SecureUser, password)...)
+		ran := execute(t, env, "", lab.Builder.Kgen(), "verify", s.source, "--brokers", s.SASL, "--seed", "1")
+		s.requireNoSecret(t, ran.String())
+		return ran
+	}
+	if ran := verify(badPassword); ran.status != 2 || !strings.Contains(ran.stderr, "reject the credentials") {
+		t.Errorf("with a wrong password: %v", ran)
+	}
+	if ran := verify(servers.SecurePassword); ran.status != 0 {
+		t.Error(ran)
 	}
 }
 

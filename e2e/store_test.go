@@ -19,14 +19,27 @@ var pileUp = probe.Rule{Do: probe.Work, Time: 20 * time.Millisecond}
 // logTransaction makes each call of the handler log its transaction's number.
 var logTransaction = probe.Rule{Do: probe.Query, SQL: "SELECT txid_current()::text"}
 
-// requireSharedTransaction fails unless d first ran after another record in one transaction.
-func requireSharedTransaction(t *testing.T, in *rig.Instance, d rig.Deposit) {
+// startSharing starts a service on a backlog in which victim runs after another
+// record in one transaction, with a rule that applies to it until fault is off.
+// Which records share is up to Go's scheduler, so it deals again, on a new rig,
+// if the victim came first: its failure would put no other effect at risk.
+func startSharing(t *testing.T, victim rig.Deposit, rule probe.Rule, prepare func(*rig.Rig)) (r *rig.Rig, in *rig.Instance, fault rig.Cue) {
 	t.Helper()
-	transaction := in.AwaitLog(1, probe.LogQueried, rig.About(d))[0].Result
-	inIt := func(e rig.Entry) bool { return e.Result == transaction }
-	if first := in.Log().Find(probe.LogQueried, inIt)[0]; first.ID == d.ID {
-		t.Fatalf("%s was first in its transaction, so its failure put no other record's effect at risk", d.ID)
+	for range 20 {
+		r = lab.New(t, postgres, rig.InputTopic(1))
+		prepare(r)
+		fault = r.NewCue()
+		rule.ID, rule.While, rule.After = victim.ID, fault.File, true
+		r.Send(rig.Deposits(0, 0, 40)...)
+		in = r.Start("a", rig.Rules(pileUp, logTransaction, rule))
+		transaction := in.AwaitLog(1, probe.LogQueried, rig.About(victim))[0].Result
+		if in.Log().Find(probe.LogQueried, func(e rig.Entry) bool { return e.Result == transaction })[0].ID != victim.ID {
+			return r, in, fault
+		}
+		in.Kill()
 	}
+	t.Fatalf("%s never shared a transaction", victim.ID)
+	return nil, nil, rig.Cue{}
 }
 
 func TestFailureInASharedTransactionSparesTheOthers(t *testing.T) {
@@ -45,13 +58,7 @@ func TestFailureInASharedTransactionSparesTheOthers(t *testing.T) {
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
-			r := lab.New(t, postgres, rig.InputTopic(1))
-			fault := r.NewCue()
-			rule := test.rule
-			rule.ID, rule.While, rule.After = failing.ID, fault.File, true
-			r.Send(rig.Deposits(0, 0, 40)...)
-			a := r.Start("a", rig.Rules(pileUp, logTransaction, rule))
-			requireSharedTransaction(t, a, failing)
+			r, _, fault := startSharing(t, failing, test.rule, func(*rig.Rig) {})
 
 			r.Await("the other deposits", func(context.Context) error {
 				if n := len(r.Balances()); n < 39 {
@@ -106,18 +113,12 @@ const (
 
 func TestDeadlockInASharedTransactionIsRetried(t *testing.T) {
 	t.Parallel()
-	r := lab.New(t, postgres, rig.InputTopic(1))
-	if _, err := r.DB.ExecContext(t.Context(), createDeadlock); err != nil {
-		t.Fatal(err)
-	}
-	go func() { _, _ = r.DB.ExecContext(t.Context(), rival) }() // It runs until the test ends.
-
-	victim := rig.Nth(20)
-	contention := r.NewCue()
-	r.Send(rig.Deposits(0, 0, 40)...)
-	a := r.Start("a", rig.Rules(pileUp, logTransaction,
-		probe.Rule{Do: probe.Query, ID: victim.ID, SQL: "SELECT deadlock()", While: contention.File, After: true}))
-	requireSharedTransaction(t, a, victim)
+	r, a, contention := startSharing(t, rig.Nth(20), probe.Rule{Do: probe.Query, SQL: "SELECT deadlock()"}, func(r *rig.Rig) {
+		if _, err := r.DB.ExecContext(t.Context(), createDeadlock); err != nil {
+			t.Fatal(err)
+		}
+		go func() { _, _ = r.DB.ExecContext(t.Context(), rival) }() // It runs until the test ends.
+	})
 	a.AwaitLog(2, probe.LogQueried, rig.Mentions("deadlock detected"))
 	contention.Off()
 

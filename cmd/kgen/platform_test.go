@@ -28,7 +28,7 @@ func textOf(t *testing.T, path ...string) string {
 	return string(text)
 }
 
-func replaceIn(t *testing.T, path, old, text string) {
+func editFile(t *testing.T, path, old, text string) {
 	t.Helper()
 	before := textOf(t, path)
 	if !strings.Contains(before, old) {
@@ -81,12 +81,12 @@ func TestProfileChangeReachesAnEditedService(t *testing.T) {
 		"go.sum":                  {"", sums[0][0] + sums[1][0]},
 	}
 	for name, edit := range edits {
-		replaceIn(t, filepath.Join(dir, name), edit[0], edit[1])
+		editFile(t, filepath.Join(dir, name), edit[0], edit[1])
 	}
 	must(t, runJob(t, repo, workflow, "check"))
 
-	replaceIn(t, filepath.Join(repo, "profiles", "ledger.yaml"), "value: 5s", "value: 7s")
-	replaceIn(t, filepath.Join(repo, "profiles", "templates", "Makefile.tmpl"), "release: test", "release: lint test")
+	editFile(t, filepath.Join(repo, "profiles", "ledger.yaml"), "value: 5s", "value: 7s")
+	editFile(t, filepath.Join(repo, "profiles", "templates", "Makefile.tmpl"), "release: test", "release: lint test")
 	if err := runJob(t, repo, workflow, "check"); err == nil || err.Error() != "exit status 1" {
 		t.Fatalf("the check gave %v", err)
 	}
@@ -131,7 +131,7 @@ func TestEveryChoiceOfTheBackstageTemplateGenerates(t *testing.T) {
 				dir := t.TempDir()
 				must(t, os.CopyFS(dir, os.DirFS(filepath.Join(platformDocs, "backstage", "skeleton"))))
 				for key, value := range map[string]string{"module": "github.com/acme/orders", "profile": profile, "dedupe": store, "topic": "on"} {
-					replaceIn(t, filepath.Join(dir, "kgen.yaml"), "${{ values."+key+" | dump }}", strconv.Quote(value))
+					editFile(t, filepath.Join(dir, "kgen.yaml"), "${{ values."+key+" | dump }}", strconv.Quote(value))
 				}
 				must(t, runJob(t, dir, filepath.Join(dir, ".github", "workflows", "generate.yml"), "generate"))
 				generated++

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +17,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/kgen/kgen/templates/engine/client"
+	"github.com/kgen/kgen/templates/engine/env"
 )
 
 // reachTimeout is how long brokers may take to answer for the first time.
@@ -32,6 +36,7 @@ type Cluster struct {
 	// ServerSession the one that it gets when the brokers assign its partitions.
 	MinSession, ServerSession time.Duration
 
+	access   []kgo.Opt // what Security asks for
 	admin    *kadm.Client
 	embedded *kfake.Cluster
 }
@@ -66,19 +71,27 @@ func Embed(ctx context.Context) (*Cluster, error) {
 func Connect(ctx context.Context, brokers []string, security map[string]string) (*Cluster, error) {
 	// The timeouts are Kafka's defaults, for an account that may not read them.
 	c := &Cluster{Brokers: brokers, Security: security, MinSession: 6 * time.Second, ServerSession: 45 * time.Second}
-	client, err := c.NewClient()
+	variables := &env.Reader{Getenv: func(name string) string { return security[name] }}
+	if c.access = client.Security(variables); variables.Err() != nil {
+		return nil, variables.Err()
+	}
+	cl, err := c.NewClient()
 	if err != nil {
 		return nil, fmt.Errorf("--brokers: %w", err)
 	}
-	c.admin = kadm.NewClient(client)
+	c.admin = kadm.NewClient(cl)
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
+	if err := client.Reach(ctx, cl); errors.Is(err, client.ErrRefused) {
+		cl.Close()
+		return nil, err
+	}
 	meta, err := c.admin.BrokerMetadata(ctx)
 	if err == nil && len(meta.Brokers) == 0 {
 		err = errors.New("it lists no brokers")
 	}
 	if err != nil {
-		client.Close()
+		cl.Close()
 		return nil, fmt.Errorf("cannot reach Kafka at %s: %w; check --brokers, or leave it out to use the embedded broker", strings.Join(brokers, ","), err)
 	}
 	c.Size = len(meta.Brokers)
@@ -89,12 +102,12 @@ func Connect(ctx context.Context, brokers []string, security map[string]string) 
 // NewClient makes every Kafka client that kgen itself uses in a run.
 func (c *Cluster) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
 	const failover = 250 * time.Millisecond
-	return kgo.NewClient(append([]kgo.Opt{
+	return kgo.NewClient(slices.Concat([]kgo.Opt{
 		kgo.SeedBrokers(c.Brokers...),
 		kgo.ClientID("kgen-verify"),
 		kgo.MetadataMinAge(failover),
 		kgo.RetryBackoffFn(func(int) time.Duration { return failover }),
-	}, options...)...)
+	}, c.access, options)...)
 }
 
 func (c *Cluster) readTimeouts(ctx context.Context, broker int32) {

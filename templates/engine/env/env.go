@@ -16,8 +16,17 @@ import (
 type Reader struct {
 	// Prefix comes before the name of every variable.
 	Prefix string
+	// Getenv, if set, takes the place of the process's environment.
+	Getenv func(name string) string
 
 	errs []error
+}
+
+func (r *Reader) get(name string) string {
+	if r.Getenv != nil {
+		return r.Getenv(r.Prefix + name)
+	}
+	return os.Getenv(r.Prefix + name)
 }
 
 // Err returns the problems found so far, one to a line.
@@ -40,7 +49,7 @@ func (r *Reader) Require(name string, has bool, want string) {
 // Var reads a variable with parse, whose error says what was expected. The
 // error repeats the value, unless that looks like a URL with a password.
 func Var[T any](r *Reader, into *T, name string, parse func(string) (T, error)) {
-	text := strings.TrimSpace(os.Getenv(r.Prefix + name))
+	text := strings.TrimSpace(r.get(name))
 	if text == "" {
 		return
 	}

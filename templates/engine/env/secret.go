@@ -12,7 +12,7 @@ import (
 // last line end. It reports whether either is set. No error repeats a value,
 // even the file's name: that may be the secret, put in the wrong variable.
 func Secret(r *Reader, into *string, name string) (set bool) {
-	text, path := os.Getenv(r.Prefix+name), strings.TrimSpace(os.Getenv(r.Prefix+name+"_FILE"))
+	text, path := r.get(name), strings.TrimSpace(r.get(name+"_FILE"))
 	direct := strings.TrimSpace(text) != ""
 	switch {
 	case !direct && path == "":
