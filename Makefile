@@ -10,6 +10,9 @@ RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),$(if $(shell command -v $(fi
 # So that the tests, the linter and the generated projects share one build cache.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
+# .ci/run installs the linter and docker-compose there.
+export PATH := $(KGEN_CACHE)/bin:$(PATH)
+
 LINT = golangci-lint run --allow-parallel-runners
 E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" go
 

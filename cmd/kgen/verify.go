@@ -71,8 +71,8 @@ func runVerify(cmd *cobra.Command, dir string, opts verify.Options, page string)
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the clean-up
-	// Without this, a closed pipe would end kgen before the clean-up.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	// Without this, a closed pipe or terminal would end kgen before the clean-up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
 
 	began := time.Now()
 	opts.Env = os.Environ()

@@ -17,7 +17,7 @@ jobs:
         with: {go-version: "1.26"}
       - name: Install kgen
         env:
-          REPOSITORY: ${{ vars.KGEN_REPOSITORY }}
+          REPOSITORY: ${{ vars.KGEN_SOURCE }}
         run: git clone --depth 1 "$REPOSITORY" "$RUNNER_TEMP/kgen" && make -C "$RUNNER_TEMP/kgen" install
       - run: kgen profiles check profiles
       # With --profiles, no service can name a laxer policy of its own.
@@ -34,7 +34,7 @@ jobs:
         with: {go-version: "1.26"}
       - name: Install kgen
         env:
-          REPOSITORY: ${{ vars.KGEN_REPOSITORY }}
+          REPOSITORY: ${{ vars.KGEN_SOURCE }}
         run: git clone --depth 1 "$REPOSITORY" "$RUNNER_TEMP/kgen" && make -C "$RUNNER_TEMP/kgen" install
       # A service that needs a decision fails the job, and the others are proposed all the same.
       - run: kgen regen --profiles profiles ./... >"$RUNNER_TEMP/report.txt"

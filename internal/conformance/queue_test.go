@@ -2,10 +2,12 @@ package conformance
 
 import (
 	"context"
+	"database/sql/driver"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/kgen/kgen/templates/engine/consumer"
 	"github.com/kgen/kgen/templates/engine/sqldb"
 	"github.com/kgen/kgen/templates/engine/sqlstore"
 )
@@ -62,5 +64,30 @@ func TestQueuedStatementNeverRunsOutsideItsTransaction(t *testing.T) {
 			t.Error("Once reported success")
 		}
 		checkCounts(t, db.effects(t), map[string]int{})
+	})
+}
+
+type explosive struct{}
+
+func (explosive) Value() (driver.Value, error) { panic("boom") }
+
+func TestQueuedStatementsFailureIsBlamedRightly(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, db database) {
+		if db.name != "postgres" {
+			return // elsewhere nothing is held back
+		}
+		err := db.ids("g").Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
+			return sqldb.Queue(ctx, tx, `INSERT INTO effects (name) VALUES ($1)`, explosive{})
+		})
+		if !consumer.IsPermanent(err) {
+			t.Errorf("a panic gave %v", err)
+		}
+		err = db.ids("g").Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
+			check(t, sqldb.Queue(ctx, tx, `DO $$ BEGIN RAISE disk_full; END $$`))
+			return tx.QueryRowContext(ctx, `SELECT 1`).Scan(new(int))
+		})
+		if !consumer.IsOutage(err) {
+			t.Errorf("a full disk gave %v", err)
+		}
 	})
 }

@@ -17,10 +17,13 @@ type Execer interface {
 
 // Enter adds an event's id to one of the probe's tables.
 func Enter(ctx context.Context, tx Execer, table, id string) error {
-	// Placeholders differ between databases, and an id is a letter and digits.
-	_, err := tx.ExecContext(ctx, "INSERT INTO "+table+" (id) VALUES ('"+id+"')")
+	_, err := tx.ExecContext(ctx, Entry(table, id))
 	return err
 }
+
+// Entry is Enter's statement. Placeholders differ between databases, and an id
+// is a letter and digits.
+func Entry(table, id string) string { return "INSERT INTO " + table + " (id) VALUES ('" + id + "')" }
 
 // Enqueue puts a command's events in the outbox, in one transaction.
 func (p *Probe) Enqueue(ctx context.Context, db *sql.DB, c Command, enqueue func(*sql.Tx, Event) error) {

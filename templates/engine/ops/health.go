@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/kgen/kgen/templates/engine/audit"
+	"github.com/kgen/kgen/templates/engine/client"
 )
 
 // Health is the part of a Report that every service has.
@@ -56,16 +55,20 @@ func (m *Monitor) ready(outage func() error) error {
 	return outage()
 }
 
+// ping asks one broker, and if that is not quick, every seed at once: one silent
+// broker is no outage.
 func (m *Monitor) ping(ctx context.Context) error {
-	_, err := askKafka(ctx, func(ctx context.Context) (*kmsg.MetadataResponse, error) {
-		request := kmsg.NewPtrMetadataRequest()
-		request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
-		return request.RequestWith(ctx, m.client)
-	})
-	if err != nil {
-		return fmt.Errorf("no broker answers: %w", err)
+	soon, cancel := context.WithTimeout(ctx, askTimeout/4)
+	defer cancel()
+	_, err := askKafka(soon, func(ctx context.Context) (struct{}, error) { return struct{}{}, m.client.Ping(ctx) })
+	if err == nil {
+		return nil
 	}
-	return nil
+	_, err = askKafka(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, client.Reach(ctx, m.client) })
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("no broker answers in %v", askTimeout)
+	}
+	return err
 }
 
 // Measure implements Report.

@@ -63,8 +63,15 @@ func postgresPipeline(ctx context.Context, conn *sql.Conn, statements []statemen
 	for _, s := range statements {
 		batch.Queue(s.query, s.args...)
 	}
-	return conn.Raw(func(driverConn any) error {
+	return conn.Raw(func(driverConn any) (err error) {
 		c := driverConn.(*stdlib.Conn).Conn()
+		// The arguments are encoded only now, outside the handler that gave them.
+		defer func() {
+			if v := recover(); v != nil {
+				_ = c.PgConn().Conn().Close() // it may be halfway through a message
+				err = fmt.Errorf("%w: %v", ErrPanic, v)
+			}
+		}()
 		// This goes around database/sql, which may have rolled back. Outside the
 		// transaction, the statements would commit by themselves, without their ids.
 		if c.PgConn().TxStatus() != 'T' {

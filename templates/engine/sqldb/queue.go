@@ -3,8 +3,12 @@ package sqldb
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"sync"
 )
+
+// ErrPanic is the error of a queued statement whose argument panicked.
+var ErrPanic = errors.New("panic in an argument of a queued statement")
 
 // Queue runs a statement in tx without waiting for its result. Where the driver
 // can, the statement is held back, to be sent with others before the next one
@@ -59,6 +63,16 @@ func (q *queuingTx) flush(ctx context.Context) error {
 		q.err, q.held = q.send(ctx, q.held), nil
 	}
 	return q.err
+}
+
+// cause adds to err the failure of a flush, which the handler may not have seen.
+func (q *queuingTx) cause(err error) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.err == nil || errors.Is(err, q.err) {
+		return err
+	}
+	return errors.Join(q.err, err)
 }
 
 func (q *queuingTx) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {

@@ -45,14 +45,7 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 		_ = conn.Close()
 	})()
 
-	lent := Tx(tx)
-	if db.pipeline != nil {
-		lent = &queuingTx{tx: tx, send: func(ctx context.Context, held []statement) error { return db.pipeline(ctx, conn, held) }}
-	}
-	if err = work(ctx, lent); err == nil {
-		err = Flush(ctx, lent)
-	}
-	if err == nil {
+	if err = db.run(ctx, conn, tx, work); err == nil {
 		if err = takeBack(); err == nil {
 			if err = tx.Commit(); err != nil && ctx.Err() != nil {
 				return fmt.Errorf("%w: the commit got no answer: %w", ErrUnavailable, err)
@@ -66,10 +59,38 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 	return nil
 }
 
+// run gives work the transaction, and sends what work has queued.
+func (db *DB) run(ctx context.Context, conn *sql.Conn, tx *sql.Tx, work func(context.Context, Tx) error) error {
+	if db.pipeline == nil {
+		return work(ctx, tx)
+	}
+	q := &queuingTx{tx: tx, send: func(ctx context.Context, held []statement) error {
+		return unlessClosed(func() error { return db.pipeline(ctx, conn, held) })
+	}}
+	if err := work(ctx, q); err != nil {
+		return q.cause(err)
+	}
+	return q.flush(ctx)
+}
+
+// unlessClosed calls a method of a sql.Conn that a cancellation may be closing
+// just then, in which case database/sql dereferences nil.
+func unlessClosed(use func() error) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = fmt.Errorf("%w (%v)", sql.ErrConnDone, v)
+		}
+	}()
+	return use()
+}
+
 // blame marks err if the database is at fault. A handler cannot tell: it sees
 // its own statement fail either way.
 func (db *DB) blame(ctx context.Context, conn *sql.Conn, err error) error {
-	broken := conn.PingContext(ctx) != nil
+	if errors.Is(err, ErrPanic) {
+		return err
+	}
+	broken := unlessClosed(func() error { return conn.PingContext(ctx) }) != nil
 	_ = conn.Close()
 	if broken && (errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil) {
 		// Running out of time breaks a connection too: ask on another.

@@ -104,6 +104,9 @@ func (s *sharing) transact(ctx context.Context, calls []*call, run func(*call, s
 	if errors.Is(err, sqldb.ErrUnavailable) {
 		return consumer.Outage(err)
 	}
+	if errors.Is(err, sqldb.ErrPanic) {
+		return consumer.Permanent(err)
+	}
 	return err
 }
 
@@ -154,8 +157,10 @@ func (s *sharing) runShared(calls []*call) {
 	})
 	defer claiming.Stop()
 	var spent time.Duration
+	ran := 0
 	err := s.transact(ctx, calls, func(c *call, tx sqldb.Tx) error {
 		claiming.Stop()
+		ran++
 		effectCtx, interrupt := context.WithCancel(c.ctx)
 		defer interrupt()
 		// The slow call itself is answered only once it has returned, or its
@@ -173,9 +178,6 @@ func (s *sharing) runShared(calls []*call) {
 			err = c.effect(effectCtx, tx)
 		}
 		took := time.Since(began)
-		s.mu.Lock()
-		s.typical += (min(took, patience) - s.typical) / 16
-		s.mu.Unlock()
 		if spent += took; (!watchdog.Stop() || spent > 8*patience) && len(calls) > 1 {
 			return errRunAlone
 		}
@@ -183,10 +185,22 @@ func (s *sharing) runShared(calls []*call) {
 	}, func(ctx context.Context, tx sqldb.Tx) error {
 		claiming.Reset(4 * patience) // nor must one row that a queued statement waits for
 		defer claiming.Stop()
+		began := time.Now()
+		defer func() { spent += time.Since(began) }()
 		return sqldb.Flush(ctx, tx)
 	})
+	s.learn(spent, ran)
 	if err != nil && len(calls) > 1 {
 		err = errRunAlone // even the call that failed may have a neighbour to blame
 	}
 	answer(err, nil)
+}
+
+// learn notes that n effects, with the statements that they queued, took spent.
+func (s *sharing) learn(spent time.Duration, n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for range n {
+		s.typical += (min(spent/time.Duration(n), patience) - s.typical) / 16
+	}
 }

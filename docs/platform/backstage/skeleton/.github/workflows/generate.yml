@@ -15,7 +15,7 @@ jobs:
         with: {go-version: "1.26"}
       - name: Install kgen
         env:
-          REPOSITORY: ${{ vars.KGEN_REPOSITORY }}
+          REPOSITORY: ${{ vars.KGEN_SOURCE }}
         run: git clone --depth 1 "$REPOSITORY" "$RUNNER_TEMP/kgen" && make -C "$RUNNER_TEMP/kgen" install
       - run: kgen new . --answers kgen.yaml
       - run: kgen regen --check
