@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -60,28 +59,9 @@ func sourceOf(t *testing.T, p project.Project) string {
 	return dir
 }
 
-// doctorBinary is kgen, built beside the services so that it is removed with them.
-var doctorBinary = sync.OnceValues(func() (string, error) {
-	service, err := lab.Builder.Binary(untouched)
-	if err != nil {
-		return "", err
-	}
-	binary := filepath.Join(filepath.Dir(service), "kgen-doctor")
-	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/kgen")
-	build.Dir = ".."
-	if out, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build kgen: %w\n%s", err, out)
-	}
-	return binary, nil
-})
-
 func runDoctor(t *testing.T, env []string, args ...string) outcome {
 	t.Helper()
-	binary, err := doctorBinary()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return execute(t, env, "", binary, append([]string{"doctor"}, args...)...)
+	return execute(t, env, "", lab.Builder.Kgen(), append([]string{"doctor"}, args...)...)
 }
 
 type auditFinding struct{ Check, Topic, Status, Found, Risk, Fix string }
