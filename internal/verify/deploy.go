@@ -39,7 +39,6 @@ type run struct {
 	stage    *fault.Stage
 	load     *workload.Load
 	input    *cluster.Reader
-	ends     map[int32]int64 // of the topic, when the group was last compared with it
 
 	began   time.Time
 	history history.History

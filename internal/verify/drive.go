@@ -201,6 +201,6 @@ func (r *run) lag(ctx context.Context) (left int64, err error) {
 	for partition, end := range ends {
 		left += max(0, end-committed[partition])
 	}
-	r.ends = ends
+	r.history.Ends = ends
 	return left, err
 }

@@ -24,11 +24,6 @@ func (r *run) observe(ctx context.Context) (err error) {
 	if err := r.readInput(ctx); err != nil {
 		return err
 	}
-	if len(h.Stalls) == 0 && r.spec.Consumes() {
-		// A spool or a relay may send a repeat after the group was seen to be at the end.
-		h.Input = slices.DeleteFunc(h.Input, func(in history.Record) bool { return in.Offset >= r.ends[in.Partition] })
-		h.Runs = slices.DeleteFunc(h.Runs, func(run history.Run) bool { return run.Offset >= r.ends[run.Partition] })
-	}
 	if r.spec.Processes() {
 		if err := r.read(ctx, r.outputTopic(), func(record *kgo.Record) { h.Outputs = append(h.Outputs, output(record)) }); err != nil {
 			return err

@@ -20,6 +20,9 @@ type History struct {
 	// Reached are the group's offsets when the run ended. Nil means that it is
 	// known to have read everything.
 	Reached map[int32]int64
+	// Ends, if set, are how far the group had to get. A spool or a relay may
+	// still send a repeat after that.
+	Ends map[int32]int64
 
 	Effects []string // the IDs that took effect in the store, in that order
 	Outputs []Output // as a read-committed reader sees them

@@ -81,6 +81,7 @@ func TestEachFlawOfAConsumerIsNamed(t *testing.T) {
 		{"unread, and so not lost", func(h *History) {
 			h.Runs, h.Commits, h.Effects, h.Outputs, h.Letters, h.Reached[0] = h.Runs[:1], h.Commits[:1], h.Effects[:1], h.Outputs[:1], nil, 1
 		}, []Kind{Stuck}},
+		{"a repeat after the end", func(h *History) { h.Input, h.Ends = append(h.Input, Record{ID: "y", Key: "k", Offset: 5}), h.Reached }, nil},
 		{"no recovery", func(h *History) { h.Stalls = []Stall{{Awaited: "work"}} }, []Kind{Stuck}},
 		{"repeated before its commit", func(h *History) { h.Runs = append(h.Runs, ran("b1", "y", 1, 1150)) }, nil},
 		{"repeated after its commit", func(h *History) { h.Runs = append(h.Runs, ran("b1", "x", 3, 1150)) }, []Kind{Repeated}},

@@ -70,8 +70,10 @@ func (r *Redis) Remove(ctx context.Context) error {
 	pattern := "kgen:*:" + r.name + ":*"
 	var err error
 	keys := r.client.Scan(ctx, 0, pattern, 1000).Iterator()
-	for err == nil && keys.Next(ctx) {
-		err = r.client.Unlink(ctx, keys.Val()).Err()
+	for key := range keys.Vals(ctx) {
+		if err = r.client.Unlink(ctx, key).Err(); err != nil {
+			break
+		}
 	}
 	if err = errors.Join(err, keys.Err()); err != nil {
 		err = fmt.Errorf("the scratch keys %s may be left in Redis, so delete them: %w", pattern, err)
