@@ -32,7 +32,6 @@ func requireSharedTransaction(t *testing.T, in *rig.Instance, d rig.Deposit) {
 func TestFailureInASharedTransactionSparesTheOthers(t *testing.T) {
 	t.Parallel()
 	failing := rig.Nth(20)
-	failing.Account = "z" // a transaction runs its records in the order of their keys
 	tests := []struct {
 		name        string
 		rule        probe.Rule
@@ -50,9 +49,7 @@ func TestFailureInASharedTransactionSparesTheOthers(t *testing.T) {
 			fault := r.NewCue()
 			rule := test.rule
 			rule.ID, rule.While, rule.After = failing.ID, fault.File, true
-			records := rig.Deposits(0, 0, 40)
-			records[20] = failing.Record(0)
-			r.Send(records...)
+			r.Send(rig.Deposits(0, 0, 40)...)
 			a := r.Start("a", rig.Rules(pileUp, logTransaction, rule))
 			requireSharedTransaction(t, a, failing)
 
