@@ -14,7 +14,6 @@ const (
 
 var (
 	stores     = []string{"postgres", "mysql", "sqlite", "redis"}
-	sqlStores  = []string{"postgres", "mysql", "sqlite"}
 	sqlServers = []string{"postgres", "mysql"}
 )
 
