@@ -83,7 +83,7 @@ func (p *Process) listen(out io.Reader) {
 	_ = p.cmd.Wait() // the history has how it ended
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.life.Ended = time.Now()
+	p.life.Ended, p.life.Panicked = time.Now(), p.cmd.ProcessState.ExitCode() == 2 // as Go's runtime exits
 }
 
 // Tell queues a command.

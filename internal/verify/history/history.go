@@ -91,6 +91,7 @@ type Process struct {
 	Started, Ended time.Time
 	Stopped        time.Time // when it got SIGTERM
 	Killed         bool
+	Panicked       bool
 	Pauses         []Span
 	Log            string // the last of it
 }

@@ -112,6 +112,7 @@ func TestEachFlawOfAConsumerIsNamed(t *testing.T) {
 		{"second letter", func(h *History) { h.Letters = append(h.Letters, h.Letters[0]) }, []Kind{RepeatedOutput}},
 		{"slow to stop", func(h *History) { h.Processes[0].Ended = at(3001) }, []Kind{LateShutdown}},
 		{"crashed", func(h *History) { h.Processes[0].Stopped = time.Time{} }, []Kind{UnexpectedDeath}},
+		{"crashed in its stop", func(h *History) { h.Processes[0].Panicked = true }, []Kind{UnexpectedDeath}},
 	})
 }
 

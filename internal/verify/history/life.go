@@ -22,12 +22,15 @@ func NothingStuck(h History) []Violation {
 	return found
 }
 
-// KeepsRunning promises that no process ended unless it was told to.
+// KeepsRunning promises that no process ended unless it was told to, and none
+// in a panic.
 func KeepsRunning(h History) []Violation {
 	var found violations
 	for _, p := range h.Processes {
 		if !p.Killed && p.Stopped.IsZero() {
 			found.blame(UnexpectedDeath, p.Name, "%s exited with no signal from verify", p.Name)
+		} else if p.Panicked {
+			found.blame(UnexpectedDeath, p.Name, "%s panicked while it was stopping", p.Name)
 		}
 	}
 	return found
