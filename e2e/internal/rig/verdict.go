@@ -17,7 +17,7 @@ func (r *Rig) Finish() history.History {
 		in.Stop()
 	}
 
-	h := history.History{Input: r.input(), Commits: r.commits()}
+	h := history.History{Input: r.input(), Commits: r.commits(), Deduped: r.project.KeepsBalances()}
 	for _, e := range r.Log().Find(LogHandled) {
 		h.Runs = append(h.Runs, history.Run{ID: e.ID, Partition: e.Partition, Offset: e.Offset, Began: e.Time, Effect: e.Time, Ended: e.Time})
 	}
