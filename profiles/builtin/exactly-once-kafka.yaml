@@ -9,6 +9,9 @@ settings:
   - key: consumer.commit_interval
     value: 100ms
     reason: Outputs appear only when their transaction commits, so this adds to their latency.
+  - key: consumer.window_records
+    value: 120000
+    reason: Outputs wait in the window for their transaction, so its size bounds how many share the cost of one.
 guarantee:
   promises:
     - when: {role: processor}

@@ -15,6 +15,8 @@ const (
 	// patience is how long a full window may hold up polling. Pausing its
 	// partition frees the others, but throws away what was already fetched.
 	patience = 20 * time.Millisecond
+	// commitPatience takes its place for a window that the next commit will free.
+	commitPatience = 250 * time.Millisecond
 )
 
 func (s *Session) poll(ctx context.Context) {
@@ -98,7 +100,13 @@ func (s *Session) holdBack(ctx context.Context) (paused bool) {
 		return true
 	}
 	if !roomy() {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		limit := patience
+		for _, w := range s.board.windows {
+			if full(w) && len(w.outputs) > len(w.tasks) {
+				limit = commitPatience
+			}
+		}
+		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
 		s.await(ctx, roomy)
 	}

@@ -1,7 +1,6 @@
 package consumer
 
 import (
-	"container/heap"
 	"encoding/binary"
 	"slices"
 
@@ -66,7 +65,7 @@ func (s *scheduler) add(t *task) {
 // enable makes t ready. It must be the first of its lane.
 func (s *scheduler) enable(t *task) {
 	t.state = queued
-	heap.Push(&s.ready, t)
+	s.ready.push(t)
 }
 
 // next returns the oldest ready task, which keeps the finished prefix moving,
@@ -75,7 +74,7 @@ func (s *scheduler) next() *task {
 	if len(s.ready) == 0 {
 		return nil
 	}
-	t := heap.Pop(&s.ready).(*task)
+	t := s.ready.pop()
 	t.state = running
 	return t
 }
@@ -90,8 +89,7 @@ func (s *scheduler) release(t *task) {
 
 // sweep forgets withdrawn tasks.
 func (s *scheduler) sweep() {
-	s.ready = slices.DeleteFunc(s.ready, isWithdrawn)
-	heap.Init(&s.ready)
+	s.ready.remove(isWithdrawn)
 	for _, l := range s.lanes {
 		freed := isWithdrawn(l.tasks[0])
 		l.tasks = slices.DeleteFunc(l.tasks, isWithdrawn)
@@ -109,20 +107,4 @@ func (s *scheduler) advance(l *lane) {
 	} else {
 		s.enable(l.tasks[0])
 	}
-}
-
-// oldestFirst implements heap.Interface.
-type oldestFirst []*task
-
-func (h oldestFirst) Len() int           { return len(h) }
-func (h oldestFirst) Less(i, j int) bool { return h[i].after.seq < h[j].after.seq }
-func (h oldestFirst) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *oldestFirst) Push(t any)        { *h = append(*h, t.(*task)) }
-
-func (h *oldestFirst) Pop() any {
-	last := len(*h) - 1
-	t := (*h)[last]
-	(*h)[last] = nil
-	*h = (*h)[:last]
-	return t
 }

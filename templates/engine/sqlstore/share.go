@@ -18,6 +18,9 @@ import (
 const (
 	// maxShared is the most records in one transaction.
 	maxShared = 256
+	// Beside two open transactions, another is worth its begin and commit only
+	// for this many records.
+	worthAnother = 32
 	// patience is how long one effect may keep its neighbours waiting.
 	patience = 250 * time.Millisecond
 )
@@ -46,10 +49,10 @@ type sharing struct {
 	Store
 	gate gate
 
-	mu      sync.Mutex
-	waiting []*call
-	slots   int           // shared transactions that may still be opened
-	typical time.Duration // of an effect, lately
+	mu          sync.Mutex
+	waiting     []*call
+	open, slots int           // shared transactions: how many there are, and may be
+	typical     time.Duration // of an effect, lately
 }
 
 func newSharing(s Store, g gate) *sharing {
@@ -59,7 +62,7 @@ func newSharing(s Store, g gate) *sharing {
 
 // run shares a first attempt with whichever calls are waiting. If that rolls
 // back, the effect runs again, alone. Nothing waits for company: calls pile up
-// only while every slot is in use.
+// only behind transactions that are open.
 func (s *sharing) run(c *call) error {
 	if c.attempt.Number == 1 {
 		c.done = make(chan error, 1)
@@ -112,10 +115,14 @@ func (s *sharing) transact(ctx context.Context, calls []*call, run func(*call, s
 
 // launch starts shared transactions. The caller holds s.mu.
 func (s *sharing) launch() {
-	for s.slots > 0 && len(s.waiting) > 0 {
-		s.slots--
+	for s.open < s.slots && len(s.waiting) > 0 {
 		// Effects in one transaction run one after another, so slow ones share less.
-		n := min(len(s.waiting), maxShared, max(1, int(patience/max(s.typical, 1))))
+		most := min(maxShared, max(1, int(patience/max(s.typical, 1))))
+		if s.open >= 2 && len(s.waiting) < min(most, worthAnother) {
+			return
+		}
+		s.open++
+		n := min(len(s.waiting), most)
 		go s.runShared(slices.Clone(s.waiting[:n]))
 		s.waiting = slices.Delete(s.waiting, 0, n)
 	}
@@ -125,7 +132,7 @@ func (s *sharing) runShared(calls []*call) {
 	freeSlot := sync.OnceFunc(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.slots++
+		s.open--
 		s.launch()
 	})
 	defer freeSlot()
