@@ -34,6 +34,7 @@ func (l Limit) over(n int) Limit {
 type board struct {
 	rule    Rule
 	limit   Limit
+	share   Limit // each window's part of it
 	wait    func(*kgo.Record) time.Duration
 	windows map[int32]*window
 	sched   scheduler
@@ -44,12 +45,9 @@ func newBoard(cfg Config) board {
 	return board{
 		rule: cfg.Rule, limit: cfg.Window, wait: cfg.Wait,
 		windows: make(map[int32]*window),
-		sched:   scheduler{order: cfg.Order, lanes: make(map[string]*lane)},
+		sched:   scheduler{last: make(map[lane]*task)},
 	}
 }
-
-// share is one window's part of the limit.
-func (b *board) share() Limit { return b.limit.over(max(1, len(b.windows))) }
 
 // open starts a window at an offset, which the group may have stored already.
 func (b *board) open(partition int32, at kgo.EpochOffset, stored bool) *window {
@@ -60,19 +58,20 @@ func (b *board) open(partition int32, at kgo.EpochOffset, stored bool) *window {
 		w.committed = start
 	}
 	b.windows[partition] = w
+	b.share = b.limit.over(len(b.windows))
 	return w
 }
 
-// admit makes tasks of arrived records while they are due and there is room.
+// admit takes in arrived tasks while they are due and there is room.
 func (b *board) admit(w *window) {
 	w.early = false
-	for room := b.share().Records; len(w.arrived) > 0 && len(w.tasks) < room && !w.draining; {
+	for len(w.arrived) > 0 && len(w.tasks) < b.share.Records && !w.draining {
 		if w.early = b.dueIn(w) > 0; w.early {
 			return
 		}
 		b.seq++
 		switch t := w.admit(b.seq); {
-		case t.Record.Attrs.IsControl():
+		case t.record.Attrs.IsControl():
 			w.finish(t) // a transaction's marker: only there to be committed past
 		case len(w.held) == 0 && b.rule.mayStart(t):
 			b.sched.add(t)
@@ -84,10 +83,10 @@ func (b *board) admit(w *window) {
 
 // dueIn returns how long the oldest arrived record must still wait.
 func (b *board) dueIn(w *window) time.Duration {
-	if b.wait == nil || len(w.arrived) == 0 || w.arrived[0].Attrs.IsControl() {
+	if b.wait == nil || len(w.arrived) == 0 || w.arrived[0].record.Attrs.IsControl() {
 		return 0
 	}
-	return b.wait(w.arrived[0])
+	return b.wait(w.arrived[0].record)
 }
 
 // next returns a task to run, or nil.
@@ -96,12 +95,12 @@ func (b *board) next() *task {
 		w := t.window
 		// With no room for more outputs, only the task that the next commit is
 		// waiting for may run.
-		if w.outputBytes >= b.share().Bytes && (t != w.tasks[0] || len(w.outputs) > 0) {
+		if w.outputBytes >= b.share.Bytes && (t != w.tasks[0] || len(w.outputs) > 0) {
 			t.state = queued
 			w.parked = append(w.parked, t)
 			continue
 		}
-		w.started = max(w.started, t.after.seq)
+		w.started = max(w.started, t.seq)
 		return t
 	}
 	return nil
@@ -110,7 +109,7 @@ func (b *board) next() *task {
 // unpark lets next look at the parked tasks again, once a commit has made room
 // or there is nothing left for one to take.
 func (b *board) unpark(w *window) {
-	for len(w.parked) > 0 && (w.outputBytes < b.share().Bytes || len(w.outputs) == 0) {
+	for len(w.parked) > 0 && (w.outputBytes < b.share.Bytes || len(w.outputs) == 0) {
 		b.sched.enable(shift(&w.parked))
 	}
 }
@@ -130,7 +129,7 @@ func (b *board) succeed(t *task) {
 func (b *board) fail(t *task) bool {
 	t.state = backingOff
 	if w := t.window; w.draining {
-		b.cut(w, min(w.cutoff, t.after.seq-1))
+		b.cut(w, min(w.cutoff, t.seq-1))
 	}
 	return t.state == backingOff
 }
@@ -150,7 +149,7 @@ func (b *board) drain(w *window) {
 	w.draining = true
 	cutoff := b.rule.drainPoint(w)
 	if i := slices.IndexFunc(w.tasks, func(t *task) bool { return t.state == backingOff }); i >= 0 {
-		cutoff = min(cutoff, w.tasks[i].after.seq-1) // nothing past it could be committed
+		cutoff = min(cutoff, w.tasks[i].seq-1) // nothing past it could be committed
 	}
 	b.cut(w, cutoff)
 }
@@ -168,6 +167,7 @@ func (b *board) remove(w *window) bool {
 		return false
 	}
 	delete(b.windows, w.partition)
+	b.share = b.limit.over(max(1, len(b.windows)))
 	return true
 }
 
@@ -175,22 +175,23 @@ func (b *board) remove(w *window) bool {
 // suffix, so it never frees a lane for a later record of the same partition.
 func (b *board) cut(w *window, cutoff uint64) {
 	w.cutoff = cutoff
-	for _, t := range w.tasks {
-		if t.after.seq > cutoff && (t.state == queued || t.state == backingOff) {
+	for _, t := range slices.Backward(w.tasks) {
+		if t.seq > cutoff && (t.state == queued || t.state == backingOff) {
+			b.sched.release(t)
 			t.state = withdrawn
 			w.open--
 		}
 	}
 	w.held = slices.DeleteFunc(w.held, isWithdrawn)
 	w.parked = slices.DeleteFunc(w.parked, isWithdrawn)
-	b.sched.sweep()
+	b.sched.ready.remove(isWithdrawn)
 }
 
 // A mark is one window's part of a commit.
 type mark struct {
 	window  *window
 	at      position
-	outputs []Output
+	outputs []Output // the window's own, which only confirming this mark changes
 }
 
 // marks returns what may be committed now, for the partitions still owned.
@@ -199,7 +200,7 @@ func (b *board) marks(all bool) []mark {
 	var marks []mark
 	for _, w := range b.windows {
 		if at := b.rule.commitPoint(w); at.seq > w.committed.seq || all && at.seq > 0 {
-			marks = append(marks, mark{w, at, slices.Clone(w.outputs)})
+			marks = append(marks, mark{w, at, slices.Clip(w.outputs)})
 		}
 	}
 	return marks
@@ -217,5 +218,5 @@ func (b *board) confirm(m mark) {
 
 // needsCommit reports whether w should not wait for the next regular commit.
 func (b *board) needsCommit(w *window) bool {
-	return w.committed.seq == 0 || len(w.held) > 0 || len(w.outputs) > 0 && w.exceeds(b.share().over(2))
+	return w.committed.seq == 0 || len(w.held) > 0 || len(w.outputs) > 0 && w.exceeds(b.share.over(2))
 }

@@ -28,6 +28,7 @@ const modelPartitions = 3
 // checks the board against a plain account of what has happened.
 type model struct {
 	board
+	order Order
 	first bool // commit before handling
 
 	logs    [modelPartitions][]*kgo.Record
@@ -47,12 +48,12 @@ func TestBoard(t *testing.T) {
 	for name, rule := range map[string]Rule{"commit after": CommitAfterHandling, "commit first": CommitBeforeHandling} {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			m := &model{
+				order: rapid.SampledFrom([]Order{ByKey, ByPartition, Unordered}).Draw(t, "order"),
 				first: rule == CommitBeforeHandling,
 				runs:  map[*kgo.Record]int{}, succeeded: map[*kgo.Record]bool{}, published: map[*kgo.Record]int{},
 			}
 			m.board = newBoard(Config{
 				Rule:   rule,
-				Order:  rapid.SampledFrom([]Order{ByKey, ByPartition, Unordered}).Draw(t, "order"),
 				Window: Limit{Records: rapid.IntRange(1, 30).Draw(t, "window"), Bytes: rapid.SampledFrom([]int{6, 20, 1 << 20}).Draw(t, "bytes")},
 				Wait:   func(r *kgo.Record) time.Duration { return r.Timestamp.Sub(m.now) },
 			})
@@ -99,11 +100,15 @@ func (m *model) owned() []*window {
 	return windows
 }
 
+func arrive(w *window, order Order, records ...*kgo.Record) {
+	w.arrive(newTasks(records, [16]byte{}, order))
+}
+
 func (m *model) fetch(*rapid.T) {
 	for _, w := range m.owned() {
 		for _, r := range m.logs[w.partition] {
-			if r.Offset >= w.next && !w.draining && !w.exceeds(m.share()) {
-				w.arrive(r)
+			if r.Offset >= w.next && !w.draining && !w.exceeds(m.share) {
+				arrive(w, m.order, r)
 			}
 		}
 		m.admit(w)
@@ -121,8 +126,8 @@ func (m *model) start(t *rapid.T) {
 		m.checkNothingIsLeftIdle(t)
 		return
 	}
-	r := next.Record
-	if w := next.window; w.outputBytes >= m.share().Bytes && next != w.tasks[0] {
+	r := next.record
+	if w := next.window; w.outputBytes >= m.share.Bytes && next != w.tasks[0] {
 		t.Fatalf("%d:%d started with no room for its outputs", r.Partition, r.Offset)
 	}
 	if r.Timestamp.After(m.now) {
@@ -132,8 +137,8 @@ func (m *model) start(t *rapid.T) {
 		t.Fatalf("%d:%d started after its partition was given up", r.Partition, r.Offset)
 	}
 	for _, other := range slices.Concat(m.running, m.resting) {
-		if other.state != withdrawn && m.sameLane(r, other.Record) {
-			t.Fatalf("%d:%d started while %d:%d holds its lane", r.Partition, r.Offset, other.Record.Partition, other.Record.Offset)
+		if other.state != withdrawn && m.sameLane(r, other.record) {
+			t.Fatalf("%d:%d started while %d:%d holds its lane", r.Partition, r.Offset, other.record.Partition, other.record.Offset)
 		}
 	}
 	if m.runs[r]++; m.first && (m.runs[r] > 1 || m.commits[r.Partition] <= r.Offset) {
@@ -148,10 +153,10 @@ func (m *model) start(t *rapid.T) {
 }
 
 func (m *model) sameLane(a, b *kgo.Record) bool {
-	if m.sched.order == ByKey {
+	if m.order == ByKey {
 		return a.Key != nil && b.Key != nil && string(a.Key) == string(b.Key)
 	}
-	return m.sched.order == ByPartition && a.Partition == b.Partition
+	return m.order == ByPartition && a.Partition == b.Partition
 }
 
 // checkNothingIsLeftIdle holds when a worker finds no work: a task may wait only
@@ -162,13 +167,13 @@ func (m *model) checkNothingIsLeftIdle(t *rapid.T) {
 	}
 	for _, w := range m.owned() {
 		for _, waiting := range w.tasks {
-			if waiting.state != queued || m.first && waiting.Record.Offset >= w.committed.Offset {
+			if waiting.state != queued || m.first && waiting.record.Offset >= w.committed.Offset {
 				continue
 			}
 			if !slices.ContainsFunc(slices.Concat(m.running, m.resting), func(busy *task) bool {
-				return busy.state != withdrawn && m.sameLane(busy.Record, waiting.Record)
+				return busy.state != withdrawn && m.sameLane(busy.record, waiting.record)
 			}) {
-				t.Fatalf("%d:%d waits although its lane is free", w.partition, waiting.Record.Offset)
+				t.Fatalf("%d:%d waits although its lane is free", w.partition, waiting.record.Offset)
 			}
 		}
 	}
@@ -187,10 +192,10 @@ func pick(t *rapid.T, tasks *[]*task) *task {
 func (m *model) finish(t *rapid.T) {
 	done := pick(t, &m.running)
 	if !done.window.closed {
-		m.succeeded[done.Record] = true
+		m.succeeded[done.record] = true
 	}
 	if !m.first {
-		done.Outputs = []*kgo.Record{done.Record}
+		done.outputs = []*kgo.Record{done.record}
 	}
 	m.succeed(done)
 }
@@ -303,7 +308,7 @@ func (m *model) heal(t *rapid.T) {
 			return
 		}
 	}
-	t.Fatalf("it never caught up: commits %v, %d lanes", m.commits, len(m.sched.lanes))
+	t.Fatalf("it never caught up: commits %v, %d lanes", m.commits, len(m.sched.last))
 }
 
 func (m *model) caughtUp() bool {
@@ -313,14 +318,14 @@ func (m *model) caughtUp() bool {
 			return false
 		}
 	}
-	return len(m.sched.lanes) == 0 && len(m.sched.ready) == 0
+	return len(m.sched.last) == 0 && len(m.sched.ready) == 0
 }
 
 func TestDrainClosesTheGapsAndStartsNothingNew(t *testing.T) {
-	b := newBoard(Config{Rule: CommitAfterHandling, Order: ByKey, Window: Limit{Records: 10, Bytes: 1000}})
+	b := newBoard(Config{Rule: CommitAfterHandling, Window: Limit{Records: 10, Bytes: 1000}})
 	w := b.open(0, kgo.EpochOffset{}, true)
 	for offset, key := range []string{"a", "a", "b", "c"} {
-		w.arrive(&kgo.Record{Offset: int64(offset), Key: []byte(key)})
+		arrive(w, ByKey, &kgo.Record{Offset: int64(offset), Key: []byte(key)})
 	}
 	b.admit(w)
 	first, third := b.next(), b.next()
@@ -335,9 +340,9 @@ func TestDrainClosesTheGapsAndStartsNothingNew(t *testing.T) {
 }
 
 func TestDrainDoesNotWaitForABackoff(t *testing.T) {
-	b := newBoard(Config{Rule: CommitAfterHandling, Order: Unordered, Window: Limit{Records: 10, Bytes: 1000}})
+	b := newBoard(Config{Rule: CommitAfterHandling, Window: Limit{Records: 10, Bytes: 1000}})
 	w := b.open(0, kgo.EpochOffset{}, true)
-	w.arrive(&kgo.Record{})
+	arrive(w, Unordered, &kgo.Record{})
 	b.admit(w)
 	b.fail(b.next())
 	if b.drain(w); w.open != 0 {

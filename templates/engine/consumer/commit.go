@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -24,6 +25,7 @@ type Checkpoint struct {
 // Output is one of an Attempt's outputs, with the position of its input.
 type Output struct {
 	Record    *kgo.Record
+	Size      int
 	Partition int32
 	Offset    int64
 }
@@ -50,23 +52,32 @@ func (s *Session) commitRegularly(ctx context.Context) {
 	// Kafka forgets an offset that no member holds and nobody renews.
 	renewal := time.NewTicker(time.Minute)
 	defer renewal.Stop()
-	for {
+	for failed := false; ; {
 		all := false
 		select {
 		case <-ctx.Done():
 			return
 		case <-regular.C:
 		case <-s.commitNow:
+			if !failed && !s.commitNeeded() {
+				continue // the commit that was under way has seen to it
+			}
 		case <-renewal.C:
 			all = true
 		}
 		s.committing.Lock()
-		err := s.commit(all)
+		failed = s.commit(all) != nil
 		s.committing.Unlock()
-		if err != nil && client.Sleep(ctx, 500*time.Millisecond) {
+		if failed && client.Sleep(ctx, 500*time.Millisecond) {
 			signal(s.commitNow)
 		}
 	}
+}
+
+func (s *Session) commitNeeded() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.board.windows)), s.board.needsCommit)
 }
 
 // commit stores what the rule allows; with all, even where nothing has moved.
@@ -115,10 +126,12 @@ func (s *Session) store(marks []mark) error {
 		Topic: s.cfg.Topic, Group: s.cfg.Group,
 		Offsets: make(map[int32]kgo.EpochOffset, len(marks)), Metadata: formatOrigin(s.original.Load()),
 	}
+	var outputs [][]Output
 	for _, m := range marks {
 		point.Offsets[m.window.partition] = m.at.EpochOffset
-		point.Outputs = append(point.Outputs, m.outputs...)
+		outputs = append(outputs, m.outputs)
 	}
+	point.Outputs = slices.Concat(outputs...)
 	if err := s.member.Commit(s.alive, point); err != nil {
 		return err
 	}

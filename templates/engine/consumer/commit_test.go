@@ -42,6 +42,18 @@ func awaitLen[T any](t *testing.T, list *brokertest.List[T], n int) {
 	brokertest.Eventually(t, "the records to be handled", func() bool { return list.Len() >= n })
 }
 
+// handleUncommitted returns once n records are handled, with no commit due.
+func handleUncommitted(t *testing.T, n int) (b *brokertest.Broker, stop func() error) {
+	b, cfg := setUp(t, 1, 0)
+	cfg.CommitInterval = time.Hour
+	var handled brokertest.List[int64]
+	stop = run(t, cfg, consumertest.Collect(&handled))
+	b.AwaitCommit(group, topic, 0, 0) // the first is made at once, and must not cover them
+	b.Produce(topic, consumertest.Records(0, n)...)
+	awaitLen(t, &handled, n)
+	return b, stop
+}
+
 func TestCommitWaitsForTheSlowRecord(t *testing.T) {
 	b, cfg := setUp(t, 1, 1000)
 	cfg.ShutdownTimeout = 4 * time.Second
@@ -113,12 +125,7 @@ func TestCommitFirstRunsNothingUnconfirmed(t *testing.T) {
 }
 
 func TestLostPartitionIsNotCommitted(t *testing.T) {
-	b, cfg := setUp(t, 1, 10)
-	cfg.CommitInterval = time.Hour
-	var handled brokertest.List[int64]
-	stop := run(t, cfg, consumertest.Collect(&handled))
-	awaitLen(t, &handled, 10)
-	b.AwaitCommit(group, topic, 0, 0)
+	b, stop := handleUncommitted(t, 10)
 
 	// Commits would still be accepted: only the ownership check is in the way.
 	b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat, kmsg.JoinGroup}, Err: kerr.UnknownServerError, Count: -1})
@@ -207,12 +214,7 @@ func TestStopDoesNotWaitForBackoffOrBrokers(t *testing.T) {
 }
 
 func TestFinalCommitIsTriedAgain(t *testing.T) {
-	b, cfg := setUp(t, 1, 10)
-	cfg.CommitInterval = time.Hour
-	var handled brokertest.List[int64]
-	stop := run(t, cfg, consumertest.Collect(&handled))
-	awaitLen(t, &handled, 10)
-	b.AwaitCommit(group, topic, 0, 0)
+	b, stop := handleUncommitted(t, 10)
 	b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.RebalanceInProgress})
 	if err := stop(); err != nil || b.Committed(group, topic, 0) != 10 {
 		t.Errorf("Run = %v, with the commit at %d", err, b.Committed(group, topic, 0))

@@ -22,7 +22,7 @@ func (beforeHandling) commitPoint(w *window) position {
 
 // A commit that was sent is not enough: unless the broker has confirmed it,
 // the partition's next owner may read the record too.
-func (beforeHandling) mayStart(t *task) bool { return t.after.seq <= t.window.committed.seq }
+func (beforeHandling) mayStart(t *task) bool { return t.seq <= t.window.committed.seq }
 
 // No other instance will run what this one commits.
 func (beforeHandling) drainPoint(w *window) uint64 { return w.admitted.seq }

@@ -7,6 +7,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,7 +60,7 @@ type Consumer struct {
 
 	mu       sync.Mutex
 	work     *sync.Cond // a task is ready, or stopped is set
-	progress *sync.Cond // a window has changed
+	progress *sync.Cond // a window is draining, or no longer holds up polling
 	board    board
 	tally    tally
 	stopped  bool
@@ -120,30 +121,31 @@ func (c *Consumer) reportLoss(what string, attrs ...any) {
 }
 
 func (c *Consumer) worker() {
+	spare := new(Attempt) // most records need only one try, and so none of their own
 	c.mu.Lock()
 	for !c.stopped {
 		t := c.board.next()
 		if t == nil {
+			*spare = Attempt{} // or it would pin its record's batch
 			c.work.Wait()
 			continue
 		}
-		if len(c.board.sched.ready) > 0 {
-			c.work.Signal() // each worker wakes the next
-		}
-		began := time.Now()
-		if t.started.IsZero() {
-			t.started = began
-		}
+		c.wakeWorker() // each worker wakes the next
+		began := now()
+		t.started = cmp.Or(t.started, began)
 		c.mu.Unlock()
 
-		err := c.step(t.window.ctx, &t.Attempt)
-		took := time.Since(began)
+		a := t.attempt(spare)
+		err := c.step(t.window.ctx, a)
+		took := began.age()
 		if err != nil {
-			c.backOff(t, err)
+			spare = new(Attempt)
+			c.backOff(t, a, err)
 			c.mu.Lock()
 		} else {
 			c.mu.Lock()
-			c.tally.finished(&t.Attempt)
+			c.tally.finished(a)
+			t.outputs = a.Outputs
 			c.board.succeed(t)
 			c.changed(t.window)
 		}
@@ -152,18 +154,19 @@ func (c *Consumer) worker() {
 	c.mu.Unlock()
 }
 
-// backOff arranges another try of t. The wait holds its lane but no worker.
-func (c *Consumer) backOff(t *task, err error) {
-	attempt, cause := t.Number, fmt.Sprint(err)
-	t.Outputs = nil
+// backOff arranges another try of t, which keeps a. The wait holds its lane but
+// no worker.
+func (c *Consumer) backOff(t *task, a *Attempt, err error) {
+	attempt, cause := a.Number, fmt.Sprint(err)
+	a.Outputs = nil
 	if !IsOutage(err) {
-		t.Number++
+		a.Number++
 	}
 
 	c.mu.Lock()
-	t.lastErr = cause
-	delay := min(float64(c.cfg.Backoff)*float64(uint64(1)<<min(t.failures, 40)), float64(c.cfg.MaxBackoff))
-	t.failures++
+	failures, _ := t.failures()
+	t.trouble = &trouble{a, failures + 1, cause}
+	delay := min(float64(c.cfg.Backoff)*float64(uint64(1)<<min(failures, 40)), float64(c.cfg.MaxBackoff))
 	again := c.board.fail(t)
 	if again {
 		c.tally.retries++
@@ -178,7 +181,7 @@ func (c *Consumer) backOff(t *task, err error) {
 	c.mu.Unlock()
 
 	if speak {
-		c.log.Warn("record will be retried", Describe(t.Record), "attempt", attempt, "error", err, "failures_since_last_line", retries)
+		c.log.Warn("record will be retried", Describe(a.Record), "attempt", attempt, "error", err, "failures_since_last_line", retries)
 	}
 	if again {
 		time.AfterFunc(time.Duration(delay*(1-rand.Float64()/4)), func() {
@@ -192,14 +195,16 @@ func (c *Consumer) backOff(t *task, err error) {
 
 // changed tells whoever waits on w. The caller holds mu.
 func (c *Consumer) changed(w *window) {
-	c.progress.Broadcast()
+	if w.draining || w.early || !w.exceeds(c.board.share) {
+		c.progress.Broadcast()
+	}
 	if w.closed {
 		return
 	}
 	if c.board.needsCommit(w) {
 		signal(c.commitNow)
 	}
-	if w.paused && !w.exceeds(c.board.share().over(2)) {
+	if w.paused && !w.exceeds(c.board.share.over(2)) {
 		w.paused = false
 		signal(c.paceNow)
 	}
@@ -208,8 +213,7 @@ func (c *Consumer) changed(w *window) {
 	}
 }
 
-// wakeWorker is called, with mu held, by anyone but a worker who may have made
-// a task ready.
+// wakeWorker is called, with mu held, by whoever may have left a task ready.
 func (c *Consumer) wakeWorker() {
 	if len(c.board.sched.ready) > 0 {
 		c.work.Signal()

@@ -10,7 +10,7 @@ import (
 // Its timer and its entry in the parent cost more than a quick handler does.
 type lazyDeadline struct {
 	parent context.Context
-	at     time.Time
+	at     instant
 
 	mu     sync.Mutex
 	made   context.Context
@@ -22,7 +22,7 @@ func (d *lazyDeadline) context() context.Context {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.made == nil {
-		if d.made, d.cancel = context.WithDeadline(d.parent, d.at); d.ended {
+		if d.made, d.cancel = context.WithTimeout(d.parent, -d.at.age()); d.ended {
 			d.cancel()
 		}
 	}

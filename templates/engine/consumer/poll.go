@@ -49,6 +49,7 @@ func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) {
 		s.log.Warn("fetch failed", "partition", fetch.Partition, "error", fetch.Err)
 	}
 
+	tasks := newTasks(fetch.Records, topic.TopicID, s.cfg.Order)
 	s.mu.Lock()
 	w := s.board.windows[fetch.Partition]
 	if w == nil || w.draining || topic.Topic != s.cfg.Topic {
@@ -59,10 +60,7 @@ func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) {
 		w.next = loss.ResetTo
 	}
 	expected := w.next
-	for _, r := range fetch.Records {
-		w.topicID = topic.TopicID
-		w.arrive(r)
-	}
+	w.arrive(tasks)
 	s.board.admit(w)
 	s.changed(w)
 	s.wakeWorker()
@@ -90,7 +88,7 @@ func (s *Session) reportDeleted(partition int32, from, to int64) {
 func (s *Session) holdBack(ctx context.Context) (paused bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	full := func(w *window) bool { return !w.paused && w.exceeds(s.board.share()) }
+	full := func(w *window) bool { return !w.paused && w.exceeds(s.board.share) }
 	roomy := func() bool {
 		for _, w := range s.board.windows {
 			if full(w) && !w.early {

@@ -16,7 +16,7 @@ type readyTask struct {
 }
 
 func (h *oldestFirst) push(t *task) {
-	entry := readyTask{t.after.seq, t}
+	entry := readyTask{t.seq, t}
 	*h = append(*h, entry)
 	heap, i := *h, len(*h)-1
 	for ; i > 0 && entry.seq < heap[(i-1)/2].seq; i = (i - 1) / 2 {

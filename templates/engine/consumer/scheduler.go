@@ -1,8 +1,7 @@
 package consumer
 
 import (
-	"encoding/binary"
-	"slices"
+	"hash/maphash"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -21,22 +20,23 @@ const (
 	Total
 )
 
-// lane names the lane of r, or returns nil if r needs none.
-func (o Order) lane(r *kgo.Record) []byte {
-	switch o {
-	case ByKey:
-		return r.Key
-	case ByPartition, Total:
-		return binary.BigEndian.AppendUint32(nil, uint32(r.Partition))
-	default:
-		return nil
-	}
-}
+// A lane is a queue of tasks of which only the first may run. It is named by a
+// hash: two keys with the same one would only take turns.
+type lane uint64
 
-// A lane is a queue of tasks of which only the first may run.
-type lane struct {
-	name  string
-	tasks []*task
+const noLane lane = 0
+
+var laneSeed = maphash.MakeSeed()
+
+func (o Order) lane(r *kgo.Record) lane {
+	switch {
+	case o == ByKey && r.Key != nil:
+		return max(1, lane(maphash.Bytes(laneSeed, r.Key)))
+	case o == ByPartition || o == Total:
+		return 1 + lane(r.Partition)
+	default:
+		return noLane
+	}
 }
 
 // The scheduler decides what runs next. It does no I/O and no locking.
@@ -44,22 +44,19 @@ type lane struct {
 // Lanes belong to the instance, not to an assignment: if a partition leaves
 // and comes back while an abandoned handler still runs, its key stays taken.
 type scheduler struct {
-	order Order
-	lanes map[string]*lane
+	last  map[lane]*task // the tasks of a lane are linked to each other
 	ready oldestFirst
 }
 
 func (s *scheduler) add(t *task) {
-	if name := s.order.lane(t.Record); name != nil {
-		if t.lane = s.lanes[string(name)]; t.lane == nil {
-			t.lane = &lane{name: string(name)}
-			s.lanes[t.lane.name] = t.lane
-		}
-		if t.lane.tasks = append(t.lane.tasks, t); len(t.lane.tasks) > 1 {
-			return
-		}
+	if t.lane != noLane {
+		t.ahead, s.last[t.lane] = s.last[t.lane], t
 	}
-	s.enable(t)
+	if t.ahead != nil {
+		t.ahead.behind = t
+	} else {
+		s.enable(t)
+	}
 }
 
 // enable makes t ready. It must be the first of its lane.
@@ -79,32 +76,21 @@ func (s *scheduler) next() *task {
 	return t
 }
 
-// release gives the lane of t, which has run, to the next in line.
+// release takes t out of its lane. If it was the first, the next one is ready.
 func (s *scheduler) release(t *task) {
-	if t.lane != nil {
-		shift(&t.lane.tasks)
-		s.advance(t.lane)
+	ahead, behind := t.ahead, t.behind
+	t.ahead, t.behind = nil, nil
+	if ahead != nil {
+		ahead.behind = behind
 	}
-}
-
-// sweep forgets withdrawn tasks.
-func (s *scheduler) sweep() {
-	s.ready.remove(isWithdrawn)
-	for _, l := range s.lanes {
-		freed := isWithdrawn(l.tasks[0])
-		l.tasks = slices.DeleteFunc(l.tasks, isWithdrawn)
-		if freed {
-			s.advance(l)
+	switch {
+	case behind != nil:
+		if behind.ahead = ahead; ahead == nil {
+			s.enable(behind)
 		}
-	}
-}
-
-func isWithdrawn(t *task) bool { return t.state == withdrawn }
-
-func (s *scheduler) advance(l *lane) {
-	if len(l.tasks) == 0 {
-		delete(s.lanes, l.name)
-	} else {
-		s.enable(l.tasks[0])
+	case ahead != nil:
+		s.last[t.lane] = ahead
+	case s.last[t.lane] == t: // a held task was never added
+		delete(s.last, t.lane)
 	}
 }

@@ -79,11 +79,12 @@ func (c *Consumer) oldest(w *window) *Unfinished {
 	if t == nil {
 		return nil
 	}
-	age := time.Since(t.started)
+	age := t.started.age()
 	u := &Unfinished{
-		Partition: t.Record.Partition, Offset: t.Record.Offset, Key: fmt.Sprintf("%.200s", t.Record.Key),
-		Age: age.Seconds(), Stuck: age >= c.cfg.StuckAfter, Running: t.state == running, Failures: t.failures, Error: t.lastErr,
+		Partition: t.record.Partition, Offset: t.record.Offset, Key: fmt.Sprintf("%.200s", t.record.Key),
+		Age: age.Seconds(), Stuck: age >= c.cfg.StuckAfter, Running: t.state == running,
 	}
+	u.Failures, u.Error = t.failures()
 	if u.Stuck {
 		u.Error = cmp.Or(u.Error, notReturned)
 	}

@@ -44,7 +44,8 @@ type Position struct {
 }
 
 // Step tries a record once. Nil finishes the record; after an error it is
-// tried again. The context ends when the record is abandoned.
+// tried again. The context ends when the record is abandoned. The Attempt is the
+// Step's only until it returns.
 type Step func(context.Context, *Attempt) error
 
 type (
@@ -89,7 +90,7 @@ func IsOutage(err error) bool {
 // error. It waits for a handler that ignores the deadline: going on without it
 // would let its key run twice at once.
 func Call(parent context.Context, timeout time.Duration, handle func(context.Context) error) (err error) {
-	ctx := &lazyDeadline{parent: parent, at: time.Now().Add(timeout)}
+	ctx := &lazyDeadline{parent: parent, at: now() + instant(timeout)}
 	defer ctx.end()
 	defer catch(&err)
 	if err = handle(ctx); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {

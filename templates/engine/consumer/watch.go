@@ -66,16 +66,17 @@ func (s *Session) nameStuck(before map[*task]time.Time) map[*task]time.Time {
 	s.mu.Lock()
 	for _, w := range s.board.windows {
 		t := w.blocker()
-		if t == nil || time.Since(t.started) < s.cfg.StuckAfter {
+		if t == nil || t.started.age() < s.cfg.StuckAfter {
 			continue
 		}
 		if named[t] = before[t]; time.Since(named[t]) < time.Minute {
 			continue
 		}
 		named[t] = time.Now()
+		failures, lastErr := t.failures()
 		lines = append(lines, []any{
-			Describe(t.Record), "age", time.Since(t.started).Round(time.Millisecond).String(),
-			"failures", t.failures, "running", t.state == running, "error", cmp.Or(t.lastErr, notReturned),
+			Describe(t.record), "age", t.started.age().Round(time.Millisecond).String(),
+			"failures", failures, "running", t.state == running, "error", cmp.Or(lastErr, notReturned),
 		})
 	}
 	s.mu.Unlock()

@@ -17,44 +17,19 @@ type position struct {
 	kgo.EpochOffset
 }
 
-type taskState uint8
-
-const (
-	queued taskState = iota
-	running
-	backingOff
-	finished
-	withdrawn // left for the partition's next owner
-)
-
-// A task is a record that has been admitted to a window.
-type task struct {
-	Attempt
-	window *window
-	after  position // what to commit once it and all before it are finished
-	size   int
-	state  taskState
-	lane   *lane
-
-	started  time.Time // of its first try
-	failures int
-	lastErr  string
-}
-
 // A window tracks one assignment of a partition, from its oldest unfinished
 // record to its newest. It does no I/O and no locking.
 type window struct {
 	partition int32
-	topicID   [16]byte
 
-	arrived     []*kgo.Record // read, but not due or without room yet
-	tasks       []*task       // admitted, in order; the first is unfinished
-	held        []*task       // the tasks that the Rule does not let start yet
-	parked      []*task       // ready tasks that wait for room for their outputs
-	outputs     []Output      // of the records from committed to finished
-	bytes       int           // of all the above
-	outputBytes int           // the part of bytes that finished tasks left
-	open        int           // tasks neither finished nor withdrawn
+	arrived     []*task  // read, but not due or without room yet
+	tasks       []*task  // admitted, in order; the first is unfinished
+	held        []*task  // the tasks that the Rule does not let start yet
+	parked      []*task  // ready tasks that wait for room for their outputs
+	outputs     []Output // of the records from committed to finished
+	bytes       int      // of all the above
+	outputBytes int      // the part of bytes that finished tasks left
+	open        int      // tasks neither finished nor withdrawn
 
 	began     int64    // the offset at which it was opened
 	next      int64    // the offset after the last record read
@@ -100,28 +75,31 @@ func (w *window) blocker() *task {
 		return nil
 	}
 	t := w.tasks[0]
-	if t.lane != nil && t.state == queued && len(t.lane.tasks) > 0 {
-		t = t.lane.tasks[0] // itself, or an abandoned try that has not returned
+	for t.ahead != nil {
+		t = t.ahead // an abandoned try that has not returned, or the same key in another partition
 	}
-	if t.started.IsZero() {
+	if t.started == 0 {
 		return nil
 	}
 	return t
 }
 
-// arrive takes a record that was read.
-func (w *window) arrive(r *kgo.Record) {
-	w.arrived = append(w.arrived, r)
-	w.bytes += event.Size(r)
-	w.next = r.Offset + 1
+// arrive takes records that were read.
+func (w *window) arrive(tasks []task) {
+	for i := range tasks {
+		t := &tasks[i]
+		t.window = w
+		w.arrived = append(w.arrived, t)
+		w.bytes += t.size
+		w.next = t.record.Offset + 1
+	}
 }
 
-// admit turns the oldest arrived record into a task.
+// admit takes in the oldest arrived task.
 func (w *window) admit(seq uint64) *task {
-	r := shift(&w.arrived)
-	w.admitted = position{seq, kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset + 1}}
-	t := &task{window: w, after: w.admitted, size: event.Size(r)}
-	t.Attempt = Attempt{Record: r, TopicID: w.topicID, Read: Position{r.Topic, r.Partition, r.Offset}, Number: 1}
+	t := shift(&w.arrived)
+	t.seq = seq
+	w.admitted = t.after()
 	w.tasks = append(w.tasks, t)
 	w.open++
 	return t
@@ -131,16 +109,17 @@ func (w *window) admit(seq uint64) *task {
 func (w *window) finish(t *task) {
 	t.state = finished
 	w.open--
-	for _, r := range t.Outputs {
+	for _, r := range t.outputs {
 		w.countOutput(event.Size(r))
 	}
 	for len(w.tasks) > 0 && w.tasks[0].state == finished {
 		first := shift(&w.tasks)
-		w.finished = first.after
+		w.finished = first.after()
 		w.bytes -= first.size
-		for _, r := range first.Outputs {
-			w.outputs = append(w.outputs, Output{Record: r, Partition: w.partition, Offset: first.Record.Offset})
+		for _, r := range first.outputs {
+			w.outputs = append(w.outputs, Output{Record: r, Size: event.Size(r), Partition: w.partition, Offset: first.record.Offset})
 		}
+		first.record, first.outputs, first.trouble = nil, nil, nil // its memory lasts as long as its neighbours'
 	}
 }
 
@@ -148,7 +127,7 @@ func (w *window) finish(t *task) {
 func (w *window) confirm(at position, n int) {
 	w.committed, w.refusal = at, nil
 	for range n {
-		w.countOutput(-event.Size(shift(&w.outputs).Record))
+		w.countOutput(-shift(&w.outputs).Size)
 	}
 }
 

@@ -153,11 +153,13 @@ func (m *member) produce(ctx context.Context, outputs []consumer.Output) error {
 		var records []*kgo.Record
 		size := 0
 		for _, o := range outputs {
-			if len(records) > 0 && size+event.Size(o.Record) > m.chunkBytes {
+			if len(records) > 0 && size+o.Size > m.chunkBytes {
 				break
 			}
-			size += event.Size(o.Record)
-			records = append(records, new(*o.Record)) // the client marks a record that it has tried
+			size += o.Size
+			r := o.Record
+			r.Context, r.Timestamp = nil, time.Time{} // the client keeps those of an earlier try
+			records = append(records, r)
 		}
 		// Results come in the order of completion, so the first is the cause.
 		for _, result := range m.producer.ProduceSync(ctx, records...) {

@@ -1,0 +1,76 @@
+package consumer
+
+import (
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/templates/engine/event"
+)
+
+type taskState uint8
+
+const (
+	queued taskState = iota
+	running
+	backingOff
+	finished
+	withdrawn // left for the partition's next owner
+)
+
+// A task is a record that has been read.
+type task struct {
+	record  *kgo.Record
+	topicID [16]byte
+	size    int
+	lane    lane
+
+	window        *window
+	seq           uint64 // its place in the order of admission
+	state         taskState
+	ahead, behind *task // in its lane
+
+	started instant       // of its first try
+	trouble *trouble      // once a try has failed
+	outputs []*kgo.Record // of the try that finished it
+}
+
+// trouble is what a task's failed tries have left.
+type trouble struct {
+	attempt  *Attempt
+	failures int
+	lastErr  string
+}
+
+// newTasks does all the work on records that needs no lock.
+func newTasks(records []*kgo.Record, topicID [16]byte, order Order) []task {
+	tasks := make([]task, len(records))
+	for i, r := range records {
+		t := &tasks[i]
+		t.record, t.topicID, t.size, t.lane = r, topicID, event.Size(r), order.lane(r)
+	}
+	return tasks
+}
+
+// after is what to commit once t and all before it are finished.
+func (t *task) after() position {
+	return position{t.seq, kgo.EpochOffset{Epoch: t.record.LeaderEpoch, Offset: t.record.Offset + 1}}
+}
+
+// attempt returns the Attempt of t's last try, or else makes one in spare.
+func (t *task) attempt(spare *Attempt) *Attempt {
+	if t.trouble != nil {
+		return t.trouble.attempt
+	}
+	r := t.record
+	*spare = Attempt{Record: r, TopicID: t.topicID, Read: Position{r.Topic, r.Partition, r.Offset}, Number: 1}
+	return spare
+}
+
+// failures returns how many tries have failed, and the last one's error.
+func (t *task) failures() (int, string) {
+	if t.trouble == nil {
+		return 0, ""
+	}
+	return t.trouble.failures, t.trouble.lastErr
+}
+
+func isWithdrawn(t *task) bool { return t.state == withdrawn }
