@@ -2,10 +2,13 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
+	"os/signal"
 	"slices"
 	"strconv"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -56,12 +59,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().Bool(jsonFlag, false, "print the result as one JSON object")
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newCommand())
-	root.AddCommand(regenCommand(), schemaCommand())
-	root.AddCommand(explainCommand())
-	root.AddCommand(doctorCommand())
-	root.AddCommand(profilesCommand())
-	root.AddCommand(verifyCommand())
+	root.AddCommand(newCommand(), regenCommand(), explainCommand(), verifyCommand(), doctorCommand(), profilesCommand(), schemaCommand())
 	return root
 }
 
@@ -79,4 +77,10 @@ func showFinding(cmd *cobra.Command, r report.Report, found bool) error {
 		return err
 	}
 	return exitStatus(exitFinding)
+}
+
+// interruptible returns a context that a signal ends, in place of the process,
+// so that a command can clean up.
+func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }

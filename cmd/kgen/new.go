@@ -2,10 +2,7 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -101,10 +98,4 @@ func decide(catalog *profiles.Catalog, guide *wizard.Wizard, dir string, answers
 		spec, err = resolve(answers)
 	}
 	return spec, cmp.Or(dir, spec.Name), err
-}
-
-// interruptible returns a context that a signal ends, in place of the process,
-// so that a command can clean up.
-func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
-	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }

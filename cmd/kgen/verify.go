@@ -68,7 +68,7 @@ or a fault never fired.`,
 }
 
 func runVerify(cmd *cobra.Command, dir string, opts verify.Options, page string) error {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := interruptible(cmd)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the clean-up
 	// Without this, a closed pipe or terminal would end kgen before the clean-up.
