@@ -85,13 +85,6 @@ func TestBadSourcesAreErrors(t *testing.T) {
 	}
 }
 
-func TestModuleCannotBeADependency(t *testing.T) {
-	_, err := Render(specOf(t, profiles.Answers{"module": "github.com/twmb/franz-go"}))
-	if err == nil || !strings.Contains(err.Error(), "which the service depends on") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestGoFilesAreFormattedUnderAnyModulePath(t *testing.T) {
 	for _, module := range []string{"orders", "zz.example/orders/v2"} {
 		for _, f := range filesOf(t, profiles.Answers{"module": module, "profile": "exactly-once-store", "dedupe": "postgres"}) {

@@ -105,6 +105,29 @@ func snapshot(dir string) string {
 	return out.String()
 }
 
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func textOf(t *testing.T, path ...string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(path...))
+	must(t, err)
+	return string(text)
+}
+
+func editFile(t *testing.T, path, old, text string) {
+	t.Helper()
+	before := textOf(t, path)
+	if !strings.Contains(before, old) {
+		t.Fatalf("%s does not hold %q", path, old)
+	}
+	must(t, os.WriteFile(path, []byte(strings.Replace(before, old, text, 1)), 0o666))
+}
+
 func command(t *testing.T, dir, name string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)

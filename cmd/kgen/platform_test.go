@@ -14,29 +14,6 @@ import (
 
 const platformDocs = "../../docs/platform"
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func textOf(t *testing.T, path ...string) string {
-	t.Helper()
-	text, err := os.ReadFile(filepath.Join(path...))
-	must(t, err)
-	return string(text)
-}
-
-func editFile(t *testing.T, path, old, text string) {
-	t.Helper()
-	before := textOf(t, path)
-	if !strings.Contains(before, old) {
-		t.Fatalf("%s does not hold %q", path, old)
-	}
-	must(t, os.WriteFile(path, []byte(strings.Replace(before, old, text, 1)), 0o666))
-}
-
 // runJob runs the kgen command lines of a workflow's job, and returns the first failure.
 func runJob(t *testing.T, dir, workflow, job string) error {
 	t.Helper()

@@ -3,9 +3,7 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -24,17 +22,6 @@ func newProject(t *testing.T) (dir string) {
 		t.Fatal(err)
 	}
 	return dir
-}
-
-func replaceIn(t *testing.T, path, old, with string) {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	if err != nil || !bytes.Contains(text, []byte(old)) {
-		t.Fatalf("%s does not hold %q: %v", path, old, err)
-	}
-	if err := os.WriteFile(path, bytes.Replace(text, []byte(old), []byte(with), 1), 0o644); err != nil {
-		t.Fatal(err)
-	}
 }
 
 // runVerifyCommand returns the standard output and error of a run that must end
@@ -80,17 +67,14 @@ func TestVerifyPassesANewProject(t *testing.T) {
 func TestVerifyTellsTheStoryOfALostRecord(t *testing.T) {
 	t.Parallel()
 	dir, page := newProject(t), filepath.Join(t.TempDir(), "verify.html")
-	replaceIn(t, filepath.Join(dir, "internal/kafka/consumer/commitafter.go"), "return w.finished", "return w.admitted")
+	editFile(t, filepath.Join(dir, "internal/kafka/consumer/commitafter.go"), "return w.finished", "return w.admitted")
 	stdout, _ := runVerifyCommand(t, exitFinding, dir, "--seed", "2", "--report", page)
 	requireMentions(t, stdout, "\nLOST", "\nCOMMIT AHEAD OF THE WORK", ", past it", "The guarantee was violated.", "--seed 2\n")
 
-	html, err := os.ReadFile(page)
-	if err != nil {
-		t.Fatal(err)
-	}
-	requireMentions(t, string(html), "The guarantee was violated.", `class="killed"`, `class="commit p0"`, `class="finding"`)
+	html := textOf(t, page)
+	requireMentions(t, html, "The guarantee was violated.", `class="killed"`, `class="commit p0"`, `class="finding"`)
 	for _, outside := range []string{"src=", "href=", "url(", "ZgotmplZ"} {
-		if bytes.Contains(html, []byte(outside)) {
+		if strings.Contains(html, outside) {
 			t.Errorf("the page holds %s", outside)
 		}
 	}
@@ -99,7 +83,7 @@ func TestVerifyTellsTheStoryOfALostRecord(t *testing.T) {
 func TestVerifyShowsWhyAProjectDoesNotBuild(t *testing.T) {
 	t.Parallel()
 	dir := newProject(t)
-	replaceIn(t, filepath.Join(dir, "internal/kafka/kafka.go"), "import (", "import (\n\t_ \"example.com/orders/absent\"")
+	editFile(t, filepath.Join(dir, "internal/kafka/kafka.go"), "import (", "import (\n\t_ \"example.com/orders/absent\"")
 	_, stderr := runVerifyCommand(t, exitBadInput, dir)
 	requireMentions(t, stderr, "does not build", "example.com/orders/absent")
 }
