@@ -90,9 +90,9 @@ func Hash(content []byte) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(merge.LF(content)))
 }
 
-// ReadLock reads the lock of the project in dir, and refuses one that a newer
+// readLock reads the lock of the project in dir, and refuses one that a newer
 // kgen wrote.
-func ReadLock(dir string) (Lock, error) {
+func readLock(dir string) (Lock, error) {
 	path := filepath.Join(dir, filepath.FromSlash(LockPath))
 	f, err := openPlain(path)
 	if err != nil {

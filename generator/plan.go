@@ -54,12 +54,13 @@ func (e *ObstacleError) Error() string {
 	return fmt.Sprintf("%s holds files that would be overwritten; move them, or name another folder:\n  %s", e.Dir, strings.Join(e.Paths, "\n  "))
 }
 
-// NewPlanFor is NewPlan for the files of spec, whatever its layout.
-func NewPlanFor(spec profiles.Spec, dir string, files Files) (Plan, error) {
+// NewPlan compares the files of spec with what dir holds, if it exists, and
+// changes nothing. If anything would be lost, the error is an *ObstacleError.
+func NewPlan(spec profiles.Spec, dir string, files Files) (Plan, error) {
 	if !spec.IsPackage() {
-		return NewPlan(dir, files)
+		return planFolder(dir, files)
 	}
-	plan, err := NewPlan(dir, slices.DeleteFunc(slices.Clone(files), func(f File) bool { return IsModuleFile(f.Path) }))
+	plan, err := planFolder(dir, slices.DeleteFunc(slices.Clone(files), func(f File) bool { return IsModuleFile(f.Path) }))
 	if err != nil {
 		return Plan{}, err
 	}
@@ -86,13 +87,11 @@ func wiringOf(files Files) string {
 }
 
 func hasLock(dir string) bool {
-	_, err := ReadLock(dir)
+	_, err := readLock(dir)
 	return err == nil
 }
 
-// NewPlan compares files with what dir holds, if it exists, and changes
-// nothing. If anything would be lost, the error is an *ObstacleError.
-func NewPlan(dir string, files Files) (Plan, error) {
+func planFolder(dir string, files Files) (Plan, error) {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() || errors.Is(err, syscall.ENOTDIR) {
 		return Plan{}, fmt.Errorf("%s is a file, or is inside one: choose a folder", dir)
 	}

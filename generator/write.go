@@ -29,7 +29,7 @@ func Generate(ctx context.Context, dir string, answers profiles.Answers) (profil
 	if err != nil {
 		return profiles.Spec{}, err
 	}
-	plan, err := NewPlanFor(spec, dir, files)
+	plan, err := NewPlan(spec, dir, files)
 	if err != nil {
 		return profiles.Spec{}, err
 	}
@@ -174,7 +174,7 @@ func (m *move) entry(from, to string, isDir bool) error {
 	case isDir && info.IsDir():
 		return m.into(from, to)
 	case !m.replace[to]:
-		return fmt.Errorf("%s appeared while the project was being written", to)
+		return fmt.Errorf("%s appeared while the project was being written: move it away, and run this again", to)
 	}
 	// The old file is copied, not moved, so that a kill cannot take it away.
 	old, err := os.ReadFile(to)

@@ -15,7 +15,7 @@ import (
 
 func planOf(t *testing.T, dir string, files Files) Plan {
 	t.Helper()
-	plan, err := NewPlan(dir, files)
+	plan, err := planFolder(dir, files)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,7 +87,7 @@ func TestPlanNamesAllThatIsInTheWay(t *testing.T) {
 	if err := os.Symlink(t.TempDir(), filepath.Join(dir, "internal")); err != nil {
 		t.Fatal(err)
 	}
-	_, err := NewPlan(dir, filesOf(t, nil))
+	_, err := planFolder(dir, filesOf(t, nil))
 	obstacle, ok := errors.AsType[*ObstacleError](err)
 	if want := []string{"Makefile", "README.md", "cmd", "go.mod", "internal", "kgen.yaml"}; !ok || !slices.Equal(obstacle.Paths, want) {
 		t.Errorf("got %v, want %v", err, want)

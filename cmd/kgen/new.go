@@ -58,7 +58,7 @@ func runNew(cmd *cobra.Command, args []string, flags *answerFlags, dryRun bool) 
 	if err != nil {
 		return err
 	}
-	plan, err := generator.NewPlanFor(spec, dir, files)
+	plan, err := generator.NewPlan(spec, dir, files)
 	if err != nil {
 		return err
 	}

@@ -6,10 +6,10 @@ import (
 	"unicode/utf8"
 )
 
-// Width is the longest line, chosen to fit a terminal of 80 columns.
-const Width = 78
+// width is the longest line, chosen to fit a terminal of 80 columns.
+const width = 78
 
-// Wrap breaks text at spaces into lines of at most Width, each ending in a
+// Wrap breaks text at spaces into lines that fit a terminal, each ending in a
 // newline. The first line starts with prefix, and the others are indented to
 // match. A word that is longer than a line stays whole.
 func Wrap(prefix, text string) string {
@@ -26,7 +26,7 @@ func Fill(prefix, indent, mark string, words []string) string {
 		switch {
 		case i == 0:
 			line += word
-		case utf8.RuneCountInString(line+" "+word+mark) > Width:
+		case utf8.RuneCountInString(line+" "+word+mark) > width:
 			out.WriteString(line + mark + "\n")
 			line = indent + word
 		default:

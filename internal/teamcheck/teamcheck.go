@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
@@ -74,7 +75,8 @@ func checkProfile(catalog *profiles.Catalog, p profiles.Profile) (outcome Outcom
 			}
 			continue
 		}
-		if seen(done, spec.Resolved) || len(done) > 0 && len(spec.Files) == 0 {
+		seen := slices.ContainsFunc(done, func(other profiles.Answers) bool { return maps.Equal(other, spec.Resolved) })
+		if seen || len(done) > 0 && len(spec.Files) == 0 {
 			continue
 		}
 		files, err := generator.Render(spec)
@@ -110,13 +112,4 @@ func combinations(p profiles.Profile) []profiles.Answers {
 		}
 	}
 	return all
-}
-
-func seen(done []profiles.Answers, answers profiles.Answers) bool {
-	for _, other := range done {
-		if maps.Equal(other, answers) {
-			return true
-		}
-	}
-	return false
 }

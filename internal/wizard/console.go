@@ -96,7 +96,7 @@ func (c console) run(prompt survey.Prompt, answer any, options ...survey.AskOpt)
 		survey.WithIcons(func(icons *survey.IconSet) { icons.Help.Text = "i" }))
 	err := survey.AskOne(prompt, answer, options...)
 	if errors.Is(err, terminal.InterruptErr) || errors.Is(err, io.EOF) {
-		return ErrCancelled
+		return errCancelled
 	}
 	return err
 }

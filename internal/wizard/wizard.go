@@ -15,8 +15,8 @@ import (
 	"github.com/kgen/kgen/profiles"
 )
 
-// ErrCancelled is returned when the person leaves the wizard, or declines.
-var ErrCancelled = errors.New("cancelled: nothing was written")
+// errCancelled is returned when the person leaves the wizard, or declines.
+var errCancelled = errors.New("cancelled: nothing was written")
 
 // The questions that are always asked, if they apply, and those that are
 // asked on request.
@@ -228,7 +228,7 @@ func (w *Wizard) Confirm(spec profiles.Spec, dir string, dryRun bool) error {
 	}
 	yes, err := w.console.confirm("Write the project to "+dir+"?", "Nothing that is there is lost. The project's GUARANTEES.md will have the whole guarantee.", true)
 	if err == nil && !yes {
-		return ErrCancelled
+		return errCancelled
 	}
 	w.console.print("\n")
 	return err

@@ -17,15 +17,15 @@ import (
 // The limits on a document. Aliases are refused outright, so a document never
 // expands beyond its size.
 const (
-	MaxBytes = 64 << 10
-	MaxDepth = 8
+	maxBytes = 64 << 10
+	maxDepth = 8
 )
 
 // plainSpace undoes what editors and web pages do to line ends and spaces.
 var plainSpace = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 
 // Parse reads one document whose root is a mapping, and returns the document
-// node. It reads at most MaxBytes+1 bytes.
+// node. It reads at most maxBytes+1 bytes.
 func Parse(r io.Reader) (*yaml.Node, error) {
 	text, err := Read(r)
 	if err != nil {
@@ -36,12 +36,12 @@ func Parse(r io.Reader) (*yaml.Node, error) {
 
 // Read returns a document as UTF-8 with Unix line ends, for ParseText.
 func Read(r io.Reader) (string, error) {
-	raw, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	raw, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
 	if err != nil {
 		return "", err
 	}
-	if len(raw) > MaxBytes {
-		return "", fmt.Errorf("larger than the limit of %d KiB", MaxBytes>>10)
+	if len(raw) > maxBytes {
+		return "", fmt.Errorf("larger than the limit of %d KiB", maxBytes>>10)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	if err != nil {
@@ -99,8 +99,8 @@ func checkShape(n *yaml.Node, depth int) error {
 	switch {
 	case n.Kind == yaml.AliasNode || n.Anchor != "":
 		return At(n, errors.New("anchors and aliases are not allowed: write the value out"))
-	case depth > MaxDepth:
-		return At(n, fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth))
+	case depth > maxDepth:
+		return At(n, fmt.Errorf("nested deeper than the limit of %d levels", maxDepth))
 	}
 	for _, child := range n.Content {
 		if err := checkShape(child, depth+1); err != nil {
