@@ -30,7 +30,7 @@ var traits = map[string]func(*Spec) bool{
 	"leased":            (*Spec).Leased,
 	"versioned":         (*Spec).Versioned,
 	"has-outbox":        (*Spec).HasOutbox,
-	"keeps-ids":         func(s *Spec) bool { return s.HasStore() && !s.Versioned() },
+	"keeps-ids":         (*Spec).KeepsIDs,
 	"delayed":           func(s *Spec) bool { return s.Delay > 0 },
 	"limited-attempts":  func(s *Spec) bool { return s.Settings.Consumer.MaxAttempts > 0 },
 	"sends":             (*Spec).sends,

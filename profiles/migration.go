@@ -37,7 +37,7 @@ func (s Spec) Migrations(before Answers, settings map[string]string) []string {
 	if !was.HasStore() && s.Versioned() {
 		note("Each key's versions are now counted from 1. A key whose next event has a higher one is parked for good, unless you seed it with SeedVersion.")
 	}
-	if old, err := parseDuration(settings[keyRetention]); err == nil && s.HasStore() && !s.Versioned() && int64(s.Settings.Dedupe.Retention) < old {
+	if old, err := parseDuration(settings[keyRetention]); err == nil && s.KeepsIDs() && int64(s.Settings.Dedupe.Retention) < old {
 		note("%s falls from %s to %s. Older finished ids will be forgotten for good, so a late repeat is handled again.", keyRetention, settings[keyRetention], formatDuration(int64(s.Settings.Dedupe.Retention)))
 	}
 	if was.DeadLetters() && s.Consumes() && !s.DeadLetters() {

@@ -71,11 +71,3 @@ func (c *Catalog) Possible(q Question, answers Answers) []Choice {
 		return err != nil
 	})
 }
-
-// Missing returns the answers for want of which err was returned, if any.
-func Missing(err error) []string {
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		return refusal.Missing
-	}
-	return nil
-}

@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -39,6 +40,14 @@ func (r *Refusal) Error() string {
 		steps = append(steps, "leave out "+spelling.List(dropped, "and"))
 	}
 	return r.Reason + "\nNearest choice that works: " + strings.Join(steps, ", and ")
+}
+
+// Missing returns the answers for want of which err was returned, if any.
+func Missing(err error) []string {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.Missing
+	}
+	return nil
 }
 
 // refuseMissing names the answers that must be given, each with its values.

@@ -138,7 +138,7 @@ func (s Spec) Produces() bool { return s.Role == RoleProducer || s.Role == RoleB
 // Processes reports whether the handler's outputs go to OutputTopic.
 func (s Spec) Processes() bool { return s.Role == RoleProcessor }
 
-// HasStore reports whether the service keeps handled ids in a database.
+// HasStore reports whether the service remembers handled events in a database.
 func (s Spec) HasStore() bool { return s.Dedupe != NoStore }
 
 // Transactional reports whether outputs and offsets share a Kafka transaction.
@@ -159,6 +159,9 @@ func (s Spec) Leased() bool { return s.HasStore() && s.Semantics != ExactlyOnce 
 
 // Versioned reports whether the guard is a version for each key.
 func (s Spec) Versioned() bool { return s.HasStore() && s.DedupeBy == ByVersion }
+
+// KeepsIDs reports whether the store holds ids, which expire, and not versions.
+func (s Spec) KeepsIDs() bool { return s.HasStore() && !s.Versioned() }
 
 // HasOutbox reports whether events can be enqueued in a SQL transaction.
 func (s Spec) HasOutbox() bool { return s.Outbox != NoStore }

@@ -25,10 +25,10 @@ func (p *Patient) needs() []audit.Need {
 	writes := func(topic string) audit.Need {
 		return audit.Writes{Topic: topic, MaxBytes: spec.Settings.Producer.MaxRecordBytes + event.BatchOverhead, Compression: spec.Compression}
 	}
-	total := spec.Ordering == "total"
+	total := spec.Ordering == profiles.OrderTotal
 
 	needs := []audit.Need{audit.Cluster{Durability: durability}, stored(p.Topic)}
-	if total || spec.Ordering != "none" && p.Generated {
+	if total || spec.Ordering != profiles.OrderNone && p.Generated {
 		needs = append(needs, audit.Order{Topic: p.Topic, Partitions: settings.Partitions, Total: total})
 	}
 	if durability.Lossless {
@@ -40,7 +40,7 @@ func (p *Patient) needs() []audit.Need {
 	if spec.Delay > 0 {
 		needs = append(needs, audit.Delay{Topic: p.Topic, Length: spec.Delay})
 	}
-	if spec.HasStore() && !spec.Versioned() {
+	if spec.KeepsIDs() {
 		needs = append(needs, audit.IDs{Topic: p.Topic, Retention: spec.Settings.Dedupe.Retention})
 	}
 	if spec.Consumes() {
