@@ -28,7 +28,7 @@ type Catalog struct {
 }
 
 var builtin = sync.OnceValue(func() *Catalog {
-	c, err := load(embedded)
+	c, err := loadBuiltin()
 	if err != nil {
 		panic("the built-in profiles are broken: " + err.Error())
 	}
@@ -57,19 +57,30 @@ func find(profiles []Profile, name string) (Profile, error) {
 	return profiles[slices.Index(names, match)], nil
 }
 
-func load(fsys fs.FS) (*Catalog, error) {
+func loadBuiltin() (*Catalog, error) {
 	c := new(Catalog)
-	if err := readFile(fsys, "defaults.yaml", c.defaults.read); err != nil {
+	if err := readFile(embedded, "defaults.yaml", c.defaults.read); err != nil {
 		return nil, err
 	}
 	for _, path := range []string{"stores.yaml", "sending.yaml", "guarantee.yaml"} {
-		if err := readFile(fsys, path, c.shared.add); err != nil {
+		if err := readFile(embedded, path, c.shared.add); err != nil {
 			return nil, err
 		}
 	}
-	written, err := readProfiles(fsys, "builtin/*.yaml")
+	paths, err := fs.Glob(embedded, "builtin/*.yaml")
 	if err != nil {
 		return nil, err
+	}
+	var written []Profile
+	for _, path := range paths {
+		err := readFile(embedded, path, func(f fs.File) error {
+			p, err := readProfile(f, written)
+			written = append(written, p)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
 	return c, c.add(written)
 }
@@ -88,25 +99,6 @@ func (c *Catalog) add(written []Profile) error {
 	})
 	c.profiles = append(c.profiles, added...)
 	return nil
-}
-
-func readProfiles(fsys fs.FS, pattern string) ([]Profile, error) {
-	paths, err := fs.Glob(fsys, pattern)
-	if err != nil {
-		return nil, err
-	}
-	var profiles []Profile
-	for _, path := range paths {
-		err := readFile(fsys, path, func(f fs.File) error {
-			p, err := readProfile(f, profiles)
-			profiles = append(profiles, p)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return profiles, nil
 }
 
 func readFile(fsys fs.FS, path string, read func(fs.File) error) error {

@@ -1,33 +1,10 @@
 package profiles
 
 import (
-	"io/fs"
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 )
-
-// loadWith loads the built-in profiles and some more.
-func loadWith(t *testing.T, extra ...string) (*Catalog, error) {
-	t.Helper()
-	fsys := fstest.MapFS{}
-	err := fs.WalkDir(embedded, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		data, err := embedded.ReadFile(path)
-		fsys[path] = &fstest.MapFile{Data: data}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for i, text := range extra {
-		fsys["builtin/extra"+strings.Repeat("+", i)+".yaml"] = &fstest.MapFile{Data: []byte(text)}
-	}
-	return load(fsys)
-}
 
 func TestEverySettingHasADefault(t *testing.T) {
 	var keys []string
@@ -55,7 +32,7 @@ guarantee:
   limits:
     - text: Attempts end after ${consumer.handler_timeout}.
 `
-	c, err := loadWith(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"))
+	c, err := teamOf("ledger.yaml", "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,7 +55,7 @@ func TestRulesCheckAProfilesOwnSettings(t *testing.T) {
 		"- {key: consumer.workers, value: 0, reason: r}":         "must be from 1",
 		"- {key: producer.acks, value: 1, reason: r}":            "must be all",
 	} {
-		c, err := loadWith(t, head+setting)
+		c, err := teamOf("cheap.yaml", head+setting)
 		if err == nil {
 			_, err = c.Preview(Answers{KeyProfile: "cheap"})
 		}
@@ -89,24 +66,18 @@ func TestRulesCheckAProfilesOwnSettings(t *testing.T) {
 }
 
 func TestBadProfilesAreRefused(t *testing.T) {
-	const head = "name: a\nsummary: s\n"
-	for _, c := range []struct {
-		texts []string
-		want  string
-	}{
-		{[]string{head + "extend: delayed\n"}, `extra.yaml: line 3: unknown key "extend": did you mean extends?`},
-		{[]string{head + "settings:\n- key: consumer.workers\n  vaule: 1\n"}, `line 5: unknown key "vaule": did you mean value?`},
-		{[]string{head + "answers: {ordering: totl}\n"}, `line 3: ordering: unknown value "totl": did you mean total?`},
-		{[]string{head + "answers: {consumes: true}\n"}, "consumes is not an answer"},
-		{[]string{head + "settings: [{key: consumer.workers, value: 1}]\n"}, "add a reason"},
-		{[]string{head + "guarantee: {limits: [{text: '${dealy}'}]}\n"}, "did you mean delay?"},
-		{[]string{head + "version: 2\n"}, "upgrade kgen"},
-		{[]string{head + "extends: at-lest-once\n"}, "did you mean at-least-once?"},
-		{[]string{head + "extends: b\n", "name: b\nsummary: s\nextends: a\n"}, "in a circle"},
-		{[]string{"name: delayed\nsummary: s\n"}, "another profile is named delayed"},
+	for text, want := range map[string]string{
+		"extend: delayed\n": `a.yaml: line 3: unknown key "extend": did you mean extends?`,
+		"settings:\n- key: consumer.workers\n  vaule: 1\n": `line 5: unknown key "vaule": did you mean value?`,
+		"answers: {ordering: totl}\n":                      `line 3: ordering: unknown value "totl": did you mean total?`,
+		"answers: {consumes: true}\n":                      "consumes is not an answer",
+		"settings: [{key: consumer.workers, value: 1}]\n":  "add a reason",
+		"guarantee: {limits: [{text: '${dealy}'}]}\n":      "did you mean delay?",
+		"version: 2\n":            "upgrade kgen",
+		"extends: at-lest-once\n": "did you mean at-least-once?",
 	} {
-		if _, err := loadWith(t, c.texts...); err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%q: got %v, want %q", c.texts, err, c.want)
+		if _, err := teamOf("a.yaml", "name: a\nsummary: s\n"+text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package profiles
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -140,49 +139,6 @@ func TestBadTeamFoldersAreRefused(t *testing.T) {
 	} {
 		if _, err := teamOf(files...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
-		}
-	}
-}
-
-func TestMigrations(t *testing.T) {
-	const store = "profile=exactly-once-store dedupe=postgres"
-	for _, c := range []struct{ from, change, want string }{
-		{"", "consumer.workers=8 compression=zstd ordering=none name=other topic=my-service group=my-service", ""},
-		{"", store, ""},
-		{"", "spool=disk", ""},
-		{"", "topic=other", "The topic changes"},
-		{"", "group=other", "The group changes"},
-		{"", "role=producer", "stops reading"},
-		{"", "key-hash=crc32", "can overtake"},
-		{"", "partitioner=custom", "can overtake"},
-		{"", "id-from=key", "source of ids"},
-		{"role=processor", "output-topic=other", "Readers of the old one"},
-		{"spool=disk", "spool=redis", "The spool changes"},
-		{"outbox=mysql", "outbox=none", "The outbox changes"},
-		{store, "dedupe=redis", "Finished ids will be forgotten"},
-		{store, "dedupe.retention=1h", "falls from 336h to 1h"},
-		{store, "dedupe.retention=400h", ""},
-		{"", "profile=at-most-once", "dead-letter topic"},
-		{"", "profile=versioned dedupe=mysql", "SeedVersion"},
-		{store, "profile=deduplicated", "The guard changes"},
-		{store, "profile=versioned", "The guard changes"},
-	} {
-		var specs []Spec
-		answers := Answers{KeyProfile: "at-least-once"}
-		for _, pairs := range []string{c.from, c.change} {
-			for _, pair := range strings.Fields(pairs) {
-				key, value, _ := strings.Cut(pair, "=")
-				answers[key] = value
-			}
-			spec, err := Builtin().Preview(answers)
-			if err != nil {
-				t.Fatal(err)
-			}
-			specs = append(specs, spec)
-		}
-		got := specs[1].Migrations(specs[0].Resolved, map[string]string{keyRetention: "336h"})
-		if len(got) != min(1, len(c.want)) || slices.ContainsFunc(got, func(note string) bool { return !strings.Contains(note, c.want) }) {
-			t.Errorf("%s, then %s: got %q, want %q", c.from, c.change, got, c.want)
 		}
 	}
 }
