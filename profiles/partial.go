@@ -54,7 +54,7 @@ func (c *Catalog) search(given Answers, open []string) (Spec, error) {
 func (c *Catalog) resolveSupplied(given Answers) (Spec, error) {
 	spec, err := c.resolve(given)
 	refusal, ok := errors.AsType[*Refusal](err)
-	if !ok || len(refusal.Missing) != 1 {
+	if !ok || len(refusal.Missing) == 0 {
 		return spec, err
 	}
 	key := refusal.Missing[0]

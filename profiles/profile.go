@@ -123,8 +123,9 @@ func (p Profile) over(parent Profile) Profile {
 	maps.Copy(answers, parent.Answers)
 	maps.Copy(answers, p.Answers)
 	p.Answers = answers
+	own := slices.DeleteFunc(slices.Clone(p.Requires), func(key string) bool { return slices.Contains(parent.Requires, key) })
 	// An answer with only one value is implied.
-	p.Requires = slices.DeleteFunc(slices.Concat(parent.Requires, p.Requires), func(key string) bool { return len(answers[key]) == 1 })
+	p.Requires = slices.DeleteFunc(slices.Concat(parent.Requires, own), func(key string) bool { return len(answers[key]) == 1 })
 	p.Settings = slices.Concat(parent.Settings, p.Settings)
 	p.Files = slices.Concat(parent.Files, p.Files)
 	p.Guarantee = parent.Guarantee.then(p.Guarantee)
@@ -144,8 +145,11 @@ func (p Profile) exampleOf(key string) string {
 	if values := p.Answers[key]; len(values) > 0 {
 		return values[0]
 	}
-	if key == KeyDelay {
+	switch key {
+	case KeyDelay:
 		return "30m"
+	case KeyName, KeyTopic, KeyOutputTopic, KeyGroup:
+		return "my-" + key
 	}
 	q, _ := QuestionFor(key)
 	return q.Default

@@ -88,6 +88,24 @@ func TestPolicyCannotWeakenAGuarantee(t *testing.T) {
 	}
 }
 
+func TestProfileMayRequireNames(t *testing.T) {
+	c, err := teamOf("p.yaml", "name: p\nsummary: s\nextends: delayed\nrequires: [delay, topic, group]")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, _ := c.Profile("p")
+	if _, err := c.Preview(p.Example()); err != nil {
+		t.Errorf("its example, which profiles check and show render: %v", err)
+	}
+	if _, err := c.Complete(Answers{KeyProfile: "p"}); err != nil {
+		t.Errorf("the wizard cannot offer it: %v", err)
+	}
+	const want = "missing --delay, --topic and --group, which profile p needs"
+	if _, err := c.Preview(Answers{KeyProfile: "p"}); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
 func TestLaterFileWinsWhereItsConditionHolds(t *testing.T) {
 	c, err := teamOf("policy.yaml", "files: [{path: a, template: t.tmpl}]",
 		"p.yaml", "name: p\nsummary: s\nextends: at-least-once\nfiles: [{path: ./a, template: t.tmpl, owner: Kgen, when: {role: consumer}}]")
