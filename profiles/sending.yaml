@@ -115,9 +115,9 @@ limits:
     text: Keys are hashed with ${key-hash}. Any other program that writes to the same topic must use that hash too, or one key's events land in two partitions.
   - when: {partitioner: custom, ordering: [key, partition]}
     brief: true
-    text: A key's events keep their order only if your function in `internal/app/partition.go` always gives that key the same partition.
+    text: A key's events keep their order only if your `Partition` function always gives that key the same partition.
   - when: {partitioner: custom, ordering: none, versioned: true}
-    text: Your function in `internal/app/partition.go` must always give one key the same partition.
+    text: Your `Partition` function must always give one key the same partition.
   - when: {partitioner: [round-robin, random], ordering: none}
     text: The ${partitioner} partitioner spreads one key's events over all partitions, so no reader can rely on their order.
 

@@ -81,7 +81,7 @@ func TestSendingReplacesTheLinesThatItMakesUntrue(t *testing.T) {
 		{"profile=at-least-once role=producer", "spool=redis", "once it is acknowledged.", "once it is acknowledged or spooled"},
 		{"profile=at-least-once spool=disk", "ordering=total", "is set aside", "holds up the whole spool"},
 		{"profile=at-least-once spool=disk", "id-from=offset", "more than once, with the same id", "with two ids"},
-		{"profile=at-least-once role=producer", "partitioner=custom", "go to the same partition", "partition.go"},
+		{"profile=at-least-once role=producer", "partitioner=custom", "go to the same partition", "`Partition` function"},
 		{"profile=at-least-once", "partitioner=random", "hashed with murmur2", "over all partitions"},
 		{"profile=at-least-once", "producer.idempotent=false", "An idempotent producer", "may store an event twice"},
 		{"profile=at-most-once", "producer.idempotent=false", "however often the client retries", "never retries"},
