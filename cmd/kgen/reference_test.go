@@ -140,7 +140,8 @@ func describeServices(t *testing.T, out *strings.Builder) {
 			if match[1] == strings.ToUpper(match[1]) {
 				rows = variables
 			}
-			rows[match[1]] = cmp.Or(rows[match[1]], match[0])
+			name := strings.Trim(match[1], "`") // so that KAFKA_TLS sorts before the lines that it speaks of
+			rows[name] = cmp.Or(rows[name], match[0])
 		}
 	}
 	list := func(rows map[string]string, heads ...string) {
