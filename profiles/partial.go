@@ -54,7 +54,7 @@ func (c *Catalog) search(given Answers, open []string) (Spec, error) {
 func (c *Catalog) resolveSupplied(given Answers) (Spec, error) {
 	spec, err := c.resolve(given)
 	refusal, ok := errors.AsType[*Refusal](err)
-	if !ok || len(refusal.Missing) != 1 {
+	if !ok || len(refusal.Missing) == 0 {
 		return spec, err
 	}
 	key := refusal.Missing[0]
@@ -70,12 +70,4 @@ func (c *Catalog) Possible(q Question, answers Answers) []Choice {
 		_, err := c.Complete(answers.With(Answers{q.Key: choice.Value}))
 		return err != nil
 	})
-}
-
-// Missing returns the answers for want of which err was returned, if any.
-func Missing(err error) []string {
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		return refusal.Missing
-	}
-	return nil
 }
