@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/internal/verify/fleet"
-	"github.com/kgen/kgen/internal/verify/store"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/templates/engine/client"
 )
@@ -20,7 +19,7 @@ import (
 type Stage struct {
 	Spec   profiles.Spec
 	Fleet  *fleet.Fleet
-	Stores []store.Store
+	Stores []Store
 	Rand   *rand.Rand
 	// Failed returns an error once the run cannot go on, through no fault of the service.
 	Failed func() error
@@ -29,6 +28,13 @@ type Stage struct {
 	Session  time.Duration // after which the group gives up on a silent member
 	Shutdown time.Duration // after which a process that got SIGTERM is killed
 	Patience time.Duration // for anything else
+}
+
+// Store is a database or a Redis that the service depends on.
+type Store interface {
+	// Interrupt keeps the service from the store for long enough that it must
+	// notice. It returns an error if the service was not affected.
+	Interrupt(context.Context) error
 }
 
 // Stall is the error of a wait that ran out of patience.

@@ -52,18 +52,18 @@ func OpenRedis(ctx context.Context, location, name string) (_ *Redis, err error)
 	return r, nil
 }
 
-// URL implements Store.
+// URL is what the service connects to.
 func (r *Redis) URL() string { return r.url }
 
-// Effects implements Store.
+// Effects returns the ids of the events that took effect, in that order.
 func (r *Redis) Effects(ctx context.Context) ([]string, error) {
 	return r.client.LRange(ctx, probe.EffectsKey(r.name), 0, -1).Result()
 }
 
-// Interrupt implements Store.
+// Interrupt implements fault.Store.
 func (r *Redis) Interrupt(ctx context.Context) error { return r.gate.interrupt(ctx) }
 
-// Remove implements Store.
+// Remove deletes all that the run made.
 func (r *Redis) Remove(ctx context.Context) error {
 	defer r.stop()
 	r.gate.close()

@@ -134,10 +134,10 @@ func (s *SQL) createTables(ctx context.Context, serial string) error {
 	return nil
 }
 
-// URL implements Store.
+// URL is what the service connects to.
 func (s *SQL) URL() string { return s.url }
 
-// Effects implements Store.
+// Effects returns the ids of the events that took effect, in that order.
 func (s *SQL) Effects(ctx context.Context) ([]string, error) { return s.ids(ctx, probe.EffectsTable) }
 
 // Writes returns the ids of the events whose outbox transactions committed.
@@ -165,8 +165,8 @@ func (s *SQL) Unsent(ctx context.Context) (n int64, err error) {
 	return n, err
 }
 
-// Interrupt implements Store. SQLite has no server to lose, so its write lock is
-// taken, for longer than the service waits for that.
+// Interrupt implements fault.Store. SQLite has no server to lose, so its write
+// lock is taken, for longer than the service waits for that.
 func (s *SQL) Interrupt(ctx context.Context) (err error) {
 	if s.server != nil {
 		return s.gate.interrupt(ctx)
@@ -198,7 +198,7 @@ func (s *SQL) lock(ctx context.Context) (*sql.Tx, error) {
 	}
 }
 
-// Remove implements Store. A SQLite file goes with its folder.
+// Remove deletes all that the run made. A SQLite file goes with its folder.
 func (s *SQL) Remove(ctx context.Context) (err error) {
 	s.gate.close()
 	if s.db != nil {

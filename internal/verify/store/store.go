@@ -3,24 +3,10 @@
 package store
 
 import (
-	"context"
 	"errors"
 	"log/slog"
 	"time"
 )
-
-// Store is a scratch store.
-type Store interface {
-	// URL is what the service connects to.
-	URL() string
-	// Effects returns the ids of the events that took effect, in that order.
-	Effects(context.Context) ([]string, error)
-	// Interrupt keeps the service from the store for long enough that it must
-	// notice. It returns an error if the service was not affected.
-	Interrupt(context.Context) error
-	// Remove deletes all that the run made.
-	Remove(context.Context) error
-}
 
 const (
 	// reachTimeout is how long a server may take to answer for the first time.
