@@ -121,13 +121,14 @@ func (r *run) drain(ctx context.Context) error {
 	if err := r.stage.Heal(ctx); err != nil {
 		return err
 	}
+	const spool = "the spool to empty"
 	for _, q := range []struct {
 		exists bool
 		what   string
 		left   func(context.Context) (int64, error)
 	}{
 		{r.spec.Produces(), "every send to have an outcome", r.unreported},
-		{r.spec.HasSpool(), "", r.spooled},
+		{r.spec.HasSpool(), spool, r.spooled},
 		{r.spec.HasOutbox(), "the outbox to empty", r.sql.Unsent},
 		{r.spec.Consumes(), "the group to commit the whole topic", r.lag},
 		{r.spec.HasOutbox(), "the outbox to empty", r.sql.Unsent},
@@ -136,7 +137,7 @@ func (r *run) drain(ctx context.Context) error {
 			continue
 		}
 		// What a spool never sends is lost, which the history will show.
-		if err := r.awaitEmpty(ctx, q.what, q.left); err != nil && !errors.Is(err, fault.Stall{}) {
+		if err := r.awaitEmpty(ctx, q.what, q.left); err != nil && !errors.Is(err, fault.Stall{Awaited: spool}) {
 			return err
 		}
 	}
