@@ -28,6 +28,23 @@ func (k *Kafka) signalBrokers(sig syscall.Signal, ids []int32) error {
 	return errors.Join(errs...)
 }
 
+// Pause freezes the cluster: connections stay open and nothing answers.
+func (k *Kafka) Pause() error { return k.signal(syscall.SIGSTOP) }
+
+// Resume undoes Pause.
+func (k *Kafka) Resume() error { return k.signal(syscall.SIGCONT) }
+
+func (k *Kafka) signal(sig syscall.Signal) error {
+	if k.nodes == nil {
+		return errors.New("this process did not start the cluster, so it sends it no signals")
+	}
+	var errs []error
+	for _, node := range k.nodes {
+		errs = append(errs, node.Signal(sig))
+	}
+	return errors.Join(errs...)
+}
+
 // Restore restarts the brokers that were killed, on their ports and data, and
 // returns when the cluster is healthy.
 func (k *Kafka) Restore(ctx context.Context) error {

@@ -2,16 +2,11 @@ package servers
 
 import (
 	"context"
-	"crypto/rand"
 	_ "embed"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -40,8 +35,8 @@ type Kafka struct {
 // StartKafka starts a cluster from the jars in the folder libs, and returns
 // when it is healthy.
 func StartKafka(ctx context.Context, libs string) (_ *Kafka, err error) {
-	if jars, _ := filepath.Glob(filepath.Join(libs, "kafka_*.jar")); libs == "" || len(jars) == 0 {
-		return nil, fmt.Errorf("no Kafka jars in %q: use make e2e, or set KGEN_KAFKA_LIBS to the folder that make servers fills", libs)
+	if err := requireJars(libs); err != nil {
+		return nil, err
 	}
 	addrs, sockets, err := reserveAddrs(1 + brokerCount)
 	if err != nil {
@@ -58,11 +53,10 @@ func StartKafka(ctx context.Context, libs string) (_ *Kafka, err error) {
 		}
 	}()
 
-	// The prefix keeps the id from starting with "-", which would read as a flag.
-	clusterID := base64.RawURLEncoding.EncodeToString([]byte("kgen" + rand.Text()[:12]))
+	java := newLauncher(libs, dir, "768m")
 	var starting errgroup.Group
 	for id := range addrs {
-		starting.Go(func() error { return k.startNode(ctx, libs, clusterID, id, addrs) })
+		starting.Go(func() error { return k.startNode(ctx, java, id, addrs) })
 	}
 	if err := starting.Wait(); err != nil {
 		return nil, err
@@ -73,7 +67,7 @@ func StartKafka(ctx context.Context, libs string) (_ *Kafka, err error) {
 	return k, nil
 }
 
-func (k *Kafka) startNode(ctx context.Context, libs, clusterID string, id int, addrs []string) error {
+func (k *Kafka) startNode(ctx context.Context, java launcher, id int, addrs []string) error {
 	role, listener := "broker", "PLAINTEXT"
 	if id == 0 {
 		role, listener = "controller", "CONTROLLER"
@@ -85,15 +79,7 @@ func (k *Kafka) startNode(ctx context.Context, libs, clusterID string, id int, a
 	if err := os.WriteFile(config, []byte(text), 0o644); err != nil {
 		return err
 	}
-
-	// In a run of minutes, the optimizing compiler costs more than it saves.
-	jvm := []string{"-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
-		"-Djava.io.tmpdir=" + k.dir, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(libs, "*")}
-	format := slices.Concat(jvm, []string{"kafka.tools.StorageTool", "format", "-t", clusterID, "-c", config})
-	if out, err := exec.CommandContext(ctx, "java", format...).CombinedOutput(); err != nil {
-		return fmt.Errorf("format Kafka node %d: %w\n%s", id, err, out)
-	}
-	node, err := proc.Start(exec.Command("java", append(jvm, "kafka.Kafka", config)...), base+".log")
+	node, err := java.start(ctx, config, base+".log")
 	if err != nil {
 		return fmt.Errorf("start Kafka node %d: %w", id, err)
 	}
@@ -138,23 +124,6 @@ func healthy(ctx context.Context, admin *kadm.Client) error {
 			errs = append(errs, fmt.Errorf("%s/%d has leader %d and %v in sync", p.Topic, p.Partition, p.Leader, p.ISR))
 		}
 	})
-	return errors.Join(errs...)
-}
-
-// Pause freezes the cluster: connections stay open and nothing answers.
-func (k *Kafka) Pause() error { return k.signal(syscall.SIGSTOP) }
-
-// Resume undoes Pause.
-func (k *Kafka) Resume() error { return k.signal(syscall.SIGCONT) }
-
-func (k *Kafka) signal(sig syscall.Signal) error {
-	if k.nodes == nil {
-		return errors.New("this process did not start the cluster, so it sends it no signals")
-	}
-	var errs []error
-	for _, node := range k.nodes {
-		errs = append(errs, node.Signal(sig))
-	}
 	return errors.Join(errs...)
 }
 

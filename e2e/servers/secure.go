@@ -2,14 +2,10 @@ package servers
 
 import (
 	"context"
-	"crypto/rand"
 	_ "embed"
-	"encoding/base64"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -42,6 +38,9 @@ type SecureKafka struct {
 
 // StartSecureKafka starts the node from the jars in the folder libs.
 func StartSecureKafka(ctx context.Context, libs string) (_ *SecureKafka, err error) {
+	if err := requireJars(libs); err != nil {
+		return nil, err
+	}
 	addrs, sockets, err := reserveAddrs(4)
 	if err != nil {
 		return nil, err
@@ -60,16 +59,10 @@ func StartSecureKafka(ctx context.Context, libs string) (_ *SecureKafka, err err
 		return nil, err
 	}
 
-	jvm := []string{"-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
-		"-Djava.io.tmpdir=" + k.dir, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(libs, "*")}
-	format := slices.Concat(jvm, []string{"kafka.tools.StorageTool", "format", "-c", config,
-		"-t", base64.RawURLEncoding.EncodeToString([]byte("kgen" + rand.Text()[:12])),
-		"--add-scram", fmt.Sprintf("SCRAM-SHA-512=[name=%s,password=%s]", SecureUser, SecurePassword)})
-	if out, err := exec.CommandContext(ctx, "java", format...).CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("format the secured Kafka, with the jars in %q: %w\n%s", libs, err, out)
-	}
-	if k.node, err = proc.Start(exec.Command("java", append(jvm, "kafka.Kafka", config)...), filepath.Join(k.dir, "log")); err != nil {
-		return nil, err
+	k.node, err = newLauncher(libs, k.dir, "384m").start(ctx, config, filepath.Join(k.dir, "log"),
+		"--add-scram", fmt.Sprintf("SCRAM-SHA-512=[name=%s,password=%s]", SecureUser, SecurePassword))
+	if err != nil {
+		return nil, fmt.Errorf("start the secured Kafka: %w", err)
 	}
 	return k, k.await(ctx)
 }

@@ -58,6 +58,13 @@ func Start(cmd *exec.Cmd, log string) (*Process, error) {
 	return p, nil
 }
 
+// Again starts the child's command line once more, with the same log.
+func (p *Process) Again() (*Process, error) {
+	cmd := exec.Command(p.cmd.Path, p.cmd.Args[1:]...)
+	cmd.Dir, cmd.Env = p.cmd.Dir, p.cmd.Env
+	return Start(cmd, p.log)
+}
+
 // PID returns the child's process id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
