@@ -94,13 +94,18 @@ func (in *Instance) Resume() {
 func (in *Instance) AwaitExit() int {
 	in.rig.t.Helper()
 	in.ended = true
-	in.rig.Await(in.Name+" to exit", func(context.Context) error {
-		if !in.process.Exited() {
+	return in.rig.awaitExit(in.Name, in.process)
+}
+
+func (r *Rig) awaitExit(name string, process *proc.Process) int {
+	r.t.Helper()
+	r.Await(name+" to exit", func(context.Context) error {
+		if !process.Exited() {
 			return errors.New("it is still running")
 		}
 		return nil
 	})
-	return in.process.ExitCode()
+	return process.ExitCode()
 }
 
 func (in *Instance) signal(sig syscall.Signal) {

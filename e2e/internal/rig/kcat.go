@@ -1,29 +1,17 @@
 package rig
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"os/exec"
 	"strings"
-	"syscall"
 )
 
 // Kcat runs kcat against the rig's brokers. It must succeed, and its standard output is returned.
 func (r *Rig) Kcat(stdin string, args ...string) []byte {
 	r.t.Helper()
-	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
-	defer cancel()
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "kcat", append([]string{"-b", strings.Join(r.lab.Servers.Kafka.Brokers, ",")}, args...)...)
+	brokers := []string{"-b", strings.Join(r.lab.Servers.Kafka.Brokers, ",")}
 	// Without variables, kcat finds none of the user's configuration files.
-	cmd.Env, cmd.Stdin, cmd.Stderr = []string{}, strings.NewReader(stdin), &stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	stdout, err := cmd.Output()
-	if err != nil {
-		r.t.Fatalf("kcat %s: %v\n%s", strings.Join(args, " "), err, &stderr)
-	}
-	return stdout
+	return r.output([]string{}, stdin, "kcat", append(brokers, args...)...)
 }
 
 // KcatRecord is a record as kcat reads it.

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"os/exec"
-	"testing"
 	"time"
 
 	"github.com/kgen/kgen/e2e/internal/proc"
@@ -96,13 +94,7 @@ func (l *Load) Stop() {
 	r := l.rig
 	r.t.Helper()
 	l.stop()
-	r.Await("produce to exit", func(context.Context) error {
-		if !l.process.Exited() {
-			return errors.New("it is still running")
-		}
-		return nil
-	})
-	if status := l.process.ExitCode(); status != 0 {
+	if status := r.awaitExit("produce", l.process); status != 0 {
 		r.t.Fatalf("produce exited with status %d", status)
 	}
 
@@ -125,18 +117,4 @@ func (l *Load) Stop() {
 			r.t.Fatalf("produce reported %+v, which the topic does not bear out", o)
 		}
 	}
-}
-
-// JSONLines decodes a command's output.
-func JSONLines[T any](t testing.TB, text []byte) []T {
-	t.Helper()
-	var values []T
-	for line := range bytes.Lines(text) {
-		var v T
-		if err := json.Unmarshal(line, &v); err != nil {
-			t.Fatalf("decode %q: %v", line, err)
-		}
-		values = append(values, v)
-	}
-	return values
 }

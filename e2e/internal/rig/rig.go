@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"os/exec"
 	"path/filepath"
@@ -124,17 +125,36 @@ func (r *Rig) NewClient(options ...kgo.Opt) *kgo.Client {
 // Run runs one of the service's commands, which must succeed, and returns its standard output.
 func (r *Rig) Run(args ...string) []byte {
 	r.t.Helper()
+	return r.output(r.env, "", r.binary, args...)
+}
+
+func (r *Rig) output(env []string, stdin, program string, args ...string) []byte {
+	r.t.Helper()
 	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
 	defer cancel()
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, r.binary, args...)
-	cmd.Env, cmd.Stderr = r.env, &stderr
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env, cmd.Stdin, cmd.Stderr = env, strings.NewReader(stdin), &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	stdout, err := cmd.Output()
 	if err != nil {
-		r.t.Fatalf("%s: %v\n%s%s", strings.Join(args, " "), err, stdout, &stderr)
+		r.t.Fatalf("%s: %v\n%s%s", cmd, err, stdout, &stderr)
 	}
 	return stdout
+}
+
+// JSONLines decodes a command's output.
+func JSONLines[T any](t testing.TB, text []byte) []T {
+	t.Helper()
+	var values []T
+	for line := range bytes.Lines(text) {
+		var v T
+		if err := json.Unmarshal(line, &v); err != nil {
+			t.Fatalf("decode %q: %v", line, err)
+		}
+		values = append(values, v)
+	}
+	return values
 }
 
 // Await waits until check returns nil. Its error says what is still missing.
