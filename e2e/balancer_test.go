@@ -5,14 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kgen/kgen/e2e/internal/probe"
 	"github.com/kgen/kgen/e2e/internal/project"
 	"github.com/kgen/kgen/e2e/internal/rig"
 	"github.com/kgen/kgen/internal/verify/history"
 )
-
-// slowWork keeps several records in flight at every moment of a load.
-var slowWork = rig.Rules(probe.Rule{Do: probe.Work, Time: 60 * time.Millisecond})
 
 // kgen verify does this under the default balancer.
 func TestMembersJoinLeaveAndDieUnderLoad(t *testing.T) {
@@ -116,30 +112,27 @@ func TestManualInstanceResumesItsOwnPartitions(t *testing.T) {
 
 func TestStaticMemberRestartsWithoutARebalance(t *testing.T) {
 	t.Parallel()
-	for _, balancer := range []string{"cooperative-sticky", "range", "server"} {
-		t.Run(balancer, func(t *testing.T) {
-			t.Parallel()
-			r := lab.New(t, balancedBy(balancer), rig.InputTopic(2))
-			start := func(name string) *rig.Instance {
-				in := r.Start(name, "KAFKA_INSTANCE_ID="+name)
-				r.AwaitSharedWork()
-				return in
-			}
-			load := r.StartLoad()
-			a, b := start("a"), start("b")
+	forEach(t, []string{"cooperative-sticky", "range", "server"}, func(t *testing.T, balancer string) {
+		r := lab.New(t, balancedBy(balancer), rig.InputTopic(2))
+		start := func(name string) *rig.Instance {
+			in := r.Start(name, "KAFKA_INSTANCE_ID="+name)
+			r.AwaitSharedWork()
+			return in
+		}
+		load := r.StartLoad()
+		a, b := start("a"), start("b")
 
-			restarted := rig.Since(time.Now())
-			b.Stop()
-			// A member that had left would lose its partition in this time.
-			time.Sleep(2 * time.Second)
-			start("b")
-			for _, message := range []string{rig.LogAssigned, rig.LogRevoked, rig.LogLost} {
-				if found := a.Log().Find(message, restarted); len(found) > 0 {
-					t.Errorf("the member that stayed logged %s", found[0].Line)
-				}
+		restarted := rig.Since(time.Now())
+		b.Stop()
+		// A member that had left would lose its partition in this time.
+		time.Sleep(2 * time.Second)
+		start("b")
+		for _, message := range []string{rig.LogAssigned, rig.LogRevoked, rig.LogLost} {
+			if found := a.Log().Find(message, restarted); len(found) > 0 {
+				t.Errorf("the member that stayed logged %s", found[0].Line)
 			}
-			load.Stop()
-			r.Verify(atLeastOncePromises...)
-		})
-	}
+		}
+		load.Stop()
+		r.Verify(atLeastOncePromises...)
+	})
 }

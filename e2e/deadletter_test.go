@@ -2,12 +2,10 @@ package e2e
 
 import (
 	"bytes"
-	"context"
 	"crypto/rand"
 	"encoding/binary"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -17,33 +15,6 @@ import (
 	"github.com/kgen/kgen/e2e/internal/probe"
 	"github.com/kgen/kgen/e2e/internal/rig"
 )
-
-// requireDeadLetters fails unless the dead-letter topic holds exactly these ids, in any order.
-func requireDeadLetters(t *testing.T, r *rig.Rig, ids ...string) []*kgo.Record {
-	t.Helper()
-	letters := r.Read(r.DeadLetters)
-	var got []string
-	for _, letter := range letters {
-		got = append(got, string(rig.Header(letter, "id")))
-	}
-	if !sameIDs(got, ids) {
-		t.Fatalf("dead letters: %q, want %q", got, ids)
-	}
-	return letters
-}
-
-func sameIDs(a, b []string) bool {
-	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
-}
-
-func awaitRecords(r *rig.Rig, topic string, n int) {
-	r.Await("records in "+topic, func(context.Context) error {
-		if got := len(r.Read(topic)); got < n {
-			return fmt.Errorf("%d of %d", got, n)
-		}
-		return nil
-	})
-}
 
 func TestDeadLetterKeepsTheOriginal(t *testing.T) {
 	t.Parallel()
@@ -176,23 +147,19 @@ func TestReplayResumesWhereItStopped(t *testing.T) {
 	r.Drain()
 	a.Stop()
 
-	replay := func(want ...string) {
-		t.Helper()
-		in := r.StartCommand("replay", []string{"dlq", "replay"})
-		if status := in.AwaitExit(); status != 0 {
-			t.Fatalf("dlq replay exited with status %d", status)
-		}
-		var got []string
-		for _, e := range in.Log().Find(rig.LogHandled) {
-			got = append(got, e.ID)
-		}
-		if !slices.Equal(got, want) {
-			t.Errorf("the replay handled %q, want %q", got, want)
-		}
-	}
 	first := r.StartCommand("replay", []string{"dlq", "replay"}, rig.Rules(probe.Rule{Do: probe.Wait, ID: rig.Nth(interrupted).ID}))
 	first.AwaitLog(1, probe.LogHeld)
 	first.Terminate()
-	replay("d3", "d4", "d5")
-	replay()
+	requireHandledInOrder(t, replayDeadLetters(t, r), "d3", "d4", "d5")
+	requireHandledInOrder(t, replayDeadLetters(t, r))
+}
+
+// replayDeadLetters runs dlq replay as an instance, so that its log counts.
+func replayDeadLetters(t *testing.T, r *rig.Rig) *rig.Instance {
+	t.Helper()
+	replay := r.StartCommand("replay", []string{"dlq", "replay"})
+	if status := replay.AwaitExit(); status != 0 {
+		t.Fatalf("dlq replay exited with status %d", status)
+	}
+	return replay
 }

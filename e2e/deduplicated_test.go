@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"maps"
 	"testing"
 	"time"
 
@@ -9,27 +8,6 @@ import (
 	"github.com/kgen/kgen/e2e/internal/rig"
 	"github.com/kgen/kgen/internal/verify/history"
 )
-
-// effects returns how often each id was handled.
-func effects(r *rig.Rig) map[string]int {
-	count := map[string]int{}
-	for _, e := range r.Log().Find(rig.LogHandled) {
-		count[e.ID]++
-	}
-	return count
-}
-
-// requireEffectsOnce fails unless exactly these deposits were handled, once each.
-func requireEffectsOnce(t *testing.T, r *rig.Rig, deposits ...rig.Deposit) {
-	t.Helper()
-	want := map[string]int{}
-	for _, d := range deposits {
-		want[d.ID] = 1
-	}
-	if got := effects(r); !maps.Equal(got, want) {
-		t.Fatalf("effects: %v, want %v", got, want)
-	}
-}
 
 func TestClaimOfAKilledInstanceIsNotDone(t *testing.T) {
 	t.Parallel()
@@ -88,16 +66,6 @@ func TestClaimOfAFailedHandlerIsNotDone(t *testing.T) {
 		r.Verify(history.CommitsNeverRewind)
 		requireEffectsOnce(t, r, retried, rejected, panicked)
 	})
-}
-
-// replayDeadLetters runs dlq replay as an instance, so that its log counts.
-func replayDeadLetters(t *testing.T, r *rig.Rig) *rig.Instance {
-	t.Helper()
-	replay := r.StartCommand("replay", []string{"dlq", "replay"})
-	if status := replay.AwaitExit(); status != 0 {
-		t.Fatalf("dlq replay exited with status %d", status)
-	}
-	return replay
 }
 
 func TestNothingIsClaimedOrCommittedWhileTheStoreIsDown(t *testing.T) {

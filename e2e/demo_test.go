@@ -3,23 +3,12 @@ package e2e
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/kgen/kgen/e2e/internal/project"
 	"github.com/kgen/kgen/e2e/internal/rig"
 )
-
-// generate returns a folder with the project as kgen writes it.
-func generate(t *testing.T, p project.Project) string {
-	t.Helper()
-	dir := filepath.Join(t.TempDir(), "project")
-	if err := lab.Builder.Generate(t.Context(), p, dir); err != nil {
-		t.Fatal(err)
-	}
-	return dir
-}
 
 func TestDemoLeavesNothingOnARealServer(t *testing.T) {
 	t.Parallel()
@@ -36,7 +25,7 @@ func TestDemoLeavesNothingOnARealServer(t *testing.T) {
 		before, scratch := objects(), t.TempDir()
 
 		demo := exec.CommandContext(t.Context(), "make", "demo")
-		demo.Dir = generate(t, project.Project{Flags: "--semantics exactly-once --dedupe " + store})
+		demo.Dir = sourceOf(t, project.Project{Flags: "--semantics exactly-once --dedupe " + store})
 		demo.Env = append(demo.Environ(), "DATABASE_URL="+r.StoreURL, "TMPDIR="+scratch)
 		if out, err := demo.CombinedOutput(); err != nil {
 			t.Fatalf("make demo: %v\n%s", err, out)

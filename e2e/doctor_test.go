@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"regexp"
@@ -14,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/e2e/internal/await"
 	"github.com/kgen/kgen/e2e/internal/rig"
 	"github.com/kgen/kgen/e2e/servers"
 )
@@ -162,4 +165,46 @@ func TestUnreachableClusterExitsWith2(t *testing.T) {
 	silent.Close()
 	requireNoAnswer(runDoctor(t, env, "--topic", "any", "--semantics", "at-least-once"))
 	requireNoAnswer(execute(t, env, "", binaryOf(t, untouched), "topics", "check"))
+}
+
+func runDoctor(t *testing.T, env []string, args ...string) outcome {
+	t.Helper()
+	return execute(t, env, "", lab.Builder.Kgen(), append([]string{"doctor"}, args...)...)
+}
+
+type auditFinding struct{ Check, Topic, Status, Found, Risk, Fix string }
+
+func (o outcome) findings(t *testing.T) []auditFinding {
+	t.Helper()
+	var report struct{ Findings []auditFinding }
+	if err := json.Unmarshal([]byte(o.stdout), &report); err != nil {
+		t.Fatalf("%v: %v", err, o)
+	}
+	return report.Findings
+}
+
+// awaitDiagnosis waits until doctor's findings that are not ok include those
+// wanted, each as "STATUS CHECK TOPIC", and with exactly, no others. Brokers
+// learn of a change in their own time.
+func awaitDiagnosis(t *testing.T, env, args []string, status int, exactly bool, want ...string) (findings []auditFinding) {
+	t.Helper()
+	err := await.Until(t.Context(), 90*time.Second, func(context.Context) error {
+		ran := runDoctor(t, env, append([]string{"--json"}, args...)...)
+		var got []string
+		findings = ran.findings(t)
+		for _, f := range findings {
+			if f.Status != "ok" {
+				got = append(got, strings.TrimSpace(f.Status+" "+f.Check+" "+f.Topic))
+			}
+		}
+		missing := slices.ContainsFunc(want, func(w string) bool { return !slices.Contains(got, w) })
+		if ran.status != status || missing || exactly && len(got) != len(want) {
+			return fmt.Errorf("want exit status %d with %q, and got %q: %v", status, want, got, ran)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return findings
 }

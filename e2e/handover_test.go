@@ -32,42 +32,36 @@ func heldOwner(r *rig.Rig, more ...probe.Rule) (*rig.Instance, rig.Cue) {
 // service can keep it from moving the group back.
 func TestAbandonedHandlerCommitsNothing(t *testing.T) {
 	t.Parallel()
-	for _, balancer := range []string{"cooperative-sticky", "range", "server"} {
-		t.Run(balancer, func(t *testing.T) {
-			t.Parallel()
-			r := lab.New(t, balancedBy(balancer), rig.InputTopic(2), shortShutdown)
-			old, hold := heldOwner(r)
-			successor := overtake(r)
-			old.AwaitLog(1, rig.LogRevoked)
-			hold.Off()
-			requireRejoin(r, old, successor)
-			r.Verify(atLeastOncePromises...)
-		})
-	}
+	forEach(t, []string{"cooperative-sticky", "range", "server"}, func(t *testing.T, balancer string) {
+		r := lab.New(t, balancedBy(balancer), rig.InputTopic(2), shortShutdown)
+		old, hold := heldOwner(r)
+		successor := overtake(r)
+		old.AwaitLog(1, rig.LogRevoked)
+		hold.Off()
+		requireRejoin(r, old, successor)
+		r.Verify(atLeastOncePromises...)
+	})
 }
 
 func TestHandlerThatOutlastsTheRebalanceTimeoutCommitsNothing(t *testing.T) {
 	t.Parallel()
-	for _, balancer := range []string{"cooperative-sticky", "range", "server"} {
-		t.Run(balancer, func(t *testing.T) {
-			t.Parallel()
-			r := lab.New(t, balancedBy(balancer), rig.InputTopic(2), rig.Env("SHUTDOWN_TIMEOUT=3m", "KAFKA_REBALANCE_TIMEOUT=3s"))
-			old, hold := heldOwner(r)
-			if balancer == "cooperative-sticky" {
-				// This balancer revokes between rebalances, so it takes a second one to time out.
-				visitor := r.Start("visitor")
-				r.AwaitStableGroup(2)
-				visitor.Stop()
-			}
-			successor := overtake(r)
-			if revoked := old.Log().Find(rig.LogRevoked); len(revoked) > 0 {
-				t.Fatalf("the old owner was not evicted, but let go: %s", revoked[0].Line)
-			}
-			hold.Off()
-			requireRejoin(r, old, successor)
-			r.Verify(atLeastOncePromises...)
-		})
-	}
+	forEach(t, []string{"cooperative-sticky", "range", "server"}, func(t *testing.T, balancer string) {
+		r := lab.New(t, balancedBy(balancer), rig.InputTopic(2), rig.Env("SHUTDOWN_TIMEOUT=3m", "KAFKA_REBALANCE_TIMEOUT=3s"))
+		old, hold := heldOwner(r)
+		if balancer == "cooperative-sticky" {
+			// This balancer revokes between rebalances, so it takes a second one to time out.
+			visitor := r.Start("visitor")
+			r.AwaitStableGroup(2)
+			visitor.Stop()
+		}
+		successor := overtake(r)
+		if revoked := old.Log().Find(rig.LogRevoked); len(revoked) > 0 {
+			t.Fatalf("the old owner was not evicted, but let go: %s", revoked[0].Line)
+		}
+		hold.Off()
+		requireRejoin(r, old, successor)
+		r.Verify(atLeastOncePromises...)
+	})
 }
 
 // overtake starts a successor to the held owner, and has it commit past any

@@ -55,3 +55,13 @@ func run(m *testing.M) (int, error) {
 		return 0, context.Cause(ctx)
 	}
 }
+
+// forEach runs a parallel subtest for each name.
+func forEach(t *testing.T, names []string, test func(t *testing.T, name string)) {
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, name)
+		})
+	}
+}

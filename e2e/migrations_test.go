@@ -65,7 +65,7 @@ func TestOtherToolsCanRunTheMigrations(t *testing.T) {
 					r := lab.New(t, p, rig.InputTopic(1), rig.Unmigrated)
 					requireRefusal(t, r, "run", "DATABASE_URL="+r.StoreURL, "migrate")
 
-					migrations := os.DirFS(filepath.Join(generate(t, p), "migrations"))
+					migrations := os.DirFS(filepath.Join(sourceOf(t, p), "migrations"))
 					if err := run(t.Context(), store, r.OpenDB(r.StoreURL), migrations); err != nil {
 						t.Fatal(err)
 					}

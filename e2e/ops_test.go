@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -72,16 +71,6 @@ func sample(name, label, value string) string {
 }
 
 const positive = `[1-9][0-9.e+]*`
-
-// tool returns the path of a program that the tests need.
-func tool(t *testing.T, name string) string {
-	t.Helper()
-	path, err := exec.LookPath(name)
-	if err != nil {
-		t.Fatalf("%v: .ci/run shows how to install it", err)
-	}
-	return path
-}
 
 func TestStatusNamesTheStuckRecord(t *testing.T) {
 	t.Parallel()

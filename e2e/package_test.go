@@ -15,18 +15,6 @@ import (
 	"github.com/kgen/kgen/e2e/internal/rig"
 )
 
-// shell runs a script in dir with more variables, and returns its output.
-func shell(t *testing.T, dir, script string, env ...string) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", script, err, out)
-	}
-	return string(out)
-}
-
 func TestTwoPackagesTurnAPostIntoOneEffect(t *testing.T) {
 	t.Parallel()
 	r, dir := lab.New(t, postgres), t.TempDir()

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"errors"
-	"slices"
 	"testing"
 	"time"
 
@@ -11,22 +10,6 @@ import (
 	"github.com/kgen/kgen/e2e/internal/project"
 	"github.com/kgen/kgen/e2e/internal/rig"
 )
-
-// requireHandled fails unless the instances handled exactly deposits from up to but not including to.
-func requireHandled(t *testing.T, r *rig.Rig, from, to int) {
-	t.Helper()
-	var got, want []string
-	for _, e := range r.Log().Find(rig.LogHandled) {
-		got = append(got, e.ID)
-	}
-	for n := from; n < to; n++ {
-		want = append(want, rig.Nth(n).ID)
-	}
-	slices.Sort(got)
-	if got = slices.Compact(got); !sameIDs(got, want) {
-		t.Errorf("handled %q, want %q", got, want)
-	}
-}
 
 func awaitDataLoss(in *rig.Instance) rig.Entry {
 	isError := func(e rig.Entry) bool { return e.Level == "ERROR" }
@@ -112,23 +95,20 @@ func TestStartAtATime(t *testing.T) {
 
 func TestAddedPartitionIsReadFromItsBeginning(t *testing.T) {
 	t.Parallel()
-	for _, when := range []string{"running", "stopped"} {
-		t.Run(when, func(t *testing.T) {
-			t.Parallel()
-			r := lab.New(t, startLatest, rig.InputTopic(1))
-			r.Send(rig.Deposits(0, 0, 10)...)
-			a := r.Start("a")
-			r.AwaitCommit(0, 10)
-			if when == "stopped" {
-				a.Stop()
-			}
-			r.GrowTopic(2)
-			r.Send(rig.Deposits(1, 10, 20)...)
-			if when == "stopped" {
-				r.Start("a")
-			}
-			r.Finish()
-			requireHandled(t, r, 10, 20)
-		})
-	}
+	forEach(t, []string{"running", "stopped"}, func(t *testing.T, when string) {
+		r := lab.New(t, startLatest, rig.InputTopic(1))
+		r.Send(rig.Deposits(0, 0, 10)...)
+		a := r.Start("a")
+		r.AwaitCommit(0, 10)
+		if when == "stopped" {
+			a.Stop()
+		}
+		r.GrowTopic(2)
+		r.Send(rig.Deposits(1, 10, 20)...)
+		if when == "stopped" {
+			r.Start("a")
+		}
+		r.Finish()
+		requireHandled(t, r, 10, 20)
+	})
 }

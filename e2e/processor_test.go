@@ -1,9 +1,9 @@
 package e2e
 
 import (
-	"crypto/rand"
+	"context"
+	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -12,15 +12,6 @@ import (
 	"github.com/kgen/kgen/e2e/internal/rig"
 	"github.com/kgen/kgen/internal/verify/history"
 )
-
-// noise returns n characters that compression barely shrinks.
-func noise(n int) string {
-	var text strings.Builder
-	for text.Len() < n {
-		text.WriteString(rand.Text())
-	}
-	return text.String()[:n]
-}
 
 // Left to itself, the client commits a transaction's offsets even if an output was refused.
 func TestRefusedOutputAbortsItsTransaction(t *testing.T) {
@@ -118,4 +109,13 @@ func TestOldRecordIsEmittedAndDeadLettered(t *testing.T) {
 			requireDeadLetters(t, r, rig.Nth(1).ID)
 		})
 	}
+}
+
+func awaitRecords(r *rig.Rig, topic string, n int) {
+	r.Await("records in "+topic, func(context.Context) error {
+		if got := len(r.Read(topic)); got < n {
+			return fmt.Errorf("%d of %d", got, n)
+		}
+		return nil
+	})
 }

@@ -78,6 +78,15 @@ func TestASpooledRecordThatTheTopicRefusesIsSetAside(t *testing.T) {
 	}
 }
 
+// tooLargeFor lowers the topic's size limit, and returns deposit n grown so
+// that the producer takes it and the broker does not, compressed or not.
+func tooLargeFor(r *rig.Rig, n int) rig.Deposit {
+	r.SetConfig(r.Topic, "max.message.bytes", "8000")
+	d := rig.Nth(n)
+	d.Account = noise(16_000)
+	return d
+}
+
 // silentBroker returns an address that takes connections and never answers.
 func silentBroker(t *testing.T) string {
 	t.Helper()
@@ -105,18 +114,7 @@ func requireArrived(t *testing.T, h history.History, deposits []rig.Deposit) {
 	for _, record := range h.Input {
 		got = append(got, record.ID)
 	}
-	want := depositIDs(deposits)
-	slices.Sort(got)
-	slices.Sort(want)
-	if !slices.Equal(got, want) {
+	if want := depositIDs(deposits); !sameIDs(got, want) {
 		t.Errorf("the topic holds %v, want %v", got, want)
 	}
-}
-
-func depositIDs(deposits []rig.Deposit) []string {
-	var ids []string
-	for _, d := range deposits {
-		ids = append(ids, d.ID)
-	}
-	return ids
 }

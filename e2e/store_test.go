@@ -114,9 +114,7 @@ const (
 func TestDeadlockInASharedTransactionIsRetried(t *testing.T) {
 	t.Parallel()
 	r, a, contention := startSharing(t, rig.Nth(20), probe.Rule{Do: probe.Query, SQL: "SELECT deadlock()"}, func(r *rig.Rig) {
-		if _, err := r.DB.ExecContext(t.Context(), createDeadlock); err != nil {
-			t.Fatal(err)
-		}
+		r.Exec(createDeadlock)
 		go func() { _, _ = r.DB.ExecContext(t.Context(), rival) }() // It runs until the test ends.
 	})
 	a.AwaitLog(2, probe.LogQueried, rig.Mentions("deadlock detected"))

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"testing"
 	"time"
 
 	"github.com/kgen/kgen/e2e/internal/project"
@@ -16,16 +15,6 @@ var (
 	stores     = []string{"postgres", "mysql", "sqlite", "redis"}
 	sqlServers = []string{"postgres", "mysql"}
 )
-
-// forEach runs a test for each store, all at once.
-func forEach(t *testing.T, stores []string, test func(t *testing.T, store string)) {
-	for _, store := range stores {
-		t.Run(store, func(t *testing.T) {
-			t.Parallel()
-			test(t, store)
-		})
-	}
-}
 
 // exactlyOnceIn allows one attempt, so an outage that is blamed on a record makes a dead letter.
 func exactlyOnceIn(store string) project.Project {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,11 +70,9 @@ func subjectOf(t *testing.T, p project.Project) subject {
 	if built {
 		return s
 	}
-	dir := filepath.Join(t.TempDir(), "project")
-	err := lab.Builder.Generate(t.Context(), p, dir)
-	if err == nil {
-		s.spec, err = generator.Load(dir)
-	}
+	dir := sourceOf(t, p)
+	var err error
+	s.spec, err = generator.Load(dir)
 	if err == nil {
 		s.Subject, err = verify.Build(t.Context(), dir, s.spec, project.QuickCompile)
 	}
@@ -100,14 +97,11 @@ func closeSubjects() {
 // run uses the real stores, but for the embedded Redis beside the embedded broker.
 func (s subject) run(t *testing.T, opts verify.Options) *verify.Result {
 	t.Helper()
-	database := lab.Servers.Postgres
+	database := lab.Servers.Postgres.URL
 	if s.spec.SQL() == profiles.MySQL {
-		database = lab.Servers.MySQL
+		database = lab.Servers.MySQL.URL + "mysql"
 	}
-	opts.Env = []string{"DATABASE_URL=" + database.URL}
-	if s.spec.SQL() == profiles.MySQL {
-		opts.Env[0] += "mysql"
-	}
+	opts.Env = []string{"DATABASE_URL=" + database}
 	if len(opts.Brokers) > 0 {
 		opts.Env = append(opts.Env, "REDIS_URL="+lab.Servers.Redis.URL)
 	}

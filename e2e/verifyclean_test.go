@@ -26,7 +26,7 @@ import (
 // A run that ends by itself is removed by the same code, and fails if that does.
 func TestInterruptedVerifyLeavesNothingOnRealServers(t *testing.T) {
 	t.Parallel()
-	dir := generate(t, project.Project{Flags: "--semantics at-least-once --dedupe redis --outbox postgres"})
+	dir := sourceOf(t, project.Project{Flags: "--semantics at-least-once --dedupe redis --outbox postgres"})
 	temp := t.TempDir()
 	cmd := exec.CommandContext(t.Context(), lab.Builder.Kgen(), "verify", dir, "--brokers", strings.Join(lab.Servers.Kafka.Brokers, ","))
 	cmd.Env = append(os.Environ(), "TMPDIR="+temp, "DATABASE_URL="+lab.Servers.Postgres.URL, "REDIS_URL="+lab.Servers.Redis.URL,

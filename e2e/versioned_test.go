@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -26,17 +25,6 @@ func requireVersions(t *testing.T, r *rig.Rig, last int) {
 	}
 	if got := r.Balances()[version(1).Account]; got != want {
 		t.Fatalf("the balance is %b in binary, want %b: versions 1 to %d", got, want, last)
-	}
-}
-
-func requireHandledInOrder(t *testing.T, in *rig.Instance, want ...string) {
-	t.Helper()
-	var got []string
-	for _, e := range in.Log().Find(rig.LogHandled) {
-		got = append(got, e.ID)
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("%s handled %q, want %q", in.Name, got, want)
 	}
 }
 

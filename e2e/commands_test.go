@@ -3,16 +3,14 @@ package e2e
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/kgen/kgen/e2e/internal/await"
 	"github.com/kgen/kgen/e2e/internal/project"
 )
 
@@ -59,44 +57,24 @@ func sourceOf(t *testing.T, p project.Project) string {
 	return dir
 }
 
-func runDoctor(t *testing.T, env []string, args ...string) outcome {
+// shell runs a script in dir with more variables, and returns its output.
+func shell(t *testing.T, dir, script string, env ...string) string {
 	t.Helper()
-	return execute(t, env, "", lab.Builder.Kgen(), append([]string{"doctor"}, args...)...)
-}
-
-type auditFinding struct{ Check, Topic, Status, Found, Risk, Fix string }
-
-func (o outcome) findings(t *testing.T) []auditFinding {
-	t.Helper()
-	var report struct{ Findings []auditFinding }
-	if err := json.Unmarshal([]byte(o.stdout), &report); err != nil {
-		t.Fatalf("%v: %v", err, o)
-	}
-	return report.Findings
-}
-
-// awaitDiagnosis waits until doctor's findings that are not ok include those
-// wanted, each as "STATUS CHECK TOPIC", and with exactly, no others. Brokers
-// learn of a change in their own time.
-func awaitDiagnosis(t *testing.T, env, args []string, status int, exactly bool, want ...string) (findings []auditFinding) {
-	t.Helper()
-	err := await.Until(t.Context(), 90*time.Second, func(context.Context) error {
-		ran := runDoctor(t, env, append([]string{"--json"}, args...)...)
-		var got []string
-		findings = ran.findings(t)
-		for _, f := range findings {
-			if f.Status != "ok" {
-				got = append(got, strings.TrimSpace(f.Status+" "+f.Check+" "+f.Topic))
-			}
-		}
-		missing := slices.ContainsFunc(want, func(w string) bool { return !slices.Contains(got, w) })
-		if ran.status != status || missing || exactly && len(got) != len(want) {
-			return fmt.Errorf("want exit status %d with %q, and got %q: %v", status, want, got, ran)
-		}
-		return nil
-	})
+	cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	out, err := cmd.CombinedOutput()
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("%s: %v\n%s", script, err, out)
 	}
-	return findings
+	return string(out)
+}
+
+// tool returns the path of a program that the tests need.
+func tool(t *testing.T, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		t.Fatalf("%v: .ci/run shows how to install it", err)
+	}
+	return path
 }
