@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -23,13 +22,8 @@ const longOutage = 30 * time.Second
 // These kill brokers, so they take turns on a cluster of their own.
 func TestLossOfBrokers(t *testing.T) {
 	t.Parallel()
-	kafka, err := servers.StartKafka(t.Context(), os.Getenv(servers.KafkaLibsVar))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(kafka.Stop)
-	own := lab
-	own.Servers.Kafka = kafka
+	own := labWithOwnKafka(t)
+	kafka := own.Servers.Kafka
 
 	t.Run("verify", func(t *testing.T) {
 		verifyThroughBrokerKills(t, kafka, func(profiles.Spec) verify.Options { return verify.Options{Seed: 1, Rate: testRate} })

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -118,15 +117,7 @@ func TestServiceWarnsOfAnUnsafeTopicAndRuns(t *testing.T) {
 
 // This test kills a broker, so it does not run beside the others.
 func TestDoctorSeesADeadBroker(t *testing.T) {
-	lab := lab
-	if os.Getenv(servers.BrokersVar) != "" {
-		own, err := servers.StartKafka(t.Context(), os.Getenv(servers.KafkaLibsVar))
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(own.Stop)
-		lab.Servers.Kafka = own
-	}
+	lab := disruptibleLab(t)
 	kafka := lab.Servers.Kafka
 	r := lab.New(t, untouched, rig.InputReplicas([]int32{1}, []int32{2}))
 	args := []string{sourceOf(t, untouched)}

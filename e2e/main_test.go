@@ -56,6 +56,29 @@ func run(m *testing.M) (int, error) {
 	}
 }
 
+// labWithOwnKafka starts a cluster that no other test uses.
+func labWithOwnKafka(t *testing.T) rig.Lab {
+	t.Helper()
+	kafka, err := servers.StartKafka(t.Context(), os.Getenv(servers.KafkaLibsVar))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(kafka.Stop)
+	own := lab
+	own.Servers.Kafka = kafka
+	return own
+}
+
+// disruptibleLab has brokers that a test which runs alone may kill or freeze:
+// the shared ones, unless this process did not start them.
+func disruptibleLab(t *testing.T) rig.Lab {
+	t.Helper()
+	if os.Getenv(servers.BrokersVar) == "" {
+		return lab
+	}
+	return labWithOwnKafka(t)
+}
+
 // forEach runs a parallel subtest for each name.
 func forEach(t *testing.T, names []string, test func(t *testing.T, name string)) {
 	for _, name := range names {

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"errors"
-	"os"
 	"testing"
 	"time"
 
@@ -78,15 +77,7 @@ func TestStopUnderLoadRepeatsNothing(t *testing.T) {
 
 // This test freezes the cluster, so it does not run beside the others.
 func TestStopMeetsItsDeadlineWithoutBrokers(t *testing.T) {
-	lab := lab
-	if os.Getenv(servers.BrokersVar) != "" {
-		own, err := servers.StartKafka(t.Context(), os.Getenv(servers.KafkaLibsVar))
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(own.Stop)
-		lab.Servers.Kafka = own
-	}
+	lab := disruptibleLab(t)
 	kafka := lab.Servers.Kafka
 
 	type service struct {

@@ -20,7 +20,7 @@ func TestSoak(t *testing.T) {
 		return opts
 	}
 	var kills, records int
-	for _, totals := range verifyThroughBrokerKills(t, lab.Servers.Kafka, options) {
+	for _, totals := range verifyThroughBrokerKills(t, disruptibleLab(t).Servers.Kafka, options) {
 		kills, records = kills+totals.Kills, records+totals.Records
 	}
 	t.Logf("%d kills of a service, %d records", kills, records)
