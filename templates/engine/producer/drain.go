@@ -52,7 +52,7 @@ func (d *drain) run(ctx context.Context) {
 		}
 		switch {
 		case errors.Is(err, spool.ErrLost):
-			d.cfg.Client.ReportLoss("cannot send the spool", "error", err)
+			d.cfg.Client.ReportLoss("data loss: spooled events are gone", "error", err)
 			client.Sleep(ctx, time.Second)
 		case err != nil && ctx.Err() == nil:
 			d.log.Error("cannot send the spool", "error", err)

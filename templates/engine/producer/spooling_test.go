@@ -1,6 +1,7 @@
 package producer_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -176,4 +177,23 @@ func TestSpoolOfAnotherTopicIsRefused(t *testing.T) {
 	if _, err := producer.NewSpooling(f.cfg, store, time.Second); err == nil || !strings.Contains(err.Error(), "KAFKA_TOPIC") {
 		t.Errorf("NewSpooling = %v", err)
 	}
+}
+
+// forgetful is a store that has always lost something.
+type forgetful struct{ spool.Store }
+
+func (forgetful) Oldest(context.Context) ([][]byte, error) { return nil, spool.ErrLost }
+
+func TestLossFromTheSpoolIsLoggedLikeAnyOther(t *testing.T) {
+	f := setUp(t, nil)
+	store, err := spool.OpenDisk(t.TempDir(), 1<<20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := producer.NewSpooling(f.cfg, forgetful{store}, time.Second)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close(t.Context())
+	f.AwaitLog(`"level":"ERROR"`, `"msg":"data loss`)
 }
