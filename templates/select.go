@@ -57,6 +57,7 @@ func (s *selection) engine(spec profiles.Spec) {
 		"sends.go":    spec.Produces() || sendsOutputs,
 		"spool.go":    spec.HasSpool(),
 		"outbox.go":   spec.HasOutbox(),
+		"askstore.go": spec.HasSpool() || spec.HasOutbox(),
 	})
 	s.enginePackage("event", only{
 		"output.go":      spec.Processes(),

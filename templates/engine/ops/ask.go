@@ -9,16 +9,8 @@ import (
 // server that it asks is silent.
 const askTimeout = 2 * time.Second
 
-// Ask gets one part of a report, within a time of its own: the brokers' outage
-// must not hide the state of a store.
-func Ask[T any](ctx context.Context, part func(context.Context) T) T {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	return part(ctx)
-}
-
-// askKafka is Ask for a Kafka client, whose requests do not heed their context
-// while they wait for a new connection.
+// askKafka gives up on a request after askTimeout. A Kafka client's requests do
+// not heed their context while they wait for a new connection.
 func askKafka[T any](ctx context.Context, request func(context.Context) (T, error)) (none T, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
