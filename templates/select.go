@@ -33,14 +33,18 @@ func Select(spec profiles.Spec) ([]Source, error) {
 	return s.sources, s.err
 }
 
+// hasProducer leaves out a transactional processor, whose outputs go with its commits.
+func hasProducer(spec profiles.Spec) bool {
+	return spec.Produces() || spec.Processes() && !spec.Transactional()
+}
+
 func (s *selection) engine(spec profiles.Spec) {
 	manual, atMostOnce := spec.Balancer == profiles.BalanceManual, spec.Semantics == profiles.AtMostOnce
-	sendsOutputs := spec.Processes() && !spec.Transactional()
 
-	s.enginePackage("client", only{"recreated.go": spec.Produces() || sendsOutputs || spec.DeadLetters() && !spec.Transactional()})
+	s.enginePackage("client", only{"recreated.go": hasProducer(spec) || spec.DeadLetters() && !spec.Transactional()})
 	s.enginePackage("env", nil)
 	s.enginePackage("audit", only{
-		"order.go":        spec.Ordering != "none",
+		"order.go":        spec.Ordering != profiles.OrderNone,
 		"compaction.go":   !atMostOnce,
 		"writes.go":       spec.Produces() || spec.Processes(),
 		"delay.go":        spec.Delay > 0,
@@ -54,7 +58,7 @@ func (s *selection) engine(spec profiles.Spec) {
 	})
 	s.enginePackage("ops", only{
 		"consumer.go": spec.Consumes(),
-		"sends.go":    spec.Produces() || sendsOutputs,
+		"sends.go":    hasProducer(spec),
 		"spool.go":    spec.HasSpool(),
 		"outbox.go":   spec.HasOutbox(),
 		"askstore.go": spec.HasSpool() || spec.HasOutbox(),
@@ -62,14 +66,14 @@ func (s *selection) engine(spec profiles.Spec) {
 	s.enginePackage("event", only{
 		"output.go":      spec.Processes(),
 		"listed.go":      spec.DeadLetters() || spec.HasSpool(),
-		"identify.go":    spec.Produces() || sendsOutputs,
+		"identify.go":    hasProducer(spec),
 		"field.go":       spec.IDKind() == "field",
 		"stampheader.go": spec.Produces() && spec.IDKind() == "header" && spec.IDName() != "id",
 	})
 	s.enginePackage("topics", only{"await.go": spec.Consumes() || spec.HasOutbox()})
-	if spec.Produces() || sendsOutputs {
+	if hasProducer(spec) {
 		s.enginePackage("producer", only{
-			"all.go":      sendsOutputs || spec.HasOutbox() || spec.HasSpool(),
+			"all.go":      spec.Processes() || spec.HasOutbox() || spec.HasSpool(),
 			"batch.go":    spec.Batches(),
 			"spooling.go": spec.HasSpool(),
 			"drain.go":    spec.HasSpool(),
@@ -77,7 +81,7 @@ func (s *selection) engine(spec profiles.Spec) {
 	}
 	if spec.Produces() || spec.Processes() {
 		chosen := strings.ReplaceAll(spec.Partitioner, "-", "")
-		if chosen == "key" {
+		if chosen == profiles.PartitionByKey {
 			chosen = spec.KeyHash
 		}
 		for _, name := range []string{"doc.go", chosen + ".go"} {
@@ -169,7 +173,7 @@ func WiringDir(spec profiles.Spec) string {
 
 func (s *selection) wiring(spec profiles.Spec) {
 	s.folder("project/kafka", WiringDir(spec), Template, only{
-		"producer.go":    spec.Produces() || spec.Processes() && !spec.Transactional(),
+		"producer.go":    hasProducer(spec),
 		"consumer.go":    spec.Consumes(),
 		"handler.go":     spec.Consumes(),
 		"deadletters.go": spec.DeadLetters(),
@@ -203,8 +207,8 @@ func (s *selection) starter(spec profiles.Spec) {
 		"handler_test.go":   spec.Consumes(),
 		"publish_test.go":   spec.Produces(),
 		"schema.go":         spec.HasSQL(),
-		"partition.go":      spec.Partitioner == "custom",
-		"partition_test.go": spec.Partitioner == "custom",
+		"partition.go":      spec.Partitioner == profiles.PartitionCustom,
+		"partition_test.go": spec.Partitioner == profiles.PartitionCustom,
 	})
 	for i := range app {
 		app[i].Owner = Team

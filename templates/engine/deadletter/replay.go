@@ -27,9 +27,9 @@ type Summary struct {
 }
 
 // Replay runs the dead letters that are there when it starts through the
-// handler, as the records that they were. It is the service's own consumer, pointed at the
-// dead-letter topic under a group of its own: so it keeps the same guarantee,
-// resumes where it stopped, and never writes to the source topic.
+// handler, as the records that they were. It is the service's own consumer,
+// pointed at the dead-letter topic under a group of its own: so it keeps the same
+// guarantee, resumes where it stopped, and never writes to the source topic.
 //
 // cfg and policy are the service's; join makes the membership, given the
 // dead-letter topic's partitions, and under makes the service's Step.

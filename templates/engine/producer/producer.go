@@ -101,9 +101,9 @@ func start(cfg Config, t transport) *Producer {
 }
 
 // Send sends an event and waits for its outcome. The error is nil only if the
-// event was acknowledged or spooled. If ctx ends once the event is accepted, the outcome
-// is Unknown and the event stays on its way: withdrawing it would fail its
-// neighbours.
+// event was acknowledged or spooled. If ctx ends once the event is accepted, the
+// outcome is Unknown and the event stays on its way: withdrawing it would fail
+// its neighbours.
 func (p *Producer) Send(ctx context.Context, e event.Event) (Result, error) {
 	done := make(chan struct{})
 	s := p.newSend(e, func(Result, error) { close(done) })

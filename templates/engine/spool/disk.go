@@ -168,7 +168,7 @@ func (d *Disk) Depth(context.Context) Depth {
 }
 
 // Oldest implements Store.
-func (d *Disk) Oldest(context.Context) ([][]byte, error) {
+func (d *Disk) Oldest(ctx context.Context) ([][]byte, error) {
 	for {
 		d.mu.Lock()
 		if len(d.segments) <= 1 {
@@ -181,21 +181,19 @@ func (d *Disk) Oldest(context.Context) ([][]byte, error) {
 		}
 		entries, err := readSegment(oldest[0].path)
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, errors.Join(fmt.Errorf("%w: a file of the spool is gone: %w", ErrLost, err), d.removeOldest(nil))
+			return nil, errors.Join(fmt.Errorf("%w: a file of the spool is gone: %w", ErrLost, err), d.Remove(ctx, nil))
 		}
 		if err != nil || len(entries) > 0 {
 			return entries, err
 		}
-		if err := d.removeOldest(nil); err != nil {
+		if err := d.Remove(ctx, nil); err != nil {
 			return nil, err
 		}
 	}
 }
 
 // Remove implements Store.
-func (d *Disk) Remove(_ context.Context, setAside [][]byte) error { return d.removeOldest(setAside) }
-
-func (d *Disk) removeOldest(setAside [][]byte) error {
+func (d *Disk) Remove(_ context.Context, setAside [][]byte) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	oldest := d.segments[0]

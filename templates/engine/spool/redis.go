@@ -37,8 +37,8 @@ type Redis struct {
 const unknown = math.MaxInt64
 
 // All scripts take these KEYS: the list of waiting entries; a hash of the head
-// and both lists' bytes; the list of entries set aside; the sender's lease; this instance's
-// last append.
+// and both lists' bytes; the list of entries set aside; the sender's lease; this
+// instance's last append.
 var (
 	// ARGV: the append's name, the limit, the entries. It returns how many were
 	// stored, and the number after the last.
