@@ -5,6 +5,7 @@ package brokertest
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/templates/engine/client"
+	"github.com/kgen/kgen/templates/engine/event"
 	"github.com/kgen/kgen/templates/engine/rig"
 )
 
@@ -80,6 +82,26 @@ func (b *Broker) Read(topic string) []*kgo.Record {
 		b.t.Fatal(err)
 	}
 	return records
+}
+
+// IDs returns the id of each committed record of a topic.
+func (b *Broker) IDs(topic string) (ids []string) {
+	b.t.Helper()
+	for _, r := range b.Read(topic) {
+		ids = append(ids, string(event.Headers(r.Headers).Get(event.IDHeader)))
+	}
+	return ids
+}
+
+// FirstDeliveries is IDs without the repeats.
+func (b *Broker) FirstDeliveries(topic string) (first []string) {
+	b.t.Helper()
+	for _, id := range b.IDs(topic) {
+		if !slices.Contains(first, id) {
+			first = append(first, id)
+		}
+	}
+	return first
 }
 
 // Committed returns a group's offset in a partition, or -1.

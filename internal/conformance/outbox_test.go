@@ -71,11 +71,7 @@ func (r relayed) commit(events ...event.Event) {
 // published waits for the outbox to empty, and returns the topic's ids.
 func (r relayed) published() []string {
 	brokertest.Eventually(r.t, "an empty outbox", func() bool { return len(r.db.column(r.t, `SELECT id FROM kgen_outbox`)) == 0 })
-	var ids []string
-	for _, record := range r.Read(topic) {
-		ids = append(ids, string(event.Headers(record.Headers).Get("id")))
-	}
-	return ids
+	return r.IDs(topic)
 }
 
 func keyed(id, key string) event.Event { return event.Event{ID: id, Key: []byte(key)} }
@@ -122,7 +118,7 @@ func TestOutboxRefusesWhatItCouldNeverSend(t *testing.T) {
 func TestRowThatCommitsLateIsStillPublished(t *testing.T) {
 	eachOutbox(t, func(t *testing.T, r relayed) {
 		if r.db.name == "sqlite" {
-			return // its transactions cannot overlap
+			t.Skip("SQLite's transactions cannot overlap")
 		}
 		r.startRelay()
 		late, err := r.begin(keyed("late", "a"))
@@ -178,13 +174,8 @@ func TestRelaysTakeTurnsAndKeepCommitOrder(t *testing.T) {
 		stopFirst()
 		r.commit(keyed("last", "k"))
 
-		var first []string
-		for _, id := range r.published() {
-			if !slices.Contains(first, id) {
-				first = append(first, id)
-			}
-		}
-		if want := append(r.db.effects(t), "last"); !slices.Equal(first, want) {
+		r.published()
+		if first, want := r.FirstDeliveries(topic), append(r.db.effects(t), "last"); !slices.Equal(first, want) {
 			t.Errorf("first deliveries: %v\ncommits: %v", first, want)
 		}
 	})

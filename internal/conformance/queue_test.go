@@ -74,7 +74,7 @@ func (explosive) Value() (driver.Value, error) { panic("boom") }
 func TestQueuedStatementsFailureIsBlamedRightly(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db database) {
 		if db.name != "postgres" {
-			return // elsewhere nothing is held back
+			t.Skip("only Postgres holds statements back")
 		}
 		err := db.ids("g").Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
 			return sqldb.Queue(ctx, tx, `INSERT INTO effects (name) VALUES ($1)`, explosive{})

@@ -101,7 +101,7 @@ func TestDatabasesFailureIsAnOutageWhateverTheHandlerSays(t *testing.T) {
 func TestFrozenInstanceLosesItsLocks(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db database) {
 		if db.name == "sqlite" {
-			return // it has one instance
+			t.Skip("SQLite has one instance")
 		}
 		frozen, thaw, late := make(chan struct{}), make(chan struct{}), make(chan error, 1)
 		go func() {
@@ -127,7 +127,7 @@ func TestFrozenInstanceLosesItsLocks(t *testing.T) {
 func TestHungEffectsLeaveRoomForTheRest(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db database) {
 		if db.name == "sqlite" {
-			return // its one writer waits for the handler
+			t.Skip("SQLite's one writer waits for the handler")
 		}
 		ids, want := db.ids("g"), make(map[string]int)
 		hang := make(chan struct{})
@@ -208,7 +208,7 @@ func TestInterruptedEffectIsNotCommitted(t *testing.T) {
 func TestHandlerThatCommitsCostsItsNeighboursNothing(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db database) {
 		if db.name != "mysql" {
-			return // elsewhere, DDL takes part in the transaction
+			t.Skip("only in MySQL does DDL commit")
 		}
 		crowd(db, 40, func(ids *sqlstore.IDs, id string) {
 			a := attempt(id)

@@ -105,9 +105,7 @@ func open(t *testing.T, name, location string) *sqldb.DB {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
 	db, err := sqldb.Open(ctx, sqldb.Config{Dialect: dialects[name], URL: location, Connections: 8, Idle: 5 * time.Second, Log: quiet})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	return db
 }
@@ -115,9 +113,7 @@ func open(t *testing.T, name, location string) *sqldb.DB {
 // scratch makes a database on a server, and returns its URL.
 func scratch(t *testing.T, name string) string {
 	location, err := url.Parse(serverURL(t, name))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	force := " WITH (FORCE)"
 	if name == "mysql" {
 		location.Path, force = "/mysql", ""
@@ -140,13 +136,9 @@ func migrations(t *testing.T, name string) fs.FS {
 	all := make(fstest.MapFS)
 	for _, profile := range []string{"exactly-once-store", "deduplicated", "versioned"} {
 		spec, err := profiles.Resolve(profiles.Answers{"module": "example.com/a", "profile": profile, "dedupe": name, "outbox": name})
-		if err != nil {
-			t.Fatal(err)
-		}
+		check(t, err)
 		files, err := generator.Render(spec)
-		if err != nil {
-			t.Fatal(err)
-		}
+		check(t, err)
 		for _, f := range files {
 			if path.Ext(f.Path) == ".sql" {
 				all[path.Base(f.Path)] = &fstest.MapFile{Data: f.Content}
@@ -174,21 +166,15 @@ func (db database) effect(name string, after error) sqlstore.Effect {
 func (db database) column(t *testing.T, query string) []string {
 	t.Helper()
 	rows, err := db.Pool.Query(query)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	defer rows.Close()
 	var values []string
 	for rows.Next() {
 		var value string
-		if err := rows.Scan(&value); err != nil {
-			t.Fatal(err)
-		}
+		check(t, rows.Scan(&value))
 		values = append(values, value)
 	}
-	if err := rows.Err(); err != nil {
-		t.Fatal(err)
-	}
+	check(t, rows.Err())
 	return values
 }
 
@@ -228,9 +214,7 @@ func redisURL(t *testing.T) string {
 		return location
 	}
 	location, stop, err := rig.Redis()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	t.Cleanup(stop)
 	return location
 }
@@ -241,9 +225,7 @@ func openRedis(t *testing.T, location, group string) *redisstore.Store {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
 	db, err := redisdb.Open(ctx, location, quiet)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	s := redisstore.New(db, group, quiet)
 	t.Cleanup(func() {
 		ctx := context.Background()

@@ -44,7 +44,7 @@ type fixture struct {
 func setUp(t *testing.T) *fixture {
 	t.Parallel()
 	b := brokertest.Start(t)
-	err := topics.Apply(t.Context(), b.Config(), func(string, bool) {},
+	err := topics.Apply(t.Context(), b.Config(), nil,
 		topics.Topic{Name: topic, Partitions: 2, ReplicationFactor: 3, MinInsyncReplicas: 2, MaxBytes: limit},
 		topics.Topic{Name: dlt, Partitions: 1, ReplicationFactor: 3, MinInsyncReplicas: 2, TakesFrom: topic, Headroom: deadletter.Headroom})
 	if err != nil {

@@ -99,13 +99,7 @@ func (f *fixture) outcomes(n int) map[string]ending {
 	return byID
 }
 
-func (f *fixture) stored() []string {
-	var ids []string
-	for _, r := range f.Read(topic) {
-		ids = append(ids, string(event.Headers(r.Headers).Get("id")))
-	}
-	return ids
-}
+func (f *fixture) stored() []string { return f.IDs(topic) }
 
 func TestSendStampsAnIDAndReturnsThePosition(t *testing.T) {
 	f := setUp(t, nil)

@@ -37,16 +37,6 @@ func (f *fixture) outage() (end func()) {
 	return f.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.NotEnoughReplicas, Count: -1}).Remove
 }
 
-func (f *fixture) firstDeliveries() []string {
-	var first []string
-	for _, id := range f.stored() {
-		if !slices.Contains(first, id) {
-			first = append(first, id)
-		}
-	}
-	return first
-}
-
 func (f *fixture) listed(dir string) string {
 	var list strings.Builder
 	if err := spool.ListDisk(dir, &list); err != nil {
@@ -80,8 +70,8 @@ func TestLiveSendsNeverOvertakeTheSpool(t *testing.T) {
 			t.Fatalf("%s ended as %s: %v", id, e.Outcome, e.err)
 		}
 	}
-	if err := f.Close(t.Context()); err != nil || !slices.Equal(f.firstDeliveries(), want) {
-		t.Errorf("Close = %v; first deliveries: %v", err, f.firstDeliveries())
+	if err := f.Close(t.Context()); err != nil || !slices.Equal(f.FirstDeliveries(topic), want) {
+		t.Errorf("Close = %v; first deliveries: %v", err, f.FirstDeliveries(topic))
 	}
 }
 
@@ -105,7 +95,7 @@ func TestFullSpoolFailsSendsAndDropsNone(t *testing.T) {
 	f.withSpool(dir, 1<<20)
 	f.send("a5", 1)
 	brokertest.Eventually(t, "the spool to be sent", func() bool { return len(f.stored()) >= 3 })
-	if got := f.firstDeliveries(); !slices.Equal(got, []string{"a1", "a2", "a5"}) {
+	if got := f.FirstDeliveries(topic); !slices.Equal(got, []string{"a1", "a2", "a5"}) {
 		t.Errorf("the topic holds %v", got)
 	}
 }
@@ -160,7 +150,7 @@ func TestLostReplyIsSpooledAndSentAgainWithItsID(t *testing.T) {
 		t.Fatalf("Send = %+v, %v", r, err)
 	}
 	brokertest.Eventually(t, "the resend", func() bool { return len(f.stored()) > 0 })
-	if got := f.firstDeliveries(); !slices.Equal(got, []string{r.ID}) {
+	if got := f.FirstDeliveries(topic); !slices.Equal(got, []string{r.ID}) {
 		t.Errorf("the topic holds %v", f.stored())
 	}
 }
