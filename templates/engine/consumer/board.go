@@ -96,11 +96,10 @@ func (b *board) next() *task {
 		// With no room for more outputs, only the task that the next commit is
 		// waiting for may run.
 		if w.outputBytes >= b.share.Bytes && (t != w.tasks[0] || len(w.outputs) > 0) {
-			t.state = queued
 			w.parked = append(w.parked, t)
 			continue
 		}
-		w.started = max(w.started, t.seq)
+		t.state, w.started = running, max(w.started, t.seq)
 		return t
 	}
 	return nil
@@ -132,6 +131,17 @@ func (b *board) fail(t *task) bool {
 		b.cut(w, min(w.cutoff, t.seq-1))
 	}
 	return t.state == backingOff
+}
+
+// putBack undoes next, for a task that has not run after all.
+func (b *board) putBack(t *task) {
+	if t.trouble == nil {
+		t.started = 0
+	}
+	b.sched.enable(t)
+	if w := t.window; w.draining {
+		b.cut(w, w.cutoff)
+	}
 }
 
 // retry ends a backoff.
@@ -184,7 +194,7 @@ func (b *board) cut(w *window, cutoff uint64) {
 	}
 	w.held = slices.DeleteFunc(w.held, isWithdrawn)
 	w.parked = slices.DeleteFunc(w.parked, isWithdrawn)
-	b.sched.ready.remove(isWithdrawn)
+	b.sched.sweep()
 }
 
 // A mark is one window's part of a commit.

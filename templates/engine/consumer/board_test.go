@@ -41,7 +41,7 @@ type model struct {
 
 	runs      map[*kgo.Record]int
 	succeeded map[*kgo.Record]bool // while its window was open
-	published map[*kgo.Record]int  // an output is the record itself
+	published map[Position]int     // outputs, by their input
 }
 
 func TestBoard(t *testing.T) {
@@ -50,7 +50,7 @@ func TestBoard(t *testing.T) {
 			m := &model{
 				order: rapid.SampledFrom([]Order{ByKey, ByPartition, Unordered}).Draw(t, "order"),
 				first: rule == CommitBeforeHandling,
-				runs:  map[*kgo.Record]int{}, succeeded: map[*kgo.Record]bool{}, published: map[*kgo.Record]int{},
+				runs:  map[*kgo.Record]int{}, succeeded: map[*kgo.Record]bool{}, published: map[Position]int{},
 			}
 			m.board = newBoard(Config{
 				Rule:   rule,
@@ -59,7 +59,7 @@ func TestBoard(t *testing.T) {
 			})
 			t.Repeat(map[string]func(*rapid.T){
 				"produce": m.produce, "assign": m.assign, "fetch": m.fetch, "tick": m.tick,
-				"start": m.start, "start too": m.start, "finish": m.finish, "fail": m.failOne, "retry": m.retryOne,
+				"start": m.start, "start too": m.start, "finish": m.finish, "fail": m.failOne, "retry": m.retryOne, "put back": m.putBackOne,
 				"send commit": m.sendCommit, "answer commit": m.answerCommit,
 				"drain": m.drainOne, "close": m.closeOne, "hand over": m.handOver,
 				"": m.check,
@@ -195,7 +195,7 @@ func (m *model) finish(t *rapid.T) {
 		m.succeeded[done.record] = true
 	}
 	if !m.first {
-		done.outputs = []*kgo.Record{done.record}
+		done.outputs = []byte("v")
 	}
 	m.succeed(done)
 }
@@ -207,6 +207,12 @@ func (m *model) failOne(t *rapid.T) {
 	if failed := pick(t, &m.running); m.fail(failed) {
 		m.resting = append(m.resting, failed)
 	}
+}
+
+func (m *model) putBackOne(t *rapid.T) {
+	unrun := pick(t, &m.running)
+	m.runs[unrun.record]--
+	m.putBack(unrun)
 }
 
 func (m *model) retryOne(t *rapid.T) { m.retry(pick(t, &m.resting)) }
@@ -232,7 +238,7 @@ func (m *model) store(t *rapid.T) {
 		}
 		m.commits[p] = mark.at.Offset
 		for _, output := range mark.outputs {
-			m.published[output.Record]++
+			m.published[Position{Partition: output.Partition, Offset: output.Offset}]++
 		}
 		m.confirm(mark)
 	}
@@ -269,7 +275,7 @@ func (m *model) check(t *rapid.T) {
 			if !m.first && covered && !m.succeeded[r] {
 				t.Fatalf("the commit %d:%d passed %d, which has not finished", p, m.commits[p], r.Offset)
 			}
-			if n := m.published[r]; !m.first && (covered && n != 1 || !covered && n != 0) {
+			if n := m.published[Position{Partition: r.Partition, Offset: r.Offset}]; !m.first && (covered && n != 1 || !covered && n != 0) {
 				t.Fatalf("the output of %d:%d was published %d times with the commit at %d", p, r.Offset, n, m.commits[p])
 			}
 		}
@@ -318,7 +324,7 @@ func (m *model) caughtUp() bool {
 			return false
 		}
 	}
-	return len(m.sched.last) == 0 && len(m.sched.ready) == 0
+	return len(m.sched.last) == 0 && m.sched.pending() == 0
 }
 
 func TestDrainClosesTheGapsAndStartsNothingNew(t *testing.T) {

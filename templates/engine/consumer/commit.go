@@ -22,10 +22,9 @@ type Checkpoint struct {
 	Outputs  []Output
 }
 
-// Output is one of an Attempt's outputs, with the position of its input.
+// Output is an Attempt's outputs, with the position of its record.
 type Output struct {
-	Record    *kgo.Record
-	Size      int
+	Data      []byte
 	Partition int32
 	Offset    int64
 }
@@ -36,7 +35,7 @@ type OutputError struct {
 	Err error
 }
 
-func (e *OutputError) Error() string { return fmt.Sprintf("writing to %s: %v", e.Record.Topic, e.Err) }
+func (e *OutputError) Error() string { return e.Err.Error() }
 func (e *OutputError) Unwrap() error { return e.Err }
 
 // ErrFatal marks an error of a commit as one that stops the consumer.

@@ -7,12 +7,12 @@
 package consumer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 	"time"
 
@@ -51,9 +51,10 @@ type Config struct {
 
 // Consumer runs a Step on every record of a topic.
 type Consumer struct {
-	cfg  Config
-	step Step
-	log  *slog.Logger
+	cfg   Config
+	step  Step
+	log   *slog.Logger
+	cores int
 
 	commitNow chan struct{} // a window needs a commit
 	paceNow   chan struct{} // a partition may need pausing, resuming or a timer
@@ -63,6 +64,7 @@ type Consumer struct {
 	progress *sync.Cond // a window is draining, or no longer holds up polling
 	board    board
 	tally    tally
+	streak   streak
 	stopped  bool
 	retries  int // since retryLog
 	retryLog time.Time
@@ -71,7 +73,7 @@ type Consumer struct {
 // New returns a consumer. It does nothing until Run.
 func New(cfg Config, step Step) *Consumer {
 	c := &Consumer{
-		cfg: cfg, step: step, log: cfg.Client.Log, board: newBoard(cfg), tally: newTally(cfg.Outcomes),
+		cfg: cfg, step: step, log: cfg.Client.Log, cores: runtime.GOMAXPROCS(0), board: newBoard(cfg), tally: newTally(cfg.Outcomes),
 		commitNow: make(chan struct{}, 1), paceNow: make(chan struct{}, 1),
 	}
 	c.work = sync.NewCond(&c.mu)
@@ -118,40 +120,6 @@ func (c *Consumer) Run(ctx context.Context) error {
 
 func (c *Consumer) reportLoss(what string, attrs ...any) {
 	c.cfg.Client.ReportLoss("data loss: "+what, append(attrs, "topic", c.cfg.Topic)...)
-}
-
-func (c *Consumer) worker() {
-	spare := new(Attempt) // most records need only one try, and so none of their own
-	c.mu.Lock()
-	for !c.stopped {
-		t := c.board.next()
-		if t == nil {
-			*spare = Attempt{} // or it would pin its record's batch
-			c.work.Wait()
-			continue
-		}
-		c.wakeWorker() // each worker wakes the next
-		began := now()
-		t.started = cmp.Or(t.started, began)
-		c.mu.Unlock()
-
-		a := t.attempt(spare)
-		err := c.step(t.window.ctx, a)
-		took := began.age()
-		if err != nil {
-			spare = new(Attempt)
-			c.backOff(t, a, err)
-			c.mu.Lock()
-		} else {
-			c.mu.Lock()
-			c.tally.finished(a)
-			t.outputs = a.Outputs
-			c.board.succeed(t)
-			c.changed(t.window)
-		}
-		c.tally.tried(took)
-	}
-	c.mu.Unlock()
 }
 
 // backOff arranges another try of t, which keeps a. The wait holds its lane but
@@ -215,7 +183,7 @@ func (c *Consumer) changed(w *window) {
 
 // wakeWorker is called, with mu held, by whoever may have left a task ready.
 func (c *Consumer) wakeWorker() {
-	if len(c.board.sched.ready) > 0 {
+	if c.board.sched.pending() > 0 {
 		c.work.Signal()
 	}
 }

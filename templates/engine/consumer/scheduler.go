@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"hash/maphash"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -44,20 +45,15 @@ func (o Order) lane(r *kgo.Record) lane {
 // Lanes belong to the instance, not to an assignment: if a partition leaves
 // and comes back while an abandoned handler still runs, its key stays taken.
 type scheduler struct {
+	fresh []*task        // not looked at yet, in order
 	last  map[lane]*task // the tasks of a lane are linked to each other
-	ready oldestFirst
+	ready oldestFirst    // first in their lanes, after a wait
 }
 
-func (s *scheduler) add(t *task) {
-	if t.lane != noLane {
-		t.ahead, s.last[t.lane] = s.last[t.lane], t
-	}
-	if t.ahead != nil {
-		t.ahead.behind = t
-	} else {
-		s.enable(t)
-	}
-}
+func (s *scheduler) add(t *task) { push(&s.fresh, t) }
+
+// pending is how many tasks may be able to run.
+func (s *scheduler) pending() int { return len(s.ready) + len(s.fresh) }
 
 // enable makes t ready. It must be the first of its lane.
 func (s *scheduler) enable(t *task) {
@@ -65,15 +61,30 @@ func (s *scheduler) enable(t *task) {
 	s.ready.push(t)
 }
 
-// next returns the oldest ready task, which keeps the finished prefix moving,
-// or nil.
+// next returns the oldest task that can run, which keeps the finished prefix
+// moving, or nil. A task joins its lane only now: most then find it free, and
+// run in the order in which they lie in memory.
 func (s *scheduler) next() *task {
-	if len(s.ready) == 0 {
-		return nil
+	if len(s.ready) > 0 {
+		return s.ready.pop()
 	}
-	t := s.ready.pop()
-	t.state = running
-	return t
+	for len(s.fresh) > 0 {
+		t := shift(&s.fresh)
+		if t.lane != noLane {
+			t.ahead, s.last[t.lane] = s.last[t.lane], t
+		}
+		if t.ahead == nil {
+			return t
+		}
+		t.ahead.behind = t
+	}
+	return nil
+}
+
+// sweep forgets withdrawn tasks.
+func (s *scheduler) sweep() {
+	s.fresh = slices.DeleteFunc(s.fresh, isWithdrawn)
+	s.ready.remove(isWithdrawn)
 }
 
 // release takes t out of its lane. If it was the first, the next one is ready.
@@ -90,7 +101,7 @@ func (s *scheduler) release(t *task) {
 		}
 	case ahead != nil:
 		s.last[t.lane] = ahead
-	case s.last[t.lane] == t: // a held task was never added
+	case s.last[t.lane] == t: // unless it never joined
 		delete(s.last, t.lane)
 	}
 }

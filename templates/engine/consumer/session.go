@@ -82,9 +82,11 @@ func (c *Consumer) runSession(ctx context.Context, start Start) error {
 
 // newClient returns a client that fetches as every session must.
 func (s *Session) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
+	// What a fetch brings beyond the window only waits in memory, and a pause
+	// drops it. Under a delay, that is nearly all of it.
+	partitionBytes := int32(256 << 10)
 	if s.cfg.Wait != nil {
-		// Most of a full-sized fetch would only be decoded to wait, or be dropped.
-		opts = append(opts, kgo.FetchMaxPartitionBytes(16<<10))
+		partitionBytes = 16 << 10
 	}
 	return s.cfg.Client.New(append(opts,
 		kgo.WithContext(s.alive),
@@ -95,6 +97,7 @@ func (s *Session) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
 		kgo.ConsumeResetOffset(s.cfg.Rule.reset()),
 		kgo.FetchMaxBytes(8<<20),
+		kgo.FetchMaxPartitionBytes(partitionBytes),
 		kgo.FetchMaxWait(100*time.Millisecond), // a resumed partition waits for the fetch under way
 	)...)
 }

@@ -32,8 +32,8 @@ type Attempt struct {
 	Outcome        Outcome
 	OutcomesBehind []Outcome
 	// Outputs, left by a try that succeeds, are passed to the commit that
-	// covers the record.
-	Outputs []*kgo.Record
+	// covers the record. Only the Member knows what their bytes mean.
+	Outputs []byte
 }
 
 // Position is a place in a topic.

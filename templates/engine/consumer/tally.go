@@ -53,9 +53,9 @@ func (t *tally) tried(took time.Duration) {
 	}
 }
 
-func (t *tally) finished(a *Attempt) {
-	t.count(a.Outcome)
-	for _, o := range a.OutcomesBehind {
+func (t *tally) finished(outcome Outcome, behind []Outcome) {
+	t.count(outcome)
+	for _, o := range behind {
 		t.count(o)
 	}
 }

@@ -28,9 +28,9 @@ type task struct {
 	state         taskState
 	ahead, behind *task // in its lane
 
-	started instant       // of its first try
-	trouble *trouble      // once a try has failed
-	outputs []*kgo.Record // of the try that finished it
+	started instant  // of its first try
+	trouble *trouble // once a try has failed
+	outputs []byte   // of the try that finished it
 }
 
 // trouble is what a task's failed tries have left.

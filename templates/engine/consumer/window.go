@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/kgen/kgen/templates/engine/event"
 )
 
 // A position is a place between two records of a partition. Positions are
@@ -89,7 +87,7 @@ func (w *window) arrive(tasks []task) {
 	for i := range tasks {
 		t := &tasks[i]
 		t.window = w
-		w.arrived = append(w.arrived, t)
+		push(&w.arrived, t)
 		w.bytes += t.size
 		w.next = t.record.Offset + 1
 	}
@@ -100,7 +98,7 @@ func (w *window) admit(seq uint64) *task {
 	t := shift(&w.arrived)
 	t.seq = seq
 	w.admitted = t.after()
-	w.tasks = append(w.tasks, t)
+	push(&w.tasks, t)
 	w.open++
 	return t
 }
@@ -109,15 +107,13 @@ func (w *window) admit(seq uint64) *task {
 func (w *window) finish(t *task) {
 	t.state = finished
 	w.open--
-	for _, r := range t.outputs {
-		w.countOutput(event.Size(r))
-	}
+	w.countOutput(len(t.outputs))
 	for len(w.tasks) > 0 && w.tasks[0].state == finished {
 		first := shift(&w.tasks)
 		w.finished = first.after()
 		w.bytes -= first.size
-		for _, r := range first.outputs {
-			w.outputs = append(w.outputs, Output{Record: r, Size: event.Size(r), Partition: w.partition, Offset: first.record.Offset})
+		if len(first.outputs) > 0 {
+			push(&w.outputs, Output{first.outputs, w.partition, first.record.Offset})
 		}
 		first.record, first.outputs, first.trouble = nil, nil, nil // its memory lasts as long as its neighbours'
 	}
@@ -127,7 +123,7 @@ func (w *window) finish(t *task) {
 func (w *window) confirm(at position, n int) {
 	w.committed, w.refusal = at, nil
 	for range n {
-		w.countOutput(-shift(&w.outputs).Size)
+		w.countOutput(-len(shift(&w.outputs).Data))
 	}
 }
 
@@ -150,6 +146,14 @@ func (w *window) abandoned() int {
 		}
 	}
 	return n
+}
+
+// push appends to a queue. Append alone would copy a long one five times as often.
+func push[T any](queue *[]T, last T) {
+	if n := len(*queue); n == cap(*queue) {
+		*queue = append(make([]T, 0, 2*n+64), *queue...)
+	}
+	*queue = append(*queue, last)
 }
 
 // shift removes the first element, leaving nothing behind that pins it.

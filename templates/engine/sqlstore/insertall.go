@@ -30,7 +30,7 @@ func (s Store) insertAll(ctx context.Context, tx sqldb.Tx, calls []*call) (map[d
 	}
 	rows, err := tx.QueryContext(ctx, `
 		INSERT INTO kgen_handled (id_hash, consumer_group, topic, partition_id, record_offset, handled_at)
-		SELECT id_hash, $1, topic, partition_id, record_offset, `+s.DB.Now+`
+		SELECT id_hash, $1, topic, partition_id, record_offset, (SELECT `+s.DB.Now+`)
 		FROM unnest($2::bytea[], $3::text[], $4::integer[], $5::bigint[]) AS r (id_hash, topic, partition_id, record_offset)
 		ORDER BY id_hash
 		ON CONFLICT DO NOTHING

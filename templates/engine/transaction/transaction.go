@@ -36,12 +36,6 @@ type Config struct {
 	MaxRecordBytes int
 }
 
-// Hold is a deadletter.Policy.Store that leaves the letter for the transaction.
-func Hold(_ context.Context, a *consumer.Attempt, letter *kgo.Record) error {
-	a.Outputs = []*kgo.Record{letter}
-	return nil
-}
-
 // Wrap returns a Join whose member commits through transactions.
 func (cfg Config) Wrap(join consumer.Join) consumer.Join {
 	return func(ctx context.Context, s *consumer.Session) (consumer.Member, error) {
@@ -95,6 +89,7 @@ type member struct {
 	cfg      Config
 	producer *kgo.Client
 	kill     context.CancelFunc
+	chunk    chunk
 	// chunkBytes is how much is sent at once, and so the largest batch.
 	chunkBytes int
 }
@@ -149,30 +144,37 @@ func (m *member) transact(ctx context.Context, point consumer.Checkpoint) (abort
 // produce returns nil only if every output was written. The client would
 // commit a transaction with a refused record in it, and lose that output.
 func (m *member) produce(ctx context.Context, outputs []consumer.Output) error {
-	for len(outputs) > 0 {
-		var records []*kgo.Record
-		size := 0
-		for _, o := range outputs {
-			if len(records) > 0 && size+o.Size > m.chunkBytes {
-				break
+	for i := range outputs {
+		for packed, added := outputs[i].Data, false; len(packed) > 0; {
+			if packed, added = m.chunk.add(packed, &outputs[i], m.chunkBytes); added {
+				continue
 			}
-			size += o.Size
-			r := o.Record
-			r.Context, r.Timestamp = nil, time.Time{} // the client keeps those of an earlier try
-			records = append(records, r)
-		}
-		// Results come in the order of completion, so the first is the cause.
-		for _, result := range m.producer.ProduceSync(ctx, records...) {
-			switch {
-			case result.Err == nil:
-			case errors.Is(result.Err, kerr.MessageTooLarge) && len(records) > 1:
-				m.chunkBytes = size / 2
-				return fmt.Errorf("%s takes less than producer.max_record_bytes, so batches will be smaller: %w", result.Record.Topic, result.Err)
-			default:
-				return &consumer.OutputError{Output: outputs[slices.Index(records, result.Record)], Err: result.Err}
+			if err := m.send(ctx); err != nil {
+				return err
 			}
 		}
-		outputs = outputs[len(records):]
+	}
+	return m.send(ctx)
+}
+
+// send writes the chunk, and empties it.
+func (m *member) send(ctx context.Context) error {
+	defer m.chunk.reset()
+	records := make([]*kgo.Record, len(m.chunk.records))
+	for i := range records {
+		records[i] = &m.chunk.records[i]
+	}
+	// Results come in the order of completion, so the first is the cause.
+	for _, result := range m.producer.ProduceSync(ctx, records...) {
+		switch topic := result.Record.Topic; {
+		case result.Err == nil:
+		case errors.Is(result.Err, kerr.MessageTooLarge) && len(records) > 1:
+			m.chunkBytes = m.chunk.size / 2
+			return fmt.Errorf("%s takes less than producer.max_record_bytes, so batches will be smaller: %w", topic, result.Err)
+		default:
+			input := m.chunk.inputs[slices.Index(records, result.Record)]
+			return &consumer.OutputError{Output: *input, Err: fmt.Errorf("writing to %s: %w", topic, result.Err)}
+		}
 	}
 	return nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/kgen/kgen/internal/consumertest"
 	"github.com/kgen/kgen/templates/engine/consumer"
 	"github.com/kgen/kgen/templates/engine/deadletter"
+	"github.com/kgen/kgen/templates/engine/event"
 	"github.com/kgen/kgen/templates/engine/transaction"
 )
 
@@ -45,7 +46,7 @@ func config(b *brokertest.Broker) consumer.Config {
 }
 
 func copyRecord(_ context.Context, a *consumer.Attempt) error {
-	a.Outputs = append(a.Outputs, &kgo.Record{Topic: out, Value: a.Record.Value})
+	transaction.Emit(a, out, event.Event{Value: a.Record.Value})
 	return nil
 }
 
@@ -156,7 +157,7 @@ func TestOutputTooLargeForItsTopicHoldsOnlyItsPartition(t *testing.T) {
 			value = make([]byte, 30_000)
 		}
 		_, _ = rand.Read(value)
-		a.Outputs = []*kgo.Record{{Topic: out, Value: value}}
+		transaction.Emit(a, out, event.Event{Value: value})
 		return nil
 	})
 	brokertest.Go(t, c.Run)
