@@ -25,6 +25,8 @@ type Config struct {
 	Log     *slog.Logger
 	// Security is what the function of that name returned.
 	Security []kgo.Opt
+	// Defaults are options that the team's may replace.
+	Defaults []kgo.Opt
 	// Options returns the team's own options. It is called for each client.
 	Options func() []kgo.Opt
 	Writes  Writes
@@ -60,7 +62,7 @@ func (c Config) New(required ...kgo.Opt) (*kgo.Client, error) {
 		kgo.MetadataMaxAge(10 * time.Second), // how soon a new partition is noticed
 		kgo.RetryBackoffFn(func(int) time.Duration { return failover }),
 	}
-	opts = append(opts, c.Security...)
+	opts = slices.Concat(opts, c.Security, c.Defaults)
 	if c.Options != nil {
 		opts = append(opts, c.Options()...)
 	}

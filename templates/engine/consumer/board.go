@@ -133,7 +133,8 @@ func (b *board) fail(t *task) bool {
 	return t.state == backingOff
 }
 
-// putBack undoes next, for a task that has not run after all.
+// putBack queues again a task that next gave out, and that has not run. A drain
+// still counts it as started.
 func (b *board) putBack(t *task) {
 	if t.trouble == nil {
 		t.started = 0
@@ -195,6 +196,18 @@ func (b *board) cut(w *window, cutoff uint64) {
 	w.held = slices.DeleteFunc(w.held, isWithdrawn)
 	w.parked = slices.DeleteFunc(w.parked, isWithdrawn)
 	b.sched.sweep()
+}
+
+// blocker returns the task that w's finished prefix waits for, if it has started.
+// That may be an abandoned try that has not returned, or of another partition.
+func (b *board) blocker(w *window) *task {
+	if len(w.tasks) == 0 {
+		return nil
+	}
+	if t := b.sched.firstInLane(w.tasks[0]); t.started != 0 {
+		return t
+	}
+	return nil
 }
 
 // A mark is one window's part of a commit.

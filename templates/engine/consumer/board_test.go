@@ -100,10 +100,6 @@ func (m *model) owned() []*window {
 	return windows
 }
 
-func arrive(w *window, order Order, records ...*kgo.Record) {
-	w.arrive(newTasks(records, [16]byte{}, order))
-}
-
 func (m *model) fetch(*rapid.T) {
 	for _, w := range m.owned() {
 		for _, r := range m.logs[w.partition] {
@@ -202,7 +198,7 @@ func (m *model) finish(t *rapid.T) {
 
 func (m *model) failOne(t *rapid.T) {
 	if m.first {
-		t.Skip("Once turns every failure into success")
+		t.Skip("while a window is open, Once turns every failure into success")
 	}
 	if failed := pick(t, &m.running); m.fail(failed) {
 		m.resting = append(m.resting, failed)
@@ -327,6 +323,10 @@ func (m *model) caughtUp() bool {
 	return len(m.sched.last) == 0 && m.sched.pending() == 0
 }
 
+func arrive(w *window, order Order, records ...*kgo.Record) {
+	w.arrive(newTasks(records, [16]byte{}, order))
+}
+
 func TestDrainClosesTheGapsAndStartsNothingNew(t *testing.T) {
 	b := newBoard(Config{Rule: CommitAfterHandling, Window: Limit{Records: 10, Bytes: 1000}})
 	w := b.open(0, kgo.EpochOffset{}, true)
@@ -353,5 +353,23 @@ func TestDrainDoesNotWaitForABackoff(t *testing.T) {
 	b.fail(b.next())
 	if b.drain(w); w.open != 0 {
 		t.Error("the drain is waiting for a record that has just failed")
+	}
+}
+
+func TestAbandonedTryBlocksItsPartitionOnceThatIsBack(t *testing.T) {
+	b := newBoard(Config{Rule: CommitAfterHandling, Window: Limit{Records: 10, Bytes: 1000}})
+	assign := func() *window {
+		w := b.open(0, kgo.EpochOffset{}, true)
+		arrive(w, ByKey, &kgo.Record{Key: []byte("a")})
+		b.admit(w)
+		return w
+	}
+	before := assign()
+	hung := b.next()
+	hung.started = now()
+	b.close(before)
+	b.remove(before)
+	if got := b.blocker(assign()); got != hung { // with no worker left to call next
+		t.Errorf("the blocker is %+v, want the try that has not returned", got)
 	}
 }

@@ -3,7 +3,7 @@
 //
 // The decisions are made without I/O: a window tracks each partition, the
 // scheduler picks what runs, and the board joins the two. Around the board, the
-// Consumer runs the workers and a session talks to Kafka.
+// Consumer deals tasks to its workers and a session talks to Kafka.
 package consumer
 
 import (
@@ -91,14 +91,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 	for range c.cfg.Workers {
 		go c.worker()
 	}
-	// Workers are not awaited: a handler that is still running now has been
-	// abandoned, and may never return.
-	defer func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.stopped = true
-		c.work.Broadcast()
-	}()
+	defer c.stopWorkers()
 
 	for start := c.cfg.Start; ; {
 		err := c.runSession(ctx, start)
@@ -116,6 +109,15 @@ func (c *Consumer) Run(ctx context.Context) error {
 			return nil
 		}
 	}
+}
+
+// stopWorkers does not wait for them: a handler that is still running now has
+// been abandoned, and may never return.
+func (c *Consumer) stopWorkers() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stopped = true
+	c.work.Broadcast()
 }
 
 func (c *Consumer) reportLoss(what string, attrs ...any) {
@@ -138,10 +140,10 @@ func (c *Consumer) backOff(t *task, a *Attempt, err error) {
 	again := c.board.fail(t)
 	if again {
 		c.tally.retries++
+		c.retries++
 	}
 	c.changed(t.window)
 	// In an outage every record fails alike: one line a second says enough.
-	c.retries++
 	retries, speak := c.retries, again && time.Since(c.retryLog) >= time.Second
 	if speak {
 		c.retries, c.retryLog = 0, time.Now()

@@ -2,7 +2,7 @@ package consumer
 
 import (
 	"context"
-	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -11,32 +11,37 @@ import (
 type lazyDeadline struct {
 	parent context.Context
 	at     instant
-
-	mu     sync.Mutex
-	made   context.Context
-	cancel context.CancelFunc
-	ended  bool
+	made   atomic.Pointer[deadline]
 }
 
+type deadline struct {
+	context.Context
+	cancel context.CancelFunc
+}
+
+// neverMade takes the place of a deadline that ended unseen.
+var neverMade = &deadline{cancel: func() {}}
+
 func (d *lazyDeadline) context() context.Context {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.made == nil {
-		if d.made, d.cancel = context.WithTimeout(d.parent, -d.at.age()); d.ended {
-			d.cancel()
+	for {
+		before := d.made.Load()
+		if before != nil && before != neverMade {
+			return before.Context
+		}
+		made := new(deadline)
+		if made.Context, made.cancel = context.WithTimeout(d.parent, -d.at.age()); before == neverMade {
+			made.cancel()
+		}
+		if !d.made.CompareAndSwap(before, made) {
+			made.cancel() // another goroutine, or end, came first
 		}
 	}
-	return d.made
 }
 
 // end cancels the context, also for a goroutine that first looks at it later.
 func (d *lazyDeadline) end() {
-	d.mu.Lock()
-	d.ended = true
-	cancel := d.cancel
-	d.mu.Unlock()
-	if cancel != nil {
-		cancel()
+	if !d.made.CompareAndSwap(nil, neverMade) {
+		d.made.Load().cancel()
 	}
 }
 

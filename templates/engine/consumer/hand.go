@@ -102,7 +102,10 @@ func (c *Consumer) play(h *hand, n int) {
 		try := &h.tries[i]
 		t := try.task
 		a := t.attempt(h.spare)
-		err := c.step(t.window.ctx, a)
+		err := t.window.ctx.Err() // its partition may have gone since the deal
+		if err == nil {
+			err = c.step(t.window.ctx, a)
+		}
 		ended := now()
 		try.took, try.failed, began = time.Duration(ended-began), err != nil, ended
 		if try.failed {
@@ -133,13 +136,14 @@ func (c *Consumer) settle(tries []try) {
 }
 
 // recall leaves a worker only the try that it is running, so that a slow record
-// holds up neither the other keys of its hand nor their commit.
+// holds up neither the other keys of its hand nor their commit. A late timer may
+// recall the next hand instead, which is as safe: its first try always runs.
 func (c *Consumer) recall(h *hand) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	at := int(h.at.Swap(recalled))
 	if at == recalled || at >= len(h.unsettled) {
-		return // the timer was stopped too late
+		return // it is recalled already, or played out
 	}
 	c.settle(h.unsettled[:at])
 	c.streak.note(handPatience)

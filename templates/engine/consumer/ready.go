@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// oldestFirst is a binary heap of tasks. Every record passes through it under
-// the consumer's lock, so unlike container/heap it compares without calls, and
-// without reading the tasks, which are rarely in the processor's cache.
+// oldestFirst is a binary heap of tasks. With few keys most records pass
+// through it, under the consumer's lock. So unlike container/heap it compares
+// without calls, and without reading tasks that are not in the processor's cache.
 type oldestFirst []readyTask
 
 type readyTask struct {

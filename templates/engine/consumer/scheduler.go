@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"hash/maphash"
 	"slices"
 
@@ -81,6 +82,15 @@ func (s *scheduler) next() *task {
 	return nil
 }
 
+// firstInLane returns the task that t waits for, or else t.
+func (s *scheduler) firstInLane(t *task) *task {
+	first := cmp.Or(s.last[t.lane], t) // t may not have joined yet
+	for first.ahead != nil {
+		first = first.ahead
+	}
+	return first
+}
+
 // sweep forgets withdrawn tasks.
 func (s *scheduler) sweep() {
 	s.fresh = slices.DeleteFunc(s.fresh, isWithdrawn)
@@ -96,7 +106,8 @@ func (s *scheduler) release(t *task) {
 	}
 	switch {
 	case behind != nil:
-		if behind.ahead = ahead; ahead == nil {
+		behind.ahead = ahead
+		if ahead == nil {
 			s.enable(behind)
 		}
 	case ahead != nil:

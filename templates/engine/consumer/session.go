@@ -83,12 +83,15 @@ func (c *Consumer) runSession(ctx context.Context, start Start) error {
 // newClient returns a client that fetches as every session must.
 func (s *Session) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
 	// What a fetch brings beyond the window only waits in memory, and a pause
-	// drops it. Under a delay, that is nearly all of it.
+	// drops it. Under a delay, that is nearly all of it. A larger batch still
+	// comes, though only one for each round trip to a broker.
 	partitionBytes := int32(256 << 10)
 	if s.cfg.Wait != nil {
 		partitionBytes = 16 << 10
 	}
-	return s.cfg.Client.New(append(opts,
+	cfg := s.cfg.Client
+	cfg.Defaults = []kgo.Opt{kgo.FetchMaxPartitionBytes(partitionBytes)}
+	return cfg.New(append(opts,
 		kgo.WithContext(s.alive),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		// Without its markers, a commit could never reach the end of a log
@@ -97,7 +100,6 @@ func (s *Session) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
 		kgo.ConsumeResetOffset(s.cfg.Rule.reset()),
 		kgo.FetchMaxBytes(8<<20),
-		kgo.FetchMaxPartitionBytes(partitionBytes),
 		kgo.FetchMaxWait(100*time.Millisecond), // a resumed partition waits for the fetch under way
 	)...)
 }

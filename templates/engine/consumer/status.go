@@ -75,7 +75,7 @@ func (c *Consumer) oldest(w *window) *Unfinished {
 			Partition: w.partition, Offset: r.offset, Age: time.Since(r.since).Seconds(), Stuck: true, Failures: r.failures, Error: r.cause,
 		}
 	}
-	t := w.blocker()
+	t := c.board.blocker(w)
 	if t == nil {
 		return nil
 	}

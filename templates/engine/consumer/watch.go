@@ -65,7 +65,7 @@ func (s *Session) nameStuck(before map[*task]time.Time) map[*task]time.Time {
 	var lines [][]any
 	s.mu.Lock()
 	for _, w := range s.board.windows {
-		t := w.blocker()
+		t := s.board.blocker(w)
 		if t == nil || t.started.age() < s.cfg.StuckAfter {
 			continue
 		}

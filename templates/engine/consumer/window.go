@@ -67,21 +67,6 @@ func (w *window) refuse(offset int64, cause string, now time.Time) {
 	w.refusal.cause = cause
 }
 
-// blocker returns the task that the finished prefix waits for, if it has started.
-func (w *window) blocker() *task {
-	if len(w.tasks) == 0 {
-		return nil
-	}
-	t := w.tasks[0]
-	for t.ahead != nil {
-		t = t.ahead // an abandoned try that has not returned, or the same key in another partition
-	}
-	if t.started == 0 {
-		return nil
-	}
-	return t
-}
-
 // arrive takes records that were read.
 func (w *window) arrive(tasks []task) {
 	for i := range tasks {
