@@ -19,8 +19,8 @@ const (
 	// maxShared is the most records in one transaction.
 	maxShared = 256
 	// Beside two open transactions, another is worth its begin and commit only
-	// for this many records.
-	worthAnother = 32
+	// for this many records, or for this much of their work.
+	worthRecords, worthWork = 32, 10 * time.Millisecond
 	// patience is how long one effect may keep its neighbours waiting.
 	patience = 250 * time.Millisecond
 )
@@ -61,8 +61,8 @@ func newSharing(s Store, g gate) *sharing {
 }
 
 // run shares a first attempt with whichever calls are waiting. If that rolls
-// back, the effect runs again, alone. Nothing waits for company: calls pile up
-// only behind transactions that are open.
+// back, the effect runs again, alone. Calls pile up only behind transactions
+// that are open: with none, a call starts at once.
 func (s *sharing) run(c *call) error {
 	if c.attempt.Number == 1 {
 		c.done = make(chan error, 1)
@@ -118,7 +118,7 @@ func (s *sharing) launch() {
 	for s.open < s.slots && len(s.waiting) > 0 {
 		// Effects in one transaction run one after another, so slow ones share less.
 		most := min(maxShared, max(1, int(patience/max(s.typical, 1))))
-		if s.open >= 2 && len(s.waiting) < min(most, worthAnother) {
+		if n := len(s.waiting); s.open >= 2 && n < worthRecords && time.Duration(n)*s.typical < worthWork {
 			return
 		}
 		s.open++
@@ -136,6 +136,7 @@ func (s *sharing) runShared(calls []*call) {
 		s.launch()
 	})
 	defer freeSlot()
+	defer time.AfterFunc(4*patience, freeSlot).Stop() // whatever hangs, even the commit
 	answer := func(err error, except *call) {
 		for _, c := range calls {
 			if c != except {
@@ -157,7 +158,6 @@ func (s *sharing) runShared(calls []*call) {
 	defer rollBack()
 	// One id that a frozen instance has locked must not hold up all of these.
 	claiming := time.AfterFunc(4*patience, func() {
-		freeSlot()
 		if len(calls) > 1 {
 			rollBack()
 		}

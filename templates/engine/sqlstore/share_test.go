@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -135,4 +136,24 @@ func TestSlowEffectLetsItsNeighboursGo(t *testing.T) {
 		t.Fatal(err)
 	}
 	checkEffects(t, s, "quick slow")
+}
+
+func TestAThirdTransactionOpensOnlyForEnoughWork(t *testing.T) {
+	for typical, wantWaiting := range map[time.Duration]int{100 * time.Microsecond: 1, 20 * time.Millisecond: 0} {
+		t.Run(typical.String(), func(t *testing.T) {
+			s := setUp(t).shared
+			c := &call{ctx: t.Context(), attempt: &consumer.Attempt{Record: new(kgo.Record)}, effect: insert("a"), done: make(chan error, 1)}
+			s.mu.Lock()
+			s.open, s.slots, s.typical, s.waiting = 2, 8, typical, []*call{c}
+			if s.launch(); len(s.waiting) != wantWaiting {
+				t.Errorf("%d calls wait, want %d", len(s.waiting), wantWaiting)
+			}
+			s.open--
+			s.launch()
+			s.mu.Unlock()
+			if err := <-c.done; err != nil {
+				t.Error(err)
+			}
+		})
+	}
 }
