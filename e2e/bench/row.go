@@ -21,7 +21,7 @@ type row struct {
 	unit        report.Unit
 	load        load
 	store       storeKind
-	maxRuns     int // if set, because a run is long
+	asyncCommit bool // Postgres answers a commit before it is on disk
 	// play makes one run, and fails unless the work was really done.
 	play        func(context.Context, *trial) (report.Sample, error)
 	contestants []contestant
@@ -89,8 +89,7 @@ func (r row) run(ctx context.Context, s *stage, b *builder, opts options) (_ rep
 		trials = append(trials, t)
 	}
 
-	runs := min(opts.runs, cmp.Or(r.maxRuns, opts.runs))
-	for round := range runs {
+	for round := range opts.runs {
 		for turn := range trials {
 			i := (round + turn) % len(trials)
 			t, entry := trials[i], &result.Entries[i]
@@ -101,7 +100,7 @@ func (r row) run(ctx context.Context, s *stage, b *builder, opts options) (_ rep
 			if err != nil {
 				return result, fmt.Errorf("%s, run %d: %w", entry.Name, round+1, err)
 			}
-			log.Printf("%s %d/%d %s: %.1f %s", r.name, round+1, runs, entry.Name, sample.Value, r.unit)
+			log.Printf("%s %d/%d %s: %.1f %s", r.name, round+1, opts.runs, entry.Name, sample.Value, r.unit)
 			entry.Samples = append(entry.Samples, sample)
 		}
 	}

@@ -23,6 +23,16 @@ var (
 	starter    = service{flags: "--semantics at-least-once"}
 )
 
+// Two rows of Postgres share these. More workers make for larger transactions.
+var (
+	creditors = []contestant{
+		{name: "kgen", program: inPostgres},
+		{name: "kgen-queue", program: queuing, records: 100_000, workers: 1000},
+		{name: "hand-written", program: goPeer("postgres-singly"), records: 12_000},
+	}
+	creditTargets = []report.Target{times("kgen", 3, "hand-written"), times("kgen-queue", 7, "hand-written")}
+)
+
 // Each contestant has two or three seconds' worth of records on two cores, and a
 // Java peer about eight.
 var rows = []row{
@@ -75,12 +85,13 @@ var rows = []row{
 		name: "postgres", title: "Exactly once into Postgres, 100,000 accounts", unit: report.Rate,
 		load: load{partitions: 6, keys: 100_000, records: 40_000, preloaded: true},
 		play: creditPostgres, store: postgresStore,
-		contestants: []contestant{
-			{name: "kgen", program: inPostgres},
-			{name: "kgen-queue", program: queuing, records: 100_000},
-			{name: "hand-written", program: goPeer("postgres-singly"), records: 12_000},
-		},
-		targets: []report.Target{times("kgen", 3, "hand-written"), times("kgen-queue", 7, "hand-written")},
+		contestants: creditors, targets: creditTargets,
+	},
+	{
+		name: "postgres-async", title: "The same, with commits that do not wait for the disk", unit: report.Rate,
+		load: load{partitions: 6, keys: 100_000, records: 40_000, preloaded: true},
+		play: creditPostgres, store: postgresStore, asyncCommit: true,
+		contestants: creditors, targets: creditTargets,
 	},
 	{
 		name: "postgres-hot", title: "Exactly once into Postgres, 50 hot accounts", unit: report.Rate,
@@ -119,7 +130,7 @@ var rows = []row{
 		targets: []report.Target{{Of: "kgen", Rule: report.Within, Bound: 5, Peer: "franz-go"}},
 	},
 	{
-		name: "memory", title: "Peak memory while draining a backlog", unit: report.Memory, maxRuns: 2,
+		name: "memory", title: "Peak memory while draining a backlog", unit: report.Memory,
 		load: load{partitions: 6, keys: 1000, preloaded: true},
 		play: drain,
 		contestants: []contestant{
@@ -159,7 +170,7 @@ var rows = []row{
 		},
 	},
 	{
-		name: "failover", title: "From kill -9 of an instance until its partitions move again", unit: report.Seconds, maxRuns: 3,
+		name: "failover", title: "From kill -9 of an instance until its partitions move again", unit: report.Seconds,
 		load:        load{partitions: 6, keys: 1000},
 		play:        failover,
 		contestants: []contestant{{name: "kgen", program: starter}},

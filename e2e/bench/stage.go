@@ -91,7 +91,7 @@ func (s *stage) openKafka(ctx context.Context) (err error) {
 func (s *stage) openPostgres(ctx context.Context) (err error) {
 	if url := os.Getenv(servers.PostgresURLVar); url != "" {
 		s.postgres = &servers.Store{URL: url}
-	} else if s.postgres, err = servers.StartPostgres(ctx); err != nil {
+	} else if s.postgres, err = servers.StartDurablePostgres(ctx); err != nil {
 		return err
 	}
 	db, err := pgx.Connect(ctx, s.postgres.URL)

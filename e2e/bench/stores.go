@@ -62,6 +62,11 @@ func (t *trial) inNewDatabase(ctx context.Context, check func(*pgx.Conn) error) 
 		_, dropErr := server.Exec(ctx, "DROP DATABASE "+name+" WITH (FORCE)")
 		err = errors.Join(err, dropErr)
 	}()
+	if t.row.asyncCommit {
+		if _, err := server.Exec(ctx, "ALTER DATABASE "+name+" SET synchronous_commit = off"); err != nil {
+			return report.Sample{}, err
+		}
+	}
 
 	sample, err := drain(ctx, t)
 	if err != nil || check == nil {

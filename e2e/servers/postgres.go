@@ -19,8 +19,14 @@ const postgresAccess = `host all postgres 127.0.0.1/32 trust
 host all all 127.0.0.1/32 scram-sha-256
 `
 
-// StartPostgres starts a server and returns when it accepts connections.
-func StartPostgres(ctx context.Context) (*Store, error) {
+// StartPostgres starts a server and returns when it accepts connections. Its
+// commits only reach the operating system, which is enough to survive kill -9.
+func StartPostgres(ctx context.Context) (*Store, error) { return startPostgres(ctx, "fsync=off") }
+
+// StartDurablePostgres starts one whose commits reach the disk.
+func StartDurablePostgres(ctx context.Context) (*Store, error) { return startPostgres(ctx, "fsync=on") }
+
+func startPostgres(ctx context.Context, fsync string) (*Store, error) {
 	bin, err := postgresPrograms()
 	if err != nil {
 		return nil, err
@@ -38,9 +44,8 @@ func StartPostgres(ctx context.Context) (*Store, error) {
 		}
 		s.URL = "postgres://postgres@" + s.addr() + "/postgres?sslmode=disable"
 		s.command = func() *exec.Cmd {
-			// Without fsync a commit still reaches the operating system, which is enough to survive kill -9.
 			cmd := exec.Command(filepath.Join(bin, "postgres"),
-				"-D", "data", "-h", s.host, "-p", s.port, "-k", "", "-c", "fsync=off", "-c", "max_connections=300")
+				"-D", "data", "-h", s.host, "-p", s.port, "-k", "", "-c", fsync, "-c", "max_connections=300")
 			// SIGQUIT is Postgres's immediate shutdown. SIGKILL strands its shared memory until a restart.
 			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: owner, Pdeathsig: syscall.SIGQUIT}
 			return cmd

@@ -17,7 +17,7 @@ public final class Peer {
         config.put(StreamsConfig.APPLICATION_ID_CONFIG, meter.job.group());
         config.put(StreamsConfig.STATE_DIR_CONFIG, "state");
         config.put(StreamsConfig.PROCESSING_GUARANTEE_CONFIG, StreamsConfig.EXACTLY_ONCE_V2);
-        // As seldom as a generated service commits. The default, 100 ms, is slower.
+        // The default, 100 ms, is slower. A generated processor keeps to that.
         config.put(StreamsConfig.COMMIT_INTERVAL_MS_CONFIG, 1000);
         config.put(StreamsConfig.consumerPrefix(ConsumerConfig.MAX_POLL_RECORDS_CONFIG), 10_000);
         config.put(StreamsConfig.BUFFERED_RECORDS_PER_PARTITION_CONFIG, 20_000);
