@@ -153,3 +153,13 @@ func TestVerifyPassesEveryProfile(t *testing.T) {
 		}
 	})
 }
+
+func TestVerifyPassesRecordsDealtInHands(t *testing.T) {
+	t.Parallel()
+	atOnce(t, []project.Project{
+		{Name: "hands", Flags: plainConsumer, Edits: alwaysInHands},
+		{Name: "hands-transactional", Flags: transactional, Edits: alwaysInHands},
+	}, projectName, func(t *testing.T, p project.Project) {
+		requireHeld(t, subjectOf(t, p).run(t, verify.Options{Seed: 1, Rate: testRate}))
+	})
+}

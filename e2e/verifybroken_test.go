@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,6 +35,9 @@ const (
 	transactional = "--semantics exactly-once --dedupe none --role processor"
 )
 
+// alwaysInHands deals every record as if its handler were quick, which verify's is not.
+var alwaysInHands = in("consumer/hand.go", "quick = 50 * time.Microsecond", "quick = time.Hour", "maxHand = 32, 64", "maxHand = 1, 64")
+
 var brokenEngines = []brokenEngine{
 	broken("commit before handling", plainConsumer,
 		in("consumer/commitafter.go", "position { return w.finished }", "position { return w.admitted }"),
@@ -43,6 +47,9 @@ var brokenEngines = []brokenEngine{
 			"w.finished = first.after()\n", "\n",
 			"t.state = finished\n", "t.state = finished\nif t.seq > w.finished.seq {\nw.finished = t.after()\n}\n"),
 		history.CommitAhead, history.Lost),
+	broken("a recalled hand counted as finished", plainConsumer,
+		slices.Concat(alwaysInHands, in("consumer/hand.go", "c.board.putBack(try.task)", "c.board.succeed(try.task)")),
+		history.Lost),
 	broken("no ownership check", plainConsumer,
 		in("consumer/board.go", "delete(b.windows, w.partition)", ""),
 		history.CommitRewind),
