@@ -33,10 +33,10 @@ var traits = map[string]func(*Spec) bool{
 	"keeps-ids":         (*Spec).KeepsIDs,
 	"delayed":           func(s *Spec) bool { return s.Delay > 0 },
 	"limited-attempts":  func(s *Spec) bool { return s.Settings.Consumer.MaxAttempts > 0 },
-	"sends":             (*Spec).sends,
-	"writes":            func(s *Spec) bool { return s.sends() || s.DeadLetters() && !s.Transactional() },
+	"sends":             (*Spec).Sends,
+	"writes":            func(s *Spec) bool { return s.Sends() || s.DeadLetters() && !s.Transactional() },
 	"batches":           (*Spec).Batches,
-	"uses-transactions": (*Spec).usesTransactions,
+	"uses-transactions": (*Spec).UsesTransactions,
 	"has-spool":         (*Spec).HasSpool,
 	"idempotent":        func(s *Spec) bool { return s.Settings.Producer.Idempotent },
 }

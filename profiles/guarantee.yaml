@@ -80,6 +80,8 @@ limits:
   - when: {on-failure: block, ordering: [partition, total]}
     brief: true
     text: A failed record stops its partition until someone mends the cause or skips it.
+  - when: {on-failure: dead-letter, transactional: false}
+    text: A crash or a rebalance can store a record's dead letter more than once.
   - when: {on-failure: skip}
     text: A record whose one attempt ends in an error or a panic, or that cannot be decoded, is logged and dropped.
   - when: {dead-letters: true, limited-attempts: true}

@@ -274,7 +274,7 @@ var questions = []Question{
 		Prompt:   "Where is an event's id?",
 		Help:     "header:NAME is a record header, such as header:ce_id for CloudEvents, and field:PATH a field of the JSON value, such as field:meta.id. For events that carry no id, key takes the record's key, and offset its place in the topic, which cannot catch a resend.",
 		Default:  defaultIDFrom,
-		Examples: []string{defaultIDFrom, "header:ce_id", "field:id", idKey, idOffset},
+		Examples: []string{defaultIDFrom, "header:ce_id", "field:id", IDKey, IDOffset},
 		pinned:   true,
 		parse:    parseIDFrom,
 		reword:   rewordIDFrom,

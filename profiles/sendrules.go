@@ -17,7 +17,7 @@ func checkSpool(s *Spec) *Refusal {
 		return nil
 	case s.Semantics == AtMostOnce:
 		return refuse(none, "a spool may send an event twice, and at-most-once promises no repeats")
-	case s.usesTransactions():
+	case s.UsesTransactions():
 		return refuse(withoutBatches(s, none),
 			"a spool sends its events later and may send one twice, outside the Kafka transactions that exactly-once gives a producer")
 	}
@@ -54,7 +54,7 @@ func checkAcks(s *Spec) *Refusal {
 }
 
 func checkIdempotence(s *Spec) *Refusal {
-	if s.Settings.Producer.Idempotent || !s.usesTransactions() {
+	if s.Settings.Producer.Idempotent || !s.UsesTransactions() {
 		return nil
 	}
 	return refuse(Answers{keyIdempotent: "true"}, "%s must be true: Kafka has no transactions without idempotence", keyIdempotent)

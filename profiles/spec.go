@@ -201,9 +201,9 @@ func (s Spec) UsesRedis() bool { return s.HasRedis() || s.Spool == RedisSpool }
 // Batches reports whether the service is a producer of atomic batches.
 func (s Spec) Batches() bool { return s.Semantics == ExactlyOnce && !s.Consumes() }
 
-// sends reports whether the service writes events or outputs with the
+// Sends reports whether the service writes events or outputs with the
 // producer.* settings, as all do but a consumer and a transactional processor.
-func (s Spec) sends() bool { return s.Produces() || s.Processes() && !s.Transactional() }
+func (s Spec) Sends() bool { return s.Produces() || s.Processes() && !s.Transactional() }
 
-// usesTransactions reports whether the service opens Kafka transactions.
-func (s Spec) usesTransactions() bool { return s.Transactional() || s.Batches() }
+// UsesTransactions reports whether the service opens Kafka transactions.
+func (s Spec) UsesTransactions() bool { return s.Transactional() || s.Batches() }

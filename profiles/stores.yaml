@@ -51,8 +51,10 @@ limits:
     text: Anything else that the handler does, such as an email or an HTTP call, may happen more than once.
   - when: {atomic: true, dedupe: [postgres, mysql, sqlite]}
     text: Records may share a database transaction. After a rollback they run again singly, so the handler can run again even without a crash.
-  - when: {atomic: true, dedupe: [postgres, mysql]}
-    text: The handler must not end its transaction. In MySQL, DDL does, and so does a procedure that commits.
+  - when: {atomic: true, dedupe: postgres}
+    text: The handler must not end its transaction, as a `COMMIT` statement would.
+  - when: {atomic: true, dedupe: mysql}
+    text: The handler must not end its transaction. DDL does, and so does a procedure that commits.
   - when: {leased: true, dedupe: sqlite}
     text: Leases are renewed through SQLite's one connection, so a handler that holds it for longer than ${dedupe.lease} loses its lease and runs again.
   - when: {versioned: true}

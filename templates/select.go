@@ -33,32 +33,27 @@ func Select(spec profiles.Spec) ([]Source, error) {
 	return s.sources, s.err
 }
 
-// hasProducer leaves out a transactional processor, whose outputs go with its commits.
-func hasProducer(spec profiles.Spec) bool {
-	return spec.Produces() || spec.Processes() && !spec.Transactional()
-}
-
 func (s *selection) engine(spec profiles.Spec) {
 	manual, atMostOnce := spec.Balancer == profiles.BalanceManual, spec.Semantics == profiles.AtMostOnce
 
-	s.enginePackage("client", only{"recreated.go": hasProducer(spec) || spec.DeadLetters() && !spec.Transactional()})
+	s.enginePackage("client", only{"recreated.go": spec.Sends() || spec.DeadLetters() && !spec.Transactional()})
 	s.enginePackage("env", nil)
 	s.enginePackage("audit", only{
 		"order.go":        spec.Ordering != profiles.OrderNone,
 		"compaction.go":   !atMostOnce,
 		"writes.go":       spec.Produces() || spec.Processes(),
 		"delay.go":        spec.Delay > 0,
-		"ids.go":          spec.HasStore() && !spec.Versioned(),
+		"ids.go":          spec.KeepsIDs(),
 		"group.go":        spec.Consumes(),
 		"deadletters.go":  spec.DeadLetters(),
-		"transactions.go": spec.Transactional() || spec.Batches(),
+		"transactions.go": spec.UsesTransactions(),
 		"retention.go":    spec.Consumes() || spec.Delay > 0,
 		"cleanup.go":      spec.Consumes() || !atMostOnce || spec.Delay > 0,
 		"coordinator.go":  spec.Consumes() || spec.Batches(),
 	})
 	s.enginePackage("ops", only{
 		"consumer.go": spec.Consumes(),
-		"sends.go":    hasProducer(spec),
+		"sends.go":    spec.Sends(),
 		"spool.go":    spec.HasSpool(),
 		"outbox.go":   spec.HasOutbox(),
 		"askstore.go": spec.HasSpool() || spec.HasOutbox(),
@@ -66,12 +61,12 @@ func (s *selection) engine(spec profiles.Spec) {
 	s.enginePackage("event", only{
 		"output.go":      spec.Processes(),
 		"listed.go":      spec.DeadLetters() || spec.HasSpool(),
-		"identify.go":    hasProducer(spec),
-		"field.go":       spec.IDKind() == "field",
-		"stampheader.go": spec.Produces() && spec.IDKind() == "header" && spec.IDName() != "id",
+		"identify.go":    spec.Sends(),
+		"field.go":       spec.IDKind() == profiles.IDField,
+		"stampheader.go": spec.Produces() && spec.IDKind() == profiles.IDHeader && spec.IDName() != "id",
 	})
 	s.enginePackage("topics", only{"await.go": spec.Consumes() || spec.HasOutbox()})
-	if hasProducer(spec) {
+	if spec.Sends() {
 		s.enginePackage("producer", only{
 			"all.go":      spec.Processes() || spec.HasOutbox() || spec.HasSpool(),
 			"batch.go":    spec.Batches(),
@@ -95,9 +90,9 @@ func (s *selection) engine(spec profiles.Spec) {
 			"manual.go":      manual,
 			"group.go":       !manual,
 			"delay.go":       spec.Delay > 0,
-			"idheader.go":    spec.IDKind() == "header",
-			"idoffset.go":    spec.IDKind() == "offset",
-			"commits.go":     spec.HasStore() && !spec.HasRedis() && !spec.Versioned(),
+			"idheader.go":    spec.IDKind() == profiles.IDHeader,
+			"idoffset.go":    spec.IDKind() == profiles.IDOffset,
+			"commits.go":     spec.KeepsIDs() && !spec.HasRedis(),
 		})
 	}
 	if spec.DeadLetters() {
@@ -173,7 +168,7 @@ func WiringDir(spec profiles.Spec) string {
 
 func (s *selection) wiring(spec profiles.Spec) {
 	s.folder("project/kafka", WiringDir(spec), Template, only{
-		"producer.go":    hasProducer(spec),
+		"producer.go":    spec.Sends(),
 		"consumer.go":    spec.Consumes(),
 		"handler.go":     spec.Consumes(),
 		"deadletters.go": spec.DeadLetters(),

@@ -56,7 +56,7 @@ func (p *Patient) needs() []audit.Need {
 		dead := deadletter.Topic(p.Topic, p.Group)
 		needs = append(needs, stored(dead), audit.DeadLetters{Topic: dead, From: p.Topic, Headroom: deadletter.Headroom})
 	}
-	if spec.Transactional() || spec.Batches() {
+	if spec.UsesTransactions() {
 		needs = append(needs, audit.Transactions(durability))
 	}
 	return needs

@@ -21,7 +21,7 @@ func (r *run) limits() []string {
 	add(!spec.Consumes(), "Your own code was not tested. The project's wiring, engine and settings ran with a probe in its place.")
 	add(spec.Partitioner == profiles.PartitionCustom, "The probe used a hash of the key in place of your partition function.")
 	add(embedded, "The embedded broker has no replicas and no leader elections, so nothing here shows that records survive the loss of a broker.")
-	add(embedded && (spec.Transactional() || spec.Batches()),
+	add(embedded && spec.UsesTransactions(),
 		"It does not fence transactional producers as Kafka does. Run with --brokers before you rely on this result.")
 	add(embedded && spec.Delay > 0, "It does not stamp records, so the delay counted from the senders' clocks.")
 	add(!embedded && len(r.First) == 0, "The brokers themselves were not disturbed.")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/internal/verify/probe"
+	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/templates/engine/event"
 )
 
@@ -19,7 +20,7 @@ func (r *run) observe(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*r.stage.Patience)
 	defer cancel()
 	h := &r.history
-	h.Deduped = r.spec.Versioned() || r.spec.HasStore() && r.spec.IDKind() != "offset"
+	h.Deduped = r.spec.Versioned() || r.spec.HasStore() && r.spec.IDKind() != profiles.IDOffset
 	r.fleet.Record(h)
 	if err := r.readInput(ctx); err != nil {
 		return err

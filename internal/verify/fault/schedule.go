@@ -45,15 +45,14 @@ var all = []Fault{
 	{Name: "cut connections", Inject: cut, applies: always, relayRank: needsRelay},
 	{Name: "lost reply to a produce", Inject: loseReply(kmsg.Produce), applies: writes, relayRank: needsRelay},
 	{Name: "lost reply to a commit", Inject: loseCommitReply, applies: profiles.Spec.Consumes},
-	{Name: "lost reply to a transaction", Inject: loseReply(kmsg.EndTxn), applies: transacts},
+	{Name: "lost reply to a transaction", Inject: loseReply(kmsg.EndTxn), applies: profiles.Spec.UsesTransactions},
 	{Name: "refused writes", Inject: refuseWrites, applies: writes, relayRank: needsRelay},
 	{Name: "brokers away, then kill -9", Inject: killSpooler, applies: spools},
 	{Name: "unreachable store", Inject: interruptStores, applies: hasStore},
 }
 
-func always(profiles.Spec) bool      { return true }
-func transacts(s profiles.Spec) bool { return s.Transactional() || s.Batches() }
-func hasStore(s profiles.Spec) bool  { return s.HasSQL() || s.HasRedis() }
+func always(profiles.Spec) bool     { return true }
+func hasStore(s profiles.Spec) bool { return s.HasSQL() || s.HasRedis() }
 
 // With an outbox, the probe sends through that.
 func spools(s profiles.Spec) bool { return s.HasSpool() && !s.HasOutbox() }

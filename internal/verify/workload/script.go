@@ -46,7 +46,7 @@ func newScript(spec profiles.Spec, prefix string, seed uint64) *script {
 }
 
 // Resends reports whether a service can tell that an event was sent again.
-func Resends(spec profiles.Spec) bool { return spec.IDKind() != "offset" || spec.Versioned() }
+func Resends(spec profiles.Spec) bool { return spec.IDKind() != profiles.IDOffset || spec.Versioned() }
 
 // Poisons reports whether a service goes on past a record that cannot succeed.
 func Poisons(spec profiles.Spec) bool { return spec.OnFailure != profiles.Block }

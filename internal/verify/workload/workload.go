@@ -153,9 +153,9 @@ func (l *Load) record(it item) *kgo.Record {
 	}
 	// Neither can fail on a JSON object and an id that is text.
 	switch name := l.cfg.Spec.IDName(); l.cfg.Spec.IDKind() {
-	case "header":
+	case profiles.IDHeader:
 		e, _ = event.StampHeader(name)(e, e.ID)
-	case "field":
+	case profiles.IDField:
 		e, _ = event.Field(name).Stamp(e, e.ID)
 	}
 	r := e.Record("")

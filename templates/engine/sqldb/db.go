@@ -166,6 +166,14 @@ func (db *DB) txTimeout() time.Duration { return db.idle + 15*time.Second }
 // Close closes the pools.
 func (db *DB) Close() error { return errors.Join(db.Team.Close(), db.Pool.Close(), db.guarded.Close()) }
 
+// TeamOnly closes the engine's pools, and leaves Team to the caller.
+func (db *DB) TeamOnly() *sql.DB {
+	if !db.oneWriter {
+		_, _ = db.Pool.Close(), db.guarded.Close() // they hold no transaction
+	}
+	return db.Team
+}
+
 func newPool(connector driver.Connector, size int) *sql.DB {
 	pool := sql.OpenDB(connector)
 	pool.SetMaxOpenConns(size)
