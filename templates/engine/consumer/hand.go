@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"runtime"
 	"sync/atomic"
 	"time"
 )
@@ -62,11 +63,26 @@ func (c *Consumer) worker() {
 		c.wakeWorker() // each worker wakes the next
 		c.mu.Unlock()
 		c.play(h, n)
-		c.mu.Lock()
+		c.lockAwake()
 		c.settle(h.unsettled)
 	}
 	h.unsettled = nil
 	c.mu.Unlock()
+}
+
+// lockAwake locks mu. A turn at it is shorter than a sleep on it, and workers
+// that sleep there are woken one by one while cores stand idle. So a worker first
+// lets others run, and tries again; but not on many cores, which that could all
+// keep busy.
+func (c *Consumer) lockAwake() {
+	const tries, fewCores = 1000, 4
+	for i := 0; i < tries && c.cores <= fewCores; i++ {
+		if c.mu.TryLock() {
+			return
+		}
+		runtime.Gosched()
+	}
+	c.mu.Lock()
 }
 
 // deal fills h, leaving work for the other cores, and returns its size. The
