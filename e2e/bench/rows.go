@@ -27,10 +27,13 @@ var (
 var (
 	creditors = []contestant{
 		{name: "kgen", program: inPostgres},
-		{name: "kgen-queue", program: queuing, records: 100_000, workers: 1000},
+		{name: "kgen-1000", program: inPostgres, workers: 1000},
+		{name: "kgen-queue-1000", program: queuing, records: 100_000, workers: 1000},
 		{name: "hand-written", program: goPeer("postgres-singly"), records: 12_000},
 	}
-	creditTargets = []report.Target{times("kgen", 3, "hand-written"), times("kgen-queue", 7, "hand-written")}
+	creditTargets = []report.Target{
+		times("kgen", 3, "hand-written"), times("kgen-1000", 3, "hand-written"), times("kgen-queue-1000", 7, "hand-written"),
+	}
 )
 
 // Each contestant has two or three seconds' worth of records on two cores, and a
