@@ -136,7 +136,9 @@ func (p Profile) over(parent Profile) Profile {
 func (p Profile) Example() Answers {
 	a := Answers{KeyProfile: p.Name}
 	for _, key := range p.Requires {
-		a[key] = p.exampleOf(key)
+		if a[key] == "" {
+			a[key] = p.exampleOf(key)
+		}
 	}
 	return a
 }
@@ -148,6 +150,8 @@ func (p Profile) exampleOf(key string) string {
 	switch key {
 	case KeyDelay:
 		return "30m"
+	case KeyModule:
+		return "example.com/my-service"
 	case KeyName, KeyTopic, KeyOutputTopic, KeyGroup:
 		return "my-" + key
 	}

@@ -88,6 +88,17 @@ func TestPolicyCannotWeakenAGuarantee(t *testing.T) {
 	}
 }
 
+func TestProfileMayRequireWhatItAlwaysHas(t *testing.T) {
+	c, err := teamOf("p.yaml", "name: p\nsummary: s\nextends: at-least-once\nrequires: [module, profile]")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, _ := c.Profile("p")
+	if spec, err := c.Preview(p.Example()); err != nil || spec.Profile != "p" {
+		t.Errorf("its example gives profile %q, and %v", spec.Profile, err)
+	}
+}
+
 func TestProfileMayRequireNames(t *testing.T) {
 	c, err := teamOf("p.yaml", "name: p\nsummary: s\nextends: delayed\nrequires: [delay, topic, group]")
 	if err != nil {
