@@ -25,12 +25,15 @@ const (
 	testRate = 60
 )
 
-// variants are what no profile's example is: the other stores, and two kinds of producer.
+// variants are what no profile's example is: the other stores, a processor with
+// a store, a service that skips reused ids, and two kinds of producer.
 var (
-	batches   = project.Project{Name: "batches", Flags: "--profile exactly-once-kafka --role producer"}
-	onceRedis = project.Project{Name: "once-redis", Flags: "--profile exactly-once-store --dedupe redis"}
-	variants  = []project.Project{
-		batches, onceRedis,
+	batches       = project.Project{Name: "batches", Flags: "--profile exactly-once-kafka --role producer"}
+	onceRedis     = project.Project{Name: "once-redis", Flags: "--profile exactly-once-store --dedupe redis"}
+	onceProcessor = project.Project{Name: "once-processor", Flags: "--profile exactly-once-store --dedupe postgres --outbox postgres --role processor"}
+	variants      = []project.Project{
+		batches, onceRedis, onceProcessor,
+		{Name: "key-ids", Flags: "--profile deduplicated --dedupe redis --role consumer --id-from key"},
 		{Name: "once-mysql", Flags: "--profile exactly-once-store --dedupe mysql"},
 		{Name: "once-sqlite", Flags: "--profile exactly-once-store --dedupe sqlite"},
 		{Name: "spool", Flags: "--profile at-least-once --role producer --spool disk"},

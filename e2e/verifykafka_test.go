@@ -4,10 +4,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/e2e/internal/await"
 	"github.com/kgen/kgen/e2e/internal/project"
 	"github.com/kgen/kgen/e2e/servers"
 	"github.com/kgen/kgen/internal/verify"
@@ -22,7 +27,7 @@ func verifyThroughBrokerKills(t *testing.T, kafka *servers.Kafka, options func(p
 	// More runs at once would only starve each other on two cores.
 	const together = 6
 	var mu sync.Mutex
-	for i, wave := range slices.Collect(slices.Chunk(append(everyProfile(), batches, onceRedis), together)) {
+	for i, wave := range slices.Collect(slices.Chunk(append(everyProfile(), batches, onceRedis, onceProcessor), together)) {
 		outage := &brokerOutage{broker: int32(i%len(kafka.Brokers) + 1), begun: make(chan struct{})}
 		outage.awaited.Add(len(wave))
 		var running sync.WaitGroup
@@ -46,7 +51,29 @@ func verifyThroughBrokerKills(t *testing.T, kafka *servers.Kafka, options func(p
 			t.Fatal(err)
 		}
 	}
+	requireNoScratchTopics(t, kafka)
 	return totals
+}
+
+// requireNoScratchTopics is for brokers on which no run is under way.
+func requireNoScratchTopics(t *testing.T, kafka *servers.Kafka) {
+	t.Helper()
+	client, err := kgo.NewClient(kgo.SeedBrokers(kafka.Brokers...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	// Each broker hears of a deletion in its own time.
+	err = await.Until(t.Context(), time.Minute, func(ctx context.Context) error {
+		topics, err := kadm.NewClient(client).ListTopics(ctx)
+		if left := slices.DeleteFunc(topics.Names(), func(name string) bool { return !strings.HasPrefix(name, verify.ScratchPrefix) }); len(left) > 0 {
+			return fmt.Errorf("verify has left the topics %v", left)
+		}
+		return err
+	})
+	if err != nil {
+		t.Error(err)
+	}
 }
 
 func subjectsOf(t *testing.T, projects []project.Project) map[string]subject {

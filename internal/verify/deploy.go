@@ -45,8 +45,9 @@ type run struct {
 	missed  map[string]string // why a fault did not fire, by its name
 }
 
-func (r *run) outputTopic() string { return r.name + ".out" }
-func (r *run) letterTopic() string { return deadletter.Topic(r.name, r.name) }
+func (r *run) outputTopic() string   { return r.name + ".out" }
+func (r *run) letterTopic() string   { return deadletter.Topic(r.name, r.name) }
+func (r *run) positionTopic() string { return r.name + "." + r.name + ".pos" }
 
 // Check returns an error if env lacks something that a run of spec needs.
 func Check(spec profiles.Spec, env []string) error {
@@ -81,7 +82,7 @@ func (r *run) deploy(ctx context.Context, s *Subject) (err error) {
 	r.fleet = fleet.New(s.program, r.environment)
 	session := session(r.spec, r.cluster)
 	r.stage = &fault.Stage{
-		Spec: r.spec, Fleet: r.fleet, Rand: r.rand, Failed: func() error { return nil },
+		Spec: r.spec, Fleet: r.fleet, Rand: r.rand, Failed: func() error { return nil }, Ends: r.ends,
 		Delay: shorten(r.spec).Delay, Session: session, Shutdown: shortShutdown + shutdownSlack + time.Second, Patience: patience(r.spec, session),
 	}
 	if r.sql != nil {
@@ -89,6 +90,12 @@ func (r *run) deploy(ctx context.Context, s *Subject) (err error) {
 	}
 	if r.spec.HasRedis() {
 		r.stage.Stores = append(r.stage.Stores, r.redis)
+	}
+	switch {
+	case r.spec.Atomic() && r.spec.HasRedis():
+		r.stage.Ledger = r.redis
+	case r.spec.Atomic():
+		r.stage.Ledger = r.sql
 	}
 
 	if !r.cluster.Embedded() {
@@ -99,6 +106,12 @@ func (r *run) deploy(ctx context.Context, s *Subject) (err error) {
 	defer cancel()
 	r.replicas = min(r.spec.Settings.Topic.ReplicationFactor, r.cluster.Size)
 	return r.fleet.SetUp(settingUp, fault.Instances(r.spec)[0], r.replicas)
+}
+
+func (r *run) ends(ctx context.Context) (map[int32]int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.stage.Patience)
+	defer cancel()
+	return r.cluster.AwaitEnds(ctx, r.name)
 }
 
 func (r *run) openStores(ctx context.Context) (err error) {
@@ -150,7 +163,7 @@ func (r *run) dismantle(ctx context.Context) error {
 func (r *run) removeFromKafka(ctx context.Context) error {
 	group, topics := "", []string{r.name}
 	if r.spec.Consumes() {
-		group = r.name
+		group, topics = r.name, append(topics, r.positionTopic())
 	}
 	if r.spec.Processes() {
 		topics = append(topics, r.outputTopic())

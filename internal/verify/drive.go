@@ -29,7 +29,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	r.stage.Failed = r.load.Err
+	r.stage.Failed, r.stage.Settled = r.load.Err, r.load.Settled
 	return r.explainStart(r.stage.Recover(ctx, "the start"))
 }
 

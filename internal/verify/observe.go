@@ -21,6 +21,7 @@ func (r *run) observe(ctx context.Context) (err error) {
 	defer cancel()
 	h := &r.history
 	h.Deduped = r.spec.Versioned() || r.spec.HasStore() && r.spec.IDKind() != profiles.IDOffset
+	h.Restores = r.stage.Restores
 	r.fleet.Record(h)
 	if err := r.readInput(ctx); err != nil {
 		return err
@@ -35,11 +36,8 @@ func (r *run) observe(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	switch {
-	case r.spec.Atomic() && r.spec.HasRedis():
-		h.Effects, err = r.redis.Effects(ctx)
-	case r.spec.Atomic():
-		h.Effects, err = r.sql.Effects(ctx)
+	if r.stage.Ledger != nil {
+		h.Effects, err = r.stage.Ledger.Effects(ctx)
 	}
 	if err != nil || !r.spec.HasOutbox() {
 		return err
@@ -57,7 +55,7 @@ func (r *run) readInput(ctx context.Context) (err error) {
 		p := payload(record)
 		r.history.Input = append(r.history.Input, history.Record{
 			ID: p.ID, Key: string(record.Key), Version: p.Version, Partition: record.Partition, Offset: record.Offset,
-			Time: record.Timestamp, Poison: p.Kind.Poison(), Digest: digest(record.Key, record.Value, record.Headers),
+			Time: record.Timestamp, Poison: p.Kind.Poison(), Reuses: p.Reuses, Digest: digest(record.Key, record.Value, record.Headers),
 		})
 	})
 }

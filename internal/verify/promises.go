@@ -9,6 +9,7 @@ import (
 // The faults that are part of the workload, and so meet all the others.
 const (
 	resentEvents  = "resent events"
+	reusedIDs     = "reused ids"
 	abortedInput  = "aborted input"
 	poisonRecords = "poison records"
 )
@@ -51,7 +52,12 @@ func (p *promises) ofHandling(spec profiles.Spec) {
 	p.add(atMostOnce, "No record is handled twice", "", history.NothingRepeated)
 	p.add(!atMostOnce && !spec.Versioned(), "No record is lost", "", history.NothingLost)
 	p.add(spec.Leased(), "Nothing runs again once marked done", "", history.NothingAfterTheMark)
-	p.add(spec.Atomic(), "Each effect in the store happens once", "", history.EffectsOnce)
+	p.add(spec.Atomic(), "Each effect in the store happens once", "", history.EffectsOnce, history.NothingAfterTheMark)
+	if workload.Reuses(spec) {
+		skips := workload.SkipsReuses(spec)
+		p.add(!skips, "A reused id is dead-lettered", reusedIDs, history.ReusedIDsFail)
+		p.add(skips, "A reused id is skipped", reusedIDs, history.ReusedIDsAreSkipped)
+	}
 
 	p.add(spec.Transactional(), "Each output appears once", "", history.OutputsOnce, history.LettersOnce)
 	p.add(spec.Processes() && atMostOnce, "No output appears twice", "", history.OutputsAtMostOnce)
@@ -90,7 +96,8 @@ func (p *promises) ofReading(spec profiles.Spec) {
 	p.add(delay > 0, "No record runs before its delay", "", history.NeverEarly(delay))
 	p.add(true, "Aborted records are never read", abortedInput, history.NothingInvented)
 	p.add(spec.Semantics != profiles.AtMostOnce, "No commit passes unfinished work", "", history.CommitsFollowWork)
-	p.add(true, "No commit moves back", "", history.CommitsNeverRewind)
+	p.add(!spec.Atomic(), "No commit moves back", "", history.CommitsNeverRewind)
+	p.add(spec.Atomic(), "Only a restore moves a commit back", "", history.CommitsNeverRewind)
 }
 
 func (p *promises) ofSending(spec profiles.Spec) {

@@ -161,6 +161,9 @@ func (r *run) faults(totals history.Totals) []FaultResult {
 	if workload.Resends(r.spec) {
 		add(resentEvents, totals.Resent, tooShort)
 	}
+	if workload.Reuses(r.spec) {
+		add(reusedIDs, totals.Reused, tooShort)
+	}
 	if aborted, err := r.load.Aborted(); err != nil {
 		add(abortedInput, aborted, "verify could not write a transaction: "+err.Error())
 	} else {
@@ -188,6 +191,7 @@ func allowed(spec profiles.Spec, t history.Totals) []string {
 	add(!atMostOnce && !spec.Atomic() && !spec.Transactional(), t.Repeats, "effects repeated")
 	add(spec.Atomic() || spec.Transactional(), t.Repeats, "handler calls repeated")
 	add(!atMostOnce && !spec.Transactional(), t.Surplus, "outputs repeated")
+	add(true, t.Erased, "effects erased by a restore")
 	add(true, t.Parked, "early versions parked")
 	add(true, t.Letters, "dead letters")
 	add(true, t.Spooled, "sends spooled")

@@ -158,6 +158,15 @@ func (c *Cluster) Ends(ctx context.Context, topic string) (map[int32]int64, erro
 	return ends, nil
 }
 
+// AwaitEnds is Ends for a topic whose leaders may be changing.
+func (c *Cluster) AwaitEnds(ctx context.Context, topic string) (ends map[int32]int64, err error) {
+	err = persist(ctx, func() (err error) {
+		ends, err = c.Ends(ctx, topic)
+		return err
+	})
+	return ends, err
+}
+
 // Close ends the connection, and the embedded broker.
 func (c *Cluster) Close() {
 	c.admin.Close()

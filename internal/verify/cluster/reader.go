@@ -34,11 +34,7 @@ func (c *Cluster) NewReader(topic string) (*Reader, error) {
 // CatchUp visits the records that are new since the last call. It waits for the
 // transactions that are open now to end.
 func (r *Reader) CatchUp(ctx context.Context, visit func(*kgo.Record)) error {
-	var ends map[int32]int64
-	err := persist(ctx, func() (err error) {
-		ends, err = r.cluster.Ends(ctx, r.topic)
-		return err
-	})
+	ends, err := r.cluster.AwaitEnds(ctx, r.topic)
 	if err != nil {
 		return err
 	}

@@ -49,6 +49,9 @@ var all = []Fault{
 	{Name: "refused writes", Inject: refuseWrites, applies: writes, relayRank: needsRelay},
 	{Name: "brokers away, then kill -9", Inject: killSpooler, applies: spools},
 	{Name: "unreachable store", Inject: interruptStores, applies: hasStore},
+	{Name: "store restored while running", Inject: restoreRunning, applies: profiles.Spec.Atomic, relayRank: needsRelay},
+	{Name: "store restored while stopped", Inject: restoreStopped, applies: profiles.Spec.Atomic},
+	{Name: "store loses its last writes", Inject: loseLastWrites, applies: profiles.Spec.Atomic, relayRank: needsRelay},
 }
 
 func always(profiles.Spec) bool     { return true }

@@ -34,6 +34,8 @@ func TestOnlyFaultsThatCanFireAreScheduled(t *testing.T) {
 	}{
 		{profiles.Answers{"semantics": "at-most-once", "role": "consumer"}, "lost reply to a commit", "refused writes"},
 		{profiles.Answers{"semantics": "exactly-once", "dedupe": "sqlite"}, "unreachable store", "a member joins, one leaves"},
+		{profiles.Answers{"profile": "versioned", "dedupe": "redis"}, "store restored while running", "lost reply to a transaction"},
+		{profiles.Answers{"profile": "deduplicated", "dedupe": "redis"}, "unreachable store", "store restored while stopped"},
 		{profiles.Answers{"profile": "exactly-once-kafka", "role": "producer"}, "lost reply to a transaction", "kill -9 before an effect"},
 		{profiles.Answers{"semantics": "at-least-once", "spool": "disk"}, "brokers away, then kill -9", "unreachable store"},
 	}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/internal/verify/fleet"
+	"github.com/kgen/kgen/internal/verify/history"
+	"github.com/kgen/kgen/internal/verify/store"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/templates/engine/client"
 )
@@ -23,6 +25,16 @@ type Stage struct {
 	Rand   *rand.Rand
 	// Failed returns an error once the run cannot go on, through no fault of the service.
 	Failed func() error
+	// Ends returns the offset after the last record of each partition.
+	Ends func(context.Context) (map[int32]int64, error)
+
+	// Ledger is nil unless the service's effects are in a store.
+	Ledger Ledger
+	// Settled reports whether the events whose ids the load reuses are committed. A
+	// backup waits for that, so that no restore frees those ids.
+	Settled func() bool
+	// Restores are those that faults have made.
+	Restores []history.Restore
 
 	Delay    time.Duration // of each record
 	Session  time.Duration // after which the group gives up on a silent member
@@ -35,6 +47,12 @@ type Store interface {
 	// Interrupt keeps the service from the store for long enough that it must
 	// notice. It returns an error if the service was not affected.
 	Interrupt(context.Context) error
+}
+
+// Ledger is the store in which events take effect.
+type Ledger interface {
+	Effects(context.Context) ([]string, error)
+	BackUp(context.Context) (store.Backup, error)
 }
 
 // Stall is the error of a wait that ran out of patience.

@@ -68,6 +68,17 @@ func (f *Fleet) All() []*Process {
 // Running returns the processes that have not exited, oldest first.
 func (f *Fleet) Running() []*Process { return slices.DeleteFunc(f.All(), (*Process).Exited) }
 
+// Committed returns, for each partition, the highest of the processes' last commits.
+func (f *Fleet) Committed() map[int32]int64 {
+	committed := make(map[int32]int64)
+	for _, p := range f.All() {
+		for partition, offset := range p.Status().Offsets {
+			committed[partition] = max(committed[partition], offset)
+		}
+	}
+	return committed
+}
+
 // Tell gives a command to every running process.
 func (f *Fleet) Tell(c probe.Command) {
 	for _, p := range f.Running() {

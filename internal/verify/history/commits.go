@@ -53,13 +53,18 @@ func CommitsFollowWork(h History) []Violation {
 }
 
 // CommitsNeverRewind promises that no commit is below one that was stored before
-// it. Of two that were under way together, either may have been the first.
+// it. Of two that were under way together, either may have been the first. A
+// restore of the store allows each partition one step back, to heal it.
 func CommitsNeverRewind(h History) []Violation {
 	var found violations
-	rising := progress{}
+	rising, spent := progress{}, map[rewind]bool{}
 	for _, c := range h.commitsBy(answered) {
 		earlier := rising[c.Partition]
 		if i := sort.Search(len(earlier), func(i int) bool { return earlier[i].Answered.After(c.Asked) }); i > 0 && c.Offset < earlier[i-1].Offset {
+			if step, explained := h.rewindFor(c); explained && !spent[step] {
+				spent[step], rising[c.Partition] = true, []Commit{c}
+				continue
+			}
 			found.blame(CommitRewind, c.Process, "the offset of partition %d went from %d back to %d", c.Partition, earlier[i-1].Offset, c.Offset)
 			found[len(found)-1].ID = h.next(c)
 		}

@@ -5,13 +5,18 @@ import (
 	"time"
 )
 
-// NothingLost promises that every record was handled.
+// NothingLost promises that every record was handled, and again if a restore
+// erased its effect.
 func NothingLost(h History) []Violation {
 	var found violations
-	work := h.work()
+	work, erased, effects := h.work(), count(h.erased()), count(h.Effects)
 	for _, r := range h.pieces() {
-		if h.passed(r) && work[h.piece(r)].done.IsZero() {
+		switch {
+		case !h.passed(r):
+		case work[h.piece(r)].done.IsZero():
 			found.add(Lost, r.ID, "%s was never handled, and the group is past it", r)
+		case erased[r.ID] > 0 && effects[r.ID] == 0:
+			found.add(Lost, r.ID, "%s lost its effect in a restore of the store, and the group is past it", r)
 		}
 	}
 	return found
@@ -42,13 +47,17 @@ func NothingInvented(h History) []Violation {
 }
 
 // NothingAfterTheMark promises that no run of an event began once it was marked
-// done. The mark itself is not seen, but it comes before any commit of the event.
+// done. The mark itself is not seen, but it comes before any commit of the event
+// that was not parked. A restore that erases the mark lets the event run again.
 func NothingAfterTheMark(h History) []Violation {
 	var found violations
-	first, work, commits := h.firsts(), h.work(), h.progress(answered)
+	first, work, commits, parking := h.firsts(), h.work(), h.progress(answered), h.parking()
 	for _, run := range h.Runs {
 		r, known := first[run.ID]
 		if done := work[h.piece(r)].done; !known || r.Poison || done.IsZero() || done.After(run.Began) {
+			continue
+		}
+		if _, parked := parking[r.ID]; parked || h.healing(r.ID, run.Began) {
 			continue
 		}
 		// A frozen process may have made its claim long before its handler began.

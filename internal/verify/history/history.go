@@ -33,6 +33,7 @@ type History struct {
 
 	Processes []Process
 	Faults    []Fault
+	Restores  []Restore
 	Stalls    []Stall
 }
 
@@ -46,6 +47,7 @@ type Record struct {
 	Offset    int64
 	Time      time.Time // its timestamp
 	Poison    bool      // no attempt at it can succeed
+	Reuses    string    // the ID of the event whose id it shows to the service, if not its own
 	Digest    uint64    // of its key, value and headers
 }
 

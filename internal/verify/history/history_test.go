@@ -152,6 +152,77 @@ func TestEarlyVersionsMayWaitBehindTheCommit(t *testing.T) {
 	})
 }
 
+// healed has y erased by a restore, and handled again after the commit moved back.
+func healed() History {
+	h := faultless()
+	h.Restores = []Restore{{Backup: at(1070), Span: Span{at(1300), at(1600)}, Effects: []string{"y"}}}
+	h.Commits = append(h.Commits, committed("a1", 1, 1400), committed("a1", 5, 1500))
+	h.Runs = append(h.Runs, ran("a1", "y", 1, 1450))
+	h.Outputs, h.Letters = append(h.Outputs, h.Outputs[1]), append(h.Letters, h.Letters[0])
+	return h
+}
+
+func TestRestoreExplainsOnlyItsOwnHealing(t *testing.T) {
+	promises := []Promise{
+		NothingLost, NothingAfterTheMark, InOrder(ByKey), CommitsFollowWork, CommitsNeverRewind,
+		EffectsOnce, EffectsInOrder(ByKey), OutputsAtLeastOnce, StableOutputIDs, PoisonIsKept,
+	}
+	testFlaws(t, healed, promises, []flaw{
+		{"none", func(*History) {}, nil},
+		{"no restore", func(h *History) { h.Restores = nil }, []Kind{Repeated, CommitRewind}},
+		{"before the restore", func(h *History) { h.Restores[0].From = at(1470) }, []Kind{Repeated, CommitRewind}},
+		{"after the healing", func(h *History) { h.Restores[0].To = at(1350) }, []Kind{Repeated, CommitRewind}},
+		{"back past the backup", func(h *History) { h.Commits[2].Offset = 0 }, []Kind{CommitRewind}},
+		{"back twice", func(h *History) { h.Commits = append(h.Commits, committed("b1", 1, 1550)) }, []Kind{CommitRewind}},
+		{"forward in steps", func(h *History) { h.Commits = append(h.Commits, committed("a1", 3, 1470)) }, nil},
+		{"a kept effect runs again", func(h *History) { h.Runs = append(h.Runs, ran("a1", "x", 3, 1470)) }, []Kind{Repeated}},
+		{"not healed", func(h *History) { h.Runs, h.Commits, h.Effects = h.Runs[:3], h.Commits[:2], h.Effects[:1] }, []Kind{Lost, Lost}},
+		{"healed twice", func(h *History) { h.Effects = append(h.Effects, "y") }, []Kind{Repeated}},
+		{"healed after a later effect", func(h *History) { slices.Reverse(h.Effects) }, []Kind{OutOfOrder}},
+		{"a new id for the output", func(h *History) { h.Outputs[2].ID = "oz" }, []Kind{UnstableID}},
+	})
+}
+
+func TestPublishedWriteMayBeErasedByARestore(t *testing.T) {
+	start := func() History {
+		return History{Input: []Record{{ID: "s"}}, Sends: []Send{{Record: Record{ID: "s"}}}, Restores: []Restore{{Writes: []string{"s"}}}}
+	}
+	testFlaws(t, start, []Promise{PublishedIfCommitted}, []flaw{
+		{"none", func(*History) {}, nil},
+		{"never committed", func(h *History) { h.Restores[0].Writes = []string{"other"} }, []Kind{Invented}},
+	})
+}
+
+func TestReusedIDIsNeverDroppedInSilence(t *testing.T) {
+	skipped := func() History {
+		h := faultless()
+		h.Input, h.Reached[0] = append(h.Input, Record{ID: "r", Key: "k", Offset: 5, Reuses: "x", Digest: 9}), 6
+		h.Commits = append(h.Commits, committed("a1", 6, 1400))
+		return h
+	}
+	letter := func(h *History) { h.Letters = append(h.Letters, Letter{ID: "r", Offset: 5, Digest: 9}) }
+	handle := func(h *History) { h.Runs = append(h.Runs, ran("a1", "r", 5, 1300)) }
+	others := []Promise{NothingLost, EffectsOnce, OutputsAtLeastOnce, CommitsFollowWork, PoisonIsKept}
+
+	t.Run("fail", func(t *testing.T) {
+		testFlaws(t, skipped, append(others, ReusedIDsFail), []flaw{
+			{"dead-lettered", letter, nil},
+			{"taken for a resend", func(*History) {}, []Kind{Dropped}},
+			{"unread", func(h *History) { h.Reached[0] = 5 }, nil},
+			{"handled", func(h *History) { letter(h); handle(h) }, []Kind{Repeated}},
+			{"letter altered", func(h *History) { letter(h); h.Letters[1].Digest++ }, []Kind{AlteredLetter}},
+			{"a true resend dead-lettered", func(h *History) { letter(h); h.Letters = append(h.Letters, Letter{ID: "x", Offset: 3}) }, []Kind{FalseLetter}},
+		})
+	})
+	t.Run("skip", func(t *testing.T) {
+		testFlaws(t, skipped, append(others, ReusedIDsAreSkipped), []flaw{
+			{"skipped", func(*History) {}, nil},
+			{"dead-lettered", letter, []Kind{FalseLetter}},
+			{"handled", handle, []Kind{Repeated}},
+		})
+	})
+}
+
 func TestStoryTellsHowARecordWasLost(t *testing.T) {
 	h := faultless()
 	h.Input[1].Time = at(1090)

@@ -2,19 +2,27 @@ package history
 
 func (l Letter) position() position { return position{l.Partition, l.Offset} }
 
-// PoisonIsKept promises a dead letter, with the original bytes, for each record
-// that cannot succeed, and for no other.
-func PoisonIsKept(h History) []Violation {
-	var found violations
-	records, kept := h.records(), map[position]bool{}
+// lettered returns the positions that have a dead letter.
+func (h History) lettered() map[position]bool {
+	kept := make(map[position]bool, len(h.Letters))
 	for _, l := range h.Letters {
 		kept[l.position()] = true
+	}
+	return kept
+}
+
+// PoisonIsKept promises a dead letter, with the original bytes, for each record
+// that cannot succeed, and for no other but one that reuses an id.
+func PoisonIsKept(h History) []Violation {
+	var found violations
+	records, kept := h.records(), h.lettered()
+	for _, l := range h.Letters {
 		switch r, known := records[l.position()]; {
 		case !known:
 			found.add(AlteredLetter, l.ID, "a dead letter names %d:%d, where the topic has no record", l.Partition, l.Offset)
 		case l.Digest != r.Digest:
 			found.add(AlteredLetter, r.ID, "the dead letter of %s differs from it in key, value or headers", r)
-		case !r.Poison:
+		case !r.Poison && r.Reuses == "":
 			found.add(FalseLetter, r.ID, "%s was dead-lettered through no fault of its own", r)
 		}
 	}

@@ -7,7 +7,8 @@ type Write struct {
 }
 
 // PublishedIfCommitted promises that each committed write is in the topic, and
-// that no event which was offered to the outbox is there without one.
+// that no event which was offered to the outbox is there without one, unless a
+// restore has erased that.
 func PublishedIfCommitted(h History) []Violation {
 	var found violations
 	first, committed := h.firsts(), map[string]bool{}
@@ -15,6 +16,11 @@ func PublishedIfCommitted(h History) []Violation {
 		committed[w.ID] = true
 		if _, published := first[w.ID]; !published && len(h.Stalls) == 0 {
 			found.add(Lost, w.ID, "%s was committed, and not published", w.ID)
+		}
+	}
+	for _, r := range h.Restores {
+		for _, id := range r.Writes {
+			committed[id] = true
 		}
 	}
 	for _, s := range h.Sends {

@@ -8,6 +8,7 @@ type Kind string
 // The kinds of violation.
 const (
 	Lost            Kind = "lost"
+	Dropped         Kind = "dropped in silence"
 	Stuck           Kind = "stuck"
 	Repeated        Kind = "duplicate effect"
 	RepeatedOutput  Kind = "duplicate output"

@@ -62,6 +62,11 @@ func (h History) tellEvent(id string, s *story) {
 			h.tellCommits(r, s)
 		}
 	}
+	for _, r := range h.Restores {
+		if slices.Contains(r.Effects, id) {
+			s.add(r.From, "a restore of the store erases its effect")
+		}
+	}
 	told := 0
 	for _, run := range h.Runs {
 		if run.ID == id && told < maxRunsTold {

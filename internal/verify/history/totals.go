@@ -3,7 +3,9 @@ package history
 // Totals count what happened in a history, whether or not its guarantee allows it.
 type Totals struct {
 	Records   int `json:"records"`
-	Resent    int `json:"resent"` // records that are a further copy of an event
+	Resent    int `json:"resent"`         // records that are a further copy of an event
+	Reused    int `json:"reused_ids"`     // records that are another event under a used id
+	Erased    int `json:"erased_effects"` // by restores of the store
 	Runs      int `json:"handler_calls"`
 	Repeats   int `json:"repeats"`   // calls that succeeded for what had succeeded before
 	Unhandled int `json:"unhandled"` // healthy records that no call finished
@@ -28,7 +30,12 @@ func (h History) Totals() Totals {
 		Letters: len(h.Letters), Outputs: len(h.Outputs), Sends: len(h.Sends), Processes: len(h.Processes),
 	}
 	work, parking := h.work(), h.parking()
-	t.Parked = len(parking)
+	t.Parked, t.Erased = len(parking), len(h.erased())
+	for _, r := range h.Input {
+		if r.Reuses != "" {
+			t.Reused++
+		}
+	}
 	for _, r := range h.pieces() {
 		w := work[h.piece(r)]
 		t.Repeats += max(0, w.effects-1)

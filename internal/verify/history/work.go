@@ -83,7 +83,8 @@ func (h History) firsts() map[string]Record {
 	return first
 }
 
-// pieces returns the first record of each piece, in the order of Input.
+// pieces returns the first record of each piece, in the order of Input. An event
+// under a reused id is no work.
 func (h History) pieces() []Record {
 	if !h.Deduped {
 		return h.Input
@@ -91,7 +92,7 @@ func (h History) pieces() []Record {
 	var pieces []Record
 	first := h.firsts()
 	for _, r := range h.Input {
-		if first[r.ID].position() == r.position() {
+		if first[r.ID].position() == r.position() && r.Reuses == "" {
 			pieces = append(pieces, r)
 		}
 	}

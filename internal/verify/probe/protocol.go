@@ -34,6 +34,8 @@ type Payload struct {
 	Kind    Kind          `json:"kind,omitempty"`
 	Version int64         `json:"version,omitempty"`
 	Work    time.Duration `json:"work,omitempty"`
+	// Reuses is the ID of an earlier event, whose id this one shows to the service.
+	Reuses string `json:"reuses,omitempty"`
 }
 
 // An envelope leaves the value's other fields free for the project's id.

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/url"
 	"sync"
+	"time"
 
 	"github.com/kgen/kgen/templates/engine/client"
 )
@@ -67,12 +68,16 @@ func (g *gate) relay(conn net.Conn) {
 	if err != nil {
 		return
 	}
-	// Whichever side ends, and however, both are closed.
+	defer server.Close()
 	go func() {
 		_, _ = io.Copy(server, conn)
-		_ = server.Close()
+		_ = server.(*net.TCPConn).CloseWrite()
+		_ = server.SetReadDeadline(time.Now().Add(reachTimeout))
 	}()
 	_, _ = io.Copy(conn, server)
+	// The relay lasts until the server hangs up, and so has done all that it was sent.
+	_ = conn.Close()
+	_, _ = io.Copy(io.Discard, server)
 }
 
 func (g *gate) admit(conn net.Conn) bool {
@@ -102,7 +107,7 @@ func (g *gate) set(shut bool) int {
 
 func (g *gate) interrupt(ctx context.Context) error {
 	if g == nil {
-		return errNoGate
+		return ErrNoGate
 	}
 	before := g.set(true)
 	client.Sleep(ctx, outage)
@@ -110,6 +115,28 @@ func (g *gate) interrupt(ctx context.Context) error {
 		return errUnused
 	}
 	return nil
+}
+
+// alone runs do while the service has no connection to the server, and no
+// request under way there.
+func (g *gate) alone(ctx context.Context, do func() error) error {
+	if g == nil {
+		return ErrNoGate
+	}
+	g.set(true)
+	defer g.set(false)
+	for g.relaying() {
+		if !client.Sleep(ctx, time.Millisecond) {
+			return context.Cause(ctx)
+		}
+	}
+	return do()
+}
+
+func (g *gate) relaying() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.conns) > 0
 }
 
 func (g *gate) close() {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 
@@ -63,20 +64,25 @@ func (r *Redis) Effects(ctx context.Context) ([]string, error) {
 // Interrupt implements fault.Store.
 func (r *Redis) Interrupt(ctx context.Context) error { return r.gate.interrupt(ctx) }
 
+// pattern matches every key of the run. The name is random, so no other has it.
+func (r *Redis) pattern() string { return "*" + r.name + "*" }
+
+func (r *Redis) keys(ctx context.Context) ([]string, error) {
+	scan := r.client.Scan(ctx, 0, r.pattern(), 1000).Iterator()
+	keys := slices.Sorted(scan.Vals(ctx))
+	return slices.Compact(keys), scan.Err() // a scan may give a key twice
+}
+
 // Remove deletes all that the run made.
 func (r *Redis) Remove(ctx context.Context) error {
 	defer r.stop()
 	r.gate.close()
-	pattern := "kgen:*:" + r.name + ":*"
-	var err error
-	keys := r.client.Scan(ctx, 0, pattern, 1000).Iterator()
-	for key := range keys.Vals(ctx) {
-		if err = r.client.Unlink(ctx, key).Err(); err != nil {
-			break
-		}
+	keys, err := r.keys(ctx)
+	if err == nil && len(keys) > 0 {
+		err = r.client.Unlink(ctx, keys...).Err()
 	}
-	if err = errors.Join(err, keys.Err()); err != nil {
-		err = fmt.Errorf("the scratch keys %s may be left in Redis, so delete them: %w", pattern, err)
+	if err != nil {
+		err = fmt.Errorf("the scratch keys %s may be left in Redis, so delete them: %w", r.pattern(), err)
 	}
 	return errors.Join(err, r.client.Close())
 }

@@ -16,9 +16,10 @@ import (
 
 // SQL is a schema in Postgres, a database in MySQL, or a SQLite file.
 type SQL struct {
-	url  string
-	db   *sqldb.DB // kgen's own connection, which no gate cuts
-	gate *gate
+	url     string
+	db      *sqldb.DB // kgen's own connection, which no gate cuts
+	gate    *gate
+	catalog catalog
 
 	server *sqldb.DB // nil for SQLite
 	drop   string
@@ -27,6 +28,7 @@ type SQL struct {
 // A server is a kind of database that others may be using too.
 type server struct {
 	dialect      *sqldb.Dialect
+	catalog      catalog
 	port, serial string
 	create, drop string // with the scratch name for %s
 	current      string // a query for where unqualified tables go
@@ -35,7 +37,7 @@ type server struct {
 
 var (
 	postgres = server{
-		dialect: sqldb.Postgres, port: "5432", serial: "bigserial PRIMARY KEY",
+		dialect: sqldb.Postgres, catalog: postgresCatalog, port: "5432", serial: "bigserial PRIMARY KEY",
 		create: "CREATE SCHEMA %s", drop: "DROP SCHEMA IF EXISTS %s CASCADE", current: "SELECT current_schema()",
 		enter: func(u *url.URL, name string) {
 			if u.RawQuery != "" {
@@ -45,7 +47,7 @@ var (
 		},
 	}
 	mysql = server{
-		dialect: sqldb.MySQL, port: "3306", serial: "bigint AUTO_INCREMENT PRIMARY KEY",
+		dialect: sqldb.MySQL, catalog: mysqlCatalog, port: "3306", serial: "bigint AUTO_INCREMENT PRIMARY KEY",
 		create: "CREATE DATABASE %s", drop: "DROP DATABASE IF EXISTS %s", current: "SELECT DATABASE()",
 		enter: func(u *url.URL, name string) { u.Path, u.RawPath = "/"+name, "" },
 	}
@@ -63,7 +65,7 @@ func MySQL(ctx context.Context, location, name string) (*SQL, error) {
 
 // SQLite makes a database in dir.
 func SQLite(ctx context.Context, dir string) (*SQL, error) {
-	s := &SQL{url: "sqlite:" + filepath.Join(dir, "store.db")}
+	s := &SQL{url: "sqlite:" + filepath.Join(dir, "store.db"), catalog: sqliteCatalog}
 	var err error
 	if s.db, err = open(ctx, sqldb.SQLite, s.url); err != nil {
 		return nil, err
@@ -81,7 +83,7 @@ func open(ctx context.Context, dialect *sqldb.Dialect, location string) (*sqldb.
 }
 
 func (kind server) scratch(ctx context.Context, location, name string) (*SQL, error) {
-	s := &SQL{drop: fmt.Sprintf(kind.drop, name)}
+	s := &SQL{catalog: kind.catalog, drop: fmt.Sprintf(kind.drop, name)}
 	var err error
 	if s.server, err = open(ctx, kind.dialect, location); err != nil {
 		return nil, err
@@ -138,25 +140,34 @@ func (s *SQL) createTables(ctx context.Context, serial string) error {
 func (s *SQL) URL() string { return s.url }
 
 // Effects returns the ids of the events that took effect, in that order.
-func (s *SQL) Effects(ctx context.Context) ([]string, error) { return s.ids(ctx, probe.EffectsTable) }
+func (s *SQL) Effects(ctx context.Context) ([]string, error) {
+	return ids(ctx, s.db.Pool, probe.EffectsTable)
+}
 
 // Writes returns the ids of the events whose outbox transactions committed.
-func (s *SQL) Writes(ctx context.Context) ([]string, error) { return s.ids(ctx, probe.WritesTable) }
+func (s *SQL) Writes(ctx context.Context) ([]string, error) {
+	return ids(ctx, s.db.Pool, probe.WritesTable)
+}
 
-func (s *SQL) ids(ctx context.Context, table string) (ids []string, err error) {
-	rows, err := s.db.Pool.QueryContext(ctx, "SELECT id FROM "+table+" ORDER BY seq")
+func ids(ctx context.Context, tx sqldb.Tx, table string) ([]string, error) {
+	return texts(ctx, tx, "SELECT id FROM "+table+" ORDER BY seq")
+}
+
+// texts runs a query for one column.
+func texts(ctx context.Context, tx sqldb.Tx, query string) (all []string, err error) {
+	rows, err := tx.QueryContext(ctx, query)
 	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", table, err)
+		return nil, fmt.Errorf("running %s: %w", query, err)
 	}
 	defer rows.Close()
 	for rows.Next() {
-		var id string
-		if err := rows.Scan(&id); err != nil {
+		var text string
+		if err := rows.Scan(&text); err != nil {
 			return nil, err
 		}
-		ids = append(ids, id)
+		all = append(all, text)
 	}
-	return ids, rows.Err()
+	return all, rows.Err()
 }
 
 // Unsent counts the rows of the outbox.
@@ -165,17 +176,15 @@ func (s *SQL) Unsent(ctx context.Context) (n int64, err error) {
 	return n, err
 }
 
+// serviceWaits is how long a connection waits for SQLite's write lock.
+const serviceWaits = 5 * time.Second
+
 // Interrupt implements fault.Store. SQLite has no server to lose, so its write
 // lock is taken, for longer than the service waits for that.
-func (s *SQL) Interrupt(ctx context.Context) (err error) {
+func (s *SQL) Interrupt(ctx context.Context) error {
 	if s.server != nil {
 		return s.gate.interrupt(ctx)
 	}
-	const serviceWaits = 5 * time.Second
-	defer func() {
-		_, restoreErr := s.db.Pool.ExecContext(ctx, fmt.Sprint("PRAGMA busy_timeout = ", serviceWaits.Milliseconds()))
-		err = errors.Join(err, restoreErr)
-	}()
 	tx, err := s.lock(ctx)
 	if err != nil {
 		return fmt.Errorf("taking SQLite's write lock: %w", err)
@@ -192,8 +201,15 @@ func (s *SQL) lock(ctx context.Context) (*sql.Tx, error) {
 	}
 	for giveUp := time.Now().Add(time.Minute); ; {
 		tx, err := s.db.Pool.BeginTx(ctx, nil)
-		if err == nil || time.Now().After(giveUp) || !client.Sleep(ctx, time.Millisecond) {
-			return tx, err
+		if err == nil {
+			// The pool has this one connection, whose later statements wait as usual.
+			if _, err := tx.ExecContext(ctx, fmt.Sprint("PRAGMA busy_timeout = ", serviceWaits.Milliseconds())); err != nil {
+				return nil, errors.Join(err, tx.Rollback())
+			}
+			return tx, nil
+		}
+		if time.Now().After(giveUp) || !client.Sleep(ctx, time.Millisecond) {
+			return nil, err
 		}
 	}
 }

@@ -1,5 +1,6 @@
 // Package store gives a run its scratch part of a database or of Redis, reads
-// what the probe left there, and takes it out of the service's reach on cue.
+// what the probe left there, and on cue restores it from a backup or takes it
+// out of the service's reach.
 package store
 
 import (
@@ -15,8 +16,11 @@ const (
 	outage = 1500 * time.Millisecond
 )
 
+// ErrNoGate is the error of whatever needs to keep the service from a store that
+// it reaches directly.
+var ErrNoGate = errors.New("the store cannot be reached through a relay on this machine, as when its certificate is checked against its host name")
+
 var (
-	errNoGate = errors.New("the store cannot be reached through a relay on this machine, as when its certificate is checked against its host name")
 	errUnused = errors.New("the service did not use the store while it was away")
 
 	quiet = slog.New(slog.DiscardHandler)

@@ -4,6 +4,7 @@ package workload
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"time"
 
@@ -36,6 +37,7 @@ type script struct {
 	keys     int
 	versions map[string]int64
 	sample   []item // to resend: one healthy event of each tick
+	opening  []item // the first tick's healthy events, whose ids are reused
 }
 
 func newScript(spec profiles.Spec, prefix string, seed uint64) *script {
@@ -51,9 +53,15 @@ func Resends(spec profiles.Spec) bool { return spec.IDKind() != profiles.IDOffse
 // Poisons reports whether a service goes on past a record that cannot succeed.
 func Poisons(spec profiles.Spec) bool { return spec.OnFailure != profiles.Block }
 
-func (s *script) event(key string, kind probe.Kind) probe.Event {
+func (s *script) payload(kind probe.Kind) probe.Payload {
 	s.number++
-	e := probe.Event{Key: key, Payload: probe.Payload{ID: s.prefix + strconv.Itoa(s.number), Kind: kind, Made: time.Now().UnixNano()}}
+	return probe.Payload{ID: s.prefix + strconv.Itoa(s.number), Kind: kind, Made: time.Now().UnixNano()}
+}
+
+func (s *script) partition(key int) int32 { return int32(key % s.spec.Settings.Topic.Partitions) }
+
+func (s *script) event(key string, kind probe.Kind) probe.Event {
+	e := probe.Event{Key: key, Payload: s.payload(kind)}
 	switch {
 	case s.spec.Versioned() && (kind.Poison() || key == ""):
 		// One that never applies would hold up all later versions of its key.
@@ -72,7 +80,7 @@ func (s *script) burst(kinds ...probe.Kind) []item {
 	key := s.rand.IntN(s.keys)
 	items := make([]item, len(kinds))
 	for i, kind := range kinds {
-		items[i] = item{s.event("k"+strconv.Itoa(key), kind), int32(key % s.spec.Settings.Topic.Partitions)}
+		items[i] = item{s.event("k"+strconv.Itoa(key), kind), s.partition(key)}
 	}
 	return items
 }
@@ -92,6 +100,9 @@ func (s *script) input(turn, n int) []item {
 		items[s.rand.IntN(len(items))].Payload.Work = time.Duration(s.rand.Int64N(int64(maxWork)))
 	}
 	s.sample = append(s.sample, items[s.rand.IntN(len(items))])
+	if s.opening == nil {
+		s.opening = slices.Clone(items)
+	}
 
 	if Resends(s.spec) && turn%resendEvery == 0 {
 		// One follows its original closely, and one may come long after its commit.

@@ -1,9 +1,11 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,6 +41,7 @@ type Load struct {
 	mu       sync.Mutex
 	err      error           // of the first write that failed
 	ends     map[int32]int64 // after what it has written
+	opening  map[int32]int64 // the same, after the first tick; nil until that is written
 	aborted  int
 	abortErr error
 }
@@ -72,9 +75,15 @@ func Start(ctx context.Context, cfg Config) (_ *Load, err error) {
 		}
 		turn := 0
 		l.every(ctx, tick, func(n int) {
-			if !l.holdBack(n) {
-				turn++
-				l.write(ctx, input.input(turn, written))
+			if l.holdBack(n) {
+				return
+			}
+			turn++
+			l.write(ctx, input.input(turn, written))
+			if turn == 1 {
+				l.noteOpening(ctx)
+			} else if Reuses(cfg.Spec) && turn%reuseEvery == 0 && l.Settled() {
+				l.write(ctx, []item{input.reuse()})
 			}
 		})
 		l.every(ctx, abortEvery*tick, func(int) { l.abort(ctx, doomed.doomed()) })
@@ -115,12 +124,7 @@ func (l *Load) holdBack(n int) bool {
 	if n%trickle == 0 {
 		return false
 	}
-	committed := make(map[int32]int64)
-	for _, p := range l.cfg.Fleet.All() {
-		for partition, offset := range p.Status().Offsets {
-			committed[partition] = max(committed[partition], offset)
-		}
-	}
+	committed := l.cfg.Fleet.Committed()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var lag int64
@@ -145,10 +149,32 @@ func (l *Load) write(ctx context.Context, items []item) {
 	}
 }
 
+func (l *Load) noteOpening(ctx context.Context) {
+	if l.producer.Flush(ctx) != nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.opening = maps.Clone(l.ends)
+}
+
+// Settled reports whether the group has committed the first tick's events.
+func (l *Load) Settled() bool {
+	committed := l.cfg.Fleet.Committed()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for partition, end := range l.opening {
+		if committed[partition] < end {
+			return false
+		}
+	}
+	return l.opening != nil
+}
+
 // record puts the event's id where the project looks for it.
 func (l *Load) record(it item) *kgo.Record {
 	e := event.Event{
-		ID: it.Payload.ID, Key: []byte(it.Key), Value: it.Payload.Value(),
+		ID: cmp.Or(it.Payload.Reuses, it.Payload.ID), Key: []byte(it.Key), Value: it.Payload.Value(),
 		Headers: event.Headers{{Key: "kgen-verify", Value: []byte{0, 0xff, '\n'}}}, // for a dead letter to keep
 	}
 	// Neither can fail on a JSON object and an id that is text.

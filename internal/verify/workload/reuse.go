@@ -1,0 +1,39 @@
+package workload
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/kgen/kgen/internal/verify/probe"
+	"github.com/kgen/kgen/profiles"
+)
+
+// reuseEvery is in ticks.
+const reuseEvery = 5
+
+// Reuses reports whether the load has events under the id of another: where the
+// service has a store that can tell, and goes on past such an event.
+func Reuses(spec profiles.Spec) bool {
+	return spec.HasStore() && Resends(spec) && (Poisons(spec) || SkipsReuses(spec))
+}
+
+// SkipsReuses reports whether the service is to skip those events, and not fail them.
+func SkipsReuses(spec profiles.Spec) bool {
+	return spec.IDKind() == "key" && !spec.Versioned() ||
+		slices.ContainsFunc(spec.Applied, func(s profiles.Setting) bool { return s.Key == "dedupe.mismatch" && s.Value == "skip" })
+}
+
+// reuse returns a new event under the id, or the key and version, of one of the
+// first tick's. The caller waits until those are committed, or the two events
+// would race for the id.
+func (s *script) reuse() item {
+	original := s.opening[s.rand.IntN(len(s.opening))]
+	it := original
+	it.Payload = s.payload(probe.Healthy)
+	it.Payload.Reuses, it.Payload.Version = original.Payload.ID, original.Payload.Version
+	if keyIsInID := s.spec.Versioned() || s.spec.IDKind() == "key"; !keyIsInID && s.rand.IntN(2) == 0 {
+		key := s.rand.IntN(s.keys)
+		it.Key, it.partition = "k"+strconv.Itoa(key), s.partition(key)
+	}
+	return it
+}

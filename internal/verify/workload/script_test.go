@@ -1,0 +1,72 @@
+package workload
+
+import (
+	"bytes"
+	"reflect"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/templates/engine/event"
+)
+
+func resolve(t *testing.T, answers profiles.Answers) profiles.Spec {
+	t.Helper()
+	spec, err := profiles.Resolve(answers.With(profiles.Answers{"module": "example.com/orders"}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return spec
+}
+
+func TestResendsAreIdenticalAndReusesShareOnlyTheID(t *testing.T) {
+	for idFrom, idOf := range map[string]func(*kgo.Record) string{
+		"header:id":     func(r *kgo.Record) string { return string(event.Headers(r.Headers).Get("id")) },
+		"header:ce_id":  func(r *kgo.Record) string { return string(event.Headers(r.Headers).Get("ce_id")) },
+		"field:meta.id": func(r *kgo.Record) string { return event.Field("meta.id").ID(r.Value) },
+		"key":           func(r *kgo.Record) string { return string(r.Key) },
+	} {
+		t.Run(idFrom, func(t *testing.T) {
+			spec := resolve(t, profiles.Answers{"profile": "exactly-once-store", "dedupe": "sqlite", "role": "consumer", "id-from": idFrom})
+			load, s := &Load{cfg: Config{Spec: spec}}, newScript(spec, "e", 1)
+			written, resends := map[string]*kgo.Record{}, 0
+			for turn := 1; turn <= 20; turn++ {
+				for _, it := range s.input(turn, 20) {
+					r := load.record(it)
+					if first, resent := written[idOf(r)]; resent {
+						if resends++; !reflect.DeepEqual(first, r) {
+							t.Errorf("%s was resent as %s", first.Value, r.Value)
+						}
+					}
+					written[idOf(r)] = r
+				}
+				if r := load.record(s.reuse()); written[idOf(r)] == nil || bytes.Equal(written[idOf(r)].Value, r.Value) {
+					t.Errorf("%s is not another event under a used id", r.Value)
+				}
+			}
+			if resends == 0 {
+				t.Error("nothing was resent")
+			}
+		})
+	}
+}
+
+func TestIDsAreReusedWhereTheServiceGoesOn(t *testing.T) {
+	tests := []struct {
+		answers       profiles.Answers
+		reuses, skips bool
+	}{
+		{profiles.Answers{"profile": "at-least-once"}, false, false},
+		{profiles.Answers{"profile": "deduplicated", "dedupe": "redis"}, true, false},
+		{profiles.Answers{"profile": "versioned", "dedupe": "redis"}, true, false},
+		{profiles.Answers{"profile": "exactly-once-store", "dedupe": "redis", "role": "consumer", "id-from": "key"}, true, true},
+		{profiles.Answers{"profile": "exactly-once-store", "dedupe": "redis", "role": "consumer", "id-from": "offset"}, false, false},
+		{profiles.Answers{"profile": "exactly-once-store", "dedupe": "redis", "on-failure": "block"}, false, false},
+	}
+	for _, test := range tests {
+		if spec := resolve(t, test.answers); Reuses(spec) != test.reuses || SkipsReuses(spec) != test.skips {
+			t.Errorf("%v reuses ids: %t, and skips them: %t", test.answers, Reuses(spec), SkipsReuses(spec))
+		}
+	}
+}
