@@ -30,6 +30,8 @@ var traits = map[string]func(*Spec) bool{
 	"leased":            (*Spec).Leased,
 	"versioned":         (*Spec).Versioned,
 	"has-outbox":        (*Spec).HasOutbox,
+	"has-store":         (*Spec).HasStore,
+	"skips-mismatches":  func(s *Spec) bool { return s.HasStore() && s.Settings.Dedupe.Mismatch == "skip" },
 	"keeps-ids":         (*Spec).KeepsIDs,
 	"delayed":           func(s *Spec) bool { return s.Delay > 0 },
 	"limited-attempts":  func(s *Spec) bool { return s.Settings.Consumer.MaxAttempts > 0 },

@@ -125,9 +125,14 @@ settings:
     value: 336h
     min: 1s
     max: 87600h
-    when: {keeps-ids: true}
-    only: a service that keeps ids in a store (profiles deduplicated and exactly-once-store)
-    reason: How long an id is remembered; the default is twice the week for which Kafka usually keeps a record.
+    when: {has-store: true}
+    only: a service with a store (profiles deduplicated, exactly-once-store and versioned)
+    reason: How long an event's id and digest are remembered; the default is twice the week for which Kafka usually keeps a record.
+  - key: dedupe.mismatch
+    value: fail
+    when: {has-store: true}
+    only: a service with a store (profiles deduplicated, exactly-once-store and versioned)
+    reason: Another event under a used id fails, so that it is not dropped as a repeat; skip is for producers whose resends differ.
   - key: dedupe.lease
     value: 15s
     min: 1s
@@ -180,6 +185,10 @@ overrides:
     when: {batches: true}
     value: true
     reason: Kafka has no transactions without idempotence.
+  - key: dedupe.mismatch
+    when: {id-from: key, keeps-ids: true}
+    value: skip
+    reason: With the key as the id, each key has one effect, whatever its later records hold.
   - key: spool.max_bytes
     when: {spool: redis}
     value: 256MiB

@@ -49,6 +49,7 @@ var fields = []field{
 	{keyCommitInterval, durations, func(s *Settings, n int64) { s.Consumer.CommitInterval = time.Duration(n) }},
 	{"consumer.session_timeout", durations, func(s *Settings, n int64) { s.Consumer.SessionTimeout = time.Duration(n) }},
 	{keyRetention, durations, func(s *Settings, n int64) { s.Dedupe.Retention = time.Duration(n) }},
+	{"dedupe.mismatch", mismatches, func(s *Settings, n int64) { s.Dedupe.Mismatch = formatMismatch(n) }},
 	{"dedupe.lease", durations, func(s *Settings, n int64) { s.Dedupe.Lease = time.Duration(n) }},
 	{keyTransactionTimeout, durations, func(s *Settings, n int64) { s.Transaction.Timeout = time.Duration(n) }},
 	{"topic.partitions", counts, func(s *Settings, n int64) { s.Topic.Partitions = int(n) }},

@@ -13,6 +13,7 @@ import (
 // The names that a line can use beside the keys of answers and settings.
 const (
 	deadLetterPlaceholder = "dead-letter-topic"
+	positionsPlaceholder  = "positions-topic"
 	idNamePlaceholder     = "id-name"
 )
 
@@ -64,7 +65,7 @@ func (c clauses) then(next clauses) clauses {
 func (c clauses) check() error { return checkLines(slices.Concat(c.Promises, c.Limits)) }
 
 func checkLines(lines []line) error {
-	known := append(allKeys(), deadLetterPlaceholder, idNamePlaceholder)
+	known := append(allKeys(), deadLetterPlaceholder, positionsPlaceholder, idNamePlaceholder)
 	for _, l := range lines {
 		for _, use := range placeholder.FindAllString(l.Text, -1) {
 			if name := placeholderName(use); !slices.Contains(known, name) {
@@ -102,6 +103,9 @@ func (s Spec) valueOf(use string) string {
 	name := placeholderName(use)
 	if name == deadLetterPlaceholder && s.DeadLetters() {
 		return s.DeadLetterTopic
+	}
+	if name == positionsPlaceholder && s.PositionsTopic != "" {
+		return s.PositionsTopic
 	}
 	if name == idNamePlaceholder && s.IDName() != "" {
 		return s.IDName()

@@ -41,6 +41,14 @@ promises:
     text: A waiting record holds no worker, and is not lost in a restart or a rebalance.
   - when: {start: earliest}
     text: A new group begins with the oldest record that the topic still holds.
+  - when: {has-store: true}
+    text: The store keeps each partition's position too. If Kafka forgets the group, as it does after a week without members, the service resumes from there.
+  - when: {consumes: true, has-store: false, semantics: at-least-once}
+    text: The topic `${positions-topic}` keeps a copy of each partition's position. If Kafka forgets the group, as it does after a week without members, the service resumes from there.
+  - when: {consumes: true, has-store: false, semantics: [at-most-once, exactly-once]}
+    text: The topic `${positions-topic}` keeps a copy of each partition's position. If Kafka forgets the group, as it does after a week without members, the service resumes from there after a clean stop. After a crash it refuses to start until `rewind` says where.
+  - when: {role: processor}
+    text: Outputs carry their input's `traceparent`, `tracestate` and `baggage` headers, unless the handler sets its own.
   - when: {consumes: true}
     text: Only committed records are read, never those of an aborted Kafka transaction.
 
@@ -106,10 +114,8 @@ limits:
     text: Each instance reads the partitions in its `KAFKA_PARTITIONS`. Nothing fences a second owner or takes over from a dead one, so all of this holds only while each partition has exactly one.
   - when: {balancer: server}
     text: The brokers must be Kafka 4 or later, and they set the session timeout.
-  - when: {consumes: true}
-    text: Kafka forgets a group's position once no instance has run for the brokers' `offsets.retention.minutes`, a week by default. The service then starts as a new group does.
-  - when: {dead-letters: true}
-    text: It forgets at the same time how far `dlq replay` had got, and the next replay runs the old dead letters again.
+  - when: {consumes: true, has-store: false}
+    text: Under another group name the service is a new reader, and begins as one.
   - when: {consumes: true}
     text: Records that the topic's retention deletes before they are read are gone. The service logs that as data loss.
   - when: {semantics: [at-least-once, exactly-once]}

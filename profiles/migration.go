@@ -26,8 +26,10 @@ func (s Spec) Migrations(before Answers, settings map[string]string) []string {
 	}
 	if old, _, ok := changed(KeyGroup); ok && !s.Consumes() {
 		note("The service stops reading. What the group %s has not handled, and its dead letters, stay unhandled: drain them first.", old)
+	} else if ok && was.HasStore() && s.HasStore() {
+		note("The group changes from %s to %s. The store keeps its %s by group, so every event that is read again takes effect again. The service refuses to start until you run `%s rewind --afresh --to WHERE`. The old group's dead letters stay behind.", old, s.Group, was.guards(), s.Name)
 	} else if ok {
-		note("The group changes from %s to %s. Its position, its dead letters and any finished ids are forgotten, so the service begins at --start (%s), and repeats or misses records.", old, s.Group, s.Start)
+		note("The group changes from %s to %s. Its position and its dead letters are forgotten, so the service begins at --start (%s), and repeats or misses records, unless you first set its position with rewind.", old, s.Group, s.Start)
 	}
 	if was.HasStore() && was.Dedupe != s.Dedupe {
 		note("The store changes from %s to %s. Finished %s will be forgotten, so a repeated event is handled again, and the handler's own data is not moved. Stop the old service cleanly with no lag first.", was.Dedupe, s.Dedupe, was.guards())

@@ -223,6 +223,9 @@ func newSpec(given, all Answers) Spec {
 	if s.DeadLetters() {
 		s.DeadLetterTopic = s.Topic + "." + s.Group + ".dlt"
 	}
+	if s.Consumes() && !s.HasStore() {
+		s.PositionsTopic = s.Topic + "." + s.Group + ".pos"
+	}
 	return s
 }
 

@@ -15,7 +15,7 @@ type rule func(*Spec) *Refusal
 var (
 	answerRules = []rule{
 		checkExactlyOnce, checkStore, checkRoleAnswers, checkDedupeBy, checkOutbox, checkIDFrom,
-		checkSpool, checkPartitioner, checkOnFailure, checkName, checkTopics, checkEnvPrefix,
+		checkSpool, checkPartitioner, checkOnFailure, checkBalancer, checkName, checkTopics, checkEnvPrefix,
 	}
 	settingRules = []rule{checkAcks, checkIdempotence, checkSpoolSize, checkDurability, checkReplicas, checkTransaction}
 )
@@ -64,6 +64,14 @@ func checkOnFailure(s *Spec) *Refusal {
 	return nil
 }
 
+func checkBalancer(s *Spec) *Refusal {
+	if s.Semantics != AtMostOnce || s.Balancer != BalanceManual {
+		return nil
+	}
+	return refuse(Answers{KeyBalancer: "cooperative-sticky"},
+		"outside a consumer group a broker accepts a commit however late it comes, so one could move the position back, and at-most-once promises no repeats")
+}
+
 // checkName is for a name that came from the module: a given one was checked
 // when it was set.
 func checkName(s *Spec) *Refusal {
@@ -78,13 +86,17 @@ func checkName(s *Spec) *Refusal {
 }
 
 func checkTopics(s *Spec) *Refusal {
-	if excess := len(s.DeadLetterTopic) - maxTopicLen; excess > 0 {
+	derived, what := s.DeadLetterTopic, "the dead-letter topic, TOPIC.GROUP.dlt"
+	if derived == "" {
+		derived, what = s.PositionsTopic, "the topic of positions, TOPIC.GROUP.pos"
+	}
+	if excess := len(derived) - maxTopicLen; excess > 0 {
 		key, longer := KeyTopic, s.Topic
 		if len(s.Group) > len(s.Topic) {
 			key, longer = KeyGroup, s.Group
 		}
 		return refuse(Answers{key: longer[:max(len(longer)-excess, maxNameLen)]},
-			"the dead-letter topic, TOPIC.GROUP.dlt, would have %d characters, and Kafka allows %d", len(s.DeadLetterTopic), maxTopicLen)
+			"%s, would have %d characters, and Kafka allows %d", what, len(derived), maxTopicLen)
 	}
 	if !s.Processes() {
 		return nil
@@ -99,6 +111,8 @@ func checkTopics(s *Spec) *Refusal {
 		return refuse(other, "the output topic %s collides with the topic that the processor reads", s.OutputTopic)
 	case strings.ReplaceAll(s.DeadLetterTopic, ".", "_"):
 		return refuse(other, "the output topic %s collides with the dead-letter topic", s.OutputTopic)
+	case strings.ReplaceAll(s.PositionsTopic, ".", "_"):
+		return refuse(other, "the output topic %s collides with the topic of the service's positions", s.OutputTopic)
 	}
 	return nil
 }

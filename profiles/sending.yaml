@@ -100,7 +100,7 @@ limits:
     text: "`SPOOL_DIR` is required, and serves one process at a time, so each instance needs its own."
   - when: {spool: redis}
     brief: true
-    text: The spool is only as durable as the Redis at `REDIS_URL`, which must be reachable when the service starts.
+    text: The spool is only as durable as the Redis at `REDIS_URL`, which must be reachable when the service starts, and is refused unless its `maxmemory-policy` is `noeviction`.
   - when: {has-spool: true, ordering: [key, none, partition]}
     text: A spooled event that the brokers will never take is set aside, and later ones go on without it. `spool list` shows those that wait and those set aside.
   - when: {has-spool: true, ordering: [key, none, partition], versioned: true}

@@ -21,6 +21,7 @@ type Spec struct {
 	OutputTopic     string // a processor's only
 	Group           string // empty for a producer
 	DeadLetterTopic string // empty unless DeadLetters
+	PositionsTopic  string // empty unless the service reads a topic and has no store
 
 	Semantics   Semantics
 	Ordering    Ordering
@@ -102,6 +103,7 @@ type SpoolSettings struct {
 type DedupeSettings struct {
 	Retention time.Duration
 	Lease     time.Duration
+	Mismatch  string // fail or skip
 }
 
 // TransactionSettings are the transaction.* settings.

@@ -13,7 +13,13 @@ promises:
     text: An event's id is the topic's UUID with the record's partition and offset, so senders need supply none.
   - when: {keeps-ids: true}
     text: Ids are compared exactly, by their SHA-256, and each group has its own.
-  - when: {keeps-ids: true, dedupe: [postgres, mysql, sqlite]}
+  - when: {keeps-ids: true, id-from: [header, field]}
+    text: A CloudEvent is named by its source and its id together.
+  - when: {keeps-ids: true, skips-mismatches: false}
+    text: A record with a used id is a repeat only if its topic, key, type and value are the same, or a kgen processor made it from the same input. Any other fails, and its error says so.
+  - when: {versioned: true, skips-mismatches: false}
+    text: Another event under a key and version that are parked, or were applied within ${dedupe.retention}, fails, and its error says so.
+  - when: {keeps-ids: true}
     text: An id is never removed before the group's committed position covers its record, however long the service is down.
   - when: {produces: true, id-from: header}
     text: The service writes the id of each event that it sends to the `${id-name}` header.
@@ -23,6 +29,17 @@ promises:
   # Stores
   - when: {dedupe: [postgres, mysql, sqlite, redis]}
     text: While the store is down, the service waits.
+  - when: {has-store: true}
+    text: The store knows which group it serves. Under another name the service refuses to start, because every event would look new.
+  - when: {atomic: true, dedupe: [postgres, mysql, sqlite]}
+    text: Each record has a transaction of its own, and sees no setting that another has made. A statement that would end the transaction early is refused.
+  - when: {atomic: true}
+    brief: true
+    text: If the store is restored from a backup, or fails over to a replica that lagged, the service notices and reads the lost records again. If Kafka no longer has them, it reports data loss and stops.
+  - when: {atomic: true, dedupe: redis}
+    text: A Redis whose `maxmemory-policy` is one of the `allkeys` kind is refused, at start and on each new connection.
+  - when: {leased: true, dedupe: redis}
+    text: A Redis whose `maxmemory-policy` is not `noeviction` is refused, at start and on each new connection.
 
   # Outbox
   - when: {has-outbox: true, produces: true}
@@ -49,12 +66,8 @@ limits:
   - when: {atomic: true}
     brief: true
     text: Anything else that the handler does, such as an email or an HTTP call, may happen more than once.
-  - when: {atomic: true, dedupe: [postgres, mysql, sqlite]}
-    text: Records may share a database transaction. After a rollback they run again singly, so the handler can run again even without a crash.
-  - when: {atomic: true, dedupe: postgres}
-    text: The handler must not end its transaction, as a `COMMIT` statement would.
   - when: {atomic: true, dedupe: mysql}
-    text: The handler must not end its transaction. DDL does, and so does a procedure that commits.
+    text: The handler must not call a procedure that commits, which the service cannot see beforehand.
   - when: {leased: true, dedupe: sqlite}
     text: Leases are renewed through SQLite's one connection, so a handler that holds it for longer than ${dedupe.lease} loses its lease and runs again.
   - when: {versioned: true}
@@ -67,33 +80,41 @@ limits:
 
   # Ids
   - when: {keeps-ids: true, id-from: header}
-    text: A record without the `${id-name}` header fails. The same event under two ids takes effect twice.
+    text: A record without the `${id-name}` header fails, and so does one whose id is `null` or the all-zero UUID. The same event under two ids takes effect twice.
   - when: {keeps-ids: true, id-from: field}
-    text: A record without the field `${id-name}` fails, and so does a tombstone, which has no value. The same event under two ids takes effect twice.
-  - when: {keeps-ids: true, id-from: key}
+    text: A record without the field `${id-name}` fails, and so does a tombstone, or one whose id is `null` or the all-zero UUID. The same event under two ids takes effect twice.
+  - when: {keeps-ids: true, id-from: key, skips-mismatches: true}
     brief: true
     text: "Each key has one effect: its later records are skipped as repeats, whatever they hold. A record without a key fails."
+  - when: {keeps-ids: true, id-from: key, skips-mismatches: false}
+    brief: true
+    text: "Each key has one effect: its later records fail, unless they are the same as the first. A record without a key fails."
+  - when: {keeps-ids: true, id-from: [header, field], skips-mismatches: true}
+    brief: true
+    text: With `dedupe.mismatch=skip`, another event under a used id is dropped as a repeat.
+  - when: {versioned: true, skips-mismatches: true}
+    text: With `dedupe.mismatch=skip`, of two different events with one key and version only the first takes effect.
+  - when: {versioned: true, skips-mismatches: false}
+    text: Once ${dedupe.retention} has passed, any event with an applied version is skipped as a repeat.
   - when: {keeps-ids: true, id-from: offset}
     brief: true
     text: Only Kafka's redelivery of a record is caught. An event that a producer or an outbox sends twice has two offsets, and takes effect twice.
   - when: {keeps-ids: true}
     brief: true
     text: Ids expire in the background after ${dedupe.retention}, so a repeat that is read later than that takes effect again, even one that was sent in time.
-  - when: {keeps-ids: true, dedupe: redis}
-    text: Redis removes ids by age alone. A service that was down for longer than ${dedupe.retention} can repeat the work that it had done since its last commit.
-  - when: {role: processor, id-from: key, keeps-ids: false}
-    text: An output's id derives from its input's, here the key. The outputs of different records with one key can share an id, which a reader that dedupes takes for a repeat.
 
   # Stores
-  - when: {atomic: true, dedupe: [postgres, mysql, sqlite]}
-    text: The guarantee is only as durable as the database. Restoring a backup undoes effects that Kafka counts as done.
-  - when: {leased: true, dedupe: [postgres, mysql, sqlite]}
-    text: The guarantee is only as durable as the database. Restoring a backup forgets the later done marks.
-  - when: {dedupe: redis}
+  - when: {atomic: true}
+    text: Reading again heals only what the handler wrote from records that the topic still holds, so keep them for longer than your oldest backup. It repeats the handler's other calls, and the dead letters among those records. A compacted topic cannot heal a store.
+  - when: {leased: true}
+    text: A store that is restored, or fails over to a replica that lagged, forgets its latest done marks, and a resend of those events runs again. The service reports that as data loss.
+  - when: {leased: true, dedupe: redis}
     brief: true
-    text: The guarantee is only as durable as Redis. It needs `appendonly yes` and `appendfsync always`, and even so a failover to a replica can forget the latest writes.
+    text: The done marks are only as durable as Redis. It needs `appendonly yes` and `appendfsync always`, and even so a failover to a replica can forget the latest.
+  - when: {atomic: true, dedupe: redis}
+    text: Without `appendonly yes`, each restart of Redis loses effects, which the service must then read again.
   - when: {dedupe: redis}
-    text: Redis Cluster is refused. The service warns at start if persistence is off or eviction is on.
+    text: Redis Cluster is refused.
   - when: {atomic: true, dedupe: mysql}
     text: The handler's transaction runs at `READ COMMITTED`, and must write only to InnoDB tables, as others do not roll back.
   - when: {sql: mysql}
@@ -118,6 +139,8 @@ limits:
     text: A row that the brokers refuse stays in the outbox, and can hold back all the others until the cause is mended.
   - when: {has-outbox: true, produces: true}
     text: "`Send`, `SendAsync` and the `produce` command bypass the outbox, and are not ordered with it."
+  - when: {has-outbox: true, produces: true}
+    text: A restore of the database takes back transactions whose events have been published, and sends again those that were still waiting in the backup.
   - when: {has-outbox: true, dedupe: redis}
     text: The outbox's transactions do not include Redis, so a handler that enqueues an event may enqueue it again.
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -39,12 +40,13 @@ type unit struct {
 }
 
 var (
-	counts    = unit{parseCount, formatCount}
-	attempts  = unit{parseAttempts, formatAttempts}
-	sizes     = unit{parseSize, formatSize}
-	durations = unit{parseDuration, formatDuration}
-	switches  = unit{parseSwitch, formatSwitch}
-	ackLevels = unit{parseAcks, formatAcks}
+	counts     = unit{parseCount, formatCount}
+	attempts   = unit{parseAttempts, formatAttempts}
+	sizes      = unit{parseSize, formatSize}
+	durations  = unit{parseDuration, formatDuration}
+	switches   = unit{parseSwitch, formatSwitch}
+	ackLevels  = unit{parseAcks, formatAcks}
+	mismatches = unit{parseMismatch, formatMismatch}
 )
 
 func parseCount(value string) (int64, error) {
@@ -140,6 +142,19 @@ func formatAcks(n int64) string {
 	}
 	return formatCount(n)
 }
+
+// mismatchValues are those of dedupe.mismatch, the stricter last.
+var mismatchValues = []string{"skip", "fail"}
+
+func parseMismatch(value string) (int64, error) {
+	word, ok := spelling.Match(value, mismatchValues)
+	if !ok {
+		return 0, fmt.Errorf("%s is not a way to treat another event under a used id: use fail or skip", spelling.Quote(value))
+	}
+	return int64(slices.Index(mismatchValues, word)), nil
+}
+
+func formatMismatch(n int64) string { return mismatchValues[n] }
 
 func parseDelay(value string) (string, error) {
 	n, err := parseDuration(value)

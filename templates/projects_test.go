@@ -29,7 +29,7 @@ var projects = map[string]profiles.Answers{
 	"at-least-once":      {"profile": "at-least-once"},
 	"exactly-once-kafka": {"profile": "exactly-once-kafka"},
 	"postgres":           {"profile": "exactly-once-store", "dedupe": "postgres"},
-	"mysql":              {"profile": "exactly-once-store", "dedupe": "mysql", "role": "consumer", "id-from": "offset"},
+	"mysql":              {"profile": "exactly-once-store", "dedupe": "mysql", "role": "consumer", "id-from": "offset", "balancer": "manual"},
 	"sqlite":             {"profile": "exactly-once-store", "dedupe": "sqlite", "id-from": "field:meta.id"},
 	"redis":              {"profile": "exactly-once-store", "dedupe": "redis", "id-from": "header:ce_id"},
 	"leased-redis":       {"profile": "deduplicated", "dedupe": "redis", "outbox": "sqlite", "ordering": "total"},
@@ -44,7 +44,7 @@ var projects = map[string]profiles.Answers{
 	"disk-spool":         {"semantics": "at-least-once", "spool": "disk", "partitioner": "random", "producer.idempotent": "false"},
 	"producer":           {"semantics": "at-most-once", "role": "producer", "codec": "bytes", "partitioner": "round-robin", "producer.acks": "1"},
 	"processor":          {"semantics": "at-least-once", "role": "processor", "balancer": "server", "ordering": "partition", "consumer.max_attempts": "3"},
-	"once-processor":     {"semantics": "at-most-once", "role": "processor", "codec": "bytes", "balancer": "manual", "ordering": "total"},
+	"once-processor":     {"semantics": "at-most-once", "role": "processor", "codec": "bytes", "balancer": "range", "ordering": "total"},
 	"manual-transaction": {"profile": "exactly-once-kafka", "balancer": "manual", "on-failure": "block", "ordering": "none"},
 	// Names that mean something to Go, YAML or Make.
 	"awkward-names": {

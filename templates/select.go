@@ -56,10 +56,13 @@ func (s *selection) engine(spec profiles.Spec) {
 		"sends.go":    spec.Sends(),
 		"spool.go":    spec.HasSpool(),
 		"outbox.go":   spec.HasOutbox(),
-		"askstore.go": spec.HasSpool() || spec.HasOutbox(),
+		"store.go":    spec.HasStore(),
+		"parked.go":   spec.Versioned(),
+		"askstore.go": spec.HasSpool() || spec.HasOutbox() || spec.Versioned(),
 	})
 	s.enginePackage("event", only{
 		"output.go":      spec.Processes(),
+		"digest.go":      spec.Processes() || spec.HasStore(),
 		"listed.go":      spec.DeadLetters() || spec.HasSpool(),
 		"identify.go":    spec.Sends(),
 		"field.go":       spec.IDKind() == profiles.IDField,
@@ -90,10 +93,11 @@ func (s *selection) engine(spec profiles.Spec) {
 			"manual.go":      manual,
 			"group.go":       !manual,
 			"delay.go":       spec.Delay > 0,
-			"idheader.go":    spec.IDKind() == profiles.IDHeader,
-			"idoffset.go":    spec.IDKind() == profiles.IDOffset,
-			"commits.go":     spec.KeepsIDs() && !spec.HasRedis(),
+			"commits.go":     spec.HasStore(),
 		})
+	}
+	if spec.PositionsTopic != "" {
+		s.enginePackage("positions", nil)
 	}
 	if spec.DeadLetters() {
 		s.enginePackage("deadletter", only{"writer.go": !spec.Transactional()})
@@ -109,7 +113,7 @@ func (s *selection) stores(spec profiles.Spec) {
 	inSQL := spec.HasStore() && !spec.HasRedis()
 
 	if spec.HasStore() {
-		s.enginePackage("dedupe", only{"lease.go": leases, "version.go": versions, "expiry.go": !versions})
+		s.enginePackage("dedupe", only{"lease.go": leases, "version.go": versions})
 	}
 	if spec.HasSpool() {
 		disk := spec.Spool == profiles.DiskSpool
@@ -120,15 +124,11 @@ func (s *selection) stores(spec profiles.Spec) {
 	}
 	if spec.HasRedis() {
 		s.enginePackage("redisstore", only{
-			"ids.go": ids, "leases.go": leases, "versions.go": versions, "commands.go": !leases, "sweep.go": !versions,
+			"ids.go": ids, "leases.go": leases, "versions.go": versions, "parked.go": versions, "commands.go": !leases,
 		})
 	}
 	if inSQL {
-		s.enginePackage("sqlstore", only{
-			"ids.go": ids, "leases.go": leases, "versions.go": versions, "share.go": !leases, "sweep.go": !versions,
-			"insertall.go":  ids && spec.SQL() == profiles.Postgres,
-			"inserteach.go": ids && spec.SQL() != profiles.Postgres,
-		})
+		s.enginePackage("sqlstore", only{"ids.go": ids, "leases.go": leases, "versions.go": versions, "effect.go": !leases})
 	}
 	if spec.HasOutbox() {
 		s.enginePackage("outbox", nil)
@@ -146,10 +146,14 @@ func (s *selection) stores(spec profiles.Spec) {
 	})
 	// A migration keeps its number in every project, whichever others it has.
 	migrations := s.folder("project/migrations", "migrations", Template, only{
-		"0001_handled.up.sql":  inSQL && ids,
-		"0002_leases.up.sql":   inSQL && leases,
-		"0003_versions.up.sql": inSQL && versions,
-		"0004_outbox.up.sql":   spec.HasOutbox(),
+		"0001_handled.up.sql":         inSQL && ids,
+		"0002_leases.up.sql":          inSQL && leases,
+		"0003_versions.up.sql":        inSQL && versions,
+		"0004_outbox.up.sql":          spec.HasOutbox(),
+		"0005_positions.up.sql":       inSQL,
+		"0006_handled_digest.up.sql":  inSQL && ids,
+		"0007_leases_digest.up.sql":   inSQL && leases,
+		"0008_version_digests.up.sql": inSQL && versions,
 	})
 	for i, m := range migrations {
 		if path.Ext(m.Path) == ".sql" {
@@ -171,6 +175,7 @@ func (s *selection) wiring(spec profiles.Spec) {
 		"producer.go":    spec.Sends(),
 		"consumer.go":    spec.Consumes(),
 		"handler.go":     spec.Consumes(),
+		"positions.go":   spec.Consumes(),
 		"deadletters.go": spec.DeadLetters(),
 		"store.go":       spec.HasStore(),
 		"database.go":    spec.HasSQL(),
@@ -186,7 +191,7 @@ func (s *selection) commands(spec profiles.Spec) {
 		"read.go":  spec.Processes() && !spec.Atomic() || !spec.Consumes(),
 		"redis.go": spec.HasRedis() || spec.UsesRedis() && !spec.Consumes(),
 	})
-	s.folder("project/service", "cmd/"+spec.Name, Template, only{"dlq.go": spec.DeadLetters()})
+	s.folder("project/service", "cmd/"+spec.Name, Template, only{"dlq.go": spec.DeadLetters(), "rewind.go": spec.Consumes()})
 	s.folder("project/demo", "cmd/demo", Template, only{
 		"faults.go":   !spec.Consumes() && !spec.HasOutbox(),
 		"relay.go":    !spec.Consumes() && spec.HasOutbox(),

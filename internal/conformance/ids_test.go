@@ -21,7 +21,7 @@ func TestIDsAreComparedExactlyAndPerGroup(t *testing.T) {
 	eachStore(t, func(t *testing.T, s store) {
 		long := strings.Repeat("x", 100_000)
 		ids := []string{"a", "A", "á", "a ", "a\x00", "\xff", "\xfe", "1", "01", long + "1", long + "2"}
-		other := s.inGroup(strings.Map(swapCase, s.group))
+		other := s.open(guard(strings.Map(swapCase, s.group)))
 		for range 2 {
 			for _, id := range ids {
 				check(t, s.once(attempt(id), "first", nil))
@@ -70,12 +70,13 @@ func TestRacingInstancesApplyEachEventOnce(t *testing.T) {
 	eachStore(t, func(t *testing.T, s store) {
 		want := make(map[string]int)
 		var racers sync.WaitGroup
-		for _, instance := range []store{s, s.inGroup(s.group)} {
+		for partition, instance := range []store{s, s.open(guard(s.group))} {
 			for i := range 200 {
 				id := fmt.Sprint(i / 2)
 				want[id] = 1
 				racers.Go(func() {
 					a := attempt(id)
+					a.Read.Partition = int32(partition)
 					untilDone(t, a, func() error {
 						if i%7 == 0 && a.Number == 1 {
 							return instance.once(a, id, errHandler)
@@ -113,10 +114,9 @@ func TestOldIDsExpireInBatches(t *testing.T) {
 	})
 }
 
-func TestSQLKeepsIDsThatNoCommitCovers(t *testing.T) {
-	eachDatabase(t, func(t *testing.T, db database) {
-		s, other := sqlStore(t, db, "g"), sqlStore(t, db, "G")
-		leased := dedupe.Leased{Store: s.leases, Group: s.group, Length: time.Minute, Log: quiet}
+func TestIDsThatNoCommitCoversAreKept(t *testing.T) {
+	eachStore(t, func(t *testing.T, s store) {
+		other := s.open(guard(strings.Map(swapCase, s.group)))
 		var ran []string
 		runAll := func() {
 			for name, at := range map[string]consumer.Position{
@@ -126,7 +126,8 @@ func TestSQLKeepsIDsThatNoCommitCovers(t *testing.T) {
 				a := attempt(name)
 				a.Read = at
 				check(t, s.once(a, name, nil))
-				check(t, leased.Run(t.Context(), a, func(context.Context) error { ran = append(ran, name); return nil }))
+				a.ID += ", leased"
+				check(t, leased(s, time.Minute).Run(t.Context(), a, func(context.Context) error { ran = append(ran, name); return nil }))
 			}
 			check(t, other.once(attempt("1"), "other group", nil))
 		}
@@ -143,7 +144,8 @@ func TestSQLKeepsIDsThatNoCommitCovers(t *testing.T) {
 func TestRedisCommandThatFails(t *testing.T) {
 	t.Parallel()
 	const group = "conformance-partial"
-	s, ctx := openRedis(t, redisURL(t), group), t.Context()
+	s, ctx := openRedis(t, redisURL(t), guard(group)), t.Context()
+	take(t, s.Ledger, consumer.Position{Topic: "t"})
 	text, counter := group+":text", group+":counter"
 	check(t, s.Client.Set(ctx, text, "not a number", 0).Err())
 	incr := func(id, key string, keys ...string) error {

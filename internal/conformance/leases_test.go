@@ -14,11 +14,11 @@ import (
 )
 
 func leased(s store, length time.Duration) dedupe.Leased {
-	return dedupe.Leased{Store: s.leases, Group: s.group, Length: length, Log: quiet}
+	return dedupe.Leased{Guard: guard(s.group), Store: s.leases, Length: length}
 }
 
 func claim(s store, id, owner string, length time.Duration) dedupe.Claim {
-	return dedupe.Claim{ID: dedupe.HashOf(s.group, []byte(id)), Read: consumer.Position{Topic: "t"}, Owner: owner, Length: length}
+	return dedupe.Claim{Entry: dedupe.Entry{ID: dedupe.HashOf(s.group, []byte(id)), Read: consumer.Position{Topic: "t"}}, Owner: owner, Length: length}
 }
 
 func wantState(t *testing.T, s store, c dedupe.Claim, want dedupe.State) {

@@ -19,7 +19,7 @@ func (db database) queue(ctx context.Context, tx sqldb.Tx, name *string) error {
 func TestQueuedStatementsKeepTheirOrder(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db database) {
 		var seen int
-		check(t, db.ids("g").Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
+		check(t, db.ids(t).Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
 			check(t, db.queue(ctx, tx, new("a")))
 			check(t, db.effect("b", nil)(ctx, tx))
 			check(t, db.queue(ctx, tx, new("c")))
@@ -34,7 +34,7 @@ func TestQueuedStatementsKeepTheirOrder(t *testing.T) {
 
 func TestQueuedStatementThatFailsCostsOnlyItsOwnRecord(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db database) {
-		crowd(db, 40, func(ids *sqlstore.IDs, id string) {
+		crowd(t, db, 40, func(ids sqlstore.IDs, id string) {
 			name := new("neighbour")
 			if strings.HasSuffix(id, "5") {
 				name = nil // which the table refuses
@@ -55,7 +55,7 @@ func TestQueuedStatementThatFailsCostsOnlyItsOwnRecord(t *testing.T) {
 
 func TestQueuedStatementNeverRunsOutsideItsTransaction(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db database) {
-		err := db.ids("g").Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
+		err := db.ids(t).Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
 			check(t, tx.(interface{ Rollback() error }).Rollback())
 			_ = db.queue(ctx, tx, new("stray"))
 			return nil
@@ -76,13 +76,13 @@ func TestQueuedStatementsFailureIsBlamedRightly(t *testing.T) {
 		if db.name != "postgres" {
 			t.Skip("only Postgres holds statements back")
 		}
-		err := db.ids("g").Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
+		err := db.ids(t).Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
 			return sqldb.Queue(ctx, tx, `INSERT INTO effects (name) VALUES ($1)`, explosive{})
 		})
 		if !consumer.IsPermanent(err) {
 			t.Errorf("a panic gave %v", err)
 		}
-		err = db.ids("g").Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
+		err = db.ids(t).Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
 			check(t, sqldb.Queue(ctx, tx, `DO $$ BEGIN RAISE disk_full; END $$`))
 			return tx.QueryRowContext(ctx, `SELECT 1`).Scan(new(int))
 		})

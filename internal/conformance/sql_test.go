@@ -37,8 +37,8 @@ func TestConcurrentMigrationsApplyEachFileOnce(t *testing.T) {
 			})
 		}
 		instances.Wait()
-		if err := db.CheckSchema(t.Context(), files); err != nil || applied.Load() != 4 {
-			t.Errorf("CheckSchema = %v after %d files were applied, want 4", err, applied.Load())
+		if err := db.CheckSchema(t.Context(), files); err != nil || applied.Load() != 8 {
+			t.Errorf("CheckSchema = %v after %d files were applied, want 8", err, applied.Load())
 		}
 	})
 }
@@ -47,9 +47,9 @@ func TestWorkThatOutlivesItsTransactionCommitsNothing(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db database) {
 		// Each ends the transaction as a deadlock or a full disk would.
 		spoil := map[string]string{
-			"postgres": `SELECT 1/0`, "mysql": `ROLLBACK`, "sqlite": `INSERT OR ROLLBACK INTO effects (name) VALUES (NULL)`,
+			"postgres": `SELECT 1/0`, "mysql": `/*! ROLLBACK */`, "sqlite": `INSERT OR ROLLBACK INTO effects (name) VALUES (NULL)`,
 		}[db.name]
-		ids := db.ids("g")
+		ids := db.ids(t)
 		err := ids.Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
 			_ = db.effect("before", nil)(ctx, tx)
 			_, _ = tx.ExecContext(ctx, spoil)
@@ -70,7 +70,7 @@ func TestHandlersTimeoutIsItsOwnFault(t *testing.T) {
 			"postgres": `SELECT pg_sleep(3)`, "mysql": `DO SLEEP(3)`,
 			"sqlite": `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n) INSERT INTO effects (name) SELECT max(i) FROM n`,
 		}[db.name]
-		err := db.ids("g").Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
+		err := db.ids(t).Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
 			return consumer.Call(ctx, 20*time.Millisecond, func(ctx context.Context) error {
 				_, err := tx.ExecContext(ctx, slow)
 				return err
@@ -88,7 +88,7 @@ func TestDatabasesFailureIsAnOutageWhateverTheHandlerSays(t *testing.T) {
 			"postgres": `SELECT pg_terminate_backend(pg_backend_pid())`, "mysql": `KILL CONNECTION_ID()`,
 			"sqlite": `PRAGMA max_page_count = 1; INSERT INTO effects (name) VALUES (zeroblob(1000000))`,
 		}[db.name]
-		err := db.ids("g").Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
+		err := db.ids(t).Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
 			_, err := tx.ExecContext(ctx, sabotage)
 			return consumer.Permanent(err)
 		})
@@ -105,7 +105,7 @@ func TestFrozenInstanceLosesItsLocks(t *testing.T) {
 		}
 		frozen, thaw, late := make(chan struct{}), make(chan struct{}), make(chan error, 1)
 		go func() {
-			late <- db.ids("g").Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
+			late <- db.ids(t).Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
 				err := db.effect("frozen", nil)(ctx, tx)
 				close(frozen)
 				<-thaw
@@ -115,7 +115,7 @@ func TestFrozenInstanceLosesItsLocks(t *testing.T) {
 		<-frozen
 		ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second) // before the frozen one's own timeout
 		defer cancel()
-		err := db.ids("g").Once(ctx, attempt("1"), db.effect("successor", nil))
+		err := db.ids(t).Once(ctx, attempt("1"), db.effect("successor", nil))
 		close(thaw)
 		if lateErr := <-late; err != nil || !consumer.IsOutage(lateErr) {
 			t.Errorf("the successor got %v, and the frozen instance %v", err, lateErr)
@@ -129,7 +129,7 @@ func TestHungEffectsLeaveRoomForTheRest(t *testing.T) {
 		if db.name == "sqlite" {
 			t.Skip("SQLite's one writer waits for the handler")
 		}
-		ids, want := db.ids("g"), make(map[string]int)
+		ids, want := db.ids(t), make(map[string]int)
 		hang := make(chan struct{})
 		var all sync.WaitGroup
 		var finished atomic.Int64
@@ -180,9 +180,9 @@ func TestBadURLNamesTheVariableAndNoSecret(t *testing.T) {
 	}
 }
 
-// crowd runs n effects at once, so that they share transactions.
-func crowd(db database, n int, run func(ids *sqlstore.IDs, id string)) {
-	ids := db.ids("g")
+// crowd runs n effects at once.
+func crowd(t *testing.T, db database, n int, run func(ids sqlstore.IDs, id string)) {
+	ids := db.ids(t)
 	var all sync.WaitGroup
 	for i := range n {
 		all.Go(func() { run(ids, fmt.Sprint(i)) })
@@ -192,7 +192,7 @@ func crowd(db database, n int, run func(ids *sqlstore.IDs, id string)) {
 
 func TestInterruptedEffectIsNotCommitted(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db database) {
-		crowd(db, 40, func(ids *sqlstore.IDs, id string) {
+		crowd(t, db, 40, func(ids sqlstore.IDs, id string) {
 			ctx, abandon := context.WithCancel(t.Context())
 			defer abandon()
 			_ = ids.Once(ctx, attempt(id), func(ctx context.Context, tx sqldb.Tx) error {
@@ -202,27 +202,6 @@ func TestInterruptedEffectIsNotCommitted(t *testing.T) {
 			})
 		})
 		checkCounts(t, db.effects(t), map[string]int{})
-	})
-}
-
-func TestHandlerThatCommitsCostsItsNeighboursNothing(t *testing.T) {
-	eachDatabase(t, func(t *testing.T, db database) {
-		if db.name != "mysql" {
-			t.Skip("only in MySQL does DDL commit")
-		}
-		crowd(db, 40, func(ids *sqlstore.IDs, id string) {
-			a := attempt(id)
-			untilDone(t, a, func() error {
-				return ids.Once(t.Context(), a, func(ctx context.Context, tx sqldb.Tx) error {
-					if strings.HasSuffix(id, "5") {
-						_, err := tx.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS other (n integer)`)
-						return err
-					}
-					return db.effect("neighbour", nil)(ctx, tx)
-				})
-			})
-		})
-		checkCounts(t, db.effects(t), map[string]int{"neighbour": 36})
 	})
 }
 

@@ -11,10 +11,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/fstest"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
@@ -43,17 +47,52 @@ type store struct {
 	effects func() []string
 	leases  dedupe.Leases
 	parking dedupe.Parking
+	depth   func(context.Context) dedupe.ParkedDepth
+	// ids and versions are the ledgers of once and of apply.
+	ids, versions *dedupe.Ledger
 	// sweep removes old ids and done marks.
 	sweep func(age time.Duration, commits []consumer.Position) error
-	// inGroup returns the same store as another group sees it.
-	inGroup func(string) store
+	// open returns the same store as another instance sees it.
+	open func(dedupe.Guard) store
+	// backUp copies the store, and returns a function that puts the copy back.
+	backUp func() (restore func())
+	// dropDigests leaves the ids as format 1 stored them.
+	dropDigests func()
+}
+
+func guard(group string) dedupe.Guard {
+	return dedupe.Guard{Group: group, IDFrom: "header:id", Log: quiet}
+}
+
+// take gives a ledger a partition, as an assignment does.
+func take(t *testing.T, ledger *dedupe.Ledger, at consumer.Position) {
+	t.Helper()
+	saved, err := ledger.Load(t.Context(), at.Topic)
+	check(t, err)
+	was := saved[at.Partition]
+	check(t, ledger.Take(t.Context(), at.Topic, at.Partition, consumer.Saved{Offset: at.Offset, Metadata: "any text", Owner: was.Owner, Serial: was.Serial}))
+}
+
+// taking returns a function that gives a ledger each attempt's partition, once.
+func taking(t *testing.T, ledger *dedupe.Ledger) func(*consumer.Attempt) *consumer.Attempt {
+	var mu sync.Mutex
+	taken := make(map[consumer.Position]bool)
+	return func(a *consumer.Attempt) *consumer.Attempt {
+		mu.Lock()
+		defer mu.Unlock()
+		if at := (consumer.Position{Topic: a.Read.Topic, Partition: a.Read.Partition}); !taken[at] {
+			taken[at] = true
+			take(t, ledger, at)
+		}
+		return a
+	}
 }
 
 func eachStore(t *testing.T, test func(*testing.T, store)) {
-	eachDatabase(t, func(t *testing.T, db database) { test(t, sqlStore(t, db, "g")) })
+	eachDatabase(t, func(t *testing.T, db database) { test(t, sqlStore(t, db, guard("g"))) })
 	t.Run("redis", func(t *testing.T) {
 		t.Parallel()
-		test(t, redisStore(t, redisURL(t), rand.Text()))
+		test(t, redisStore(t, redisURL(t), guard(rand.Text())))
 	})
 }
 
@@ -182,30 +221,62 @@ func (db database) effects(t *testing.T) []string {
 	return db.column(t, `SELECT name FROM effects ORDER BY n`)
 }
 
-func (db database) ids(group string) *sqlstore.IDs {
-	s := sqlstore.Store{DB: db.DB, Group: group, Log: quiet}
-	if db.name == "postgres" {
-		return sqlstore.NewPostgresIDs(s)
-	}
-	return sqlstore.NewIDs(s)
+// The service is named after the group, so that a store can serve several.
+func (db database) config(g dedupe.Guard) sqlstore.Config {
+	return sqlstore.Config{Guard: g, DB: db.DB, Service: g.Group, Topic: "t"}
 }
 
-func sqlStore(t *testing.T, db database, group string) store {
-	ids := db.ids(group)
-	versions, leases := sqlstore.NewVersions(ids.Store), sqlstore.Leases{Store: ids.Store}
+// ids returns a guard that has taken the partition of attempt.
+func (db database) ids(t *testing.T) sqlstore.IDs {
+	ids := sqlstore.NewIDs(db.config(guard("g")))
+	take(t, ids.Ledger, consumer.Position{Topic: "t"})
+	return ids
+}
+
+func (db database) exec(t *testing.T, statements ...string) {
+	t.Helper()
+	for _, statement := range statements {
+		_, err := db.Pool.Exec(statement)
+		check(t, err)
+	}
+}
+
+func (db database) backUp(t *testing.T) (restore func()) {
+	tables := []string{"effects", "kgen_handled", "kgen_leases", "kgen_versions", "kgen_version_digests", "kgen_parked", "kgen_positions", "kgen_groups"}
+	suffix := "_" + strings.ToLower(rand.Text())
+	for _, table := range tables {
+		db.exec(t, `CREATE TABLE `+table+suffix+` AS SELECT * FROM `+table)
+	}
+	return func() {
+		for _, table := range tables {
+			db.exec(t, `DELETE FROM `+table, `INSERT INTO `+table+` SELECT * FROM `+table+suffix)
+		}
+	}
+}
+
+func sqlStore(t *testing.T, db database, g dedupe.Guard) store {
+	cfg := db.config(g)
+	ids, versions, leases := sqlstore.NewIDs(cfg), sqlstore.NewVersions(cfg), sqlstore.NewLeases(cfg)
+	forIDs, forVersions := taking(t, ids.Ledger), taking(t, versions.Ledger)
 	return store{
-		group: group, seed: versions.Seed, leases: leases, parking: versions,
+		group: g.Group, seed: versions.Seed, leases: leases, parking: versions, depth: versions.ParkedDepth,
+		ids: ids.Ledger, versions: versions.Ledger,
 		once: func(a *consumer.Attempt, name string, after error) error {
-			return ids.Once(t.Context(), a, db.effect(name, after))
+			return ids.Once(t.Context(), forIDs(a), db.effect(name, after))
 		},
 		apply: func(a *consumer.Attempt, version int64, name string, after error) error {
-			return versions.Apply(t.Context(), a, version, db.effect(name, after))
+			return versions.Apply(t.Context(), forVersions(a), version, db.effect(name, after))
 		},
 		effects: func() []string { return db.effects(t) },
 		sweep: func(age time.Duration, commits []consumer.Position) error {
-			return errors.Join(ids.Sweep(t.Context(), age, commits), leases.Sweep(t.Context(), age, commits))
+			return errors.Join(ids.Sweep(t.Context(), age, commits), leases.Sweep(t.Context(), age, commits), versions.Sweep(t.Context(), age, commits))
 		},
-		inGroup: func(other string) store { return sqlStore(t, db, other) },
+		open:   func(other dedupe.Guard) store { return sqlStore(t, db, other) },
+		backUp: func() func() { return db.backUp(t) },
+		dropDigests: func() {
+			db.exec(t, `UPDATE kgen_handled SET digest = NULL`, `UPDATE kgen_leases SET digest = NULL`,
+				`DELETE FROM kgen_version_digests`, `DELETE FROM kgen_positions`, `DELETE FROM kgen_groups`)
+		},
 	}
 }
 
@@ -221,15 +292,15 @@ func redisURL(t *testing.T) string {
 
 // openRedis returns a store whose keys, and any others with the group's name in
 // them, are removed when the test ends.
-func openRedis(t *testing.T, location, group string) *redisstore.Store {
+func openRedis(t *testing.T, location string, g dedupe.Guard) *redisstore.Store {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
 	db, err := redisdb.Open(ctx, location, quiet)
 	check(t, err)
-	s := redisstore.New(db, group, quiet)
+	s := redisstore.New(redisstore.Config{Guard: g, Client: db, Service: g.Group, Topic: "t"})
 	t.Cleanup(func() {
 		ctx := context.Background()
-		for _, key := range s.Client.Keys(ctx, "*"+group+"*").Val() {
+		for _, key := range s.Client.Keys(ctx, "*"+g.Group+"*").Val() {
 			s.Client.Del(ctx, key)
 		}
 		_ = db.Close()
@@ -237,8 +308,42 @@ func openRedis(t *testing.T, location, group string) *redisstore.Store {
 	return s
 }
 
-func redisStore(t *testing.T, location, group string) store {
-	s, list := openRedis(t, location, group), "effects:"+strings.ToUpper(group)
+// backUpRedis copies the keys that match a pattern.
+func backUpRedis(t *testing.T, db *redis.Client, pattern string) (restore func()) {
+	ctx, prefix := t.Context(), "backup:"+rand.Text()+":"
+	keys := func() []string {
+		return slices.DeleteFunc(db.Keys(ctx, pattern).Val(), func(key string) bool { return strings.HasPrefix(key, "backup:") })
+	}
+	saved := keys()
+	// The embedded Redis has COPY, but shares what it copies.
+	clone := func(from, to string) {
+		switch db.Type(ctx, from).Val() {
+		case "hash":
+			check(t, db.HSet(ctx, to, db.HGetAll(ctx, from).Val()).Err())
+		case "zset":
+			check(t, db.ZAdd(ctx, to, db.ZRangeWithScores(ctx, from, 0, -1).Val()...).Err())
+		case "list":
+			check(t, db.RPush(ctx, to, db.LRange(ctx, from, 0, -1).Val()).Err())
+		default:
+			check(t, db.Set(ctx, to, db.Get(ctx, from).Val(), 0).Err())
+		}
+	}
+	for _, key := range saved {
+		clone(key, prefix+key)
+	}
+	return func() {
+		for _, key := range keys() {
+			check(t, db.Del(ctx, key).Err())
+		}
+		for _, key := range saved {
+			clone(prefix+key, key)
+		}
+	}
+}
+
+func redisStore(t *testing.T, location string, g dedupe.Guard) store {
+	s, list := openRedis(t, location, g), "effects:"+strings.ToUpper(g.Group)
+	taken := taking(t, s.Ledger)
 	effect := func(name string, after error) redisstore.Effect {
 		return func(_ context.Context, cmds *redisstore.Commands) error {
 			cmds.Queue("RPUSH", list, name)
@@ -246,16 +351,24 @@ func redisStore(t *testing.T, location, group string) store {
 		}
 	}
 	return store{
-		group: group, seed: s.Seed, leases: s, parking: s,
+		group: g.Group, seed: s.Seed, leases: s, parking: s, ids: s.Ledger, versions: s.Ledger,
+		depth: func(ctx context.Context) dedupe.ParkedDepth {
+			check(t, s.IndexParked(ctx))
+			return s.ParkedDepth(ctx)
+		},
 		once: func(a *consumer.Attempt, name string, after error) error {
-			return s.Once(t.Context(), a, effect(name, after))
+			return s.Once(t.Context(), taken(a), effect(name, after))
 		},
 		apply: func(a *consumer.Attempt, version int64, name string, after error) error {
-			return s.Apply(t.Context(), a, version, effect(name, after))
+			return s.Apply(t.Context(), taken(a), version, effect(name, after))
 		},
 		effects: func() []string { return s.Client.LRange(t.Context(), list, 0, -1).Val() },
-		sweep:   func(age time.Duration, _ []consumer.Position) error { return s.Sweep(t.Context(), age) },
-		inGroup: func(other string) store { return redisStore(t, location, other) },
+		sweep:   func(age time.Duration, commits []consumer.Position) error { return s.Sweep(t.Context(), age, commits) },
+		open:    func(other dedupe.Guard) store { return redisStore(t, location, other) },
+		backUp:  func() func() { return backUpRedis(t, s.Client, "*"+g.Group+"*") },
+		dropDigests: func() {
+			check(t, s.Client.Del(t.Context(), s.Client.Keys(t.Context(), "kgen:2:*"+g.Group+"*").Val()...).Err())
+		},
 	}
 }
 

@@ -122,11 +122,12 @@ func TestRacingVersionsApplyOnceAndInOrder(t *testing.T) {
 	eachStore(t, func(t *testing.T, s store) {
 		const n = 40
 		var racers sync.WaitGroup
-		for seed, instance := range []store{s, s.inGroup(s.group)} {
+		for seed, instance := range []store{s, s.open(guard(s.group))} {
 			v := &versioned{store: instance}
 			for _, i := range rand.New(rand.NewPCG(uint64(seed), 1)).Perm(n) {
 				racers.Go(func() {
 					a := version(int64(i + 1))
+					a.Read.Partition = int32(seed)
 					untilDone(t, a, func() error { return v.step(t.Context(), a) })
 				})
 			}

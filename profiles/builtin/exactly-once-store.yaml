@@ -7,11 +7,6 @@ answers:
   dedupe-by: id
   role: [both, consumer, processor]
 requires: [dedupe]
-settings:
-  - key: consumer.workers
-    when: {dedupe: [postgres, mysql, sqlite]}
-    value: 256
-    reason: The records of waiting workers share a database transaction, so more workers mean fewer commits.
 guarantee:
   promises:
     - when: {dedupe: [postgres, mysql, sqlite]}

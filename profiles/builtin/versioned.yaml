@@ -7,11 +7,6 @@ answers:
   dedupe-by: version
   role: [both, consumer, processor]
 requires: [dedupe]
-settings:
-  - key: consumer.workers
-    when: {dedupe: [postgres, mysql, sqlite]}
-    value: 256
-    reason: The records of waiting workers share a database transaction, so more workers mean fewer commits.
 guarantee:
   promises:
     - brief: true
@@ -27,8 +22,8 @@ guarantee:
       text: Producers must number each key's events from 1 with no gaps, or you must seed the keys' versions in the store. The topic must not be compacted, as that removes versions.
     - when: {start: [latest, time]}
       text: A new group does not read the topic from its beginning, so seed the version of every key that has earlier events.
-    - text: A record without a key or a version fails. Of two different events with the same key and version, only one takes effect.
+    - text: A record without a version fails, and so does one whose key is missing or empty.
     - brief: true
-      text: A gap that never closes holds its key's later versions for ever. A dead-lettered version is such a gap until it is replayed.
+      text: A gap that never closes holds its key's later versions for ever. A dead-lettered version is such a gap until it is replayed. The metrics count parked records, and an alert fires on one that waits.
     - text: A parked record's position is committed, so the store then holds the only copy that the service will read.
     - text: Versions and parked records never expire, so the store grows with the number of keys.

@@ -53,7 +53,7 @@ func newBoard(cfg Config) board {
 func (b *board) open(partition int32, at kgo.EpochOffset, stored bool) *window {
 	b.seq++
 	start := position{b.seq, at}
-	w := &window{partition: partition, began: at.Offset, next: at.Offset, admitted: start, finished: start}
+	w := &window{partition: partition, began: start, next: at.Offset, admitted: start, finished: start}
 	if stored {
 		w.committed = start
 	}
@@ -224,6 +224,17 @@ func (b *board) marks(all bool) []mark {
 	for _, w := range b.windows {
 		if at := b.rule.commitPoint(w); at.seq > w.committed.seq || all && at.seq > 0 {
 			marks = append(marks, mark{w, at, slices.Clip(w.outputs)})
+		}
+	}
+	return marks
+}
+
+// firstMarks returns where each window began, for those that have no commit yet.
+func (b *board) firstMarks() []mark {
+	var marks []mark
+	for _, w := range b.windows {
+		if w.committed.seq == 0 {
+			marks = append(marks, mark{window: w, at: w.began})
 		}
 	}
 	return marks

@@ -18,7 +18,7 @@ type Checkpoint struct {
 	Topic    string
 	Group    string
 	Offsets  map[int32]kgo.EpochOffset
-	Metadata string
+	Metadata map[int32]string
 	Outputs  []Output
 }
 
@@ -51,6 +51,8 @@ func (s *Session) commitRegularly(ctx context.Context) {
 	// Kafka forgets an offset that no member holds and nobody renews.
 	renewal := time.NewTicker(time.Minute)
 	defer renewal.Stop()
+	checks := time.NewTicker(checkInterval)
+	defer checks.Stop()
 	for failed := false; ; {
 		all := false
 		select {
@@ -63,6 +65,9 @@ func (s *Session) commitRegularly(ctx context.Context) {
 			}
 		case <-renewal.C:
 			all = true
+		case <-checks.C:
+			s.checkKeeper()
+			continue
 		}
 		s.committing.Lock()
 		failed = s.commit(all) != nil
@@ -81,11 +86,24 @@ func (s *Session) commitNeeded() bool {
 
 // commit stores what the rule allows; with all, even where nothing has moved.
 // The caller holds s.committing.
-func (s *Session) commit(all bool) (err error) {
+func (s *Session) commit(all bool) error {
+	if s.cfg.Positions.Recovery == NeverRepeat {
+		// The Keeper is told that a position is no longer exact only once the
+		// group has one. Or a new group that crashed would look like a forgotten one.
+		s.mu.Lock()
+		first := s.board.firstMarks()
+		s.mu.Unlock()
+		if err := s.commitMarks(first); err != nil {
+			return err
+		}
+	}
 	s.mu.Lock()
 	marks := s.board.marks(all)
 	s.mu.Unlock()
+	return s.commitMarks(marks)
+}
 
+func (s *Session) commitMarks(marks []mark) (err error) {
 	for len(marks) > 0 && !s.unsure {
 		last := s.store(marks)
 		if last == nil {
@@ -93,22 +111,27 @@ func (s *Session) commit(all bool) (err error) {
 		}
 		err = last
 		refused, ok := errors.AsType[*OutputError](err)
-		switch {
-		case errors.Is(err, ErrRejoin) || errors.Is(err, ErrFatal):
-			s.log.Warn("commit failed", "error", err)
-			s.unsure = true
-			s.end(fmt.Errorf("committing: %w", err))
-			s.close(s.windowsOf(s.owned())) // their work can no longer be committed
-		case ok:
-			// Only that partition has to wait.
-			s.reportRefusal(refused, err)
-			marks = slices.DeleteFunc(marks, func(m mark) bool { return m.window.partition == refused.Partition })
-		default:
+		if ended := s.endIfUnsure(fmt.Errorf("committing: %w", err)); ended || !ok {
 			s.log.Warn("commit failed", "error", err)
 			return err
 		}
+		// Only that partition has to wait.
+		s.reportRefusal(refused, err)
+		marks = slices.DeleteFunc(marks, func(m mark) bool { return m.window.partition == refused.Partition })
 	}
 	return err
+}
+
+// endIfUnsure ends the session if err leaves it without a position to go on
+// from, and reports whether it did. The caller holds s.committing.
+func (s *Session) endIfUnsure(err error) bool {
+	if !errors.Is(err, ErrRejoin) && !errors.Is(err, ErrFatal) {
+		return false
+	}
+	s.unsure = true
+	s.end(err)
+	s.close(s.windowsOf(s.owned())) // their work can no longer be committed
+	return true
 }
 
 func (s *Session) reportRefusal(refused *OutputError, err error) {
@@ -121,13 +144,17 @@ func (s *Session) reportRefusal(refused *OutputError, err error) {
 }
 
 func (s *Session) store(marks []mark) error {
+	// First, so that a store is never behind a commit unless it has lost writes.
+	if err := s.save(marks); err != nil {
+		return err
+	}
 	point := Checkpoint{
 		Topic: s.cfg.Topic, Group: s.cfg.Group,
-		Offsets: make(map[int32]kgo.EpochOffset, len(marks)), Metadata: formatOrigin(s.original.Load()),
+		Offsets: make(map[int32]kgo.EpochOffset, len(marks)), Metadata: make(map[int32]string, len(marks)),
 	}
 	var outputs [][]Output
 	for _, m := range marks {
-		point.Offsets[m.window.partition] = m.at.EpochOffset
+		point.Offsets[m.window.partition], point.Metadata[m.window.partition] = m.at.EpochOffset, m.window.metadata
 		outputs = append(outputs, m.outputs)
 	}
 	point.Outputs = slices.Concat(outputs...)

@@ -14,6 +14,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -28,8 +29,14 @@ type Config struct {
 	Group  string
 	Join   Join
 	Start  Start
-	Rule   Rule
-	Order  Order
+	// StartIsSet is for a Start that someone chose for this run, and who should
+	// be told if the group has a position already.
+	StartIsSet bool
+	Positions  Positions
+	// RewindCommand is what errors name as the way to set the position.
+	RewindCommand string
+	Rule          Rule
+	Order         Order
 	// Wait, if set, says how long a record must still wait before it runs.
 	// The rest of its partition waits behind it.
 	Wait func(*kgo.Record) time.Duration
@@ -55,6 +62,9 @@ type Consumer struct {
 	step  Step
 	log   *slog.Logger
 	cores int
+
+	ignoredStart sync.Once
+	rollbacks    atomic.Int64 // times that the store was found behind
 
 	commitNow chan struct{} // a window needs a commit
 	paceNow   chan struct{} // a partition may need pausing, resuming or a timer
@@ -135,6 +145,7 @@ func (c *Consumer) backOff(t *task, a *Attempt, err error) {
 
 	c.mu.Lock()
 	failures, _ := t.failures()
+	culprit := t.culprit()
 	t.trouble = &trouble{a, failures + 1, cause}
 	delay := min(float64(c.cfg.Backoff)*float64(uint64(1)<<min(failures, 40)), float64(c.cfg.MaxBackoff))
 	again := c.board.fail(t)
@@ -151,7 +162,7 @@ func (c *Consumer) backOff(t *task, a *Attempt, err error) {
 	c.mu.Unlock()
 
 	if speak {
-		c.log.Warn("record will be retried", Describe(a.Record), "attempt", attempt, "error", err, "failures_since_last_line", retries)
+		c.log.Warn("record will be retried", Describe(culprit), "attempt", attempt, "error", err, "failures_since_last_line", retries)
 	}
 	if again {
 		time.AfterFunc(time.Duration(delay*(1-rand.Float64()/4)), func() {

@@ -74,8 +74,9 @@ func TestNilAndEmptyReachTheHandlerAsTheyAre(t *testing.T) {
 		return nil
 	}))
 	b.AwaitCommit(group, topic, 0, 4)
-	want := []string{"e1 nilKey=false tombstone=false <v>", "in/0/0 nilKey=true tombstone=true ", "in/0/1 nilKey=true tombstone=false <>"}
-	if got := slices.Sorted(slices.Values(seen.All())); !slices.Equal(got, want) {
+	place := fmt.Sprintf("%x", b.TopicInfo(topic).TopicID)
+	want := []string{"e1 nilKey=false tombstone=false <v>", place + "/0/0 nilKey=true tombstone=true ", place + "/0/1 nilKey=true tombstone=false <>"}
+	if got := slices.Sorted(slices.Values(seen.All())); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -26,7 +26,8 @@ type Group struct {
 // Join is a Config.Join.
 func (g Group) Join(_ context.Context, s *Session) (Member, error) {
 	topic := s.cfg.Topic
-	var assignee atomic.Pointer[kgo.Client] // callbacks can start before newClient returns
+	var assignee atomic.Pointer[kgo.Client]   // callbacks can start before newClient returns
+	var said atomic.Pointer[map[int32]string] // the metadata of the offsets last fetched
 	opts := append([]kgo.Opt{
 		kgo.ConsumerGroup(s.cfg.Group),
 		kgo.ConsumeTopics(topic),
@@ -38,14 +39,15 @@ func (g Group) Join(_ context.Context, s *Session) (Member, error) {
 		kgo.OnPartitionsAssigned(func(_ context.Context, cl *kgo.Client, _ map[string][]int32) {
 			assignee.Store(cl)
 		}),
-		// The client would leave such a partition unread until the next rebalance.
 		kgo.OnOffsetsFetched(func(_ context.Context, _ *kgo.Client, resp *kmsg.OffsetFetchResponse) error {
-			return firstPartitionError(resp)
+			metadata, err := readMetadata(resp)
+			said.Store(&metadata)
+			return err
 		}),
 		kgo.AdjustFetchOffsetsFn(func(ctx context.Context, fetched map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
-			commits := make(map[int32]kgo.EpochOffset)
+			commits := make(map[int32]groupCommit)
 			for p, offset := range fetched[topic] {
-				commits[p] = offset.EpochOffset()
+				commits[p] = groupCommit{offset.EpochOffset(), (*said.Load())[p]}
 			}
 			offsets, err := s.assign(ctx, assignee.Load(), commits)
 			return map[string]map[int32]kgo.Offset{topic: offsets}, err
@@ -68,15 +70,21 @@ func (g Group) Join(_ context.Context, s *Session) (Member, error) {
 	return groupMember{cl}, nil
 }
 
-func firstPartitionError(resp *kmsg.OffsetFetchResponse) error {
+// readMetadata fails if any partition did: the client would leave that one
+// unread until the next rebalance.
+func readMetadata(resp *kmsg.OffsetFetchResponse) (map[int32]string, error) {
+	metadata := make(map[int32]string)
 	for _, t := range resp.Topics {
 		for _, p := range t.Partitions {
 			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
-				return fmt.Errorf("fetching the offset of partition %d: %w", p.Partition, err)
+				return nil, fmt.Errorf("fetching the offset of partition %d: %w", p.Partition, err)
+			}
+			if p.Metadata != nil {
+				metadata[p.Partition] = *p.Metadata
 			}
 		}
 	}
-	return nil
+	return metadata, nil
 }
 
 // groupErrors ends a session on the errors that joining again cannot cure.
@@ -112,7 +120,7 @@ func (m groupMember) Commit(ctx context.Context, point Checkpoint) (err error) {
 		sent = true
 		for _, t := range req.Topics {
 			for i := range t.Partitions {
-				t.Partitions[i].Metadata = &point.Metadata
+				t.Partitions[i].Metadata = new(point.Metadata[t.Partitions[i].Partition])
 			}
 		}
 		return nil

@@ -33,10 +33,12 @@ func (s *Session) handOver(partitions []int32) {
 	s.committing.Lock()
 	defer s.committing.Unlock()
 	// If this keeps failing, the next owner starts from the commit before.
-	for giveUp := time.Now().Add(2 * time.Second); s.commit(true) != nil; {
-		if time.Now().After(giveUp) || !client.Sleep(s.alive, 200*time.Millisecond) {
-			break
-		}
+	err := s.commit(true)
+	for giveUp := time.Now().Add(2 * time.Second); err != nil && time.Now().Before(giveUp) && client.Sleep(s.alive, 200*time.Millisecond); {
+		err = s.commit(true)
+	}
+	if err == nil && !s.unsure {
+		s.saveLast(windows)
 	}
 	s.remove("partitions revoked", windows)
 }

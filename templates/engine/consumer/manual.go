@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +59,7 @@ func (ps Partitions) Join(ctx context.Context, s *Session) (Member, error) {
 
 type manualMember struct{ client *kgo.Client }
 
-func (m manualMember) commits(ctx context.Context, topic, group string, partitions Partitions) (map[int32]kgo.EpochOffset, error) {
+func (m manualMember) commits(ctx context.Context, topic, group string, partitions Partitions) (map[int32]groupCommit, error) {
 	topics, err := kadm.NewClient(m.client).ListTopics(ctx, topic)
 	if err = errors.Join(err, topics.Error()); err != nil {
 		return nil, fmt.Errorf("describing %s: %w; %w", topic, err, ErrRejoin)
@@ -78,9 +79,9 @@ func (m manualMember) commits(ctx context.Context, topic, group string, partitio
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return nil, fmt.Errorf("fetching offsets: %w; %w", err, ErrRejoin)
 	}
-	commits := make(map[int32]kgo.EpochOffset)
+	commits := make(map[int32]groupCommit)
 	for _, p := range partitions {
-		commits[p] = kgo.EpochOffset{Epoch: -1, Offset: -1}
+		commits[p] = noCommit
 	}
 	if err != nil {
 		return commits, nil // a new group
@@ -90,7 +91,7 @@ func (m manualMember) commits(ctx context.Context, topic, group string, partitio
 			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
 				return nil, fmt.Errorf("fetching the offset of partition %d: %w; %w", p.Partition, err, ErrRejoin)
 			}
-			commits[p.Partition] = kgo.EpochOffset{Epoch: p.LeaderEpoch, Offset: p.Offset}
+			commits[p.Partition] = groupCommit{kgo.EpochOffset{Epoch: p.LeaderEpoch, Offset: p.Offset}, *cmp.Or(p.Metadata, new(""))}
 		}
 	}
 	return commits, nil
@@ -103,7 +104,7 @@ func (m manualMember) Commit(ctx context.Context, point Checkpoint) error {
 	defer cancel()
 	var offsets kadm.Offsets
 	for p, at := range point.Offsets {
-		offsets.Add(kadm.Offset{Topic: point.Topic, Partition: p, At: at.Offset, LeaderEpoch: at.Epoch, Metadata: point.Metadata})
+		offsets.Add(kadm.Offset{Topic: point.Topic, Partition: p, At: at.Offset, LeaderEpoch: at.Epoch, Metadata: point.Metadata[p]})
 	}
 	return kadm.NewClient(m.client).CommitAllOffsets(ctx, point.Group, offsets)
 }

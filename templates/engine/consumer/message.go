@@ -12,7 +12,7 @@ import (
 // Record is a record as it was read. Its bytes must not be changed, and share
 // a buffer with its neighbours: clone what you keep.
 type Record struct {
-	// ID is the event's id or, where there is none, TOPIC/PARTITION/OFFSET.
+	// ID is the event's id or, where there is none, TOPIC-UUID/PARTITION/OFFSET.
 	ID        string
 	Key       []byte
 	Value     []byte
@@ -47,19 +47,20 @@ type Message[E any] struct {
 var ErrIgnore = errors.New("record ignored")
 
 // Decoded returns a Step that decodes each record and passes it to handle.
-// idOf returns a record's id, or "" if it has none.
-func Decoded[E any](idOf func(*Attempt) string, decode func(Record) (E, error), handle func(context.Context, *Attempt, Message[E]) error) Step {
+func Decoded[E any](idOf IDSource, decode func(Record) (E, error), handle func(context.Context, *Attempt, Message[E]) error) Step {
 	return func(ctx context.Context, a *Attempt) (err error) {
 		defer catch(&err)
 		r := a.Record
-		a.ID = idOf(a)
+		if a.ID, a.Source = idOf(a); !event.IsID(a.ID) {
+			a.ID, a.Source = "", ""
+		}
 		msg := Message[E]{
 			ID: a.ID, Key: r.Key, Tombstone: r.Value == nil,
 			Headers: r.Headers, Topic: r.Topic, Partition: r.Partition, Offset: r.Offset,
 			Timestamp: r.Timestamp, Attempt: a.Number,
 		}
 		if msg.ID == "" {
-			msg.ID = fmt.Sprintf("%s/%d/%d", r.Topic, r.Partition, r.Offset)
+			msg.ID = a.EventID()
 		}
 		if !msg.Tombstone {
 			msg.Value, err = decode(Record{

@@ -173,7 +173,7 @@ func TestOffsetIDDiffersInARecreatedTopic(t *testing.T) {
 	cfg.StuckAfter = 100 * time.Millisecond
 	var ids brokertest.List[string]
 	run(t, cfg, func(_ context.Context, a *consumer.Attempt) error {
-		ids.Add(consumer.OffsetID(a))
+		ids.Add(a.EventID())
 		return nil
 	})
 	b.AwaitCommit(group, topic, 0, 1)

@@ -3,7 +3,6 @@ package consumer
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -40,8 +39,6 @@ type Session struct {
 	// that it no longer owns, so this lock is the ownership check.
 	committing sync.Mutex
 	unsure     bool // a commit's outcome is unknown: make no other
-
-	original atomic.Int32 // partitions that the topic had when the group began
 
 	pausing sync.Mutex
 	paused  []int32 // as the client was last told

@@ -18,6 +18,8 @@ type Status struct {
 	Records    map[Outcome]int64 `json:"records"`           // finished since it started
 	Retries    int64             `json:"retries"`
 	Timings    Timings           `json:"-"`
+	// Rollbacks counts the times that it found its store behind.
+	Rollbacks int64 `json:"store_rollbacks,omitempty"`
 }
 
 // PartitionStatus is one partition's part of a Status.
@@ -48,13 +50,13 @@ func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	status := Status{Partitions: []PartitionStatus{}, Records: maps.Clone(c.tally.others), Retries: c.tally.retries, Timings: c.tally.timings}
-	status.Records[Handled] = c.tally.handled
+	status.Records[Handled], status.Rollbacks = c.tally.handled, c.rollbacks.Load()
 	for _, p := range slices.Sorted(maps.Keys(c.board.windows)) {
 		w := c.board.windows[p]
 		if end, found := ends.Lookup(c.cfg.Topic, p); found && end.Err == nil {
 			w.end = end.Offset
 		}
-		row := PartitionStatus{Partition: p, Committed: w.began, End: max(w.end, w.next), Paused: w.paused, Oldest: c.oldest(w)}
+		row := PartitionStatus{Partition: p, Committed: w.began.Offset, End: max(w.end, w.next), Paused: w.paused, Oldest: c.oldest(w)}
 		if w.committed.seq > 0 {
 			row.Committed = w.committed.Offset
 		}
@@ -79,9 +81,9 @@ func (c *Consumer) oldest(w *window) *Unfinished {
 	if t == nil {
 		return nil
 	}
-	age := t.started.age()
+	age, r := t.started.age(), t.culprit()
 	u := &Unfinished{
-		Partition: t.record.Partition, Offset: t.record.Offset, Key: fmt.Sprintf("%.200s", t.record.Key),
+		Partition: r.Partition, Offset: r.Offset, Key: fmt.Sprintf("%.200s", r.Key),
 		Age: age.Seconds(), Stuck: age >= c.cfg.StuckAfter, Running: t.state == running,
 	}
 	u.Failures, u.Error = t.failures()

@@ -17,8 +17,12 @@ type Attempt struct {
 	TopicID [16]byte
 	// Read is the place that a commit must pass for the record not to come again.
 	Read Position
-	// ID is the event's id once it is decoded, and empty if it has none.
-	ID string
+	// Lane is the same for records that run one after another, and 0 for one
+	// that follows no other.
+	Lane uint64
+	// ID is the event's id once it is decoded, and empty if it has none. Source
+	// is set for a CloudEvent, whose id is unique only within its source.
+	ID, Source string
 	// Number counts from 1. Tries that an Outage ended are not counted.
 	Number int
 	// Failure is where a Step notes that it has given up on the record, while
@@ -34,6 +38,16 @@ type Attempt struct {
 	// Outputs, left by a try that succeeds, are passed to the commit that
 	// covers the record. Only the Member knows what their bytes mean.
 	Outputs []byte
+
+	task *task
+}
+
+// GoOnTo sets Behind. If that record gets stuck, the log then names it, and not
+// this one.
+func (a *Attempt) GoOnTo(behind *Attempt) {
+	if a.Behind = behind; a.task != nil {
+		a.task.workingOn.Store(behind.Record)
+	}
 }
 
 // Position is a place in a topic.

@@ -1,6 +1,9 @@
 package consumer
 
 import (
+	"cmp"
+	"sync/atomic"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/templates/engine/event"
@@ -31,7 +34,12 @@ type task struct {
 	started instant  // of its first try
 	trouble *trouble // once a try has failed
 	outputs []byte   // of the try that finished it
+
+	workingOn atomic.Pointer[kgo.Record] // set by Attempt.GoOnTo
 }
+
+// culprit returns the record that keeps t from finishing.
+func (t *task) culprit() *kgo.Record { return cmp.Or(t.workingOn.Load(), t.record) }
 
 // trouble is what a task's failed tries have left.
 type trouble struct {
@@ -61,7 +69,7 @@ func (t *task) attempt(spare *Attempt) *Attempt {
 		return t.trouble.attempt
 	}
 	r := t.record
-	*spare = Attempt{Record: r, TopicID: t.topicID, Read: Position{r.Topic, r.Partition, r.Offset}, Number: 1}
+	*spare = Attempt{Record: r, TopicID: t.topicID, Read: Position{r.Topic, r.Partition, r.Offset}, Lane: uint64(t.lane), Number: 1, task: t}
 	return spare
 }
 

@@ -75,7 +75,7 @@ func (s *Session) nameStuck(before map[*task]time.Time) map[*task]time.Time {
 		named[t] = time.Now()
 		failures, lastErr := t.failures()
 		lines = append(lines, []any{
-			Describe(t.record), "age", t.started.age().Round(time.Millisecond).String(),
+			Describe(t.culprit()), "age", t.started.age().Round(time.Millisecond).String(),
 			"failures", failures, "running", t.state == running, "error", cmp.Or(lastErr, notReturned),
 		})
 	}

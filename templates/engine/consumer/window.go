@@ -19,6 +19,8 @@ type position struct {
 // record to its newest. It does no I/O and no locking.
 type window struct {
 	partition int32
+	topicID   [16]byte
+	metadata  string // of its commits
 
 	arrived     []*task  // read, but not due or without room yet
 	tasks       []*task  // admitted, in order; the first is unfinished
@@ -29,7 +31,7 @@ type window struct {
 	outputBytes int      // the part of bytes that finished tasks left
 	open        int      // tasks neither finished nor withdrawn
 
-	began     int64    // the offset at which it was opened
+	began     position // where it was opened
 	next      int64    // the offset after the last record read
 	end       int64    // of the log, as Status was last told
 	admitted  position // after the last task
@@ -101,6 +103,9 @@ func (w *window) finish(t *task) {
 			push(&w.outputs, Output{first.outputs, w.partition, first.record.Offset})
 		}
 		first.record, first.outputs, first.trouble = nil, nil, nil // its memory lasts as long as its neighbours'
+		if first.workingOn.Load() != nil {
+			first.workingOn.Store(nil)
+		}
 	}
 }
 

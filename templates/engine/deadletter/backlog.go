@@ -1,18 +1,17 @@
 package deadletter
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/kgen/kgen/templates/engine/client"
+	"github.com/kgen/kgen/templates/engine/consumer"
 	"github.com/kgen/kgen/templates/engine/event"
 )
 
@@ -26,23 +25,33 @@ func ReplayGroup(group string) string { return group + ".replay" }
 // replayed have been replayed, and those from there to end have not.
 type span struct{ start, replayed, end int64 }
 
-func measure(ctx context.Context, admin *kadm.Client, topic, group string) (map[int32]span, error) {
+// Replaying returns a service's consumer, pointed at its dead letters.
+func Replaying(cfg consumer.Config) consumer.Config {
+	cfg.Topic, cfg.Group = Topic(cfg.Topic, cfg.Group), ReplayGroup(cfg.Group)
+	cfg.Start, cfg.StartIsSet = consumer.Earliest, false
+	cfg.RewindCommand += " --dead-letters"
+	return cfg
+}
+
+// measure takes what Replaying returned. The refusal is that of consumer.Locate.
+func measure(ctx context.Context, admin *kadm.Client, cfg consumer.Config) (spans map[int32]span, refusal, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	starts, startErr := admin.ListStartOffsets(ctx, topic)
-	ends, endErr := admin.ListCommittedOffsets(ctx, topic)
-	commits, commitErr := admin.FetchOffsets(ctx, ReplayGroup(group))
-	for _, err := range []error{startErr, endErr, commitErr, starts.Error(), ends.Error(), commits.Error()} {
-		if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-			return nil, fmt.Errorf("reading %s: %w", topic, err)
-		}
+	starts, startErr := admin.ListStartOffsets(ctx, cfg.Topic)
+	ends, endErr := admin.ListCommittedOffsets(ctx, cfg.Topic)
+	if err := cmp.Or(startErr, endErr, starts.Error(), ends.Error()); err != nil {
+		return nil, nil, fmt.Errorf("reading %s: %w", cfg.Topic, err)
 	}
-	spans := make(map[int32]span)
-	for p, end := range ends[topic] {
-		start := starts[topic][p].Offset
-		spans[p] = span{start: start, replayed: max(start, commits[topic][p].At), end: end.Offset}
+	replayed, refusal, err := consumer.Locate(ctx, admin, cfg)
+	if err != nil {
+		return nil, nil, fmt.Errorf("finding how far %s has been replayed: %w", cfg.Topic, err)
 	}
-	return spans, nil
+	spans = make(map[int32]span)
+	for p, end := range ends[cfg.Topic] {
+		start := starts[cfg.Topic][p].Offset
+		spans[p] = span{start: start, replayed: max(start, replayed[p]), end: end.Offset}
+	}
+	return spans, refusal, nil
 }
 
 // entry is one line of a listing.
@@ -72,18 +81,22 @@ func newEntry(dead *kgo.Record, replayed bool) entry {
 	return e
 }
 
-// List writes a JSON line for each dead letter of a topic and group that awaits
+// List writes a JSON line for each dead letter of a consumer that awaits
 // replay or, with all, for every one. It returns how many, and changes nothing.
-func List(ctx context.Context, cfg client.Config, topic, group string, all bool, out io.Writer) (int, error) {
-	cl, err := cfg.New(kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
+func List(ctx context.Context, cfg consumer.Config, all bool, out io.Writer) (int, error) {
+	cl, err := cfg.Client.New(kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
 	if err != nil {
 		return 0, err
 	}
 	defer cl.Close()
-	topic = Topic(topic, group)
-	spans, err := measure(ctx, kadm.NewClient(cl), topic, group)
+	cfg = Replaying(cfg)
+	topic := cfg.Topic
+	spans, refusal, err := measure(ctx, kadm.NewClient(cl), cfg)
 	if err != nil {
 		return 0, err
+	}
+	if refusal != nil {
+		cfg.Client.Log.Warn("it is not certain which letters have been replayed", "error", refusal)
 	}
 
 	unread := make(map[int32]kgo.Offset)

@@ -273,7 +273,7 @@ func TestReplayResumesAndLeavesTheSourceAlone(t *testing.T) {
 	f.AwaitCommit(group, topic, 1, 5)
 	list := func(all bool) []string {
 		var out strings.Builder
-		if _, err := deadletter.List(t.Context(), f.cfg.Client, topic, group, all, &out); err != nil {
+		if _, err := deadletter.List(t.Context(), f.cfg, all, &out); err != nil {
 			t.Fatal(err)
 		}
 		return slices.Collect(strings.Lines(out.String()))

@@ -39,14 +39,14 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 		return Summary{}, err
 	}
 	defer cl.Close()
-	admin, topic, group := kadm.NewClient(cl), Topic(cfg.Topic, cfg.Group), cfg.Group
-	spans, err := measure(ctx, admin, topic, group)
+	admin := kadm.NewClient(cl)
+	cfg = Replaying(cfg)
+	spans, refusal, err := measure(ctx, admin, cfg)
 	goal := &goal{spans: maps.Clone(spans), stops: make(map[int32]int64)}
-	if err != nil || goal.reachedBy(spans) {
+	if err = errors.Join(err, refusal); err != nil || goal.reachedBy(spans) {
 		return Summary{}, err
 	}
 
-	cfg.Topic, cfg.Group, cfg.Start = topic, ReplayGroup(group), consumer.Earliest
 	cfg.Join = join(slices.Sorted(maps.Keys(spans)))
 	cfg.CommitInterval = min(cfg.CommitInterval, 200*time.Millisecond)
 	cfg.Wait = goal.wait
@@ -58,7 +58,7 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 	defer finish()
 	go func() {
 		for client.Sleep(running, cfg.CommitInterval) {
-			if now, err := measure(running, admin, topic, group); err == nil && goal.reachedBy(now) {
+			if now, refusal, err := measure(running, admin, cfg); err == nil && refusal == nil && goal.reachedBy(now) {
 				finish()
 			}
 		}
@@ -70,7 +70,7 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 			foreign.Add(1)
 			return nil
 		}
-		inner := consumer.Attempt{Record: r, Read: a.Read, Number: a.Number, Failure: a.Failure, Behind: a.Behind}
+		inner := consumer.Attempt{Record: r, Read: a.Read, Lane: a.Lane, Number: a.Number, Failure: a.Failure, Behind: a.Behind}
 		copy(inner.TopicID[:], event.Headers(a.Record.Headers).Get(headerTopicID))
 		err = step(ctx, &inner)
 		a.Failure, a.Behind, a.Outputs = inner.Failure, inner.Behind, inner.Outputs

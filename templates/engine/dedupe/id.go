@@ -3,13 +3,19 @@
 package dedupe
 
 import (
+	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
+	"time"
 
 	"github.com/kgen/kgen/templates/engine/consumer"
+	"github.com/kgen/kgen/templates/engine/event"
 )
+
+// StoreTimeout bounds one request to a store.
+const StoreTimeout = 5 * time.Second
 
 // Hash stands for an id or a key in a store, so that those of any length and
 // any bytes compare exactly, whatever the store's collation.
@@ -20,21 +26,100 @@ func HashOf(group string, name []byte) Hash {
 	return sha256.Sum256(fmt.Appendf(nil, "%d:%s%s", len(group), group, name))
 }
 
-var errNoID = errors.New("the record has no id where id-from in kgen.yaml says, so a repeat of it could not be recognised")
+// Entry is what a store keeps of an event that it has handled.
+type Entry struct {
+	ID     Hash
+	Digest event.Digest
+	Read   consumer.Position
+}
 
-// ID returns the hash of a record's id, or a permanent error if it has none.
-func ID(group string, a *consumer.Attempt) (Hash, error) {
-	if a.ID == "" {
-		return Hash{}, consumer.Permanent(errNoID)
-	}
-	return HashOf(group, []byte(a.ID)), nil
+// Stored is an Entry as a store returns it.
+type Stored struct {
+	// Digest is nil for an id that was stored in format 1. Any event with that
+	// id is then taken for a repeat.
+	Digest    []byte
+	Partition int32
+	Offset    int64
+}
+
+// A Finder looks an id up.
+type Finder interface {
+	// Find returns nil unless the id is stored as handled.
+	Find(context.Context, Hash) (*Stored, error)
+}
+
+// Guard is a service's rules for ids.
+type Guard struct {
+	Group string
+	// IDFrom is the answer of that name, for errors. It is empty if events are
+	// named by key and version.
+	IDFrom string
+	// SkipMismatch takes another event under a used id for a repeat.
+	SkipMismatch bool
+	Log          *slog.Logger
 }
 
 // Duplicate is the outcome of a record whose event had been handled before.
 const Duplicate consumer.Outcome = "duplicate"
 
-// Skip notes that a record is a duplicate.
-func Skip(log *slog.Logger, a *consumer.Attempt, attrs ...any) {
+// Identify returns a record's entry, or a permanent error if it has no id.
+//
+// Format 1 stored a CloudEvent's id without its source. If the store has such an
+// id, Identify reports a repeat, and has noted it.
+func (g Guard) Identify(ctx context.Context, store Finder, a *consumer.Attempt) (entry Entry, repeat bool, err error) {
+	if a.ID == "" {
+		return Entry{}, false, consumer.Permanent(g.noID(a))
+	}
+	entry = g.entry(a, a.EventID())
+	if a.Source == "" {
+		return entry, false, nil
+	}
+	stored, err := store.Find(ctx, HashOf(g.Group, []byte(a.ID)))
+	if err != nil {
+		return Entry{}, false, consumer.Outage(fmt.Errorf("looking the id up: %w", err))
+	}
+	if stored != nil && stored.Digest == nil {
+		return entry, true, g.Repeat(a, entry, *stored)
+	}
+	return entry, false, nil
+}
+
+func (g Guard) entry(a *consumer.Attempt, name string) Entry {
+	return Entry{ID: HashOf(g.Group, []byte(name)), Digest: event.DigestOf(a.Record), Read: a.Read}
+}
+
+func (g Guard) noID(a *consumer.Attempt) error {
+	var names []string
+	for _, h := range a.Record.Headers[:min(len(a.Record.Headers), 20)] {
+		names = append(names, fmt.Sprintf("%.40q", h.Key))
+	}
+	headers := "It has no headers"
+	if len(names) > 0 {
+		headers = "Its headers are " + strings.Join(names, ", ")
+	}
+	return fmt.Errorf("the record has no id at %s, or only a stand-in such as null or the all-zero UUID, so a repeat of it could not be recognised. %s. "+
+		"Have its producer set the id, or regenerate with another --id-from: header:NAME, field:PATH, key or offset", g.IDFrom, headers)
+}
+
+// Repeat finishes a record whose id is stored. If that id was another event's,
+// it returns a permanent error instead.
+func (g Guard) Repeat(a *consumer.Attempt, entry Entry, stored Stored) error {
+	if err := g.compare(a, entry.Digest, stored); err != nil {
+		return err
+	}
 	a.Outcome = Duplicate
-	log.Debug("duplicate skipped", append([]any{consumer.Describe(a.Record)}, attrs...)...)
+	g.Log.Debug("duplicate skipped", consumer.Describe(a.Record))
+	return nil
+}
+
+func (g Guard) compare(a *consumer.Attempt, digest event.Digest, stored Stored) error {
+	if g.SkipMismatch || len(stored.Digest) != len(digest) || digest.SameEvent(event.Digest(stored.Digest)) {
+		return nil
+	}
+	what, cure := "this key and version", "Have the producer give each event of a key its own version"
+	if g.IDFrom != "" {
+		what, cure = fmt.Sprintf("the id %.200q", a.ID), "Have the producer give each event its own id, or regenerate with another --id-from"
+	}
+	return consumer.Permanent(fmt.Errorf("another event has already used %s: it was read at %d:%d, with another topic, key, type or value. %s. "+
+		"If resends of one event may differ, set dedupe.mismatch=skip", what, stored.Partition, stored.Offset, cure))
 }

@@ -1,11 +1,11 @@
 package dedupe
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/kgen/kgen/templates/engine/client"
@@ -15,8 +15,7 @@ import (
 
 // Claim is one attempt's hold on an id.
 type Claim struct {
-	ID     Hash
-	Read   consumer.Position
+	Entry
 	Owner  string
 	Length time.Duration
 }
@@ -35,6 +34,7 @@ const (
 
 // Leases is a store of claims and done marks.
 type Leases interface {
+	Finder
 	Claim(context.Context, Claim) (State, error)
 	// Renew reports false if the claim has another owner, or is done.
 	Renew(context.Context, Claim) (bool, error)
@@ -46,34 +46,29 @@ type Leases interface {
 
 // Leased runs work whose effect is outside the store: lease, work, mark.
 type Leased struct {
+	Guard
 	Store  Leases
-	Group  string
 	Length time.Duration
-	Log    *slog.Logger
 }
 
 var errHeld = errors.New("another attempt holds the lease on this id")
 
-// storeTimeout bounds one request to a store.
-const storeTimeout = 5 * time.Second
-
 // Run runs work unless the record's id is marked done.
 func (l Leased) Run(ctx context.Context, a *consumer.Attempt, work func(context.Context) error) error {
-	id, err := ID(l.Group, a)
-	if err != nil {
+	entry, repeat, err := l.Identify(ctx, l.Store, a)
+	if err != nil || repeat {
 		return err
 	}
-	claim := Claim{ID: id, Read: a.Read, Owner: rand.Text(), Length: l.Length}
+	claim := Claim{Entry: entry, Owner: rand.Text(), Length: l.Length}
 	asked := time.Now()
-	claiming, cancel := context.WithTimeout(ctx, min(storeTimeout, l.Length/2))
+	claiming, cancel := context.WithTimeout(ctx, min(StoreTimeout, l.Length/2))
 	state, err := l.Store.Claim(claiming, claim)
 	cancel()
 	switch {
 	case err != nil:
 		return consumer.Outage(fmt.Errorf("claiming the id: %w", err))
 	case state == Done:
-		Skip(l.Log, a)
-		return nil
+		return l.repeat(ctx, a, entry)
 	case state == Held:
 		// Its holder may have crashed: to skip the record would lose it.
 		return consumer.Outage(errHeld)
@@ -110,9 +105,19 @@ func (l Leased) Run(ctx context.Context, a *consumer.Attempt, work func(context.
 	}
 }
 
+func (l Leased) repeat(ctx context.Context, a *consumer.Attempt, entry Entry) error {
+	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
+	defer cancel()
+	stored, err := l.Store.Find(ctx, entry.ID)
+	if err != nil || stored == nil { // it has just expired
+		return consumer.Outage(fmt.Errorf("reading the done mark: %w", cmp.Or(err, errHeld)))
+	}
+	return l.Repeat(a, entry, *stored)
+}
+
 // request goes through even if the record has just been abandoned.
 func request(ctx context.Context, c Claim, call func(context.Context, Claim) error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), StoreTimeout)
 	defer cancel()
 	return call(ctx, c)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/templates/engine/consumer"
+	"github.com/kgen/kgen/templates/engine/event"
 )
 
 // CheckVersion returns a permanent error unless a record can be guarded by this
@@ -18,7 +19,7 @@ func CheckVersion(a *consumer.Attempt, version int64, err error) error {
 	switch {
 	case err != nil:
 		return consumer.Permanent(fmt.Errorf("finding the version: %w", err))
-	case a.Record.Key == nil:
+	case len(a.Record.Key) == 0:
 		return consumer.Permanent(errors.New("the record has no key, and versions are counted by key"))
 	case version < 1:
 		return consumer.Permanent(fmt.Errorf("the version is %d, and versions count from 1", version))
@@ -28,6 +29,37 @@ func CheckVersion(a *consumer.Attempt, version int64, err error) error {
 
 // VersionID names an event by what makes it unique under a version guard.
 func VersionID(key []byte, version int64) string { return fmt.Sprintf("%d:%s", version, key) }
+
+// Version returns the entry that a store keeps of a version that it has applied.
+// The key's version stops a repeat for ever; the entry tells, for as long as ids
+// are kept, whether it was the same event.
+func (g Guard) Version(a *consumer.Attempt, version int64) Entry {
+	return g.entry(a, "version\x00"+VersionID(a.Record.Key, version))
+}
+
+// ParkedVersion returns the entry that a store keeps of a version that it has parked.
+func (g Guard) ParkedVersion(a *consumer.Attempt, version int64) Entry {
+	return g.entry(a, "parked\x00"+VersionID(a.Record.Key, version))
+}
+
+// ComparePark returns a permanent error if a version is parked already, as the
+// packed record, and is another event than a's.
+func (g Guard) ComparePark(a *consumer.Attempt, packed []byte) error {
+	parked, err := Unpack(packed)
+	if err != nil {
+		return consumer.Outage(err)
+	}
+	r := parked.Record
+	digest := event.DigestOf(r)
+	return g.compare(a, event.DigestOf(a.Record), Stored{Digest: digest[:], Partition: r.Partition, Offset: r.Offset})
+}
+
+// ParkedDepth is what waits in a store for earlier versions, for all instances together.
+type ParkedDepth struct {
+	Records int64   `json:"records"`
+	Oldest  float64 `json:"oldest_seconds"`
+	Error   string  `json:"error,omitempty"` // why the rest is not known
+}
 
 // Parked is the outcome of a version that came early. It has another when its turn comes.
 const Parked consumer.Outcome = "parked"
@@ -47,7 +79,7 @@ type Parking interface {
 func Unparking(store Parking, step consumer.Step) consumer.Step {
 	return func(ctx context.Context, a *consumer.Attempt) error {
 		if a.Behind == nil {
-			if err := step(ctx, a); err != nil || a.Record.Key == nil {
+			if err := step(ctx, a); err != nil || len(a.Record.Key) == 0 {
 				return err
 			}
 			a.Behind = a
@@ -75,7 +107,8 @@ func unparkNext(ctx context.Context, store Parking, step consumer.Step, a *consu
 	if last := a.Behind; last != a && last.Record.Partition == r.Partition && last.Record.Offset == r.Offset {
 		parked = last // with its tries so far
 	}
-	a.Behind = parked
+	parked.Read, parked.Lane = a.Read, a.Lane
+	a.GoOnTo(parked)
 	if err := step(ctx, parked); err != nil {
 		if !consumer.IsOutage(err) {
 			parked.Number++
@@ -84,7 +117,8 @@ func unparkNext(ctx context.Context, store Parking, step consumer.Step, a *consu
 	}
 
 	// It is applied, or has failed for good.
-	a.Behind, a.OutcomesBehind = a, append(a.OutcomesBehind, parked.Outcome)
+	a.GoOnTo(a)
+	a.OutcomesBehind = append(a.OutcomesBehind, parked.Outcome)
 	removing, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	return true, store.Unpark(removing, a.Record.Key, version)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -28,6 +29,9 @@ func (r *Reader) get(name string) string {
 	}
 	return os.Getenv(r.Prefix + name)
 }
+
+// IsSet reports whether a variable has a value.
+func (r *Reader) IsSet(name string) bool { return strings.TrimSpace(r.get(name)) != "" }
 
 // Err returns the problems found so far, one to a line.
 func (r *Reader) Err() error { return errors.Join(r.errs...) }
@@ -64,8 +68,27 @@ func Var[T any](r *Reader, into *T, name string, parse func(string) (T, error)) 
 	}
 }
 
-// Text accepts any value.
-func Text(s string) (string, error) { return s, nil }
+// Text accepts any value but one in quotes, which docker run --env-file and some
+// other tools pass on as part of it.
+func Text(s string) (string, error) {
+	if len(s) >= 2 && s[0] == s[len(s)-1] && strings.ContainsRune(`"'`, rune(s[0])) {
+		return "", errors.New("the quotes are part of the value: remove them")
+	}
+	return s, nil
+}
+
+var namePattern = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+// Name accepts the name of a topic, or of a group, which is part of some topics' names.
+func Name(s string) (string, error) {
+	if _, err := Text(s); err != nil {
+		return "", err
+	}
+	if !namePattern.MatchString(s) || s == "." || s == ".." || strings.HasPrefix(s, "__") {
+		return "", errors.New("want up to 249 of a-z, A-Z, 0-9, '.', '_' and '-', not only dots, and not beginning with __")
+	}
+	return s, nil
+}
 
 // List accepts values separated by commas.
 func List(s string) ([]string, error) {

@@ -31,7 +31,8 @@ func (h Headers) Get(name string) []byte {
 // Event is a record to be written.
 type Event struct {
 	// ID tells a repeat of this event from a new one. It is filled in when
-	// empty. Set it to send an event again, or when the event has a natural id.
+	// empty, or all zeros. Set it to send an event again, or when the event has a
+	// natural id.
 	ID string
 	// Key chooses the partition, and with it the order. Nil means no key.
 	Key []byte

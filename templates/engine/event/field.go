@@ -32,13 +32,22 @@ func (f Field) ID(value []byte) string {
 	return text
 }
 
+// Source returns the source of a CloudEvent in structured mode whose id is at
+// the path, or "" for any other value.
+func (f Field) Source(value []byte) string {
+	if f != "id" || !bytes.Contains(value, []byte(`"specversion"`)) || Field("specversion").ID(value) == "" {
+		return ""
+	}
+	return Field("source").ID(value)
+}
+
 // Stamp is a Stamp that takes the id from the field, or fills the field in.
 func (f Field) Stamp(e Event, id string) (Event, error) {
 	own := f.ID(e.Value)
-	if own != "" && e.ID != "" && own != e.ID {
+	if IsID(own) && e.ID != "" && own != e.ID {
 		return e, fmt.Errorf("the event's id is %q, but its field %s says %q: give one, or make them agree", e.ID, f, own)
 	}
-	if own != "" {
+	if IsID(own) {
 		e.ID = own
 		return e, nil
 	}
@@ -56,7 +65,8 @@ func (f Field) Stamp(e Event, id string) (Event, error) {
 
 func insert(value []byte, path []string, id string) ([]byte, error) {
 	if len(path) == 0 {
-		if present := string(value); present != "" && present != "null" && present != `""` {
+		var present string
+		if len(value) > 0 && (json.Unmarshal(value, &present) != nil || IsID(present)) {
 			return nil, fmt.Errorf("the field holds %.20s", value)
 		}
 		return json.Marshal(id)

@@ -10,8 +10,8 @@ type Stamp func(e Event, id string) (Event, error)
 // with stamp applied if that is set.
 func (e Event) Identified(stamp Stamp) (Event, error) {
 	id := e.ID
-	if id == "" {
-		id = uuid.Must(uuid.NewV7()).String()
+	if !IsID(id) {
+		e.ID, id = "", uuid.Must(uuid.NewV7()).String()
 	}
 	if stamp != nil {
 		return stamp(e, id)

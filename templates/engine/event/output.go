@@ -3,6 +3,7 @@ package event
 import (
 	"crypto/sha1"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/google/uuid"
@@ -13,24 +14,71 @@ import (
 // repeats look like new events to every consumer downstream.
 var outputSpace = uuid.MustParse("6f0c1d0e-5b57-4c55-9a3b-7e1f2a64c8d1")
 
+// traceHeaders are those of W3C Trace Context and Baggage.
+var traceHeaders = [...]string{"traceparent", "tracestate", "baggage"}
+
+// Processor prepares the events that a handler returns for their topic.
+type Processor struct {
+	Group    string
+	Topic    string
+	MaxBytes int
+	// SharedIDs is set if different inputs may have one id, and all be handled.
+	// The ids of the outputs then derive from the input's content too.
+	SharedIDs bool
+}
+
 // Outputs returns a copy of the events that one input gave rise to, each with
-// an id. An event that has none gets one derived from the group, the input's id
-// and its index, so that handling the input again gives the same ids.
+// an id, an OriginHeader and the input's trace. An event without an id gets one
+// derived from the group, the input's id and its index, so that handling the
+// input again gives the same ids.
 //
 // It checks every size before any event is sent, so that an input never has
 // only some of its outputs written.
-func Outputs(events []Event, group, inputID string, maxBytes int) ([]Event, error) {
+func (p Processor) Outputs(input *kgo.Record, inputID string, events []Event) ([]Event, error) {
+	if len(events) == 0 {
+		return nil, nil
+	}
+	content := DigestOf(input).stable()
+	if p.SharedIDs {
+		inputID += string(content)
+	}
 	outputs := make([]Event, len(events))
+	var uses map[string]int // of the handler's own ids
 	for i, e := range events {
-		if e.ID == "" {
-			e.ID = outputID(group, inputID, i)
+		if !IsID(e.ID) {
+			e.ID = outputID(p.Group, inputID, i)
+		} else if len(events) > 1 {
+			if uses == nil {
+				uses = make(map[string]int)
+			}
+			uses[e.ID]++
 		}
-		if err := e.checkSize(maxBytes); err != nil {
+		// Two outputs of one input are different events, even under one id.
+		origin := hashParts([]byte(inputID), content, strconv.AppendInt(nil, int64(max(1, uses[e.ID])), 10))
+		e.Headers = outputHeaders(e.Headers, input.Headers, formatOrigin(origin, p.Topic, e.ID))
+		if err := e.checkSize(p.MaxBytes); err != nil {
 			return nil, fmt.Errorf("output %d: %w", i, err)
 		}
 		outputs[i] = e
 	}
 	return outputs, nil
+}
+
+func outputHeaders(own, input Headers, origin []byte) Headers {
+	headers := make(Headers, 0, len(own)+1)
+	for _, h := range own {
+		if h.Key != OriginHeader { // as when a handler passes its input's headers on
+			headers = append(headers, h)
+		}
+	}
+	for _, h := range input {
+		// A trace's state means nothing under the handler's own parent.
+		replaced := own.Get(h.Key) != nil || h.Key == "tracestate" && own.Get("traceparent") != nil
+		if slices.Contains(traceHeaders[:], h.Key) && !replaced {
+			headers = append(headers, h)
+		}
+	}
+	return append(headers, Header{Key: OriginHeader, Value: origin})
 }
 
 // outputID is uuid.NewSHA1 of the parts, without its allocations.

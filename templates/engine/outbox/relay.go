@@ -111,14 +111,17 @@ func (r Relay) sendBatch(ctx context.Context, limit int) (sent int, err error) {
 		return 0, err
 	}
 	// By number, never by range: a row between these may have committed since.
-	done := make([]any, len(acknowledged))
+	// By id too: a database that was restored meanwhile gives out numbers again.
+	n := len(acknowledged)
+	done := make([]any, 2*n)
 	for i, index := range acknowledged {
-		done[i] = seqs[index]
+		done[i], done[n+i] = seqs[index], events[index].ID
 	}
-	if _, err := r.DB.Exec(ctx, r.DB.Pool, `DELETE FROM kgen_outbox WHERE seq IN (`+sqldb.Placeholders(len(done))+`)`, done...); err != nil {
+	list := sqldb.Placeholders(n)
+	if _, err := r.DB.Exec(ctx, r.DB.Pool, `DELETE FROM kgen_outbox WHERE seq IN (`+list+`) AND id IN (`+list+`)`, done...); err != nil {
 		return 0, fmt.Errorf("deleting sent rows: %w", err)
 	}
-	return len(done), err
+	return n, err
 }
 
 func (r Relay) oldest(ctx context.Context, limit int) (seqs []int64, events []event.Event, err error) {

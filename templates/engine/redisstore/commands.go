@@ -35,29 +35,51 @@ type Effect func(context.Context, *Commands) error
 // maxArguments of one command are what a script can pass on.
 const maxArguments = 4000
 
+// luaFence begins each script that stores an entry, and fencedCall gives what it
+// takes. KEYS: positions, then idKeys. ARGV: the id, its entry, the partition, and
+// the three parts of a dedupe.Fence.
+const luaFence = luaPosition + luaNow + `
+local owner, serial = position(KEYS[1], ARGV[3])
+if owner ~= ARGV[4] or serial < tonumber(ARGV[5]) or (ARGV[6] ~= '' and not redis.call('ZSCORE', KEYS[2], ARGV[6])) then
+	return {'fenced', ''}
+end
+local function store()
+	redis.call('ZADD', KEYS[2], now, ARGV[1])
+	redis.call('HSET', KEYS[3], ARGV[1], ARGV[2])
+end
+`
+
+func (s *Store) fencedCall(entry dedupe.Entry, fence dedupe.Fence) (keys []string, args []any) {
+	keys = append([]string{s.positionsKey(entry.Read.Topic)}, s.idKeys()...)
+	return keys, []any{entry.ID[:], pack(entry), entry.Read.Partition, fence.Owner, fence.Serial, fence.After}
+}
+
 // guarded returns a script that runs commands between the parts of a guard,
-// which may use KEYS from 2 on, and ARGV[3] and ARGV[4].
+// which may use KEYS from 5 on, and ARGV[9] and ARGV[10].
 //
-// The guard's mark is written first, so that a server that cannot take writes
-// refuses before any effect. Redis has no rollback: if a command fails after
-// another has run, the event and its key are noted as partial instead.
+// The entry is written first, so that a server that cannot take writes refuses
+// before any effect. Redis has no rollback: if a command fails after another has
+// run, the event and its key are noted as partial instead.
 //
-// KEYS[1] is the hash of those notes, and ARGV[1] and ARGV[2] are their fields.
-// From ARGV[5] on come the commands, each after its length.
+// KEYS[4] is the hash of those notes, and ARGV[7] and ARGV[8] are their fields.
+// From ARGV[11] on come the commands, each after its length.
 func guarded(check, mark, unmark, tidy string) *redis.Script {
-	return redis.NewScript(check + `
-local note = redis.call('HGET', KEYS[1], ARGV[1]) or redis.call('HGET', KEYS[1], ARGV[2])
+	return redis.NewScript(luaFence + check + `
+local note = redis.call('HGET', KEYS[4], ARGV[7]) or redis.call('HGET', KEYS[4], ARGV[8])
 if note then return {'partial', note} end
+store()
 ` + mark + `
-local i = 5
+local i = 11
 while i <= #ARGV do
 	local length = tonumber(ARGV[i])
 	local ok, reply = pcall(redis.call, unpack(ARGV, i + 1, i + length))
 	if not ok then
+		redis.call('ZREM', KEYS[2], ARGV[1])
+		redis.call('HDEL', KEYS[3], ARGV[1])
 		` + unmark + `
 		note = ARGV[i + 1] .. ': ' .. tostring(type(reply) == 'table' and reply.err or reply)
-		if i == 5 then return {'failed', note} end
-		redis.call('HSET', KEYS[1], ARGV[1], note, ARGV[2], note)
+		if i == 11 then return {'failed', note} end
+		redis.call('HSET', KEYS[4], ARGV[7], note, ARGV[8], note)
 		return {'partial', note}
 	end
 	i = i + length + 1
@@ -66,45 +88,75 @@ end
 return {'done', ''}`)
 }
 
-// apply runs effect, and then its commands in a script that guarded made. event
-// names the event in a note, and args are the guard's two.
-func (s *Store) apply(ctx context.Context, a *consumer.Attempt, effect Effect, script *redis.Script, event string, keys []string, args ...any) error {
+// A guard is a script that guarded made, and what it takes of its own.
+type guard struct {
+	script *redis.Script
+	event  string // names the event in a note
+	keys   []string
+	args   [2]any
+}
+
+// apply runs effect, and then its commands under a guard. It reports false if
+// another attempt got there first.
+func (s *Store) apply(ctx context.Context, a *consumer.Attempt, entry dedupe.Entry, effect Effect, g guard) (applied bool, err error) {
 	commands := &Commands{Reader: s.Client}
+	// The fence of before the handler's reads, so that it covers them.
+	fence := s.Ledger.Fence(a)
 	if err := effect(ctx, commands); err != nil {
-		if ctx.Err() == nil && s.Client.Ping(ctx).Err() != nil {
-			return consumer.Outage(err) // it will have been reading
-		}
-		return err
+		return false, s.blame(ctx, entry, fence, err)
 	}
-	eventNote, keyNote := "event:"+event, "event:"+event
-	if key := a.Record.Key; key != nil {
-		keyNote = fmt.Sprintf("key:%x", dedupe.HashOf(s.group, key))
+	eventNote, keyNote := "event:"+g.event, "event:"+g.event
+	if key := a.Record.Key; len(key) > 0 {
+		keyNote = fmt.Sprintf("key:%x", dedupe.HashOf(s.Group, key))
 	}
-	args = append([]any{eventNote, keyNote}, args...)
+	keys, args := s.fencedCall(entry, fence)
+	keys, args = append(append(keys, s.key("partial")), g.keys...), append(args, eventNote, keyNote, g.args[0], g.args[1])
 	for _, command := range commands.Queued {
 		if len(command) == 0 || len(command) > maxArguments {
-			return consumer.Permanent(fmt.Errorf("a command has %d words, and must have 1 to %d", len(command), maxArguments))
+			return false, consumer.Permanent(fmt.Errorf("a command has %d words, and must have 1 to %d", len(command), maxArguments))
 		}
 		if i := slices.IndexFunc(command, unsendable); i >= 0 {
-			return consumer.Permanent(fmt.Errorf("%v: Redis takes no argument of type %T", command[0], command[i]))
+			return false, consumer.Permanent(fmt.Errorf("%v: Redis takes no argument of type %T", command[0], command[i]))
 		}
 		args = append(append(args, len(command)), command...)
 	}
 
-	// If the answer is lost, the next attempt finds the mark.
-	answer, err := script.Run(ctx, s.Client, append([]string{s.key("partial")}, keys...), args...).StringSlice()
-	switch {
-	case err != nil:
-		return consumer.Outage(fmt.Errorf("running the commands: %w", err))
-	case answer[0] == "failed":
-		return errors.New(answer[1])
-	case answer[0] == "partial":
+	// If the answer is lost, the next attempt finds the entry.
+	answer, err := g.script.Run(ctx, s.Client, keys, args...).StringSlice()
+	if err != nil {
+		return false, consumer.Outage(fmt.Errorf("running the commands: %w", err))
+	}
+	switch answer[0] {
+	case "overtaken":
+		return false, nil
+	case "fenced":
+		return false, fence.Failed()
+	case "failed":
+		return false, errors.New(answer[1])
+	case "partial":
 		err := fmt.Errorf("an event of this key was applied only in part (%s): undo that part, then run HDEL %q %s %s",
 			answer[1], s.key("partial"), eventNote, keyNote)
-		s.log.Error("key is blocked by a partial effect", consumer.Describe(a.Record), "error", err)
-		return consumer.Outage(err)
+		s.Log.Error("key is blocked by a partial effect", consumer.Describe(a.Record), "error", err)
+		return false, consumer.Outage(err)
 	}
-	return nil
+	fence.Passed(entry)
+	return true, nil
+}
+
+var fenceScript = redis.NewScript(luaFence + `return {'done', ''}`)
+
+// blame makes an outage of a handler's error if what it read may have been the
+// cause: Redis is down, or has lost earlier events.
+func (s *Store) blame(ctx context.Context, entry dedupe.Entry, fence dedupe.Fence, handlerErr error) error {
+	keys, args := s.fencedCall(entry, fence)
+	switch answer, err := fenceScript.Run(ctx, s.Client, keys, args...).StringSlice(); {
+	case ctx.Err() != nil:
+	case err != nil:
+		return consumer.Outage(handlerErr)
+	case answer[0] == "fenced":
+		return fence.Failed()
+	}
+	return handlerErr
 }
 
 // unsendable finds now what the client would refuse later, when that could not

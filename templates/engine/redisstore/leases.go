@@ -9,22 +9,23 @@ import (
 	"github.com/kgen/kgen/templates/engine/dedupe"
 )
 
-// All of these take KEYS: handled, lease; and ARGV: id, owner, length.
+// All of these take KEYS: idKeys, lease; and ARGV: id, owner, length, entry.
 var (
 	// The client may send a script twice, so the owner's own lease is granted.
 	claimScript = redis.NewScript(`
 if redis.call('ZSCORE', KEYS[1], ARGV[1]) then return 2 end
-if redis.call('SET', KEYS[2], ARGV[2], 'NX', 'PX', ARGV[3]) or redis.call('GET', KEYS[2]) == ARGV[2] then return 0 end
+if redis.call('SET', KEYS[3], ARGV[2], 'NX', 'PX', ARGV[3]) or redis.call('GET', KEYS[3]) == ARGV[2] then return 0 end
 return 1`)
 	renewScript = redis.NewScript(`
-if redis.call('GET', KEYS[2]) ~= ARGV[2] then return 0 end
-return redis.call('PEXPIRE', KEYS[2], ARGV[3])`)
+if redis.call('GET', KEYS[3]) ~= ARGV[2] then return 0 end
+return redis.call('PEXPIRE', KEYS[3], ARGV[3])`)
 	releaseScript = redis.NewScript(`
-if redis.call('GET', KEYS[2]) ~= ARGV[2] then return 0 end
-return redis.call('DEL', KEYS[2])`)
+if redis.call('GET', KEYS[3]) ~= ARGV[2] then return 0 end
+return redis.call('DEL', KEYS[3])`)
 	markScript = redis.NewScript(luaNow + `
 redis.call('ZADD', KEYS[1], now, ARGV[1])
-return redis.call('DEL', KEYS[2])`)
+redis.call('HSET', KEYS[2], ARGV[1], ARGV[4])
+return redis.call('DEL', KEYS[3])`)
 )
 
 // Claim implements dedupe.Leases.
@@ -52,6 +53,6 @@ func (s *Store) Mark(ctx context.Context, c dedupe.Claim) error {
 }
 
 func (s *Store) lease(ctx context.Context, script *redis.Script, c dedupe.Claim) (int, error) {
-	keys := []string{s.handled(), s.key("lease:" + hex.EncodeToString(c.ID[:]))}
-	return script.Run(ctx, s.Client, keys, c.ID[:], c.Owner, c.Length.Milliseconds()).Int()
+	keys := append(s.idKeys(), s.key("lease:"+hex.EncodeToString(c.ID[:])))
+	return script.Run(ctx, s.Client, keys, c.ID[:], c.Owner, c.Length.Milliseconds(), pack(c.Entry)).Int()
 }

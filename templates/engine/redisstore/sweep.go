@@ -2,33 +2,61 @@ package redisstore
 
 import (
 	"context"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/kgen/kgen/templates/engine/consumer"
 	"github.com/kgen/kgen/templates/engine/dedupe"
 )
 
-// handled is the sorted set of finished ids, scored by when they finished.
-func (s *Store) handled() string { return s.key("handled") }
+// KEYS: idKeys. ARGV: the newest time to remove, then the ids. One that has been
+// stored again since it was chosen stays.
+var sweepScript = redis.NewScript(`
+for i = 2, #ARGV do
+	local at = redis.call('ZSCORE', KEYS[1], ARGV[i])
+	if at and tonumber(at) <= tonumber(ARGV[1]) then
+		redis.call('ZREM', KEYS[1], ARGV[i])
+		redis.call('HDEL', KEYS[2], ARGV[i])
+	end
+end
+return 0`)
 
-// luaNow sets now to the server's clock, in Unix milliseconds.
-const luaNow = `local clock = redis.call('TIME')
-local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
-`
-
-// KEYS: handled. ARGV: age, limit.
-var sweepScript = redis.NewScript(luaNow + `
-local old = math.min(redis.call('ZCOUNT', KEYS[1], '-inf', now - ARGV[1]), tonumber(ARGV[2]))
-if old > 0 then redis.call('ZREMRANGEBYRANK', KEYS[1], 0, old - 1) end
-return old`)
-
-// Sweep removes the ids that are older than age.
-func (s *Store) Sweep(ctx context.Context, age time.Duration) error {
+// Sweep removes the ids that are older than age, and that commits cover. A record
+// that no commit covers will be read again, however long the service was away.
+func (s *Store) Sweep(ctx context.Context, age time.Duration, commits []consumer.Position) error {
+	now, err := s.Client.Time(ctx).Result()
+	if err != nil {
+		return err
+	}
+	keys, before := s.idKeys(), now.Add(-age).UnixMilli()
+	old := &redis.ZRangeBy{Min: "-inf", Max: strconv.FormatInt(before, 10), Count: dedupe.SweepBatch}
 	for {
-		removed, err := sweepScript.Run(ctx, s.Client, []string{s.handled()}, age.Milliseconds(), dedupe.SweepBatch).Int()
-		if err != nil || removed < dedupe.SweepBatch {
+		ids, err := s.Client.ZRangeByScore(ctx, keys[0], old).Result()
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		entries, err := s.Client.HMGet(ctx, keys[1], ids...).Result()
+		if err != nil {
+			return err
+		}
+		args := []any{before}
+		for i, id := range ids {
+			value, _ := entries[i].(string)
+			if e, ok := unpack(value); !ok || slices.ContainsFunc(commits, e.isCoveredBy) {
+				args = append(args, id)
+			} else {
+				old.Offset++
+			}
+		}
+		if err := sweepScript.Run(ctx, s.Client, keys, args...).Err(); err != nil || len(ids) < dedupe.SweepBatch {
 			return err
 		}
 	}
+}
+
+func (e packedEntry) isCoveredBy(commit consumer.Position) bool {
+	return e.Partition == commit.Partition && e.Offset < commit.Offset && e.Topic == topicSum(commit.Topic)
 }

@@ -10,10 +10,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/kgen/kgen/templates/engine/client"
 )
@@ -47,8 +48,12 @@ type Dialect struct {
 	connector func(url string, limit time.Duration) (driver.Connector, error)
 	// setUp are statements for each connection of the engine's own.
 	setUp []string
-	// guard returns the statements that set up a connection for Transact.
-	guard func(idle time.Duration) []string
+	// guard sets up the connections of Transact.
+	guard func(connector driver.Connector, idle time.Duration) driver.Connector
+	// resets is set if guard clears the session before each transaction.
+	resets bool
+	// committing are the first words of statements that commit without saying so.
+	committing []string
 	// lend, if set, is for a database that rolls back by itself and then goes on
 	// running statements. Nothing may commit until the function that it returns
 	// is called, whose error says whether tx is still whole.
@@ -121,6 +126,9 @@ type DB struct {
 	Pool    *sql.DB
 	guarded *sql.DB
 	idle    time.Duration
+	// turns lets only as many calls of Transact wait for a connection as there are
+	// connections. So where there is one, a single statement gets it next.
+	turns *semaphore.Weighted
 }
 
 // Open connects, waiting for as long as the database is down.
@@ -137,9 +145,10 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	} else {
 		db.Team = newPool(connector, cfg.Connections)
 		db.Pool = newPool(prepared{connector, db.setUp}, cfg.Connections)
-		db.guarded = newPool(prepared{limited, slices.Concat(db.setUp, db.guard(db.idle))}, cfg.Connections)
+		db.guarded = newPool(db.guard(prepared{limited, db.setUp}, db.idle), cfg.Connections)
 		db.guarded.SetConnMaxIdleTime(db.idle / 2)
 	}
+	db.turns = semaphore.NewWeighted(int64(db.guarded.Stats().MaxOpenConnections))
 
 	for {
 		err := ping(ctx, db.Team)
@@ -157,8 +166,14 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	}
 }
 
-// Writers is how many transactions can be open at once.
-func (db *DB) Writers() int { return db.guarded.Stats().MaxOpenConnections }
+// Brief bounds a single statement of the engine's. Where it must first wait for a
+// handler to give up the only connection, it gets that long too.
+func (db *DB) Brief(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if db.oneWriter {
+		limit += db.txTimeout()
+	}
+	return context.WithTimeout(ctx, limit)
+}
 
 // txTimeout bounds Transact, so that a silent network cannot hold it.
 func (db *DB) txTimeout() time.Duration { return db.idle + 15*time.Second }

@@ -28,9 +28,10 @@ var MySQL = &Dialect{
 	// Whatever the server's defaults: no dirty reads, and no gap locks, which
 	// would deadlock neighbours.
 	setUp: []string{`SET autocommit = 1`, `SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED`},
-	guard: func(idle time.Duration) []string {
-		return []string{fmt.Sprintf(`SET autocommit = 0, wait_timeout = %d`, int(idle.Seconds())+1)}
+	guard: func(connector driver.Connector, idle time.Duration) driver.Connector {
+		return prepared{connector, []string{fmt.Sprintf(`SET autocommit = 0, wait_timeout = %d`, int(idle.Seconds())+1)}}
 	},
+	committing: []string{"ALTER", "BEGIN", "CREATE", "DROP", "FLUSH", "GRANT", "LOCK", "OPTIMIZE", "RENAME", "REPAIR", "REVOKE", "START", "TRUNCATE"},
 	// A deadlock rolls the transaction back, and the savepoint with it. Without
 	// autocommit, whatever runs afterwards waits for a commit that never comes.
 	lend: func(ctx context.Context, _ *sql.Conn, tx *sql.Tx) (func() error, error) {

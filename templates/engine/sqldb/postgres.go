@@ -24,9 +24,10 @@ var Postgres = &Dialect{
 
 	numbered:  true,
 	connector: postgresConnector,
-	guard: func(idle time.Duration) []string {
-		return []string{fmt.Sprintf(`SET idle_in_transaction_session_timeout = %d`, idle.Milliseconds())}
+	guard: func(connector driver.Connector, idle time.Duration) driver.Connector {
+		return resetting{connector, fmt.Sprintf(postgresBegin, idle.Milliseconds())}
 	},
+	resets:     true,
 	pipeline:   postgresPipeline,
 	lockSchema: `SELECT pg_advisory_xact_lock(hashtext('kgen_schema'))`,
 	hasSchema:  `SELECT count(*) > 0 FROM pg_tables WHERE tablename = 'kgen_schema' AND schemaname = ANY (current_schemas(false))`,
@@ -58,13 +59,55 @@ func postgresConnector(url string, _ time.Duration) (driver.Connector, error) {
 	return stdlib.GetConnector(*cfg), nil
 }
 
+// postgresBegin clears, in the round trip that begins a transaction, whatever an
+// earlier handler has left in the session.
+const postgresBegin = `BEGIN; RESET ALL; RESET ROLE; DISCARD TEMP; CLOSE ALL; SELECT pg_advisory_unlock_all(); ` +
+	`SET LOCAL idle_in_transaction_session_timeout = %d`
+
+// resetting makes connections that begin their transactions with a given text.
+type resetting struct {
+	driver.Connector
+	begin string
+}
+
+func (r resetting) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := r.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return resettingConn{conn.(*pgxConn), r.begin}, nil
+}
+
+type pgxConn = stdlib.Conn // under its own name, the field would hide the method Conn
+
+type resettingConn struct {
+	*pgxConn
+	begin string
+}
+
+func (c resettingConn) BeginTx(ctx context.Context, _ driver.TxOptions) (driver.Tx, error) {
+	if c.Conn().IsClosed() {
+		return nil, driver.ErrBadConn
+	}
+	tx, err := c.Conn().BeginTx(ctx, pgx.TxOptions{BeginQuery: c.begin})
+	return pgxTx{ctx, tx}, err
+}
+
+type pgxTx struct {
+	ctx context.Context
+	tx  pgx.Tx
+}
+
+func (t pgxTx) Commit() error   { return t.tx.Commit(t.ctx) }
+func (t pgxTx) Rollback() error { return t.tx.Rollback(t.ctx) }
+
 func postgresPipeline(ctx context.Context, conn *sql.Conn, statements []statement) error {
 	var batch pgx.Batch
 	for _, s := range statements {
 		batch.Queue(s.query, s.args...)
 	}
 	return conn.Raw(func(driverConn any) (err error) {
-		c := driverConn.(*stdlib.Conn).Conn()
+		c := driverConn.(resettingConn).Conn()
 		// The arguments are encoded only now, outside the handler that gave them.
 		defer func() {
 			if v := recover(); v != nil {

@@ -1,6 +1,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -15,19 +16,11 @@ var ErrPanic = errors.New("panic in an argument of a queued statement")
 // that has a result, or before the commit. Its error then fails the transaction
 // and not this call, and args must stay as they are until then.
 func Queue(ctx context.Context, tx Tx, query string, args ...any) error {
-	if q, ok := tx.(*queuingTx); ok && q.hold(statement{query, args}) {
+	if q, ok := tx.(*lentTx); ok && q.hold(statement{query, args}) {
 		return nil
 	}
 	_, err := tx.ExecContext(ctx, query, args...)
 	return err
-}
-
-// Flush sends what Queue has held back in tx.
-func Flush(ctx context.Context, tx Tx) error {
-	if q, ok := tx.(*queuingTx); ok {
-		return q.flush(ctx)
-	}
-	return nil
 }
 
 type statement struct {
@@ -35,28 +28,40 @@ type statement struct {
 	args  []any
 }
 
-// A queuingTx keeps held and other statements in the order of their calls. It
-// has no Commit, which would store the ids without what is held.
-type queuingTx struct {
-	tx   *sql.Tx
-	send func(context.Context, []statement) error
+// A lentTx is a transaction as a handler gets it. It keeps held and other
+// statements in the order of their calls, and lets none of them commit.
+type lentTx struct {
+	tx      *sql.Tx
+	inspect func(query string) error
+	send    func(context.Context, []statement) error // nil if nothing is ever held
 
 	mu       sync.Mutex
 	held     []statement
 	prepared bool  // a prepared statement can run unseen, so nothing more is held
-	err      error // of a flush; it lasts, whoever ignores it
+	err      error // of a flush or an inspection; it lasts, whoever ignores it
 }
 
-func (q *queuingTx) hold(s statement) bool {
+func (q *lentTx) hold(s statement) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if !q.prepared {
-		q.held = append(q.held, s)
+	if q.prepared || q.send == nil || q.inspect(s.query) != nil {
+		return false
 	}
-	return !q.prepared
+	q.held = append(q.held, s)
+	return true
 }
 
-func (q *queuingTx) flush(ctx context.Context) error {
+// admit comes before each statement that is not held.
+func (q *lentTx) admit(ctx context.Context, query string) error {
+	if err := q.inspect(query); err != nil {
+		q.mu.Lock()
+		q.err = cmp.Or(q.err, err)
+		q.mu.Unlock()
+	}
+	return q.flush(ctx)
+}
+
+func (q *lentTx) flush(ctx context.Context) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.err == nil && len(q.held) > 0 {
@@ -65,8 +70,8 @@ func (q *queuingTx) flush(ctx context.Context) error {
 	return q.err
 }
 
-// cause adds to err the failure of a flush, which the handler may not have seen.
-func (q *queuingTx) cause(err error) error {
+// cause adds to err any lasting failure, which the handler may not have seen.
+func (q *lentTx) cause(err error) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.err == nil || errors.Is(err, q.err) {
@@ -75,22 +80,22 @@ func (q *queuingTx) cause(err error) error {
 	return errors.Join(q.err, err)
 }
 
-func (q *queuingTx) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
-	if err := q.flush(ctx); err != nil {
+func (q *lentTx) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	if err := q.admit(ctx, query); err != nil {
 		return nil, err
 	}
 	return q.tx.ExecContext(ctx, query, args...)
 }
 
-func (q *queuingTx) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	if err := q.flush(ctx); err != nil {
+func (q *lentTx) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	if err := q.admit(ctx, query); err != nil {
 		return nil, err
 	}
 	return q.tx.QueryContext(ctx, query, args...)
 }
 
-func (q *queuingTx) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
-	if q.flush(ctx) != nil {
+func (q *lentTx) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
+	if q.admit(ctx, query) != nil {
 		// A Row cannot be given an error, so it gets that of an ended context.
 		ended, end := context.WithCancel(ctx)
 		end()
@@ -99,15 +104,15 @@ func (q *queuingTx) QueryRowContext(ctx context.Context, query string, args ...a
 	return q.tx.QueryRowContext(ctx, query, args...)
 }
 
-func (q *queuingTx) PrepareContext(ctx context.Context, query string) (*sql.Stmt, error) {
+func (q *lentTx) PrepareContext(ctx context.Context, query string) (*sql.Stmt, error) {
 	q.mu.Lock()
 	q.prepared = true
 	q.mu.Unlock()
-	if err := q.flush(ctx); err != nil {
+	if err := q.admit(ctx, query); err != nil {
 		return nil, err
 	}
 	return q.tx.PrepareContext(ctx, query)
 }
 
 // Rollback is how the outbox tells a transaction from a database.
-func (q *queuingTx) Rollback() error { return q.tx.Rollback() }
+func (q *lentTx) Rollback() error { return q.tx.Rollback() }

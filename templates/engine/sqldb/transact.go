@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync"
 )
 
 // ErrUnavailable marks an error as the database's fault, not the work's.
@@ -17,11 +18,16 @@ var ErrRolledBack = errors.New("the transaction ended under the handler, which r
 // work ignores the error that rolled it back, nothing after that commits.
 func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error) error {
 	// The wait for a connection is not part of the transaction's time.
-	conn, err := db.guarded.Conn(ctx)
-	if err != nil {
+	if err := db.turns.Acquire(ctx, 1); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	defer conn.Close()
+	taken, err := db.guarded.Conn(ctx)
+	if err != nil {
+		db.turns.Release(1)
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	conn := &session{Conn: taken, done: sync.OnceFunc(func() { db.turns.Release(1) })}
+	defer conn.release()
 	ctx, cancel := context.WithTimeout(ctx, db.txTimeout())
 	defer cancel()
 	tx, err := conn.BeginTx(ctx, nil)
@@ -30,7 +36,7 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 	}
 	takeBack := func() error { return nil }
 	if db.lend != nil {
-		if takeBack, err = db.lend(ctx, conn, tx); err != nil {
+		if takeBack, err = db.lend(ctx, conn.Conn, tx); err != nil {
 			return errors.Join(fmt.Errorf("%w: %w", ErrUnavailable, err), tx.Rollback())
 		}
 	}
@@ -42,7 +48,7 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 	// Work that never returns must not keep the connection.
 	defer context.AfterFunc(ctx, func() {
 		rollBack()
-		_ = conn.Close()
+		conn.release()
 	})()
 
 	if err = db.run(ctx, conn, tx, work); err == nil {
@@ -60,13 +66,19 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 }
 
 // run gives work the transaction, and sends what work has queued.
-func (db *DB) run(ctx context.Context, conn *sql.Conn, tx *sql.Tx, work func(context.Context, Tx) error) error {
-	if db.pipeline == nil {
-		return work(ctx, tx)
-	}
-	q := &queuingTx{tx: tx, send: func(ctx context.Context, held []statement) error {
-		return unlessClosed(func() error { return db.pipeline(ctx, conn, held) })
+func (db *DB) run(ctx context.Context, conn *session, tx *sql.Tx, work func(context.Context, Tx) error) error {
+	q := &lentTx{tx: tx, inspect: func(query string) error {
+		changes, err := db.inspect(query)
+		if changes && !db.resets {
+			conn.changed.Store(true)
+		}
+		return err
 	}}
+	if db.pipeline != nil {
+		q.send = func(ctx context.Context, held []statement) error {
+			return unlessClosed(func() error { return db.pipeline(ctx, conn.Conn, held) })
+		}
+	}
 	if err := work(ctx, q); err != nil {
 		return q.cause(err)
 	}
@@ -86,12 +98,12 @@ func unlessClosed(use func() error) (err error) {
 
 // blame marks err if the database is at fault. A handler cannot tell: it sees
 // its own statement fail either way.
-func (db *DB) blame(ctx context.Context, conn *sql.Conn, err error) error {
+func (db *DB) blame(ctx context.Context, conn *session, err error) error {
 	if errors.Is(err, ErrPanic) {
 		return err
 	}
 	broken := unlessClosed(func() error { return conn.PingContext(ctx) }) != nil
-	_ = conn.Close()
+	conn.release()
 	if broken && (errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil) {
 		// Running out of time breaks a connection too: ask on another.
 		broken = ping(context.WithoutCancel(ctx), db.Pool) != nil

@@ -2,31 +2,43 @@ package sqlstore
 
 import (
 	"context"
-	"time"
 
 	"github.com/kgen/kgen/templates/engine/consumer"
 	"github.com/kgen/kgen/templates/engine/dedupe"
+	"github.com/kgen/kgen/templates/engine/sqldb"
 )
 
 // IDs makes an effect happen once: the event's id is inserted in the
-// transaction that holds the effect, so both commit or neither. An insert waits
-// for any other transaction that holds the same id. It is safe for concurrent use.
-type IDs struct {
-	Store
-	shared *sharing
-}
+// transaction that holds the effect, so both commit or neither. It is safe for
+// concurrent use.
+type IDs struct{ *Store }
+
+// NewIDs returns a guard that keeps its ids in kgen_handled.
+func NewIDs(cfg Config) IDs { return IDs{newStore(cfg, "kgen_handled")} }
 
 // Once runs effect in a transaction with the record's id, unless the id is
 // stored already. Nil means that the effect is committed, now or before.
-func (s *IDs) Once(ctx context.Context, a *consumer.Attempt, effect Effect) error {
-	id, err := dedupe.ID(s.Group, a)
-	if err != nil {
+func (s IDs) Once(ctx context.Context, a *consumer.Attempt, effect Effect) error {
+	entry, repeat, err := s.Identify(ctx, s, a)
+	if err != nil || repeat {
 		return err
 	}
-	return s.shared.run(&call{ctx: ctx, attempt: a, id: id, effect: effect})
-}
-
-// Sweep removes the ids that are older than age, and that commits cover.
-func (s *IDs) Sweep(ctx context.Context, age time.Duration, commits []consumer.Position) error {
-	return s.sweep(ctx, "kgen_handled", age, commits)
+	var fence dedupe.Fence
+	var stored *dedupe.Stored
+	err = s.transact(ctx, a, func(ctx context.Context, tx sqldb.Tx) (err error) {
+		fence = s.Ledger.Fence(a)
+		if stored, err = s.insert(ctx, tx, fence, entry); err != nil || stored != nil {
+			return err
+		}
+		return effect(ctx, tx)
+	})
+	switch {
+	case err != nil:
+		return err
+	case stored != nil:
+		fence.Found(entry, *stored)
+		return s.Repeat(a, entry, *stored)
+	}
+	fence.Passed(entry)
+	return nil
 }

@@ -4,20 +4,25 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"time"
 
-	"github.com/kgen/kgen/templates/engine/consumer"
 	"github.com/kgen/kgen/templates/engine/dedupe"
 )
 
 // Leases implements dedupe.Leases with a row for each id. A row with an owner
 // is a claim, and one without is a done mark. Times are the database's own, so
 // the instances' clocks need not agree.
-type Leases struct{ Store }
+type Leases struct{ *Store }
+
+// NewLeases returns a store that keeps its ids in kgen_leases.
+func NewLeases(cfg Config) Leases {
+	s := newStore(cfg, "kgen_leases")
+	s.done = `lease_owner IS NULL`
+	return Leases{s}
+}
 
 // Claim implements dedupe.Leases.
 func (s Leases) Claim(ctx context.Context, c dedupe.Claim) (dedupe.State, error) {
-	if inserted, err := s.insert(ctx, c, &c.Owner); err != nil || inserted {
+	if inserted, err := s.add(ctx, c, &c.Owner); err != nil || inserted {
 		return dedupe.Granted, err
 	}
 	if taken, err := s.update(ctx, c, &c.Owner, `lease_owner IS NOT NULL AND lease_until <= `+s.DB.Now); err != nil || taken {
@@ -55,7 +60,7 @@ func (s Leases) Mark(ctx context.Context, c dedupe.Claim) error {
 			return err
 		}
 		// The lease ran out, and its next holder has marked or released it.
-		if inserted, err := s.insert(ctx, c, nil); err != nil || inserted {
+		if inserted, err := s.add(ctx, c, nil); err != nil || inserted {
 			return err
 		}
 		var done int
@@ -66,23 +71,18 @@ func (s Leases) Mark(ctx context.Context, c dedupe.Claim) error {
 	}
 }
 
-// Sweep removes the ids that are older than age, and that commits cover.
-func (s Leases) Sweep(ctx context.Context, age time.Duration, commits []consumer.Position) error {
-	return s.sweep(ctx, "kgen_leases", age, commits)
-}
-
-func (s Leases) insert(ctx context.Context, c dedupe.Claim, owner *string) (bool, error) {
+func (s Leases) add(ctx context.Context, c dedupe.Claim, owner *string) (bool, error) {
 	n, err := s.DB.Exec(ctx, s.DB.Pool, `
-		INSERT INTO kgen_leases (id_hash, consumer_group, topic, partition_id, record_offset, handled_at, lease_owner, lease_until)
-		VALUES (?, ?, ?, ?, ?, `+s.DB.Now+`, ?, `+s.DB.Now+` + ?)`+s.DB.IfAbsent("id_hash"),
-		c.ID[:], s.Group, c.Read.Topic, c.Read.Partition, c.Read.Offset, owner, c.Length.Milliseconds())
+		INSERT INTO kgen_leases (id_hash, digest, consumer_group, topic, partition_id, record_offset, handled_at, lease_owner, lease_until)
+		VALUES (?, ?, ?, ?, ?, ?, `+s.DB.Now+`, ?, `+s.DB.Now+` + ?)`+s.DB.IfAbsent("id_hash"),
+		c.ID[:], c.Digest[:], s.Group, c.Read.Topic, c.Read.Partition, c.Read.Offset, owner, c.Length.Milliseconds())
 	return n > 0, err
 }
 
 func (s Leases) update(ctx context.Context, c dedupe.Claim, owner *string, condition string) (bool, error) {
 	n, err := s.DB.Exec(ctx, s.DB.Pool, `
-		UPDATE kgen_leases SET topic = ?, partition_id = ?, record_offset = ?, handled_at = `+s.DB.Now+`, lease_owner = ?, lease_until = `+s.DB.Now+` + ?
+		UPDATE kgen_leases SET digest = ?, topic = ?, partition_id = ?, record_offset = ?, handled_at = `+s.DB.Now+`, lease_owner = ?, lease_until = `+s.DB.Now+` + ?
 		WHERE id_hash = ? AND `+condition,
-		c.Read.Topic, c.Read.Partition, c.Read.Offset, owner, c.Length.Milliseconds(), c.ID[:])
+		c.Digest[:], c.Read.Topic, c.Read.Partition, c.Read.Offset, owner, c.Length.Milliseconds(), c.ID[:])
 	return n > 0, err
 }

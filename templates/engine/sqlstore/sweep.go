@@ -9,9 +9,9 @@ import (
 	"github.com/kgen/kgen/templates/engine/sqldb"
 )
 
-// sweep removes old ids from a table. Age alone is not enough: a record that no
-// commit covers will be read again, however long the service was away.
-func (s Store) sweep(ctx context.Context, table string, age time.Duration, commits []consumer.Position) error {
+// Sweep removes the ids that are older than age, and that commits cover. A record
+// that no commit covers will be read again, however long the service was away.
+func (s *Store) Sweep(ctx context.Context, age time.Duration, commits []consumer.Position) error {
 	var before int64
 	if err := s.DB.Pool.QueryRowContext(ctx, `SELECT `+s.DB.Now).Scan(&before); err != nil {
 		return err
@@ -19,10 +19,10 @@ func (s Store) sweep(ctx context.Context, table string, age time.Duration, commi
 	before -= age.Milliseconds()
 	for _, commit := range commits {
 		for more := true; more; {
-			ids, err := s.expired(ctx, table, before, commit)
+			ids, err := s.expired(ctx, before, commit)
 			if err == nil && len(ids) > 0 {
 				_, err = s.DB.Exec(ctx, s.DB.Pool,
-					`DELETE FROM `+table+` WHERE id_hash IN (`+sqldb.Placeholders(len(ids))+`) AND handled_at < ?`, append(ids, before)...)
+					`DELETE FROM `+s.table+` WHERE id_hash IN (`+sqldb.Placeholders(len(ids))+`) AND handled_at < ?`, append(ids, before)...)
 			}
 			if err != nil {
 				return err
@@ -33,8 +33,8 @@ func (s Store) sweep(ctx context.Context, table string, age time.Duration, commi
 	return nil
 }
 
-func (s Store) expired(ctx context.Context, table string, before int64, commit consumer.Position) ([]any, error) {
-	rows, err := s.DB.Pool.QueryContext(ctx, s.DB.Bind(`SELECT id_hash FROM `+table+`
+func (s *Store) expired(ctx context.Context, before int64, commit consumer.Position) ([]any, error) {
+	rows, err := s.DB.Pool.QueryContext(ctx, s.DB.Bind(`SELECT id_hash FROM `+s.table+`
 		WHERE handled_at < ? AND consumer_group = ? AND topic = ? AND partition_id = ? AND record_offset < ? LIMIT ?`),
 		before, s.Group, commit.Topic, commit.Partition, commit.Offset, dedupe.SweepBatch)
 	if err != nil {

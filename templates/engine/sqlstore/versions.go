@@ -13,59 +13,97 @@ import (
 
 // Versions applies each version of a key once and in order: the key's version
 // moves on in the transaction that holds the effect. It is a dedupe.Parking.
-type Versions struct {
-	Store
-	shared *sharing
-}
+type Versions struct{ *Store }
 
 // NewVersions returns a guard that is safe for concurrent use.
-func NewVersions(s Store) *Versions {
-	return &Versions{s, newSharing(s, func(context.Context, sqldb.Tx, []*call) (func(*call) (bool, error), error) {
-		return func(*call) (bool, error) { return true, nil }, nil // the effect has the guard in it
-	})}
+func NewVersions(cfg Config) Versions {
+	s := newStore(cfg, "kgen_version_digests")
+	// The group's own versions may be seeds, and stop repeats wherever it begins.
+	s.unplaced = func(string) (string, []any) {
+		return `SELECT DISTINCT consumer_group FROM kgen_versions WHERE consumer_group <> ?`, []any{cfg.Group}
+	}
+	return Versions{s}
 }
 
 // Apply runs effect if version is the next of the record's key. It skips an
 // older one, and parks one that is early.
-func (s *Versions) Apply(ctx context.Context, a *consumer.Attempt, version int64, effect Effect) error {
-	key := dedupe.HashOf(s.Group, a.Record.Key)
-	return s.shared.run(&call{ctx: ctx, attempt: a, effect: func(ctx context.Context, tx sqldb.Tx) error {
-		next, err := s.advance(ctx, tx, a, key, version)
+func (s Versions) Apply(ctx context.Context, a *consumer.Attempt, version int64, effect Effect) error {
+	key, entry := dedupe.HashOf(s.Group, a.Record.Key), s.Version(a, version)
+	var fence dedupe.Fence
+	var stored *dedupe.Stored
+	var old bool
+	err := s.transact(ctx, a, func(ctx context.Context, tx sqldb.Tx) error {
+		fence = s.Ledger.Fence(a)
+		// The key's row stays locked either way. Otherwise a version could be
+		// parked just after the one before it had looked for it.
+		current, err := s.lock(ctx, tx, key, a.Record.Key)
+		switch old = version <= current; {
+		case err != nil:
+		case old:
+			stored, err = s.find(ctx, tx, entry.ID)
+		case version > current+1:
+			entry = s.ParkedVersion(a, version)
+			stored, err = s.park(ctx, tx, a, fence, entry, version, current)
+			return err
+		default:
+			if stored, err = s.insert(ctx, tx, fence, entry); err == nil {
+				err = s.set(ctx, tx, key, version)
+			}
+			if err == nil {
+				return effect(ctx, tx)
+			}
+		}
 		if err != nil {
 			return consumer.Outage(fmt.Errorf("checking the version: %w", err))
 		}
-		if !next {
-			return nil
-		}
-		return effect(ctx, tx)
-	}})
-}
-
-// advance leaves the key's row locked either way. Otherwise a version could be
-// parked just after the one before it had looked for it.
-func (s *Versions) advance(ctx context.Context, tx sqldb.Tx, a *consumer.Attempt, key dedupe.Hash, version int64) (next bool, err error) {
-	current, err := s.lock(ctx, tx, key, a.Record.Key)
+		return nil
+	})
 	switch {
 	case err != nil:
-		return false, err
-	case version <= current:
-		dedupe.Skip(s.Log, a, "version", version)
-		return false, nil
-	case version == current+1:
-		return true, s.set(ctx, tx, key, version)
+		return err
+	case stored != nil:
+		fence.Found(entry, *stored)
+	case old:
+		stored = new(dedupe.Stored) // its entry has expired, or it was seeded
+	default:
+		fence.Passed(entry)
 	}
+	if old {
+		return s.Repeat(a, entry, *stored)
+	}
+	return nil
+}
+
+// park returns the entry of an earlier parking of the version, if there was one.
+func (s Versions) park(ctx context.Context, tx sqldb.Tx, a *consumer.Attempt, fence dedupe.Fence, entry dedupe.Entry, version, current int64) (*dedupe.Stored, error) {
 	record, err := dedupe.Pack(a)
 	if err != nil {
-		return false, err
+		return nil, err
+	}
+	stored, err := s.insert(ctx, tx, fence, entry)
+	if err != nil {
+		return nil, err
+	}
+	key := dedupe.HashOf(s.Group, a.Record.Key)
+	n, err := s.DB.Exec(ctx, tx, `INSERT INTO kgen_parked (key_hash, version, record, parked_at) VALUES (?, ?, ?, `+s.DB.Now+`)`+s.DB.IfAbsent("version"),
+		key[:], version, record)
+	if err == nil && n == 0 {
+		err = tx.QueryRowContext(ctx, s.DB.Bind(`SELECT record FROM kgen_parked WHERE key_hash = ? AND version = ?`), key[:], version).Scan(&record)
+	}
+	if err != nil {
+		return nil, consumer.Outage(fmt.Errorf("parking the record: %w", err))
+	}
+	if n == 0 {
+		if err := s.ComparePark(a, record); err != nil {
+			return nil, err
+		}
 	}
 	a.Outcome = dedupe.Parked
 	s.Log.Warn("record parked", consumer.Describe(a.Record), "version", version, "waiting_for", current+1)
-	_, err = s.DB.Exec(ctx, tx, `INSERT INTO kgen_parked (key_hash, version, record, parked_at) VALUES (?, ?, ?, `+s.DB.Now+`)`+s.DB.IfAbsent("version"),
-		key[:], version, record)
-	return false, err
+	return stored, nil
 }
 
-func (s *Versions) lock(ctx context.Context, tx sqldb.Tx, key dedupe.Hash, name []byte) (current int64, err error) {
+func (s Versions) lock(ctx context.Context, tx sqldb.Tx, key dedupe.Hash, name []byte) (current int64, err error) {
 	query := s.DB.Bind(`SELECT version FROM kgen_versions WHERE key_hash = ?` + s.DB.ForUpdate)
 	if err = tx.QueryRowContext(ctx, query, key[:]).Scan(&current); !errors.Is(err, sql.ErrNoRows) {
 		return current, err
@@ -78,7 +116,7 @@ func (s *Versions) lock(ctx context.Context, tx sqldb.Tx, key dedupe.Hash, name 
 	return current, err
 }
 
-func (s *Versions) set(ctx context.Context, tx sqldb.Tx, key dedupe.Hash, version int64) error {
+func (s Versions) set(ctx context.Context, tx sqldb.Tx, key dedupe.Hash, version int64) error {
 	_, err := s.DB.Exec(ctx, tx, `UPDATE kgen_versions SET version = ? WHERE key_hash = ?`, version, key[:])
 	if err == nil {
 		_, err = s.DB.Exec(ctx, tx, `DELETE FROM kgen_parked WHERE key_hash = ? AND version <= ?`, key[:], version)
@@ -87,7 +125,7 @@ func (s *Versions) set(ctx context.Context, tx sqldb.Tx, key dedupe.Hash, versio
 }
 
 // Seed declares a key's versions up to the given one applied. It never lowers one.
-func (s *Versions) Seed(ctx context.Context, name []byte, version int64) error {
+func (s Versions) Seed(ctx context.Context, name []byte, version int64) error {
 	key := dedupe.HashOf(s.Group, name)
 	return s.DB.Transact(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		current, err := s.lock(ctx, tx, key, name)
@@ -99,7 +137,7 @@ func (s *Versions) Seed(ctx context.Context, name []byte, version int64) error {
 }
 
 // NextParked implements dedupe.Parking.
-func (s *Versions) NextParked(ctx context.Context, name []byte) (version int64, record []byte, err error) {
+func (s Versions) NextParked(ctx context.Context, name []byte) (version int64, record []byte, err error) {
 	key := dedupe.HashOf(s.Group, name)
 	err = s.DB.Pool.QueryRowContext(ctx, s.DB.Bind(`
 		SELECT p.version, p.record FROM kgen_versions v
@@ -112,8 +150,21 @@ func (s *Versions) NextParked(ctx context.Context, name []byte) (version int64, 
 }
 
 // Unpark implements dedupe.Parking.
-func (s *Versions) Unpark(ctx context.Context, name []byte, version int64) error {
+func (s Versions) Unpark(ctx context.Context, name []byte, version int64) error {
 	key := dedupe.HashOf(s.Group, name)
 	_, err := s.DB.Exec(ctx, s.DB.Pool, `DELETE FROM kgen_parked WHERE key_hash = ? AND version = ?`, key[:], version)
 	return err
+}
+
+// ParkedDepth asks the database.
+func (s Versions) ParkedDepth(ctx context.Context) (d dedupe.ParkedDepth) {
+	var millis int64
+	err := s.DB.Pool.QueryRowContext(ctx, s.DB.Bind(`
+		SELECT count(*), coalesce(`+s.DB.Now+` - min(p.parked_at), 0) FROM kgen_parked p
+		JOIN kgen_versions v ON v.key_hash = p.key_hash WHERE v.consumer_group = ?`), s.Group).Scan(&d.Records, &millis)
+	if err != nil {
+		d.Error = err.Error()
+	}
+	d.Oldest = float64(millis) / 1000
+	return d
 }

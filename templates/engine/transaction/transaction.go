@@ -34,6 +34,9 @@ type Config struct {
 	Timeout        time.Duration
 	OutputTopic    string
 	MaxRecordBytes int
+	// Unfenced is set for a consumer outside a group. A broker would accept its
+	// plain commit however late that came, so every commit is a transaction.
+	Unfenced bool
 }
 
 // Wrap returns a Join whose member commits through transactions.
@@ -56,6 +59,9 @@ func (cfg Config) Wrap(join consumer.Join) consumer.Join {
 func (cfg Config) open(ctx context.Context) (*member, error) {
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.TxnOffsetCommit.Int16(), 5) // later ones name topics by id
+	if cfg.Unfenced {
+		versions = kversion.V3_9_0() // later, the end of a transaction changes an epoch that only the client can keep
+	}
 	alive, kill := context.WithCancel(context.Background())
 	cl, err := cfg.Client.New(
 		kgo.WithContext(alive),
@@ -95,7 +101,7 @@ type member struct {
 }
 
 func (m *member) Commit(ctx context.Context, point consumer.Checkpoint) error {
-	if len(point.Outputs) == 0 {
+	if len(point.Outputs) == 0 && !m.cfg.Unfenced {
 		return m.Member.Commit(ctx, point)
 	}
 	began := time.Now()
@@ -111,7 +117,7 @@ func (m *member) Commit(ctx context.Context, point consumer.Checkpoint) error {
 	case errors.Is(err, kerr.UnknownTopicID): // only a new client can write to the new topic
 		m.cfg.Client.ReportLoss("data loss: a topic was deleted or created again", "error", err)
 		return fmt.Errorf("%w; %w", err, consumer.ErrRejoin)
-	case aborted && ctx.Err() == nil:
+	case aborted && ctx.Err() == nil && !errors.Is(err, errUnanswered):
 		return fmt.Errorf("transaction aborted, and will be tried again: %w", err)
 	case fenced(err) && time.Since(began) < m.cfg.Timeout: // a broker also fences one that overruns
 		return fmt.Errorf("%w: another process has taken transactional id %s; give each instance its own KAFKA_TRANSACTIONAL_ID (%w)",
@@ -124,6 +130,9 @@ func (m *member) Commit(ctx context.Context, point consumer.Checkpoint) error {
 
 // transact reports whether the transaction is known to have been aborted.
 func (m *member) transact(ctx context.Context, point consumer.Checkpoint) (aborted bool, err error) {
+	if len(point.Outputs) == 0 {
+		return false, m.commitOffsetsAlone(ctx, point)
+	}
 	if err := m.producer.BeginTransaction(); err != nil {
 		return false, err
 	}
@@ -174,51 +183,6 @@ func (m *member) send(ctx context.Context) error {
 		default:
 			input := m.chunk.inputs[slices.Index(records, result.Record)]
 			return &consumer.OutputError{Output: *input, Err: fmt.Errorf("writing to %s: %w", topic, result.Err)}
-		}
-	}
-	return nil
-}
-
-// addOffsets puts the input offsets in the transaction. They carry the
-// consumer's generation, so a broker refuses them from an evicted instance.
-func (m *member) addOffsets(ctx context.Context, point consumer.Checkpoint) error {
-	id, epoch, err := m.producer.ProducerID(ctx)
-	if err != nil {
-		return err
-	}
-	add := kmsg.NewPtrAddOffsetsToTxnRequest()
-	add.TransactionalID, add.ProducerID, add.ProducerEpoch, add.Group = m.cfg.ID, id, epoch, point.Group
-	added, err := add.RequestWith(ctx, m.producer)
-	if err == nil {
-		err = kerr.ErrorForCode(added.ErrorCode)
-	}
-	if err != nil {
-		return fmt.Errorf("adding offsets: %w", err)
-	}
-
-	topic := kmsg.NewTxnOffsetCommitRequestTopic()
-	topic.Topic = point.Topic
-	for p, at := range point.Offsets {
-		partition := kmsg.NewTxnOffsetCommitRequestTopicPartition()
-		partition.Partition, partition.Offset, partition.LeaderEpoch, partition.Metadata = p, at.Offset, at.Epoch, &point.Metadata
-		topic.Partitions = append(topic.Partitions, partition)
-	}
-	commit := kmsg.NewPtrTxnOffsetCommitRequest()
-	commit.TransactionalID, commit.ProducerID, commit.ProducerEpoch, commit.Group = m.cfg.ID, id, epoch, point.Group
-	commit.MemberID, commit.Generation = m.Client().GroupMetadata()
-	if group, _ := m.Client().OptValue(kgo.ConsumerGroup).(string); group != "" && (commit.MemberID == "" || commit.Generation < 0) {
-		return errors.New("committing offsets: not a member of the group") // a broker checks nothing without these
-	}
-	commit.Topics = append(commit.Topics, topic)
-	committed, err := commit.RequestWith(ctx, m.producer)
-	if err != nil {
-		return fmt.Errorf("committing offsets: %w", err)
-	}
-	for _, t := range committed.Topics {
-		for _, p := range t.Partitions {
-			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
-				return fmt.Errorf("committing the offset of partition %d: %w", p.Partition, err)
-			}
 		}
 	}
 	return nil

@@ -1,0 +1,105 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Positions says where a consumer keeps its positions besides the group's
+// offsets, which Kafka forgets once the group has been empty for a week.
+type Positions struct {
+	Keeper   Keeper // nil for nowhere
+	Recovery Recovery
+	// Store names the kind of store that the Keeper is part of, if any. Commits
+	// carry the name, and so vouch that the store had saved their offset.
+	Store string
+}
+
+// Recovery is what a consumer can do when Kafka and its Keeper disagree.
+type Recovery int
+
+const (
+	// Repeat resumes from a saved position even if that is a little old.
+	Repeat Recovery = iota
+	// NeverRepeat resumes only from an exact one.
+	NeverRepeat
+	// ReadAgain is for a store that holds the effects. If the store is behind,
+	// reading again from its position puts back what it has lost.
+	ReadAgain
+	// ReportLoss is for a store that only remembers effects made elsewhere. If
+	// the store is behind, reading again would repeat them.
+	ReportLoss
+)
+
+// A Keeper stores the positions of one group. It is safe for concurrent use.
+type Keeper interface {
+	// Load returns the saved positions of a topic's partitions.
+	Load(ctx context.Context, topic string) (map[int32]Saved, error)
+	// Take makes this instance the one that saves a partition's position. The
+	// Owner and Serial are those that Load returned: it fails if they have changed.
+	Take(ctx context.Context, topic string, partition int32, at Saved) error
+	// Save comes before each commit, which is not made if it fails.
+	Save(ctx context.Context, topic string, positions map[int32]Saved) error
+	// Check returns ErrBehind or ErrRejoin if Save would, and writes nothing.
+	Check(ctx context.Context, topic string, partitions []int32) error
+}
+
+// Saved is a partition's position in a Keeper.
+type Saved struct {
+	TopicID  [16]byte
+	Offset   int64
+	Metadata string // of the commit
+	// Exact is set if the group's commit has not passed Offset.
+	Exact bool
+	// Owner and Serial are the Keeper's record of the last write.
+	Owner  string
+	Serial int64
+}
+
+var (
+	// ErrBehind is the error of a store that has lost writes.
+	ErrBehind = errors.New("the store is behind, as after a restore or a failover")
+	// ErrDenied is the error of a Keeper that the service may not read.
+	ErrDenied = errors.New("the service cannot tell whether it has run before")
+)
+
+// metadata is what a commit says beside its offset.
+type metadata struct {
+	// partitions is how many the topic had when the group began. That tells a
+	// partition that has had no owner yet, which begins at Start, from one that
+	// was added later, none of whose records may be skipped.
+	partitions int32
+
+	// The rest is for a service with a store.
+	store   string
+	topicID string
+	// origin is the offset from which the store has had every record, or -1 if
+	// that is not known. An empty store is filled again from there.
+	origin int64
+}
+
+// Version 2 follows the text of version 1, so that a reader of either finds its own.
+const (
+	metadataV1 = "kgen/1 partitions=%d"
+	metadataV2 = metadataV1 + " kgen/2 store=%s topic=%s origin=%d"
+)
+
+// parseMetadata returns as much as the text holds, which may be another program's.
+func parseMetadata(text string) metadata {
+	var m metadata
+	if _, err := fmt.Sscanf(text, metadataV2, &m.partitions, &m.store, &m.topicID, &m.origin); err != nil {
+		return metadata{partitions: m.partitions, origin: -1}
+	}
+	return m
+}
+
+func (m metadata) String() string {
+	if m.store == "" {
+		return fmt.Sprintf(metadataV1, m.partitions)
+	}
+	return fmt.Sprintf(metadataV2, m.partitions, m.store, m.topicID, m.origin)
+}
+
+// shortID is enough of a topic's UUID to tell it from its predecessor.
+func shortID(topicID [16]byte) string { return fmt.Sprintf("%x", topicID[:4]) }

@@ -1,0 +1,170 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// surveyTimeout bounds what a survey asks of Kafka.
+const surveyTimeout = 3 * time.Second
+
+// A survey is where a group stands in a topic.
+type survey struct {
+	topicID    [16]byte
+	partitions map[int32]resumption
+	// original is how many partitions the topic had when the group began, or 0
+	// if another program made the commits.
+	original int32
+}
+
+// survey gathers the evidence for the partitions of the given commits. With nil
+// it asks for the commits, and covers every partition. Unless lenient, it fails
+// if it cannot check every position against the log.
+func (cfg Config) survey(ctx context.Context, admin *kadm.Client, commits map[int32]groupCommit, lenient bool) (survey, error) {
+	asking, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	topics, err := admin.ListTopics(asking, cfg.Topic)
+	if err = errors.Join(err, topics.Error()); err != nil {
+		return survey{}, err
+	}
+	topic := topics[cfg.Topic]
+	all, err := cfg.commits(asking, admin, int32(len(topic.Partitions)))
+	if err != nil {
+		return survey{}, err
+	}
+	if commits == nil {
+		commits = all
+	}
+	logStarts, err := admin.ListStartOffsets(asking, cfg.Topic)
+	if err = errors.Join(err, logStarts.Error()); err != nil && !lenient {
+		return survey{}, err
+	}
+	saved, err := cfg.load(ctx, commits, all)
+	if err != nil {
+		return survey{}, err
+	}
+
+	s := survey{topicID: topic.ID, partitions: make(map[int32]resumption, len(commits))}
+	isNew := !slices.ContainsFunc(slices.Collect(maps.Values(all)), groupCommit.exists)
+	for _, commit := range all {
+		s.original = max(s.original, parseMetadata(commit.metadata).partitions)
+	}
+	for _, at := range saved {
+		if at.TopicID == s.topicID {
+			isNew, s.original = false, max(s.original, parseMetadata(at.Metadata).partitions)
+		}
+	}
+	if isNew && len(saved) == 0 { // of a re-created topic, every partition is a later one
+		s.original = int32(len(topic.Partitions))
+	}
+	for p, commit := range commits {
+		e := evidence{commit: commit, topicID: s.topicID, logStart: -1}
+		e.saved, e.isSaved = saved[p]
+		if start, found := logStarts.Lookup(cfg.Topic, p); found && start.Err == nil {
+			e.logStart = start.Offset
+		}
+		s.partitions[p] = cfg.Positions.resume(e)
+	}
+	return s, cfg.checkCompaction(ctx, admin, s.partitions)
+}
+
+func (c groupCommit) exists() bool { return c.Offset >= 0 }
+
+// commits returns an entry for each of the topic's partitions.
+func (cfg Config) commits(ctx context.Context, admin *kadm.Client, partitions int32) (map[int32]groupCommit, error) {
+	fetched, err := admin.FetchOffsets(ctx, cfg.Group)
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, fmt.Errorf("fetching the offsets of group %s: %w", cfg.Group, err)
+	}
+	commits := make(map[int32]groupCommit, partitions)
+	for p := range partitions {
+		commits[p] = noCommit
+	}
+	for p, commit := range fetched[cfg.Topic] {
+		if commit.Err != nil {
+			return nil, fmt.Errorf("fetching the offset of partition %d: %w", p, commit.Err)
+		}
+		commits[p] = groupCommit{kgo.EpochOffset{Epoch: commit.LeaderEpoch, Offset: commit.At}, commit.Metadata}
+	}
+	return commits, nil
+}
+
+// load asks the Keeper, unless its answer could change nothing.
+func (cfg Config) load(ctx context.Context, wanted, all map[int32]groupCommit) (map[int32]Saved, error) {
+	lacking := slices.ContainsFunc(slices.Collect(maps.Values(wanted)), func(c groupCommit) bool { return !c.exists() })
+	if cfg.Positions.Keeper == nil || cfg.Positions.Store == "" && !lacking {
+		return nil, nil
+	}
+	saved, err := cfg.Positions.Keeper.Load(ctx, cfg.Topic)
+	if errors.Is(err, ErrDenied) && slices.ContainsFunc(slices.Collect(maps.Values(all)), groupCommit.exists) {
+		return nil, nil // Kafka has not forgotten the group, so these partitions are new to it
+	}
+	return saved, err
+}
+
+// checkCompaction rules out reading again from a compacted topic, which may have
+// dropped any record.
+func (cfg Config) checkCompaction(ctx context.Context, admin *kadm.Client, partitions map[int32]resumption) error {
+	behind := func(r resumption) bool { return r.finding == storeBehind }
+	if cfg.Positions.Recovery != ReadAgain || !slices.ContainsFunc(slices.Collect(maps.Values(partitions)), behind) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	described, err := admin.DescribeTopicConfigs(ctx, cfg.Topic)
+	if _, denied := errors.AsType[*kadm.AuthError](err); err != nil && !denied {
+		return err
+	}
+	compacts := func(c kadm.Config) bool {
+		return c.Key == "cleanup.policy" && strings.Contains(c.MaybeValue(), "compact")
+	}
+	for p, r := range partitions {
+		if behind(r) && len(described) > 0 && slices.ContainsFunc(described[0].Configs, compacts) {
+			r.finding = beyondRepair
+			r.why = fmt.Sprintf("the store is at offset %d and the group at %d, and compaction may have removed records between them", r.offset, r.commit.Offset)
+			partitions[p] = r
+		}
+	}
+	return nil
+}
+
+// refusal returns why a consumer must not start from the survey, or nil.
+func (cfg Config) refusal(s survey) error {
+	var problems []error
+	for _, p := range slices.Sorted(maps.Keys(s.partitions)) {
+		switch r := s.partitions[p]; r.finding {
+		case unknownAfter:
+			problems = append(problems, fmt.Errorf("partition %d of %s: %s", p, cfg.Topic, r.why))
+		case beyondRepair:
+			problems = append(problems, fmt.Errorf("data loss: partition %d of %s: %w: %s", p, cfg.Topic, ErrBehind, r.why))
+		}
+	}
+	if problems == nil {
+		return nil
+	}
+	return fmt.Errorf("%w\nsay where to go on with `%s`", errors.Join(problems...), cfg.RewindCommand)
+}
+
+// Locate returns the offset at which a consumer would go on in each partition, or
+// -1 for one that it has never read. The refusal, if not nil, says why a
+// consumer would not start.
+func Locate(ctx context.Context, admin *kadm.Client, cfg Config) (offsets map[int32]int64, refusal, err error) {
+	s, err := cfg.survey(ctx, admin, nil, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	offsets = make(map[int32]int64)
+	for p, r := range s.partitions {
+		offsets[p] = r.offset
+	}
+	return offsets, cfg.refusal(s), nil
+}

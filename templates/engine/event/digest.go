@@ -1,0 +1,94 @@
+package event
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"hash/crc32"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// OriginHeader says which input a processor made an output from. A handler that
+// runs again may put a new timestamp in its output: this header tells such a
+// repeat from another event under the same id.
+const OriginHeader = "kgen_origin"
+
+// Digest tells a resend of an event from another event with the same id. Its
+// first half covers the topic, key, type and value. Its second half covers the
+// topic, key and OriginHeader, and is zero without that header.
+type Digest [2 * halfDigest]byte
+
+const halfDigest = 8
+
+// typeHeaders are where well-known producers put an event's type. Other headers,
+// such as a trace's, differ from one send to the next.
+var typeHeaders = [...]string{"type", "ce_type", "eventType", "__TypeId__"}
+
+// DigestOf returns a record's digest.
+func DigestOf(r *kgo.Record) (d Digest) {
+	headers := Headers(r.Headers)
+	parts := [3 + len(typeHeaders)][]byte{[]byte(r.Topic), r.Key, r.Value}
+	for i, name := range typeHeaders {
+		parts[3+i] = headers.Get(name)
+	}
+	*(*[halfDigest]byte)(d[:]) = hashParts(parts[:]...)
+	if origin := originOf(r); origin != nil {
+		*(*[halfDigest]byte)(d[halfDigest:]) = hashParts(parts[0], r.Key, origin)
+	}
+	return d
+}
+
+// SameEvent reports whether two records with one id are the same event.
+func (d Digest) SameEvent(other Digest) bool {
+	return bytes.Equal(d[:halfDigest], other[:halfDigest]) || d.hasOrigin() && bytes.Equal(d[halfDigest:], other[halfDigest:])
+}
+
+func (d Digest) hasOrigin() bool { return [halfDigest]byte(d[halfDigest:]) != [halfDigest]byte{} }
+
+// stable returns the half that every repeat of the event shares.
+func (d Digest) stable() []byte {
+	if d.hasOrigin() {
+		return d[halfDigest:]
+	}
+	return d[:halfDigest]
+}
+
+// hashParts tells nil from empty, as Kafka does.
+func hashParts(parts ...[]byte) [halfDigest]byte {
+	text := make([]byte, 0, 512)
+	for _, part := range parts {
+		length := int64(len(part))
+		if part == nil {
+			length = -1
+		}
+		text = append(binary.AppendVarint(text, length), part...)
+	}
+	sum := sha256.Sum256(text)
+	return [halfDigest]byte(sum[:])
+}
+
+// The value of OriginHeader is its format's version, a colon, and in hexadecimal
+// the origin and a checksum of the output's topic and id. The checksum voids a
+// header that some other program has copied onto events of its own.
+const originFormat = "1:"
+
+func formatOrigin(origin [halfDigest]byte, topic, id string) []byte {
+	value := append(make([]byte, 0, len(originFormat)+2*(halfDigest+crc32.Size)), originFormat...)
+	return appendAddress(hex.AppendEncode(value, origin[:]), topic, []byte(id))
+}
+
+func appendAddress(to []byte, topic string, id []byte) []byte {
+	sum := crc32.Update(crc32.ChecksumIEEE([]byte(topic)), crc32.IEEETable, id)
+	return hex.AppendEncode(to, binary.BigEndian.AppendUint32(make([]byte, 0, crc32.Size), sum))
+}
+
+// originOf returns the record's OriginHeader, if that was written for it.
+func originOf(r *kgo.Record) []byte {
+	value := Headers(r.Headers).Get(OriginHeader)
+	if !bytes.HasPrefix(value, []byte(originFormat)) || !bytes.HasSuffix(value, appendAddress(nil, r.Topic, Headers(r.Headers).Get(IDHeader))) {
+		return nil
+	}
+	return value
+}
