@@ -58,6 +58,13 @@ func (c Condition) holds(s *Spec) bool {
 	return true
 }
 
+// same reports whether two conditions list the same values, in any order.
+func (c Condition) same(other Condition) bool {
+	return maps.EqualFunc(c, other, func(a, b []string) bool {
+		return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+	})
+}
+
 func fact(s *Spec, key string) string {
 	if trait, ok := traits[key]; ok {
 		return strconv.FormatBool(trait(s))

@@ -84,6 +84,9 @@ func (p *policy) read(f fs.File, fsys fs.FS) error {
 		if err := s.prepare(); err != nil {
 			return fmt.Errorf("settings: %s: %w", key, err)
 		}
+		if slices.ContainsFunc(p.Settings[:i], s.contradicts) {
+			return fmt.Errorf("settings: %s is given two defaults: keep one, or give each its own when", key)
+		}
 	}
 	return loadTemplates(p.Files, fsys)
 }
@@ -175,6 +178,10 @@ func (s *settingPolicy) prepare() error {
 		return errors.New("the default is outside min and max")
 	}
 	return nil
+}
+
+func (s *settingPolicy) contradicts(other settingPolicy) bool {
+	return s.Key == other.Key && s.Default != "" && other.Default != "" && s.value != other.value && s.When.same(other.When)
 }
 
 // nearest returns n, or the bound that it is past.

@@ -94,8 +94,12 @@ func readProfile(r io.Reader, others []Profile) (Profile, error) {
 		p.Requires[i] = key
 	}
 	for i := range p.Settings {
-		if err := p.Settings[i].prepare(p.Name); err != nil {
+		o := &p.Settings[i]
+		if err := o.prepare(p.Name); err != nil {
 			return Profile{}, err
+		}
+		if slices.ContainsFunc(p.Settings[:i], o.contradicts) {
+			return Profile{}, fmt.Errorf("settings: %s is given two values: keep one, or give each its own when", o.Key)
 		}
 	}
 	return p, p.Guarantee.check()
@@ -115,6 +119,10 @@ func (o *override) prepare(source string) (err error) {
 	}
 	o.source = source
 	return nil
+}
+
+func (o *override) contradicts(other override) bool {
+	return o.Key == other.Key && o.number != other.number && o.When.same(other.When)
 }
 
 // over returns p with what it inherits from its parent.

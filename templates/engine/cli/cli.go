@@ -17,7 +17,7 @@ import (
 type Command struct {
 	Name string // one word or more
 	Help string
-	// Flags, if set, declares the command's flags.
+	// Flags, if set, declares the command's flags. Each takes one value.
 	Flags func(*flag.FlagSet)
 	// Run's context ends on SIGINT or SIGTERM. A second signal kills.
 	Run func(context.Context) error
@@ -61,13 +61,13 @@ func (c Command) run(name string, args []string) int {
 	if c.Flags != nil {
 		c.Flags(flags)
 	}
-	switch err := flags.Parse(args); {
+	switch rest, err := parseOnce(flags, args); {
 	case errors.Is(err, flag.ErrHelp):
 		return 0
 	case err != nil:
 		return 2
-	case flags.NArg() > 0:
-		fmt.Fprintf(os.Stderr, "%s: unexpected argument %q\n", name, flags.Arg(0))
+	case len(rest) > 0:
+		fmt.Fprintf(os.Stderr, "%s: unexpected argument %q\n", name, rest[0])
 		return 2
 	}
 
