@@ -1,13 +1,16 @@
 package generator
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/mod/semver"
@@ -32,6 +35,7 @@ const (
 type Lock struct {
 	Version   int                   `json:"version"`
 	Kgen      string                `json:"kgen"`
+	Build     Build                 `json:"build,omitzero"`
 	Profiles  string                `json:"profiles,omitempty"` // as in kgen.yaml
 	Answers   profiles.Answers      `json:"answers"`
 	Settings  map[string]string     `json:"settings"`
@@ -48,7 +52,7 @@ type LockedFile struct {
 
 // recordsOf returns the lock and the merge bases of files.
 func recordsOf(spec profiles.Spec, teamDir string, files Files) (Files, error) {
-	lock := Lock{lockVersion, Version, teamDir, spec.Resolved, settingsOf(spec), spec.Guarantee, map[string]LockedFile{}}
+	lock := Lock{lockVersion, Version, Build{}, teamDir, spec.Resolved, settingsOf(spec), spec.Guarantee, map[string]LockedFile{}}
 	var records Files
 	for _, f := range files {
 		locked := LockedFile{Owner: f.Owner, Hash: Hash(f.Content)}
@@ -58,11 +62,34 @@ func recordsOf(spec profiles.Spec, teamDir string, files Files) (Files, error) {
 		}
 		lock.Files[f.Path] = locked
 	}
-	text, err := json.MarshalIndent(lock, "", "  ")
+	f, err := lock.File()
+	return append(records, f), err
+}
+
+// File returns the lock as a project keeps it.
+func (l Lock) File() (File, error) {
+	text, err := json.MarshalIndent(l, "", "  ")
 	if err != nil {
-		return nil, fmt.Errorf("render %s: %w", LockPath, err)
+		return File{}, fmt.Errorf("render %s: %w", LockPath, err)
 	}
-	return append(records, File{LockPath, templates.Kgen, append(text, '\n')}), nil
+	return File{LockPath, templates.Kgen, append(text, '\n')}, nil
+}
+
+// Lock returns the lock among rendered files.
+func (files Files) Lock() (Lock, error) {
+	return decodeLock(bytes.NewReader(files.Find(LockPath).Content))
+}
+
+// Stamped returns rendered files with a lock that names the build that writes them.
+func (files Files) Stamped(b Build) (Files, error) {
+	lock, err := files.Lock()
+	if err != nil {
+		return nil, err
+	}
+	lock.Build = b
+	files = slices.Clone(files)
+	*files.Find(LockPath), err = lock.File()
+	return files, err
 }
 
 func settingsOf(spec profiles.Spec) map[string]string {
@@ -90,9 +117,9 @@ func Hash(content []byte) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(merge.LF(content)))
 }
 
-// readLock reads the lock of the project in dir, and refuses one that a newer
-// kgen wrote.
-func readLock(dir string) (Lock, error) {
+// ReadLock reads the lock of the project in dir, and refuses one that a later
+// version of kgen wrote.
+func ReadLock(dir string) (Lock, error) {
 	path := filepath.Join(dir, filepath.FromSlash(LockPath))
 	f, err := openPlain(path)
 	if err != nil {
@@ -118,9 +145,12 @@ func decodeLock(r io.Reader) (Lock, error) {
 	// a later format has changed the others.
 	var lock Lock
 	err = json.Unmarshal(merge.Plain(text), &lock)
+	if !lock.Build.wellFormed() {
+		lock.Build, err = Build{}, errors.New("its build is malformed")
+	}
 	switch {
 	case lock.Version > lockVersion || semver.Compare("v"+lock.Kgen, "v"+Version) > 0:
-		return Lock{}, fmt.Errorf("written by a newer kgen (%q, format %d) than this one (%s): upgrade kgen", lock.Kgen, lock.Version, Version)
+		return Lock{}, lock.newerError(ThisBuild())
 	case err != nil:
 		return Lock{}, fmt.Errorf("not a lock (%w): restore it from version control", err)
 	case lock.Version < 1:

@@ -56,7 +56,12 @@ func (e *ObstacleError) Error() string {
 
 // NewPlan compares the files of spec with what dir holds, if it exists, and
 // changes nothing. If anything would be lost, the error is an *ObstacleError.
+// The plan's lock names this build.
 func NewPlan(spec profiles.Spec, dir string, files Files) (Plan, error) {
+	files, err := files.Stamped(ThisBuild())
+	if err != nil {
+		return Plan{}, err
+	}
 	if !spec.IsPackage() {
 		return planFolder(dir, files)
 	}
@@ -87,7 +92,7 @@ func wiringOf(files Files) string {
 }
 
 func hasLock(dir string) bool {
-	_, err := readLock(dir)
+	_, err := ReadLock(dir)
 	return err == nil
 }
 

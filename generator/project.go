@@ -19,7 +19,7 @@ type Project struct {
 func Open(dir string) (Project, error) {
 	var p Project
 	// The lock is read first, since a newer kgen's answers may not parse.
-	if lock, err := readLock(dir); err == nil {
+	if lock, err := ReadLock(dir); err == nil {
 		p.Lock = &lock
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return Project{}, err

@@ -17,10 +17,6 @@ import (
 	"github.com/kgen/kgen/templates"
 )
 
-// Version is the release of kgen. It is a constant, not a link-time value,
-// because it is written to the lock and every build must give the same bytes.
-const Version = "0.1.0"
-
 // The paths of the files that get special care.
 const (
 	GuaranteesPath = "GUARANTEES.md"
@@ -55,7 +51,8 @@ func (files Files) Find(path string) *File {
 }
 
 // Render returns every file of the project that spec describes. It reads
-// nothing else, so the same spec gives the same bytes everywhere.
+// nothing else, so the same spec gives the same bytes everywhere. The lock
+// therefore names no build until the files are Stamped.
 func Render(spec profiles.Spec) (Files, error) {
 	return RenderFrom(spec, profiles.AnswersFile{})
 }

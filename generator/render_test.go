@@ -125,11 +125,12 @@ func TestLockCoversEveryFile(t *testing.T) {
 
 func TestBadLocksAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"version": 2, "files": []}`:      "upgrade kgen",
-		`{"version": 1, "kgen": "99.0.0"}`: "upgrade kgen",
-		"<<<<<<< HEAD":                     "not a lock",
-		"{}":                               "not a lock",
-		strings.Repeat(" ", 2<<20):         "limit of 1 MiB",
+		`{"version": 2, "files": []}`:                    "upgrade kgen",
+		`{"version": 1, "kgen": "99.0.0"}`:               "upgrade kgen",
+		`{"version": 1, "build": {"revision": "$(id)"}}`: "build is malformed",
+		"<<<<<<< HEAD":             "not a lock",
+		"{}":                       "not a lock",
+		strings.Repeat(" ", 2<<20): "limit of 1 MiB",
 	} {
 		if _, err := decodeLock(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)

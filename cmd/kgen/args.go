@@ -12,6 +12,9 @@ import (
 
 // explainFlagError adds the cure to an error of the flag parser.
 func explainFlagError(cmd *cobra.Command, err error) error {
+	if repeated, ok := errors.AsType[*repeatedError](err); ok {
+		return repeated
+	}
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		var names []string
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })

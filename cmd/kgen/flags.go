@@ -72,26 +72,38 @@ func completeFlag(cmd *cobra.Command, name string, words []string, directive cob
 // read returns the file that --answers names, and its answers with the other
 // flags laid over them.
 func (f *answerFlags) read() (file profiles.AnswersFile, answers profiles.Answers, err error) {
-	flags := f.cmd.Flags()
-	if flags.Changed("answers") {
+	if f.cmd.Flags().Changed("answers") {
 		if file, err = readAnswersFile(f.file, f.cmd.InOrStdin()); err != nil {
 			return file, nil, err
 		}
 	}
-	answers = file.Answers.With(nil)
+	given, err := f.given()
+	return file, file.Answers.With(given), err
+}
+
+// given returns the answers of the flags alone, without those of --answers.
+func (f *answerFlags) given() (profiles.Answers, error) {
+	answers := profiles.Answers{}
 	for _, q := range profiles.Questions() {
-		if flag := flags.Lookup(q.Key); flag.Changed {
+		if flag := f.cmd.Flags().Lookup(q.Key); flag.Changed {
 			if err := answers.Set(q.Key, flag.Value.String()); err != nil {
-				return file, nil, fmt.Errorf("--%s: %w", q.Key, err)
+				return nil, fmt.Errorf("--%s: %w", q.Key, err)
 			}
 		}
 	}
 	for _, pair := range f.sets {
-		if err := answers.SetPair(pair); err != nil {
-			return file, nil, fmt.Errorf("--set: %w", err)
+		setting := profiles.Answers{}
+		if err := setting.SetPair(pair); err != nil {
+			return nil, fmt.Errorf("--set: %w", err)
+		}
+		for key, value := range setting {
+			if first, ok := answers[key]; ok && first != value {
+				return nil, &repeatedError{"--set " + key, first, value}
+			}
+			answers[key] = value
 		}
 	}
-	return file, answers, nil
+	return answers, nil
 }
 
 // team returns the catalog for the file that read returned.

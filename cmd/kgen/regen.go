@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"slices"
 
@@ -41,6 +42,7 @@ touched. It exits with 1 if anything is left for you to settle.`,
 	flags.BoolVar(&f.diff, "diff", false, "write nothing, and show each change")
 	flags.BoolVar(&f.Force, "force", false, "replace kgen's files even if they were edited, and keep copies")
 	flags.BoolVar(&f.AcceptMigration, "accept-migration", false, "make a change that leaves state behind, such as a new group or store")
+	flags.BoolVar(&f.AcceptBuild, "accept-build", false, "use this build of kgen, though the project's build of the same version may be newer")
 	flags.StringArrayVar(&f.unset, "unset", nil, "remove an answer or setting from kgen.yaml, so that `KEY` follows the profile")
 	f.answerFlags = addAnswerFlags(cmd)
 	cmd.RunE = f.run
@@ -85,15 +87,33 @@ func (f *regenFlags) readChanges(projects int) (err error) {
 	if f.Finder, err = finder(f.cmd); err != nil {
 		return err
 	}
-	for _, key := range f.unset {
-		if err := f.Changes.Unset(key); err != nil {
-			return fmt.Errorf("--unset: %w", err)
-		}
+	if err := f.readUnset(); err != nil {
+		return err
 	}
 	for _, key := range []string{profiles.KeyModule, profiles.KeyName, profiles.KeyGroup, profiles.KeyOutputTopic, profiles.KeyTopic} {
 		if projects > 1 && f.Changes[key] != "" {
 			return errors.New("--" + key + " would give every project the same one: change one project at a time")
 		}
 	}
+	return nil
+}
+
+func (f *regenFlags) readUnset() error {
+	given, err := f.given()
+	if err != nil {
+		return err
+	}
+	unset := profiles.Answers{}
+	for _, written := range f.unset {
+		if err := unset.Unset(written); err != nil {
+			return fmt.Errorf("--unset: %w", err)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(unset)) {
+		if given[key] != "" {
+			return fmt.Errorf("--unset removes %s, and another flag sets it to %s: keep one", key, given[key])
+		}
+	}
+	maps.Copy(f.Changes, unset)
 	return nil
 }

@@ -42,7 +42,6 @@ func changesOf(lock generator.Lock, spec profiles.Spec, teamDir string) Changes 
 			*list = append(*list, change)
 		}
 	}
-	add(&c.Answers, Change{Key: "kgen", From: lock.Kgen, To: generator.Version})
 	add(&c.Answers, Change{Key: "profiles", From: lock.Profiles, To: teamDir})
 	for _, q := range profiles.Questions() {
 		add(&c.Answers, Change{Key: q.Key, From: lock.Answers[q.Key], To: spec.Resolved[q.Key]})

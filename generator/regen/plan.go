@@ -44,8 +44,9 @@ type planner struct {
 	origin  profiles.AnswersFile
 	files   generator.Files
 	force   bool
+	build   generator.Build
 
-	model []byte // a file whose line ends new files take
+	model []byte // the lock as it is, whose line ends new files take
 }
 
 func (p *planner) plan() (err error) {
@@ -64,6 +65,9 @@ func (p *planner) plan() (err error) {
 		return err
 	}
 	if err := p.planStarter(); err != nil {
+		return err
+	}
+	if err := p.planLock(); err != nil {
 		return err
 	}
 	slices.SortFunc(p.Steps, func(a, b Step) int { return strings.Compare(a.Path, b.Path) })
@@ -93,7 +97,7 @@ func (p *planner) planFile(f generator.File) error {
 	switch {
 	case f.Path == profiles.AnswersFileName:
 		return p.planAnswers(f)
-	case f.Owner == templates.Team || generator.IsModuleFile(f.Path):
+	case f.Owner == templates.Team || generator.IsModuleFile(f.Path) || f.Path == generator.LockPath:
 		return nil
 	case f.Owner == templates.Shared && known && locked.Hash == generator.Hash(f.Content):
 		// Nothing is to be merged, so the team may have put anything there.

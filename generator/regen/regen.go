@@ -4,6 +4,7 @@
 package regen
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,11 @@ type Options struct {
 	DryRun          bool
 	Force           bool // replace kgen's files even if they were edited, and keep copies
 	AcceptMigration bool
+	AcceptBuild     bool            // go on though the project's build of this version may be newer
+	Build           generator.Build // the running program's, if it is left empty
 }
+
+func (o Options) build() generator.Build { return cmp.Or(o.Build, generator.ThisBuild()) }
 
 // Status is how a project stands after a run.
 type Status string
@@ -90,6 +95,8 @@ func (r *Result) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
+func (r *Result) changesFiles() bool { return len(r.Steps)+len(r.HostEdits) > 0 }
+
 // Run regenerates the project in dir.
 func Run(ctx context.Context, dir string, opts Options) Result {
 	r := Result{Dir: dir}
@@ -112,9 +119,9 @@ func (r *Result) run(ctx context.Context, opts Options) error {
 	}
 	resumed, err := r.resume(opts.DryRun)
 	if err == nil && len(r.Problems) == 0 {
-		err = r.plan(opts)
+		err = r.planUnlessOlder(opts)
 	}
-	switch changes := len(r.Steps)+len(r.HostEdits) > 0; {
+	switch changes := r.changesFiles(); {
 	case err != nil:
 		return err
 	case slices.ContainsFunc(r.Problems, Problem.Stops):
@@ -191,7 +198,7 @@ func (r *Result) plan(opts Options) error {
 			r.problem(Migration, "", "%s", text)
 		}
 	}
-	p := planner{Result: r, project: project, origin: origin, files: files, force: opts.Force}
+	p := planner{Result: r, project: project, origin: origin, files: files, force: opts.Force, build: opts.build()}
 	return p.plan()
 }
 

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"io"
@@ -67,12 +68,23 @@ func build(platform string) (name string, archive []byte, err error) {
 		return "", nil, err
 	}
 	defer os.RemoveAll(temp)
-	name = fmt.Sprintf("kgen_%s_%s_%s", generator.Version, system, arch)
-	top := filepath.Join(temp, name)
+	unnamed := filepath.Join(temp, "kgen")
 
-	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", filepath.Join(top, binary), "./cmd/kgen")
+	// -buildvcs=true overrides GOFLAGS, and makes it an error if git cannot name the commit.
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=true", "-ldflags=-s -w", "-o", filepath.Join(unnamed, binary), "./cmd/kgen")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch), os.Stderr
 	if err := cmd.Run(); err != nil {
+		return "", nil, err
+	}
+	info, err := buildinfo.ReadFile(filepath.Join(unnamed, binary))
+	if err != nil {
+		return "", nil, err
+	}
+	// This program is compiled from the same templates, so it has the same digest.
+	id := generator.BuildOf(info, generator.ThisBuild().Digest).ID()
+	name = fmt.Sprintf("kgen_%s_%s_%s_%s", generator.Version, id, system, arch)
+	top := filepath.Join(temp, name)
+	if err := os.Rename(unnamed, top); err != nil {
 		return "", nil, err
 	}
 	readme, err := os.ReadFile("README.md")
