@@ -30,6 +30,8 @@ var traits = map[string]func(*Spec) bool{
 	"leased":            (*Spec).Leased,
 	"versioned":         (*Spec).Versioned,
 	"has-outbox":        (*Spec).HasOutbox,
+	"has-store":         (*Spec).HasStore,
+	"skips-mismatches":  func(s *Spec) bool { return s.HasStore() && s.Settings.Dedupe.Mismatch == "skip" },
 	"keeps-ids":         (*Spec).KeepsIDs,
 	"delayed":           func(s *Spec) bool { return s.Delay > 0 },
 	"limited-attempts":  func(s *Spec) bool { return s.Settings.Consumer.MaxAttempts > 0 },
@@ -54,6 +56,13 @@ func (c Condition) holds(s *Spec) bool {
 		}
 	}
 	return true
+}
+
+// same reports whether two conditions list the same values, in any order.
+func (c Condition) same(other Condition) bool {
+	return maps.EqualFunc(c, other, func(a, b []string) bool {
+		return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+	})
 }
 
 func fact(s *Spec, key string) string {
