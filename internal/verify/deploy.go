@@ -18,6 +18,7 @@ import (
 	"github.com/kgen/kgen/internal/verify/workload"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/templates/engine/deadletter"
+	"github.com/kgen/kgen/templates/engine/positions"
 )
 
 // ScratchPrefix begins the name of every topic, group and transactional id of a run.
@@ -47,7 +48,7 @@ type run struct {
 
 func (r *run) outputTopic() string   { return r.name + ".out" }
 func (r *run) letterTopic() string   { return deadletter.Topic(r.name, r.name) }
-func (r *run) positionTopic() string { return r.name + "." + r.name + ".pos" }
+func (r *run) positionTopic() string { return positions.Topic(r.name, r.name) }
 
 // Check returns an error if env lacks something that a run of spec needs.
 func Check(spec profiles.Spec, env []string) error {
@@ -163,7 +164,10 @@ func (r *run) dismantle(ctx context.Context) error {
 func (r *run) removeFromKafka(ctx context.Context) error {
 	group, topics := "", []string{r.name}
 	if r.spec.Consumes() {
-		group, topics = r.name, append(topics, r.positionTopic())
+		group = r.name
+	}
+	if r.spec.Consumes() && !r.spec.HasStore() {
+		topics = append(topics, r.positionTopic())
 	}
 	if r.spec.Processes() {
 		topics = append(topics, r.outputTopic())

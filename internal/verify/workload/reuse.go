@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/kgen/kgen/internal/verify/probe"
@@ -18,10 +17,7 @@ func Reuses(spec profiles.Spec) bool {
 }
 
 // SkipsReuses reports whether the service is to skip those events, and not fail them.
-func SkipsReuses(spec profiles.Spec) bool {
-	return spec.IDKind() == "key" && !spec.Versioned() ||
-		slices.ContainsFunc(spec.Applied, func(s profiles.Setting) bool { return s.Key == "dedupe.mismatch" && s.Value == "skip" })
-}
+func SkipsReuses(spec profiles.Spec) bool { return spec.Settings.Dedupe.Mismatch == "skip" }
 
 // reuse returns a new event under the id, or the key and version, of one of the
 // first tick's. The caller waits until those are committed, or the two events
