@@ -46,6 +46,7 @@ func (s *selection) engine(spec profiles.Spec) {
 		"ids.go":          spec.KeepsIDs(),
 		"group.go":        spec.Consumes(),
 		"deadletters.go":  spec.DeadLetters(),
+		"positions.go":    spec.PositionsTopic != "",
 		"transactions.go": spec.UsesTransactions(),
 		"retention.go":    spec.Consumes() || spec.Delay > 0,
 		"cleanup.go":      spec.Consumes() || !atMostOnce || spec.Delay > 0,
@@ -100,7 +101,7 @@ func (s *selection) engine(spec profiles.Spec) {
 		s.enginePackage("positions", nil)
 	}
 	if spec.DeadLetters() {
-		s.enginePackage("deadletter", only{"writer.go": !spec.Transactional()})
+		s.enginePackage("deadletter", only{"writer.go": !spec.Transactional(), "undone.go": spec.Atomic()})
 	}
 	if spec.Transactional() {
 		s.enginePackage("transaction", nil)

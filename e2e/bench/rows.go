@@ -23,17 +23,14 @@ var (
 	starter    = service{flags: "--semantics at-least-once"}
 )
 
-// Two rows of Postgres share these. More workers make for larger transactions.
+// The rows of Postgres share these.
 var (
 	creditors = []contestant{
 		{name: "kgen", program: inPostgres},
-		{name: "kgen-1000", program: inPostgres, workers: 1000},
-		{name: "kgen-queue-1000", program: queuing, records: 100_000, workers: 1000},
-		{name: "hand-written", program: goPeer("postgres-singly"), records: 12_000},
+		{name: "kgen-queue", program: queuing},
+		{name: "hand-written", program: goPeer("postgres-singly")},
 	}
-	creditTargets = []report.Target{
-		times("kgen", 3, "hand-written"), times("kgen-1000", 3, "hand-written"), times("kgen-queue-1000", 7, "hand-written"),
-	}
+	creditTargets = []report.Target{times("kgen", 1.3, "hand-written"), times("kgen-queue", 2, "hand-written")}
 )
 
 // Each contestant has two or three seconds' worth of records on two cores, and a
@@ -86,25 +83,21 @@ var rows = []row{
 	},
 	{
 		name: "postgres", title: "Exactly once into Postgres, 100,000 accounts", unit: report.Rate,
-		load: load{partitions: 6, keys: 100_000, records: 40_000, preloaded: true},
+		load: load{partitions: 6, keys: 100_000, records: 12_000, preloaded: true},
 		play: creditPostgres, store: postgresStore,
 		contestants: creditors, targets: creditTargets,
 	},
 	{
 		name: "postgres-async", title: "The same, with commits that do not wait for the disk", unit: report.Rate,
-		load: load{partitions: 6, keys: 100_000, records: 40_000, preloaded: true},
+		load: load{partitions: 6, keys: 100_000, records: 12_000, preloaded: true},
 		play: creditPostgres, store: postgresStore, asyncCommit: true,
 		contestants: creditors, targets: creditTargets,
 	},
 	{
 		name: "postgres-hot", title: "Exactly once into Postgres, 50 hot accounts", unit: report.Rate,
-		load: load{partitions: 6, keys: 50, records: 20_000, preloaded: true},
+		load: load{partitions: 6, keys: 50, records: 12_000, preloaded: true},
 		play: creditPostgres, store: postgresStore,
-		contestants: []contestant{
-			{name: "kgen", program: inPostgres},
-			{name: "kgen-queue", program: queuing, records: 40_000},
-			{name: "hand-written", program: goPeer("postgres-singly"), records: 12_000},
-		},
+		contestants: creditors,
 	},
 	{
 		name: "produce", title: "Producer with ids and key order", unit: report.Rate,

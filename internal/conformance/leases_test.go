@@ -18,7 +18,7 @@ func leased(s store, length time.Duration) dedupe.Leased {
 }
 
 func claim(s store, id, owner string, length time.Duration) dedupe.Claim {
-	return dedupe.Claim{Entry: dedupe.Entry{ID: dedupe.HashOf(s.group, []byte(id)), Read: consumer.Position{Topic: "t"}}, Owner: owner, Length: length}
+	return dedupe.Claim{Entry: dedupe.Entry{ID: dedupe.HashOf(s.group, []byte(id)), Digest: []byte{}, Read: consumer.Position{Topic: "t"}}, Owner: owner, Length: length}
 }
 
 func wantState(t *testing.T, s store, c dedupe.Claim, want dedupe.State) {

@@ -221,9 +221,12 @@ func (db database) effects(t *testing.T) []string {
 	return db.column(t, `SELECT name FROM effects ORDER BY n`)
 }
 
-// The service is named after the group, so that a store can serve several.
+// service returns the name of the one that a group belongs to. A group that ends
+// in -2 is the same service under a new name.
+func service(g dedupe.Guard) string { return strings.TrimSuffix(g.Group, "-2") }
+
 func (db database) config(g dedupe.Guard) sqlstore.Config {
-	return sqlstore.Config{Guard: g, DB: db.DB, Service: g.Group, Topic: "t"}
+	return sqlstore.Config{Guard: g, DB: db.DB, Service: service(g), Topic: "t"}
 }
 
 // ids returns a guard that has taken the partition of attempt.
@@ -297,7 +300,7 @@ func openRedis(t *testing.T, location string, g dedupe.Guard) *redisstore.Store 
 	defer cancel()
 	db, err := redisdb.Open(ctx, location, quiet)
 	check(t, err)
-	s := redisstore.New(redisstore.Config{Guard: g, Client: db, Service: g.Group, Topic: "t"})
+	s := redisstore.New(redisstore.Config{Guard: g, Client: db, Service: service(g), Topic: "t"})
 	t.Cleanup(func() {
 		ctx := context.Background()
 		for _, key := range s.Client.Keys(ctx, "*"+g.Group+"*").Val() {

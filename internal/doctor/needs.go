@@ -5,6 +5,7 @@ import (
 	"github.com/kgen/kgen/templates/engine/audit"
 	"github.com/kgen/kgen/templates/engine/deadletter"
 	"github.com/kgen/kgen/templates/engine/event"
+	"github.com/kgen/kgen/templates/engine/positions"
 )
 
 // needs returns the list that templates/project/kafka/audit.go.tmpl writes into
@@ -55,6 +56,9 @@ func (p *Patient) needs() []audit.Need {
 	if spec.DeadLetters() && p.Generated {
 		dead := deadletter.Topic(p.Topic, p.Group)
 		needs = append(needs, stored(dead), audit.DeadLetters{Topic: dead, From: p.Topic, Headroom: deadletter.Headroom})
+	}
+	if spec.PositionsTopic != "" && p.Generated {
+		needs = append(needs, audit.Positions{Topic: positions.Topic(p.Topic, p.Group), Create: spec.Name + " topics apply"})
 	}
 	if spec.UsesTransactions() {
 		needs = append(needs, audit.Transactions(durability))

@@ -30,6 +30,7 @@ var (
 		audit.IDs{Topic: "in", Retention: 48 * time.Hour},
 		audit.KeepsUp{Topic: "in", Group: "g"},
 		audit.DeadLetters{Topic: "dead", From: "in", Headroom: 100},
+		audit.Positions{Topic: "saved", Create: "orders topics apply"},
 		audit.Offsets(lossless),
 		audit.Transactions(lossless),
 	}
@@ -38,14 +39,14 @@ var (
 // healthy meets allNeeds, each as narrowly as it can.
 func healthy(changes ...change) audit.Facts {
 	f := audit.Facts{Bootstrap: "b:1", Brokers: []int32{1, 2, 3}, Quorum: audit.Quorum{Voters: 3}, Topics: map[string]audit.Topic{}}
-	for _, name := range []string{"in", "dead", offsets, transactions} {
+	for _, name := range []string{"in", "dead", "saved", offsets, transactions} {
 		whole := audit.Partition{Leader: 1, Replicas: []int32{1, 2, 3}, InSync: []int32{1, 2, 3}}
 		f.Topics[name] = audit.Topic{Partitions: []audit.Partition{whole, whole}, Configs: audit.Configs{Values: map[string]string{
 			"min.insync.replicas": "2", "unclean.leader.election.enable": "false", "max.message.bytes": "1000", "compression.type": "uncompressed",
 			"cleanup.policy": "delete", "retention.ms": "172800000", "retention.bytes": "-1", "message.timestamp.type": "LogAppendTime",
 		}}}
 	}
-	for _, c := range append([]change{set("dead", "max.message.bytes", "1100"), set("dead", "retention.ms", "-1")}, changes...) {
+	for _, c := range append([]change{set("dead", "max.message.bytes", "1100"), set("dead", "retention.ms", "-1"), set("saved", "cleanup.policy", "compact")}, changes...) {
 		c(&f)
 	}
 	return f
@@ -120,6 +121,8 @@ func TestEachFaultHasItsFindingAndNoOther(t *testing.T) {
 		{set("in", "cleanup.policy", "delete, compact"), "warning compaction in", "cleanup.policy=delete"},
 		{set("in", "cleanup.policy", "compact"), "warning compaction in; warning retention-ids in", "cleanup.policy=delete"},
 		{set("dead", "cleanup.policy", "compact"), "unsafe compaction dead", "cleanup.policy=delete"},
+		{failing("saved", audit.ErrMissing), "warning positions saved", "orders topics apply"},
+		{set("saved", "cleanup.policy", "compact,delete"), "unsafe positions saved", "cleanup.policy=compact"},
 		{set("dead", "retention.ms", "1000"), "warning retention-dead-letters dead", "retention.ms=-1"},
 		{set("dead", "retention.bytes", "1000"), "warning retention-dead-letters dead", "retention.bytes=-1"},
 		{func(f *audit.Facts) { f.Unread.Ageing = 1 }, "warning retention-lag in", "retention.ms=345600000"},

@@ -34,7 +34,7 @@ func (s *Session) assign(ctx context.Context, cl *kgo.Client, commits map[int32]
 	admin := kadm.NewClient(cl)
 	openings, err := s.take(ctx, admin, commits, false)
 	for tries := 1; err != nil; tries++ {
-		if errors.Is(err, ErrFatal) || errors.Is(err, ErrDenied) {
+		if errors.Is(err, ErrFatal) || errors.Is(err, ErrDenied) || errors.Is(err, ErrRejoin) {
 			s.end(err)
 			return nil, err
 		}
@@ -122,7 +122,7 @@ func (s *Session) plan(ctx context.Context, admin *kadm.Client, found survey) (m
 		if r.finding == neverRead {
 			r.origin = at.Offset
 		}
-		said := metadata{partitions: found.original, store: s.cfg.Positions.Store, topicID: shortID(found.topicID), origin: r.origin}
+		said := metadata{partitions: found.original, store: s.cfg.Positions.Store, topicID: shortID(found.topicID), origin: r.origin, moves: r.moves}
 		openings[p] = opening{r, at, said.String()}
 	}
 	return openings, nil

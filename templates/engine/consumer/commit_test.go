@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -228,12 +229,13 @@ func TestUnansweredCommitCannotUndoALaterOne(t *testing.T) {
 	run(t, consumertest.Config(b), consumertest.Collect(&handled))
 	b.AwaitCommit(group, topic, 0, 0)
 
-	held, release := make(chan struct{}), make(chan struct{})
+	held, release, resumed := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	var holding atomic.Bool
 	b.ControlKey(kmsg.OffsetCommit.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
 		if !holding.Swap(true) {
 			close(held)
 			b.SleepControl(func() { <-release })
+			close(resumed)
 		}
 		return nil, nil, false
 	})
@@ -244,7 +246,14 @@ func TestUnansweredCommitCannotUndoALaterOne(t *testing.T) {
 	if b.Log.Count("the commit got no answer") == 0 || b.Log.Count("partitions assigned") < 2 {
 		t.Error("the member went on under the identity that the held commit carries")
 	}
+
+	// The broker takes one request at a time, so once it is let go, the held one
+	// is over before the answer to any that is sent later.
 	close(release)
+	<-resumed
+	if commits, err := kadm.NewClient(b.Client()).FetchOffsets(t.Context(), group); err != nil || commits[topic][0].At != 6 {
+		t.Errorf("after the late commit the position is %d (%v), want 6", commits[topic][0].At, err)
+	}
 }
 
 func TestPartitionWhoseOffsetCannotBeFetchedIsStillRead(t *testing.T) {

@@ -54,6 +54,8 @@ type Config struct {
 	// ShutdownTimeout bounds a stop. Handlers get half of it to finish, as
 	// they do when a partition is revoked.
 	ShutdownTimeout time.Duration
+
+	sawRecreation bool // of the topic
 }
 
 // Consumer runs a Step on every record of a topic.
@@ -112,7 +114,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 			return err
 		}
 		if errors.Is(err, errRecreated) {
-			start = Earliest // all of the new topic is news
+			start, c.cfg.sawRecreation = Earliest, true // all of the new topic is news
 		}
 		c.log.Warn("rejoining", "error", err)
 		if !client.Sleep(ctx, time.Second) {

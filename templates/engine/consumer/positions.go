@@ -77,18 +77,21 @@ type metadata struct {
 	// origin is the offset from which the store has had every record, or -1 if
 	// that is not known. An empty store is filled again from there.
 	origin int64
+	// moves counts the times that someone has moved the position by hand. A store
+	// from before such a move cannot be healed by reading on from its position.
+	moves int
 }
 
 // Version 2 follows the text of version 1, so that a reader of either finds its own.
 const (
 	metadataV1 = "kgen/1 partitions=%d"
-	metadataV2 = metadataV1 + " kgen/2 store=%s topic=%s origin=%d"
+	metadataV2 = metadataV1 + " kgen/2 store=%s topic=%s origin=%d moves=%d"
 )
 
 // parseMetadata returns as much as the text holds, which may be another program's.
 func parseMetadata(text string) metadata {
 	var m metadata
-	if _, err := fmt.Sscanf(text, metadataV2, &m.partitions, &m.store, &m.topicID, &m.origin); err != nil {
+	if _, err := fmt.Sscanf(text, metadataV2, &m.partitions, &m.store, &m.topicID, &m.origin, &m.moves); err != nil {
 		return metadata{partitions: m.partitions, origin: -1}
 	}
 	return m
@@ -98,7 +101,7 @@ func (m metadata) String() string {
 	if m.store == "" {
 		return fmt.Sprintf(metadataV1, m.partitions)
 	}
-	return fmt.Sprintf(metadataV2, m.partitions, m.store, m.topicID, m.origin)
+	return fmt.Sprintf(metadataV2, m.partitions, m.store, m.topicID, m.origin, m.moves)
 }
 
 // shortID is enough of a topic's UUID to tell it from its predecessor.

@@ -21,6 +21,9 @@ type evidence struct {
 	isSaved  bool
 	topicID  [16]byte
 	logStart int64 // -1 if it is not known
+	// sawRecreation is set if this process has seen the topic deleted and created
+	// again. A commit of the old topic may have landed in the new one.
+	sawRecreation bool
 }
 
 // A finding is what the evidence shows.
@@ -43,6 +46,7 @@ type resumption struct {
 	finding finding
 	offset  int64 // -1 where Start decides
 	origin  int64 // as in metadata
+	moves   int   // likewise
 	why     string
 }
 
@@ -54,10 +58,14 @@ func (p Positions) resume(e evidence) resumption {
 	covered := isSaved && e.saved.Offset >= e.commit.Offset
 	r := resumption{evidence: e, offset: e.commit.Offset, origin: -1}
 	if isSaved {
-		r.origin = parseMetadata(e.saved.Metadata).origin
+		stored := parseMetadata(e.saved.Metadata)
+		r.origin, r.moves = stored.origin, stored.moves
 	}
+	said := parseMetadata(e.commit.metadata)
+	stray := e.sawRecreation && said.store != "" && said.topicID != shortID(e.topicID)
 
-	if e.commit.Offset < 0 {
+	if e.commit.Offset < 0 || stray {
+		r.offset = -1
 		switch {
 		case otherTopic:
 			r.finding = recreated
@@ -72,13 +80,16 @@ func (p Positions) resume(e evidence) resumption {
 		return r
 	}
 
-	said := parseMetadata(e.commit.metadata)
+	undone := isSaved && r.moves < said.moves
+	r.moves = max(r.moves, said.moves)
 	switch {
 	case p.Store == "":
 		r.finding = committed
 	case said.store != p.Store || said.topicID != shortID(e.topicID):
 		// Someone has moved the offsets, or the service has only now got this store.
-		r.finding = adopted
+		if r.finding = adopted; isSaved {
+			r.moves++
+		}
 		switch {
 		case covered:
 			r.origin = min(r.origin, e.commit.Offset)
@@ -87,12 +98,15 @@ func (p Positions) resume(e evidence) resumption {
 		default:
 			r.origin = -1
 		}
-	case covered:
+	case covered && !undone:
 		r.finding, r.origin = committed, said.origin
 	case !e.isSaved && said.origin == e.commit.Offset:
 		r.finding, r.origin = adopted, said.origin // the store had nothing to lose
 	case p.Recovery == ReportLoss:
 		r.finding, r.origin = storeBehind, -1
+	case undone:
+		r.finding, r.offset = beyondRepair, e.saved.Offset
+		r.why = fmt.Sprintf("the store is at offset %d and the group at %d, and the position was moved by hand in between", r.offset, e.commit.Offset)
 	case otherTopic:
 		r.finding, r.why = beyondRepair, "the store's position is in an earlier topic of this name"
 	default:

@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/kgen/kgen/templates/engine/client"
 )
 
 // Target is where to move a group: to a Start in every partition, or to an offset
@@ -46,8 +47,9 @@ func ParseTarget(s string) (Target, error) {
 
 // Rewind is a move of a group's position.
 type Rewind struct {
-	cfg   Config
-	moves []move
+	cfg     Config
+	topicID [16]byte
+	moves   []move
 	// Notes are sentences on what the move will do.
 	Notes []string
 }
@@ -55,7 +57,8 @@ type Rewind struct {
 type move struct {
 	partition int32
 	from, to  int64 // from is -1 for a partition that has not been read
-	metadata  string
+	said      metadata
+	saved     Saved // what the Keeper has
 }
 
 // PlanRewind works out a move, and changes nothing. If the consumer's store
@@ -76,14 +79,16 @@ func PlanRewind(ctx context.Context, cfg Config, to Target, remembered time.Dura
 		return Rewind{}, err
 	}
 
-	rewind := Rewind{cfg: cfg}
+	rewind := Rewind{cfg: cfg, topicID: found.topicID}
 	for _, p := range slices.Sorted(maps.Keys(targets)) {
-		r, said := found.partitions[p], metadata{partitions: found.original}
-		// A commit that the store cannot vouch for is taken as it is.
-		if r.isSaved && r.saved.TopicID == found.topicID && targets[p] <= r.saved.Offset {
-			said.store, said.topicID, said.origin = cfg.Positions.Store, shortID(found.topicID), min(r.origin, targets[p])
+		r := found.partitions[p]
+		said := metadata{partitions: found.original, store: cfg.Positions.Store, topicID: shortID(found.topicID), origin: min(r.origin, targets[p]), moves: r.moves + 1}
+		if r.finding == neverRead {
+			said.origin = targets[p]
+		} else if targets[p] > r.offset || r.finding == beyondRepair {
+			said.origin = -1 // an empty store must not be given what is skipped here
 		}
-		rewind.moves = append(rewind.moves, move{p, r.offset, targets[p], said.String()})
+		rewind.moves = append(rewind.moves, move{p, r.offset, targets[p], said, r.saved})
 		if r.finding == storeBehind || r.finding == beyondRepair {
 			rewind.note("The store is behind the group's commit of %d in partition %d.", r.commit.Offset, p)
 		}
@@ -91,7 +96,7 @@ func PlanRewind(ctx context.Context, cfg Config, to Target, remembered time.Dura
 	if err := rewind.noteExpiry(ctx, admin, remembered); err != nil {
 		return Rewind{}, err
 	}
-	if err := checkEmpty(ctx, admin, cfg); err != nil {
+	if err := CheckEmpty(ctx, cfg.Client, cfg.Group); err != nil {
 		rewind.note("The move cannot be made yet: %v.", err)
 	}
 	return rewind, nil
@@ -173,33 +178,61 @@ func (r Rewind) WriteTable(w io.Writer) error {
 
 // Apply makes the move, unless the group has members.
 func (r Rewind) Apply(ctx context.Context) error {
+	if err := CheckEmpty(ctx, r.cfg.Client, r.cfg.Group); err != nil {
+		return err
+	}
 	cl, err := r.cfg.Client.New()
 	if err != nil {
 		return err
 	}
 	defer cl.Close()
-	admin := kadm.NewClient(cl)
-	if err := checkEmpty(ctx, admin, r.cfg); err != nil {
-		return err
+	commit := func(said func(move) metadata) error {
+		var offsets kadm.Offsets
+		for _, m := range r.moves {
+			offsets.Add(kadm.Offset{Topic: r.cfg.Topic, Partition: m.partition, At: m.to, LeaderEpoch: -1, Metadata: said(m).String()})
+		}
+		return kadm.NewClient(cl).CommitAllOffsets(ctx, r.cfg.Group, offsets)
 	}
-	var offsets kadm.Offsets
-	for _, m := range r.moves {
-		offsets.Add(kadm.Offset{Topic: r.cfg.Topic, Partition: m.partition, At: m.to, LeaderEpoch: -1, Metadata: m.metadata})
+	// Kafka first, as only it can tell for sure that the group is empty. This commit
+	// names no store, so it holds even if the rest is never done.
+	if err := commit(func(m move) metadata { return metadata{partitions: m.said.partitions} }); err != nil {
+		return fmt.Errorf("committing the offsets of group %s, which must have no members: %w", r.cfg.Group, err)
 	}
-	err = admin.CommitAllOffsets(ctx, r.cfg.Group, offsets)
-	if errors.Is(err, kerr.UnknownMemberID) { // the broker's own check
-		return fmt.Errorf("group %s has members: stop every instance first", r.cfg.Group)
+	if err := r.save(ctx); err != nil {
+		return fmt.Errorf("the group has been moved, but not the saved copy of its position, so run this again: %w", err)
 	}
-	return err
+	return commit(func(m move) metadata { return m.said })
 }
 
-func checkEmpty(ctx context.Context, admin *kadm.Client, cfg Config) error {
-	members, err := describeMembers(ctx, admin, cfg.Topic, cfg.Group)
+func (r Rewind) save(ctx context.Context) error {
+	keeper := r.cfg.Positions.Keeper
+	if keeper == nil {
+		return nil
+	}
+	positions := make(map[int32]Saved)
+	for _, m := range r.moves {
+		at := Saved{TopicID: r.topicID, Offset: m.to, Metadata: m.said.String(), Exact: true, Owner: m.saved.Owner, Serial: m.saved.Serial}
+		if err := keeper.Take(ctx, r.cfg.Topic, m.partition, at); err != nil {
+			return err
+		}
+		positions[m.partition] = at
+	}
+	return keeper.Save(ctx, r.cfg.Topic, positions)
+}
+
+// CheckEmpty returns an error if a group has members.
+func CheckEmpty(ctx context.Context, cfg client.Config, group string) error {
+	cl, err := cfg.New()
 	if err != nil {
-		return fmt.Errorf("describing group %s: %w", cfg.Group, err)
+		return err
+	}
+	defer cl.Close()
+	members, err := describeMembers(ctx, kadm.NewClient(cl), "", group)
+	if err != nil {
+		return fmt.Errorf("describing group %s: %w", group, err)
 	}
 	if len(members) > 0 {
-		return fmt.Errorf("group %s has members, such as %s: stop every instance, and wait out the session of any that crashed or is static", cfg.Group, members[0].name)
+		return fmt.Errorf("group %s has members, such as %s: stop every instance, and wait out the session of any that crashed or is static", group, members[0].name)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/internal/brokertest"
 	"github.com/kgen/kgen/internal/consumertest"
@@ -56,5 +57,20 @@ func TestStatusNamesTheStuckRecordAndSeesTheLagOfItsPausedPartition(t *testing.T
 	want := map[consumer.Outcome]int64{consumer.Handled: 150, consumer.Ignored: 2, consumer.Skipped: 0}
 	if !maps.Equal(status.Records, want) || status.Retries != 2 || status.Timings.Count != 152 || status.Timings.Sum < got.Age || status.Oldest != nil {
 		t.Errorf("at the end: %+v", status)
+	}
+}
+
+func TestStuckRecordIsTheOneAtFault(t *testing.T) {
+	b, cfg := setUp(t, 1, 1)
+	cfg.StuckAfter, cfg.ShutdownTimeout = 10*time.Millisecond, time.Second
+	c := consumer.New(cfg, func(ctx context.Context, a *consumer.Attempt) error {
+		a.GoOnTo(&consumer.Attempt{Record: &kgo.Record{Topic: topic, Offset: 77}})
+		<-ctx.Done()
+		return ctx.Err()
+	})
+	brokertest.Go(t, c.Run)
+	b.AwaitLog("record is stuck", `"offset":77`)
+	if oldest := c.Status(nil).Oldest; oldest.Offset != 77 {
+		t.Errorf("the status names %+v", oldest)
 	}
 }

@@ -44,6 +44,12 @@ func (cfg Config) survey(ctx context.Context, admin *kadm.Client, commits map[in
 	if commits == nil {
 		commits = all
 	}
+	for p, commit := range commits {
+		// As after a long pause. Taking the partition would move a store's position back.
+		if cfg.Positions.Store != "" && all[p].Offset > max(0, commit.Offset) {
+			return survey{}, fmt.Errorf("partition %d has been committed since it was assigned: %w", p, ErrRejoin)
+		}
+	}
 	logStarts, err := admin.ListStartOffsets(asking, cfg.Topic)
 	if err = errors.Join(err, logStarts.Error()); err != nil && !lenient {
 		return survey{}, err
@@ -67,7 +73,7 @@ func (cfg Config) survey(ctx context.Context, admin *kadm.Client, commits map[in
 		s.original = int32(len(topic.Partitions))
 	}
 	for p, commit := range commits {
-		e := evidence{commit: commit, topicID: s.topicID, logStart: -1}
+		e := evidence{commit: commit, topicID: s.topicID, logStart: -1, sawRecreation: cfg.sawRecreation}
 		e.saved, e.isSaved = saved[p]
 		if start, found := logStarts.Lookup(cfg.Topic, p); found && start.Err == nil {
 			e.logStart = start.Offset
@@ -154,17 +160,26 @@ func (cfg Config) refusal(s survey) error {
 	return fmt.Errorf("%w\nsay where to go on with `%s`", errors.Join(problems...), cfg.RewindCommand)
 }
 
-// Locate returns the offset at which a consumer would go on in each partition, or
-// -1 for one that it has never read. The refusal, if not nil, says why a
-// consumer would not start.
-func Locate(ctx context.Context, admin *kadm.Client, cfg Config) (offsets map[int32]int64, refusal, err error) {
+// Standing is where a consumer would go on.
+type Standing struct {
+	// Offsets has -1 for a partition that the consumer has never read.
+	Offsets map[int32]int64
+	// Behind is set if its store lacks what the group has committed.
+	Behind bool
+	// Refusal, if not nil, says why it would not start.
+	Refusal error
+}
+
+// Locate finds a consumer's Standing, and changes nothing.
+func Locate(ctx context.Context, admin *kadm.Client, cfg Config) (Standing, error) {
 	s, err := cfg.survey(ctx, admin, nil, false)
 	if err != nil {
-		return nil, nil, err
+		return Standing{}, err
 	}
-	offsets = make(map[int32]int64)
+	standing := Standing{Offsets: make(map[int32]int64), Refusal: cfg.refusal(s)}
 	for p, r := range s.partitions {
-		offsets[p] = r.offset
+		standing.Offsets[p] = r.offset
+		standing.Behind = standing.Behind || r.finding == storeBehind || r.finding == beyondRepair
 	}
-	return offsets, cfg.refusal(s), nil
+	return standing, nil
 }

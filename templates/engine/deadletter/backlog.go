@@ -33,7 +33,7 @@ func Replaying(cfg consumer.Config) consumer.Config {
 	return cfg
 }
 
-// measure takes what Replaying returned. The refusal is that of consumer.Locate.
+// measure takes what Replaying returned. The refusal is that of a consumer.Standing.
 func measure(ctx context.Context, admin *kadm.Client, cfg consumer.Config) (spans map[int32]span, refusal, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -42,16 +42,16 @@ func measure(ctx context.Context, admin *kadm.Client, cfg consumer.Config) (span
 	if err := cmp.Or(startErr, endErr, starts.Error(), ends.Error()); err != nil {
 		return nil, nil, fmt.Errorf("reading %s: %w", cfg.Topic, err)
 	}
-	replayed, refusal, err := consumer.Locate(ctx, admin, cfg)
+	replayed, err := consumer.Locate(ctx, admin, cfg)
 	if err != nil {
 		return nil, nil, fmt.Errorf("finding how far %s has been replayed: %w", cfg.Topic, err)
 	}
 	spans = make(map[int32]span)
 	for p, end := range ends[cfg.Topic] {
 		start := starts[cfg.Topic][p].Offset
-		spans[p] = span{start: start, replayed: max(start, replayed[p]), end: end.Offset}
+		spans[p] = span{start: start, replayed: max(start, replayed.Offsets[p]), end: end.Offset}
 	}
-	return spans, refusal, nil
+	return spans, replayed.Refusal, nil
 }
 
 // entry is one line of a listing.

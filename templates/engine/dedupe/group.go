@@ -76,7 +76,9 @@ func (l *Ledger) CheckGroup(ctx context.Context, cfg client.Config) error {
 	for _, group := range groups {
 		// A group that the service may not look at is another service's.
 		if read, _ := l.hasRead(ctx, cfg, group); read {
-			return l.otherGroup(group)
+			return refusal{fmt.Errorf("group %[1]q is new, and the store has ids of group %[2]q, which reads %[3]s too. "+
+				"If that was this service's group, set it back: under a new one every event would take effect again. "+
+				"If it is another service's, or to begin afresh, run `%[4]s rewind --afresh --to WHERE`", l.group, group, l.topic, l.service)}
 		}
 	}
 	return nil
@@ -90,8 +92,16 @@ func (l *Ledger) hasRead(ctx context.Context, cfg client.Config, group string) (
 	return slices.ContainsFunc(commits, func(c consumer.Position) bool { return c.Topic == l.topic && c.Offset >= 0 }), err
 }
 
-// BeginAfresh makes the store serve the ledger's group, whichever it served before.
-func (l *Ledger) BeginAfresh(ctx context.Context) error {
+// BeginAfresh makes the store serve the ledger's group, unless the one that it
+// has served still has members.
+func (l *Ledger) BeginAfresh(ctx context.Context, cfg client.Config) error {
+	served, err := l.store.ServedGroup(ctx, l.service, l.topic)
+	if err == nil && served != "" {
+		err = consumer.CheckEmpty(ctx, cfg, served)
+	}
+	if err != nil {
+		return err
+	}
 	return l.store.ServeGroup(ctx, l.service, l.topic, true)
 }
 

@@ -3,9 +3,13 @@
 package dedupe
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"hash/crc32"
 	"log/slog"
 	"strings"
 	"time"
@@ -28,8 +32,9 @@ func HashOf(group string, name []byte) Hash {
 
 // Entry is what a store keeps of an event that it has handled.
 type Entry struct {
-	ID     Hash
-	Digest event.Digest
+	ID Hash
+	// Digest is an event.Digest, followed for a CloudEvent by a checksum of its source.
+	Digest []byte
 	Read   consumer.Position
 }
 
@@ -64,28 +69,41 @@ const Duplicate consumer.Outcome = "duplicate"
 
 // Identify returns a record's entry, or a permanent error if it has no id.
 //
-// Format 1 stored a CloudEvent's id without its source. If the store has such an
-// id, Identify reports a repeat, and has noted it.
-func (g Guard) Identify(ctx context.Context, store Finder, a *consumer.Attempt) (entry Entry, repeat bool, err error) {
+// A CloudEvent's id is unique only within its source. The first source to use an
+// id stores it as any other id is stored, and the others with their source.
+func (g Guard) Identify(ctx context.Context, store Finder, a *consumer.Attempt) (Entry, error) {
 	if a.ID == "" {
-		return Entry{}, false, consumer.Permanent(g.noID(a))
+		return Entry{}, consumer.Permanent(g.noID(a))
 	}
-	entry = g.entry(a, a.EventID())
+	entry := g.entry(a, a.ID)
 	if a.Source == "" {
-		return entry, false, nil
+		return entry, nil
 	}
-	stored, err := store.Find(ctx, HashOf(g.Group, []byte(a.ID)))
+	entry.Digest = binary.BigEndian.AppendUint32(entry.Digest, crc32.ChecksumIEEE([]byte(a.Source)))
+	withSource := HashOf(g.Group, []byte(a.EventID()))
+	second, err := store.Find(ctx, withSource) // it may have outlived the first
+	var first *Stored
+	if err == nil && second == nil {
+		first, err = store.Find(ctx, entry.ID)
+	}
 	if err != nil {
-		return Entry{}, false, consumer.Outage(fmt.Errorf("looking the id up: %w", err))
+		return Entry{}, consumer.Outage(fmt.Errorf("looking the id up: %w", err))
 	}
-	if stored != nil && stored.Digest == nil {
-		return entry, true, g.Repeat(a, entry, *stored)
+	if second != nil || first != nil && first.isOfOtherSource(entry) {
+		entry.ID = withSource
 	}
-	return entry, false, nil
+	return entry, nil
+}
+
+const digestSize = len(event.Digest{})
+
+func (s Stored) isOfOtherSource(entry Entry) bool {
+	return len(entry.Digest) > digestSize && len(s.Digest) >= digestSize && !bytes.Equal(s.Digest[digestSize:], entry.Digest[digestSize:])
 }
 
 func (g Guard) entry(a *consumer.Attempt, name string) Entry {
-	return Entry{ID: HashOf(g.Group, []byte(name)), Digest: event.DigestOf(a.Record), Read: a.Read}
+	digest := event.DigestOf(a.Record)
+	return Entry{ID: HashOf(g.Group, []byte(name)), Digest: digest[:], Read: a.Read}
 }
 
 func (g Guard) noID(a *consumer.Attempt) error {
@@ -104,7 +122,10 @@ func (g Guard) noID(a *consumer.Attempt) error {
 // Repeat finishes a record whose id is stored. If that id was another event's,
 // it returns a permanent error instead.
 func (g Guard) Repeat(a *consumer.Attempt, entry Entry, stored Stored) error {
-	if err := g.compare(a, entry.Digest, stored); err != nil {
+	if stored.isOfOtherSource(entry) {
+		return consumer.Outage(errors.New("an event of another source has just stored the same id")) // the next try adds the source
+	}
+	if err := g.compare(a, event.Digest(entry.Digest), stored); err != nil {
 		return err
 	}
 	a.Outcome = Duplicate
@@ -113,7 +134,7 @@ func (g Guard) Repeat(a *consumer.Attempt, entry Entry, stored Stored) error {
 }
 
 func (g Guard) compare(a *consumer.Attempt, digest event.Digest, stored Stored) error {
-	if g.SkipMismatch || len(stored.Digest) != len(digest) || digest.SameEvent(event.Digest(stored.Digest)) {
+	if g.SkipMismatch || len(stored.Digest) < digestSize || digest.SameEvent(event.Digest(stored.Digest)) {
 		return nil
 	}
 	what, cure := "this key and version", "Have the producer give each event of a key its own version"

@@ -55,8 +55,8 @@ var errHeld = errors.New("another attempt holds the lease on this id")
 
 // Run runs work unless the record's id is marked done.
 func (l Leased) Run(ctx context.Context, a *consumer.Attempt, work func(context.Context) error) error {
-	entry, repeat, err := l.Identify(ctx, l.Store, a)
-	if err != nil || repeat {
+	entry, err := l.Identify(ctx, l.Store, a)
+	if err != nil {
 		return err
 	}
 	claim := Claim{Entry: entry, Owner: rand.Text(), Length: l.Length}

@@ -34,3 +34,16 @@ func TestEveryBadVariableIsReportedAndKeepsItsDefault(t *testing.T) {
 		}
 	}
 }
+
+func TestNamesObeyTheRuleOfFlags(t *testing.T) {
+	for name, good := range map[string]bool{
+		"orders.v2_eu-1": true, `"orders"`: false, "'orders'": false, "my group": false, "a/b": false, "..": false, "__own": false, strings.Repeat("a", 250): false,
+	} {
+		if _, err := env.Name(name); (err == nil) != good {
+			t.Errorf("%s gave %v", name, err)
+		}
+	}
+	if _, err := env.Text(`"/var/spool"`); err == nil || !strings.Contains(err.Error(), "quotes") {
+		t.Errorf("a path in quotes gave %v", err)
+	}
+}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kgen/kgen/internal/brokertest"
 	"github.com/kgen/kgen/templates/engine/consumer"
+	"github.com/kgen/kgen/templates/engine/dedupe"
 	"github.com/kgen/kgen/templates/engine/ops"
 	"github.com/kgen/kgen/templates/engine/outbox"
 	"github.com/kgen/kgen/templates/engine/producer"
@@ -35,6 +36,8 @@ func (e everything) Measure(m ops.Meter) {
 	}
 	status.Timings.Within[0], status.Timings.Within[1] = 1, 2
 	m.Consumer(status)
+	m.Store(status)
+	m.Parked(dedupe.ParkedDepth{Records: 1})
 	m.Sends(producer.Sends{Unknown: 2})
 	m.Spool(spool.Depth{WaitingBytes: 7})
 	m.Outbox(outbox.Depth{Error: "away"})

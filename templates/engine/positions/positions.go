@@ -159,7 +159,8 @@ func (k *Keeper) Save(ctx context.Context, topic string, positions map[int32]con
 	for partition, at := range positions {
 		name := key(topic, partition)
 		last, known := k.written[name]
-		if !known || last.Saved != at && (at.Exact || last.Exact || now.Sub(last.when) >= interval) {
+		// One that stays is written again too, in case its last owner wrote late.
+		if !known || now.Sub(last.when) >= interval || last.Saved != at && (at.Exact || last.Exact) {
 			changed[name] = at
 			withdraws = withdraws || k.strict && !at.Exact && (last.Exact || !known)
 		}

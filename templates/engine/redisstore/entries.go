@@ -15,9 +15,8 @@ import (
 // the hash from each to its entry. An id from format 1 has no entry.
 func (s *Store) idKeys() []string { return []string{s.key("handled"), s.key2("entries")} }
 
-// packedEntry is an entry's value, in big-endian order.
-type packedEntry struct {
-	Digest    [16]byte
+// A place begins an entry's value, in big-endian order. The digest follows it.
+type place struct {
 	Topic     uint32 // a checksum of its name
 	Partition int32
 	Offset    int64
@@ -26,15 +25,14 @@ type packedEntry struct {
 func topicSum(topic string) uint32 { return crc32.ChecksumIEEE([]byte(topic)) }
 
 func pack(e dedupe.Entry) []byte {
-	b := append(make([]byte, 0, 32), e.Digest[:]...)
-	b = binary.BigEndian.AppendUint32(b, topicSum(e.Read.Topic))
+	b := binary.BigEndian.AppendUint32(make([]byte, 0, 16+len(e.Digest)), topicSum(e.Read.Topic))
 	b = binary.BigEndian.AppendUint32(b, uint32(e.Read.Partition))
-	return binary.BigEndian.AppendUint64(b, uint64(e.Read.Offset))
+	return append(binary.BigEndian.AppendUint64(b, uint64(e.Read.Offset)), e.Digest...)
 }
 
-func unpack(value string) (e packedEntry, ok bool) {
-	_, err := binary.Decode([]byte(value), binary.BigEndian, &e)
-	return e, err == nil
+func unpack(value string) (at place, digest []byte, ok bool) {
+	n, err := binary.Decode([]byte(value), binary.BigEndian, &at)
+	return at, []byte(value[n:]), err == nil
 }
 
 // KEYS: idKeys. ARGV: the id, or the ids.
@@ -61,8 +59,8 @@ func (s *Store) Find(ctx context.Context, id dedupe.Hash) (*dedupe.Stored, error
 	if errors.Is(err, redis.Nil) {
 		return nil, nil
 	}
-	if e, ok := unpack(value); ok {
-		return &dedupe.Stored{Digest: e.Digest[:], Partition: e.Partition, Offset: e.Offset}, nil
+	if at, digest, ok := unpack(value); ok {
+		return &dedupe.Stored{Digest: digest, Partition: at.Partition, Offset: at.Offset}, nil
 	}
 	return &dedupe.Stored{Partition: -1}, err
 }

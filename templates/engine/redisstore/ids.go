@@ -13,8 +13,8 @@ var onceScript = guarded(`if redis.call('ZSCORE', KEYS[2], ARGV[1]) then return 
 // Once runs effect's commands together with storing the record's id, unless the
 // id is stored already. Nil means that they have run, now or before.
 func (s *Store) Once(ctx context.Context, a *consumer.Attempt, effect Effect) error {
-	entry, repeat, err := s.Identify(ctx, s, a)
-	if err != nil || repeat {
+	entry, err := s.Identify(ctx, s, a)
+	if err != nil {
 		return err
 	}
 	for {

@@ -45,7 +45,7 @@ func (s *Store) Sweep(ctx context.Context, age time.Duration, commits []consumer
 		args := []any{before}
 		for i, id := range ids {
 			value, _ := entries[i].(string)
-			if e, ok := unpack(value); !ok || slices.ContainsFunc(commits, e.isCoveredBy) {
+			if at, _, ok := unpack(value); !ok || slices.ContainsFunc(commits, at.isCoveredBy) {
 				args = append(args, id)
 			} else {
 				old.Offset++
@@ -57,6 +57,6 @@ func (s *Store) Sweep(ctx context.Context, age time.Duration, commits []consumer
 	}
 }
 
-func (e packedEntry) isCoveredBy(commit consumer.Position) bool {
-	return e.Partition == commit.Partition && e.Offset < commit.Offset && e.Topic == topicSum(commit.Topic)
+func (at place) isCoveredBy(commit consumer.Position) bool {
+	return at.Partition == commit.Partition && at.Offset < commit.Offset && at.Topic == topicSum(commit.Topic)
 }

@@ -60,9 +60,10 @@ func postgresConnector(url string, _ time.Duration) (driver.Connector, error) {
 }
 
 // postgresBegin clears, in the round trip that begins a transaction, whatever an
-// earlier handler has left in the session.
-const postgresBegin = `BEGIN; RESET ALL; RESET ROLE; DISCARD TEMP; CLOSE ALL; SELECT pg_advisory_unlock_all(); ` +
-	`SET LOCAL idle_in_transaction_session_timeout = %d`
+// earlier handler has left in the session. That is committed first, because it
+// includes the defaults with which a transaction begins.
+const postgresBegin = `BEGIN; RESET ALL; RESET ROLE; DISCARD TEMP; CLOSE ALL; SELECT pg_advisory_unlock_all(); COMMIT; ` +
+	`BEGIN; SET LOCAL idle_in_transaction_session_timeout = %d`
 
 // resetting makes connections that begin their transactions with a given text.
 type resetting struct {

@@ -53,7 +53,7 @@ func (s *Store) insert(ctx context.Context, tx sqldb.Tx, fence dedupe.Fence, ent
 	inserted, err := s.DB.Exec(ctx, tx, `
 		INSERT INTO `+s.table+` (id_hash, digest, consumer_group, topic, partition_id, record_offset, handled_at)
 		SELECT ?, ?, p.consumer_group, p.topic, p.partition_id, ?, `+s.DB.Now+from+s.DB.IfAbsent(s.table+".id_hash"),
-		append([]any{entry.ID[:], entry.Digest[:], at.Offset}, args...)...)
+		append([]any{entry.ID[:], entry.Digest, at.Offset}, args...)...)
 	if err != nil {
 		return nil, consumer.Outage(fmt.Errorf("storing the id: %w", err))
 	}

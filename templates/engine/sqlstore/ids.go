@@ -19,8 +19,8 @@ func NewIDs(cfg Config) IDs { return IDs{newStore(cfg, "kgen_handled")} }
 // Once runs effect in a transaction with the record's id, unless the id is
 // stored already. Nil means that the effect is committed, now or before.
 func (s IDs) Once(ctx context.Context, a *consumer.Attempt, effect Effect) error {
-	entry, repeat, err := s.Identify(ctx, s, a)
-	if err != nil || repeat {
+	entry, err := s.Identify(ctx, s, a)
+	if err != nil {
 		return err
 	}
 	var fence dedupe.Fence

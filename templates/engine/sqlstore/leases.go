@@ -75,7 +75,7 @@ func (s Leases) add(ctx context.Context, c dedupe.Claim, owner *string) (bool, e
 	n, err := s.DB.Exec(ctx, s.DB.Pool, `
 		INSERT INTO kgen_leases (id_hash, digest, consumer_group, topic, partition_id, record_offset, handled_at, lease_owner, lease_until)
 		VALUES (?, ?, ?, ?, ?, ?, `+s.DB.Now+`, ?, `+s.DB.Now+` + ?)`+s.DB.IfAbsent("id_hash"),
-		c.ID[:], c.Digest[:], s.Group, c.Read.Topic, c.Read.Partition, c.Read.Offset, owner, c.Length.Milliseconds())
+		c.ID[:], c.Digest, s.Group, c.Read.Topic, c.Read.Partition, c.Read.Offset, owner, c.Length.Milliseconds())
 	return n > 0, err
 }
 
@@ -83,6 +83,6 @@ func (s Leases) update(ctx context.Context, c dedupe.Claim, owner *string, condi
 	n, err := s.DB.Exec(ctx, s.DB.Pool, `
 		UPDATE kgen_leases SET digest = ?, topic = ?, partition_id = ?, record_offset = ?, handled_at = `+s.DB.Now+`, lease_owner = ?, lease_until = `+s.DB.Now+` + ?
 		WHERE id_hash = ? AND `+condition,
-		c.Digest[:], c.Read.Topic, c.Read.Partition, c.Read.Offset, owner, c.Length.Milliseconds(), c.ID[:])
+		c.Digest, c.Read.Topic, c.Read.Partition, c.Read.Offset, owner, c.Length.Milliseconds(), c.ID[:])
 	return n > 0, err
 }

@@ -171,3 +171,27 @@ func TestOutputTooLargeForItsTopicHoldsOnlyItsPartition(t *testing.T) {
 		return u != nil && u.Stuck && u.Partition == 0 && u.Offset == 7 && strings.Contains(u.Error, "MESSAGE_TOO_LARGE")
 	})
 }
+
+func TestConsumerOutsideAGroupMakesNoPlainCommit(t *testing.T) {
+	b, cfg := setUp(t)
+	cfg.Join = transaction.Config{
+		Client: cfg.Client, ID: "t1", Timeout: 5 * time.Second, OutputTopic: out, MaxRecordBytes: 1 << 20, Unfenced: true,
+	}.Wrap(consumer.Partitions{0}.Join)
+	var plain atomic.Int64
+	b.ControlKey(kmsg.OffsetCommit.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		plain.Add(1)
+		return nil, nil, false
+	})
+	stop := brokertest.Go(t, consumer.New(cfg, func(ctx context.Context, a *consumer.Attempt) error {
+		if a.Record.Offset >= records {
+			return nil
+		}
+		return copyRecord(ctx, a)
+	}).Run)
+	b.AwaitCommit(group, in, 0, records)
+	b.Produce(in, consumertest.Records(0, 5)...) // these have no outputs
+	b.AwaitCommit(group, in, 0, records+5)
+	if err := stop(); err != nil || plain.Load() > 0 || len(b.Read(out)) != records {
+		t.Errorf("Run = %v, with %d commits that a broker could not fence, and %d outputs", err, plain.Load(), len(b.Read(out)))
+	}
+}
