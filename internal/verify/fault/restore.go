@@ -80,25 +80,27 @@ func (s *Stage) backUp(ctx context.Context) (backup, error) {
 // staleBackup returns a backup that the group has since passed on every partition.
 func (s *Stage) staleBackup(ctx context.Context) (backup, error) {
 	b, err := s.backUp(ctx)
-	if err != nil {
-		return b, err
+	if err == nil {
+		err = s.awaitNewCommits(ctx, "the backup")
 	}
-	passed, err := s.commitsNewRecords(ctx)
-	if err != nil {
-		return b, err
-	}
-	return b, s.fires(ctx, "the group committed nothing that the backup lacked", passed)
+	return b, err
 }
 
 // restore restores b, starts the instances of the stopped processes again, and
-// gives the service its time to heal the store.
+// waits for the group to be further on than it ever was. A sound service gets
+// there only by healing the store.
 func (s *Stage) restore(ctx context.Context, b backup, stopped []*fleet.Process) error {
 	began := time.Now()
 	erased, err := b.restore(ctx)
 	if err != nil {
 		return err
 	}
-	err = s.awaitHealing(ctx, stopped)
+	for i := 0; i < len(stopped) && err == nil; i++ {
+		_, err = s.Start(ctx, stopped[i].Instance)
+	}
+	if err == nil {
+		err = s.awaitNewCommits(ctx, "the restore")
+	}
 	s.Restores = append(s.Restores, history.Restore{
 		Backup: b.taken, Span: history.Span{From: began, To: time.Now()}, Effects: erased.Effects, Writes: erased.Writes,
 	})
@@ -106,34 +108,4 @@ func (s *Stage) restore(ctx context.Context, b backup, stopped []*fleet.Process)
 		return Missed{nothingToErase}
 	}
 	return err
-}
-
-// awaitHealing waits for the group to be further on than it ever was. A sound
-// service gets there only by healing the store.
-func (s *Stage) awaitHealing(ctx context.Context, stopped []*fleet.Process) error {
-	passed, err := s.commitsNewRecords(ctx)
-	if err != nil {
-		return err
-	}
-	for _, p := range stopped {
-		if _, err := s.Start(ctx, p.Instance); err != nil {
-			return err
-		}
-	}
-	return s.Await(ctx, "a commit of new records on every partition after the restore", passed)
-}
-
-// commitsNewRecords returns a test of whether the group has committed, on every
-// partition, a record that is not yet written now.
-func (s *Stage) commitsNewRecords(ctx context.Context) (func() bool, error) {
-	ends, err := s.Ends(ctx)
-	return func() bool {
-		committed := s.Fleet.Committed()
-		for partition, end := range ends {
-			if committed[partition] <= end {
-				return false
-			}
-		}
-		return true
-	}, err
 }

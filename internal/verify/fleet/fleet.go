@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/internal/verify/probe"
@@ -68,12 +69,15 @@ func (f *Fleet) All() []*Process {
 // Running returns the processes that have not exited, oldest first.
 func (f *Fleet) Running() []*Process { return slices.DeleteFunc(f.All(), (*Process).Exited) }
 
-// Committed returns, for each partition, the highest of the processes' last commits.
+// Committed returns, for each partition, the offset of the last commit that was asked for.
 func (f *Fleet) Committed() map[int32]int64 {
-	committed := make(map[int32]int64)
+	committed, last := make(map[int32]int64), make(map[int32]time.Time)
 	for _, p := range f.All() {
-		for partition, offset := range p.Status().Offsets {
-			committed[partition] = max(committed[partition], offset)
+		status := p.Status()
+		for partition, asked := range status.Committed {
+			if asked.After(last[partition]) {
+				committed[partition], last[partition] = status.Offsets[partition], asked
+			}
 		}
 	}
 	return committed
