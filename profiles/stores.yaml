@@ -13,7 +13,7 @@ promises:
     text: An event's id is the topic's UUID with the record's partition and offset, so senders need supply none.
   - when: {keeps-ids: true}
     text: Ids are compared exactly, by their SHA-256, and each group has its own.
-  - when: {keeps-ids: true, id-from: [header, field]}
+  - when: {keeps-ids: true, cloudevent-ids: true}
     text: A CloudEvent is named by its source and its id together.
   - when: {keeps-ids: true, skips-mismatches: false}
     text: A record with a used id is a repeat only if its topic, key, type and value are the same, or a kgen processor made it from the same input. Any other fails, and its error says so.
