@@ -79,6 +79,16 @@ func disruptibleLab(t *testing.T) rig.Lab {
 	return labWithOwnKafka(t)
 }
 
+// forEachProject runs a parallel subtest for each project.
+func forEachProject(t *testing.T, projects []project.Project, test func(t *testing.T, p project.Project)) {
+	for _, p := range projects {
+		t.Run(p.Name, func(t *testing.T) {
+			t.Parallel()
+			test(t, p)
+		})
+	}
+}
+
 // forEach runs a parallel subtest for each name.
 func forEach(t *testing.T, names []string, test func(t *testing.T, name string)) {
 	for _, name := range names {

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"errors"
 	"testing"
 	"time"
 
@@ -11,8 +10,9 @@ import (
 	"github.com/kgen/kgen/e2e/internal/rig"
 )
 
+func isError(e rig.Entry) bool { return e.Level == "ERROR" }
+
 func awaitDataLoss(in *rig.Instance) rig.Entry {
-	isError := func(e rig.Entry) bool { return e.Level == "ERROR" }
 	return in.AwaitLog(1, "", isError, rig.Mentions(rig.LogDataLoss))[0]
 }
 
@@ -24,17 +24,12 @@ func TestRecordsRemovedBeforeTheyWereReadAreReported(t *testing.T) {
 			t.Parallel()
 			r := lab.New(t, p, rig.InputTopic(1))
 			r.Send(rig.Deposits(0, 0, 100)...)
-			at := func(offset int64) (offsets kadm.Offsets) {
-				offsets.AddOffset(r.Topic, 0, offset, -1)
-				return offsets
-			}
-			if err := r.Admin.CommitAllOffsets(t.Context(), r.Group, at(10)); err != nil {
+			var commit kadm.Offsets
+			commit.AddOffset(r.Topic, 0, 10, -1)
+			if err := r.Admin.CommitAllOffsets(t.Context(), r.Group, commit); err != nil {
 				t.Fatal(err)
 			}
-			deleted, err := r.Admin.DeleteRecords(t.Context(), at(50))
-			if err := errors.Join(err, deleted.Error()); err != nil {
-				t.Fatal(err)
-			}
+			r.Truncate(0, 50)
 
 			a := r.Start("a")
 			if report := awaitDataLoss(a); report.Records != 40 {

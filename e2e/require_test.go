@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/e2e/internal/project"
 	"github.com/kgen/kgen/e2e/internal/rig"
 )
 
@@ -71,5 +73,59 @@ func requireAllSafe(t *testing.T, p *rig.Producer, status int) {
 	}
 	if status != 0 {
 		t.Errorf("produce exited with status %d", status)
+	}
+}
+
+// requireFailure waits for an instance to exit with status 1, having mentioned each of the texts.
+func requireFailure(t *testing.T, in *rig.Instance, texts ...string) {
+	t.Helper()
+	if status := in.AwaitExit(); status != 1 {
+		t.Fatalf("%s exited with status %d, want 1", in.Name, status)
+	}
+	requireMentions(t, "the output of "+in.Name, in.Log().String(), texts...)
+}
+
+func requireMentions(t *testing.T, what, text string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("%s does not mention %q:\n%s", what, want, text)
+		}
+	}
+}
+
+// requireNoMention fails if any entry holds any of the texts.
+func requireNoMention(t *testing.T, log rig.Log, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if found := log.Find("", rig.Mentions(text)); len(found) > 0 {
+			t.Errorf("the service should not have logged %q: %s", text, found[0].Line)
+		}
+	}
+}
+
+// requireReason fails unless a dead letter's error mentions each of the texts.
+func requireReason(t *testing.T, letter *kgo.Record, texts ...string) {
+	t.Helper()
+	requireMentions(t, "the dead letter's error", string(rig.Header(letter, "kafka_dlt-exception-message")), texts...)
+}
+
+// requireAppliedOnce fails unless exactly these deposits took effect, once each:
+// in the balances if the project keeps any, else in its outputs, else in the handler.
+func requireAppliedOnce(t *testing.T, r *rig.Rig, p project.Project, deposits ...rig.Deposit) {
+	t.Helper()
+	switch {
+	case p.KeepsBalances():
+		r.RequireBalances(deposits...)
+	case p.IsProcessor():
+		var got []string
+		for _, out := range r.Outputs() {
+			got = append(got, out.Of)
+		}
+		if want := depositIDs(deposits); !sameIDs(got, want) {
+			t.Fatalf("the outputs are of %q, want %q", got, want)
+		}
+	default:
+		requireEffectsOnce(t, r, deposits...)
 	}
 }

@@ -16,6 +16,14 @@ var (
 	sqlServers = []string{"postgres", "mysql"}
 )
 
+// inEveryStore returns one kind of project for each store.
+func inEveryStore(kind func(store string) project.Project) (projects []project.Project) {
+	for _, store := range stores {
+		projects = append(projects, kind(store))
+	}
+	return projects
+}
+
 // exactlyOnceIn allows one attempt, so an outage that is blamed on a record makes a dead letter.
 func exactlyOnceIn(store string) project.Project {
 	return probed("once-"+store, "--semantics exactly-once --dedupe "+store+" --set consumer.max_attempts=1")
@@ -27,6 +35,10 @@ func deduplicatedIn(store string) project.Project {
 
 func versionedIn(store string) project.Project {
 	return probed("versioned-"+store, "--semantics exactly-once --dedupe "+store+" --dedupe-by version")
+}
+
+func cloudEventsIn(store string) project.Project {
+	return probed("cloudevents-"+store, "--semantics exactly-once --dedupe "+store+" --id-from header:ce_id")
 }
 
 func processorIn(store string) project.Project {

@@ -6,6 +6,7 @@ package probe
 
 import (
 	"context"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,9 +44,17 @@ const (
 	Reject Action = "reject"
 	// Panic panics.
 	Panic Action = "panic"
-	// Query runs the rule's SQL, which returns one value, in the handler's transaction.
+	// Query runs the rule's SQL, which returns one value or none, in the
+	// handler's transaction. IDMark in it stands for the event's id.
 	Query Action = "query"
+	// Stamp writes the time into the value of each of a processor's outputs.
+	Stamp Action = "stamp"
+	// Label adds the rule's Header to each of a processor's outputs.
+	Label Action = "label"
 )
+
+// IDMark is replaced in a rule's SQL.
+const IDMark = "{id}"
 
 // Rule applies an action to some of the handler's calls.
 type Rule struct {
@@ -56,7 +65,8 @@ type Rule struct {
 
 	Time        time.Duration
 	SQL         string
-	ErrorLength int // the least length of an error's text
+	Header      string // NAME=VALUE
+	ErrorLength int    // the least length of an error's text
 }
 
 // Call is one call of the handler.
@@ -66,7 +76,15 @@ type Call struct {
 	Offset    int64
 	Log       *slog.Logger
 	Permanent func(error) error
-	Query     func(sql string) (string, error) // nil without a store
+	Query     func(query string) *sql.Row // nil without a SQL store
+	// Amend changes a processor's outputs, and so is for rules that act after the handler.
+	Amend func(change func(Output))
+}
+
+// Output is one event that a processor's handler returns.
+type Output struct {
+	Value     *[]byte
+	AddHeader func(name, value string)
 }
 
 var rules = sync.OnceValue(func() (rules []Rule) {
@@ -132,12 +150,20 @@ func (c Call) act(ctx context.Context, rule Rule) error {
 		log.Info(LogFailed)
 		panic(failure)
 	case Query:
-		result, err := c.Query(rule.SQL)
-		if err != nil {
+		var result string
+		err := c.Query(strings.ReplaceAll(rule.SQL, IDMark, c.ID)).Scan(&result)
+		if err != nil && !errors.Is(err, sql.ErrNoRows) {
 			log.Info(LogQueried, "error", err)
 			return err
 		}
 		log.Info(LogQueried, "result", result)
+	case Stamp:
+		c.Amend(func(o Output) {
+			*o.Value = fmt.Appendf(nil, `{"at":%d,%s`, time.Now().UnixNano(), (*o.Value)[1:])
+		})
+	case Label:
+		name, value, _ := strings.Cut(rule.Header, "=")
+		c.Amend(func(o Output) { o.AddHeader(name, value) })
 	}
 	return nil
 }

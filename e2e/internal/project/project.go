@@ -42,6 +42,9 @@ type Project struct {
 	// Writes makes the service run the probe's writers against its outbox.
 	Writes bool
 	Edits  []Edit
+
+	released bool // the release generates it
+	upgraded bool // and the kgen under test then regenerates it
 }
 
 // Edit replaces text that must occur exactly once in a generated file.
@@ -79,19 +82,44 @@ func (p Project) Database() string { return cmp.Or(p.Store(), p.Flag("outbox")) 
 
 // Builder builds each project once, when it is first asked for.
 type Builder struct {
-	dir string
+	dir     string
+	kgen    string
+	release func() (string, error) // the path of the released kgen
 
 	mu     sync.Mutex
 	builds map[string]func() (string, error)
 	turn   sync.Mutex // held by the build that is using the project folder
 }
 
-// NewBuilder builds kgen from the repository at root. Everything is written under dir.
-func NewBuilder(ctx context.Context, root, dir string) (*Builder, error) {
-	if err := run(ctx, root, "go", "build", "-buildvcs=false", "-o", filepath.Join(dir, "kgen"), "./cmd/kgen"); err != nil {
+// KgenVar names a kgen program to test in place of the repository's: its
+// absolute path, or "release".
+const KgenVar = "KGEN_UNDER_TEST"
+
+// NewBuilder builds kgen from the repository at root, unless KgenVar names
+// another. Everything is written under dir.
+func NewBuilder(ctx context.Context, root, dir string) (_ *Builder, err error) {
+	b := &Builder{dir: dir, builds: map[string]func() (string, error){}}
+	b.release = sync.OnceValues(func() (string, error) { return buildRelease(ctx, root, filepath.Join(dir, "release")) })
+	switch other := os.Getenv(KgenVar); {
+	case other == "":
+		b.kgen, err = buildKgen(ctx, root, dir)
+	case other == "release":
+		b.kgen, err = b.release()
+	case filepath.IsAbs(other):
+		b.kgen, err = exec.LookPath(other)
+	default:
+		err = fmt.Errorf("%s is %q: want release, or the absolute path of a kgen program", KgenVar, other)
+	}
+	if err != nil {
 		return nil, err
 	}
-	return &Builder{dir: dir, builds: map[string]func() (string, error){}}, nil
+	return b, nil
+}
+
+// buildKgen builds the kgen whose source is at root into dir, and returns its path.
+func buildKgen(ctx context.Context, root, dir string) (string, error) {
+	kgen := filepath.Join(dir, "kgen")
+	return kgen, run(ctx, root, "go", "build", "-buildvcs=false", "-o", kgen, "./cmd/kgen")
 }
 
 // Binary returns the path of the project's service.
@@ -108,9 +136,15 @@ func (b *Builder) Binary(p Project) (string, error) {
 }
 
 // Generate writes the project to dir as kgen does, with its edits and no probe.
-func (b *Builder) Generate(ctx context.Context, p Project, dir string) error {
+func (b *Builder) Generate(ctx context.Context, p Project, dir string) (err error) {
+	kgen := b.kgen
+	if p.released {
+		if kgen, err = b.release(); err != nil {
+			return err
+		}
+	}
 	args := append([]string{"new", dir, "--module", module, "--name", service}, strings.Fields(p.Flags)...)
-	if err := run(ctx, b.dir, b.Kgen(), args...); err != nil {
+	if err := run(ctx, b.dir, kgen, args...); err != nil {
 		return err
 	}
 	for _, edit := range p.Edits {
@@ -121,8 +155,8 @@ func (b *Builder) Generate(ctx context.Context, p Project, dir string) error {
 	return nil
 }
 
-// Kgen returns the path of the kgen program.
-func (b *Builder) Kgen() string { return filepath.Join(b.dir, "kgen") }
+// Kgen returns the path of the kgen program under test.
+func (b *Builder) Kgen() string { return b.kgen }
 
 func (b *Builder) build(ctx context.Context, p Project) (string, error) {
 	b.turn.Lock()
@@ -144,6 +178,11 @@ func (b *Builder) build(ctx context.Context, p Project) (string, error) {
 	}
 	if p.Writes {
 		if err := addWriters(dir); err != nil {
+			return "", err
+		}
+	}
+	if p.upgraded {
+		if err := b.regenerate(ctx, dir); err != nil {
 			return "", err
 		}
 	}

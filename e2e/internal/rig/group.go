@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kgen/kgen/internal/verify/history"
@@ -19,6 +20,9 @@ func (r *Rig) Committed() map[int32]int64 {
 	committed := map[int32]int64{}
 	r.Await("the group's offsets", func(ctx context.Context) error {
 		fetched, err := r.Admin.FetchOffsets(ctx, r.Group)
+		if errors.Is(err, kerr.GroupIDNotFound) {
+			return nil
+		}
 		for partition, commit := range fetched[r.Topic] {
 			committed[partition] = commit.At
 		}
@@ -52,6 +56,27 @@ func (r *Rig) Drain() {
 	for partition, end := range ends {
 		r.AwaitCommit(partition, end)
 	}
+}
+
+// DeleteGroup makes Kafka forget a group's commits, as it does when the group
+// has had no members for a week. It waits for the last member to go.
+func (r *Rig) DeleteGroup(group string) {
+	r.t.Helper()
+	r.Await("the group to be deleted", func(ctx context.Context) error {
+		deleted, err := r.Admin.DeleteGroup(ctx, group)
+		return errors.Join(err, deleted.Err)
+	})
+}
+
+// AwaitNoCommits waits for Kafka to drop the group's commits, as it does after their topic is deleted.
+func (r *Rig) AwaitNoCommits() {
+	r.t.Helper()
+	r.Await("the group's commits to go", func(context.Context) error {
+		if left := r.Committed(); len(left) > 0 {
+			return fmt.Errorf("it has %v", left)
+		}
+		return nil
+	})
 }
 
 // AwaitStableGroup waits until a group of the classic protocol has settled with this many members.

@@ -28,6 +28,12 @@ func (r *Rig) Start(name string, env ...string) *Instance {
 	return r.StartCommand(name, []string{"run"}, env...)
 }
 
+// StartReleased is Start for the build from before Upgrade.
+func (r *Rig) StartReleased(name string, env ...string) *Instance {
+	r.t.Helper()
+	return r.start(name, exec.Command(r.build(r.project), "run"), env)
+}
+
 // StartCommand is Start for any of the service's commands.
 func (r *Rig) StartCommand(name string, args []string, env ...string) *Instance {
 	r.t.Helper()
@@ -89,6 +95,9 @@ func (in *Instance) Resume() {
 	in.rig.t.Helper()
 	in.signal(syscall.SIGCONT)
 }
+
+// ExpectExit says that the instance may end by itself from now on, which would otherwise fail any wait.
+func (in *Instance) ExpectExit() { in.ended = true }
 
 // AwaitExit waits for the instance to end and returns its exit status.
 func (in *Instance) AwaitExit() int {

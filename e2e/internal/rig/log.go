@@ -21,6 +21,10 @@ const (
 	LogDataLoss = "data loss"
 	LogRetried  = "record will be retried"
 	LogRelaying = "relay started"
+
+	LogStoreBehind  = "the store is behind"
+	LogForgotten    = "Kafka has forgotten the group's position"
+	LogStartIgnored = "KAFKA_START is ignored"
 )
 
 // Entry is one line of a log.
@@ -69,6 +73,15 @@ func (l Log) Find(message string, filters ...Filter) Log {
 		}
 	}
 	return found
+}
+
+// String returns the lines as they were written.
+func (l Log) String() string {
+	var text strings.Builder
+	for _, e := range l {
+		text.WriteString(e.Line + "\n")
+	}
+	return text.String()
 }
 
 // summary returns the end of the log, with each run of handled records on one line.

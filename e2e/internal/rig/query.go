@@ -14,6 +14,12 @@ func (r *Rig) Exec(statements string) {
 	r.must(err, statements)
 }
 
+// Redis runs a command in the rig's Redis.
+func (r *Rig) Redis(command ...any) {
+	r.t.Helper()
+	r.must(r.store.redis.Do(r.t.Context(), command...).Err(), fmt.Sprintf("%v", command))
+}
+
 // Pairs returns the rows of a query for two columns, as text.
 func (r *Rig) Pairs(query string) (pairs [][2]string) {
 	r.t.Helper()

@@ -40,6 +40,8 @@ type Lab struct {
 // of returning errors, so only the test's own goroutine may call them.
 type Rig struct {
 	Topic, Output, DeadLetters, Group string
+	// Positions is the topic in which a service without a store keeps its positions.
+	Positions string
 
 	Admin *kadm.Client
 	DB    *sql.DB // nil without a SQL database
@@ -52,6 +54,7 @@ type Rig struct {
 	binary    string
 	dir       string
 	env       []string
+	topics    []string // to delete with the test
 	client    *kgo.Client
 	instances []*Instance
 	store     store
@@ -71,21 +74,47 @@ func InputTopic(partitions int32, configs ...string) Option {
 	return func(r *Rig) { r.CreateTopic(r.Topic, partitions, configs...) }
 }
 
+// Downstream makes the output topic of another rig the input of this one.
+func Downstream(of *Rig) Option {
+	return func(r *Rig) { r.rename(of.Output, r.Group) }
+}
+
+// Beside gives the rig the group and the store of another, and a topic of its own.
+func Beside(other *Rig) Option {
+	return func(r *Rig) {
+		r.rename(r.Topic, other.Group)
+		r.DB, r.StoreURL, r.store = other.DB, other.StoreURL, other.store
+	}
+}
+
+// UseGroup changes the group of later instances and commands, and applies its topics.
+func (r *Rig) UseGroup(group string) {
+	r.t.Helper()
+	r.rename(r.Topic, group)
+	r.ApplyTopics()
+}
+
+func (r *Rig) rename(topic, group string) {
+	r.Topic, r.Group = topic, group
+	r.DeadLetters, r.Positions = topic+"."+group+".dlt", topic+"."+group+".pos"
+	r.topics = append(r.topics, r.Topic, r.DeadLetters, r.Positions)
+	// Of two values of a variable, a process gets the later.
+	r.env = append(r.env, "KAFKA_TOPIC="+topic, "KAFKA_GROUP="+group)
+}
+
 // New builds the project and prepares it as an operator would, with its own
 // topics apply and migrate. It starts no instance.
 func (lab Lab) New(t testing.TB, p project.Project, options ...Option) *Rig {
 	t.Helper()
 	name := "e2e-" + strings.ToLower(rand.Text()[:8])
-	r := &Rig{
-		Topic: name, Output: name + "-out", Group: "g" + name, DeadLetters: name + ".g" + name + ".dlt",
-		t: t, lab: lab, project: p, dir: t.TempDir(),
-	}
+	r := &Rig{Output: name + "-out", t: t, lab: lab, project: p, dir: t.TempDir()}
 	r.binary = r.build(p)
 	r.env = []string{
 		"KAFKA_BROKERS=" + strings.Join(lab.Servers.Kafka.Brokers, ","),
-		"KAFKA_TOPIC=" + r.Topic, "KAFKA_OUTPUT_TOPIC=" + r.Output, "KAFKA_GROUP=" + r.Group,
-		"KAFKA_SESSION_TIMEOUT=5s",
+		"KAFKA_OUTPUT_TOPIC=" + r.Output, "KAFKA_SESSION_TIMEOUT=5s",
 	}
+	r.topics = []string{r.Output}
+	r.rename(name, "g"+name)
 	// Without compression, a record's size in a test is its size on the broker.
 	r.client = r.NewClient(kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(8<<20))
 	r.Admin = kadm.NewClient(r.client)
@@ -99,6 +128,18 @@ func (lab Lab) New(t testing.TB, p project.Project, options ...Option) *Rig {
 		r.openStore()
 	}
 	return r
+}
+
+// Upgrade regenerates and builds a project that the release generated, and does
+// what an operator must before its first instance starts. Running instances go
+// on, and StartReleased starts more of them.
+func (r *Rig) Upgrade() {
+	r.t.Helper()
+	r.binary = r.build(r.project.Upgraded())
+	r.ApplyTopics()
+	if r.DB != nil {
+		r.Run("migrate")
+	}
 }
 
 func (r *Rig) build(p project.Project) string {

@@ -31,7 +31,23 @@ func Unmigrated(r *Rig) { r.store.unmigrated = true }
 // openStore gives the rig a database of the project's kind.
 func (r *Rig) openStore() {
 	r.t.Helper()
-	switch kind := r.project.Database(); kind {
+	kind := r.project.Database()
+	if r.StoreURL == "" {
+		r.createStore(kind)
+	}
+	if kind == "redis" {
+		r.env = append(r.env, "REDIS_URL="+r.StoreURL)
+		return
+	}
+	r.env = append(r.env, "DATABASE_URL="+r.StoreURL)
+	if !r.store.unmigrated {
+		r.Run("migrate")
+	}
+}
+
+func (r *Rig) createStore(kind string) {
+	r.t.Helper()
+	switch kind {
 	case "postgres":
 		r.createDatabase(r.lab.Servers.Postgres, servers.StartPostgres, " WITH (FORCE)")
 	case "mysql":
@@ -41,14 +57,8 @@ func (r *Rig) openStore() {
 		r.DB = r.OpenDB(r.StoreURL)
 	case "redis":
 		r.openRedis()
-		r.env = append(r.env, "REDIS_URL="+r.StoreURL)
-		return
 	default:
 		r.t.Fatalf("the rig has no server for the store %q", kind)
-	}
-	r.env = append(r.env, "DATABASE_URL="+r.StoreURL)
-	if !r.store.unmigrated {
-		r.Run("migrate")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,6 +48,15 @@ func (r *Rig) GrowTopic(partitions int) {
 	r.must(errors.Join(err, grown.Error()), "add partitions")
 	r.awaitPartitions(r.Topic, partitions)
 	r.client.PurgeTopicsFromClient(r.Topic)
+}
+
+// Truncate removes a partition's records before an offset from the input topic, as retention does.
+func (r *Rig) Truncate(partition int32, offset int64) {
+	r.t.Helper()
+	var before kadm.Offsets
+	before.AddOffset(r.Topic, partition, offset, -1)
+	deleted, err := r.Admin.DeleteRecords(r.t.Context(), before)
+	r.must(errors.Join(err, deleted.Error()), "delete records")
 }
 
 // SetConfig changes a topic's setting and waits until every broker has it.
@@ -149,7 +159,7 @@ func (r *Rig) read(topic string, isolation kgo.IsolationLevel) []*kgo.Record {
 func (r *Rig) deleteTopics() {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	if _, err := r.Admin.DeleteTopics(ctx, r.Topic, r.Output, r.DeadLetters); err != nil {
+	if _, err := r.Admin.DeleteTopics(ctx, slices.Compact(slices.Sorted(slices.Values(r.topics)))...); err != nil {
 		r.t.Logf("delete the test's topics: %v", err)
 	}
 }

@@ -1,7 +1,9 @@
 package rig
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -81,16 +83,41 @@ func (r *Rig) Verify(promises ...history.Promise) history.History {
 
 func (r *Rig) requireExactBalances() {
 	r.t.Helper()
-	want, applied := map[string]int64{}, map[string]bool{}
+	var events []Deposit
+	applied := map[string]bool{}
 	for _, record := range r.Read(r.Topic) {
 		if d := r.decode(record); !applied[d.ID] {
-			want[d.Account] += d.Amount
+			events = append(events, d)
 			applied[d.ID] = true
 		}
 	}
-	if got := r.Balances(); !maps.Equal(got, want) {
-		r.t.Errorf("the balances are %v, not %v", got, want)
+	r.RequireBalances(events...)
+}
+
+// RequireBalances fails the test unless the store has had each of these deposits once, and no other.
+func (r *Rig) RequireBalances(deposits ...Deposit) {
+	r.t.Helper()
+	if err := r.checkBalances(deposits); err != nil {
+		r.t.Error(err)
 	}
+}
+
+// AwaitBalances waits until RequireBalances would pass.
+func (r *Rig) AwaitBalances(deposits ...Deposit) {
+	r.t.Helper()
+	r.Await("exact balances", func(context.Context) error { return r.checkBalances(deposits) })
+}
+
+func (r *Rig) checkBalances(deposits []Deposit) error {
+	r.t.Helper()
+	want := map[string]int64{}
+	for _, d := range deposits {
+		want[d.Account] += d.Amount
+	}
+	if got := r.Balances(); !maps.Equal(got, want) {
+		return fmt.Errorf("the balances are %v, not %v", got, want)
+	}
+	return nil
 }
 
 func (r *Rig) judge(h history.History, promises ...history.Promise) {

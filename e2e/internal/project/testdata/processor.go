@@ -10,6 +10,14 @@ import (
 func (a *App) Handle(ctx context.Context, msg kafka.Message[Deposit]) ([]kafka.Event, error) {
 	call := probe.Call{ID: msg.ID, Partition: msg.Partition, Offset: msg.Offset, Log: a.log, Permanent: kafka.Permanent}
 	var events []kafka.Event
+	call.Amend = func(change func(probe.Output)) {
+		for i := range events {
+			e := &events[i]
+			change(probe.Output{Value: &e.Value, AddHeader: func(name, value string) {
+				e.Headers = append(e.Headers, kafka.Header{Key: name, Value: []byte(value)})
+			}})
+		}
+	}
 	err := call.Around(ctx, func() (err error) {
 		events, err = a.starter(ctx, msg)
 		return err

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"database/sql"
 
 	"example.com/deposits/internal/kafka"
 	"example.com/deposits/internal/probe"
@@ -9,9 +10,6 @@ import (
 
 func (a *App) Handle(ctx context.Context, tx kafka.Tx, msg kafka.Message[Deposit]) error {
 	call := probe.Call{ID: msg.ID, Partition: msg.Partition, Offset: msg.Offset, Log: a.log, Permanent: kafka.Permanent}
-	call.Query = func(sql string) (result string, err error) {
-		err = tx.QueryRowContext(ctx, sql).Scan(&result)
-		return result, err
-	}
+	call.Query = func(query string) *sql.Row { return tx.QueryRowContext(ctx, query) }
 	return call.Around(ctx, func() error { return a.starter(ctx, tx, msg) })
 }

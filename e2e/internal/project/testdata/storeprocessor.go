@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"database/sql"
 
 	"example.com/deposits/internal/kafka"
 	"example.com/deposits/internal/probe"
@@ -9,7 +10,16 @@ import (
 
 func (a *App) Handle(ctx context.Context, tx kafka.Tx, msg kafka.Message[Deposit]) ([]kafka.Event, error) {
 	call := probe.Call{ID: msg.ID, Partition: msg.Partition, Offset: msg.Offset, Log: a.log, Permanent: kafka.Permanent}
+	call.Query = func(query string) *sql.Row { return tx.QueryRowContext(ctx, query) }
 	var events []kafka.Event
+	call.Amend = func(change func(probe.Output)) {
+		for i := range events {
+			e := &events[i]
+			change(probe.Output{Value: &e.Value, AddHeader: func(name, value string) {
+				e.Headers = append(e.Headers, kafka.Header{Key: name, Value: []byte(value)})
+			}})
+		}
+	}
 	err := call.Around(ctx, func() (err error) {
 		events, err = a.starter(ctx, tx, msg)
 		return err
