@@ -21,6 +21,7 @@ func TestAlertRulesPassPromtool(t *testing.T) {
 		"--profile outbox --outbox postgres --role producer",
 		"--profile delayed --delay 90m --role consumer",
 		"--profile exactly-once-kafka",
+		"--profile versioned --dedupe redis",
 	} {
 		deploy := filepath.Join(sourceOf(t, project.Project{Flags: flags}), "deploy")
 		for _, args := range [][]string{
@@ -49,7 +50,7 @@ type composed struct {
 func TestComposeFileIsValidAndKeepsNamesAsText(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct{ flags, services string }{
-		{"--semantics at-most-once --balancer manual", ""},
+		{"--semantics at-least-once --balancer manual", ""},
 		{"--profile exactly-once-kafka --output-topic 1e3 --set topic.replication_factor=5", ""},
 		{"--semantics exactly-once --dedupe postgres", "migrate postgres"},
 		{"--semantics at-least-once --dedupe redis --outbox mysql", "migrate mysql redis"},

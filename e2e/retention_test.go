@@ -53,21 +53,33 @@ func TestOldIDsAreKeptUntilACommitCoversThem(t *testing.T) {
 	}
 }
 
-// Redis removes ids by age alone, as its guarantee says.
-func TestResendAfterTheRetentionTakesEffectAgainInRedis(t *testing.T) {
+func TestRedisKeepsOldIDsUntilACommitCoversThem(t *testing.T) {
 	t.Parallel()
-	r := lab.New(t, forgetful("exactly-once", "redis"), rig.InputTopic(1))
-	d := rig.Nth(0)
-	a := r.Start("a")
-	r.Await("a resend to take effect", func(context.Context) error {
-		r.Send(d.Record(0))
-		if r.Balances()[d.Account] < 2*d.Amount {
-			return errors.New("the id is still known")
+	forEach(t, []string{"exactly-once", "at-least-once"}, func(t *testing.T, semantics string) {
+		r := lab.New(t, forgetful(semantics, "redis"), rig.InputTopic(2))
+		// The first record keeps failing, so those behind it are applied and never committed.
+		r.Send(rig.Deposits(0, 0, 10)...)
+		a := r.Start("a", rig.Rules(probe.Rule{Do: probe.Fail, ID: rig.Nth(0).ID}))
+		a.AwaitLog(9, rig.LogHandled)
+
+		// A younger id that is committed goes, which shows that a sweep has passed the old ones.
+		younger := rig.Nth(20)
+		var handled rig.Log
+		r.Await("a resend to take effect", func(context.Context) error {
+			r.Send(younger.Record(1))
+			r.AwaitCommit(1, r.Ends(r.Topic)[1])
+			if handled = a.Log().Find(rig.LogHandled, rig.About(younger)); len(handled) < 2 {
+				return errors.New("the id is still known")
+			}
+			return nil
+		})
+		if kept := handled[1].Time.Sub(handled[0].Time); kept < retention-time.Millisecond {
+			t.Errorf("the id was kept for %s, not %s", kept, retention)
 		}
-		return nil
+		a.Kill()
+
+		restarted := r.Start("a")
+		r.Finish()
+		requireHandledInOrder(t, restarted, rig.Nth(0).ID)
 	})
-	handled := a.Log().Find(rig.LogHandled)
-	if kept := handled[1].Time.Sub(handled[0].Time); kept < retention-time.Millisecond {
-		t.Errorf("the id was kept for %s, not %s", kept, retention)
-	}
 }

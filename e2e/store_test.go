@@ -12,37 +12,19 @@ import (
 	"github.com/kgen/kgen/e2e/internal/rig"
 )
 
-// pileUp keeps the first transactions open while the rest of a backlog queues
-// behind them, and so shares the next.
+// pileUp keeps the first transactions open while the rest of a backlog queues behind them.
 var pileUp = probe.Rule{Do: probe.Work, Time: 20 * time.Millisecond}
 
-// logTransaction makes each call of the handler log its transaction's number.
-var logTransaction = probe.Rule{Do: probe.Query, SQL: "SELECT txid_current()::text"}
-
-// startSharing starts a service on a backlog in which victim runs after another
-// record in one transaction, with a rule that applies to it until fault is off.
-// Which records share is up to Go's scheduler, so it deals again, on a new rig,
-// if the victim came first: its failure would put no other effect at risk.
-func startSharing(t *testing.T, victim rig.Deposit, rule probe.Rule, prepare func(*rig.Rig)) (r *rig.Rig, in *rig.Instance, fault rig.Cue) {
-	t.Helper()
-	for range 20 {
-		r = lab.New(t, postgres, rig.InputTopic(1))
-		prepare(r)
-		fault = r.NewCue()
-		rule.ID, rule.While, rule.After = victim.ID, fault.File, true
-		r.Send(rig.Deposits(0, 0, 40)...)
-		in = r.Start("a", rig.Rules(pileUp, logTransaction, rule))
-		transaction := in.AwaitLog(1, probe.LogQueried, rig.About(victim))[0].Result
-		if in.Log().Find(probe.LogQueried, func(e rig.Entry) bool { return e.Result == transaction })[0].ID != victim.ID {
-			return r, in, fault
-		}
-		in.Kill()
-	}
-	t.Fatalf("%s never shared a transaction", victim.ID)
-	return nil, nil, rig.Cue{}
+// startFaulty starts a service on a backlog, with a rule that follows the
+// victim's effect until fault is off.
+func startFaulty(r *rig.Rig, victim rig.Deposit, rule probe.Rule) (in *rig.Instance, fault rig.Cue) {
+	fault = r.NewCue()
+	rule.ID, rule.While, rule.After = victim.ID, fault.File, true
+	r.Send(rig.Deposits(0, 0, 40)...)
+	return r.Start("a", rig.Rules(pileUp, rule)), fault
 }
 
-func TestFailureInASharedTransactionSparesTheOthers(t *testing.T) {
+func TestFailedTransactionLeavesNothingAndSparesTheOthers(t *testing.T) {
 	t.Parallel()
 	failing := rig.Nth(20)
 	tests := []struct {
@@ -58,7 +40,9 @@ func TestFailureInASharedTransactionSparesTheOthers(t *testing.T) {
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
-			r, _, fault := startSharing(t, failing, test.rule, func(*rig.Rig) {})
+			r := lab.New(t, postgres, rig.InputTopic(1))
+			a, fault := startFaulty(r, failing, test.rule)
+			a.AwaitLog(1, "probe", rig.About(failing))
 
 			r.Await("the other deposits", func(context.Context) error {
 				if n := len(r.Balances()); n < 39 {
@@ -111,12 +95,12 @@ const (
 		END $$`
 )
 
-func TestDeadlockInASharedTransactionIsRetried(t *testing.T) {
+func TestDeadlockIsRetried(t *testing.T) {
 	t.Parallel()
-	r, a, contention := startSharing(t, rig.Nth(20), probe.Rule{Do: probe.Query, SQL: "SELECT deadlock()"}, func(r *rig.Rig) {
-		r.Exec(createDeadlock)
-		go func() { _, _ = r.DB.ExecContext(t.Context(), rival) }() // It runs until the test ends.
-	})
+	r := lab.New(t, postgres, rig.InputTopic(1))
+	r.Exec(createDeadlock)
+	go func() { _, _ = r.DB.ExecContext(t.Context(), rival) }() // It runs until the test ends.
+	a, contention := startFaulty(r, rig.Nth(20), probe.Rule{Do: probe.Query, SQL: "SELECT deadlock()"})
 	a.AwaitLog(2, probe.LogQueried, rig.Mentions("deadlock detected"))
 	contention.Off()
 

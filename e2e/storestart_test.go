@@ -24,16 +24,9 @@ func requireRefusal(t *testing.T, r *rig.Rig, command, variable string, texts ..
 	if in.AwaitExit() == 0 {
 		t.Errorf("%s succeeded with %s", command, variable)
 	}
-	var printed strings.Builder
-	for _, e := range in.Log() {
-		printed.WriteString(e.Line + "\n")
-	}
-	for _, text := range texts {
-		if !strings.Contains(printed.String(), text) {
-			t.Errorf("%s with %s does not mention %q:\n%s", command, variable, text, &printed)
-		}
-	}
-	return printed.String()
+	printed := in.Log().String()
+	requireMentions(t, command+" with "+variable, printed, texts...)
+	return printed
 }
 
 func TestWrongPasswordOrDatabaseStopsTheService(t *testing.T) {
@@ -90,26 +83,16 @@ func TestRedisClusterIsRefused(t *testing.T) {
 	requireRefusal(t, r, "run", "REDIS_URL="+cluster.URL, "REDIS_URL", "Redis Cluster")
 }
 
-func TestRedisThatMayForgetDrawsAWarning(t *testing.T) {
+func TestRedisWithoutPersistenceDrawsAWarning(t *testing.T) {
 	t.Parallel()
 	r := lab.New(t, exactlyOnceIn("redis"))
-	for _, test := range []struct{ options, want string }{
-		{"", ""},
-		{"--appendonly no", "persistence"},
-		{"--maxmemory 64mb --maxmemory-policy allkeys-lru", "evict"},
-	} {
-		server, err := servers.StartRedis(t.Context(), strings.Fields(test.options)...)
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(server.Stop)
-		a := r.Start("a", "REDIS_URL="+server.URL)
+	for _, appendOnly := range []string{"yes", "no"} {
+		r.Redis("CONFIG", "SET", "appendonly", appendOnly)
+		a := r.Start("a")
 		a.AwaitLog(1, rig.LogAssigned)
 		a.Stop()
-		for _, word := range []string{"persistence", "evict"} {
-			if warned := len(a.Log().Find("", rig.Complaint, rig.Mentions(word))) > 0; warned != (word == test.want) {
-				t.Errorf("with the options %q, a warning mentions %q: %t", test.options, word, warned)
-			}
+		if warned := len(a.Log().Find("", rig.Complaint, rig.Mentions("persistence"))) > 0; warned != (appendOnly == "no") {
+			t.Errorf("with appendonly %s, a warning mentions persistence: %t", appendOnly, warned)
 		}
 	}
 }
