@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
 	"github.com/kgen/kgen/e2e/internal/proc"
 	"github.com/kgen/kgen/e2e/internal/rig"
 )
@@ -46,10 +48,11 @@ func TestTwoPackagesTurnAPostIntoOneEffect(t *testing.T) {
 	first.Kill()
 
 	// The group is put back, so that every order that was applied comes again.
-	r.Await("the group's offsets to go", func(ctx context.Context) error {
-		_, err := r.Admin.DeleteGroup(ctx, r.Group)
-		return err
-	})
+	var beginning kadm.Offsets
+	for partition := range r.Ends(r.Topic) {
+		beginning.AddOffset(r.Topic, partition, 0, -1)
+	}
+	r.Await("the dead member to leave", func(ctx context.Context) error { return r.Admin.CommitAllOffsets(ctx, r.Group, beginning) })
 	_, addr = startShop(t, r, dir, env)
 	metrics := pages{r, addr}.await("/metrics", http.StatusOK,
 		`kgen_records_total\{.*outcome="handled",service="ledger".* 10\n`, `kgen_records_total\{.*outcome="duplicate",service="ledger".* [1-9]\d\n`)

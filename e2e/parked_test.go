@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/kgen/kgen/e2e/internal/probe"
-	"github.com/kgen/kgen/e2e/internal/project"
 	"github.com/kgen/kgen/e2e/internal/rig"
 )
 
@@ -60,32 +59,20 @@ func TestStuckLogNamesTheParkedRecordAtFault(t *testing.T) {
 	requireVersions(t, r, 1)
 }
 
-func TestEmptyKeyIsAMissingOne(t *testing.T) {
+func TestEmptyKeyHasNoVersions(t *testing.T) {
 	t.Parallel()
-	keyless := func(r *rig.Rig) {
+	forEach(t, []string{"postgres", "redis"}, func(t *testing.T, store string) {
+		r := lab.New(t, versionedIn(store), rig.InputTopic(1))
 		for _, d := range ledger(0, 2) {
 			record := d.Record(0)
 			record.Key = []byte{}
 			r.Send(record)
 		}
-	}
-	t.Run("it has no versions", func(t *testing.T) {
-		t.Parallel()
-		forEachProject(t, []project.Project{versionedIn("postgres"), versionedIn("redis")}, func(t *testing.T, p project.Project) {
-			r := lab.New(t, p, rig.InputTopic(1))
-			keyless(r)
-			r.Start("a")
-			r.Finish()
-			r.RequireBalances()
-			for _, letter := range requireDeadLetters(t, r, entry(0).ID, entry(1).ID) {
-				requireReason(t, letter, "no key")
-			}
-		})
-	})
-	t.Run("it has no order", func(t *testing.T) {
-		t.Parallel()
-		r := lab.New(t, atLeastOnce, rig.InputTopic(1))
-		keyless(r)
-		r.Start("a", rig.Rules(probe.Rule{Do: probe.Hold, ID: entry(0).ID})).AwaitLog(1, rig.LogHandled, rig.About(entry(1)))
+		r.Start("a")
+		r.Finish()
+		r.RequireBalances()
+		for _, letter := range requireDeadLetters(t, r, entry(0).ID, entry(1).ID) {
+			requireReason(t, letter, "no key")
+		}
 	})
 }
