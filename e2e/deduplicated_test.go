@@ -15,15 +15,13 @@ func TestClaimOfAKilledInstanceIsNotDone(t *testing.T) {
 		r := lab.New(t, deduplicatedIn(store), rig.InputTopic(2))
 		claimed, done := rig.Nth(0), rig.Nth(1)
 		a := r.Start("a", rig.Rules(probe.Rule{Do: probe.Hold, ID: claimed.ID}))
-		r.Send(claimed.Record(0), done.Record(0))
+		r.Send(keyless(claimed, 0), done.Record(0))
 		a.AwaitLog(1, probe.LogHeld)
 
-		// Under another key and partition, only the claim keeps a resend from running.
+		// Without a key, only the claim keeps a resend from running.
 		// The commit of the resend before it shows that done has its mark.
-		twin := claimed.Record(1)
-		twin.Key = append(twin.Key, "-twin"...)
 		a.AwaitLog(1, rig.LogHandled, rig.About(done))
-		r.Send(done.Record(1), twin)
+		r.Send(done.Record(1), keyless(claimed, 1))
 		r.AwaitCommit(1, 1)
 		time.Sleep(lease + manyCommits)
 		if held := a.Log().Find(probe.LogHeld); len(held) > 1 {

@@ -47,7 +47,7 @@ func TestStuckLogNamesTheParkedRecordAtFault(t *testing.T) {
 	bug := rig.Rules(probe.Rule{Do: probe.Fail, ID: version(2).ID})
 	r.Send(version(3).Record(0), version(2).Record(0), version(1).Record(0))
 	a := r.Start("a", bug)
-	named := a.AwaitLog(1, rig.LogStuck)[0]
+	named := a.AwaitLog(1, rig.LogStuck, rig.Mentions("failed on cue"))[0]
 	if named.Offset != 1 {
 		t.Fatalf("the record at offset 1 fails, but the log is %s", named.Line)
 	}

@@ -113,10 +113,9 @@ func TestNeighboursWithOneIDApplyOnce(t *testing.T) {
 	r := lab.New(t, postgres, rig.InputTopic(1))
 	var records []*kgo.Record
 	for n := range 60 {
-		// Under another key, ordering does not keep the twins apart.
-		twin := rig.Nth(n).Record(0)
-		twin.Key = append(twin.Key, "-twin"...)
-		records = append(records, rig.Nth(n).Record(0), twin, rig.Nth(n).Record(0))
+		for range 3 {
+			records = append(records, keyless(rig.Nth(n), 0))
+		}
 	}
 	r.Send(records...)
 	r.Start("a", rig.Rules(pileUp))

@@ -75,6 +75,13 @@ func sendLedger(r *rig.Rig, from, to int) {
 	r.Send(records...)
 }
 
+// keyless returns a deposit as a record without a key, which no ordering keeps apart from its resends.
+func keyless(d rig.Deposit, partition int32) *kgo.Record {
+	record := d.Record(partition)
+	record.Key = nil
+	return record
+}
+
 // withHeaders replaces a record's headers. Each is NAME=VALUE.
 func withHeaders(record *kgo.Record, headers ...string) *kgo.Record {
 	record.Headers = nil

@@ -143,7 +143,7 @@ func (b *Builder) Generate(ctx context.Context, p Project, dir string) (err erro
 			return err
 		}
 	}
-	args := append([]string{"new", dir, "--module", module, "--name", service}, strings.Fields(p.Flags)...)
+	args := append([]string{"new", dir, "--module", module, "--name", cmp.Or(p.Flag("name"), service)}, strings.Fields(p.Flags)...)
 	if err := run(ctx, b.dir, kgen, args...); err != nil {
 		return err
 	}
