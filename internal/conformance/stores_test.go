@@ -170,8 +170,18 @@ func scratch(t *testing.T, name string) string {
 	return location.String()
 }
 
+var (
+	rendering sync.Mutex
+	rendered  = make(map[string]fs.FS) // rendering takes longer than most tests
+)
+
 // migrations returns all that kgen can write for a database.
 func migrations(t *testing.T, name string) fs.FS {
+	rendering.Lock()
+	defer rendering.Unlock()
+	if all, done := rendered[name]; done {
+		return all
+	}
 	all := make(fstest.MapFS)
 	for _, profile := range []string{"exactly-once-store", "deduplicated", "versioned"} {
 		spec, err := profiles.Resolve(profiles.Answers{"module": "example.com/a", "profile": profile, "dedupe": name, "outbox": name})
@@ -184,6 +194,7 @@ func migrations(t *testing.T, name string) fs.FS {
 			}
 		}
 	}
+	rendered[name] = all
 	return all
 }
 
