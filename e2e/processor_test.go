@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -14,39 +15,32 @@ import (
 )
 
 // Left to itself, the client commits a transaction's offsets even if an output was refused.
-func TestRefusedOutputAbortsItsTransaction(t *testing.T) {
+func TestRecordWhoseOutputIsRefusedFailsAlone(t *testing.T) {
 	t.Parallel()
-	r := lab.New(t, processor, rig.InputTopic(1))
-	r.SetConfig(r.Output, "max.message.bytes", "4000")
-	a := r.Start("a")
-	r.Send(rig.Deposits(0, 0, 10)...)
-	r.Drain()
+	forEachProject(t, []project.Project{processor, plainProcessor}, func(t *testing.T, p project.Project) {
+		r := lab.New(t, p, rig.InputTopic(1))
+		r.SetConfig(r.Output, "max.message.bytes", "4000")
+		const refused, all = 30, 50
+		records, large := rig.Deposits(0, 0, all), rig.Nth(refused)
+		large.Account = noise(20_000)
+		records[refused] = large.Record(0)
+		r.Send(records...)
+		r.Start("a")
+		r.Drain()
 
-	const refused = 30
-	records := rig.Deposits(0, 10, 50)
-	large := rig.Nth(refused)
-	large.Account = noise(20_000)
-	records[refused-10] = large.Record(0)
-	r.Send(records...)
-	a.AwaitLog(2, "", rig.Mentions("MESSAGE_TOO_LARGE"))
-
-	visible := r.Outputs()
-	committed := r.Committed()[0]
-	if committed > refused {
-		t.Errorf("committed %d although the output of offset %d was refused", committed, refused)
-	}
-	covered := depositIDs(depositRange(0, int(committed)))
-	for _, out := range visible {
-		if !slices.Contains(covered, out.Of) {
-			t.Errorf("the output of %q can be read, with the input committed at %d", out.Of, committed)
+		var outputs []string
+		for _, out := range r.Outputs() {
+			outputs = append(outputs, out.Of)
 		}
-	}
-	if written := len(r.ReadUncommitted(r.Output)); written <= len(visible) {
-		t.Errorf("%d outputs were written and %d can be read, so none was aborted", written, len(visible))
-	}
-
-	r.SetConfig(r.Output, "max.message.bytes", "100000")
-	r.Verify(processorPromises...)
+		if want := depositIDs(slices.Delete(depositRange(0, all), refused, refused+1)); !sameIDs(outputs, want) {
+			t.Errorf("the outputs are of %v, want %v", outputs, want)
+		}
+		letters := r.Read(r.DeadLetters)
+		if len(letters) != 1 || !bytes.Equal(letters[0].Value, records[refused].Value) ||
+			!bytes.Contains(rig.Header(letters[0], "kafka_dlt-exception-message"), []byte("MESSAGE_TOO_LARGE")) {
+			t.Errorf("there are %d dead letters, want the refused record's, whole and with its cause", len(letters))
+		}
+	})
 }
 
 func TestRepeatedOutputKeepsItsID(t *testing.T) {

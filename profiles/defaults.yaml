@@ -100,12 +100,12 @@ settings:
     only: a service that reads a topic
     reason: Bounds the records held in memory, and leaves other keys room to run past a slow one.
   - key: consumer.window_bytes
-    value: 64MiB
+    value: 32MiB
     min: 1KiB
     max: 1GiB
     when: {consumes: true}
     only: a service that reads a topic
-    reason: Bounds the memory that fetched records take, whatever the backlog.
+    reason: Bounds the memory that fetched records take once unpacked, whatever the backlog, and so the size of a batch.
   - key: consumer.commit_interval
     value: 1s
     min: 1ms

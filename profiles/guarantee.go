@@ -14,6 +14,8 @@ import (
 const (
 	deadLetterPlaceholder = "dead-letter-topic"
 	positionsPlaceholder  = "positions-topic"
+	memoryPlaceholder     = "memory-limit"
+	batchPlaceholder      = "batch-limit"
 	idNamePlaceholder     = "id-name"
 )
 
@@ -65,7 +67,7 @@ func (c clauses) then(next clauses) clauses {
 func (c clauses) check() error { return checkLines(slices.Concat(c.Promises, c.Limits)) }
 
 func checkLines(lines []line) error {
-	known := append(allKeys(), deadLetterPlaceholder, positionsPlaceholder, idNamePlaceholder)
+	known := append(allKeys(), deadLetterPlaceholder, positionsPlaceholder, memoryPlaceholder, batchPlaceholder, idNamePlaceholder)
 	for _, l := range lines {
 		for _, use := range placeholder.FindAllString(l.Text, -1) {
 			if name := placeholderName(use); !slices.Contains(known, name) {
@@ -106,6 +108,12 @@ func (s Spec) valueOf(use string) string {
 	}
 	if name == positionsPlaceholder && s.PositionsTopic != "" {
 		return s.PositionsTopic
+	}
+	if name == memoryPlaceholder {
+		return formatSize(int64(s.MemoryLimit()))
+	}
+	if name == batchPlaceholder && s.Consumes() {
+		return formatSize(int64(s.MaxBatchBytes()))
 	}
 	if name == idNamePlaceholder && s.IDName() != "" {
 		return s.IDName()

@@ -52,7 +52,14 @@ promises:
   - when: {consumes: true}
     text: Only committed records are read, never those of an aborted Kafka transaction.
 
+  # Memory
+  - text: The service stays within ${memory-limit} of memory whatever its backlog, so give its container that and what your own code needs.
+
 limits:
+  # Memory
+  - when: {consumes: true}
+    text: A batch that unpacks to more than ${batch-limit} is not read. It stops its partition, and the log names it.
+
   # Ordering
   - when: {ordering: none, versioned: true}
     text: Records are sent and taken up in no order, so more of them are parked. Only the versions put a key's effects in order.
@@ -98,7 +105,9 @@ limits:
   - when: {role: processor, has-outbox: true}
     text: An output over `producer.max_record_bytes` fails its input.
   - when: {role: processor, dead-letters: true, has-outbox: false}
-    text: An output that the brokers refuse holds back its partition until the topic is mended, or `KAFKA_SKIP` names its input. One over `producer.max_record_bytes` fails its input.
+    text: An output that is over `producer.max_record_bytes`, or that the brokers refuse for its size or content, fails its input. If they refuse every output, the service waits until the topic is mended.
+  - when: {dead-letters: true}
+    text: A dead letter that is too large for its topic holds only the record's position, so it can be replayed only while `${topic}` keeps the record.
 
   # Position
   - when: {delayed: true}

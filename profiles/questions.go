@@ -255,11 +255,10 @@ var questions = []Question{
 	},
 	{
 		Key:     KeyCompression,
-		Usage:   "how events are compressed",
-		Prompt:  "How are events compressed?",
+		Usage:   "how events and dead letters are compressed",
+		Prompt:  "How are events and dead letters compressed?",
 		Help:    "Events are compressed in batches, on the network and on the brokers' disks. Readers need no setting for it.",
 		Default: "lz4",
-		roles:   sendingRoles,
 		Choices: []Choice{
 			{Value: "lz4", Summary: "fast, and saves a fair amount"},
 			{Value: "zstd", Summary: "smaller, for more processor time"},

@@ -15,7 +15,7 @@ type rule func(*Spec) *Refusal
 var (
 	answerRules = []rule{
 		checkExactlyOnce, checkStore, checkRoleAnswers, checkDedupeBy, checkOutbox, checkIDFrom,
-		checkSpool, checkPartitioner, checkOnFailure, checkBalancer, checkName, checkTopics, checkEnvPrefix,
+		checkSpool, checkPartitioner, checkCompression, checkOnFailure, checkBalancer, checkName, checkTopics, checkEnvPrefix,
 	}
 	settingRules = []rule{checkAcks, checkIdempotence, checkSpoolSize, checkDurability, checkReplicas, checkTransaction}
 )
@@ -62,6 +62,13 @@ func checkOnFailure(s *Spec) *Refusal {
 			"skipping a failed record loses it, and %s promises no loss", s.Semantics)
 	}
 	return nil
+}
+
+func checkCompression(s *Spec) *Refusal {
+	if s.Given[KeyCompression] == "" || s.Role != RoleConsumer || s.DeadLetters() {
+		return nil
+	}
+	return refuse(Answers{KeyCompression: ""}, "%s is about events and dead letters, and an at-most-once consumer sends none", flagFor(KeyCompression))
 }
 
 func checkBalancer(s *Spec) *Refusal {

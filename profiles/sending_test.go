@@ -35,7 +35,7 @@ func TestSendingRefusalsGiveTheReasonAndTheNearestChoice(t *testing.T) {
 	checkRefusals(t, []refusalCase{
 		{"semantics=at-most-once spool=disk", "may send an event twice", "spool=none"},
 		{"semantics=at-least-once role=processor spool=disk", "a processor has no spool", "spool="},
-		{"semantics=at-least-once role=consumer compression=zstd", "a consumer sends none", "compression="},
+		{"semantics=at-most-once role=consumer compression=zstd", "consumer sends none", "compression="},
 		{"semantics=exactly-once dedupe=none spool=disk", "needs a store", "dedupe=postgres"},
 		{"semantics=exactly-once role=producer spool=redis", "outside the Kafka transactions", "semantics=at-least-once"},
 		{"profile=exactly-once-kafka role=producer spool=redis", "outside the Kafka transactions", "spool=none"},

@@ -29,6 +29,8 @@ promises:
   # Stores
   - when: {dedupe: [postgres, mysql, sqlite, redis]}
     text: While the store is down, the service waits.
+  - when: {atomic: true}
+    text: A record whose data the store refuses, as for a value that is too long or a broken constraint, fails after five tries. If more than three are refused with none accepted between them, as after a bad migration, they wait instead.
   - when: {has-store: true}
     text: The store knows which group it serves. Under another name the service refuses to start, because every event would look new.
   - when: {atomic: true, dedupe: [postgres, mysql, sqlite]}
@@ -134,9 +136,11 @@ limits:
     brief: true
     text: The outbox's relay may send an event twice, with the same id.
   - when: {has-outbox: true, ordering: [key, partition]}
-    text: A row that the brokers refuse holds back its key, and in the end the whole outbox, until the cause is mended.
-  - when: {has-outbox: true, ordering: [none, total]}
-    text: A row that the brokers refuse stays in the outbox, and can hold back all the others until the cause is mended.
+    text: A row that the brokers refuse holds back the later rows of its key, until the cause is mended or `outbox discard` deletes it.
+  - when: {has-outbox: true, ordering: none}
+    text: A row that the brokers refuse stays in the outbox, until the cause is mended or `outbox discard` deletes it.
+  - when: {has-outbox: true, ordering: total}
+    text: A row that the brokers refuse holds back all later ones, until the cause is mended or `outbox discard` deletes it.
   - when: {has-outbox: true, produces: true}
     text: "`Send`, `SendAsync` and the `produce` command bypass the outbox, and are not ordered with it."
   - when: {has-outbox: true, produces: true}

@@ -64,7 +64,7 @@ func (s *selection) engine(spec profiles.Spec) {
 	s.enginePackage("event", only{
 		"output.go":      spec.Processes(),
 		"digest.go":      spec.Processes() || spec.HasStore(),
-		"listed.go":      spec.DeadLetters() || spec.HasSpool(),
+		"listed.go":      spec.DeadLetters() || spec.HasSpool() || spec.HasOutbox(),
 		"identify.go":    spec.Sends(),
 		"field.go":       spec.IDKind() == profiles.IDField,
 		"stampheader.go": spec.Produces() && spec.IDKind() == profiles.IDHeader && spec.IDName() != "id",
@@ -94,6 +94,8 @@ func (s *selection) engine(spec profiles.Spec) {
 			"manual.go":      manual,
 			"group.go":       !manual,
 			"delay.go":       spec.Delay > 0,
+			"adopt.go":       spec.DeadLetters(),
+			"verdicts.go":    spec.HasStore() || spec.Processes() && !atMostOnce,
 			"commits.go":     spec.HasStore(),
 		})
 	}
@@ -155,6 +157,7 @@ func (s *selection) stores(spec profiles.Spec) {
 		"0006_handled_digest.up.sql":  inSQL && ids,
 		"0007_leases_digest.up.sql":   inSQL && leases,
 		"0008_version_digests.up.sql": inSQL && versions,
+		"0009_outbox_held.up.sql":     spec.HasOutbox(),
 	})
 	for i, m := range migrations {
 		if path.Ext(m.Path) == ".sql" {
@@ -192,7 +195,7 @@ func (s *selection) commands(spec profiles.Spec) {
 		"read.go":  spec.Processes() && !spec.Atomic() || !spec.Consumes(),
 		"redis.go": spec.HasRedis() || spec.UsesRedis() && !spec.Consumes(),
 	})
-	s.folder("project/service", "cmd/"+spec.Name, Template, only{"dlq.go": spec.DeadLetters(), "rewind.go": spec.Consumes()})
+	s.folder("project/service", "cmd/"+spec.Name, Template, only{"dlq.go": spec.DeadLetters(), "rewind.go": spec.Consumes(), "outbox.go": spec.HasOutbox()})
 	s.folder("project/demo", "cmd/demo", Template, only{
 		"faults.go":   !spec.Consumes() && !spec.HasOutbox(),
 		"relay.go":    !spec.Consumes() && spec.HasOutbox(),

@@ -43,10 +43,14 @@ type load struct {
 type contestant struct {
 	name    string
 	program program
-	records int  // in place of the row's, so that every run takes about as long
-	workers int  // in place of the program's default
-	padding int  // bytes added to each record
-	offline bool // it does without Kafka
+	records int // in place of the row's, so that every run takes about as long
+	workers int // in place of the program's default
+	padding int // bytes added to each record
+	// compressible padding comes to almost nothing, under zstd.
+	compressible bool
+	partitions   int32   // in place of the row's
+	leaders      []int32 // of each partition, where the row places them itself
+	offline      bool    // it does without Kafka
 }
 
 // fewestRecords is the floor under -scale.
@@ -82,7 +86,7 @@ func (r row) run(ctx context.Context, s *stage, b *builder, opts options) (_ rep
 			return result, err
 		}
 		if r.load.preloaded && !c.offline {
-			if t.job.Topic, err = in.topic(ctx, t.job, r.load.partitions, c.padding); err != nil {
+			if t.job.Topic, err = in.topic(ctx, t.job, cmp.Or(c.partitions, r.load.partitions), c); err != nil {
 				return result, fmt.Errorf("load the input of %s: %w", c.name, err)
 			}
 		}

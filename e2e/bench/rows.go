@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"time"
 
 	"github.com/kgen/kgen/e2e/bench/report"
@@ -18,6 +19,7 @@ var (
 	queuing    = service{flags: "--semantics exactly-once --dedupe postgres", handle: "queue.go"}
 	inRedis    = service{flags: "--semantics exactly-once --dedupe redis", handle: "redis.go"}
 	producer   = service{flags: "--semantics at-least-once --role producer", run: "produce.go"}
+	heedless   = service{flags: "--semantics at-least-once --role producer", run: "leaderless.go"}
 	roundTrip  = service{flags: "--semantics at-least-once", handle: "handle.go", run: "send.go"}
 	outbox     = service{flags: "--profile outbox --outbox postgres", handle: "handle.go", run: "accept.go"}
 	starter    = service{flags: "--semantics at-least-once"}
@@ -142,6 +144,30 @@ var rows = []row{
 		},
 	},
 	{
+		name: "memory-packed", title: "Peak memory while draining a backlog that compresses well", unit: report.Memory,
+		load: load{keys: 1000, preloaded: true},
+		play: drain,
+		contestants: []contestant{
+			{name: "5kB", program: consumer, compressible: true, partitions: 120, padding: 5000, records: 60_000},
+			{name: "5kB-x10", program: consumer, compressible: true, partitions: 120, padding: 5000, records: 600_000},
+			{name: "500kB", program: consumer, compressible: true, partitions: 6, padding: 500_000, records: 2400},
+			{name: "500kB-x10", program: consumer, compressible: true, partitions: 6, padding: 500_000, records: 24_000},
+			{name: "900kB", program: consumer, compressible: true, partitions: 500, padding: 900_000, records: 500},
+			{name: "900kB-x10", program: consumer, compressible: true, partitions: 500, padding: 900_000, records: 5000},
+		},
+		targets: slices.Concat(bounded("5kB"), bounded("500kB"), bounded("900kB")),
+	},
+	{
+		name: "leaderless", title: "Producer beside a dead broker, with one replica: sends ended", unit: report.Rate,
+		load: load{partitions: 1, keys: 1000, records: 800_000, warmup: 0.3},
+		play: produceWithoutABroker,
+		contestants: []contestant{
+			{name: "all-led", program: heedless, leaders: []int32{1, 2, 1, 2, 1, 2}},
+			{name: "third-leaderless", program: heedless, leaders: []int32{1, 2, deadBroker, 2, 1, deadBroker}},
+		},
+		targets: []report.Target{times("third-leaderless", 0.8, "all-led")},
+	},
+	{
 		name: "redis", title: "Exactly once into Redis, 100,000 accounts", unit: report.Rate,
 		load: load{partitions: 6, keys: 100_000, records: 40_000, preloaded: true},
 		play: creditRedis, store: redisStore,
@@ -175,6 +201,15 @@ var rows = []row{
 
 func times(of string, bound float64, peer string) report.Target {
 	return report.Target{Of: of, Rule: report.Times, Bound: bound, Peer: peer}
+}
+
+// bounded are the targets of a backlog, and of one ten times its size.
+func bounded(name string) []report.Target {
+	return []report.Target{
+		{Of: name, Rule: report.Under, Bound: 256},
+		{Of: name + "-x10", Rule: report.Under, Bound: 256},
+		{Of: name + "-x10", Rule: report.Near, Bound: 20, Peer: name},
+	}
 }
 
 func rowNames() []string {

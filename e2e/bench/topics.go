@@ -29,10 +29,10 @@ type inputs struct {
 	loaded map[string]bool
 }
 
-// topic returns a topic that holds the job's deposits, each padded with so many
-// bytes that do not compress. Contestants with the same needs share one.
-func (in inputs) topic(ctx context.Context, job work.Job, partitions int32, padding int) (string, error) {
-	topic := fmt.Sprintf("%s.%dx%d", in.prefix, job.Records, padding)
+// topic returns a topic that holds the job's deposits, padded as a contestant
+// says. Those with the same needs share one.
+func (in inputs) topic(ctx context.Context, job work.Job, partitions int32, c contestant) (string, error) {
+	topic := fmt.Sprintf("%s.%dx%d", in.prefix, job.Records, c.padding)
 	if in.loaded[topic] {
 		return topic, nil
 	}
@@ -40,8 +40,12 @@ func (in inputs) topic(ctx context.Context, job work.Job, partitions int32, padd
 	if err := in.createTopic(ctx, topic, partitions); err != nil {
 		return "", err
 	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(job.Brokers...), kgo.ProducerBatchCompression(kgo.Lz4Compression()),
-		kgo.MaxBufferedBytes(64<<20), kgo.MetadataMinAge(250*time.Millisecond))
+	options := []kgo.Opt{kgo.SeedBrokers(job.Brokers...), kgo.ProducerBatchCompression(kgo.Lz4Compression()),
+		kgo.MaxBufferedBytes(64 << 20), kgo.MetadataMinAge(250 * time.Millisecond)}
+	if c.compressible {
+		options = append(options, kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
+	}
+	client, err := kgo.NewClient(options...)
 	if err != nil {
 		return "", err
 	}
@@ -54,10 +58,14 @@ func (in inputs) topic(ctx context.Context, job work.Job, partitions int32, padd
 			fail(err)
 		}
 	}
-	noise := make([]byte, base64.RawStdEncoding.DecodedLen(padding))
+	noise := make([]byte, base64.RawStdEncoding.DecodedLen(c.padding))
+	note := strings.Repeat("x", c.padding)
 	for n := int64(1); n <= int64(job.Records) && ctx.Err() == nil; n++ {
-		_, _ = rand.Read(noise) // it never fails
-		client.Produce(ctx, newRecord(topic, job.Deposit(n), base64.RawStdEncoding.EncodeToString(noise)), sent)
+		if !c.compressible {
+			_, _ = rand.Read(noise) // it never fails
+			note = base64.RawStdEncoding.EncodeToString(noise)
+		}
+		client.Produce(ctx, newRecord(topic, job.Deposit(n), note), sent)
 	}
 	if client.Flush(ctx) != nil || ctx.Err() != nil {
 		return "", context.Cause(ctx)

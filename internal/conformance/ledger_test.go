@@ -1,15 +1,20 @@
 package conformance
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/kgen/kgen/internal/brokertest"
+	"github.com/kgen/kgen/templates/engine/client"
 	"github.com/kgen/kgen/templates/engine/consumer"
 	"github.com/kgen/kgen/templates/engine/dedupe"
 )
@@ -105,7 +110,7 @@ func TestEffectOfAnUnansweredTryIsWatchedToo(t *testing.T) {
 		check(t, r.read(0))
 		take(t, r.ledger, consumer.Position{Topic: "t"}) // it now knows nothing of that effect
 		check(t, r.read(0))
-		check(t, s.sweep(-1e9, []consumer.Position{{Topic: "t", Offset: 1}})) // as if a failover had lost it
+		check(t, s.sweep(-time.Second, []consumer.Position{{Topic: "t", Offset: 1}})) // as if a failover had lost it
 		wantBehind(t, r.save(1))
 	})
 }
@@ -150,10 +155,38 @@ func TestManyPositionsMoveAtOnceAndLimitExpiry(t *testing.T) {
 			positions[p] = consumer.Saved{Offset: big + int64(p)}
 		}
 		check(t, s.ids.Save(t.Context(), "t", positions))
-		covered, err := s.ids.Covered(t.Context(), []consumer.Position{{Topic: "t", Partition: 3, Offset: 5}, {Topic: "t", Partition: 19, Offset: 2 * big}})
-		if err != nil || covered[0].Offset != 5 || covered[1].Offset != big+19 {
-			t.Errorf("Covered = %v, %v", covered, err)
+
+		b := brokertest.Start(t, kfake.SeedTopics(20, "t"))
+		var commits kadm.Offsets
+		commits.AddOffset("t", 3, 5, -1)
+		commits.AddOffset("t", 19, 2*big, -1)
+		check(t, kadm.NewClient(b.Client()).CommitAllOffsets(t.Context(), s.group, commits))
+		covered, err := s.ids.Covered(t.Context(), consumer.Config{Client: b.Config(), Topic: "t", Group: s.group})
+		check(t, err)
+		for partition, offset := range map[int32]int64{3: 5, 4: big + 4, 19: big + 19} {
+			if !slices.Contains(covered, consumer.Position{Topic: "t", Partition: partition, Offset: offset}) || len(covered) != 20 {
+				t.Errorf("Covered = %v, want %d in partition %d", covered, offset, partition)
+			}
 		}
+	})
+}
+
+func TestIDsExpireWithoutPermissionOnTheReplayGroup(t *testing.T) {
+	eachStore(t, func(t *testing.T, s store) {
+		b := brokertest.Start(t, kfake.SeedTopics(1, "t"))
+		b.Fault(kfake.Fault{Group: "denied", Err: kerr.GroupAuthorizationFailed, Count: -1})
+		check(t, errors.Join(s.once(attempt("1"), "first", nil), s.ids.Save(t.Context(), "t", map[int32]consumer.Saved{0: {Offset: 1}})))
+		var swept brokertest.List[error]
+		defer client.Beside(t.Context(), func(ctx context.Context) {
+			s.ids.Expire(ctx, 20*time.Millisecond, func(_ context.Context, _ time.Duration, covered []consumer.Position) error {
+				swept.Add(s.sweep(-time.Second, covered))
+				return nil
+			}, consumer.Config{Client: b.Config(), Topic: "dead", Group: "denied"}, consumer.Config{Client: b.Config(), Topic: "t", Group: s.group})
+		})()
+		b.AwaitLog("cannot remove old ids", "READ on group denied")
+		brokertest.Eventually(t, "a sweep", func() bool { return swept.Len() > 0 })
+		check(t, errors.Join(swept.All()[0], s.once(attempt("1"), "once expired", nil)))
+		checkCounts(t, s.effects(), map[string]int{"first": 1, "once expired": 1})
 	})
 }
 

@@ -1,12 +1,15 @@
 package conformance
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -38,15 +41,16 @@ func eachOutbox(t *testing.T, test func(*testing.T, relayed)) {
 }
 
 func (r relayed) startRelay() (stop func()) {
-	p, err := producer.New(producer.Config{
-		Client: r.Config(), Topic: topic, MaxRecordBytes: 1000, BufferRecords: 1000, BufferBytes: 1 << 20, DeliveryTimeout: time.Minute,
-	})
-	check(r.t, err)
-	stop = client.Beside(r.t.Context(), outbox.Relay{Outbox: r.Outbox, Producer: p, Log: r.Config().Log}.Run)
-	r.t.Cleanup(func() {
-		stop()
-		_ = p.Close(r.t.Context())
-	})
+	newProducer := func() *producer.Producer {
+		p, err := producer.New(producer.Config{
+			Client: r.Config(), Topic: topic, MaxRecordBytes: 1000, BufferRecords: 1000, BufferBytes: 1 << 20, DeliveryTimeout: time.Minute,
+		})
+		check(r.t, err)
+		r.t.Cleanup(func() { _ = p.Close(r.t.Context()) })
+		return p
+	}
+	stop = client.Beside(r.t.Context(), outbox.Relay{Outbox: r.Outbox, Producer: newProducer(), Retrier: newProducer(), Log: r.Config().Log}.Run)
+	r.t.Cleanup(stop)
 	return stop
 }
 
@@ -177,6 +181,71 @@ func TestRelaysTakeTurnsAndKeepCommitOrder(t *testing.T) {
 		r.published()
 		if first, want := r.FirstDeliveries(topic), append(r.db.effects(t), "last"); !slices.Equal(first, want) {
 			t.Errorf("first deliveries: %v\ncommits: %v", first, want)
+		}
+	})
+}
+
+func TestRowsThatCannotBeSentHoldUpOnlyTheirKeys(t *testing.T) {
+	eachOutbox(t, func(t *testing.T, r relayed) {
+		const bad = 600 // more than the relay reads at once
+		events := make([]event.Event, bad)
+		for i := range events {
+			events[i] = keyed(fmt.Sprint("bad-", i), fmt.Sprint(i))
+			events[i].Value = make([]byte, 2000)
+		}
+		r.MaxRecordBytes = 10_000 // as before the limit was lowered
+		r.commit(append(events, keyed("behind", "0"), keyed("damaged", "d"), keyed("free", "free"))...)
+		r.db.exec(t, `UPDATE kgen_outbox SET headers = '{' WHERE id = 'damaged'`)
+		r.startRelay()
+		brokertest.Eventually(t, "the free key's event", func() bool { return len(r.IDs(topic)) > 0 })
+		r.commit(keyed("later", "0"), keyed("free again", "free"))
+		r.AwaitLog("the outbox is held up")
+
+		type listed struct {
+			Seq       int64
+			ID, Error string
+		}
+		byID := make(map[string]listed)
+		brokertest.Eventually(t, "every held row to be listed", func() bool {
+			var lines bytes.Buffer
+			check(t, r.ListHeld(t.Context(), &lines))
+			for line := range bytes.Lines(lines.Bytes()) {
+				var l listed
+				check(t, json.Unmarshal(line, &l))
+				byID[l.ID] = l
+			}
+			return len(byID) == bad+3
+		})
+		if !strings.Contains(byID["bad-0"].Error, "too large") || !strings.Contains(byID["damaged"].Error, "headers") || byID["later"].Error != "" {
+			t.Errorf("the listing has %+v, %+v and %+v", byID["bad-0"], byID["damaged"], byID["later"])
+		}
+
+		check(t, r.Discard(t.Context(), byID["bad-0"].Seq))
+		if r.Discard(t.Context(), byID["bad-0"].Seq) == nil {
+			t.Error("a row was discarded twice")
+		}
+		brokertest.Eventually(t, "the key to go on", func() bool { return len(r.FirstDeliveries(topic)) >= 4 })
+		if got := r.FirstDeliveries(topic); !slices.Equal(got, []string{"free", "free again", "behind", "later"}) {
+			t.Errorf("published %v", got)
+		}
+	})
+}
+
+func TestOneTransactionEnqueuesAnyNumberOfKeys(t *testing.T) {
+	eachOutbox(t, func(t *testing.T, r relayed) {
+		if r.db.name != "postgres" {
+			t.Skip("only Postgres has locks to run out of")
+		}
+		events := make([]event.Event, 200)
+		for i := range events {
+			events[i].Key = fmt.Append(nil, i)
+		}
+		tx, err := r.begin(events...)
+		check(t, err)
+		var locks int
+		check(t, errors.Join(tx.QueryRow(`SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid()`).Scan(&locks), tx.Commit()))
+		if locks > 20 {
+			t.Errorf("%d keys took %d places in the server's table of locks, which is of fixed size", len(events), locks)
 		}
 	})
 }

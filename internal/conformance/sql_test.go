@@ -37,8 +37,8 @@ func TestConcurrentMigrationsApplyEachFileOnce(t *testing.T) {
 			})
 		}
 		instances.Wait()
-		if err := db.CheckSchema(t.Context(), files); err != nil || applied.Load() != 8 {
-			t.Errorf("CheckSchema = %v after %d files were applied, want 8", err, applied.Load())
+		if err := db.CheckSchema(t.Context(), files); err != nil || applied.Load() != 9 {
+			t.Errorf("CheckSchema = %v after %d files were applied, want 9", err, applied.Load())
 		}
 	})
 }

@@ -35,6 +35,8 @@ type Finding struct {
 	Found  string `json:"found"`
 	Risk   string `json:"risk,omitempty"` // what would be lost
 	Fix    string `json:"fix,omitempty"`  // a command, where there is one
+	// FollowsFrom names the check whose finding is the cause of this one.
+	FollowsFrom string `json:"follows_from,omitempty"`
 }
 
 // Need is something that a service counts on.
@@ -51,6 +53,7 @@ func Judge(facts Facts, needs ...Need) Report {
 		report.Findings = append(report.Findings, need.judge(facts)...)
 	}
 	report.Findings = slices.DeleteFunc(report.Findings, func(f Finding) bool { return f == Finding{} })
+	blameSmallCluster(facts, report.Findings)
 	slices.SortStableFunc(report.Findings, func(a, b Finding) int {
 		return slices.Index(worstFirst, a.Status) - slices.Index(worstFirst, b.Status)
 	})

@@ -28,9 +28,8 @@ func (Cluster) gather(g *gathering) { g.Quorum.Err = g.ask(g.quorum) }
 
 func (n Cluster) judge(f Facts) []Finding { return []Finding{n.brokers(f), quorum(f)} }
 
-func (n Cluster) brokers(f Facts) Finding {
-	c := check{name: "brokers"}
-	// A cluster does not list its dead brokers, but their replicas name them.
+// A cluster does not list its dead brokers, but their replicas name them.
+func (f Facts) deadBrokers() map[int32]bool {
 	dead := make(map[int32]bool)
 	for _, t := range f.Topics {
 		for _, p := range t.Partitions {
@@ -41,6 +40,11 @@ func (n Cluster) brokers(f Facts) Finding {
 			}
 		}
 	}
+	return dead
+}
+
+func (n Cluster) brokers(f Facts) Finding {
+	c, dead := check{name: "brokers"}, f.deadBrokers()
 	const risk = "Records have fewer copies than they should, so the next failure stops writes or loses them."
 	status := Warning
 	if len(f.Brokers) < n.Replicas {
@@ -55,6 +59,20 @@ func (n Cluster) brokers(f Facts) Finding {
 			risking(risk, "kafka-server-start.sh server.properties  # on more machines, each with its own node.id")
 	}
 	return c.ok("%d brokers are up", len(f.Brokers))
+}
+
+// blameSmallCluster marks the findings that no setting could cure, because the
+// cluster has too few brokers.
+func blameSmallCluster(f Facts, findings []Finding) {
+	i := slices.IndexFunc(findings, func(c Finding) bool { return c.Check == "brokers" && c.Status != OK })
+	if i < 0 || len(f.deadBrokers()) > 0 {
+		return
+	}
+	for j, c := range findings {
+		if (c.Check == "replication-factor" || c.Check == "min-insync-replicas") && (c.Status == Warning || c.Status == findings[i].Status) {
+			findings[j].FollowsFrom = findings[i].Check
+		}
+	}
 }
 
 func quorum(f Facts) Finding {

@@ -18,6 +18,12 @@ func (r Report) With(status Status) []Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Status != status })
 }
 
+// Causes returns the report without the findings that follow from another.
+func (r Report) Causes() Report {
+	r.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.FollowsFrom != "" })
+	return r
+}
+
 // Fails reports whether the cluster is unsafe or, if strict, anything but ok.
 func (r Report) Fails(strict bool) bool { return r.Verdict == Unsafe || strict && r.Verdict != OK }
 
@@ -31,6 +37,7 @@ var verdicts = map[Status]string{
 // Text returns the report for a person.
 func (r Report) Text() string {
 	var text strings.Builder
+	r = r.Causes()
 	for _, f := range r.Findings {
 		fmt.Fprintf(&text, "%-8s %s: %s\n", f.Status, cmp.Or(f.Topic, "cluster"), f.Found)
 		if f.Risk != "" {

@@ -144,6 +144,22 @@ func TestEachFaultHasItsFindingAndNoOther(t *testing.T) {
 	}
 }
 
+func TestOneBrokerIsOneLine(t *testing.T) {
+	facts := healthy(func(f *audit.Facts) {
+		f.Brokers = []int32{1}
+		for _, topic := range f.Topics {
+			topic.Configs.Values["min.insync.replicas"] = "1"
+			for i := range topic.Partitions {
+				topic.Partitions[i] = audit.Partition{Leader: 1, Replicas: []int32{1}, InSync: []int32{1}}
+			}
+		}
+	}, set("dead", "cleanup.policy", "compact"))
+	report := audit.Judge(facts, allNeeds...)
+	if got := problems(report.Causes()); got != "unsafe brokers; unsafe compaction dead" || strings.Count(report.Text(), "\nunsafe") != 1 || len(report.With(audit.Unsafe)) < 5 {
+		t.Errorf("the causes are %q, of:\n%s", got, problems(report))
+	}
+}
+
 func TestTheSameFactsMatterAsMuchAsTheNeedSays(t *testing.T) {
 	facts := healthy(set("in", "cleanup.policy", "compact"), set("in", "unclean.leader.election.enable", "true"), second(offsets, 1, 2, 2))
 	lossy := audit.Durability{Replicas: 3, MinInSync: 1}

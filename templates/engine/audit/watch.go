@@ -38,6 +38,7 @@ func (w *Watch) Run(ctx context.Context) {
 }
 
 func (w *Watch) log(report Report, before *Report) {
+	report = report.Causes()
 	for _, f := range report.With(Unsafe) {
 		w.Client.Log.Warn("UNSAFE: the guarantee does not hold on this cluster",
 			"check", f.Check, "topic", f.Topic, "found", f.Found, "risk", f.Risk, "fix", f.Fix)

@@ -71,6 +71,7 @@ func (c Command) run(name string, args []string) int {
 		return 2
 	}
 
+	heedContainer()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)

@@ -53,8 +53,14 @@ func readTLS(r *env.Reader) (*tls.Config, bool) {
 		r.Reject("KAFKA_TLS_CERT", errors.New("not set, and the client key needs its certificate"))
 	case cert != "" && key != "":
 		pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
-		if err != nil {
-			r.Reject("KAFKA_TLS_CERT", fmt.Errorf("want a certificate and its unencrypted key in PEM, or their files in the _FILE forms: %w", err))
+		switch {
+		case err == nil:
+		case strings.Contains(key, "ENCRYPTED"):
+			r.Reject("KAFKA_TLS_KEY", errors.New("the key is encrypted: decrypt it with `openssl pkey`"))
+		case !x509.NewCertPool().AppendCertsFromPEM([]byte(cert)):
+			r.Reject("KAFKA_TLS_CERT", errors.New("want a certificate in PEM, or a file of it in its _FILE form"))
+		default:
+			r.Reject("KAFKA_TLS_KEY", fmt.Errorf("want the key of KAFKA_TLS_CERT in PEM, or a file of it in its _FILE form: %w", err))
 		}
 		// Go would withhold one from an authority that the broker does not list,
 		// and the error would then say that there is none.

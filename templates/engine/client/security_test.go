@@ -44,6 +44,7 @@ func TestBadSecurityIsNamedWithoutItsSecret(t *testing.T) {
 		"secret as a path":  {[]string{"TLS_KEY_FILE=" + secret}, []string{"TLS_KEY_FILE: cannot use the file", "TLS_CERT: not set"}},
 		"empty file":        {[]string{"TLS_CERT_FILE=" + file(t, "\n")}, []string{"TLS_CERT_FILE: cannot use the file that it names: it is empty", "TLS_KEY: not set"}},
 		"not PEM":           {[]string{"TLS_CA=" + secret, "TLS_CERT=" + secret, "TLS_KEY=" + secret}, []string{"TLS_CA: want certificates", "TLS_CERT: want a certificate"}},
+		"encrypted key":     {[]string{"TLS_CERT=" + secret, "TLS_KEY=-----BEGIN ENCRYPTED PRIVATE KEY-----" + secret}, []string{"TLS_KEY: the key is encrypted"}},
 		"TLS on and off":    {[]string{"TLS=false", "TLS_SERVER_NAME=kafka"}, []string{`TLS="false": other KAFKA_TLS_ variables`}},
 		"not a boolean":     {[]string{"TLS=please"}, []string{`TLS="please": want true or false`}},
 	} {

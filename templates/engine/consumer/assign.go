@@ -42,9 +42,11 @@ func (s *Session) assign(ctx context.Context, cl *kgo.Client, commits map[int32]
 		if !client.Sleep(ctx, time.Second) {
 			return nil, ctx.Err()
 		}
-		// In the end, a partition without a leader must not keep the others waiting.
+		// In the end, a partition that does not answer must not keep the others waiting.
 		openings, err = s.take(ctx, admin, commits, tries >= 3)
 	}
+	s.postpone(slices.DeleteFunc(slices.Clone(partitions), func(p int32) bool { _, opens := openings[p]; return opens }))
+	partitions = slices.Sorted(maps.Keys(openings))
 	s.report(partitions, openings)
 
 	offsets := make(map[int32]kgo.Offset, len(openings))
@@ -94,10 +96,26 @@ func (s *Session) take(ctx context.Context, admin *kadm.Client, commits map[int3
 	return openings, nil
 }
 
-// plan gives every partition of a survey an offset that the log still has.
+// postpone leaves partitions unread until they have a leader.
+func (s *Session) postpone(partitions []int32) {
+	if len(partitions) == 0 {
+		return
+	}
+	s.log.Warn("partitions have no leader, and will be read once they do", "topic", s.cfg.Topic, "partitions", partitions)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.postponed = append(s.postponed, partitions...)
+}
+
+// plan gives the partitions of a survey an offset that the log still has. It leaves
+// out those for which only a leader could say, if they have none.
 func (s *Session) plan(ctx context.Context, admin *kadm.Client, found survey) (map[int32]opening, error) {
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
+	start := s.start
+	if start == Latest && found.since != 0 {
+		start = Start(time.UnixMilli(found.since).Format(time.RFC3339Nano)) // or it would skip what came with the leader
+	}
 	var chosen kadm.ListedOffsets
 	var listErr error
 	openings := make(map[int32]opening, len(found.partitions))
@@ -106,23 +124,26 @@ func (s *Session) plan(ctx context.Context, admin *kadm.Client, found survey) (m
 		switch {
 		case r.commit.exists() && at.Offset == r.commit.Offset:
 			at = r.commit.EpochOffset
-		case r.finding == neverRead && s.start != Earliest && p < found.original:
+		case r.finding == neverRead && start != Earliest && p < found.original:
 			if chosen == nil {
-				chosen, listErr = s.start.list(ctx, admin, s.cfg.Topic)
+				chosen, listErr = start.list(ctx, admin, s.cfg.Topic)
 			}
 			at.Offset = -1
-			if start, listed := chosen.Lookup(s.cfg.Topic, p); listed && start.Err == nil {
-				at.Offset = start.Offset
+			if listed, found := chosen.Lookup(s.cfg.Topic, p); found && listed.Err == nil {
+				at.Offset = listed.Offset
 			}
 		}
 		// To heal a store, the log must be known to have what it lacks.
 		if at.Offset < 0 || r.offset < r.commit.Offset && r.logStart < 0 {
+			if found.leaderless[p] {
+				continue
+			}
 			return nil, errors.Join(fmt.Errorf("no offset was listed for partition %d", p), listErr)
 		}
 		if r.finding == neverRead {
 			r.origin = at.Offset
 		}
-		said := metadata{partitions: found.original, store: s.cfg.Positions.Store, topicID: shortID(found.topicID), origin: r.origin, moves: r.moves}
+		said := metadata{partitions: found.original, since: found.since, store: s.cfg.Positions.Store, topicID: shortID(found.topicID), origin: r.origin, moves: r.moves}
 		openings[p] = opening{r, at, said.String()}
 	}
 	return openings, nil

@@ -16,27 +16,12 @@ import (
 // Checkpoint is the content of one commit.
 type Checkpoint struct {
 	Topic    string
+	TopicID  [16]byte
 	Group    string
 	Offsets  map[int32]kgo.EpochOffset
 	Metadata map[int32]string
 	Outputs  []Output
 }
-
-// Output is an Attempt's outputs, with the position of its record.
-type Output struct {
-	Data      []byte
-	Partition int32
-	Offset    int64
-}
-
-// OutputError is the error of a commit that failed on one output.
-type OutputError struct {
-	Output
-	Err error
-}
-
-func (e *OutputError) Error() string { return e.Err.Error() }
-func (e *OutputError) Unwrap() error { return e.Err }
 
 // ErrFatal marks an error of a commit as one that stops the consumer.
 var ErrFatal = errors.New("cannot go on")
@@ -60,7 +45,7 @@ func (s *Session) commitRegularly(ctx context.Context) {
 			return
 		case <-regular.C:
 		case <-s.commitNow:
-			if !failed && !s.commitNeeded() {
+			if !failed && !s.commitAgain.Swap(false) && !s.commitNeeded() {
 				continue // the commit that was under way has seen to it
 			}
 		case <-renewal.C:
@@ -98,28 +83,31 @@ func (s *Session) commit(all bool) error {
 		}
 	}
 	s.mu.Lock()
-	marks := s.board.marks(all)
+	marks := slices.DeleteFunc(s.board.marks(all), func(m mark) bool { return m.window.awaitsRetry(time.Now()) })
 	s.mu.Unlock()
 	return s.commitMarks(marks)
 }
 
-func (s *Session) commitMarks(marks []mark) (err error) {
+func (s *Session) commitMarks(marks []mark) error {
+	var refusals []*OutputError
 	for len(marks) > 0 && !s.unsure {
-		last := s.store(marks)
-		if last == nil {
+		err := s.store(marks)
+		if err == nil {
 			break
 		}
-		err = last
 		refused, ok := errors.AsType[*OutputError](err)
 		if ended := s.endIfUnsure(fmt.Errorf("committing: %w", err)); ended || !ok {
 			s.log.Warn("commit failed", "error", err)
 			return err
 		}
-		// Only that partition has to wait.
-		s.reportRefusal(refused, err)
-		marks = slices.DeleteFunc(marks, func(m mark) bool { return m.window.partition == refused.Partition })
+		// Only what comes after that record in its partition has to wait.
+		marks = stopBefore(marks, refused.Output)
+		refusals = append(slices.DeleteFunc(refusals, func(e *OutputError) bool { return e.Partition == refused.Partition }), refused)
 	}
-	return err
+	for _, refused := range refusals {
+		s.dealWith(refused)
+	}
+	return nil
 }
 
 // endIfUnsure ends the session if err leaves it without a position to go on
@@ -134,15 +122,6 @@ func (s *Session) endIfUnsure(err error) bool {
 	return true
 }
 
-func (s *Session) reportRefusal(refused *OutputError, err error) {
-	s.mu.Lock()
-	if w := s.board.windows[refused.Partition]; w != nil {
-		w.refuse(refused.Offset, err.Error(), time.Now())
-	}
-	s.mu.Unlock()
-	s.log.Error("record is stuck", "topic", s.cfg.Topic, "partition", refused.Partition, "offset", refused.Offset, "error", err)
-}
-
 func (s *Session) store(marks []mark) error {
 	// First, so that a store is never behind a commit unless it has lost writes.
 	if err := s.save(marks); err != nil {
@@ -155,7 +134,7 @@ func (s *Session) store(marks []mark) error {
 	var outputs [][]Output
 	for _, m := range marks {
 		point.Offsets[m.window.partition], point.Metadata[m.window.partition] = m.at.EpochOffset, m.window.metadata
-		outputs = append(outputs, m.outputs)
+		point.TopicID, outputs = m.window.topicID, append(outputs, m.outputs)
 	}
 	point.Outputs = slices.Concat(outputs...)
 	if err := s.member.Commit(s.alive, point); err != nil {

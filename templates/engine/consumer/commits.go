@@ -10,20 +10,18 @@ import (
 	"github.com/kgen/kgen/templates/engine/client"
 )
 
-// Commits returns the committed offsets of groups.
-func Commits(ctx context.Context, cfg client.Config, groups ...string) ([]Position, error) {
+// Commits returns the committed offsets of a group.
+func Commits(ctx context.Context, cfg client.Config, group string) ([]Position, error) {
 	cl, err := cfg.New()
 	if err != nil {
 		return nil, err
 	}
 	defer cl.Close()
-	var positions []Position
-	for _, group := range groups {
-		commits, err := kadm.NewClient(cl).FetchOffsets(ctx, group)
-		if err = errors.Join(err, commits.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-			return nil, err
-		}
-		commits.Each(func(c kadm.OffsetResponse) { positions = append(positions, Position{c.Topic, c.Partition, c.At}) })
+	commits, err := kadm.NewClient(cl).FetchOffsets(ctx, group)
+	if err = errors.Join(err, commits.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, err
 	}
+	var positions []Position
+	commits.Each(func(c kadm.OffsetResponse) { positions = append(positions, Position{c.Topic, c.Partition, c.At}) })
 	return positions, nil
 }

@@ -43,8 +43,10 @@ type Config struct {
 	// Outcomes are the Step's own, which Status counts from zero.
 	Outcomes []Outcome
 
-	Workers        int
-	Window         Limit // shared among the partitions
+	Workers int
+	Window  Limit // shared among the partitions
+	// MaxBatchBytes is the most that one batch may unpack to.
+	MaxBatchBytes  int
 	CommitInterval time.Duration
 	Backoff        time.Duration // after a first failure; it doubles
 	MaxBackoff     time.Duration
@@ -149,7 +151,7 @@ func (c *Consumer) backOff(t *task, a *Attempt, err error) {
 	failures, _ := t.failures()
 	culprit := t.culprit()
 	t.trouble = &trouble{a, failures + 1, cause}
-	delay := min(float64(c.cfg.Backoff)*float64(uint64(1)<<min(failures, 40)), float64(c.cfg.MaxBackoff))
+	delay := float64(doubled(c.cfg.Backoff, failures, c.cfg.MaxBackoff))
 	again := c.board.fail(t)
 	if again {
 		c.tally.retries++

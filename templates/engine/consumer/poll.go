@@ -3,33 +3,41 @@ package consumer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/templates/engine/client"
 )
 
 const (
-	// pollRecords is how far one poll can take a window past its limit.
+	// pollRecords is how far one poll can take a window past its limit. Polls of
+	// large records take fewer.
 	pollRecords = 500
+	// firstPoll takes its place for a fetch that has not arrived yet.
+	firstPoll = 8
 	// patience is how long a full window may hold up polling. Pausing its
 	// partition frees the others, but throws away what was already fetched.
 	patience = 20 * time.Millisecond
 	// commitPatience takes its place for a window that the next commit will free.
 	commitPatience = 250 * time.Millisecond
+	// minMemory is what the windows may hold together, however small their limit.
+	minMemory = 16 << 20
 )
 
 func (s *Session) poll(ctx context.Context) {
 	cl := s.member.Client()
-	for ctx.Err() == nil {
+	for next := firstPoll; ctx.Err() == nil; {
 		// Rebalances wait from here to AllowRebalance, so these records cannot
 		// land in the window of a later assignment.
-		fetches := cl.PollRecords(ctx, pollRecords)
+		fetches, largest := cl.PollRecords(ctx, next), 0
 		if ctx.Err() == nil {
 			for _, fetch := range fetches {
 				for _, topic := range fetch.Topics {
 					for _, partition := range topic.Partitions {
-						s.receive(topic, partition)
+						largest = max(largest, s.receive(topic, partition))
 					}
 				}
 			}
@@ -38,23 +46,60 @@ func (s *Session) poll(ctx context.Context) {
 		if s.holdBack(ctx) {
 			s.syncPauses()
 		}
+		// Of the next records, the client knows only their average size.
+		share, waiting := s.awaitMemory(ctx), cl.BufferedFetchRecords()
+		if next = firstPoll; waiting > 0 {
+			next = pollRecords
+		}
+		size := max(largest, int(cl.BufferedFetchBytes()/max(waiting, 1)), 1)
+		next = min(max(share/4/size, 1), next)
 	}
 }
 
-func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) {
+// awaitMemory waits while the windows together are well over their limit, as they
+// can be if a single record is more than a partition's share. It returns that share.
+func (s *Session) awaitMemory(ctx context.Context) (share int) {
+	for pause := time.Millisecond; ; pause = min(2*pause, patience) {
+		s.mu.Lock()
+		held, share := 0, s.board.share.Bytes
+		for _, w := range s.board.windows {
+			held += w.bytes
+		}
+		s.mu.Unlock()
+		if held < max(s.cfg.Window.Bytes*3/2, minMemory) || !client.Sleep(ctx, pause) {
+			return share
+		}
+	}
+}
+
+// receive returns the size of the largest record.
+func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) (largest int) {
 	loss, truncated := errors.AsType[*kgo.ErrDataLoss](fetch.Err)
 	if truncated {
 		s.reportLoss("the log was truncated", "partition", loss.Partition, "records", max(0, loss.ConsumedTo-loss.ResetTo), "error", loss)
-	} else if fetch.Err != nil {
+	} else if fetch.Err != nil && !errors.Is(fetch.Err, errNoRoom) && !errors.Is(fetch.Err, kgo.ErrMaxDecompress) {
 		s.log.Warn("fetch failed", "partition", fetch.Partition, "error", fetch.Err)
 	}
 
+	// A record keeps its whole batch alive, of which its window may take only a part.
+	if s.unpacker.largest.Load() > s.shareBytes.Load() {
+		fetch.Records = cloneRecords(fetch.Records)
+	}
 	tasks := newTasks(fetch.Records, topic.TopicID, s.cfg.Order)
+	for i := range tasks {
+		largest = max(largest, tasks[i].size, 1)
+	}
 	s.mu.Lock()
 	w := s.board.windows[fetch.Partition]
 	if w == nil || w.draining || topic.Topic != s.cfg.Topic {
 		s.mu.Unlock()
-		return
+		return largest
+	}
+	s.shareBytes.Store(int64(s.board.share.Bytes))
+	if batch, tooLarge := errors.AsType[*kgo.ErrDecompressTooLarge](fetch.Err); tooLarge {
+		w.unreadable = &refusal{offset: batch.Offset, since: time.Now(), cause: fmt.Sprintf(
+			"its batch unpacks to more than %d bytes: raise consumer.window_bytes and the memory limit, or pass over the batch with `%s --to %d:%d`",
+			s.cfg.MaxBatchBytes, s.cfg.RewindCommand, batch.Partition, batch.NextOffset)}
 	}
 	if truncated {
 		w.next = loss.ResetTo
@@ -68,7 +113,7 @@ func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) {
 
 	// The client recovers from both of these without a word.
 	if len(fetch.Records) == 0 {
-		return
+		return largest
 	}
 	if first := fetch.Records[0].Offset; first < expected {
 		s.reportLoss("the log ends before the group's position", "partition", fetch.Partition, "offset", expected, "resumed_at", first)
@@ -76,6 +121,7 @@ func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) {
 		// A gap alone proves nothing: compaction and aborted writes leave gaps.
 		s.reportDeleted(fetch.Partition, expected, first)
 	}
+	return largest
 }
 
 func (s *Session) reportDeleted(partition int32, from, to int64) {

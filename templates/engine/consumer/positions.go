@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 )
 
 // Positions says where a consumer keeps its positions besides the group's
@@ -70,6 +72,9 @@ type metadata struct {
 	// partition that has had no owner yet, which begins at Start, from one that
 	// was added later, none of whose records may be skipped.
 	partitions int32
+	// since is when the group began, in Unix milliseconds, if some partitions had no
+	// leader to say where they ended then. Otherwise it is 0.
+	since int64
 
 	// The rest is for a service with a store.
 	store   string
@@ -88,20 +93,29 @@ const (
 	metadataV2 = metadataV1 + " kgen/2 store=%s topic=%s origin=%d moves=%d"
 )
 
+// sinceField may end the text of either version.
+const sinceField = " since="
+
 // parseMetadata returns as much as the text holds, which may be another program's.
 func parseMetadata(text string) metadata {
 	var m metadata
 	if _, err := fmt.Sscanf(text, metadataV2, &m.partitions, &m.store, &m.topicID, &m.origin, &m.moves); err != nil {
-		return metadata{partitions: m.partitions, origin: -1}
+		m = metadata{partitions: m.partitions, origin: -1}
 	}
+	_, since, _ := strings.Cut(text, sinceField)
+	m.since, _ = strconv.ParseInt(since, 10, 64) // 0 without one
 	return m
 }
 
 func (m metadata) String() string {
-	if m.store == "" {
-		return fmt.Sprintf(metadataV1, m.partitions)
+	text := fmt.Sprintf(metadataV1, m.partitions)
+	if m.store != "" {
+		text = fmt.Sprintf(metadataV2, m.partitions, m.store, m.topicID, m.origin, m.moves)
 	}
-	return fmt.Sprintf(metadataV2, m.partitions, m.store, m.topicID, m.origin, m.moves)
+	if m.since != 0 {
+		text += sinceField + strconv.FormatInt(m.since, 10)
+	}
+	return text
 }
 
 // shortID is enough of a topic's UUID to tell it from its predecessor.

@@ -3,6 +3,7 @@ package consumer
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -27,8 +28,9 @@ type Member interface {
 // Session is the life of one client.
 type Session struct {
 	*Consumer
-	start  Start
-	member Member
+	start    Start
+	member   Member
+	unpacker *unpacker
 	// alive outlasts the request to stop by the shutdown timeout. A client
 	// whose context is cancelled can neither commit nor leave its group.
 	alive context.Context
@@ -40,12 +42,21 @@ type Session struct {
 	committing sync.Mutex
 	unsure     bool // a commit's outcome is unknown: make no other
 
+	postponed []int32 // assigned without a leader, and not read; mu guards it
+
+	shareBytes  atomic.Int64 // the board's, as polling last saw it
+	commitAgain atomic.Bool  // a commit has stopped short, and the rest is ready
+
 	pausing sync.Mutex
 	paused  []int32 // as the client was last told
 }
 
 func (c *Consumer) runSession(ctx context.Context, start Start) error {
-	s := &Session{Consumer: c, start: start}
+	unpacker, err := newUnpacker(max(c.cfg.Window.Bytes/2, 1<<20), c.cfg.MaxBatchBytes)
+	if err != nil {
+		return err
+	}
+	s := &Session{Consumer: c, start: start, unpacker: unpacker}
 	ctx, s.end = context.WithCancelCause(ctx)
 	defer s.end(nil)
 	alive, kill := client.Outlive(ctx, c.cfg.ShutdownTimeout*9/10)
@@ -96,7 +107,9 @@ func (s *Session) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.KeepControlRecords(),
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
 		kgo.ConsumeResetOffset(s.cfg.Rule.reset()),
-		kgo.FetchMaxBytes(8<<20),
+		kgo.FetchMaxBytes(maxFetch),
+		kgo.WithDecompressor(s.unpacker),
+		kgo.WithHooks(s.unpacker),
 		kgo.FetchMaxWait(100*time.Millisecond), // a resumed partition waits for the fetch under way
 	)...)
 }

@@ -72,7 +72,7 @@ func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 
 // oldest returns what w's commit waits for, or nil. The caller holds mu.
 func (c *Consumer) oldest(w *window) *Unfinished {
-	if r := w.refusal; r != nil {
+	if r := cmp.Or(w.refusal, w.unreadable); r != nil {
 		return &Unfinished{
 			Partition: w.partition, Offset: r.offset, Age: time.Since(r.since).Seconds(), Stuck: true, Failures: r.failures, Error: r.cause,
 		}

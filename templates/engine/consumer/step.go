@@ -28,6 +28,8 @@ type Attempt struct {
 	// Failure is where a Step notes that it has given up on the record, while
 	// it may still need more tries to dispose of it.
 	Failure error
+	// Refused is set once Verdicts has counted the record.
+	Refused bool
 	// Behind is for a Step that has finished this record, and goes on to others
 	// that must be done before it is committed: the one that it has got to.
 	Behind *Attempt

@@ -21,14 +21,16 @@ const surveyTimeout = 3 * time.Second
 type survey struct {
 	topicID    [16]byte
 	partitions map[int32]resumption
+	leaderless map[int32]bool
 	// original is how many partitions the topic had when the group began, or 0
 	// if another program made the commits.
 	original int32
+	since    int64 // as in metadata
 }
 
 // survey gathers the evidence for the partitions of the given commits. With nil
 // it asks for the commits, and covers every partition. Unless lenient, it fails
-// if it cannot check every position against the log.
+// if it cannot check every position against its log, of those that have a leader.
 func (cfg Config) survey(ctx context.Context, admin *kadm.Client, commits map[int32]groupCommit, lenient bool) (survey, error) {
 	asking, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
@@ -50,19 +52,25 @@ func (cfg Config) survey(ctx context.Context, admin *kadm.Client, commits map[in
 			return survey{}, fmt.Errorf("partition %d has been committed since it was assigned: %w", p, ErrRejoin)
 		}
 	}
-	logStarts, err := admin.ListStartOffsets(asking, cfg.Topic)
-	if err = errors.Join(err, logStarts.Error()); err != nil && !lenient {
-		return survey{}, err
+	logStarts, listErr := admin.ListStartOffsets(asking, cfg.Topic)
+	leaderless := make(map[int32]bool)
+	for p := range commits {
+		detail, exists := topic.Partitions[p]
+		leaderless[p] = exists && detail.Leader < 0
+		if start, found := logStarts.Lookup(cfg.Topic, p); (!found || start.Err != nil) && !leaderless[p] && !lenient {
+			return survey{}, errors.Join(fmt.Errorf("no offset was listed for partition %d", p), start.Err, listErr)
+		}
 	}
 	saved, err := cfg.load(ctx, commits, all)
 	if err != nil {
 		return survey{}, err
 	}
 
-	s := survey{topicID: topic.ID, partitions: make(map[int32]resumption, len(commits))}
+	s := survey{topicID: topic.ID, leaderless: leaderless, partitions: make(map[int32]resumption, len(commits))}
 	isNew := !slices.ContainsFunc(slices.Collect(maps.Values(all)), groupCommit.exists)
 	for _, commit := range all {
-		s.original = max(s.original, parseMetadata(commit.metadata).partitions)
+		said := parseMetadata(commit.metadata)
+		s.original, s.since = max(s.original, said.partitions), max(s.since, said.since)
 	}
 	for _, at := range saved {
 		if at.TopicID == s.topicID {
@@ -71,6 +79,9 @@ func (cfg Config) survey(ctx context.Context, admin *kadm.Client, commits map[in
 	}
 	if isNew && len(saved) == 0 { // of a re-created topic, every partition is a later one
 		s.original = int32(len(topic.Partitions))
+		if slices.ContainsFunc(topic.Partitions.Sorted(), func(p kadm.PartitionDetail) bool { return p.Leader < 0 }) {
+			s.since = time.Now().UnixMilli()
+		}
 	}
 	for p, commit := range commits {
 		e := evidence{commit: commit, topicID: s.topicID, logStart: -1, sawRecreation: cfg.sawRecreation}

@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"cmp"
+	"slices"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -56,6 +57,31 @@ func newTasks(records []*kgo.Record, topicID [16]byte, order Order) []task {
 		t.record, t.topicID, t.size, t.lane = r, topicID, event.Size(r), order.lane(r)
 	}
 	return tasks
+}
+
+// cloneRecords returns copies that share no memory with the records' batch.
+func cloneRecords(records []*kgo.Record) []*kgo.Record {
+	size := 0
+	for _, r := range records {
+		size += event.Size(r)
+	}
+	buf, copies, pointers := make([]byte, 0, size), make([]kgo.Record, len(records)), make([]*kgo.Record, len(records))
+	keep := func(b []byte) []byte {
+		if b == nil {
+			return nil
+		}
+		buf = append(buf, b...)
+		return buf[len(buf)-len(b) : len(buf) : len(buf)]
+	}
+	for i, r := range records {
+		c := &copies[i]
+		*c, pointers[i] = *r, c
+		c.Key, c.Value, c.Headers = keep(r.Key), keep(r.Value), slices.Clone(r.Headers)
+		for j, h := range c.Headers {
+			c.Headers[j].Value = keep(h.Value)
+		}
+	}
+	return pointers
 }
 
 // after is what to commit once t and all before it are finished.

@@ -3,10 +3,12 @@ package consumer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kgen/kgen/templates/engine/client"
 )
@@ -20,15 +22,21 @@ func (s *Session) watch(ctx context.Context) {
 	interval := min(2*time.Second, s.cfg.StuckAfter)
 	named := make(map[*task]time.Time)
 	var id kadm.TopicID
+	var missed time.Time // when the topic was last logged as missing
 	for {
-		if topic, ok := s.describeTopic(ctx, admin); ok {
+		topic, err := s.describeTopic(ctx, admin)
+		if errors.Is(err, kerr.UnknownTopicOrPartition) && time.Since(missed) >= time.Minute {
+			missed = time.Now()
+			s.log.Error("the topic does not exist, so nothing is being read: create it again with `"+s.cfg.Client.Name+" topics apply`", "topic", s.cfg.Topic)
+		}
+		if err == nil {
 			if id != (kadm.TopicID{}) && topic.ID != id {
 				s.reportLoss("the topic was deleted and created again; whatever was unread is gone")
 				s.lose(s.owned()) // their offsets mean nothing in the new topic
 				s.end(errRecreated)
 			}
 			id = topic.ID
-			if err := s.checkPartitions(len(topic.Partitions)); err != nil {
+			if err := cmp.Or(s.checkPartitions(len(topic.Partitions)), s.checkPostponed(topic)); err != nil {
 				s.end(err)
 			}
 		}
@@ -39,12 +47,27 @@ func (s *Session) watch(ctx context.Context) {
 	}
 }
 
-func (s *Session) describeTopic(ctx context.Context, admin *kadm.Client) (kadm.TopicDetail, bool) {
+func (s *Session) describeTopic(ctx context.Context, admin *kadm.Client) (kadm.TopicDetail, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	topics, err := admin.ListTopics(ctx, s.cfg.Topic)
 	topic, found := topics[s.cfg.Topic]
-	return topic, err == nil && found && topic.Err == nil
+	if err == nil && !found {
+		err = errors.New("the broker did not describe the topic")
+	}
+	return topic, cmp.Or(err, topic.Err)
+}
+
+// checkPostponed asks for a new assignment once a postponed partition can be read.
+func (s *Session) checkPostponed(topic kadm.TopicDetail) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, p := range s.postponed {
+		if topic.Partitions[p].Leader >= 0 {
+			return fmt.Errorf("partition %d has a leader now: %w", p, ErrRejoin)
+		}
+	}
+	return nil
 }
 
 func (s *Session) checkPartitions(n int) error {
@@ -65,6 +88,10 @@ func (s *Session) nameStuck(before map[*task]time.Time) map[*task]time.Time {
 	var lines [][]any
 	s.mu.Lock()
 	for _, w := range s.board.windows {
+		if batch := w.unreadable; batch != nil && time.Now().After(batch.retryAt) {
+			batch.retryAt = time.Now().Add(time.Minute)
+			lines = append(lines, []any{"topic", s.cfg.Topic, "partition", w.partition, "offset", batch.offset, "error", batch.cause})
+		}
 		t := s.board.blocker(w)
 		if t == nil || t.started.age() < s.cfg.StuckAfter {
 			continue

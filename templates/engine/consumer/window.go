@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -46,27 +47,51 @@ type window struct {
 	cutoff   uint64 // while draining, tasks after this seq do not start
 	closed   bool   // nothing that finishes now counts
 
-	refusal *refusal // why its last commit failed, if for one record
+	refusal    *refusal // why its last commit failed, if for one record
+	unreadable *refusal // the batch at which the client has stopped reading it
 
 	ctx     context.Context // of its handlers
 	abandon context.CancelFunc
 }
 
-// A refusal is a finished record whose output cannot be written.
+// A refusal is a finished record whose output cannot be written, or a batch that
+// cannot be read.
 type refusal struct {
 	offset   int64
 	since    time.Time
 	failures int
 	cause    string
+	retryAt  time.Time
 }
 
 // refuse notes that a commit has failed on the output of the record at offset.
-func (w *window) refuse(offset int64, cause string, now time.Time) {
+func (w *window) refuse(offset int64, cause string, now time.Time, backoff, maxBackoff time.Duration) {
 	if w.refusal == nil || w.refusal.offset != offset {
 		w.refusal = &refusal{offset: offset, since: now}
 	}
+	w.refusal.cause, w.refusal.retryAt = cause, now.Add(doubled(backoff, w.refusal.failures, maxBackoff))
 	w.refusal.failures++
-	w.refusal.cause = cause
+}
+
+// awaitsRetry reports whether it is too soon to offer a refused output again.
+func (w *window) awaitsRetry(now time.Time) bool {
+	return w.refusal != nil && now.Before(w.refusal.retryAt)
+}
+
+// replace gives the task with a seq other outputs, and reports whether it was there.
+func (w *window) replace(seq uint64, data []byte) bool {
+	i := slices.IndexFunc(w.outputs, func(o Output) bool { return o.seq == seq })
+	if i < 0 {
+		return false
+	}
+	w.countOutput(len(data) - len(w.outputs[i].Data))
+	w.outputs[i].Data, w.refusal = data, nil
+	return true
+}
+
+// doubled returns d, doubled n times, up to a limit.
+func doubled(d time.Duration, n int, limit time.Duration) time.Duration {
+	return time.Duration(min(float64(d)*float64(uint64(1)<<min(n, 40)), float64(limit)))
 }
 
 // arrive takes records that were read.
@@ -100,7 +125,7 @@ func (w *window) finish(t *task) {
 		w.finished = first.after()
 		w.bytes -= first.size
 		if len(first.outputs) > 0 {
-			push(&w.outputs, Output{first.outputs, w.partition, first.record.Offset})
+			push(&w.outputs, Output{first.outputs, w.partition, first.record.Offset, first.seq})
 		}
 		first.record, first.outputs, first.trouble = nil, nil, nil // its memory lasts as long as its neighbours'
 		if first.workingOn.Load() != nil {

@@ -63,6 +63,8 @@ type entry struct {
 	FailedAt  time.Time `json:"failed_at"`
 	Error     string    `json:"error"`
 	Replayed  bool      `json:"replayed"`
+	// InSource is set if the key and value are only in the record's own topic.
+	InSource bool `json:"in_source,omitempty"`
 	event.Listed
 }
 
@@ -70,7 +72,7 @@ func newEntry(dead *kgo.Record, replayed bool) entry {
 	headers := event.Headers(dead.Headers)
 	e := entry{
 		ID: string(headers.Get(event.IDHeader)), FailedAt: dead.Timestamp.UTC(),
-		Error: string(headers.Get(headerError)), Replayed: replayed,
+		Error: string(headers.Get(headerError)), Replayed: replayed, InSource: isShrunk(dead),
 	}
 	r, err := original(dead)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -21,10 +22,10 @@ import (
 
 	"github.com/kgen/kgen/internal/brokertest"
 	"github.com/kgen/kgen/internal/consumertest"
-	"github.com/kgen/kgen/templates/engine/client"
 	"github.com/kgen/kgen/templates/engine/consumer"
 	"github.com/kgen/kgen/templates/engine/deadletter"
 	"github.com/kgen/kgen/templates/engine/event"
+	"github.com/kgen/kgen/templates/engine/positions"
 	"github.com/kgen/kgen/templates/engine/topics"
 )
 
@@ -138,14 +139,13 @@ func TestRecordsAtTheSizeLimitFit(t *testing.T) {
 		_, _ = rand.NewChaCha8([32]byte{byte(i)}).Read(value)
 		f.Produce(topic, &kgo.Record{Value: value})
 	}
-	f.Produce(topic, &kgo.Record{Value: make([]byte, 3*limit)}) // fits only compressed
 	f.run(t, func(context.Context, *consumer.Attempt) error {
 		return consumer.Permanent(errors.New("x" + strings.Repeat("é", limit)))
 	})
-	f.AwaitCommit(group, topic, 0, 4)
+	f.AwaitCommit(group, topic, 0, 3)
 	letters := f.Read(dlt)
-	if len(letters) != 4 || !utf8.Valid(event.Headers(letters[0].Headers).Get("kafka_dlt-exception-message")) {
-		t.Errorf("%d letters, want 4 with valid UTF-8 in their errors", len(letters))
+	if len(letters) != 3 || len(letters[2].Value) != limit-200 || !utf8.Valid(event.Headers(letters[0].Headers).Get("kafka_dlt-exception-message")) {
+		t.Errorf("%d letters, want 3 whole, with valid UTF-8 in their errors", len(letters))
 	}
 }
 
@@ -313,20 +313,77 @@ func TestReplayResumesAndLeavesTheSourceAlone(t *testing.T) {
 	}
 }
 
-func TestRunningServiceRenewsTheReplayPosition(t *testing.T) {
+func TestReplayPositionOutlivesItsGroup(t *testing.T) {
 	f := setUp(t)
 	f.Produce(topic, consumertest.Records(0, 2)...)
 	f.run(t, reject)
 	f.AwaitCommit(group, topic, 0, 2)
-	if _, err := f.replay(t.Context(), consumertest.Collect(new(brokertest.List[int64]))); err != nil {
+	var replayed brokertest.List[int64]
+	if _, err := f.replay(t.Context(), consumertest.Collect(&replayed)); err != nil { // without a keeper
 		t.Fatal(err)
 	}
-	position := func() kfake.GroupCommit { return f.GroupInfo(group + ".replay").Commits[dlt][0] }
-	before := position()
-	defer client.Beside(t.Context(), func(ctx context.Context) { deadletter.RememberReplays(ctx, f.cfg.Client, group) })()
-	brokertest.Eventually(t, "the renewal", func() bool { return position().At.After(before.At) })
-	if at := position().Offset; at != 2 {
-		t.Errorf("the position moved to %d", at)
+
+	keeper, err := positions.New(f.cfg.Client, topic, group, consumer.Repeat)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer keeper.Close()
+	f.cfg.Positions.Keeper = keeper
+	before := f.GroupInfo(group + ".replay").Commits[dlt][0]
+	deadletter.RememberReplays(t.Context(), f.cfg)
+	if after := f.GroupInfo(group + ".replay").Commits[dlt][0]; !after.At.Equal(before.At) {
+		t.Error("the service committed for the replay's group, which could undo a replay")
+	}
+	_, err = kadm.NewClient(f.Client()).DeleteGroup(t.Context(), group+".replay")
+	if _, replayErr := f.replay(t.Context(), consumertest.Collect(&replayed)); err != nil || replayErr != nil || replayed.Len() != 2 {
+		t.Errorf("%d letters were replayed, want 2 (%v, %v)", replayed.Len(), err, replayErr)
+	}
+}
+
+func TestLetterThatDoesNotFitHoldsItsPosition(t *testing.T) {
+	f := setUp(t)
+	large := make([]byte, 3*limit) // it fits only compressed, and the letters here are not
+	f.Produce(topic, &kgo.Record{Value: large}, &kgo.Record{Value: []byte("small")})
+	f.run(t, reject)
+	f.AwaitCommit(group, topic, 0, 2)
+	var listing strings.Builder
+	if _, err := deadletter.List(t.Context(), f.cfg, true, &listing); err != nil || strings.Count(listing.String(), `"in_source":true`) != 1 {
+		t.Fatalf("List = %v:\n%s", err, &listing)
+	}
+
+	var sizes brokertest.List[int]
+	measure := func(ctx context.Context, a *consumer.Attempt) error {
+		sizes.Add(len(a.Record.Value))
+		return reject(ctx, a)
+	}
+	if _, err := f.replay(t.Context(), measure); err != nil || slices.Max(sizes.All()) != len(large) {
+		t.Fatalf("the replay gave %v, with records of %v bytes", err, sizes.All())
+	}
+
+	var gone kadm.Offsets
+	gone.AddOffset(topic, 0, 2, -1)
+	if _, err := kadm.NewClient(f.Client()).DeleteRecords(t.Context(), gone); err != nil {
+		t.Fatal(err)
+	}
+	if summary, err := f.replay(t.Context(), consumertest.Collect(new(brokertest.List[int64]))); err != nil || summary != (deadletter.Summary{Handled: 1, FailedAgain: 1}) {
+		t.Errorf("once the source has lost the record, the replay gave %+v, %v", summary, err)
+	}
+}
+
+func TestLettersAreCompressedAsTheServiceSays(t *testing.T) {
+	f := setUp(t)
+	cfg := f.Config()
+	cfg.Writes.Compression = kgo.GzipCompression()
+	writer, err := deadletter.NewWriter(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	if err := writer.Store(t.Context(), nil, &kgo.Record{Topic: dlt, Value: make([]byte, 1000)}); err != nil {
+		t.Fatal(err)
+	}
+	if codec := f.Read(dlt)[0].Attrs.CompressionType(); codec != uint8(kgo.CodecGzip) {
+		t.Errorf("the letter has codec %d", codec)
 	}
 }
 

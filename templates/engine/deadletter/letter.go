@@ -4,6 +4,7 @@ package deadletter
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +27,9 @@ const (
 	// This one is kgen's: an id may be made from it.
 	headerTopicID = "kgen_dlt-original-topic-id"
 )
+
+// ownHeaders are those that letter adds.
+var ownHeaders = []string{headerTopic, headerPartition, headerOffset, headerTimestamp, headerGroup, headerTopicID, headerError}
 
 const (
 	// maxErrorBytes bounds the error header, which may hold a stack trace.
@@ -65,17 +69,22 @@ func letter(a *consumer.Attempt, group string) *kgo.Record {
 	}
 }
 
+var errForeign = errors.New("is not a dead letter: it lacks the kafka_dlt-original headers")
+
 // original undoes letter.
 func original(r *kgo.Record) (*kgo.Record, error) {
 	h := event.Headers(r.Headers)
 	topic, partition, offset, timestamp := h.Get(headerTopic), h.Get(headerPartition), h.Get(headerOffset), h.Get(headerTimestamp)
 	if len(topic) == 0 || len(partition) != 4 || len(offset) != 8 || len(timestamp) != 8 {
-		return nil, fmt.Errorf("record %d:%d of %s is not a dead letter: it lacks the kafka_dlt-original headers", r.Partition, r.Offset, r.Topic)
+		return nil, fmt.Errorf("record %d:%d of %s %w", r.Partition, r.Offset, r.Topic, errForeign)
 	}
 	// Only the last of each name is ours: the record may have come from
 	// another dead-letter topic.
 	headers := slices.Clone(r.Headers)
-	for _, name := range []string{headerTopic, headerPartition, headerOffset, headerTimestamp, headerGroup, headerTopicID, headerError} {
+	if isShrunk(r) {
+		headers = nil
+	}
+	for _, name := range ownHeaders {
 		for i, header := range slices.Backward(headers) {
 			if header.Key == name {
 				headers = slices.Delete(headers, i, i+1)

@@ -52,7 +52,15 @@ func (p Policy) Wrap(step consumer.Step) consumer.Step {
 		}
 
 		dead := letter(a, p.Group)
-		if err := p.Store(ctx, a, dead); err != nil {
+		if errors.Is(a.Failure, errGone) {
+			dead = Shrink(dead) // or it would look like a tombstone
+		}
+		err := p.Store(ctx, a, dead)
+		if TooLarge(err) && !isShrunk(dead) {
+			p.Log.Warn(Shrinking, consumer.Describe(a.Record))
+			err = p.Store(ctx, a, Shrink(dead))
+		}
+		if err != nil {
 			return consumer.Outage(fmt.Errorf("storing a dead letter in %s: %w", dead.Topic, err))
 		}
 		a.Outcome = Stored

@@ -14,7 +14,6 @@ import (
 
 	"github.com/kgen/kgen/templates/engine/client"
 	"github.com/kgen/kgen/templates/engine/consumer"
-	"github.com/kgen/kgen/templates/engine/event"
 )
 
 // Summary counts what a replay did.
@@ -63,16 +62,21 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 			}
 		}
 	}()
-	err = consumer.New(cfg, func(ctx context.Context, a *consumer.Attempt) error {
-		r, err := original(a.Record)
-		if err != nil {
+	replay := consumer.New(cfg, func(ctx context.Context, a *consumer.Attempt) error {
+		inner, err := open(ctx, cfg.Client, a.Record)
+		switch {
+		case errors.Is(err, errForeign):
 			policy.Log.Error("record passed over", "error", err)
 			foreign.Add(1)
 			return nil
+		case errors.Is(err, errGone):
+			a.Failure = err
+		case err != nil:
+			return consumer.Outage(err)
 		}
-		inner := consumer.Attempt{Record: r, Read: a.Read, Lane: a.Lane, Number: a.Number, Failure: a.Failure, Behind: a.Behind}
-		copy(inner.TopicID[:], event.Headers(a.Record.Headers).Get(headerTopicID))
-		err = step(ctx, &inner)
+		inner.Read, inner.Lane, inner.Number, inner.Failure, inner.Behind = a.Read, a.Lane, a.Number, a.Failure, a.Behind
+		inner.Refused = true // that all of these are refused says nothing about the store
+		err = step(ctx, inner)
 		a.Failure, a.Behind, a.Outputs = inner.Failure, inner.Behind, inner.Outputs
 		switch {
 		case err != nil:
@@ -82,7 +86,11 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 			handled.Add(1)
 		}
 		return err
-	}).Run(running)
+	})
+	err = replay.Run(running)
+	late := replay.Status(nil).Records[Stored] // their outputs were refused
+	handled.Add(-late)
+	failed.Add(late)
 	if ctx.Err() != nil {
 		err = errors.New("the replay was interrupted: run it again to go on from where it stopped")
 	}

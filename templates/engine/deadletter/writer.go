@@ -27,7 +27,6 @@ func NewWriter(cfg client.Config) (*Writer, error) {
 		kgo.WithContext(ctx),
 		kgo.ProducerLinger(0),
 		kgo.ProducerBatchMaxBytes(MaxBytes),
-		kgo.ProducerBatchCompression(kgo.ZstdCompression()), // at least as small as it was in its own topic
 		kgo.RecordDeliveryTimeout(10*time.Second),
 		kgo.AllowIdempotentProduceCancellation(),
 	)
@@ -40,7 +39,16 @@ func NewWriter(cfg client.Config) (*Writer, error) {
 
 // Store is a Policy.Store that waits for the brokers' acknowledgement.
 func (w *Writer) Store(ctx context.Context, _ *consumer.Attempt, letter *kgo.Record) error {
-	weight := int64(min(event.Size(letter), BatchBytes))
+	err := w.send(ctx, letter, min(event.Size(letter), BatchBytes))
+	if TooLarge(err) {
+		// It may only have shared a batch, so it goes again alone.
+		err = w.send(ctx, letter, BatchBytes)
+	}
+	return err
+}
+
+func (w *Writer) send(ctx context.Context, original *kgo.Record, size int) error {
+	weight, letter := int64(size), new(*original) // the client writes to it
 	if err := w.room.Acquire(ctx, weight); err != nil {
 		return err
 	}

@@ -213,23 +213,3 @@ func (l *Ledger) Check(ctx context.Context, topic string, numbers []int32) error
 	_, ids := l.snapshot(topic, l.suspects(topic, numbers))
 	return l.findAll(ctx, ids)
 }
-
-// Covered lowers commits to the store's own positions. A store that is behind
-// needs the ids of the records that will be read again.
-func (l *Ledger) Covered(ctx context.Context, commits []consumer.Position) ([]consumer.Position, error) {
-	topics := make(map[string]map[int32]consumer.Saved)
-	covered := slices.Clone(commits)
-	for i, c := range covered {
-		if _, loaded := topics[c.Topic]; !loaded {
-			saved, err := l.Load(ctx, c.Topic)
-			if err != nil {
-				return nil, err
-			}
-			topics[c.Topic] = saved
-		}
-		if at, isSaved := topics[c.Topic][c.Partition]; isSaved {
-			covered[i].Offset = min(c.Offset, at.Offset)
-		}
-	}
-	return covered, nil
-}

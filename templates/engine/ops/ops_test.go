@@ -14,6 +14,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/kgen/kgen/internal/brokertest"
 	"github.com/kgen/kgen/templates/engine/consumer"
@@ -82,7 +83,7 @@ func until(done chan struct{}, err error) func(context.Context) error {
 
 func TestReadinessFollowsTheServiceAndLivenessOnlyItsFailure(t *testing.T) {
 	t.Parallel()
-	m := monitor(t, brokertest.Start(t), ops.Config{})
+	m := monitor(t, brokertest.Start(t, kfake.SeedTopics(1, "t")), ops.Config{Topic: "t"})
 	prepared, worked := make(chan struct{}), make(chan struct{})
 	ctx, stop := context.WithCancel(t.Context())
 	go func() { _ = m.Run(ctx, until(prepared, nil), until(worked, errors.New("fenced"))) }()
@@ -112,6 +113,23 @@ func TestAnOutageFailsOnlyTheReadinessOfThoseThatNeedBrokers(t *testing.T) {
 	awaitCodes(t, "without brokers, but with a spool", spooling, 200, 200)
 	if _, status := get(spooling.Handler(), "/status"); !strings.Contains(status, `"brokers_up": false`) || !strings.Contains(status, `"ready": true`) {
 		t.Error(status)
+	}
+}
+
+func TestMissingTopicFailsReadiness(t *testing.T) {
+	t.Parallel()
+	b := brokertest.Start(t, kfake.SeedTopics(1, "t"))
+	m := monitor(t, b, ops.Config{Topic: "t"})
+	brokertest.Go(t, func(ctx context.Context) error {
+		return m.Run(ctx, func(context.Context) error { return nil }, func(ctx context.Context) error { <-ctx.Done(); return nil })
+	})
+	awaitCodes(t, "with its topic", m, 200, 200)
+	if err := b.DeleteTopic("t"); err != nil {
+		t.Fatal(err)
+	}
+	awaitCodes(t, "without its topic", m, 200, 503)
+	if _, metrics := get(m.Handler(), "/metrics"); !strings.Contains(metrics, `kgen_topic_missing{group="",service="test",topic="t"} 1`) {
+		t.Error("no metric says that the topic is missing")
 	}
 }
 

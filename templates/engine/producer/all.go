@@ -21,6 +21,18 @@ func (p *Producer) SendAll(ctx context.Context, events []event.Event) (acknowled
 	return acknowledged, err
 }
 
+// SendEach is SendAll with each event's error. It may stop short after one, and
+// err is then set only if it was interrupted or found no room.
+func (p *Producer) SendEach(ctx context.Context, events []event.Event) (errs []error, err error) {
+	sends, err := p.sendEach(ctx, events)
+	for _, s := range sends {
+		if errs = append(errs, s.err); s.err != nil {
+			err = nil
+		}
+	}
+	return errs, err
+}
+
 // sendEach returns the ended sends of the first events, and the first error.
 // After an error, it does not go on to those that did not fit in the buffer.
 func (p *Producer) sendEach(ctx context.Context, events []event.Event) (done []*send, err error) {

@@ -101,7 +101,7 @@ func (d *drain) send(ctx context.Context, data [][]byte) error {
 		for i, s := range sends {
 			switch {
 			case s.err == nil:
-			case badEvent(s.err) && s.result.Outcome == Failed && d.cfg.Order != Total: // there it would leave a hole
+			case IsBadEvent(s.err) && s.result.Outcome == Failed && d.cfg.Order != Total: // there it would leave a hole
 				giveUp(waiting[i], s.err)
 			default:
 				again = append(again, waiting[i])

@@ -52,17 +52,17 @@ func badBatch(err error) bool {
 		errors.Is(err, kerr.InvalidRecord)
 }
 
-// badEvent reports whether err is the event's own fault.
-func badEvent(err error) bool {
+// IsBadEvent reports whether err is the event's own fault.
+func IsBadEvent(err error) bool {
 	return badBatch(err) || errors.Is(err, ErrInvalid) ||
-		strings.Contains(err.Error(), "invalid record partitioning choice") // the client has no type for it
+		err != nil && strings.Contains(err.Error(), "invalid record partitioning choice") // the client has no type for it
 }
 
 // refused reports whether err proves that a record was not written, and would
 // not be next time. Timeouts and NOT_ENOUGH_REPLICAS prove neither: each can
 // follow a write whose reply was lost.
 func refused(err error) bool {
-	return badEvent(err) ||
+	return IsBadEvent(err) ||
 		errors.Is(err, kerr.TopicAuthorizationFailed) ||
 		errors.Is(err, kerr.ClusterAuthorizationFailed) ||
 		errors.Is(err, kerr.InvalidTopicException) ||

@@ -3,6 +3,7 @@ package producer
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -14,8 +15,8 @@ var errHeld = errors.New("held")
 //
 // Streaming records into the client would be simpler, but after a failure the
 // client goes on to write whatever it is given next, and its promises come too
-// late to prevent that. The cost is that a partition without a leader holds up
-// the others, for at most the delivery timeout.
+// late to prevent that. The cost is that a slow partition holds up the others.
+// One without a leader does so only until that is known.
 func (p *Producer) sendRounds() {
 	defer close(p.callbacks)
 	defer func() { p.finishErr = p.transport.finish() }()
@@ -33,23 +34,29 @@ func (p *Producer) sendRounds() {
 		if len(round) == 0 {
 			continue
 		}
-		restart := p.transport.send(round)
+		going := round
+		if slices.ContainsFunc(round, hasFailed) {
+			going = slices.DeleteFunc(slices.Clone(round), hasFailed)
+		}
+		restart := p.transport.send(going)
 		ended, split := p.settle(round)
 		switch {
 		case restart:
 			size = 1
 		case split:
 			size = max(1, len(round)/2)
-		case round[0].err == nil:
+		case going[0].err == nil || errors.Is(going[0].err, ErrNoLeader):
 			size = min(2*size, largest)
 		}
 		p.report(ended)
 	}
 }
 
-// nextRound waits for sends, and returns either up to size that may go, or
-// some that have ended without going. Those are never mixed, so that failures
-// reach the queue in the order of the sends.
+func hasFailed(s *send) bool { return s.err != nil }
+
+// nextRound waits for sends, and returns either a round of up to size, or some
+// that have ended without going. Failures must reach the queue in the order of the
+// sends, so a round's only failed sends are those behind an earlier failure.
 func (p *Producer) nextRound(size int) (round, ended []*send, open bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -66,7 +73,13 @@ func (p *Producer) nextRound(size int) (round, ended []*send, open bool) {
 	}
 
 	n := 0
-	for n < min(size, len(p.queue.sends)) && obstacle(p.queue.sends[n]) == nil {
+	for _, s := range p.queue.sends[:min(size, len(p.queue.sends))] {
+		if err := obstacle(s); err != nil {
+			if n == 0 || !errors.Is(err, ErrBehindFailure) {
+				break
+			}
+			s.err = err // or one failing key would cut every round short
+		}
 		n++
 	}
 	if n > 0 {

@@ -16,12 +16,13 @@ import (
 
 // sender is the transport that owns a Kafka client.
 type sender struct {
-	client *kgo.Client
-	ctx    context.Context
-	cancel context.CancelFunc
-	codec  kgo.Compressor
-	cfg    client.Config
-	deaf   bool // acks=0: the brokers do not answer
+	client  *kgo.Client
+	ctx     context.Context
+	cancel  context.CancelFunc
+	codec   kgo.Compressor
+	cfg     client.Config
+	leaders *leaders
+	deaf    bool // acks=0: the brokers do not answer
 
 	mu      sync.Mutex
 	batches map[uint64]bool // the hashes of this round's that went into a request
@@ -33,12 +34,13 @@ func newSender(cfg Config) (*sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sender{codec: codec, cfg: cfg.Client, batches: make(map[uint64]bool)}
+	s := &sender{codec: codec, cfg: cfg.Client, leaders: newLeaders(cfg), batches: make(map[uint64]bool)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	request := min(max(cfg.DeliveryTimeout/3, time.Second), 10*time.Second)
 	cl, err := cfg.Client.New(
 		kgo.WithContext(s.ctx),
 		kgo.WithCompressor(s),
+		kgo.WithHooks(s.leaders),
 		kgo.ManualFlushing(),
 		kgo.MaxBufferedRecords(cfg.BufferRecords),
 		kgo.MaxBufferedBytes(0), // the producer's own buffer is the limit
@@ -60,12 +62,16 @@ func newSender(cfg Config) (*sender, error) {
 	}
 	s.client, s.deaf = cl, cl.OptValue(kgo.RequiredAcks) == kgo.NoAck()
 	context.AfterFunc(s.ctx, cl.Close) // fails whatever is still buffered
+	go s.leaders.watch(s.ctx, cl)
 	return s, nil
 }
 
 // send writes a round and fills in each result. It reports whether the client
 // had to forget the topic.
 func (s *sender) send(round []*send) (recreated bool) {
+	round = s.leaders.admit(round)
+	ctx, end := s.leaders.beginRound()
+	defer end()
 	var pending sync.WaitGroup
 	pending.Add(len(round))
 	for _, sd := range round {
@@ -73,8 +79,11 @@ func (s *sender) send(round []*send) (recreated bool) {
 		// count a later round's timeout from it.
 		record := *sd.record
 		record.Partition = -1 // until the client has chosen one
-		s.client.Produce(context.Background(), &record, func(r *kgo.Record, err error) {
+		s.client.Produce(ctx, &record, func(r *kgo.Record, err error) {
 			defer pending.Done()
+			if r.Partition >= 0 {
+				s.leaders.count(r.Partition, -1)
+			}
 			if sd.err, sd.placed = err, r.Partition >= 0; err == nil {
 				sd.result = Result{ID: sd.result.ID, Outcome: Acknowledged, Partition: r.Partition, Offset: r.Offset}
 				if s.deaf {
@@ -98,6 +107,9 @@ func (s *sender) send(round []*send) (recreated bool) {
 		// A refusal of the second try says nothing about the first.
 		if wrote && sd.placed && (resent || !refused(sd.err)) {
 			sd.result.Outcome = Unknown
+		}
+		if ctx.Err() != nil {
+			sd.err = fmt.Errorf("%w (%w)", ErrNoLeader, sd.err)
 		}
 		recreated = recreated || s.cfg.ForgetIfRecreated(s.client, sd.record.Topic, sd.err)
 		sd.err = fmt.Errorf("sending to %s: %w", sd.record.Topic, sd.err)

@@ -5,6 +5,7 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -132,6 +133,9 @@ func (s *Store) apply(ctx context.Context, a *consumer.Attempt, entry dedupe.Ent
 	case "fenced":
 		return false, fence.Failed()
 	case "failed":
+		if badData.MatchString(answer[1]) {
+			return false, s.verdicts.Refuse(a, errors.New(answer[1]))
+		}
 		return false, errors.New(answer[1])
 	case "partial":
 		err := fmt.Errorf("an event of this key was applied only in part (%s): undo that part, then run HDEL %q %s %s",
@@ -139,9 +143,15 @@ func (s *Store) apply(ctx context.Context, a *consumer.Attempt, entry dedupe.Ent
 		s.Log.Error("key is blocked by a partial effect", consumer.Describe(a.Record), "error", err)
 		return false, consumer.Outage(err)
 	}
+	if len(commands.Queued) > 0 {
+		s.verdicts.Accept()
+	}
 	fence.Passed(entry)
 	return true, nil
 }
+
+// badData matches Redis's verdicts on a command's key or values.
+var badData = regexp.MustCompile(`WRONGTYPE|not an integer|not a (valid )?float|overflow|NaN|exceeds maximum`)
 
 var fenceScript = redis.NewScript(luaFence + `return {'done', ''}`)
 

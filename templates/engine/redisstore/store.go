@@ -27,6 +27,8 @@ type Config struct {
 type Store struct {
 	Config
 	Ledger *dedupe.Ledger
+
+	verdicts consumer.Verdicts
 }
 
 // New returns a group's store.
@@ -47,8 +49,8 @@ local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 // scan calls found for each key that matches a pattern, perhaps twice.
 func (s *Store) scan(ctx context.Context, pattern string, found func(key string) error) error {
 	keys := s.Client.Scan(ctx, 0, pattern, 1000).Iterator()
-	for keys.Next(ctx) {
-		if err := found(keys.Val()); err != nil {
+	for key := range keys.Vals(ctx) {
+		if err := found(key); err != nil {
 			return err
 		}
 	}

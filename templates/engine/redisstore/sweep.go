@@ -3,7 +3,6 @@ package redisstore
 import (
 	"context"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -32,9 +31,14 @@ func (s *Store) Sweep(ctx context.Context, age time.Duration, commits []consumer
 		return err
 	}
 	keys, before := s.idKeys(), now.Add(-age).UnixMilli()
-	old := &redis.ZRangeBy{Min: "-inf", Max: strconv.FormatInt(before, 10), Count: dedupe.SweepBatch}
-	for {
-		ids, err := s.Client.ZRangeByScore(ctx, keys[0], old).Result()
+	for kept := int64(0); ; {
+		oldest, err := s.Client.ZRangeWithScores(ctx, keys[0], kept, kept+dedupe.SweepBatch-1).Result()
+		var ids []string
+		for _, id := range oldest {
+			if id.Score <= float64(before) {
+				ids = append(ids, id.Member.(string))
+			}
+		}
 		if err != nil || len(ids) == 0 {
 			return err
 		}
@@ -48,7 +52,7 @@ func (s *Store) Sweep(ctx context.Context, age time.Duration, commits []consumer
 			if at, _, ok := unpack(value); !ok || slices.ContainsFunc(commits, at.isCoveredBy) {
 				args = append(args, id)
 			} else {
-				old.Offset++
+				kept++
 			}
 		}
 		if err := sweepScript.Run(ctx, s.Client, keys, args...).Err(); err != nil || len(ids) < dedupe.SweepBatch {

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -66,6 +67,11 @@ type Dialect struct {
 	// transient reports whether the database answered with an error that is
 	// about its own state, not about the statement.
 	transient func(error) bool
+	// readOnly reports whether that state is being a replica.
+	readOnly func(error) bool
+	// BadData reports whether an error is the database's verdict on a statement's
+	// values, which it would give again. A missing parent row is none: it may come.
+	BadData func(error) bool
 	// misconfigured reports whether waiting cannot cure an error in connecting.
 	misconfigured func(error) bool
 }
@@ -129,6 +135,8 @@ type DB struct {
 	// turns lets only as many calls of Transact wait for a connection as there are
 	// connections. So where there is one, a single statement gets it next.
 	turns *semaphore.Weighted
+	// renewing is set while connections are replaced after a failover.
+	renewing atomic.Bool
 }
 
 // Open connects, waiting for as long as the database is down.
@@ -147,6 +155,7 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 		db.Pool = newPool(prepared{connector, db.setUp}, cfg.Connections)
 		db.guarded = newPool(db.guard(prepared{limited, db.setUp}, db.idle), cfg.Connections)
 		db.guarded.SetConnMaxIdleTime(db.idle / 2)
+		db.setLifetime(lifetime)
 	}
 	db.turns = semaphore.NewWeighted(int64(db.guarded.Stats().MaxOpenConnections))
 

@@ -46,7 +46,10 @@ var MySQL = &Dialect{
 	lockSchema:   `SELECT GET_LOCK('kgen_schema', 86400)`,
 	unlockSchema: `SELECT RELEASE_LOCK('kgen_schema')`,
 	hasSchema:    `SELECT count(*) > 0 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'kgen_schema'`,
-	transient:    mysqlTransient,
+	readOnly:     hasErrorNumber(1290, 1792, 1836),
+	// A null, a duplicate, values that are out of range, malformed or too long, and checks.
+	BadData:   hasErrorNumber(1048, 1062, 1264, 1265, 1292, 1300, 1365, 1366, 1406, 1690, 3140, 3819, 3854, 4025),
+	transient: mysqlTransient,
 	misconfigured: func(err error) bool {
 		_, answered := errors.AsType[*mysql.MySQLError](err)
 		return answered && !mysqlTransient(err) || errors.Is(err, mysql.ErrNoTLS)
@@ -63,9 +66,13 @@ func mysqlConnector(location string, limit time.Duration) (driver.Connector, err
 	if err != nil || u.Scheme != "mysql" || u.Hostname() == "" || len(u.Path) < 2 {
 		return nil, bad
 	}
+	options := u.Query()
+	if err := translateSSLMode(options); err != nil {
+		return nil, err
+	}
 	// These options come first, so that the URL's own override them.
 	cfg, err := mysql.ParseDSN("tcp(" + net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")) + ")/" +
-		"?parseTime=true&timeout=10s&interpolateParams=true&" + u.Query().Encode())
+		"?parseTime=true&timeout=10s&interpolateParams=true&" + options.Encode())
 	if err != nil {
 		return nil, bad
 	}
@@ -75,6 +82,28 @@ func mysqlConnector(location string, limit time.Duration) (driver.Connector, err
 	cfg.ClientFoundRows = false     // or a duplicate would count as inserted
 	cfg.Logger = &mysql.NopLogger{} // what it prints, it also returns
 	return mysql.NewConnector(cfg)
+}
+
+// translateSSLMode turns the option of MySQL's own client, which cloud consoles put
+// in their URLs, into the driver's. The driver would send it on as a variable.
+func translateSSLMode(options url.Values) error {
+	for _, name := range []string{"ssl-mode", "sslmode", "sslMode", "ssl_mode"} {
+		if !options.Has(name) {
+			continue
+		}
+		tls, known := map[string]string{
+			"DISABLED": "false", "PREFERRED": "preferred", "REQUIRED": "skip-verify", "VERIFY_CA": "true", "VERIFY_IDENTITY": "true",
+		}[strings.ToUpper(options.Get(name))]
+		if !known {
+			return errors.New("want ssl-mode to be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY")
+		}
+		if options.Has("tls") && options.Get("tls") != tls {
+			return errors.New("ssl-mode and tls both say how to encrypt: keep one")
+		}
+		options.Del(name)
+		options.Set("tls", tls)
+	}
+	return nil
 }
 
 func hasErrorNumber(numbers ...uint16) func(error) bool {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -20,7 +21,7 @@ var Postgres = &Dialect{
 	Now:       `(extract(epoch FROM clock_timestamp()) * 1000)::bigint`,
 	IfAbsent:  func(string) string { return ` ON CONFLICT DO NOTHING` },
 	ForUpdate: ` FOR UPDATE`,
-	LockKey:   `SELECT pg_advisory_xact_lock(hashtext('kgen_outbox'), ?)`,
+	LockKey:   `INSERT INTO kgen_outbox_locks (slot) VALUES (?) ON CONFLICT (slot) DO UPDATE SET slot = excluded.slot WHERE false`, // it locks, and writes nothing
 
 	numbered:  true,
 	connector: postgresConnector,
@@ -31,7 +32,13 @@ var Postgres = &Dialect{
 	pipeline:   postgresPipeline,
 	lockSchema: `SELECT pg_advisory_xact_lock(hashtext('kgen_schema'))`,
 	hasSchema:  `SELECT count(*) > 0 FROM pg_tables WHERE tablename = 'kgen_schema' AND schemaname = ANY (current_schemas(false))`,
-	transient:  postgresTransient,
+	readOnly:   hasSQLState("25006"),
+	BadData: func(err error) bool {
+		// Bad values, limits, and the constraints NOT NULL, UNIQUE, CHECK and EXCLUDE.
+		// The driver has no type for a value that it cannot encode.
+		return hasSQLState("22", "54000", "23502", "23505", "23514", "23P01")(err) || strings.Contains(err.Error(), "failed to encode args")
+	},
+	transient: postgresTransient,
 	misconfigured: func(err error) bool {
 		_, answered := errors.AsType[*pgconn.PgError](err)
 		if answered {
@@ -56,7 +63,41 @@ func postgresConnector(url string, _ time.Duration) (driver.Connector, error) {
 	if cfg.ConnectTimeout == 0 {
 		cfg.ConnectTimeout = 10 * time.Second
 	}
-	return stdlib.GetConnector(*cfg), nil
+	if strings.Contains(url, "default_query_exec_mode") {
+		return stdlib.GetConnector(*cfg), nil
+	}
+	unnamed := cfg.Copy()
+	unnamed.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	return &poolerAware{Connector: stdlib.GetConnector(*cfg), pooled: stdlib.GetConnector(*unnamed)}, nil
+}
+
+// poolerAware names no prepared statements behind a pooler such as PgBouncer, where
+// each transaction may get another server's session, which lacks them.
+type poolerAware struct {
+	driver.Connector
+	pooled    driver.Connector
+	hasPooler atomic.Bool
+}
+
+func (p *poolerAware) Connect(ctx context.Context) (driver.Conn, error) {
+	if p.hasPooler.Load() {
+		return p.pooled.Connect(ctx)
+	}
+	conn, err := p.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A pooler makes up the process id that it gives to a new connection.
+	c, pid := conn.(*pgxConn).Conn(), uint32(0)
+	if err := c.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeSimpleProtocol).Scan(&pid); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	if pid == c.PgConn().PID() {
+		return conn, nil
+	}
+	_ = conn.Close() // it has done nothing
+	p.hasPooler.Store(true)
+	return p.pooled.Connect(ctx)
 }
 
 // postgresBegin clears, in the round trip that begins a transaction, whatever an

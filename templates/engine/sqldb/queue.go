@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"sync"
+	"sync/atomic"
 )
 
 // ErrPanic is the error of a queued statement whose argument panicked.
@@ -23,6 +24,9 @@ func Queue(ctx context.Context, tx Tx, query string, args ...any) error {
 	return err
 }
 
+// Statements returns how many a transaction of Transact has been given so far.
+func Statements(tx Tx) int64 { return tx.(*lentTx).statements.Load() }
+
 type statement struct {
 	query string
 	args  []any
@@ -34,6 +38,8 @@ type lentTx struct {
 	tx      *sql.Tx
 	inspect func(query string) error
 	send    func(context.Context, []statement) error // nil if nothing is ever held
+
+	statements atomic.Int64
 
 	mu       sync.Mutex
 	held     []statement
@@ -47,12 +53,14 @@ func (q *lentTx) hold(s statement) bool {
 	if q.prepared || q.send == nil || q.inspect(s.query) != nil {
 		return false
 	}
+	q.statements.Add(1)
 	q.held = append(q.held, s)
 	return true
 }
 
 // admit comes before each statement that is not held.
 func (q *lentTx) admit(ctx context.Context, query string) error {
+	q.statements.Add(1)
 	if err := q.inspect(query); err != nil {
 		q.mu.Lock()
 		q.err = cmp.Or(q.err, err)

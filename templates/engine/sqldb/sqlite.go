@@ -25,6 +25,12 @@ var SQLite = &Dialect{
 	connector: sqliteConnector,
 	lend:      sqliteLend,
 	hasSchema: `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'kgen_schema'`,
+	readOnly:  func(error) bool { return false },
+	BadData: func(err error) bool {
+		liteErr, ok := errors.AsType[*sqlite.Error](err)
+		return ok && liteErr.Code() != sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY &&
+			hasResultCode(err, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_MISMATCH)
+	},
 	transient: func(err error) bool {
 		return hasResultCode(err, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_NOMEM,
 			sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_FULL)

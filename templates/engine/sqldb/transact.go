@@ -102,6 +102,7 @@ func (db *DB) blame(ctx context.Context, conn *session, err error) error {
 	if errors.Is(err, ErrPanic) {
 		return err
 	}
+	db.noticeFailover(err)
 	broken := unlessClosed(func() error { return conn.PingContext(ctx) }) != nil
 	conn.release()
 	if broken && (errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil) {

@@ -15,14 +15,25 @@ import (
 type Effect func(context.Context, sqldb.Tx) error
 
 // transact gives one record a transaction of its own. Records never share one:
-// each would see the others' settings, locks and clock.
-func (s *Store) transact(ctx context.Context, a *consumer.Attempt, work Effect) error {
+// each would see the others' settings, locks and clock. guard says whether the
+// effect is to run.
+func (s *Store) transact(ctx context.Context, a *consumer.Attempt, effect Effect, guard func(context.Context, sqldb.Tx) (bool, error)) error {
 	a.Outcome = "" // a transaction that rolled back may have set one
+	used := false  // by the effect: one that does nothing shows nothing of the tables
 	err := s.DB.Transact(ctx, func(inTx context.Context, tx sqldb.Tx) error {
+		run, err := guard(inTx, tx)
+		if run && err == nil {
+			before := sqldb.Statements(tx)
+			err = effect(inTx, tx)
+			used = sqldb.Statements(tx) > before
+		}
 		// A handler that was cut short may have taken that for success.
-		return cmp.Or(work(inTx, tx), ctx.Err())
+		return cmp.Or(err, ctx.Err())
 	})
 	switch {
+	case err == nil && used:
+		s.verdicts.Accept()
+	case err == nil:
 	case errors.Is(err, sqldb.ErrUnavailable):
 		// If a commit that failed went through after all, the next attempt finds out.
 		return consumer.Outage(err)
@@ -30,6 +41,8 @@ func (s *Store) transact(ctx context.Context, a *consumer.Attempt, work Effect) 
 		return consumer.Permanent(err)
 	case errors.Is(err, sqldb.ErrRolledBack):
 		s.Log.Error("a handler ignored the end of its transaction, or ended it: if by a commit, part of its effect is missing", "error", err)
+	case s.DB.BadData(err) && !consumer.IsOutage(err) && !consumer.IsPermanent(err):
+		return s.verdicts.Refuse(a, err)
 	}
 	return err
 }

@@ -25,12 +25,10 @@ func (s IDs) Once(ctx context.Context, a *consumer.Attempt, effect Effect) error
 	}
 	var fence dedupe.Fence
 	var stored *dedupe.Stored
-	err = s.transact(ctx, a, func(ctx context.Context, tx sqldb.Tx) (err error) {
+	err = s.transact(ctx, a, effect, func(ctx context.Context, tx sqldb.Tx) (isNew bool, err error) {
 		fence = s.Ledger.Fence(a)
-		if stored, err = s.insert(ctx, tx, fence, entry); err != nil || stored != nil {
-			return err
-		}
-		return effect(ctx, tx)
+		stored, err = s.insert(ctx, tx, fence, entry)
+		return stored == nil, err
 	})
 	switch {
 	case err != nil:

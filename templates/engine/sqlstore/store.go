@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"errors"
 
+	"github.com/kgen/kgen/templates/engine/consumer"
 	"github.com/kgen/kgen/templates/engine/dedupe"
 	"github.com/kgen/kgen/templates/engine/sqldb"
 )
@@ -23,7 +24,8 @@ type Store struct {
 	Config
 	Ledger *dedupe.Ledger
 
-	table string
+	verdicts consumer.Verdicts
+	table    string
 	// done is a condition on the table's rows for those of handled events.
 	done string
 	// unplaced is a query for the groups that may have handled records of a topic.

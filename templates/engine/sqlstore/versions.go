@@ -32,7 +32,7 @@ func (s Versions) Apply(ctx context.Context, a *consumer.Attempt, version int64,
 	var fence dedupe.Fence
 	var stored *dedupe.Stored
 	var old bool
-	err := s.transact(ctx, a, func(ctx context.Context, tx sqldb.Tx) error {
+	err := s.transact(ctx, a, effect, func(ctx context.Context, tx sqldb.Tx) (bool, error) {
 		fence = s.Ledger.Fence(a)
 		// The key's row stays locked either way. Otherwise a version could be
 		// parked just after the one before it had looked for it.
@@ -44,19 +44,16 @@ func (s Versions) Apply(ctx context.Context, a *consumer.Attempt, version int64,
 		case version > current+1:
 			entry = s.ParkedVersion(a, version)
 			stored, err = s.park(ctx, tx, a, fence, entry, version, current)
-			return err
+			return false, err
 		default:
 			if stored, err = s.insert(ctx, tx, fence, entry); err == nil {
 				err = s.set(ctx, tx, key, version)
 			}
-			if err == nil {
-				return effect(ctx, tx)
-			}
 		}
 		if err != nil {
-			return consumer.Outage(fmt.Errorf("checking the version: %w", err))
+			return false, consumer.Outage(fmt.Errorf("checking the version: %w", err))
 		}
-		return nil
+		return !old, nil
 	})
 	switch {
 	case err != nil:

@@ -3,10 +3,14 @@
 package topics
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -48,7 +52,7 @@ func Apply(ctx context.Context, cfg client.Config, report func(topic string, cre
 		if t.ReplicationFactor < 1 || t.ReplicationFactor > math.MaxInt16 {
 			return fmt.Errorf("the replication factor must be from 1 to %d", math.MaxInt16)
 		}
-		created, err := create(ctx, admin, t)
+		created, err := create(ctx, admin, t, cfg.Log)
 		if errors.Is(err, kerr.InvalidReplicationFactor) {
 			return fmt.Errorf("creating %s: it needs %d live brokers; on a development cluster, pass --replication-factor 1 (%w)", t.Name, t.ReplicationFactor, err)
 		}
@@ -62,7 +66,7 @@ func Apply(ctx context.Context, cfg client.Config, report func(topic string, cre
 	return nil
 }
 
-func create(ctx context.Context, admin *kadm.Client, t Topic) (bool, error) {
+func create(ctx context.Context, admin *kadm.Client, t Topic, log *slog.Logger) (bool, error) {
 	// Asking first spares an account that may not create topics an error.
 	if err := lookUp(ctx, admin, t.Name); !errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return false, err
@@ -83,6 +87,9 @@ func create(ctx context.Context, admin *kadm.Client, t Topic) (bool, error) {
 		configs[name] = &value
 	}
 	resp, err := admin.CreateTopic(ctx, t.Partitions, int16(t.ReplicationFactor), configs, t.Name)
+	if isRefusal(err) && leaveOutRefused(ctx, admin, t, configs, log) {
+		resp, err = admin.CreateTopic(ctx, t.Partitions, int16(t.ReplicationFactor), configs, t.Name)
+	}
 	switch {
 	case errors.Is(err, kerr.TopicAlreadyExists):
 		return false, nil
@@ -98,6 +105,31 @@ func create(ctx context.Context, admin *kadm.Client, t Topic) (bool, error) {
 		}
 	}
 	return true, nil
+}
+
+func isRefusal(err error) bool {
+	return errors.Is(err, kerr.InvalidConfig) || errors.Is(err, kerr.PolicyViolation)
+}
+
+// leaveOutRefused removes the configs that a cluster forbids, as hosted ones do
+// some, and reports whether it has removed any. It asks about each one alone.
+func leaveOutRefused(ctx context.Context, admin *kadm.Client, t Topic, configs map[string]*string, log *slog.Logger) (removed bool) {
+	validate := func(configs map[string]*string) kadm.CreateTopicResponse {
+		answers, _ := admin.ValidateCreateTopics(ctx, t.Partitions, int16(t.ReplicationFactor), configs, t.Name) // no answer is no refusal
+		return answers[t.Name]
+	}
+	if validate(nil).Err != nil {
+		return false // it is the topic that is refused
+	}
+	for _, name := range slices.Sorted(maps.Keys(configs)) {
+		if answer := validate(map[string]*string{name: configs[name]}); isRefusal(answer.Err) {
+			log.Warn("the cluster refuses a topic setting, which is left out: topics check says whether its default will do",
+				"topic", t.Name, "setting", name, "value", *configs[name], "error", cmp.Or(answer.ErrMessage, answer.Err.Error()))
+			delete(configs, name)
+			removed = true
+		}
+	}
+	return removed
 }
 
 func sizeLimit(ctx context.Context, admin *kadm.Client, topic string) (int, error) {

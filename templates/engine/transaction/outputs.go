@@ -33,12 +33,16 @@ func Emit(a *consumer.Attempt, topic string, events ...event.Event) {
 // Hold is a deadletter.Policy.Store that leaves the letter for the transaction,
 // in place of any outputs.
 func Hold(_ context.Context, a *consumer.Attempt, letter *kgo.Record) error {
-	b := packStart(nil, letter, 0)
-	for _, h := range letter.Headers {
+	a.Outputs = pack(letter)
+	return nil
+}
+
+func pack(r *kgo.Record) []byte {
+	b := packStart(nil, r, 0)
+	for _, h := range r.Headers {
 		b = packHeader(b, h)
 	}
-	a.Outputs = kbin.AppendVarintBytes(b, nil)
-	return nil
+	return kbin.AppendVarintBytes(b, nil)
 }
 
 // packStart packs r up to its headers, and makes room for those and an id.

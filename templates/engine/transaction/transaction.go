@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -34,6 +33,12 @@ type Config struct {
 	Timeout        time.Duration
 	OutputTopic    string
 	MaxRecordBytes int
+	// Group is the service's, in a replay too.
+	Group string
+	// Block makes a record whose output is refused wait, not fail.
+	Block bool
+	// Replay makes it fail in any case: letters that fail again are to be expected.
+	Replay bool
 	// Unfenced is set for a consumer outside a group. A broker would accept its
 	// plain commit however late that came, so every commit is a transaction.
 	Unfenced bool
@@ -79,7 +84,7 @@ func (cfg Config) open(ctx context.Context) (*member, error) {
 		kill()
 		return nil, err
 	}
-	m := &member{cfg: cfg, producer: cl, kill: kill, chunkBytes: deadletter.BatchBytes}
+	m := &member{cfg: cfg, producer: cl, kill: kill, chunkBytes: deadletter.BatchBytes, refused: make(map[consumer.Position]bool)}
 	if _, _, err = cl.ProducerID(ctx); err == nil {
 		return m, nil
 	}
@@ -98,12 +103,29 @@ type member struct {
 	chunk    chunk
 	// chunkBytes is how much is sent at once, and so the largest batch.
 	chunkBytes int
+	// In the search for a record that is refused, suspectBytes takes its place from
+	// the suspect on.
+	suspect      *consumer.Output
+	suspectBytes int
+
+	verdicts    consumer.Verdicts
+	wroteOutput bool                       // in this transaction, and not only dead letters
+	refused     map[consumer.Position]bool // the records that verdicts has counted, while they wait
 }
 
 func (m *member) Commit(ctx context.Context, point consumer.Checkpoint) error {
 	if len(point.Outputs) == 0 && !m.cfg.Unfenced {
 		return m.Member.Commit(ctx, point)
 	}
+	defer func() { m.suspect = nil }()
+	for {
+		if err := m.commit(ctx, point); !errors.Is(err, errSplit) || errors.Is(err, consumer.ErrRejoin) || errors.Is(err, consumer.ErrFatal) {
+			return err
+		}
+	}
+}
+
+func (m *member) commit(ctx context.Context, point consumer.Checkpoint) error {
 	began := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, m.cfg.Timeout)
 	defer cancel()
@@ -136,10 +158,14 @@ func (m *member) transact(ctx context.Context, point consumer.Checkpoint) (abort
 	if err := m.producer.BeginTransaction(); err != nil {
 		return false, err
 	}
-	if err = m.produce(ctx, point.Outputs); err == nil {
+	m.wroteOutput = false
+	if err = m.produce(ctx, point); err == nil {
 		err = m.addOffsets(ctx, point)
 	}
 	if err == nil {
+		if m.wroteOutput {
+			m.verdicts.Accept()
+		}
 		return false, m.producer.EndTransaction(ctx, kgo.TryCommit)
 	}
 	// Aborting would make the client claim the id again.
@@ -152,22 +178,29 @@ func (m *member) transact(ctx context.Context, point consumer.Checkpoint) (abort
 
 // produce returns nil only if every output was written. The client would
 // commit a transaction with a refused record in it, and lose that output.
-func (m *member) produce(ctx context.Context, outputs []consumer.Output) error {
+func (m *member) produce(ctx context.Context, point consumer.Checkpoint) error {
+	outputs, limit := point.Outputs, m.chunkBytes
 	for i := range outputs {
+		if &outputs[i] == m.suspect {
+			if err := m.send(ctx, point); err != nil {
+				return err
+			}
+			limit = m.suspectBytes
+		}
 		for packed, added := outputs[i].Data, false; len(packed) > 0; {
-			if packed, added = m.chunk.add(packed, &outputs[i], m.chunkBytes); added {
+			if packed, added = m.chunk.add(packed, &outputs[i], limit); added {
 				continue
 			}
-			if err := m.send(ctx); err != nil {
+			if err := m.send(ctx, point); err != nil {
 				return err
 			}
 		}
 	}
-	return m.send(ctx)
+	return m.send(ctx, point)
 }
 
 // send writes the chunk, and empties it.
-func (m *member) send(ctx context.Context) error {
+func (m *member) send(ctx context.Context, point consumer.Checkpoint) error {
 	defer m.chunk.reset()
 	records := make([]*kgo.Record, len(m.chunk.records))
 	for i := range records {
@@ -175,15 +208,10 @@ func (m *member) send(ctx context.Context) error {
 	}
 	// Results come in the order of completion, so the first is the cause.
 	for _, result := range m.producer.ProduceSync(ctx, records...) {
-		switch topic := result.Record.Topic; {
-		case result.Err == nil:
-		case errors.Is(result.Err, kerr.MessageTooLarge) && len(records) > 1:
-			m.chunkBytes = m.chunk.size / 2
-			return fmt.Errorf("%s takes less than producer.max_record_bytes, so batches will be smaller: %w", topic, result.Err)
-		default:
-			input := m.chunk.inputs[slices.Index(records, result.Record)]
-			return &consumer.OutputError{Output: *input, Err: fmt.Errorf("writing to %s: %w", topic, result.Err)}
+		if result.Err != nil {
+			return m.refuse(point, records, result)
 		}
+		m.wroteOutput = m.wroteOutput || result.Record.Topic == m.cfg.OutputTopic
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package transaction_test
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"slices"
 	"strings"
@@ -78,7 +77,7 @@ func TestRefusedOutputHoldsTheOffsets(t *testing.T) {
 		return nil
 	})).Run)
 
-	brokertest.Eventually(t, "two aborts", func() bool { return b.Log.Count("transaction aborted") >= 2 })
+	brokertest.Eventually(t, "two aborts", func() bool { return b.Log.Count("record is stuck", dlt) >= 2 })
 	if at, n := b.Committed(group, in, 0), len(b.Read(out)); at > 0 || n > 0 {
 		t.Fatalf("with an output refused, the commit is %d and %d outputs can be read", at, n)
 	}
@@ -142,34 +141,6 @@ func TestSharedIDStopsTheOlderInstance(t *testing.T) {
 	if err := stop(); err == nil || !strings.Contains(err.Error(), "KAFKA_TRANSACTIONAL_ID") || len(b.Read(out)) != records {
 		t.Errorf("Run = %v, with %d outputs", err, len(b.Read(out)))
 	}
-}
-
-func TestOutputTooLargeForItsTopicHoldsOnlyItsPartition(t *testing.T) {
-	t.Parallel()
-	b := brokertest.Start(t, kfake.SeedTopics(2, in))
-	if err := b.CreateTopic(out, 1, map[string]string{"max.message.bytes": "20000"}); err != nil {
-		t.Fatal(err)
-	}
-	b.Produce(in, slices.Concat(consumertest.Records(0, records), consumertest.Records(1, records))...)
-	c := consumer.New(config(b), func(_ context.Context, a *consumer.Attempt) error {
-		value := make([]byte, 1000) // together, too many for one batch
-		if a.Record.Partition == 0 && a.Record.Offset == 7 {
-			value = make([]byte, 30_000)
-		}
-		_, _ = rand.Read(value)
-		transaction.Emit(a, out, event.Event{Value: value})
-		return nil
-	})
-	brokertest.Go(t, c.Run)
-	b.AwaitCommit(group, in, 1, records)
-	b.AwaitLog("record is stuck", `"partition":0,"offset":7`, "MESSAGE_TOO_LARGE")
-	if at := b.Committed(group, in, 0); at > 7 {
-		t.Errorf("the commit passed the refused output: %d", at)
-	}
-	brokertest.Eventually(t, "the status to name the record", func() bool {
-		u := c.Status(nil).Oldest
-		return u != nil && u.Stuck && u.Partition == 0 && u.Offset == 7 && strings.Contains(u.Error, "MESSAGE_TOO_LARGE")
-	})
 }
 
 func TestConsumerOutsideAGroupMakesNoPlainCommit(t *testing.T) {

@@ -1,0 +1,22 @@
+package profiles
+
+// MaxBatchBytes is the most that one batch may unpack to in a service that reads it.
+func (s Spec) MaxBatchBytes() int {
+	// A window may be tiny, and other producers' batches are not.
+	return max(s.Settings.Consumer.WindowBytes, 4*s.Settings.Producer.MaxRecordBytes, 32<<20)
+}
+
+// MemoryLimit is what a container must allow the service, beside its handler's own needs.
+func (s Spec) MemoryLimit() int {
+	const mib = 1 << 20
+	limit := 64 * mib
+	if s.Consumes() {
+		// One and a half windows, half of one that is fetched, and a batch past that.
+		// The garbage collector lets the heap grow to twice what is in use.
+		limit += 2 * (2*max(s.Settings.Consumer.WindowBytes, 16*mib) + s.MaxBatchBytes())
+	}
+	if s.Sends() {
+		limit += 3 * s.Settings.Producer.BufferBytes
+	}
+	return (limit + mib - 1) / mib * mib
+}

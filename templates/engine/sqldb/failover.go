@@ -1,0 +1,39 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// lifetime is how long a connection is used, at most.
+const lifetime = 30 * time.Minute
+
+// Exec is the dialect's, and notices a failover.
+func (db *DB) Exec(ctx context.Context, tx Tx, query string, args ...any) (int64, error) {
+	n, err := db.Dialect.Exec(ctx, tx, query, args...)
+	db.noticeFailover(err)
+	return n, err
+}
+
+// noticeFailover replaces the connections of every pool if err says that the
+// server is read-only. After a failover they would stay with the old primary,
+// while new ones reach its successor.
+func (db *DB) noticeFailover(err error) {
+	if err == nil || !db.readOnly(err) || db.renewing.Swap(true) {
+		return
+	}
+	// A pool closes a connection that is over its lifetime when it is next taken
+	// or given back, so this lasts until those that are in use have been.
+	db.setLifetime(time.Second)
+	time.AfterFunc(5*time.Second, func() {
+		db.setLifetime(lifetime)
+		db.renewing.Store(false)
+	})
+}
+
+func (db *DB) setLifetime(d time.Duration) {
+	for _, pool := range []*sql.DB{db.Team, db.Pool, db.guarded} {
+		pool.SetConnMaxLifetime(d)
+	}
+}
