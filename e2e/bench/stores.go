@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/jackc/pgx/v5"
@@ -99,7 +100,8 @@ func creditRedis(ctx context.Context, t *trial) (_ report.Sample, err error) {
 		ctx, cancel := cleanupContext(ctx)
 		defer cancel()
 		keys, listErr := db.Keys(ctx, "kgen:*:"+t.job.Group+":*").Result()
-		err = errors.Join(err, listErr, db.Del(ctx, append(keys, hash)...).Err())
+		groups, groupsErr := db.Keys(ctx, "kgen:2:@*:"+t.job.Topic).Result()
+		err = errors.Join(err, listErr, groupsErr, db.Del(ctx, slices.Concat(keys, groups, []string{hash})...).Err())
 	}()
 
 	sample, err := drain(ctx, t)
