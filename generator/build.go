@@ -15,6 +15,7 @@ import (
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/semver"
 
+	"github.com/kgen/kgen"
 	"github.com/kgen/kgen/generator/merge"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/templates"
@@ -35,7 +36,7 @@ type Build struct {
 }
 
 var thisBuild = sync.OnceValue(func() Build {
-	digest, err := digestOf(templates.Embedded(), profiles.Embedded())
+	digest, err := digestOf(kgen.Source, templates.Embedded(), profiles.Embedded())
 	if err != nil {
 		panic("the built-in templates cannot be read: " + err.Error())
 	}

@@ -16,11 +16,11 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
+	"github.com/kgen/kgen/engine/audit"
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/internal/brokertest"
 	"github.com/kgen/kgen/internal/doctor"
 	"github.com/kgen/kgen/profiles"
-	"github.com/kgen/kgen/templates/engine/audit"
 )
 
 // projects has every profile and, between them, every branch of the templates.

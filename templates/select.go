@@ -6,10 +6,11 @@ import (
 	"path"
 	"strings"
 
+	"github.com/kgen/kgen"
 	"github.com/kgen/kgen/profiles"
 )
 
-//go:embed engine project modules
+//go:embed project modules
 var files embed.FS
 
 // Select returns the sources of the project that spec describes. This is where
@@ -277,7 +278,7 @@ func (s *selection) enginePackage(name string, wanted only) {
 // The engine's tests stay behind.
 func (s *selection) folder(from, to string, kind Kind, wanted only) []Source {
 	first := len(s.sources)
-	entries, err := fs.ReadDir(files, from)
+	entries, err := fs.ReadDir(treeOf(from), from)
 	if err != nil {
 		s.err = err
 	}
@@ -296,9 +297,16 @@ func (s *selection) add(from, to string, owner Owner, kind Kind) {
 }
 
 func (s *selection) read(name string) []byte {
-	text, err := files.ReadFile(name)
+	text, err := treeOf(name).ReadFile(name)
 	if err != nil {
 		s.err = err
 	}
 	return text
+}
+
+func treeOf(name string) embed.FS {
+	if strings.HasPrefix(name, "engine/") {
+		return kgen.Source
+	}
+	return files
 }

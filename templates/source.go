@@ -3,7 +3,7 @@
 package templates
 
 // EnginePath is the import path of the engine packages in this module.
-const EnginePath = "github.com/kgen/kgen/templates/engine"
+const EnginePath = "github.com/kgen/kgen/engine"
 
 // EngineDir is where the engine packages go in a project.
 const EngineDir = "internal/kafka"

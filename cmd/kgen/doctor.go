@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/internal/doctor"
 	"github.com/kgen/kgen/internal/report"
 	"github.com/kgen/kgen/profiles"
-	"github.com/kgen/kgen/templates/engine/client"
 )
 
 var (

@@ -14,9 +14,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/kgen/kgen/templates/engine/client"
-	"github.com/kgen/kgen/templates/engine/event"
-	"github.com/kgen/kgen/templates/engine/rig"
+	"github.com/kgen/kgen/engine/client"
+	"github.com/kgen/kgen/engine/event"
+	"github.com/kgen/kgen/engine/rig"
 )
 
 // Patience is how long a test waits for something that must happen.

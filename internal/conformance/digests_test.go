@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/dedupe"
 	"github.com/kgen/kgen/internal/brokertest"
-	"github.com/kgen/kgen/templates/engine/consumer"
-	"github.com/kgen/kgen/templates/engine/dedupe"
 )
 
 // A handler runs a record under a guard, and notes its effect by name.

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/dedupe"
+	"github.com/kgen/kgen/engine/redisstore"
 	"github.com/kgen/kgen/internal/brokertest"
-	"github.com/kgen/kgen/templates/engine/consumer"
-	"github.com/kgen/kgen/templates/engine/dedupe"
-	"github.com/kgen/kgen/templates/engine/redisstore"
 )
 
 var errHandler = errors.New("the handler failed")

@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/dedupe"
+	"github.com/kgen/kgen/engine/lease"
 	"github.com/kgen/kgen/internal/brokertest"
-	"github.com/kgen/kgen/templates/engine/consumer"
-	"github.com/kgen/kgen/templates/engine/dedupe"
-	"github.com/kgen/kgen/templates/engine/lease"
 )
 
 func leased(s store, length time.Duration) dedupe.Leased {

@@ -13,10 +13,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/kgen/kgen/engine/client"
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/dedupe"
 	"github.com/kgen/kgen/internal/brokertest"
-	"github.com/kgen/kgen/templates/engine/client"
-	"github.com/kgen/kgen/templates/engine/consumer"
-	"github.com/kgen/kgen/templates/engine/dedupe"
 )
 
 // A reader handles the records of one key, in partition 0.

@@ -18,11 +18,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kgen/kgen/engine/client"
+	"github.com/kgen/kgen/engine/event"
+	"github.com/kgen/kgen/engine/outbox"
+	"github.com/kgen/kgen/engine/producer"
 	"github.com/kgen/kgen/internal/brokertest"
-	"github.com/kgen/kgen/templates/engine/client"
-	"github.com/kgen/kgen/templates/engine/event"
-	"github.com/kgen/kgen/templates/engine/outbox"
-	"github.com/kgen/kgen/templates/engine/producer"
 )
 
 const topic = "out"

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kgen/kgen/templates/engine/consumer"
-	"github.com/kgen/kgen/templates/engine/sqldb"
-	"github.com/kgen/kgen/templates/engine/sqlstore"
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/sqldb"
+	"github.com/kgen/kgen/engine/sqlstore"
 )
 
 func (db database) queue(ctx context.Context, tx sqldb.Tx, name *string) error {

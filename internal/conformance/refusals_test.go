@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/redisstore"
+	"github.com/kgen/kgen/engine/sqldb"
 	"github.com/kgen/kgen/internal/brokertest"
-	"github.com/kgen/kgen/templates/engine/consumer"
-	"github.com/kgen/kgen/templates/engine/redisstore"
-	"github.com/kgen/kgen/templates/engine/sqldb"
 )
 
 // lastTry retries as the consumer does, and returns the error that ended or that

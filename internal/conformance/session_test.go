@@ -8,10 +8,10 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/kgen/kgen/templates/engine/consumer"
-	"github.com/kgen/kgen/templates/engine/dedupe"
-	"github.com/kgen/kgen/templates/engine/sqldb"
-	"github.com/kgen/kgen/templates/engine/sqlstore"
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/dedupe"
+	"github.com/kgen/kgen/engine/sqldb"
+	"github.com/kgen/kgen/engine/sqlstore"
 )
 
 func TestRecordSeesNothingOfAnothersSession(t *testing.T) {

@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/redisdb"
+	"github.com/kgen/kgen/engine/sqldb"
+	"github.com/kgen/kgen/engine/sqlstore"
 	"github.com/kgen/kgen/internal/brokertest"
-	"github.com/kgen/kgen/templates/engine/consumer"
-	"github.com/kgen/kgen/templates/engine/redisdb"
-	"github.com/kgen/kgen/templates/engine/sqldb"
-	"github.com/kgen/kgen/templates/engine/sqlstore"
 )
 
 func TestConcurrentMigrationsApplyEachFileOnce(t *testing.T) {

@@ -20,16 +20,16 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/dedupe"
+	"github.com/kgen/kgen/engine/event"
+	"github.com/kgen/kgen/engine/redisdb"
+	"github.com/kgen/kgen/engine/redisstore"
+	"github.com/kgen/kgen/engine/rig"
+	"github.com/kgen/kgen/engine/sqldb"
+	"github.com/kgen/kgen/engine/sqlstore"
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
-	"github.com/kgen/kgen/templates/engine/consumer"
-	"github.com/kgen/kgen/templates/engine/dedupe"
-	"github.com/kgen/kgen/templates/engine/event"
-	"github.com/kgen/kgen/templates/engine/redisdb"
-	"github.com/kgen/kgen/templates/engine/redisstore"
-	"github.com/kgen/kgen/templates/engine/rig"
-	"github.com/kgen/kgen/templates/engine/sqldb"
-	"github.com/kgen/kgen/templates/engine/sqlstore"
 )
 
 var (

@@ -13,10 +13,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/deadletter"
+	"github.com/kgen/kgen/engine/dedupe"
 	"github.com/kgen/kgen/internal/brokertest"
-	"github.com/kgen/kgen/templates/engine/consumer"
-	"github.com/kgen/kgen/templates/engine/deadletter"
-	"github.com/kgen/kgen/templates/engine/dedupe"
 )
 
 // versioned is a service's step. A record's value is its version.

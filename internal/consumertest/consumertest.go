@@ -8,9 +8,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/internal/brokertest"
-	"github.com/kgen/kgen/templates/engine/consumer"
-	"github.com/kgen/kgen/templates/engine/event"
 )
 
 // The topic and group of Config.

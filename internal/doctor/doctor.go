@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/kgen/kgen/engine/audit"
+	"github.com/kgen/kgen/engine/client"
+	"github.com/kgen/kgen/engine/env"
 	"github.com/kgen/kgen/profiles"
-	"github.com/kgen/kgen/templates/engine/audit"
-	"github.com/kgen/kgen/templates/engine/client"
-	"github.com/kgen/kgen/templates/engine/env"
 )
 
 // Deployment is where a service runs.

@@ -6,10 +6,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/kgen/kgen/engine/audit"
 	"github.com/kgen/kgen/internal/brokertest"
 	"github.com/kgen/kgen/internal/doctor"
 	"github.com/kgen/kgen/profiles"
-	"github.com/kgen/kgen/templates/engine/audit"
 )
 
 func TestNamesComeFromFlagsThenPrefixedVariablesThenTheProject(t *testing.T) {

@@ -1,11 +1,11 @@
 package doctor
 
 import (
+	"github.com/kgen/kgen/engine/audit"
+	"github.com/kgen/kgen/engine/deadletter"
+	"github.com/kgen/kgen/engine/event"
+	"github.com/kgen/kgen/engine/positions"
 	"github.com/kgen/kgen/profiles"
-	"github.com/kgen/kgen/templates/engine/audit"
-	"github.com/kgen/kgen/templates/engine/deadletter"
-	"github.com/kgen/kgen/templates/engine/event"
-	"github.com/kgen/kgen/templates/engine/positions"
 )
 
 // needs returns the list that templates/project/kafka/audit.go.tmpl writes into

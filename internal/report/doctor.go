@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/kgen/kgen/engine/audit"
 	"github.com/kgen/kgen/internal/doctor"
-	"github.com/kgen/kgen/templates/engine/audit"
 )
 
 // Diagnosis is the report of kgen doctor.

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kgen/kgen/engine/deadletter"
+	"github.com/kgen/kgen/engine/positions"
 	"github.com/kgen/kgen/internal/verify/cluster"
 	"github.com/kgen/kgen/internal/verify/fault"
 	"github.com/kgen/kgen/internal/verify/fleet"
@@ -17,8 +19,6 @@ import (
 	"github.com/kgen/kgen/internal/verify/store"
 	"github.com/kgen/kgen/internal/verify/workload"
 	"github.com/kgen/kgen/profiles"
-	"github.com/kgen/kgen/templates/engine/deadletter"
-	"github.com/kgen/kgen/templates/engine/positions"
 )
 
 // ScratchPrefix begins the name of every topic, group and transactional id of a run.

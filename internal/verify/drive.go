@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/internal/verify/fault"
 	"github.com/kgen/kgen/internal/verify/fleet"
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/internal/verify/workload"
-	"github.com/kgen/kgen/templates/engine/client"
 )
 
 // begin starts the instances and the load. A service that cannot even start

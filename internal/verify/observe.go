@@ -9,10 +9,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/internal/verify/probe"
 	"github.com/kgen/kgen/profiles"
-	"github.com/kgen/kgen/templates/engine/event"
 )
 
 // observe completes the history, from the stopped processes, the topics and the store.

@@ -18,8 +18,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"github.com/kgen/kgen/templates/engine/client"
-	"github.com/kgen/kgen/templates/engine/env"
+	"github.com/kgen/kgen/engine/client"
+	"github.com/kgen/kgen/engine/env"
 )
 
 // reachTimeout is how long brokers may take to answer for the first time.

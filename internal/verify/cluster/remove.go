@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/kgen/kgen/templates/engine/client"
+	"github.com/kgen/kgen/engine/client"
 )
 
 // Remove deletes a group, if one is named, and topics. Those that do not exist

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/internal/verify/fleet"
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/internal/verify/store"
 	"github.com/kgen/kgen/profiles"
-	"github.com/kgen/kgen/templates/engine/client"
 )
 
 // Stage is a service under load, and what faults need to know of it.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kgen/kgen/templates/engine/client"
+	"github.com/kgen/kgen/engine/client"
 )
 
 // A gate relays connections from loopback to a server, except while it is shut.

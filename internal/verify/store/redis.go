@@ -9,9 +9,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/kgen/kgen/engine/redisdb"
+	"github.com/kgen/kgen/engine/rig"
 	"github.com/kgen/kgen/internal/verify/probe"
-	"github.com/kgen/kgen/templates/engine/redisdb"
-	"github.com/kgen/kgen/templates/engine/rig"
 )
 
 // Redis is the keys of one scratch group and topic.

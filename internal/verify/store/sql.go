@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/kgen/kgen/engine/client"
+	"github.com/kgen/kgen/engine/sqldb"
 	"github.com/kgen/kgen/internal/verify/probe"
-	"github.com/kgen/kgen/templates/engine/client"
-	"github.com/kgen/kgen/templates/engine/sqldb"
 )
 
 // SQL is a schema in Postgres, a database in MySQL, or a SQLite file.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kgen/kgen/engine/sqldb"
 	"github.com/kgen/kgen/internal/verify/probe"
-	"github.com/kgen/kgen/templates/engine/sqldb"
 )
 
 // A catalog is how a kind of database describes the scratch schema, and no other.

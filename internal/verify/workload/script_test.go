@@ -7,8 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/profiles"
-	"github.com/kgen/kgen/templates/engine/event"
 )
 
 func resolve(t *testing.T, answers profiles.Answers) profiles.Spec {

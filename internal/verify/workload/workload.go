@@ -12,10 +12,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/internal/verify/cluster"
 	"github.com/kgen/kgen/internal/verify/fleet"
 	"github.com/kgen/kgen/profiles"
-	"github.com/kgen/kgen/templates/engine/event"
 )
 
 // Config describes a load.

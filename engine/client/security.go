@@ -1,0 +1,100 @@
+package client
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/kgen/kgen/engine/env"
+)
+
+// Security returns the client options that the KAFKA_TLS* and KAFKA_SASL_*
+// variables ask for. Its problems go to r, and never hold a secret.
+func Security(r *env.Reader) []kgo.Opt {
+	var opts []kgo.Opt
+	config, encrypt := readTLS(r)
+	asked := encrypt
+	declined := false
+	env.Var(r, &encrypt, "KAFKA_TLS", func(s string) (bool, error) {
+		on, err := env.Bool(s)
+		if declined = err == nil && !on; declined && asked {
+			return false, errors.New("other KAFKA_TLS_ variables are set: remove either it or them")
+		}
+		return on, err
+	})
+	if encrypt {
+		opts = append(opts, kgo.DialTLSConfig(config))
+	}
+	return append(opts, readSASL(r, encrypt || declined)...)
+}
+
+// readTLS also reports whether any of its variables is set.
+func readTLS(r *env.Reader) (*tls.Config, bool) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	var ca, cert, key string
+	hasCA, hasCert, hasKey := env.Secret(r, &ca, "KAFKA_TLS_CA"), env.Secret(r, &cert, "KAFKA_TLS_CERT"), env.Secret(r, &key, "KAFKA_TLS_KEY")
+	env.Var(r, &config.ServerName, "KAFKA_TLS_SERVER_NAME", env.Text)
+
+	if ca != "" {
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
+			r.Reject("KAFKA_TLS_CA", errors.New("want certificates in PEM, or a file of them in its _FILE form"))
+		}
+	}
+	switch {
+	case hasCert && !hasKey:
+		r.Reject("KAFKA_TLS_KEY", errors.New("not set, and the client certificate needs its key"))
+	case hasKey && !hasCert:
+		r.Reject("KAFKA_TLS_CERT", errors.New("not set, and the client key needs its certificate"))
+	case cert != "" && key != "":
+		pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
+		switch {
+		case err == nil:
+		case strings.Contains(key, "ENCRYPTED"):
+			r.Reject("KAFKA_TLS_KEY", errors.New("the key is encrypted: decrypt it with `openssl pkey`"))
+		case !x509.NewCertPool().AppendCertsFromPEM([]byte(cert)):
+			r.Reject("KAFKA_TLS_CERT", errors.New("want a certificate in PEM, or a file of it in its _FILE form"))
+		default:
+			r.Reject("KAFKA_TLS_KEY", fmt.Errorf("want the key of KAFKA_TLS_CERT in PEM, or a file of it in its _FILE form: %w", err))
+		}
+		// Go would withhold one from an authority that the broker does not list,
+		// and the error would then say that there is none.
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
+	}
+	return config, hasCA || hasCert || hasKey || config.ServerName != ""
+}
+
+// readSASL allows PLAIN only if TLS is on, or was turned off on purpose.
+func readSASL(r *env.Reader, allowPlain bool) []kgo.Opt {
+	var mechanism, user, password string
+	env.Var(r, &mechanism, "KAFKA_SASL_MECHANISM", env.Text)
+	hasUser, hasPassword := env.Secret(r, &user, "KAFKA_SASL_USERNAME"), env.Secret(r, &password, "KAFKA_SASL_PASSWORD")
+	if mechanism == "" && !hasUser && !hasPassword {
+		return nil
+	}
+	if !hasUser {
+		r.Reject("KAFKA_SASL_USERNAME", errors.New("not set, and SASL needs it"))
+	}
+	if !hasPassword {
+		r.Reject("KAFKA_SASL_PASSWORD", errors.New("not set, and SASL needs it or its _FILE form"))
+	}
+	switch strings.ToUpper(mechanism) {
+	case "SCRAM-SHA-256":
+		return []kgo.Opt{kgo.SASL(scram.Auth{User: user, Pass: password}.AsSha256Mechanism())}
+	case "SCRAM-SHA-512":
+		return []kgo.Opt{kgo.SASL(scram.Auth{User: user, Pass: password}.AsSha512Mechanism())}
+	case "PLAIN":
+		if allowPlain {
+			return []kgo.Opt{kgo.SASL(plain.Auth{User: user, Pass: password}.AsMechanism())}
+		}
+		r.Reject("KAFKA_TLS", errors.New("set it to true, or to false if PLAIN may send the password unencrypted"))
+	default:
+		r.Reject("KAFKA_SASL_MECHANISM", errors.New("want PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512; others go in the client options"))
+	}
+	return nil
+}

@@ -1,0 +1,230 @@
+// Package consumer reads one topic with a pool of workers, in order within a
+// key, and commits by its Rule.
+//
+// The decisions are made without I/O: a window tracks each partition, the
+// scheduler picks what runs, and the board joins the two. Around the board, the
+// Consumer deals tasks to its workers and a session talks to Kafka.
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/client"
+)
+
+// Config configures a Consumer.
+type Config struct {
+	Client client.Config
+	Topic  string
+	Group  string
+	Join   Join
+	Start  Start
+	// StartIsSet is for a Start that someone chose for this run, and who should
+	// be told if the group has a position already.
+	StartIsSet bool
+	Positions  Positions
+	// RewindCommand is what errors name as the way to set the position.
+	RewindCommand string
+	Rule          Rule
+	Order         Order
+	// Wait, if set, says how long a record must still wait before it runs.
+	// The rest of its partition waits behind it.
+	Wait func(*kgo.Record) time.Duration
+	// Outcomes are the Step's own, which Status counts from zero.
+	Outcomes []Outcome
+
+	Workers int
+	Window  Limit // shared among the partitions
+	// MaxBatchBytes is the most that one batch may unpack to.
+	MaxBatchBytes  int
+	CommitInterval time.Duration
+	Backoff        time.Duration // after a first failure; it doubles
+	MaxBackoff     time.Duration
+	// StuckAfter is how long a record may hold back its partition's commit
+	// before it is named in the log.
+	StuckAfter time.Duration
+	// ShutdownTimeout bounds a stop. Handlers get half of it to finish, as
+	// they do when a partition is revoked.
+	ShutdownTimeout time.Duration
+
+	sawRecreation bool // of the topic
+}
+
+// Consumer runs a Step on every record of a topic.
+type Consumer struct {
+	cfg   Config
+	step  Step
+	log   *slog.Logger
+	cores int
+
+	ignoredStart sync.Once
+	rollbacks    atomic.Int64 // times that the store was found behind
+
+	commitNow chan struct{} // a window needs a commit
+	paceNow   chan struct{} // a partition may need pausing, resuming or a timer
+
+	mu       sync.Mutex
+	work     *sync.Cond // a task is ready, or stopped is set
+	progress *sync.Cond // a window is draining, or no longer holds up polling
+	board    board
+	tally    tally
+	streak   streak
+	stopped  bool
+	retries  int // since retryLog
+	retryLog time.Time
+}
+
+// New returns a consumer. It does nothing until Run.
+func New(cfg Config, step Step) *Consumer {
+	c := &Consumer{
+		cfg: cfg, step: step, log: cfg.Client.Log, cores: runtime.GOMAXPROCS(0), board: newBoard(cfg), tally: newTally(cfg.Outcomes),
+		commitNow: make(chan struct{}, 1), paceNow: make(chan struct{}, 1),
+	}
+	c.work = sync.NewCond(&c.mu)
+	c.progress = sync.NewCond(&c.mu)
+	return c
+}
+
+// ErrRejoin ends a session that no longer knows its position. The consumer
+// drops what it holds, and starts again from the group's committed offsets.
+var ErrRejoin = errors.New("starting again from the committed offsets")
+
+// Run consumes until ctx ends, then stops cleanly and returns nil. It waits
+// through outages; an error is one that waiting cannot cure. Call it once.
+func (c *Consumer) Run(ctx context.Context) error {
+	for range c.cfg.Workers {
+		go c.worker()
+	}
+	defer c.stopWorkers()
+
+	for start := c.cfg.Start; ; {
+		err := c.runSession(ctx, start)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if !errors.Is(err, ErrRejoin) {
+			return err
+		}
+		if errors.Is(err, errRecreated) {
+			start, c.cfg.sawRecreation = Earliest, true // all of the new topic is news
+		}
+		c.log.Warn("rejoining", "error", err)
+		if !client.Sleep(ctx, time.Second) {
+			return nil
+		}
+	}
+}
+
+// stopWorkers does not wait for them: a handler that is still running now has
+// been abandoned, and may never return.
+func (c *Consumer) stopWorkers() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stopped = true
+	c.work.Broadcast()
+}
+
+func (c *Consumer) reportLoss(what string, attrs ...any) {
+	c.cfg.Client.ReportLoss("data loss: "+what, append(attrs, "topic", c.cfg.Topic)...)
+}
+
+// backOff arranges another try of t, which keeps a. The wait holds its lane but
+// no worker.
+func (c *Consumer) backOff(t *task, a *Attempt, err error) {
+	attempt, cause := a.Number, fmt.Sprint(err)
+	a.Outputs = nil
+	if !IsOutage(err) {
+		a.Number++
+	}
+
+	c.mu.Lock()
+	failures, _ := t.failures()
+	culprit := t.culprit()
+	t.trouble = &trouble{a, failures + 1, cause}
+	delay := float64(doubled(c.cfg.Backoff, failures, c.cfg.MaxBackoff))
+	again := c.board.fail(t)
+	if again {
+		c.tally.retries++
+		c.retries++
+	}
+	c.changed(t.window)
+	// In an outage every record fails alike: one line a second says enough.
+	retries, speak := c.retries, again && time.Since(c.retryLog) >= time.Second
+	if speak {
+		c.retries, c.retryLog = 0, time.Now()
+	}
+	c.mu.Unlock()
+
+	if speak {
+		c.log.Warn("record will be retried", Describe(culprit), "attempt", attempt, "error", err, "failures_since_last_line", retries)
+	}
+	if again {
+		time.AfterFunc(time.Duration(delay*(1-rand.Float64()/4)), func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.board.retry(t)
+			c.wakeWorker()
+		})
+	}
+}
+
+// changed tells whoever waits on w. The caller holds mu.
+func (c *Consumer) changed(w *window) {
+	if w.draining || w.early || !w.exceeds(c.board.share) {
+		c.progress.Broadcast()
+	}
+	if w.closed {
+		return
+	}
+	if c.board.needsCommit(w) {
+		signal(c.commitNow)
+	}
+	if w.paused && !w.exceeds(c.board.share.over(2)) {
+		w.paused = false
+		signal(c.paceNow)
+	}
+	if w.early && !w.timed {
+		signal(c.paceNow)
+	}
+}
+
+// wakeWorker is called, with mu held, by whoever may have left a task ready.
+func (c *Consumer) wakeWorker() {
+	if c.board.sched.pending() > 0 {
+		c.work.Signal()
+	}
+}
+
+// await waits until done reports true or ctx ends. The caller holds mu.
+func (c *Consumer) await(ctx context.Context, done func() bool) {
+	defer context.AfterFunc(ctx, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.progress.Broadcast()
+	})()
+	for !done() && ctx.Err() == nil {
+		c.progress.Wait()
+	}
+}
+
+func signal(ch chan struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}
+
+// Describe returns the log attributes that name a record.
+func Describe(r *kgo.Record) slog.Attr {
+	return slog.Group("", "topic", r.Topic, "partition", r.Partition, "offset", r.Offset, "key", fmt.Sprintf("%.200s", r.Key))
+}

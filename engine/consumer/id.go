@@ -1,0 +1,52 @@
+package consumer
+
+import (
+	"encoding/hex"
+	"strconv"
+
+	"github.com/kgen/kgen/engine/event"
+)
+
+// IDSource finds a record's id and, if it is a CloudEvent, its source.
+type IDSource func(*Attempt) (id, source string)
+
+// HeaderID finds an event's id in the named header.
+func HeaderID(name string) IDSource {
+	sourceHeader, isCloudEvent := map[string]string{"ce_id": "ce_source", "ce-id": "ce-source"}[name]
+	return func(a *Attempt) (id, source string) {
+		headers := event.Headers(a.Record.Headers)
+		if isCloudEvent {
+			source = string(headers.Get(sourceHeader))
+		}
+		return string(headers.Get(name)), source
+	}
+}
+
+// KeyID names an event by its key.
+func KeyID(a *Attempt) (id, source string) { return string(a.Record.Key), "" }
+
+// OffsetID names an event by its place. The topic's UUID is part of that: by
+// its name, the records of a re-created topic would all look like repeats.
+func OffsetID(a *Attempt) (id, source string) {
+	r, text := a.Record, make([]byte, 0, 64)
+	if a.TopicID == [16]byte{} { // before Kafka 3.1
+		text = append(text, r.Topic...)
+	} else {
+		text = hex.AppendEncode(text, a.TopicID[:])
+	}
+	text = strconv.AppendInt(append(text, '/'), int64(r.Partition), 10)
+	return string(strconv.AppendInt(append(text, '/'), r.Offset, 10)), ""
+}
+
+// EventID returns what tells a decoded record's event from every other: its id,
+// with any source, or else its place.
+func (a *Attempt) EventID() string {
+	switch {
+	case a.ID == "":
+		id, _ := OffsetID(a)
+		return id
+	case a.Source == "":
+		return a.ID
+	}
+	return strconv.Itoa(len(a.Source)) + ":" + a.Source + "\x00" + a.ID
+}

@@ -1,0 +1,218 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/client"
+)
+
+const (
+	// pollRecords is how far one poll can take a window past its limit. Polls of
+	// large records take fewer.
+	pollRecords = 500
+	// firstPoll takes its place for a fetch that has not arrived yet.
+	firstPoll = 8
+	// patience is how long a full window may hold up polling. Pausing its
+	// partition frees the others, but throws away what was already fetched.
+	patience = 20 * time.Millisecond
+	// commitPatience takes its place for a window that the next commit will free.
+	commitPatience = 250 * time.Millisecond
+	// minMemory is what the windows may hold together, however small their limit.
+	minMemory = 16 << 20
+)
+
+func (s *Session) poll(ctx context.Context) {
+	cl := s.member.Client()
+	for next := firstPoll; ctx.Err() == nil; {
+		// Rebalances wait from here to AllowRebalance, so these records cannot
+		// land in the window of a later assignment.
+		fetches, largest := cl.PollRecords(ctx, next), 0
+		if ctx.Err() == nil {
+			for _, fetch := range fetches {
+				for _, topic := range fetch.Topics {
+					for _, partition := range topic.Partitions {
+						largest = max(largest, s.receive(topic, partition))
+					}
+				}
+			}
+		}
+		cl.AllowRebalance()
+		if s.holdBack(ctx) {
+			s.syncPauses()
+		}
+		// Of the next records, the client knows only their average size.
+		share, waiting := s.awaitMemory(ctx), cl.BufferedFetchRecords()
+		if next = firstPoll; waiting > 0 {
+			next = pollRecords
+		}
+		size := max(largest, int(cl.BufferedFetchBytes()/max(waiting, 1)), 1)
+		next = min(max(share/4/size, 1), next)
+	}
+}
+
+// awaitMemory waits while the windows together are well over their limit, as they
+// can be if a single record is more than a partition's share. It returns that share.
+func (s *Session) awaitMemory(ctx context.Context) (share int) {
+	for pause := time.Millisecond; ; pause = min(2*pause, patience) {
+		s.mu.Lock()
+		held, share := 0, s.board.share.Bytes
+		for _, w := range s.board.windows {
+			held += w.bytes
+		}
+		s.mu.Unlock()
+		if held < max(s.cfg.Window.Bytes*3/2, minMemory) || !client.Sleep(ctx, pause) {
+			return share
+		}
+	}
+}
+
+// receive returns the size of the largest record.
+func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) (largest int) {
+	loss, truncated := errors.AsType[*kgo.ErrDataLoss](fetch.Err)
+	if truncated {
+		s.reportLoss("the log was truncated", "partition", loss.Partition, "records", max(0, loss.ConsumedTo-loss.ResetTo), "error", loss)
+	} else if fetch.Err != nil && !errors.Is(fetch.Err, errNoRoom) && !errors.Is(fetch.Err, kgo.ErrMaxDecompress) {
+		s.log.Warn("fetch failed", "partition", fetch.Partition, "error", fetch.Err)
+	}
+
+	// A record keeps its whole batch alive, of which its window may take only a part.
+	if s.unpacker.largest.Load() > s.shareBytes.Load() {
+		fetch.Records = cloneRecords(fetch.Records)
+	}
+	tasks := newTasks(fetch.Records, topic.TopicID, s.cfg.Order)
+	for i := range tasks {
+		largest = max(largest, tasks[i].size, 1)
+	}
+	s.mu.Lock()
+	w := s.board.windows[fetch.Partition]
+	if w == nil || w.draining || topic.Topic != s.cfg.Topic {
+		s.mu.Unlock()
+		return largest
+	}
+	s.shareBytes.Store(int64(s.board.share.Bytes))
+	if batch, tooLarge := errors.AsType[*kgo.ErrDecompressTooLarge](fetch.Err); tooLarge {
+		w.unreadable = &refusal{offset: batch.Offset, since: time.Now(), cause: fmt.Sprintf(
+			"its batch unpacks to more than %d bytes: raise consumer.window_bytes and the memory limit, or pass over the batch with `%s --to %d:%d`",
+			s.cfg.MaxBatchBytes, s.cfg.RewindCommand, batch.Partition, batch.NextOffset)}
+	}
+	if truncated {
+		w.next = loss.ResetTo
+	}
+	expected := w.next
+	w.arrive(tasks)
+	s.board.admit(w)
+	s.changed(w)
+	s.wakeWorker()
+	s.mu.Unlock()
+
+	// The client recovers from both of these without a word.
+	if len(fetch.Records) == 0 {
+		return largest
+	}
+	if first := fetch.Records[0].Offset; first < expected {
+		s.reportLoss("the log ends before the group's position", "partition", fetch.Partition, "offset", expected, "resumed_at", first)
+	} else if first > expected && fetch.LogStartOffset > expected {
+		// A gap alone proves nothing: compaction and aborted writes leave gaps.
+		s.reportDeleted(fetch.Partition, expected, first)
+	}
+	return largest
+}
+
+func (s *Session) reportDeleted(partition int32, from, to int64) {
+	s.reportLoss("records were deleted before they were read; raise the topic's retention or keep the lag lower",
+		"partition", partition, "offset", from, "records", to-from)
+}
+
+// holdBack waits a little for full windows to make room, and reports whether
+// it had to mark any as paused.
+func (s *Session) holdBack(ctx context.Context) (paused bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	full := func(w *window) bool { return !w.paused && w.exceeds(s.board.share) }
+	roomy := func() bool {
+		for _, w := range s.board.windows {
+			if full(w) && !w.early {
+				return false
+			}
+		}
+		return true
+	}
+	if !roomy() {
+		limit := patience
+		for _, w := range s.board.windows {
+			if full(w) && len(w.outputs) > len(w.tasks) {
+				limit = commitPatience
+			}
+		}
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		s.await(ctx, roomy)
+	}
+	for _, w := range s.board.windows {
+		if full(w) {
+			w.paused, paused = true, true
+		}
+	}
+	return paused
+}
+
+// syncPauses makes the client pause exactly the windows marked as paused.
+func (s *Session) syncPauses() {
+	s.pausing.Lock()
+	defer s.pausing.Unlock()
+	var want []int32
+	s.mu.Lock()
+	for p, w := range s.board.windows {
+		if w.paused {
+			want = append(want, p)
+		}
+	}
+	s.mu.Unlock()
+
+	cl := s.member.Client()
+	if pause := without(want, s.paused); len(pause) > 0 {
+		cl.PauseFetchPartitions(map[string][]int32{s.cfg.Topic: pause})
+	}
+	if resume := without(s.paused, want); len(resume) > 0 {
+		cl.ResumeFetchPartitions(map[string][]int32{s.cfg.Topic: resume})
+	}
+	s.paused = want
+}
+
+func without(all, some []int32) []int32 {
+	return slices.DeleteFunc(slices.Clone(all), func(p int32) bool { return slices.Contains(some, p) })
+}
+
+// pace admits records as they fall due and resumes partitions that have room,
+// which the polling goroutine cannot do while it waits for a fetch.
+func (s *Session) pace(ctx context.Context) {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+		case <-s.paceNow:
+		}
+		next := time.Second
+		s.mu.Lock()
+		for _, w := range s.board.windows {
+			s.board.admit(w)
+			if w.timed = w.early; w.timed {
+				next = min(next, s.board.dueIn(w))
+			}
+			s.changed(w)
+		}
+		s.wakeWorker()
+		s.mu.Unlock()
+		s.syncPauses()
+		timer.Reset(next)
+	}
+}

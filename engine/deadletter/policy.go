@@ -1,0 +1,99 @@
+package deadletter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/consumer"
+)
+
+// Policy says what becomes of records that fail.
+type Policy struct {
+	Group string
+	// MaxAttempts fails a record after that many tries. At 0, only a permanent
+	// error does, so that an outage cannot drain the topic into dead letters.
+	MaxAttempts int
+	// Block keeps trying a failed record instead of dead-lettering it.
+	Block bool
+	// Skip are records to dead-letter without running them.
+	Skip Positions
+	// Store keeps a dead letter. The record is finished once it returns nil.
+	Store func(context.Context, *consumer.Attempt, *kgo.Record) error
+	Log   *slog.Logger
+}
+
+// Stored is the outcome of a record that became a dead letter.
+const Stored consumer.Outcome = "dead_lettered"
+
+var errSkipped = errors.New("skipped by KAFKA_SKIP")
+
+// Wrap returns step with the policy applied.
+func (p Policy) Wrap(step consumer.Step) consumer.Step {
+	return func(ctx context.Context, a *consumer.Attempt) error {
+		if p.Skip[Position{a.Record.Partition, a.Record.Offset}] {
+			a.Failure = errSkipped
+		}
+		if a.Failure == nil {
+			err := step(ctx, a)
+			// An interrupted handler may say anything, "permanent" included.
+			if err == nil || ctx.Err() != nil || !p.failed(a, err) {
+				return err
+			}
+			if p.Block {
+				return fmt.Errorf("blocking until it is cured, or skipped with KAFKA_SKIP=%d:%d: %w", a.Record.Partition, a.Record.Offset, err)
+			}
+			a.Failure = err
+		}
+
+		dead := letter(a, p.Group)
+		if errors.Is(a.Failure, errGone) {
+			dead = Shrink(dead) // or it would look like a tombstone
+		}
+		err := p.Store(ctx, a, dead)
+		if TooLarge(err) && !isShrunk(dead) {
+			p.Log.Warn(Shrinking, consumer.Describe(a.Record))
+			err = p.Store(ctx, a, Shrink(dead))
+		}
+		if err != nil {
+			return consumer.Outage(fmt.Errorf("storing a dead letter in %s: %w", dead.Topic, err))
+		}
+		a.Outcome = Stored
+		p.Log.Error("record dead-lettered", consumer.Describe(a.Record), "error", a.Failure)
+		return nil
+	}
+}
+
+func (p Policy) failed(a *consumer.Attempt, err error) bool {
+	exhausted := p.MaxAttempts > 0 && a.Number >= p.MaxAttempts
+	return consumer.IsPermanent(err) || exhausted && !consumer.IsOutage(err)
+}
+
+// Position names a record of the consumed topic.
+type Position struct {
+	Partition int32
+	Offset    int64
+}
+
+// Positions is a set of records.
+type Positions map[Position]bool
+
+// ParsePositions reads PARTITION:OFFSET pairs separated by commas.
+func ParsePositions(s string) (Positions, error) {
+	positions := make(Positions)
+	for pair := range strings.SplitSeq(s, ",") {
+		p, o, _ := strings.Cut(strings.TrimSpace(pair), ":")
+		partition, partitionErr := strconv.ParseUint(p, 10, 31)
+		offset, offsetErr := strconv.ParseUint(o, 10, 63)
+		if partitionErr != nil || offsetErr != nil {
+			return nil, errors.New("want PARTITION:OFFSET pairs separated by commas, such as 0:42,3:1007")
+		}
+		positions[Position{int32(partition), int64(offset)}] = true
+	}
+	return positions, nil
+}

@@ -1,0 +1,111 @@
+package deadletter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/client"
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/event"
+)
+
+// headerInSource marks a letter that holds only its record's position. Its value
+// is the version of that form.
+const headerInSource = "kgen_dlt-in-source"
+
+// TooLarge reports whether a broker or the client refused a record for its size.
+func TooLarge(err error) bool {
+	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
+}
+
+// Shrinking is what to log on storing the result of Shrink.
+const Shrinking = "the dead letter is too large, and will hold only its position: replay it before its topic deletes the record"
+
+// Shrink returns a letter with only its record's position and error, or nil if it
+// has no more already. A record that fitted its topic only as part of a compressed
+// batch may not fit the dead-letter topic, and a replay then reads it from there.
+func Shrink(letter *kgo.Record) *kgo.Record {
+	if isShrunk(letter) {
+		return nil
+	}
+	own := slices.Clone(letter.Headers[len(letter.Headers)-len(ownHeaders):])
+	return &kgo.Record{Topic: letter.Topic, Headers: append(own, event.Header{Key: headerInSource, Value: []byte("1")})}
+}
+
+func isShrunk(letter *kgo.Record) bool {
+	return letter.Value == nil && event.Headers(letter.Headers).Get(headerInSource) != nil
+}
+
+var errGone = errors.New("the record is no longer in its topic")
+
+// read fetches one record. It returns errGone if the topic with that id lacks it.
+func read(ctx context.Context, cfg client.Config, at consumer.Position, topicID [16]byte) (*kgo.Record, error) {
+	cl, err := cfg.New(
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{at.Topic: {at.Partition: kgo.NewOffset().At(at.Offset)}}),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.KeepControlRecords(), kgo.FetchMaxPartitionBytes(1), client.Silent())
+	if err != nil {
+		return nil, err
+	}
+	defer cl.Close()
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		fetches := cl.PollRecords(ctx, 1)
+		switch err := fetches.Err(); {
+		case errors.Is(err, kerr.OffsetOutOfRange):
+			return nil, errGone
+		case err != nil:
+			return nil, fmt.Errorf("reading %d:%d of %s: %w", at.Partition, at.Offset, at.Topic, err)
+		}
+		for r := range fetches.RecordsAll() {
+			if id := fetches[0].Topics[0].TopicID; r.Offset != at.Offset || topicID != [16]byte{} && id != topicID {
+				return nil, errGone
+			}
+			return r, nil
+		}
+	}
+}
+
+// open returns the record that a letter stands for. With errGone, it returns what
+// the letter itself holds of it.
+func open(ctx context.Context, cfg client.Config, letter *kgo.Record) (*consumer.Attempt, error) {
+	r, err := original(letter)
+	if err != nil {
+		return nil, err
+	}
+	a := &consumer.Attempt{Record: r}
+	copy(a.TopicID[:], event.Headers(letter.Headers).Get(headerTopicID))
+	if !isShrunk(letter) {
+		return a, nil
+	}
+	whole, err := read(ctx, cfg, consumer.Position{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset}, a.TopicID)
+	if err == nil {
+		a.Record = whole
+	}
+	return a, err
+}
+
+// LetterFor makes the dead letter of a record that a service's group has finished,
+// and so no longer holds. That may have been a letter, in a replay.
+func LetterFor(ctx context.Context, cfg client.Config, group string, at consumer.Position, topicID [16]byte, failure error) (*kgo.Record, error) {
+	r, err := read(ctx, cfg, at, topicID)
+	a := &consumer.Attempt{Record: r, TopicID: topicID}
+	switch {
+	case errors.Is(err, errGone):
+		a.Record = &kgo.Record{Topic: at.Topic, Partition: at.Partition, Offset: at.Offset}
+	case err == nil && at.Topic == Topic(string(event.Headers(r.Headers).Get(headerTopic)), group):
+		a, err = open(ctx, cfg, r)
+	}
+	if err != nil && !errors.Is(err, errGone) {
+		return nil, err
+	}
+	if a.Failure = failure; err != nil {
+		return Shrink(letter(a, group)), nil
+	}
+	return letter(a, group), nil
+}

@@ -1,0 +1,76 @@
+package dedupe
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/kgen/kgen/engine/consumer"
+)
+
+// A Fence is what a store must still hold for a record to take effect. Without
+// it, a store that had lost a key's last event would take the next one, and get
+// the lost one afterwards, out of order.
+type Fence struct {
+	// The partition's position must have this Owner, and this Serial or a higher one.
+	Owner  string
+	Serial int64
+	// After, if not nil, is an id that must be stored.
+	After []byte
+
+	ledger  *Ledger
+	holding *holding
+	lane    uint64
+}
+
+var errFenced = errors.New("the store has lost earlier writes, or another instance has taken the partition")
+
+// Fence returns the fence of a record whose partition the ledger has taken.
+func (l *Ledger) Fence(a *consumer.Attempt) Fence {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	h := l.held[partition{a.Read.Topic, a.Read.Partition}]
+	f := Fence{Owner: l.owner, Serial: h.serial, ledger: l, holding: h, lane: a.Lane}
+	if last, unsaved := h.lastInLane[a.Lane]; unsaved {
+		f.After = last[:]
+	}
+	return f
+}
+
+// Passed notes that the store has confirmed an entry.
+func (f Fence) Passed(entry Entry) {
+	f.ledger.mu.Lock()
+	defer f.ledger.mu.Unlock()
+	f.holding.unsaved[entry.ID] = true
+	if f.lane != 0 {
+		f.holding.lastInLane[f.lane] = entry.ID
+	}
+}
+
+// Found notes an entry that was stored already. If an earlier try at this very
+// record stored it, then nobody else is watching over it.
+func (f Fence) Found(entry Entry, stored Stored) {
+	if stored.Partition == entry.Read.Partition && stored.Offset == entry.Read.Offset {
+		f.Passed(entry)
+	}
+}
+
+// Failed returns the error of a record that the fence has stopped. The ledger's
+// next Check finds out why.
+func (f Fence) Failed() error {
+	f.ledger.mu.Lock()
+	defer f.ledger.mu.Unlock()
+	f.holding.suspect = true
+	return consumer.Outage(errFenced)
+}
+
+// suspects returns the partitions in which a fence has failed since the last call.
+func (l *Ledger) suspects(topic string, numbers []int32) []int32 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(numbers), func(number int32) bool {
+		h := l.held[partition{topic, number}]
+		suspect := h.suspect
+		h.suspect = false
+		return !suspect
+	})
+}

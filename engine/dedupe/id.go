@@ -1,0 +1,146 @@
+// Package dedupe holds the rules by which a store tells a repeat from a new
+// event, whichever store that is.
+package dedupe
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/event"
+)
+
+// StoreTimeout bounds one request to a store.
+const StoreTimeout = 5 * time.Second
+
+// Hash stands for an id or a key in a store, so that those of any length and
+// any bytes compare exactly, whatever the store's collation.
+type Hash [sha256.Size]byte
+
+// HashOf returns the hash of an id or key within a group.
+func HashOf(group string, name []byte) Hash {
+	return sha256.Sum256(fmt.Appendf(nil, "%d:%s%s", len(group), group, name))
+}
+
+// Entry is what a store keeps of an event that it has handled.
+type Entry struct {
+	ID Hash
+	// Digest is an event.Digest, followed for a CloudEvent by a checksum of its source.
+	Digest []byte
+	Read   consumer.Position
+}
+
+// Stored is an Entry as a store returns it.
+type Stored struct {
+	// Digest is nil for an id that was stored in format 1. Any event with that
+	// id is then taken for a repeat.
+	Digest    []byte
+	Partition int32
+	Offset    int64
+}
+
+// A Finder looks an id up.
+type Finder interface {
+	// Find returns nil unless the id is stored as handled.
+	Find(context.Context, Hash) (*Stored, error)
+}
+
+// Guard is a service's rules for ids.
+type Guard struct {
+	Group string
+	// IDFrom is the answer of that name, for errors. It is empty if events are
+	// named by key and version.
+	IDFrom string
+	// SkipMismatch takes another event under a used id for a repeat.
+	SkipMismatch bool
+	Log          *slog.Logger
+}
+
+// Duplicate is the outcome of a record whose event had been handled before.
+const Duplicate consumer.Outcome = "duplicate"
+
+// Identify returns a record's entry, or a permanent error if it has no id.
+//
+// A CloudEvent's id is unique only within its source. The first source to use an
+// id stores it as any other id is stored, and the others with their source.
+func (g Guard) Identify(ctx context.Context, store Finder, a *consumer.Attempt) (Entry, error) {
+	if a.ID == "" {
+		return Entry{}, consumer.Permanent(g.noID(a))
+	}
+	entry := g.entry(a, a.ID)
+	if a.Source == "" {
+		return entry, nil
+	}
+	entry.Digest = binary.BigEndian.AppendUint32(entry.Digest, crc32.ChecksumIEEE([]byte(a.Source)))
+	withSource := HashOf(g.Group, []byte(a.EventID()))
+	second, err := store.Find(ctx, withSource) // it may have outlived the first
+	var first *Stored
+	if err == nil && second == nil {
+		first, err = store.Find(ctx, entry.ID)
+	}
+	if err != nil {
+		return Entry{}, consumer.Outage(fmt.Errorf("looking the id up: %w", err))
+	}
+	if second != nil || first != nil && first.isOfOtherSource(entry) {
+		entry.ID = withSource
+	}
+	return entry, nil
+}
+
+const digestSize = len(event.Digest{})
+
+func (s Stored) isOfOtherSource(entry Entry) bool {
+	return len(entry.Digest) > digestSize && len(s.Digest) >= digestSize && !bytes.Equal(s.Digest[digestSize:], entry.Digest[digestSize:])
+}
+
+func (g Guard) entry(a *consumer.Attempt, name string) Entry {
+	digest := event.DigestOf(a.Record)
+	return Entry{ID: HashOf(g.Group, []byte(name)), Digest: digest[:], Read: a.Read}
+}
+
+func (g Guard) noID(a *consumer.Attempt) error {
+	var names []string
+	for _, h := range a.Record.Headers[:min(len(a.Record.Headers), 20)] {
+		names = append(names, fmt.Sprintf("%.40q", h.Key))
+	}
+	headers := "It has no headers"
+	if len(names) > 0 {
+		headers = "Its headers are " + strings.Join(names, ", ")
+	}
+	return fmt.Errorf("the record has no id at %s, or only a stand-in such as null or the all-zero UUID, so a repeat of it could not be recognised. %s. "+
+		"Have its producer set the id, or regenerate with another --id-from: header:NAME, field:PATH, key or offset", g.IDFrom, headers)
+}
+
+// Repeat finishes a record whose id is stored. If that id was another event's,
+// it returns a permanent error instead.
+func (g Guard) Repeat(a *consumer.Attempt, entry Entry, stored Stored) error {
+	if stored.isOfOtherSource(entry) {
+		return consumer.Outage(errors.New("an event of another source has just stored the same id")) // the next try adds the source
+	}
+	if err := g.compare(a, event.Digest(entry.Digest), stored); err != nil {
+		return err
+	}
+	a.Outcome = Duplicate
+	g.Log.Debug("duplicate skipped", consumer.Describe(a.Record))
+	return nil
+}
+
+func (g Guard) compare(a *consumer.Attempt, digest event.Digest, stored Stored) error {
+	if g.SkipMismatch || len(stored.Digest) < digestSize || digest.SameEvent(event.Digest(stored.Digest)) {
+		return nil
+	}
+	what, cure := "this key and version", "Have the producer give each event of a key its own version"
+	if g.IDFrom != "" {
+		what, cure = fmt.Sprintf("the id %.200q", a.ID), "Have the producer give each event its own id, or regenerate with another --id-from"
+	}
+	return consumer.Permanent(fmt.Errorf("another event has already used %s: it was read at %d:%d, with another topic, key, type or value. %s. "+
+		"If resends of one event may differ, set dedupe.mismatch=skip", what, stored.Partition, stored.Offset, cure))
+}

@@ -1,0 +1,215 @@
+package dedupe
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/kgen/kgen/engine/consumer"
+)
+
+// LedgerStore is one group's positions in a store. Each write is one atomic step
+// that holds no lock afterwards, so a frozen instance cannot stop its successor.
+type LedgerStore interface {
+	GroupStore
+	Positions(ctx context.Context, topic string) (map[int32]consumer.Saved, error)
+	// Replace writes a position if the stored one has the owner and serial of
+	// old, or if there is none and old's serial is 0.
+	Replace(ctx context.Context, topic string, partition int32, old, next consumer.Saved) (bool, error)
+	// Advance gives the owner's positions a new serial and their offsets. It
+	// reports false if any has another owner, or a serial below the known one or
+	// not below the new one.
+	Advance(ctx context.Context, topic, owner string, serial int64, moves []Move) (bool, error)
+	// CountIDs returns how many of at most SweepBatch ids are stored.
+	CountIDs(ctx context.Context, ids []Hash) (int, error)
+}
+
+// Move is one partition's part of an Advance.
+type Move struct {
+	Partition int32
+	Known     int64 // its serial
+	Offset    int64
+}
+
+// Ledger keeps a consumer's positions in its store, and notices when the store
+// has lost writes. It is a consumer.Keeper.
+//
+// A restore or a failover takes a store back to some earlier moment. Each write
+// of a position raises its serial, so a moment before the last write shows as a
+// lower serial. A moment after it shows as a missing id: the ledger remembers the
+// ids stored since, and finds them all again before it moves the position.
+type Ledger struct {
+	store          LedgerStore
+	service, topic string
+	group          string
+	owner          string
+
+	writing sync.Mutex // held for each call of the Keeper's that uses the store
+	serial  int64      // the highest so far
+
+	mu   sync.Mutex
+	held map[partition]*holding
+}
+
+type partition struct {
+	topic  string
+	number int32
+}
+
+// A holding is what the ledger knows of a partition since it took it.
+type holding struct {
+	serial, offset int64
+	unsaved        map[Hash]bool   // the ids stored since the last save
+	lastInLane     map[uint64]Hash // of those
+	suspect        bool            // a Fence has failed
+}
+
+// NewLedger returns the ledger of a service that reads a topic as a group.
+func NewLedger(store LedgerStore, service, topic, group string) *Ledger {
+	return &Ledger{store: store, service: service, topic: topic, group: group, owner: rand.Text(), held: make(map[partition]*holding)}
+}
+
+// Load implements consumer.Keeper.
+func (l *Ledger) Load(ctx context.Context, topic string) (map[int32]consumer.Saved, error) {
+	saved, err := l.store.Positions(ctx, topic)
+	if err != nil {
+		return nil, fmt.Errorf("reading positions from the store: %w", err)
+	}
+	return saved, nil
+}
+
+// Take implements consumer.Keeper.
+func (l *Ledger) Take(ctx context.Context, topic string, number int32, at consumer.Saved) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if at.Serial == 0 {
+		if err := l.recordGroup(ctx); err != nil {
+			return err
+		}
+	}
+	l.serial = max(l.serial, at.Serial) + 1
+	next := at
+	next.Owner, next.Serial = l.owner, l.serial
+	replaced, err := l.store.Replace(ctx, topic, number, at, next)
+	if err == nil && !replaced {
+		err = errors.New("it has changed since it was read")
+	}
+	if err != nil {
+		return fmt.Errorf("taking the position of partition %d: %w", number, err)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.held[partition{topic, number}] = &holding{serial: next.Serial, offset: at.Offset, unsaved: make(map[Hash]bool), lastInLane: make(map[uint64]Hash)}
+	return nil
+}
+
+// Save implements consumer.Keeper.
+func (l *Ledger) Save(ctx context.Context, topic string, positions map[int32]consumer.Saved) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	moves, ids := l.snapshot(topic, slices.Sorted(maps.Keys(positions)))
+	if len(ids) > 0 {
+		// A new serial first. If the store goes back between the search and the
+		// write of the offsets, that write then fails.
+		if err := l.advance(ctx, topic, moves); err != nil {
+			return err
+		}
+		if err := l.findAll(ctx, ids); err != nil {
+			return err
+		}
+	}
+	for i := range moves {
+		moves[i].Offset = positions[moves[i].Partition].Offset
+	}
+	if err := l.advance(ctx, topic, moves); err != nil {
+		return err
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, m := range moves {
+		h := l.held[partition{topic, m.Partition}]
+		h.serial, h.offset = m.Known, m.Offset
+		maps.DeleteFunc(h.unsaved, func(id Hash, _ bool) bool { return ids[id] })
+		maps.DeleteFunc(h.lastInLane, func(_ uint64, id Hash) bool { return ids[id] })
+	}
+	return nil
+}
+
+// snapshot returns moves that leave the partitions where they are, and their
+// unsaved ids.
+func (l *Ledger) snapshot(topic string, numbers []int32) (moves []Move, ids map[Hash]bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	ids = make(map[Hash]bool)
+	for _, number := range numbers {
+		h := l.held[partition{topic, number}]
+		moves = append(moves, Move{number, h.serial, h.offset})
+		maps.Copy(ids, h.unsaved)
+	}
+	return moves, ids
+}
+
+// advance writes the moves, and sets Known in each to the new serial.
+func (l *Ledger) advance(ctx context.Context, topic string, moves []Move) error {
+	l.serial++
+	for some := range slices.Chunk(moves, SweepBatch) {
+		advanced, err := l.store.Advance(ctx, topic, l.owner, l.serial, some)
+		if err != nil {
+			return err
+		}
+		if !advanced {
+			return errors.Join(errors.New("the store refused the position"), l.compare(ctx, topic, some))
+		}
+		for i := range some {
+			some[i].Known = l.serial
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) findAll(ctx context.Context, ids map[Hash]bool) error {
+	for some := range slices.Chunk(slices.Collect(maps.Keys(ids)), SweepBatch) {
+		found, err := l.store.CountIDs(ctx, some)
+		if err != nil {
+			return err
+		}
+		if found < len(some) {
+			return fmt.Errorf("%w: it lacks events that it had confirmed", consumer.ErrBehind)
+		}
+	}
+	return nil
+}
+
+// compare returns an error unless the store has the known serials, under this owner.
+func (l *Ledger) compare(ctx context.Context, topic string, moves []Move) error {
+	saved, err := l.Load(ctx, topic)
+	if err != nil {
+		return err
+	}
+	for _, m := range moves {
+		switch at := saved[m.Partition]; {
+		case at.Owner != l.owner && at.Serial > m.Known:
+			return fmt.Errorf("another instance has taken partition %d: %w", m.Partition, consumer.ErrRejoin)
+		case at.Owner != l.owner || at.Serial < m.Known:
+			return fmt.Errorf("%w: it lacks the position that it had confirmed for partition %d", consumer.ErrBehind, m.Partition)
+		}
+	}
+	return nil
+}
+
+// Check implements consumer.Keeper.
+func (l *Ledger) Check(ctx context.Context, topic string, numbers []int32) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	moves, _ := l.snapshot(topic, numbers)
+	if err := l.compare(ctx, topic, moves); err != nil {
+		return err
+	}
+	_, ids := l.snapshot(topic, l.suspects(topic, numbers))
+	return l.findAll(ctx, ids)
+}

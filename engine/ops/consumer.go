@@ -1,0 +1,58 @@
+package ops
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/kgen/kgen/engine/consumer"
+)
+
+// Consumer returns the status of a consumer of the monitor's topic.
+func (m *Monitor) Consumer(ctx context.Context, c *consumer.Consumer) consumer.Status {
+	ends, _ := askKafka(ctx, func(ctx context.Context) (kadm.ListedOffsets, error) {
+		return kadm.NewClient(m.client).ListEndOffsets(ctx, m.cfg.Topic)
+	}) // Health reports an outage, and Status copes with one
+	return c.Status(ends)
+}
+
+// Consumer measures a consumer.
+func (m Meter) Consumer(s consumer.Status) {
+	records := m.counter("records_total", "Records finished, by outcome.", "outcome")
+	for outcome, n := range s.Records {
+		records(float64(n), string(outcome))
+	}
+	m.counter("retries_total", "Tries that failed, and were to be made again.")(float64(s.Retries))
+	m.timings(s.Timings)
+
+	m.gauge("assigned_partitions", "Partitions that this instance owns.")(float64(len(s.Partitions)))
+	lag := m.gauge("lag_records", "Offsets from the commit to the end of a partition.", "partition")
+	age := m.gauge("oldest_unfinished_seconds", "Time since the first try of the record that a commit waits for.", "partition")
+	stuck := m.gauge("stuck", "Whether a record has held back the commit for longer than the handler's timeout.", "partition")
+	for _, p := range s.Partitions {
+		var oldest consumer.Unfinished
+		if p.Oldest != nil {
+			oldest = *p.Oldest
+		}
+		partition := strconv.Itoa(int(p.Partition))
+		lag(float64(p.Lag), partition)
+		age(oldest.Age, partition)
+		stuck(oneIf(oldest.Stuck), partition)
+	}
+}
+
+func (m Meter) timings(t consumer.Timings) {
+	desc := m.declare("handler_seconds", "Time of one try at a record: its handler, with decoding and any store or send.")
+	if m.metrics == nil {
+		return
+	}
+	buckets := make(map[float64]uint64)
+	var within uint64
+	for i, bound := range consumer.TimingBounds {
+		within += t.Within[i]
+		buckets[bound.Seconds()] = within
+	}
+	m.metrics <- prometheus.MustNewConstHistogram(desc, t.Count, t.Sum, buckets)
+}

@@ -1,0 +1,129 @@
+// Package ops shows an operator what a service is doing: its health, its status
+// and its metrics.
+//
+// It keeps no global state, so several services can share a process. It reads
+// the engine's counts when it is asked, and is not on the path of any record.
+package ops
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/audit"
+	"github.com/kgen/kgen/engine/client"
+)
+
+// Config configures a Monitor.
+type Config struct {
+	Client       client.Config
+	Topic, Group string
+	Profile      string
+	Needs        []audit.Need
+	// Addr, if set, is where to serve Handler.
+	Addr string
+	// ReadyInOutage is for a service that can accept events without the brokers.
+	ReadyInOutage bool
+	// Blank is the zero value of the service's Report, which says what its metrics are.
+	Blank Report
+}
+
+// Report is a service's Health and the status of its parts. /status is its JSON.
+type Report interface {
+	Measure(Meter)
+}
+
+// State is where a service is in its life.
+type State string
+
+// The states, in their order.
+const (
+	Starting State = "starting"
+	Running  State = "running"
+	Stopping State = "stopping"
+	Failed   State = "failed" // Run has returned an error
+)
+
+// Monitor follows one service. It is a prometheus.Collector.
+type Monitor struct {
+	cfg     Config
+	watch   *audit.Watch
+	client  *kgo.Client // its own: a request that is given up on breaks its connection
+	handler http.Handler
+	server  *http.Server // nil without an Addr
+	report  atomic.Pointer[func(context.Context) Report]
+
+	mu    sync.Mutex
+	state State
+}
+
+// New returns a monitor that is serving already, so that a service is seen to be
+// alive while it waits for a store. Close it.
+func New(cfg Config) (_ *Monitor, err error) {
+	m := &Monitor{cfg: cfg, watch: &audit.Watch{Client: cfg.Client, Needs: cfg.Needs}, state: Starting}
+	if m.handler, err = m.routes(); err != nil {
+		return nil, err
+	}
+	if m.client, err = cfg.Client.New(client.Silent()); err != nil {
+		return nil, err
+	}
+	if err := m.listen(); err != nil {
+		m.client.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+// Open says that the service's parts exist, and how to report on them.
+func (m *Monitor) Open(report func(context.Context) Report) { m.report.Store(&report) }
+
+// Run calls prepare and then, with the cluster's audit beside it, work.
+func (m *Monitor) Run(ctx context.Context, prepare, work func(context.Context) error) (err error) {
+	defer context.AfterFunc(ctx, func() { m.enter(Stopping) })()
+	defer func() {
+		if m.enter(Stopping); err != nil {
+			m.enter(Failed)
+		}
+	}()
+	if err := prepare(ctx); err != nil || ctx.Err() != nil {
+		return err
+	}
+	m.enter(Running)
+	defer client.Beside(ctx, m.watch.Run)()
+	return work(ctx)
+}
+
+// enter never goes back to an earlier state.
+func (m *Monitor) enter(next State) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.state == Starting || m.state == Running || next == Failed {
+		m.state = next
+	}
+}
+
+func (m *Monitor) currentState() State {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.state
+}
+
+func (m *Monitor) currentReport(ctx context.Context) Report {
+	if report := m.report.Load(); report != nil {
+		return (*report)(ctx)
+	}
+	return m.Health(ctx)
+}
+
+// Close stops serving.
+func (m *Monitor) Close(context.Context) error {
+	m.enter(Stopping)
+	defer m.client.Close()
+	if m.server == nil {
+		return nil
+	}
+	return m.server.Close()
+}

@@ -1,0 +1,102 @@
+package outbox
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/kgen/kgen/engine/event"
+	"github.com/kgen/kgen/engine/sqldb"
+)
+
+// A row that cannot be sent is held, and so is each later row of its lane. Held
+// rows are out of the way of the others, and are tried again apart from them. A
+// lane is free again once its last held row is gone.
+
+// heldLanes returns the lanes of rows that have a held row.
+func (o Outbox) heldLanes(ctx context.Context, rows []row) (map[int64]bool, error) {
+	held := make(map[int64]bool)
+	var some int
+	err := o.DB.Pool.QueryRowContext(ctx, o.DB.Bind(`
+		SELECT count(*) FROM (SELECT seq FROM kgen_outbox WHERE aggregatetype = ? AND held_lane > 0 LIMIT 1) one`), o.Topic).Scan(&some)
+	if err != nil || some == 0 {
+		return held, err
+	}
+	args := []any{o.Topic}
+	for _, r := range rows {
+		args = append(args, r.lane)
+	}
+	lanes, err := o.DB.Pool.QueryContext(ctx, o.DB.Bind(`
+		SELECT DISTINCT held_lane FROM kgen_outbox WHERE aggregatetype = ? AND held_lane IN (`+sqldb.Placeholders(len(rows))+`)`), args...)
+	if err != nil {
+		return nil, err
+	}
+	defer lanes.Close()
+	for lanes.Next() {
+		var lane int64
+		if err := lanes.Scan(&lane); err != nil {
+			return nil, err
+		}
+		held[lane] = true
+	}
+	return held, lanes.Err()
+}
+
+// hold marks rows in one statement, so that none is ever held without the one before it.
+func (o Outbox) hold(ctx context.Context, rows []row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	var lanes, causes, seqs, ids []any
+	for _, r := range rows {
+		cause := strings.ReplaceAll(strings.ToValidUTF8(r.heldFor, ""), "\x00", "")
+		lanes, causes, seqs = append(lanes, r.seq, r.lane), append(causes, r.seq, cause), append(seqs, r.seq)
+		ids = append(ids, r.ID) // as in remove
+	}
+	bySeq, list := `CASE seq`+strings.Repeat(` WHEN ? THEN ?`, len(rows)), sqldb.Placeholders(len(rows))
+	_, err := o.DB.Exec(ctx, o.DB.Pool, `
+		UPDATE kgen_outbox SET held_lane = `+bySeq+` ELSE held_lane END, held_for = `+bySeq+` ELSE held_for END
+		WHERE seq IN (`+list+`) AND id IN (`+list+`)`, slices.Concat(lanes, causes, seqs, ids)...)
+	if err != nil {
+		return fmt.Errorf("holding rows: %w", err)
+	}
+	return nil
+}
+
+// listed is one line of a listing.
+type listed struct {
+	Seq int64  `json:"seq"`
+	ID  string `json:"id"`
+	// Error is empty for a row that only waits behind another of its key.
+	Error string `json:"error,omitempty"`
+	event.Listed
+}
+
+// ListHeld writes a JSON line for each held row.
+func (o Outbox) ListHeld(ctx context.Context, out io.Writer) error {
+	lines := json.NewEncoder(out)
+	lines.SetEscapeHTML(false)
+	for last := (row{}); ; {
+		rows, err := o.read(ctx, batchRows, `held_lane > 0 AND (held_lane > ? OR held_lane = ? AND seq > ?)`, last.lane, last.lane, last.seq)
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		for _, last = range rows {
+			if err := lines.Encode(listed{last.seq, last.ID, last.heldFor, event.List(last.Key, last.Value)}); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// Discard deletes a held row, whose event is then never published.
+func (o Outbox) Discard(ctx context.Context, seq int64) error {
+	n, err := o.DB.Exec(ctx, o.DB.Pool, `DELETE FROM kgen_outbox WHERE aggregatetype = ? AND held_lane > 0 AND seq = ?`, o.Topic, seq)
+	if err == nil && n == 0 {
+		return fmt.Errorf("the outbox of %s has no held row %d: outbox list shows those that it has", o.Topic, seq)
+	}
+	return err
+}

@@ -1,0 +1,94 @@
+package positions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/topics"
+)
+
+// Topic names the topic that holds a group's positions.
+func Topic(topic, group string) string { return topic + "." + group + ".pos" }
+
+// Compacted gives the description of a topic what this one needs.
+func Compacted(t topics.Topic) topics.Topic {
+	t.Partitions, t.MaxBytes = 1, 0
+	t.Configs["cleanup.policy"] = "compact"
+	t.Configs["segment.ms"] = "86400000" // the newest segment is never compacted
+	return t
+}
+
+// createTimeout bounds the creation of a missing topic.
+const createTimeout = 5 * time.Second
+
+// write needs k.mu held.
+func (k *Keeper) write(ctx context.Context, records []*kgo.Record) error {
+	if !k.exists {
+		if err := k.create(ctx); err != nil {
+			return err
+		}
+		k.exists = true
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	// ProduceSync would wait for a broker that has gone silent.
+	results := make(chan error, len(records))
+	for _, r := range records {
+		k.client.TryProduce(ctx, r, func(_ *kgo.Record, err error) { results <- err })
+	}
+	for range records {
+		select {
+		case err := <-results:
+			if err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// create makes the topic if it is missing, with as many replicas as the input has.
+func (k *Keeper) create(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, createTimeout)
+	defer cancel()
+	details, err := kadm.NewClient(k.client).ListTopics(ctx, k.input, k.topic)
+	if err = errors.Join(err, details[k.input].Err); err != nil || details[k.topic].Err == nil {
+		return err
+	}
+	replicas := len(details[k.input].Partitions[0].Replicas)
+	return topics.Apply(ctx, k.cfg, nil, Compacted(topics.Topic{
+		Name: k.topic, ReplicationFactor: replicas, MinInsyncReplicas: min(2, max(1, replicas-1)), Configs: make(map[string]string),
+	}))
+}
+
+// failed deals with the error of a write, and returns it if the commit must wait.
+func (k *Keeper) failed(err error, withdraws bool) error {
+	gone := errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID)
+	if gone {
+		k.client.PurgeTopicsFromClient(k.topic)
+	}
+	// A topic that the service cannot have holds no position of its own to withdraw.
+	k.unusable = gone || errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.ClusterAuthorizationFailed) ||
+		errors.Is(err, kerr.PolicyViolation) || errors.Is(err, kerr.InvalidConfig) || errors.Is(err, kerr.InvalidTopicException) ||
+		errors.Is(err, kerr.InvalidReplicationFactor)
+	if k.unusable {
+		k.exists = false
+	} else if withdraws {
+		return fmt.Errorf("writing to %s: %w", k.topic, err)
+	}
+	k.retry = time.Now().Add(interval)
+	if time.Since(k.complained) >= time.Minute {
+		k.complained = time.Now()
+		k.cfg.Log.Error("cannot save the position, which is then lost if Kafka forgets the group: run `"+k.cfg.Name+" topics apply`, and grant READ and WRITE on the topic",
+			"topic", k.topic, "error", err)
+	}
+	return nil
+}

@@ -1,0 +1,171 @@
+package producer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/event"
+)
+
+// Batcher writes batches of events, each in one Kafka transaction: a reader at
+// read_committed sees all of a batch or none. It is safe for concurrent use.
+type Batcher struct {
+	cfg     Config
+	id      string
+	timeout time.Duration
+
+	alive context.Context // ends when Close runs out of time
+	abort context.CancelFunc
+
+	turn   chan struct{} // holds a token while a batch or Close is under way
+	client *kgo.Client   // nil before the first batch, and after any failure
+	kill   context.CancelFunc
+	closed bool
+}
+
+// NewBatcher returns a batcher with a transactional id, which no other live
+// process may have. It connects on the first batch.
+func NewBatcher(cfg Config, id string, timeout time.Duration) *Batcher {
+	b := &Batcher{cfg: cfg, id: id, timeout: timeout, turn: make(chan struct{}, 1)}
+	b.alive, b.abort = context.WithCancel(context.Background())
+	return b
+}
+
+// SendBatch writes events and returns a result for each, all with one outcome.
+// The error is nil only if that is Acknowledged. Batches go one at a time; ctx
+// bounds the wait for a turn, and the transaction's timeout the rest.
+func (b *Batcher) SendBatch(ctx context.Context, events []event.Event) ([]Result, error) {
+	records, results, err := b.prepare(events)
+	outcome := Failed
+	if err == nil && len(records) > 0 {
+		outcome, err = b.send(ctx, records)
+	}
+	b.cfg.Tally.add(outcome, len(results))
+	for i := range results {
+		results[i].Outcome, results[i].Retryable = outcome, err != nil && !refused(err) && !errors.Is(err, ErrClosed)
+		if err == nil {
+			results[i].Partition, results[i].Offset = records[i].Partition, records[i].Offset
+		}
+	}
+	return results, err
+}
+
+func (b *Batcher) prepare(events []event.Event) (records []*kgo.Record, results []Result, err error) {
+	size := 0
+	for i, e := range events {
+		e, stampErr := e.Identified(b.cfg.Stamp)
+		r := e.Record(b.cfg.Topic)
+		records, results = append(records, r), append(results, Result{ID: e.ID, Partition: -1, Offset: -1})
+		size += event.Size(r)
+		if bad := cmp.Or(stampErr, event.CheckSize(r, b.cfg.MaxRecordBytes)); bad != nil && err == nil {
+			err = fmt.Errorf("%w: number %d of the batch: %w", ErrInvalid, i+1, bad)
+		}
+	}
+	return records, results, cmp.Or(err, b.CheckSize(len(events), size))
+}
+
+// CheckSize returns an error if a batch would be too large.
+func (b *Batcher) CheckSize(events, bytes int) error {
+	if events > b.cfg.BufferRecords || bytes > b.cfg.BufferBytes {
+		return fmt.Errorf("%w: its batch is over %d events or %d bytes (producer.buffer_records, producer.buffer_bytes)",
+			ErrInvalid, b.cfg.BufferRecords, b.cfg.BufferBytes)
+	}
+	return nil
+}
+
+func (b *Batcher) send(ctx context.Context, records []*kgo.Record) (Outcome, error) {
+	if err := ctx.Err(); err != nil {
+		return Failed, err
+	}
+	select {
+	case b.turn <- struct{}{}:
+		defer func() { <-b.turn }()
+	case <-ctx.Done():
+		return Failed, ctx.Err()
+	}
+	if b.closed {
+		return Failed, ErrClosed
+	}
+	if err := b.connect(); err != nil {
+		return Failed, err
+	}
+
+	// A transaction's sends end on no limit but the closing of their client.
+	expiry := time.AfterFunc(b.timeout, b.kill)
+	outcome, err := transact(b.client, records)
+	if !expiry.Stop() || err != nil {
+		// The next client's claim of the id settles whatever this one left open.
+		b.disconnect()
+	}
+	if errors.Is(err, kerr.ProducerFenced) || errors.Is(err, kerr.InvalidProducerEpoch) {
+		err = fmt.Errorf("%w: give each process its own KAFKA_TRANSACTIONAL_ID", err)
+	}
+	if err != nil {
+		return outcome, fmt.Errorf("sending a batch to %s: %w", b.cfg.Topic, err)
+	}
+	return outcome, nil
+}
+
+func transact(cl *kgo.Client, records []*kgo.Record) (Outcome, error) {
+	ctx := cl.Context()
+	if err := cl.BeginTransaction(); err != nil {
+		return Failed, err
+	}
+	// The client would commit with a refused record missing.
+	if err := cl.ProduceSync(ctx, records...).FirstErr(); err != nil {
+		_ = cl.EndTransaction(ctx, kgo.TryAbort) // only so that readers need not wait for its timeout
+		return Failed, err
+	}
+	if err := cl.EndTransaction(ctx, kgo.TryCommit); err != nil {
+		return Unknown, err
+	}
+	return Acknowledged, nil
+}
+
+func (b *Batcher) connect() (err error) {
+	if b.client != nil {
+		return nil
+	}
+	var alive context.Context
+	alive, b.kill = context.WithCancel(b.alive)
+	b.client, err = b.cfg.Client.New(
+		kgo.WithContext(alive),
+		kgo.TransactionalID(b.id),
+		kgo.TransactionTimeout(b.timeout),
+		kgo.MaxBufferedRecords(b.cfg.BufferRecords),
+		kgo.ProducerBatchMaxBytes(int32(b.cfg.MaxRecordBytes+event.BatchOverhead)),
+	)
+	if err != nil {
+		b.kill()
+		return err
+	}
+	context.AfterFunc(alive, b.client.Close)
+	return nil
+}
+
+func (b *Batcher) disconnect() {
+	if b.client != nil {
+		b.kill()
+		b.client = nil
+	}
+}
+
+// Close waits for the batch under way until ctx ends, and then fails it.
+func (b *Batcher) Close(ctx context.Context) error {
+	select {
+	case b.turn <- struct{}{}:
+	case <-ctx.Done():
+		b.abort()
+		b.turn <- struct{}{}
+	}
+	defer func() { <-b.turn }()
+	b.closed = true
+	b.disconnect()
+	return nil
+}

@@ -1,0 +1,154 @@
+package producer
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"hash/maphash"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/client"
+	"github.com/kgen/kgen/engine/event"
+)
+
+// sender is the transport that owns a Kafka client.
+type sender struct {
+	client  *kgo.Client
+	ctx     context.Context
+	cancel  context.CancelFunc
+	codec   kgo.Compressor
+	cfg     client.Config
+	leaders *leaders
+	deaf    bool // acks=0: the brokers do not answer
+
+	mu      sync.Mutex
+	batches map[uint64]bool // the hashes of this round's that went into a request
+	resent  bool            // one of them did twice
+}
+
+func newSender(cfg Config) (*sender, error) {
+	codec, err := kgo.DefaultCompressor(cfg.Client.Writes.Compression)
+	if err != nil {
+		return nil, err
+	}
+	s := &sender{codec: codec, cfg: cfg.Client, leaders: newLeaders(cfg), batches: make(map[uint64]bool)}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	request := min(max(cfg.DeliveryTimeout/3, time.Second), 10*time.Second)
+	cl, err := cfg.Client.New(
+		kgo.WithContext(s.ctx),
+		kgo.WithCompressor(s),
+		kgo.WithHooks(s.leaders),
+		kgo.ManualFlushing(),
+		kgo.MaxBufferedRecords(cfg.BufferRecords),
+		kgo.MaxBufferedBytes(0), // the producer's own buffer is the limit
+		kgo.ProducerBatchMaxBytes(int32(cfg.MaxRecordBytes+event.BatchOverhead)),
+		kgo.RecordDeliveryTimeout(cfg.DeliveryTimeout),
+		kgo.DialTimeout(request),
+		kgo.ProduceRequestTimeout(request),
+		kgo.RequestTimeoutOverhead(request),
+		// Without this, a record whose reply is missing waits for ever.
+		kgo.AllowIdempotentProduceCancellation(),
+		kgo.ProducerOnDataLossDetected(func(topic string, partition int32) {
+			cfg.Client.ReportLoss("possible data loss: a broker has forgotten records that it acknowledged",
+				"topic", topic, "partition", partition)
+		}),
+	)
+	if err != nil {
+		s.abort()
+		return nil, err
+	}
+	s.client, s.deaf = cl, cl.OptValue(kgo.RequiredAcks) == kgo.NoAck()
+	context.AfterFunc(s.ctx, cl.Close) // fails whatever is still buffered
+	go s.leaders.watch(s.ctx, cl)
+	return s, nil
+}
+
+// send writes a round and fills in each result. It reports whether the client
+// had to forget the topic.
+func (s *sender) send(round []*send) (recreated bool) {
+	round = s.leaders.admit(round)
+	ctx, end := s.leaders.beginRound()
+	defer end()
+	var pending sync.WaitGroup
+	pending.Add(len(round))
+	for _, sd := range round {
+		// A copy, as the client leaves a timestamp on the record and would
+		// count a later round's timeout from it.
+		record := *sd.record
+		record.Partition = -1 // until the client has chosen one
+		s.client.Produce(ctx, &record, func(r *kgo.Record, err error) {
+			defer pending.Done()
+			if r.Partition >= 0 {
+				s.leaders.count(r.Partition, -1)
+			}
+			if sd.err, sd.placed = err, r.Partition >= 0; err == nil {
+				sd.result = Result{ID: sd.result.ID, Outcome: Acknowledged, Partition: r.Partition, Offset: r.Offset}
+				if s.deaf {
+					sd.result.Offset = -1 // the client makes one up
+				}
+			}
+		})
+	}
+	_ = s.client.Flush(s.ctx) // says nothing about the records; their promises do
+	pending.Wait()
+
+	s.mu.Lock()
+	wrote, resent := len(s.batches) > 0, s.resent
+	clear(s.batches)
+	s.resent = false
+	s.mu.Unlock()
+	for _, sd := range round {
+		if sd.err == nil {
+			continue
+		}
+		// A refusal of the second try says nothing about the first.
+		if wrote && sd.placed && (resent || !refused(sd.err)) {
+			sd.result.Outcome = Unknown
+		}
+		if ctx.Err() != nil {
+			sd.err = fmt.Errorf("%w (%w)", ErrNoLeader, sd.err)
+		}
+		recreated = recreated || s.cfg.ForgetIfRecreated(s.client, sd.record.Topic, sd.err)
+		sd.err = fmt.Errorf("sending to %s: %w", sd.record.Topic, sd.err)
+	}
+	return recreated
+}
+
+var batchSeed = maphash.MakeSeed()
+
+// Compress implements kgo.Compressor. It is the one call that the client makes
+// before it writes a batch; its hooks come after, when the records may have
+// timed out already.
+func (s *sender) Compress(dst *bytes.Buffer, src []byte, flags ...kgo.CompressFlag) ([]byte, kgo.CompressionCodecType) {
+	hash := maphash.Bytes(batchSeed, src)
+	s.mu.Lock()
+	s.resent = s.resent || s.batches[hash]
+	s.batches[hash] = true
+	s.mu.Unlock()
+	if s.codec == nil {
+		return src, kgo.CodecNone
+	}
+	return s.codec.Compress(dst, src, flags...)
+}
+
+func (s *sender) abort() { s.cancel() }
+
+func (s *sender) aborted() bool { return s.ctx.Err() != nil }
+
+func (s *sender) obstacle(_ *send, expired bool) error {
+	switch {
+	case s.aborted():
+		return ErrClosed
+	case expired:
+		return ErrExpired
+	}
+	return nil
+}
+
+func (s *sender) finish() error {
+	s.abort()
+	return nil
+}

@@ -1,0 +1,180 @@
+package producer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/kgen/kgen/engine/client"
+	"github.com/kgen/kgen/engine/event"
+	"github.com/kgen/kgen/engine/spool"
+)
+
+// ErrSpoolFull is why a send waited, if the spool was at its size limit.
+var ErrSpoolFull = errors.New("the spool is at spool.max_bytes")
+
+// NewSpooling returns a producer that stores what Kafka has not acknowledged
+// within after, and sends it when Kafka is back. Its Close closes the store.
+func NewSpooling(cfg Config, store spool.Store, after time.Duration) (*Producer, error) {
+	if err := checkOldest(store, cfg.Topic); err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	brief := cfg
+	brief.DeliveryTimeout = after
+	live, err := newSender(brief)
+	if err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	drain, err := startDrain(cfg, store)
+	if err != nil {
+		return nil, errors.Join(err, live.finish(), store.Close())
+	}
+	return start(cfg, &spooling{live: live, store: store, drain: drain, topic: cfg.Topic}), nil
+}
+
+// SpoolDepth returns how much the producer's spool holds.
+func (p *Producer) SpoolDepth(ctx context.Context) spool.Depth {
+	if t, spools := p.transport.(*spooling); spools {
+		return t.store.Depth(ctx)
+	}
+	return spool.Depth{Error: "this process has no spool"}
+}
+
+// checkOldest refuses a spool that this producer could only set aside or hold up.
+func checkOldest(store spool.Store, topic string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	entries, err := store.Oldest(ctx)
+	if len(entries) > 0 {
+		var e spool.Entry
+		if e, err = spool.Decode(entries[0]); err == nil && e.Topic != topic {
+			return fmt.Errorf("the spool holds events for %s, and KAFKA_TOPIC is %s: correct it, or use another SPOOL_DIR", e.Topic, topic)
+		}
+	}
+	if errors.Is(err, spool.ErrNewer) {
+		return err
+	}
+	return nil
+}
+
+// spooling is the transport of a producer with a spool. Only it appends, and it
+// goes back to Kafka only once the spool is empty: so a live send cannot
+// overtake a spooled one.
+type spooling struct {
+	live  *sender
+	store spool.Store
+	drain *drain
+	topic string
+
+	catchUpAt time.Time // when next to wait for the spool to empty
+	warm      bool      // the live client knows the topic
+}
+
+func (t *spooling) send(round []*send) (restart bool) {
+	if t.live.aborted() || !t.caughtUp() {
+		t.keep(round)
+		return false
+	}
+	if !t.warm && len(round) > 1 {
+		hold(round[1:], nil) // as in any first round
+		round = round[:1]
+	}
+	restart = t.live.send(round)
+	var unsent []*send
+	for _, s := range round {
+		// A missing topic is a mistake to hear of now, not an outage.
+		if s.err != nil && (s.result.Outcome == Unknown || !refused(s.err) && !errors.Is(s.err, kerr.UnknownTopicOrPartition)) {
+			unsent = append(unsent, s)
+		}
+	}
+	t.warm = (t.warm || round[0].err == nil) && !restart
+	if len(unsent) > 0 {
+		t.live.cfg.Log.Warn("Kafka is not acknowledging, so events are being spooled", "error", unsent[0].err)
+		t.keep(unsent)
+	}
+	return restart
+}
+
+// caughtUp reports whether the spool is empty. Under steady load it never would
+// be, so now and then this gives a healthy drain a moment to finish.
+func (t *spooling) caughtUp() bool {
+	if t.store.Pending() && time.Now().After(t.catchUpAt) {
+		ctx, cancel := context.WithTimeout(t.live.ctx, 250*time.Millisecond)
+		defer cancel()
+		t.drain.await(ctx)
+		t.catchUpAt = time.Now().Add(time.Second)
+	}
+	return !t.store.Pending()
+}
+
+// keep spools as many of the sends as fit, from the first.
+func (t *spooling) keep(sends []*send) {
+	entries := make([][]byte, len(sends))
+	for i, s := range sends {
+		e := event.Event{ID: s.result.ID, Key: s.record.Key, Value: s.record.Value, Headers: s.record.Headers}
+		entries[i] = spool.Entry{Topic: t.topic, Event: e, SpooledAt: s.accepted}.Encode()
+	}
+	for stored := 0; stored < len(sends); {
+		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		n, err := t.store.Append(ctx, entries[stored:])
+		cancel()
+		if n == 0 {
+			t.turnBack(sends[stored:], err)
+			return
+		}
+		for _, s := range sends[stored : stored+n] {
+			s.result.Outcome, s.err = Spooled, nil
+		}
+		stored += n
+		t.drain.notify()
+	}
+}
+
+// turnBack leaves sends in the queue until there is room, or they expire.
+func (t *spooling) turnBack(sends []*send, err error) {
+	if errors.Is(err, spool.ErrUnsure) {
+		for _, s := range sends {
+			s.result.Outcome = Unknown
+		}
+	}
+	if err == nil {
+		err = ErrSpoolFull
+	}
+	if client.Sleep(t.live.ctx, 50*time.Millisecond) {
+		hold(sends, err)
+		return
+	}
+	for _, s := range sends {
+		s.err = fmt.Errorf("%w: %w", ErrClosed, err)
+	}
+}
+
+func hold(sends []*send, why error) {
+	for _, s := range sends {
+		s.err, s.held = errHeld, why
+	}
+}
+
+func (t *spooling) abort() { t.live.abort() }
+
+// obstacle is only ever a spool that stays full: what has waited long for
+// Kafka, or is left at a deadline, can still be spooled.
+func (t *spooling) obstacle(s *send, expired bool) error {
+	if expired && s.held != nil {
+		return fmt.Errorf("%w: %w", ErrExpired, s.held)
+	}
+	return nil
+}
+
+// finish goes on sending the spool while Kafka takes it, until abort.
+func (t *spooling) finish() error {
+	t.drain.await(t.live.ctx)
+	t.drain.stop()
+	if t.store.Pending() {
+		t.live.cfg.Log.Warn("events are left in the spool, and will be sent by the next process that uses it")
+	}
+	return errors.Join(t.live.finish(), t.store.Close())
+}

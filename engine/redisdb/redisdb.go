@@ -1,0 +1,119 @@
+// Package redisdb connects to Redis, and checks that it can be relied on.
+package redisdb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/kgen/kgen/engine/client"
+)
+
+// CheckURL does not connect, and its error never repeats the URL.
+func CheckURL(url string) error {
+	if _, err := redis.ParseURL(url); url == "" || err != nil {
+		return errors.New("want redis://USER:PASSWORD@HOST:PORT/NUMBER, or rediss:// for TLS, with special characters percent-encoded")
+	}
+	return nil
+}
+
+// EvictionError is the error of connecting to a Redis whose policy lets it drop
+// the service's keys.
+type EvictionError struct{ Policy string }
+
+func (e EvictionError) Error() string {
+	return "under maxmemory-policy " + e.Policy + ", Redis may evict what this service keeps there, and events would be lost or repeated: set it to noeviction"
+}
+
+// Open connects, waiting for as long as Redis is down or loading its data. It is
+// for keys that never expire, which the volatile policies leave alone.
+func Open(ctx context.Context, url string, log *slog.Logger) (*redis.Client, error) {
+	return open(ctx, url, log, func(policy string) bool { return strings.HasPrefix(policy, "volatile-") })
+}
+
+// OpenExpiring is Open for a caller that has keys with a time to live.
+func OpenExpiring(ctx context.Context, url string, log *slog.Logger) (*redis.Client, error) {
+	return open(ctx, url, log, func(string) bool { return false })
+}
+
+func open(ctx context.Context, url string, log *slog.Logger, harmless func(policy string) bool) (*redis.Client, error) {
+	err := CheckURL(url)
+	if err != nil {
+		return nil, fmt.Errorf("REDIS_URL: %w", err)
+	}
+	options, _ := redis.ParseURL(url) // it is good
+	options.ContextTimeoutEnabled = true
+	// A failover may bring a server with another policy, and CONFIG SET may change
+	// it under an open connection.
+	options.ConnMaxLifetime = cmp.Or(options.ConnMaxLifetime, time.Minute)
+	options.OnConnect = func(ctx context.Context, conn *redis.Conn) error {
+		info, err := readInfo(conn.Info(ctx, "memory"))
+		if _, answered := errors.AsType[redis.Error](err); answered {
+			return nil // audit says so, once
+		}
+		if policy := info["maxmemory_policy"]; policy != "" && policy != "noeviction" && !harmless(policy) {
+			return EvictionError{policy}
+		}
+		return err
+	}
+	db := redis.NewClient(options)
+	for {
+		if err = db.Ping(ctx).Err(); err == nil {
+			err = audit(ctx, db, log)
+			break
+		}
+		_, answered := errors.AsType[redis.Error](err)
+		if _, evicts := errors.AsType[EvictionError](err); evicts || answered && !transient(err) {
+			break
+		}
+		log.Warn("waiting for the Redis of REDIS_URL", "error", err)
+		if !client.Sleep(ctx, 2*time.Second) {
+			break
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("connecting to REDIS_URL: %w", err), db.Close())
+	}
+	return db, nil
+}
+
+func audit(ctx context.Context, db *redis.Client, log *slog.Logger) error {
+	info, err := readInfo(db.Info(ctx))
+	if err != nil {
+		log.Warn("cannot check Redis's persistence and eviction", "error", err)
+		return nil
+	}
+	if info["cluster_enabled"] == "1" {
+		return errors.New("this is a Redis Cluster, where one script cannot reach all the keys that it needs: use a single primary")
+	}
+	if info["aof_enabled"] == "0" {
+		log.Warn("Redis's persistence is off, so its restart forgets what this service keeps there: set appendonly yes and appendfsync always")
+	}
+	return nil
+}
+
+// readInfo parses the answer to INFO, which hosted services allow where they forbid CONFIG.
+func readInfo(answer *redis.StringCmd) (map[string]string, error) {
+	info := make(map[string]string)
+	for line := range strings.Lines(answer.Val()) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
+		info[name] = value
+	}
+	return info, answer.Err()
+}
+
+// transient reports whether an answer is about the server's own state.
+func transient(err error) bool {
+	for _, prefix := range []string{"LOADING", "BUSY", "MASTERDOWN", "READONLY", "MISCONF", "OOM", "NOREPLICAS", "max number of clients"} {
+		if redis.HasErrorPrefix(err, prefix) {
+			return true
+		}
+	}
+	return false
+}

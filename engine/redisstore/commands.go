@@ -1,0 +1,181 @@
+package redisstore
+
+import (
+	"context"
+	"encoding"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/dedupe"
+)
+
+// Commands collects what a handler wants done. Nothing is sent until it has
+// returned nil; then one script runs them all together with the guard.
+type Commands struct {
+	// Reader is for looking at Redis beforehand. What it reads is not locked,
+	// and what it writes is not guarded.
+	Reader redis.Cmdable
+	// Queued are the commands so far.
+	Queued [][]any
+}
+
+// Queue adds a command, such as Queue("HINCRBY", "balances", account, amount).
+func (c *Commands) Queue(name string, args ...any) {
+	c.Queued = append(c.Queued, append([]any{name}, args...))
+}
+
+// Effect is the work that a record stands for.
+type Effect func(context.Context, *Commands) error
+
+// maxArguments of one command are what a script can pass on.
+const maxArguments = 4000
+
+// luaFence begins each script that stores an entry, and fencedCall gives what it
+// takes. KEYS: positions, then idKeys. ARGV: the id, its entry, the partition, and
+// the three parts of a dedupe.Fence.
+const luaFence = luaPosition + luaNow + `
+local owner, serial = position(KEYS[1], ARGV[3])
+if owner ~= ARGV[4] or serial < tonumber(ARGV[5]) or (ARGV[6] ~= '' and not redis.call('ZSCORE', KEYS[2], ARGV[6])) then
+	return {'fenced', ''}
+end
+local function store()
+	redis.call('ZADD', KEYS[2], now, ARGV[1])
+	redis.call('HSET', KEYS[3], ARGV[1], ARGV[2])
+end
+`
+
+func (s *Store) fencedCall(entry dedupe.Entry, fence dedupe.Fence) (keys []string, args []any) {
+	keys = append([]string{s.positionsKey(entry.Read.Topic)}, s.idKeys()...)
+	return keys, []any{entry.ID[:], pack(entry), entry.Read.Partition, fence.Owner, fence.Serial, fence.After}
+}
+
+// guarded returns a script that runs commands between the parts of a guard,
+// which may use KEYS from 5 on, and ARGV[9] and ARGV[10].
+//
+// The entry is written first, so that a server that cannot take writes refuses
+// before any effect. Redis has no rollback: if a command fails after another has
+// run, the event and its key are noted as partial instead.
+//
+// KEYS[4] is the hash of those notes, and ARGV[7] and ARGV[8] are their fields.
+// From ARGV[11] on come the commands, each after its length.
+func guarded(check, mark, unmark, tidy string) *redis.Script {
+	return redis.NewScript(luaFence + check + `
+local note = redis.call('HGET', KEYS[4], ARGV[7]) or redis.call('HGET', KEYS[4], ARGV[8])
+if note then return {'partial', note} end
+store()
+` + mark + `
+local i = 11
+while i <= #ARGV do
+	local length = tonumber(ARGV[i])
+	local ok, reply = pcall(redis.call, unpack(ARGV, i + 1, i + length))
+	if not ok then
+		redis.call('ZREM', KEYS[2], ARGV[1])
+		redis.call('HDEL', KEYS[3], ARGV[1])
+		` + unmark + `
+		note = ARGV[i + 1] .. ': ' .. tostring(type(reply) == 'table' and reply.err or reply)
+		if i == 11 then return {'failed', note} end
+		redis.call('HSET', KEYS[4], ARGV[7], note, ARGV[8], note)
+		return {'partial', note}
+	end
+	i = i + length + 1
+end
+` + tidy + `
+return {'done', ''}`)
+}
+
+// A guard is a script that guarded made, and what it takes of its own.
+type guard struct {
+	script *redis.Script
+	event  string // names the event in a note
+	keys   []string
+	args   [2]any
+}
+
+// apply runs effect, and then its commands under a guard. It reports false if
+// another attempt got there first.
+func (s *Store) apply(ctx context.Context, a *consumer.Attempt, entry dedupe.Entry, effect Effect, g guard) (applied bool, err error) {
+	commands := &Commands{Reader: s.Client}
+	// The fence of before the handler's reads, so that it covers them.
+	fence := s.Ledger.Fence(a)
+	if err := effect(ctx, commands); err != nil {
+		return false, s.blame(ctx, entry, fence, err)
+	}
+	eventNote, keyNote := "event:"+g.event, "event:"+g.event
+	if key := a.Record.Key; len(key) > 0 {
+		keyNote = fmt.Sprintf("key:%x", dedupe.HashOf(s.Group, key))
+	}
+	keys, args := s.fencedCall(entry, fence)
+	keys, args = append(append(keys, s.key("partial")), g.keys...), append(args, eventNote, keyNote, g.args[0], g.args[1])
+	for _, command := range commands.Queued {
+		if len(command) == 0 || len(command) > maxArguments {
+			return false, consumer.Permanent(fmt.Errorf("a command has %d words, and must have 1 to %d", len(command), maxArguments))
+		}
+		if i := slices.IndexFunc(command, unsendable); i >= 0 {
+			return false, consumer.Permanent(fmt.Errorf("%v: Redis takes no argument of type %T", command[0], command[i]))
+		}
+		args = append(append(args, len(command)), command...)
+	}
+
+	// If the answer is lost, the next attempt finds the entry.
+	answer, err := g.script.Run(ctx, s.Client, keys, args...).StringSlice()
+	if err != nil {
+		return false, consumer.Outage(fmt.Errorf("running the commands: %w", err))
+	}
+	switch answer[0] {
+	case "overtaken":
+		return false, nil
+	case "fenced":
+		return false, fence.Failed()
+	case "failed":
+		if badData.MatchString(answer[1]) {
+			return false, s.verdicts.Refuse(a, errors.New(answer[1]))
+		}
+		return false, errors.New(answer[1])
+	case "partial":
+		err := fmt.Errorf("an event of this key was applied only in part (%s): undo that part, then run HDEL %q %s %s",
+			answer[1], s.key("partial"), eventNote, keyNote)
+		s.Log.Error("key is blocked by a partial effect", consumer.Describe(a.Record), "error", err)
+		return false, consumer.Outage(err)
+	}
+	if len(commands.Queued) > 0 {
+		s.verdicts.Accept()
+	}
+	fence.Passed(entry)
+	return true, nil
+}
+
+// badData matches Redis's verdicts on a command's key or values.
+var badData = regexp.MustCompile(`WRONGTYPE|not an integer|not a (valid )?float|overflow|NaN|exceeds maximum`)
+
+var fenceScript = redis.NewScript(luaFence + `return {'done', ''}`)
+
+// blame makes an outage of a handler's error if what it read may have been the
+// cause: Redis is down, or has lost earlier events.
+func (s *Store) blame(ctx context.Context, entry dedupe.Entry, fence dedupe.Fence, handlerErr error) error {
+	keys, args := s.fencedCall(entry, fence)
+	switch answer, err := fenceScript.Run(ctx, s.Client, keys, args...).StringSlice(); {
+	case ctx.Err() != nil:
+	case err != nil:
+		return consumer.Outage(handlerErr)
+	case answer[0] == "fenced":
+		return fence.Failed()
+	}
+	return handlerErr
+}
+
+// unsendable finds now what the client would refuse later, when that could not
+// be told from an outage.
+func unsendable(arg any) bool {
+	switch arg.(type) {
+	case nil, string, []byte, bool, float32, float64, time.Duration, encoding.BinaryMarshaler,
+		int, int8, int16, int32, int64, uint, uint8, uint16, uint32, uint64:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,72 @@
+// Package redisstore keeps, in Redis, what tells a repeated event from a new
+// one, and how far each partition has been handled. Its keys begin with
+// kgen:N:GROUP:, where N is the format's version in which the key was added.
+package redisstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/dedupe"
+	"github.com/kgen/kgen/engine/redisdb"
+)
+
+// Config says which part of a Redis is a consumer's.
+type Config struct {
+	dedupe.Guard
+	Client         *redis.Client
+	Service, Topic string
+}
+
+// Store is one consumer group's part of a Redis.
+type Store struct {
+	Config
+	Ledger *dedupe.Ledger
+
+	verdicts consumer.Verdicts
+}
+
+// New returns a group's store.
+func New(cfg Config) *Store {
+	s := &Store{Config: cfg}
+	s.Ledger = dedupe.NewLedger(s, cfg.Service, cfg.Topic, cfg.Group)
+	return s
+}
+
+func (s *Store) key(name string) string  { return "kgen:1:" + s.Group + ":" + name }
+func (s *Store) key2(name string) string { return "kgen:2:" + s.Group + ":" + name }
+
+// luaNow sets now to the server's clock, in Unix milliseconds.
+const luaNow = `local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+`
+
+// scan calls found for each key that matches a pattern, perhaps twice.
+func (s *Store) scan(ctx context.Context, pattern string, found func(key string) error) error {
+	keys := s.Client.Scan(ctx, 0, pattern, 1000).Iterator()
+	for key := range keys.Vals(ctx) {
+		if err := found(key); err != nil {
+			return err
+		}
+	}
+	return keys.Err()
+}
+
+// groupOf returns the group in one of the store's keys, and the name after it.
+func groupOf(key string) (group, name string) {
+	group, name, _ = strings.Cut(key[len("kgen:1:"):], ":")
+	return group, name
+}
+
+// fatalIfEvicting stops the consumer once Redis has taken up such a policy.
+func fatalIfEvicting(err error) error {
+	if _, evicts := errors.AsType[redisdb.EvictionError](err); evicts {
+		return fmt.Errorf("%w: %w", consumer.ErrFatal, err)
+	}
+	return err
+}

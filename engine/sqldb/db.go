@@ -1,0 +1,231 @@
+// Package sqldb opens the service's database and migrates it. It holds all that
+// differs between databases, in a Dialect.
+package sqldb
+
+import (
+	"context"
+	"crypto/tls"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/kgen/kgen/engine/client"
+)
+
+// Tx is a transaction that someone else commits. *sql.Tx is one, and it is what
+// sqlc's generated code takes.
+type Tx interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// Dialect is what differs between databases.
+type Dialect struct {
+	// Now is an expression for the database's clock, in Unix milliseconds.
+	Now string
+	// IfAbsent ends an INSERT, given a column of the table, so that a duplicate
+	// key affects no row.
+	IfAbsent func(column string) string
+	// ForUpdate ends a SELECT so that it locks its rows.
+	ForUpdate string
+	// LockKey is a statement that takes a number below 2^20 and holds a lock on
+	// it until the transaction ends. It is empty if every write does that.
+	LockKey string
+
+	numbered  bool // placeholders are $1, $2 and not ?
+	oneWriter bool
+	// connector does not connect. Its errors never repeat the URL. A limit above
+	// zero is for a driver whose commit heeds no context.
+	connector func(url string, limit time.Duration) (driver.Connector, error)
+	// setUp are statements for each connection of the engine's own.
+	setUp []string
+	// guard sets up the connections of Transact.
+	guard func(connector driver.Connector, idle time.Duration) driver.Connector
+	// resets is set if guard clears the session before each transaction.
+	resets bool
+	// committing are the first words of statements that commit without saying so.
+	committing []string
+	// lend, if set, is for a database that rolls back by itself and then goes on
+	// running statements. Nothing may commit until the function that it returns
+	// is called, whose error says whether tx is still whole.
+	lend func(ctx context.Context, conn *sql.Conn, tx *sql.Tx) (takeBack func() error, err error)
+	// pipeline, if set, runs statements in conn's transaction with one round trip.
+	pipeline func(ctx context.Context, conn *sql.Conn, statements []statement) error
+
+	lockSchema, unlockSchema string
+	hasSchema                string // a query for whether the table kgen_schema exists
+	// transient reports whether the database answered with an error that is
+	// about its own state, not about the statement.
+	transient func(error) bool
+	// readOnly reports whether that state is being a replica.
+	readOnly func(error) bool
+	// BadData reports whether an error is the database's verdict on a statement's
+	// values, which it would give again. A missing parent row is none: it may come.
+	BadData func(error) bool
+	// misconfigured reports whether waiting cannot cure an error in connecting.
+	misconfigured func(error) bool
+}
+
+// CheckURL does not connect, and its error never repeats the URL.
+func (d *Dialect) CheckURL(url string) error {
+	_, err := d.connector(url, 0)
+	if url == "" {
+		return fmt.Errorf("not set: %w", err)
+	}
+	return err
+}
+
+// Bind rewrites a query's ? placeholders for the dialect.
+func (d *Dialect) Bind(query string) string {
+	if !d.numbered {
+		return query
+	}
+	parts := strings.Split(query, "?")
+	for i := 1; i < len(parts); i++ {
+		parts[i] = "$" + strconv.Itoa(i) + parts[i]
+	}
+	return strings.Join(parts, "")
+}
+
+// Exec runs a statement with ? placeholders, and returns the rows it affected.
+func (d *Dialect) Exec(ctx context.Context, tx Tx, query string, args ...any) (int64, error) {
+	result, err := tx.ExecContext(ctx, d.Bind(query), args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// Placeholders returns a list of n of them, for an IN.
+func Placeholders(n int) string { return strings.TrimSuffix(strings.Repeat("?,", n), ",") }
+
+// Config configures a DB.
+type Config struct {
+	Dialect *Dialect
+	URL     string
+	// Connections is the size of each pool.
+	Connections int
+	// Idle is the longest pause between two statements of Transact. After it,
+	// the database ends the transaction, so that the locks of a frozen instance
+	// cannot stop its successor.
+	Idle time.Duration
+	Log  *slog.Logger
+}
+
+// DB is a database.
+type DB struct {
+	*Dialect
+	// Team is for the team's code. The engine has pools of its own, so that busy
+	// handlers cannot keep a lease from being renewed.
+	Team *sql.DB
+	// Pool is for the engine's single statements.
+	Pool    *sql.DB
+	guarded *sql.DB
+	idle    time.Duration
+	// turns lets only as many calls of Transact wait for a connection as there are
+	// connections. So where there is one, a single statement gets it next.
+	turns *semaphore.Weighted
+	// renewing is set while connections are replaced after a failover.
+	renewing atomic.Bool
+}
+
+// Open connects, waiting for as long as the database is down.
+func Open(ctx context.Context, cfg Config) (*DB, error) {
+	if err := cfg.Dialect.CheckURL(cfg.URL); err != nil {
+		return nil, fmt.Errorf("DATABASE_URL: %w", err)
+	}
+	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second)}
+	connector, _ := db.connector(cfg.URL, 0) // the URL is good
+	limited, _ := db.connector(cfg.URL, db.txTimeout())
+	if db.oneWriter {
+		db.Pool = newPool(connector, 1) // the others queue here, not in the database
+		db.Team, db.guarded = db.Pool, db.Pool
+	} else {
+		db.Team = newPool(connector, cfg.Connections)
+		db.Pool = newPool(prepared{connector, db.setUp}, cfg.Connections)
+		db.guarded = newPool(db.guard(prepared{limited, db.setUp}, db.idle), cfg.Connections)
+		db.guarded.SetConnMaxIdleTime(db.idle / 2)
+		db.setLifetime(lifetime)
+	}
+	db.turns = semaphore.NewWeighted(int64(db.guarded.Stats().MaxOpenConnections))
+
+	for {
+		err := ping(ctx, db.Team)
+		if err == nil {
+			return db, nil
+		}
+		_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+		if !badCertificate && !db.misconfigured(err) && ctx.Err() == nil {
+			cfg.Log.Warn("waiting for the database of DATABASE_URL", "error", err)
+			if client.Sleep(ctx, 2*time.Second) {
+				continue
+			}
+		}
+		return nil, errors.Join(fmt.Errorf("connecting to DATABASE_URL: %w", err), db.Close())
+	}
+}
+
+// Brief bounds a single statement of the engine's. Where it must first wait for a
+// handler to give up the only connection, it gets that long too.
+func (db *DB) Brief(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if db.oneWriter {
+		limit += db.txTimeout()
+	}
+	return context.WithTimeout(ctx, limit)
+}
+
+// txTimeout bounds Transact, so that a silent network cannot hold it.
+func (db *DB) txTimeout() time.Duration { return db.idle + 15*time.Second }
+
+// Close closes the pools.
+func (db *DB) Close() error { return errors.Join(db.Team.Close(), db.Pool.Close(), db.guarded.Close()) }
+
+// TeamOnly closes the engine's pools, and leaves Team to the caller.
+func (db *DB) TeamOnly() *sql.DB {
+	if !db.oneWriter {
+		_, _ = db.Pool.Close(), db.guarded.Close() // they hold no transaction
+	}
+	return db.Team
+}
+
+func newPool(connector driver.Connector, size int) *sql.DB {
+	pool := sql.OpenDB(connector)
+	pool.SetMaxOpenConns(size)
+	pool.SetMaxIdleConns(size)
+	return pool
+}
+
+func ping(ctx context.Context, pool *sql.DB) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	return pool.PingContext(ctx)
+}
+
+// prepared runs statements on each new connection.
+type prepared struct {
+	driver.Connector
+	statements []string
+}
+
+func (p prepared) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := p.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, statement := range p.statements {
+		if _, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil); err != nil {
+			return nil, errors.Join(err, conn.Close())
+		}
+	}
+	return conn, nil
+}

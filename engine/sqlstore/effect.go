@@ -1,0 +1,84 @@
+package sqlstore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/dedupe"
+	"github.com/kgen/kgen/engine/sqldb"
+)
+
+// Effect is the work that a record stands for.
+type Effect func(context.Context, sqldb.Tx) error
+
+// transact gives one record a transaction of its own. Records never share one:
+// each would see the others' settings, locks and clock. guard says whether the
+// effect is to run.
+func (s *Store) transact(ctx context.Context, a *consumer.Attempt, effect Effect, guard func(context.Context, sqldb.Tx) (bool, error)) error {
+	a.Outcome = "" // a transaction that rolled back may have set one
+	used := false  // by the effect: one that does nothing shows nothing of the tables
+	err := s.DB.Transact(ctx, func(inTx context.Context, tx sqldb.Tx) error {
+		run, err := guard(inTx, tx)
+		if run && err == nil {
+			before := sqldb.Statements(tx)
+			err = effect(inTx, tx)
+			used = sqldb.Statements(tx) > before
+		}
+		// A handler that was cut short may have taken that for success.
+		return cmp.Or(err, ctx.Err())
+	})
+	switch {
+	case err == nil && used:
+		s.verdicts.Accept()
+	case err == nil:
+	case errors.Is(err, sqldb.ErrUnavailable):
+		// If a commit that failed went through after all, the next attempt finds out.
+		return consumer.Outage(err)
+	case errors.Is(err, sqldb.ErrPanic):
+		return consumer.Permanent(err)
+	case errors.Is(err, sqldb.ErrRolledBack):
+		s.Log.Error("a handler ignored the end of its transaction, or ended it: if by a commit, part of its effect is missing", "error", err)
+	case s.DB.BadData(err) && !consumer.IsOutage(err) && !consumer.IsPermanent(err):
+		return s.verdicts.Refuse(a, err)
+	}
+	return err
+}
+
+// fenced returns the end of a query that has one row if the fence holds, and
+// otherwise none. It locks nothing.
+func (s *Store) fenced(fence dedupe.Fence, at consumer.Position) (from string, args []any) {
+	from = ` FROM kgen_positions p`
+	if fence.After != nil {
+		from, args = from+` JOIN `+s.table+` earlier ON earlier.id_hash = ?`, []any{fence.After}
+	}
+	return from + ` WHERE p.consumer_group = ? AND p.topic = ? AND p.partition_id = ? AND p.owner = ? AND p.write_serial >= ?`,
+		append(args, s.Group, at.Topic, at.Partition, fence.Owner, fence.Serial)
+}
+
+// insert stores an entry if the fence holds, and returns nil. If the id is there
+// already it returns that. It waits for any transaction that holds the same id.
+func (s *Store) insert(ctx context.Context, tx sqldb.Tx, fence dedupe.Fence, entry dedupe.Entry) (*dedupe.Stored, error) {
+	at := entry.Read
+	from, args := s.fenced(fence, at)
+	inserted, err := s.DB.Exec(ctx, tx, `
+		INSERT INTO `+s.table+` (id_hash, digest, consumer_group, topic, partition_id, record_offset, handled_at)
+		SELECT ?, ?, p.consumer_group, p.topic, p.partition_id, ?, `+s.DB.Now+from+s.DB.IfAbsent(s.table+".id_hash"),
+		append([]any{entry.ID[:], entry.Digest, at.Offset}, args...)...)
+	if err != nil {
+		return nil, consumer.Outage(fmt.Errorf("storing the id: %w", err))
+	}
+	if inserted > 0 {
+		return nil, nil
+	}
+	stored, err := s.find(ctx, tx, entry.ID)
+	if err != nil {
+		return nil, consumer.Outage(fmt.Errorf("looking the id up: %w", err))
+	}
+	if stored == nil {
+		return nil, fence.Failed()
+	}
+	return stored, nil
+}

@@ -1,0 +1,69 @@
+package transaction
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/deadletter"
+)
+
+// refuse returns the error of a chunk in which a record was not written.
+func (m *member) refuse(point consumer.Checkpoint, records []*kgo.Record, failed kgo.ProduceResult) error {
+	r, tooLarge := failed.Record, deadletter.TooLarge(failed.Err)
+	err := fmt.Errorf("writing to %s: %w", r.Topic, failed.Err)
+	forContent := tooLarge || errors.Is(failed.Err, kerr.InvalidRecord)
+	// A broker refuses a whole batch. Smaller ones will find the record at fault.
+	if forContent && len(records) > 1 {
+		if m.suspect, m.suspectBytes = m.chunk.inputs[0], m.chunk.size/2; tooLarge {
+			m.chunkBytes = min(m.chunkBytes, m.suspectBytes)
+		}
+		return fmt.Errorf("%w: %w", errSplit, err)
+	}
+
+	input := *m.chunk.inputs[slices.Index(records, r)]
+	refusal := &consumer.OutputError{Output: input, Err: err}
+	switch isOutput := r.Topic == m.cfg.OutputTopic; {
+	case !forContent:
+	case isOutput && (m.cfg.Replay || !m.cfg.Block):
+		if at := (consumer.Position{Topic: point.Topic, Partition: input.Partition, Offset: input.Offset}); !m.refused[at] && !m.cfg.Replay {
+			m.refused[at] = true
+			m.verdicts.Count()
+		}
+		refusal.Instead = func(ctx context.Context) ([]byte, consumer.Outcome, error) {
+			letter, err := m.letterFor(ctx, point, input, err)
+			return letter, deadletter.Stored, err
+		}
+	case !isOutput && tooLarge:
+		if smaller := deadletter.Shrink(r); smaller != nil {
+			packed := pack(smaller) // now, while the chunk still holds the letter
+			refusal.Instead = func(context.Context) ([]byte, consumer.Outcome, error) {
+				m.cfg.Client.Log.Warn(deadletter.Shrinking, "topic", point.Topic, "partition", input.Partition, "offset", input.Offset)
+				return packed, "", nil
+			}
+		}
+	}
+	return refusal
+}
+
+// errSplit is the error of a transaction that is worth trying again at once.
+var errSplit = errors.New("a batch was refused, so batches will be smaller")
+
+func (m *member) letterFor(ctx context.Context, point consumer.Checkpoint, input consumer.Output, failure error) ([]byte, error) {
+	if m.verdicts.Widespread() {
+		return nil, fmt.Errorf("every output is being refused, so this one waits; if it is at fault itself, skip it with KAFKA_SKIP=%d:%d", input.Partition, input.Offset)
+	}
+	at := consumer.Position{Topic: point.Topic, Partition: input.Partition, Offset: input.Offset}
+	letter, err := deadletter.LetterFor(ctx, m.cfg.Client, m.cfg.Group, at, point.TopicID, failure)
+	if err != nil {
+		return nil, err
+	}
+	delete(m.refused, at)
+	m.cfg.Client.Log.Error("record dead-lettered", "topic", at.Topic, "partition", at.Partition, "offset", at.Offset, "error", failure)
+	return pack(letter), nil
+}

@@ -1,0 +1,231 @@
+// Package transaction commits a consumer's offsets and its outputs in one Kafka
+// transaction.
+//
+// Handlers run outside of it: their outputs wait in memory until the commit
+// that covers their input. So a transaction holds only finished records, is
+// open for milliseconds, and can be tried again without running a handler again.
+package transaction
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/kgen/kgen/engine/client"
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/deadletter"
+	"github.com/kgen/kgen/engine/event"
+)
+
+// Config configures a consumer's transactions.
+type Config struct {
+	Client client.Config
+	// ID must differ between live instances. If it is the same after a
+	// restart, the old process's open transaction is aborted at once instead of
+	// holding up the group until its Timeout.
+	ID             string
+	Timeout        time.Duration
+	OutputTopic    string
+	MaxRecordBytes int
+	// Group is the service's, in a replay too.
+	Group string
+	// Block makes a record whose output is refused wait, not fail.
+	Block bool
+	// Replay makes it fail in any case: letters that fail again are to be expected.
+	Replay bool
+	// Unfenced is set for a consumer outside a group. A broker would accept its
+	// plain commit however late that came, so every commit is a transaction.
+	Unfenced bool
+}
+
+// Wrap returns a Join whose member commits through transactions.
+func (cfg Config) Wrap(join consumer.Join) consumer.Join {
+	return func(ctx context.Context, s *consumer.Session) (consumer.Member, error) {
+		m, err := cfg.open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if m.Member, err = join(ctx, s); err != nil {
+			m.close()
+			return nil, err
+		}
+		return m, nil
+	}
+}
+
+// open claims the id. That settles the transaction that a predecessor left
+// open, so it must come before the group's offsets are read.
+func (cfg Config) open(ctx context.Context) (*member, error) {
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.TxnOffsetCommit.Int16(), 5) // later ones name topics by id
+	if cfg.Unfenced {
+		versions = kversion.V3_9_0() // later, the end of a transaction changes an epoch that only the client can keep
+	}
+	alive, kill := context.WithCancel(context.Background())
+	cl, err := cfg.Client.New(
+		kgo.WithContext(alive),
+		kgo.MaxVersions(versions),
+		kgo.TransactionalID(cfg.ID),
+		kgo.TransactionTimeout(cfg.Timeout),
+		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
+			if topic == cfg.OutputTopic {
+				return int32(cfg.MaxRecordBytes + event.BatchOverhead)
+			}
+			return deadletter.MaxBytes
+		}),
+	)
+	if err != nil {
+		kill()
+		return nil, err
+	}
+	m := &member{cfg: cfg, producer: cl, kill: kill, chunkBytes: deadletter.BatchBytes, refused: make(map[consumer.Position]bool)}
+	if _, _, err = cl.ProducerID(ctx); err == nil {
+		return m, nil
+	}
+	m.close()
+	if errors.Is(err, kerr.TransactionalIDAuthorizationFailed) || errors.Is(err, kerr.InvalidTransactionTimeout) {
+		return nil, fmt.Errorf("check KAFKA_TRANSACTIONAL_ID (%s), its ACL and transaction.timeout: %w", cfg.ID, err)
+	}
+	return nil, fmt.Errorf("claiming transactional id %s: %w; %w", cfg.ID, err, consumer.ErrRejoin)
+}
+
+type member struct {
+	consumer.Member
+	cfg      Config
+	producer *kgo.Client
+	kill     context.CancelFunc
+	chunk    chunk
+	// chunkBytes is how much is sent at once, and so the largest batch.
+	chunkBytes int
+	// In the search for a record that is refused, suspectBytes takes its place from
+	// the suspect on.
+	suspect      *consumer.Output
+	suspectBytes int
+
+	verdicts    consumer.Verdicts
+	wroteOutput bool                       // in this transaction, and not only dead letters
+	refused     map[consumer.Position]bool // the records that verdicts has counted, while they wait
+}
+
+func (m *member) Commit(ctx context.Context, point consumer.Checkpoint) error {
+	if len(point.Outputs) == 0 && !m.cfg.Unfenced {
+		return m.Member.Commit(ctx, point)
+	}
+	defer func() { m.suspect = nil }()
+	for {
+		if err := m.commit(ctx, point); !errors.Is(err, errSplit) || errors.Is(err, consumer.ErrRejoin) || errors.Is(err, consumer.ErrFatal) {
+			return err
+		}
+	}
+}
+
+func (m *member) commit(ctx context.Context, point consumer.Checkpoint) error {
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, m.cfg.Timeout)
+	defer cancel()
+	// Some of the client's waits heed no context but its own.
+	defer context.AfterFunc(ctx, m.close)()
+
+	aborted, err := m.transact(ctx, point)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, kerr.UnknownTopicID): // only a new client can write to the new topic
+		m.cfg.Client.ReportLoss("data loss: a topic was deleted or created again", "error", err)
+		return fmt.Errorf("%w; %w", err, consumer.ErrRejoin)
+	case aborted && ctx.Err() == nil && !errors.Is(err, errUnanswered):
+		return fmt.Errorf("transaction aborted, and will be tried again: %w", err)
+	case fenced(err) && time.Since(began) < m.cfg.Timeout: // a broker also fences one that overruns
+		return fmt.Errorf("%w: another process has taken transactional id %s; give each instance its own KAFKA_TRANSACTIONAL_ID (%w)",
+			consumer.ErrFatal, m.cfg.ID, err)
+	default:
+		// It may have committed. Sending the outputs again could double them.
+		return fmt.Errorf("the transaction's outcome is unknown: %w; %w", err, consumer.ErrRejoin)
+	}
+}
+
+// transact reports whether the transaction is known to have been aborted.
+func (m *member) transact(ctx context.Context, point consumer.Checkpoint) (aborted bool, err error) {
+	if len(point.Outputs) == 0 {
+		return false, m.commitOffsetsAlone(ctx, point)
+	}
+	if err := m.producer.BeginTransaction(); err != nil {
+		return false, err
+	}
+	m.wroteOutput = false
+	if err = m.produce(ctx, point); err == nil {
+		err = m.addOffsets(ctx, point)
+	}
+	if err == nil {
+		if m.wroteOutput {
+			m.verdicts.Accept()
+		}
+		return false, m.producer.EndTransaction(ctx, kgo.TryCommit)
+	}
+	// Aborting would make the client claim the id again.
+	if fenced(err) {
+		return false, err
+	}
+	abortErr := m.producer.EndTransaction(ctx, kgo.TryAbort)
+	return abortErr == nil, errors.Join(err, abortErr)
+}
+
+// produce returns nil only if every output was written. The client would
+// commit a transaction with a refused record in it, and lose that output.
+func (m *member) produce(ctx context.Context, point consumer.Checkpoint) error {
+	outputs, limit := point.Outputs, m.chunkBytes
+	for i := range outputs {
+		if &outputs[i] == m.suspect {
+			if err := m.send(ctx, point); err != nil {
+				return err
+			}
+			limit = m.suspectBytes
+		}
+		for packed, added := outputs[i].Data, false; len(packed) > 0; {
+			if packed, added = m.chunk.add(packed, &outputs[i], limit); added {
+				continue
+			}
+			if err := m.send(ctx, point); err != nil {
+				return err
+			}
+		}
+	}
+	return m.send(ctx, point)
+}
+
+// send writes the chunk, and empties it.
+func (m *member) send(ctx context.Context, point consumer.Checkpoint) error {
+	defer m.chunk.reset()
+	records := make([]*kgo.Record, len(m.chunk.records))
+	for i := range records {
+		records[i] = &m.chunk.records[i]
+	}
+	// Results come in the order of completion, so the first is the cause.
+	for _, result := range m.producer.ProduceSync(ctx, records...) {
+		if result.Err != nil {
+			return m.refuse(point, records, result)
+		}
+		m.wroteOutput = m.wroteOutput || result.Record.Topic == m.cfg.OutputTopic
+	}
+	return nil
+}
+
+func fenced(err error) bool {
+	return errors.Is(err, kerr.ProducerFenced) || errors.Is(err, kerr.InvalidProducerEpoch)
+}
+
+func (m *member) Leave(ctx context.Context) {
+	m.Member.Leave(ctx)
+	m.close()
+}
+
+func (m *member) close() {
+	m.kill()
+	m.producer.Close()
+}
