@@ -4,18 +4,14 @@ import (
 	"bytes"
 	"fmt"
 	"go/ast"
-	"go/format"
 	"go/parser"
 	"go/token"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/mod/module"
 	"golang.org/x/tools/imports"
-
-	"github.com/kgen/kgen/templates"
 )
 
 // formatOnly keeps imports.Process from looking for packages, which is slow
@@ -33,10 +29,7 @@ func tidyGo(name string, src []byte) ([]byte, error) {
 	for _, unused := range slices.Backward(unusedImports(file)) {
 		src = cutLines(src, offset(unused.from), offset(unused.to))
 	}
-	if src, err = format.Source(src); err != nil {
-		return nil, err
-	}
-	return groupImports(name, src, func(path string) string { return path })
+	return imports.Process(name, src, formatOnly)
 }
 
 type span struct{ from, to token.Pos }
@@ -103,43 +96,6 @@ func packageName(spec *ast.ImportSpec) string {
 func cutLines(src []byte, from, to int) []byte {
 	rest, _ := bytes.CutPrefix(bytes.TrimLeft(src[to:], " \t"), []byte("\n"))
 	return slices.Concat(src[:from], rest)
-}
-
-// moveEngineImports points the imports of engine packages at their copies in
-// the project.
-func moveEngineImports(name string, src []byte, modulePath string) ([]byte, error) {
-	if !bytes.Contains(src, []byte(templates.EnginePath)) {
-		return src, nil
-	}
-	return groupImports(name, src, func(imported string) string {
-		if rest, ok := strings.CutPrefix(imported+"/", templates.EnginePath+"/"); ok {
-			return path.Join(modulePath, templates.EngineDir, rest)
-		}
-		return imported
-	})
-}
-
-// groupImports renames a formatted file's imports, and orders them as goimports
-// does. It gives that only the text up to the last import: the rest would be
-// most of the work.
-func groupImports(name string, src []byte, rename func(path string) string) ([]byte, error) {
-	fset := token.NewFileSet()
-	file, err := parser.ParseFile(fset, name, src, parser.ImportsOnly|parser.SkipObjectResolution)
-	if err != nil || len(file.Decls) == 0 {
-		return src, err
-	}
-	offset := fset.File(file.Pos()).Offset
-	end := offset(file.Decls[len(file.Decls)-1].End())
-	head := src[:end]
-	for _, spec := range slices.Backward(file.Imports) {
-		if moved := rename(importPath(spec)); moved != importPath(spec) {
-			head = slices.Concat(head[:offset(spec.Path.Pos())], []byte(strconv.Quote(moved)), head[offset(spec.Path.End()):])
-		}
-	}
-	if head, err = imports.Process(name, head, formatOnly); err != nil {
-		return nil, err
-	}
-	return slices.Concat(bytes.TrimRight(head, "\n"), src[end:]), nil
 }
 
 func numbered(src []byte) string {

@@ -5,7 +5,6 @@ package generator
 import (
 	"bytes"
 	"fmt"
-	"go/format"
 	"io/fs"
 	"path"
 	"slices"
@@ -80,6 +79,11 @@ func render(spec profiles.Spec, origin profiles.AnswersFile, sources []templates
 		}
 		files = append(files, File{source.Path, source.Owner, content})
 	}
+	engine, err := engineFor(files, spec.EngineImport())
+	if err != nil {
+		return nil, err
+	}
+	files = append(files, engine...)
 	if spec.IsPackage() {
 		if err := trimRequirements(files, demoOnly); err != nil {
 			return nil, err
@@ -105,23 +109,12 @@ func render(spec profiles.Spec, origin profiles.AnswersFile, sources []templates
 }
 
 func renderSource(spec profiles.Spec, source templates.Source) (content []byte, err error) {
-	ext := path.Ext(source.Path)
-	if spec.EnvPrefix != "" && source.Kind != templates.Verbatim {
-		source.Text = []byte(spec.PrefixVariables(string(source.Text)))
-		if source.Kind == templates.Engine && ext == ".go" { // longer names move the comments after them
-			if source.Text, err = format.Source(source.Text); err != nil {
-				return nil, err
-			}
-		}
-	}
 	content = source.Text
-	switch {
-	case source.Kind == templates.Template:
-		if content, err = execute(spec, source); err == nil && ext == ".go" {
+	if source.Kind == templates.Template {
+		source.Text = []byte(spec.PrefixVariables(string(source.Text)))
+		if content, err = execute(spec, source); err == nil && path.Ext(source.Path) == ".go" {
 			content, err = tidyGo(source.Path, content)
 		}
-	case source.Kind == templates.Engine && ext == ".go":
-		content, err = moveEngineImports(source.Path, content, spec.Module)
 	}
 	if err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func withTeamFile(spec profiles.Spec, files Files, f profiles.TeamFile) (Files, 
 	switch {
 	case spec.IsPackage() && f.When[profiles.KeyLayout] == nil:
 		return files, nil // it was written for the root of a service
-	case own != nil && own.Owner == templates.Kgen, strings.HasPrefix(strings.ToLower(f.Path), templates.EngineDir+"/"):
+	case own != nil && own.Owner == templates.Kgen, strings.HasPrefix(strings.ToLower(f.Path), templates.KafkaDir+"/"):
 		return nil, errors.New("kgen's own files carry the guarantee, and a profile cannot replace or add to them: choose another path")
 	case own != nil && IsModuleFile(f.Path) && cmp.Or(owner, own.Owner) != own.Owner:
 		return nil, errors.New("it is always shared: remove the owner")

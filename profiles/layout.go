@@ -43,11 +43,11 @@ func (s Spec) WiringImport() string {
 	if s.IsPackage() {
 		return s.Module
 	}
-	return s.EngineImport()
+	return s.Module + "/internal/kafka"
 }
 
 // EngineImport is the import path of the folder that holds the engine's packages.
-func (s Spec) EngineImport() string { return s.Module + "/internal/kafka" }
+func (s Spec) EngineImport() string { return s.Module + "/internal/kgen" }
 
 // Var returns the name under which the service reads an environment variable.
 func (s Spec) Var(name string) string { return s.EnvPrefix + name }

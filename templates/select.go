@@ -6,20 +6,17 @@ import (
 	"path"
 	"strings"
 
-	"github.com/kgen/kgen"
 	"github.com/kgen/kgen/profiles"
 )
 
 //go:embed project modules
 var files embed.FS
 
-// Select returns the sources of the project that spec describes. This is where
-// a project gets only what its answers need: by whole files, never by
-// conditions inside the engine.
+// Select returns the sources of the project that spec describes, without the
+// engine: that follows from what they import.
 func Select(spec profiles.Spec) ([]Source, error) {
 	var s selection
-	s.engine(spec)
-	s.stores(spec)
+	s.migrations(spec)
 	s.wiring(spec)
 	s.alerts()
 	if spec.IsPackage() {
@@ -34,122 +31,15 @@ func Select(spec profiles.Spec) ([]Source, error) {
 	return s.sources, s.err
 }
 
-func (s *selection) engine(spec profiles.Spec) {
-	manual, atMostOnce := spec.Balancer == profiles.BalanceManual, spec.Semantics == profiles.AtMostOnce
-
-	s.enginePackage("client", only{"recreated.go": spec.Sends() || spec.DeadLetters() && !spec.Transactional()})
-	s.enginePackage("env", nil)
-	s.enginePackage("audit", only{
-		"order.go":        spec.Ordering != profiles.OrderNone,
-		"compaction.go":   !atMostOnce,
-		"writes.go":       spec.Produces() || spec.Processes(),
-		"delay.go":        spec.Delay > 0,
-		"ids.go":          spec.KeepsIDs(),
-		"group.go":        spec.Consumes(),
-		"deadletters.go":  spec.DeadLetters(),
-		"positions.go":    spec.PositionsTopic != "",
-		"transactions.go": spec.UsesTransactions(),
-		"retention.go":    spec.Consumes() || spec.Delay > 0,
-		"cleanup.go":      spec.Consumes() || !atMostOnce || spec.Delay > 0,
-		"coordinator.go":  spec.Consumes() || spec.Batches(),
-	})
-	s.enginePackage("ops", only{
-		"consumer.go": spec.Consumes(),
-		"sends.go":    spec.Sends(),
-		"spool.go":    spec.HasSpool(),
-		"outbox.go":   spec.HasOutbox(),
-		"store.go":    spec.HasStore(),
-		"parked.go":   spec.Versioned(),
-		"askstore.go": spec.HasSpool() || spec.HasOutbox() || spec.Versioned(),
-	})
-	s.enginePackage("event", only{
-		"output.go":      spec.Processes(),
-		"digest.go":      spec.Processes() || spec.HasStore(),
-		"listed.go":      spec.DeadLetters() || spec.HasSpool() || spec.HasOutbox(),
-		"identify.go":    spec.Sends(),
-		"field.go":       spec.IDKind() == profiles.IDField,
-		"stampheader.go": spec.Produces() && spec.IDKind() == profiles.IDHeader && spec.IDName() != "id",
-	})
-	s.enginePackage("topics", only{"await.go": spec.Consumes() || spec.HasOutbox()})
-	if spec.Sends() {
-		s.enginePackage("producer", only{
-			"all.go":      spec.Processes() || spec.HasOutbox() || spec.HasSpool(),
-			"batch.go":    spec.Batches(),
-			"spooling.go": spec.HasSpool(),
-			"drain.go":    spec.HasSpool(),
-		})
-	}
-	if spec.Produces() || spec.Processes() {
-		chosen := strings.ReplaceAll(spec.Partitioner, "-", "")
-		if chosen == profiles.PartitionByKey {
-			chosen = spec.KeyHash
-		}
-		for _, name := range []string{"doc.go", chosen + ".go"} {
-			s.add("engine/partition/"+name, EngineDir+"/partition/"+name, Kgen, Engine)
-		}
-	}
-	if spec.Consumes() {
-		s.enginePackage("consumer", only{
-			"commitfirst.go": atMostOnce,
-			"commitafter.go": !atMostOnce,
-			"manual.go":      manual,
-			"group.go":       !manual,
-			"delay.go":       spec.Delay > 0,
-			"adopt.go":       spec.DeadLetters(),
-			"verdicts.go":    spec.HasStore() || spec.Processes() && !atMostOnce,
-			"commits.go":     spec.HasStore(),
-		})
-	}
-	if spec.PositionsTopic != "" {
-		s.enginePackage("positions", nil)
-	}
-	if spec.DeadLetters() {
-		s.enginePackage("deadletter", only{"writer.go": !spec.Transactional(), "undone.go": spec.Atomic()})
-	}
-	if spec.Transactional() {
-		s.enginePackage("transaction", nil)
-	}
-}
-
-func (s *selection) stores(spec profiles.Spec) {
-	leases, versions := spec.Leased(), spec.Versioned()
-	ids := spec.Atomic() && !versions
-	inSQL := spec.HasStore() && !spec.HasRedis()
-
-	if spec.HasStore() {
-		s.enginePackage("dedupe", only{"lease.go": leases, "version.go": versions})
-	}
-	if spec.HasSpool() {
-		disk := spec.Spool == profiles.DiskSpool
-		s.enginePackage("spool", only{"disk.go": disk, "disk_unix.go": disk, "disk_windows.go": disk, "segment.go": disk, "redis.go": !disk})
-	}
-	if spec.UsesRedis() {
-		s.enginePackage("redisdb", nil)
-	}
-	if spec.HasRedis() {
-		s.enginePackage("redisstore", only{
-			"ids.go": ids, "leases.go": leases, "versions.go": versions, "parked.go": versions, "commands.go": !leases,
-		})
-	}
-	if inSQL {
-		s.enginePackage("sqlstore", only{"ids.go": ids, "leases.go": leases, "versions.go": versions, "effect.go": !leases})
-	}
-	if spec.HasOutbox() {
-		s.enginePackage("outbox", nil)
-	}
-	if leases || spec.HasOutbox() {
-		s.enginePackage("lease", nil)
-	}
+func (s *selection) migrations(spec profiles.Spec) {
 	if !spec.HasSQL() {
 		return
 	}
-	s.enginePackage("sqldb", only{
-		"postgres.go": spec.SQL() == profiles.Postgres,
-		"mysql.go":    spec.SQL() == profiles.MySQL,
-		"sqlite.go":   spec.SQL() == profiles.SQLite,
-	})
+	leases, versions := spec.Leased(), spec.Versioned()
+	ids := spec.Atomic() && !versions
+	inSQL := spec.HasStore() && !spec.HasRedis()
 	// A migration keeps its number in every project, whichever others it has.
-	migrations := s.folder("project/migrations", "migrations", Template, only{
+	migrations := s.folder("project/migrations", "migrations", only{
 		"0001_handled.up.sql":         inSQL && ids,
 		"0002_leases.up.sql":          inSQL && leases,
 		"0003_versions.up.sql":        inSQL && versions,
@@ -172,11 +62,11 @@ func WiringDir(spec profiles.Spec) string {
 	if spec.IsPackage() {
 		return "."
 	}
-	return EngineDir
+	return KafkaDir
 }
 
 func (s *selection) wiring(spec profiles.Spec) {
-	s.folder("project/kafka", WiringDir(spec), Template, only{
+	s.folder("project/kafka", WiringDir(spec), only{
 		"producer.go":    spec.Sends(),
 		"consumer.go":    spec.Consumes(),
 		"handler.go":     spec.Consumes(),
@@ -190,14 +80,8 @@ func (s *selection) wiring(spec profiles.Spec) {
 }
 
 func (s *selection) commands(spec profiles.Spec) {
-	s.enginePackage("cli", only{"produce.go": spec.Produces(), "scan.go": spec.Produces(), "batches.go": spec.Batches()})
-	s.folder("engine/rig", "cmd/demo/rig", Engine, only{
-		"child.go": spec.Consumes(),
-		"read.go":  spec.Processes() && !spec.Atomic() || !spec.Consumes(),
-		"redis.go": spec.HasRedis() || spec.UsesRedis() && !spec.Consumes(),
-	})
-	s.folder("project/service", "cmd/"+spec.Name, Template, only{"dlq.go": spec.DeadLetters(), "rewind.go": spec.Consumes(), "outbox.go": spec.HasOutbox()})
-	s.folder("project/demo", "cmd/demo", Template, only{
+	s.folder("project/service", "cmd/"+spec.Name, only{"dlq.go": spec.DeadLetters(), "rewind.go": spec.Consumes(), "outbox.go": spec.HasOutbox()})
+	s.folder("project/demo", "cmd/demo", only{
 		"faults.go":   !spec.Consumes() && !spec.HasOutbox(),
 		"relay.go":    !spec.Consumes() && spec.HasOutbox(),
 		"crash.go":    spec.Consumes(),
@@ -207,7 +91,7 @@ func (s *selection) commands(spec profiles.Spec) {
 }
 
 func (s *selection) starter(spec profiles.Spec) {
-	app := s.folder("project/app", "internal/app", Template, only{
+	app := s.folder("project/app", "internal/app", only{
 		"handler.go":        spec.Consumes(),
 		"handler_test.go":   spec.Consumes(),
 		"publish_test.go":   spec.Produces(),
@@ -270,24 +154,19 @@ type selection struct {
 	err     error
 }
 
-func (s *selection) enginePackage(name string, wanted only) {
-	s.folder("engine/"+name, EngineDir+"/"+name, Engine, wanted)
-}
-
 // folder adds a folder's files as kgen's, and returns them for changes in place.
-// The engine's tests stay behind.
-func (s *selection) folder(from, to string, kind Kind, wanted only) []Source {
+func (s *selection) folder(from, to string, wanted only) []Source {
 	first := len(s.sources)
-	entries, err := fs.ReadDir(treeOf(from), from)
+	entries, err := fs.ReadDir(files, from)
 	if err != nil {
 		s.err = err
 	}
 	for _, entry := range entries {
 		name := strings.TrimSuffix(entry.Name(), ".tmpl")
-		if want, conditional := wanted[name]; conditional && !want || entry.IsDir() || kind == Engine && strings.HasSuffix(name, "_test.go") {
+		if want, conditional := wanted[name]; conditional && !want || entry.IsDir() {
 			continue
 		}
-		s.add(path.Join(from, entry.Name()), path.Join(to, name), Kgen, kind)
+		s.add(path.Join(from, entry.Name()), path.Join(to, name), Kgen, Template)
 	}
 	return s.sources[first:]
 }
@@ -297,16 +176,9 @@ func (s *selection) add(from, to string, owner Owner, kind Kind) {
 }
 
 func (s *selection) read(name string) []byte {
-	text, err := treeOf(name).ReadFile(name)
+	text, err := files.ReadFile(name)
 	if err != nil {
 		s.err = err
 	}
 	return text
-}
-
-func treeOf(name string) embed.FS {
-	if strings.HasPrefix(name, "engine/") {
-		return kgen.Source
-	}
-	return files
 }

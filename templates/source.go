@@ -2,11 +2,8 @@
 // that a spec needs.
 package templates
 
-// EnginePath is the import path of the engine packages in this module.
-const EnginePath = "github.com/kgen/kgen/engine"
-
-// EngineDir is where the engine packages go in a project.
-const EngineDir = "internal/kafka"
+// KafkaDir is where a service has the package that wires the engine up.
+const KafkaDir = "internal/kafka"
 
 // Owner says who may change a file of a project.
 type Owner string
@@ -26,8 +23,6 @@ type Kind int
 const (
 	// Template is a text/template that is executed with the spec.
 	Template Kind = iota
-	// Engine is Go code whose imports of EnginePath are rewritten.
-	Engine
 	// Verbatim is copied as it is.
 	Verbatim
 )

@@ -1,5 +1,6 @@
-// Package sqldb opens the service's database and migrates it. It holds all that
-// differs between databases, in a Dialect.
+// Package sqldb opens the service's database and migrates it. All that differs
+// between databases is in a Dialect, and each Dialect is in a package of its own,
+// so that a service links only its own driver.
 package sqldb
 
 import (
@@ -42,43 +43,43 @@ type Dialect struct {
 	// it until the transaction ends. It is empty if every write does that.
 	LockKey string
 
-	numbered  bool // placeholders are $1, $2 and not ?
-	oneWriter bool
-	// connector does not connect. Its errors never repeat the URL. A limit above
+	Numbered  bool // placeholders are $1, $2 and not ?
+	OneWriter bool
+	// Connector does not connect. Its errors never repeat the URL. A limit above
 	// zero is for a driver whose commit heeds no context.
-	connector func(url string, limit time.Duration) (driver.Connector, error)
-	// setUp are statements for each connection of the engine's own.
-	setUp []string
-	// guard sets up the connections of Transact.
-	guard func(connector driver.Connector, idle time.Duration) driver.Connector
-	// resets is set if guard clears the session before each transaction.
-	resets bool
-	// committing are the first words of statements that commit without saying so.
-	committing []string
-	// lend, if set, is for a database that rolls back by itself and then goes on
+	Connector func(url string, limit time.Duration) (driver.Connector, error)
+	// SetUp are statements for each connection of the engine's own.
+	SetUp []string
+	// ForHandlers sets up the connections of Transact.
+	ForHandlers func(connector driver.Connector, idle time.Duration) driver.Connector
+	// Resets is set if ForHandlers clears the session before each transaction.
+	Resets bool
+	// Committing are the first words of statements that commit without saying so.
+	Committing []string
+	// Lend, if set, is for a database that rolls back by itself and then goes on
 	// running statements. Nothing may commit until the function that it returns
 	// is called, whose error says whether tx is still whole.
-	lend func(ctx context.Context, conn *sql.Conn, tx *sql.Tx) (takeBack func() error, err error)
-	// pipeline, if set, runs statements in conn's transaction with one round trip.
-	pipeline func(ctx context.Context, conn *sql.Conn, statements []statement) error
+	Lend func(ctx context.Context, conn *sql.Conn, tx *sql.Tx) (takeBack func() error, err error)
+	// Pipeline, if set, runs statements in conn's transaction with one round trip.
+	Pipeline func(ctx context.Context, conn *sql.Conn, statements []Statement) error
 
-	lockSchema, unlockSchema string
-	hasSchema                string // a query for whether the table kgen_schema exists
-	// transient reports whether the database answered with an error that is
+	LockSchema, UnlockSchema string
+	HasSchema                string // a query for whether the table kgen_schema exists
+	// Transient reports whether the database answered with an error that is
 	// about its own state, not about the statement.
-	transient func(error) bool
-	// readOnly reports whether that state is being a replica.
-	readOnly func(error) bool
+	Transient func(error) bool
+	// ReadOnly reports whether that state is being a replica.
+	ReadOnly func(error) bool
 	// BadData reports whether an error is the database's verdict on a statement's
 	// values, which it would give again. A missing parent row is none: it may come.
 	BadData func(error) bool
-	// misconfigured reports whether waiting cannot cure an error in connecting.
-	misconfigured func(error) bool
+	// Misconfigured reports whether waiting cannot cure an error in connecting.
+	Misconfigured func(error) bool
 }
 
 // CheckURL does not connect, and its error never repeats the URL.
 func (d *Dialect) CheckURL(url string) error {
-	_, err := d.connector(url, 0)
+	_, err := d.Connector(url, 0)
 	if url == "" {
 		return fmt.Errorf("not set: %w", err)
 	}
@@ -87,7 +88,7 @@ func (d *Dialect) CheckURL(url string) error {
 
 // Bind rewrites a query's ? placeholders for the dialect.
 func (d *Dialect) Bind(query string) string {
-	if !d.numbered {
+	if !d.Numbered {
 		return query
 	}
 	parts := strings.Split(query, "?")
@@ -145,15 +146,15 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 		return nil, fmt.Errorf("DATABASE_URL: %w", err)
 	}
 	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second)}
-	connector, _ := db.connector(cfg.URL, 0) // the URL is good
-	limited, _ := db.connector(cfg.URL, db.txTimeout())
-	if db.oneWriter {
+	connector, _ := db.Connector(cfg.URL, 0) // the URL is good
+	limited, _ := db.Connector(cfg.URL, db.txTimeout())
+	if db.OneWriter {
 		db.Pool = newPool(connector, 1) // the others queue here, not in the database
 		db.Team, db.guarded = db.Pool, db.Pool
 	} else {
 		db.Team = newPool(connector, cfg.Connections)
-		db.Pool = newPool(prepared{connector, db.setUp}, cfg.Connections)
-		db.guarded = newPool(db.guard(prepared{limited, db.setUp}, db.idle), cfg.Connections)
+		db.Pool = newPool(WithSetUp(connector, db.SetUp...), cfg.Connections)
+		db.guarded = newPool(db.ForHandlers(WithSetUp(limited, db.SetUp...), db.idle), cfg.Connections)
 		db.guarded.SetConnMaxIdleTime(db.idle / 2)
 		db.setLifetime(lifetime)
 	}
@@ -165,7 +166,7 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 			return db, nil
 		}
 		_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
-		if !badCertificate && !db.misconfigured(err) && ctx.Err() == nil {
+		if !badCertificate && !db.Misconfigured(err) && ctx.Err() == nil {
 			cfg.Log.Warn("waiting for the database of DATABASE_URL", "error", err)
 			if client.Sleep(ctx, 2*time.Second) {
 				continue
@@ -178,7 +179,7 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 // Brief bounds a single statement of the engine's. Where it must first wait for a
 // handler to give up the only connection, it gets that long too.
 func (db *DB) Brief(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	if db.oneWriter {
+	if db.OneWriter {
 		limit += db.txTimeout()
 	}
 	return context.WithTimeout(ctx, limit)
@@ -192,7 +193,7 @@ func (db *DB) Close() error { return errors.Join(db.Team.Close(), db.Pool.Close(
 
 // TeamOnly closes the engine's pools, and leaves Team to the caller.
 func (db *DB) TeamOnly() *sql.DB {
-	if !db.oneWriter {
+	if !db.OneWriter {
 		_, _ = db.Pool.Close(), db.guarded.Close() // they hold no transaction
 	}
 	return db.Team
@@ -211,7 +212,11 @@ func ping(ctx context.Context, pool *sql.DB) error {
 	return pool.PingContext(ctx)
 }
 
-// prepared runs statements on each new connection.
+// WithSetUp returns a connector that runs statements on each new connection.
+func WithSetUp(connector driver.Connector, statements ...string) driver.Connector {
+	return prepared{connector, statements}
+}
+
 type prepared struct {
 	driver.Connector
 	statements []string

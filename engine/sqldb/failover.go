@@ -20,7 +20,7 @@ func (db *DB) Exec(ctx context.Context, tx Tx, query string, args ...any) (int64
 // server is read-only. After a failover they would stay with the old primary,
 // while new ones reach its successor.
 func (db *DB) noticeFailover(err error) {
-	if err == nil || !db.readOnly(err) || db.renewing.Swap(true) {
+	if err == nil || !db.ReadOnly(err) || db.renewing.Swap(true) {
 		return
 	}
 	// A pool closes a connection that is over its lifetime when it is next taken

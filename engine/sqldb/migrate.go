@@ -29,16 +29,16 @@ func (db *DB) Migrate(ctx context.Context, migrations fs.FS, own func(context.Co
 		return nil, err
 	}
 	defer conn.Close()
-	if db.unlockSchema != "" {
-		defer func() { _, _ = conn.ExecContext(context.WithoutCancel(ctx), db.unlockSchema) }()
+	if db.UnlockSchema != "" {
+		defer func() { _, _ = conn.ExecContext(context.WithoutCancel(ctx), db.UnlockSchema) }()
 	}
 	tx, err := conn.BeginTx(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if db.lockSchema != "" {
-		if _, err := tx.ExecContext(ctx, db.lockSchema); err != nil {
+	if db.LockSchema != "" {
+		if _, err := tx.ExecContext(ctx, db.LockSchema); err != nil {
 			return nil, fmt.Errorf("waiting for other migrations: %w", err)
 		}
 	}
@@ -84,7 +84,7 @@ func (db *DB) missing(ctx context.Context, tx Tx, migrations fs.FS) ([]string, e
 		return nil, err
 	}
 	var exists bool
-	if err := tx.QueryRowContext(ctx, db.hasSchema).Scan(&exists); err != nil {
+	if err := tx.QueryRowContext(ctx, db.HasSchema).Scan(&exists); err != nil {
 		return nil, fmt.Errorf("reading the schema's version: %w", err)
 	}
 	if !exists {

@@ -17,7 +17,7 @@ var ErrPanic = errors.New("panic in an argument of a queued statement")
 // that has a result, or before the commit. Its error then fails the transaction
 // and not this call, and args must stay as they are until then.
 func Queue(ctx context.Context, tx Tx, query string, args ...any) error {
-	if q, ok := tx.(*lentTx); ok && q.hold(statement{query, args}) {
+	if q, ok := tx.(*lentTx); ok && q.hold(Statement{query, args}) {
 		return nil
 	}
 	_, err := tx.ExecContext(ctx, query, args...)
@@ -27,9 +27,10 @@ func Queue(ctx context.Context, tx Tx, query string, args ...any) error {
 // Statements returns how many a transaction of Transact has been given so far.
 func Statements(tx Tx) int64 { return tx.(*lentTx).statements.Load() }
 
-type statement struct {
-	query string
-	args  []any
+// Statement is a query with its arguments.
+type Statement struct {
+	Query string
+	Args  []any
 }
 
 // A lentTx is a transaction as a handler gets it. It keeps held and other
@@ -37,20 +38,20 @@ type statement struct {
 type lentTx struct {
 	tx      *sql.Tx
 	inspect func(query string) error
-	send    func(context.Context, []statement) error // nil if nothing is ever held
+	send    func(context.Context, []Statement) error // nil if nothing is ever held
 
 	statements atomic.Int64
 
 	mu       sync.Mutex
-	held     []statement
+	held     []Statement
 	prepared bool  // a prepared statement can run unseen, so nothing more is held
 	err      error // of a flush or an inspection; it lasts, whoever ignores it
 }
 
-func (q *lentTx) hold(s statement) bool {
+func (q *lentTx) hold(s Statement) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.prepared || q.send == nil || q.inspect(s.query) != nil {
+	if q.prepared || q.send == nil || q.inspect(s.Query) != nil {
 		return false
 	}
 	q.statements.Add(1)

@@ -34,7 +34,7 @@ func (d *Dialect) inspect(query string) (changesSession bool, err error) {
 	switch {
 	case verb == "COMMIT", verb == "END", verb == "ABORT", verb == "ROLLBACK" && !toSavepoint.MatchString(query),
 		verb == "PREPARE" && next == "TRANSACTION", several && finalCommit.MatchString(query),
-		slices.Contains(d.committing, verb) && next != "TEMPORARY" && next != "NOT": // as in BEGIN NOT ATOMIC
+		slices.Contains(d.Committing, verb) && next != "TEMPORARY" && next != "NOT": // as in BEGIN NOT ATOMIC
 		return false, fmt.Errorf("%.60q was not run: %w", query, ErrEndsTransaction)
 	case !slices.Contains([]string{"SELECT", "INSERT", "UPDATE", "DELETE", "REPLACE", "WITH", "SAVEPOINT", "RELEASE", "ROLLBACK"}, verb):
 		return true, nil

@@ -35,8 +35,8 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	takeBack := func() error { return nil }
-	if db.lend != nil {
-		if takeBack, err = db.lend(ctx, conn.Conn, tx); err != nil {
+	if db.Lend != nil {
+		if takeBack, err = db.Lend(ctx, conn.Conn, tx); err != nil {
 			return errors.Join(fmt.Errorf("%w: %w", ErrUnavailable, err), tx.Rollback())
 		}
 	}
@@ -69,14 +69,14 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 func (db *DB) run(ctx context.Context, conn *session, tx *sql.Tx, work func(context.Context, Tx) error) error {
 	q := &lentTx{tx: tx, inspect: func(query string) error {
 		changes, err := db.inspect(query)
-		if changes && !db.resets {
+		if changes && !db.Resets {
 			conn.changed.Store(true)
 		}
 		return err
 	}}
-	if db.pipeline != nil {
-		q.send = func(ctx context.Context, held []statement) error {
-			return unlessClosed(func() error { return db.pipeline(ctx, conn.Conn, held) })
+	if db.Pipeline != nil {
+		q.send = func(ctx context.Context, held []Statement) error {
+			return unlessClosed(func() error { return db.Pipeline(ctx, conn.Conn, held) })
 		}
 	}
 	if err := work(ctx, q); err != nil {
@@ -109,7 +109,7 @@ func (db *DB) blame(ctx context.Context, conn *session, err error) error {
 		// Running out of time breaks a connection too: ask on another.
 		broken = ping(context.WithoutCancel(ctx), db.Pool) != nil
 	}
-	if broken || db.transient(err) {
+	if broken || db.Transient(err) {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	return err

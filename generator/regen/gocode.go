@@ -53,7 +53,7 @@ func (f goFile) imports(pkg string) string {
 // only be this one's old name.
 func (f goFile) otherWiring(module string) string {
 	for _, spec := range f.Imports {
-		if owner, ok := strings.CutSuffix(importPath(spec), "/"+templates.EngineDir); ok && !within(owner, module) {
+		if owner, ok := strings.CutSuffix(importPath(spec), "/"+templates.KafkaDir); ok && !within(owner, module) {
 			return importPath(spec)
 		}
 	}

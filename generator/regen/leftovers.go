@@ -53,7 +53,7 @@ func (p *planner) planLeftover(name string, locked generator.LockedFile) error {
 // renamed command are named once.
 func (p *planner) findStrays() {
 	oldCommand := "cmd/" + p.project.Lock.Answers[profiles.KeyName]
-	tops := []string{templates.EngineDir, "cmd", "migrations"}
+	tops := []string{templates.KafkaDir, generator.EngineDir, "cmd", "migrations"}
 	if p.Spec.IsPackage() {
 		tops = []string{"."}
 	}

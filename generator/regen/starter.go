@@ -44,11 +44,11 @@ func (p *planner) planStarter() error {
 		p.write(f, Create, nil, f.Content)
 	}
 	if !p.Spec.IsPackage() {
-		additions, err := p.readTeams(templates.EngineDir)
+		additions, err := p.readTeams(templates.KafkaDir)
 		if err != nil {
 			return err
 		}
-		p.checkFit(app, append(additions, p.rendered(templates.EngineDir)...).declarations())
+		p.checkFit(app, append(additions, p.rendered(templates.KafkaDir)...).declarations())
 	} else if api := p.changedAPI(); len(api) > 0 {
 		p.problem(Misfit, "", "The package's API changes (%s), and kgen does not read the code that calls it: adapt that, and build it.", strings.Join(api, ", "))
 	}

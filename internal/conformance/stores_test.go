@@ -27,6 +27,9 @@ import (
 	"github.com/kgen/kgen/engine/redisstore"
 	"github.com/kgen/kgen/engine/rig"
 	"github.com/kgen/kgen/engine/sqldb"
+	"github.com/kgen/kgen/engine/sqldb/mysql"
+	"github.com/kgen/kgen/engine/sqldb/postgres"
+	"github.com/kgen/kgen/engine/sqldb/sqlite"
 	"github.com/kgen/kgen/engine/sqlstore"
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
@@ -34,7 +37,7 @@ import (
 
 var (
 	quiet    = slog.New(slog.DiscardHandler)
-	dialects = map[string]*sqldb.Dialect{"postgres": sqldb.Postgres, "mysql": sqldb.MySQL, "sqlite": sqldb.SQLite}
+	dialects = map[string]*sqldb.Dialect{"postgres": postgres.Dialect, "mysql": mysql.Dialect, "sqlite": sqlite.Dialect}
 )
 
 // A store is any of the four, as the tests see it. Its effect is to append a

@@ -11,6 +11,9 @@ import (
 
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/sqldb"
+	"github.com/kgen/kgen/engine/sqldb/mysql"
+	"github.com/kgen/kgen/engine/sqldb/postgres"
+	"github.com/kgen/kgen/engine/sqldb/sqlite"
 	"github.com/kgen/kgen/internal/verify/probe"
 )
 
@@ -36,8 +39,8 @@ type server struct {
 }
 
 var (
-	postgres = server{
-		dialect: sqldb.Postgres, catalog: postgresCatalog, port: "5432", serial: "bigserial PRIMARY KEY",
+	postgresServer = server{
+		dialect: postgres.Dialect, catalog: postgresCatalog, port: "5432", serial: "bigserial PRIMARY KEY",
 		create: "CREATE SCHEMA %s", drop: "DROP SCHEMA IF EXISTS %s CASCADE", current: "SELECT current_schema()",
 		enter: func(u *url.URL, name string) {
 			if u.RawQuery != "" {
@@ -46,8 +49,8 @@ var (
 			u.RawQuery += "search_path=" + name
 		},
 	}
-	mysql = server{
-		dialect: sqldb.MySQL, catalog: mysqlCatalog, port: "3306", serial: "bigint AUTO_INCREMENT PRIMARY KEY",
+	mysqlServer = server{
+		dialect: mysql.Dialect, catalog: mysqlCatalog, port: "3306", serial: "bigint AUTO_INCREMENT PRIMARY KEY",
 		create: "CREATE DATABASE %s", drop: "DROP DATABASE IF EXISTS %s", current: "SELECT DATABASE()",
 		enter: func(u *url.URL, name string) { u.Path, u.RawPath = "/"+name, "" },
 	}
@@ -55,19 +58,19 @@ var (
 
 // Postgres makes a schema in the database at location.
 func Postgres(ctx context.Context, location, name string) (*SQL, error) {
-	return postgres.scratch(ctx, location, name)
+	return postgresServer.scratch(ctx, location, name)
 }
 
 // MySQL makes a database on the server at location.
 func MySQL(ctx context.Context, location, name string) (*SQL, error) {
-	return mysql.scratch(ctx, location, name)
+	return mysqlServer.scratch(ctx, location, name)
 }
 
 // SQLite makes a database in dir.
 func SQLite(ctx context.Context, dir string) (*SQL, error) {
 	s := &SQL{url: "sqlite:" + filepath.Join(dir, "store.db"), catalog: sqliteCatalog}
 	var err error
-	if s.db, err = open(ctx, sqldb.SQLite, s.url); err != nil {
+	if s.db, err = open(ctx, sqlite.Dialect, s.url); err != nil {
 		return nil, err
 	}
 	if err := s.createTables(ctx, "integer PRIMARY KEY AUTOINCREMENT"); err != nil {

@@ -1,4 +1,5 @@
-package sqldb
+// Package mysql lets a service keep its store and outbox in MySQL and MariaDB.
+package mysql
 
 import (
 	"cmp"
@@ -14,53 +15,55 @@ import (
 	"time"
 
 	"github.com/go-sql-driver/mysql"
+
+	"github.com/kgen/kgen/engine/sqldb"
 )
 
-// MySQL is the dialect of MySQL and MariaDB, with InnoDB tables.
-var MySQL = &Dialect{
+// Dialect is the dialect of MySQL and MariaDB, with InnoDB tables.
+var Dialect = &sqldb.Dialect{
 	Now: `(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)`,
 	// INSERT IGNORE would hide other errors too.
 	IfAbsent:  func(column string) string { return ` ON DUPLICATE KEY UPDATE ` + column + ` = ` + column },
 	ForUpdate: ` FOR UPDATE`,
 	LockKey:   `INSERT INTO kgen_outbox_locks (slot) VALUES (?) ON DUPLICATE KEY UPDATE slot = slot`,
 
-	connector: mysqlConnector,
+	Connector: newConnector,
 	// Whatever the server's defaults: no dirty reads, and no gap locks, which
 	// would deadlock neighbours.
-	setUp: []string{`SET autocommit = 1`, `SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED`},
-	guard: func(connector driver.Connector, idle time.Duration) driver.Connector {
-		return prepared{connector, []string{fmt.Sprintf(`SET autocommit = 0, wait_timeout = %d`, int(idle.Seconds())+1)}}
+	SetUp: []string{`SET autocommit = 1`, `SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED`},
+	ForHandlers: func(connector driver.Connector, idle time.Duration) driver.Connector {
+		return sqldb.WithSetUp(connector, fmt.Sprintf(`SET autocommit = 0, wait_timeout = %d`, int(idle.Seconds())+1))
 	},
-	committing: []string{"ALTER", "BEGIN", "CREATE", "DROP", "FLUSH", "GRANT", "LOCK", "OPTIMIZE", "RENAME", "REPAIR", "REVOKE", "START", "TRUNCATE"},
+	Committing: []string{"ALTER", "BEGIN", "CREATE", "DROP", "FLUSH", "GRANT", "LOCK", "OPTIMIZE", "RENAME", "REPAIR", "REVOKE", "START", "TRUNCATE"},
 	// A deadlock rolls the transaction back, and the savepoint with it. Without
 	// autocommit, whatever runs afterwards waits for a commit that never comes.
-	lend: func(ctx context.Context, _ *sql.Conn, tx *sql.Tx) (func() error, error) {
+	Lend: func(ctx context.Context, _ *sql.Conn, tx *sql.Tx) (func() error, error) {
 		_, err := tx.ExecContext(ctx, `SAVEPOINT kgen`)
 		return func() error {
 			if _, err := tx.ExecContext(ctx, `RELEASE SAVEPOINT kgen`); err != nil {
-				return fmt.Errorf("%w: %w", ErrRolledBack, err)
+				return fmt.Errorf("%w: %w", sqldb.ErrRolledBack, err)
 			}
 			return nil
 		}, err
 	},
-	lockSchema:   `SELECT GET_LOCK('kgen_schema', 86400)`,
-	unlockSchema: `SELECT RELEASE_LOCK('kgen_schema')`,
-	hasSchema:    `SELECT count(*) > 0 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'kgen_schema'`,
-	readOnly:     hasErrorNumber(1290, 1792, 1836),
+	LockSchema:   `SELECT GET_LOCK('kgen_schema', 86400)`,
+	UnlockSchema: `SELECT RELEASE_LOCK('kgen_schema')`,
+	HasSchema:    `SELECT count(*) > 0 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'kgen_schema'`,
+	ReadOnly:     hasErrorNumber(1290, 1792, 1836),
 	// A null, a duplicate, values that are out of range, malformed or too long, and checks.
 	BadData:   hasErrorNumber(1048, 1062, 1264, 1265, 1292, 1300, 1365, 1366, 1406, 1690, 3140, 3819, 3854, 4025),
-	transient: mysqlTransient,
-	misconfigured: func(err error) bool {
+	Transient: isTransient,
+	Misconfigured: func(err error) bool {
 		_, answered := errors.AsType[*mysql.MySQLError](err)
-		return answered && !mysqlTransient(err) || errors.Is(err, mysql.ErrNoTLS)
+		return answered && !isTransient(err) || errors.Is(err, mysql.ErrNoTLS)
 	},
 }
 
 // Disk, memory, too many connections, shutdown, a full table, a lock timeout, a
 // deadlock, and three ways to be read-only.
-var mysqlTransient = hasErrorNumber(1021, 1030, 1037, 1040, 1053, 1114, 1203, 1205, 1213, 1290, 1792, 1836)
+var isTransient = hasErrorNumber(1021, 1030, 1037, 1040, 1053, 1114, 1203, 1205, 1213, 1290, 1792, 1836)
 
-func mysqlConnector(location string, limit time.Duration) (driver.Connector, error) {
+func newConnector(location string, limit time.Duration) (driver.Connector, error) {
 	bad := errors.New("want mysql://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded, and the driver's options after a ?")
 	u, err := url.Parse(location)
 	if err != nil || u.Scheme != "mysql" || u.Hostname() == "" || len(u.Path) < 2 {

@@ -1,4 +1,5 @@
-package sqldb
+// Package sqlite lets a service keep its store and outbox in SQLite.
+package sqlite
 
 import (
 	"context"
@@ -13,53 +14,55 @@ import (
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/kgen/kgen/engine/sqldb"
 )
 
-// SQLite is the dialect of SQLite, without cgo. It needs no locks of ours:
+// Dialect is the dialect of SQLite, without cgo. It needs no locks of ours:
 // every transaction takes the database's write lock when it begins.
-var SQLite = &Dialect{
+var Dialect = &sqldb.Dialect{
 	Now:      `CAST(unixepoch('subsec') * 1000 AS integer)`,
 	IfAbsent: func(string) string { return ` ON CONFLICT DO NOTHING` },
 
-	oneWriter: true,
-	connector: sqliteConnector,
-	lend:      sqliteLend,
-	hasSchema: `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'kgen_schema'`,
-	readOnly:  func(error) bool { return false },
+	OneWriter: true,
+	Connector: newConnector,
+	Lend:      lend,
+	HasSchema: `SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'kgen_schema'`,
+	ReadOnly:  func(error) bool { return false },
 	BadData: func(err error) bool {
 		liteErr, ok := errors.AsType[*sqlite.Error](err)
 		return ok && liteErr.Code() != sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY &&
 			hasResultCode(err, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_MISMATCH)
 	},
-	transient: func(err error) bool {
+	Transient: func(err error) bool {
 		return hasResultCode(err, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_NOMEM,
 			sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_FULL)
 	},
-	misconfigured: func(err error) bool {
+	Misconfigured: func(err error) bool {
 		return !hasResultCode(err, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED) && !errors.Is(err, context.DeadlineExceeded)
 	},
 }
 
-// sqliteFile is a data source name that implements driver.Connector.
-type sqliteFile string
+// file is a data source name that implements driver.Connector.
+type file string
 
-func (f sqliteFile) Connect(context.Context) (driver.Conn, error) { return f.Driver().Open(string(f)) }
-func (sqliteFile) Driver() driver.Driver                          { return &sqlite.Driver{} }
+func (f file) Connect(context.Context) (driver.Conn, error) { return f.Driver().Open(string(f)) }
+func (file) Driver() driver.Driver                          { return &sqlite.Driver{} }
 
-func sqliteConnector(location string, _ time.Duration) (driver.Connector, error) {
+func newConnector(location string, _ time.Duration) (driver.Connector, error) {
 	path, ok := strings.CutPrefix(location, "sqlite:")
 	if path = strings.TrimPrefix(path, "//"); !ok || path == "" || path == ":memory:" || strings.Contains(path, "?") {
 		return nil, errors.New("want sqlite:PATH, naming a file that outlives the process, with no options")
 	}
 	// With less than synchronous=FULL, a power cut can undo a transaction
 	// whose offset is already committed.
-	return sqliteFile("file:" + (&url.URL{Path: path}).EscapedPath() +
+	return file("file:" + (&url.URL{Path: path}).EscapedPath() +
 		"?_txlock=immediate&_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"), nil
 }
 
 // Some failures make SQLite roll back by itself, and each later statement would
 // then commit on its own.
-func sqliteLend(_ context.Context, conn *sql.Conn, _ *sql.Tx) (takeBack func() error, err error) {
+func lend(_ context.Context, conn *sql.Conn, _ *sql.Tx) (takeBack func() error, err error) {
 	var returned, rolledBack atomic.Bool
 	err = conn.Raw(func(driverConn any) error {
 		hooks, ok := driverConn.(sqlite.HookRegisterer)
@@ -77,7 +80,7 @@ func sqliteLend(_ context.Context, conn *sql.Conn, _ *sql.Tx) (takeBack func() e
 	})
 	return func() error {
 		if returned.Store(true); rolledBack.Load() {
-			return ErrRolledBack
+			return sqldb.ErrRolledBack
 		}
 		return nil
 	}, err

@@ -1,4 +1,5 @@
-package sqldb
+// Package postgres lets a service keep its store and outbox in PostgreSQL.
+package postgres
 
 import (
 	"context"
@@ -14,35 +15,37 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/kgen/kgen/engine/sqldb"
 )
 
-// Postgres is the dialect of PostgreSQL, through pgx.
-var Postgres = &Dialect{
+// Dialect is the dialect of PostgreSQL, through pgx.
+var Dialect = &sqldb.Dialect{
 	Now:       `(extract(epoch FROM clock_timestamp()) * 1000)::bigint`,
 	IfAbsent:  func(string) string { return ` ON CONFLICT DO NOTHING` },
 	ForUpdate: ` FOR UPDATE`,
 	LockKey:   `INSERT INTO kgen_outbox_locks (slot) VALUES (?) ON CONFLICT (slot) DO UPDATE SET slot = excluded.slot WHERE false`, // it locks, and writes nothing
 
-	numbered:  true,
-	connector: postgresConnector,
-	guard: func(connector driver.Connector, idle time.Duration) driver.Connector {
-		return resetting{connector, fmt.Sprintf(postgresBegin, idle.Milliseconds())}
+	Numbered:  true,
+	Connector: newConnector,
+	ForHandlers: func(connector driver.Connector, idle time.Duration) driver.Connector {
+		return resetting{connector, fmt.Sprintf(beginClean, idle.Milliseconds())}
 	},
-	resets:     true,
-	pipeline:   postgresPipeline,
-	lockSchema: `SELECT pg_advisory_xact_lock(hashtext('kgen_schema'))`,
-	hasSchema:  `SELECT count(*) > 0 FROM pg_tables WHERE tablename = 'kgen_schema' AND schemaname = ANY (current_schemas(false))`,
-	readOnly:   hasSQLState("25006"),
+	Resets:     true,
+	Pipeline:   sendTogether,
+	LockSchema: `SELECT pg_advisory_xact_lock(hashtext('kgen_schema'))`,
+	HasSchema:  `SELECT count(*) > 0 FROM pg_tables WHERE tablename = 'kgen_schema' AND schemaname = ANY (current_schemas(false))`,
+	ReadOnly:   hasSQLState("25006"),
 	BadData: func(err error) bool {
 		// Bad values, limits, and the constraints NOT NULL, UNIQUE, CHECK and EXCLUDE.
 		// The driver has no type for a value that it cannot encode.
 		return hasSQLState("22", "54000", "23502", "23505", "23514", "23P01")(err) || strings.Contains(err.Error(), "failed to encode args")
 	},
-	transient: postgresTransient,
-	misconfigured: func(err error) bool {
+	Transient: isTransient,
+	Misconfigured: func(err error) bool {
 		_, answered := errors.AsType[*pgconn.PgError](err)
 		if answered {
-			return !postgresTransient(err)
+			return !isTransient(err)
 		}
 		return strings.Contains(err.Error(), "server refused TLS") && !strings.Contains(err.Error(), "\n") // with no fallback to try
 	},
@@ -50,9 +53,9 @@ var Postgres = &Dialect{
 
 // Connection, deadlock or serialization, resources, shutdown, I/O, a read-only
 // replica after a failover, and a lock timeout.
-var postgresTransient = hasSQLState("08", "40", "53", "57P", "58", "25006", "55P03")
+var isTransient = hasSQLState("08", "40", "53", "57P", "58", "25006", "55P03")
 
-func postgresConnector(url string, _ time.Duration) (driver.Connector, error) {
+func newConnector(url string, _ time.Duration) (driver.Connector, error) {
 	cfg, err := pgx.ParseConfig(url)
 	// With a second @, part of the password would be taken for a name, and logged.
 	beforeOptions, _, _ := strings.Cut(url, "?")
@@ -100,10 +103,10 @@ func (p *poolerAware) Connect(ctx context.Context) (driver.Conn, error) {
 	return p.pooled.Connect(ctx)
 }
 
-// postgresBegin clears, in the round trip that begins a transaction, whatever an
+// beginClean clears, in the round trip that begins a transaction, whatever an
 // earlier handler has left in the session. That is committed first, because it
 // includes the defaults with which a transaction begins.
-const postgresBegin = `BEGIN; RESET ALL; RESET ROLE; DISCARD TEMP; CLOSE ALL; SELECT pg_advisory_unlock_all(); COMMIT; ` +
+const beginClean = `BEGIN; RESET ALL; RESET ROLE; DISCARD TEMP; CLOSE ALL; SELECT pg_advisory_unlock_all(); COMMIT; ` +
 	`BEGIN; SET LOCAL idle_in_transaction_session_timeout = %d`
 
 // resetting makes connections that begin their transactions with a given text.
@@ -143,10 +146,10 @@ type pgxTx struct {
 func (t pgxTx) Commit() error   { return t.tx.Commit(t.ctx) }
 func (t pgxTx) Rollback() error { return t.tx.Rollback(t.ctx) }
 
-func postgresPipeline(ctx context.Context, conn *sql.Conn, statements []statement) error {
+func sendTogether(ctx context.Context, conn *sql.Conn, statements []sqldb.Statement) error {
 	var batch pgx.Batch
 	for _, s := range statements {
-		batch.Queue(s.query, s.args...)
+		batch.Queue(s.Query, s.Args...)
 	}
 	return conn.Raw(func(driverConn any) (err error) {
 		c := driverConn.(resettingConn).Conn()
@@ -154,13 +157,13 @@ func postgresPipeline(ctx context.Context, conn *sql.Conn, statements []statemen
 		defer func() {
 			if v := recover(); v != nil {
 				_ = c.PgConn().Conn().Close() // it may be halfway through a message
-				err = fmt.Errorf("%w: %v", ErrPanic, v)
+				err = fmt.Errorf("%w: %v", sqldb.ErrPanic, v)
 			}
 		}()
 		// This goes around database/sql, which may have rolled back. Outside the
 		// transaction, the statements would commit by themselves, without their ids.
 		if c.PgConn().TxStatus() != 'T' {
-			return ErrRolledBack
+			return sqldb.ErrRolledBack
 		}
 		if err := c.SendBatch(ctx, &batch).Close(); err != nil {
 			return fmt.Errorf("running the queued statements: %w", err)
