@@ -121,7 +121,10 @@ func (s *selection) stores(spec profiles.Spec) {
 	}
 	if spec.HasSpool() {
 		disk := spec.Spool == profiles.DiskSpool
-		s.enginePackage("spool", only{"disk.go": disk, "disk_unix.go": disk, "disk_windows.go": disk, "segment.go": disk, "redis.go": !disk})
+		s.enginePackage("spool", only{"disk.go": disk, "disk_unix.go": disk, "disk_windows.go": disk, "segment.go": disk})
+		if !disk {
+			s.enginePackage("spool/redisspool", nil)
+		}
 	}
 	if spec.UsesRedis() {
 		s.enginePackage("redisdb", nil)

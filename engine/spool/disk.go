@@ -240,13 +240,13 @@ func ListDisk(dir string, out io.Writer) error {
 		return fmt.Errorf("SPOOL_DIR: %w", err)
 	}
 	for _, file := range files {
-		state := map[string]string{waitingSuffix: stateWaiting, setAsideSuffix: stateSetAside}[filepath.Ext(file.Name())]
+		state := map[string]State{waitingSuffix: Waiting, setAsideSuffix: SetAside}[filepath.Ext(file.Name())]
 		if state == "" {
 			continue
 		}
 		entries, err := readSegment(filepath.Join(dir, file.Name()))
 		if err == nil {
-			err = list(out, state, entries)
+			err = List(out, state, entries)
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) { // it was sent meanwhile
 			return err

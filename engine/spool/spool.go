@@ -112,14 +112,17 @@ func Decode(data []byte) (Entry, error) {
 	return e, nil
 }
 
+// State says whether a listed entry will still be sent.
+type State string
+
 // The states of a listed entry.
 const (
-	stateWaiting  = "waiting"
-	stateSetAside = "set-aside"
+	Waiting  State = "waiting"
+	SetAside State = "set-aside"
 )
 
-// list writes a JSON line for each entry.
-func list(out io.Writer, state string, entries [][]byte) error {
+// List writes a JSON line for each entry.
+func List(out io.Writer, state State, entries [][]byte) error {
 	lines := json.NewEncoder(out)
 	lines.SetEscapeHTML(false)
 	for _, data := range entries {
@@ -128,7 +131,7 @@ func list(out io.Writer, state string, entries [][]byte) error {
 			return err
 		}
 		err = lines.Encode(struct {
-			State     string    `json:"state"`
+			State     State     `json:"state"`
 			ID        string    `json:"id"`
 			Topic     string    `json:"topic"`
 			SpooledAt time.Time `json:"spooled_at,omitzero"`

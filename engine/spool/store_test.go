@@ -16,6 +16,7 @@ import (
 
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/spool"
+	"github.com/kgen/kgen/engine/spool/redisspool"
 )
 
 // A place is where a spool lives, through the lives of several processes.
@@ -38,8 +39,8 @@ func onDisk(t *testing.T, dir string) place {
 
 func inRedis(t *testing.T) place {
 	addr, topic := miniredis.RunT(t).Addr(), rand.Text()
-	open := func(maxBytes int64) *spool.Redis {
-		r := spool.NewRedis(redis.NewClient(&redis.Options{Addr: addr}), topic, maxBytes)
+	open := func(maxBytes int64) *redisspool.Store {
+		r := redisspool.New(redis.NewClient(&redis.Options{Addr: addr}), topic, maxBytes)
 		t.Cleanup(func() { _ = r.Close() })
 		return r
 	}
@@ -226,7 +227,7 @@ func TestInstanceWaitsOnlyForItsOwnEntriesInRedis(t *testing.T) {
 
 func TestEmptiedRedisIsReportedAndCostsNoLaterEntry(t *testing.T) {
 	server := miniredis.RunT(t)
-	s := spool.NewRedis(redis.NewClient(&redis.Options{Addr: server.Addr()}), "t", 1<<20)
+	s := redisspool.New(redis.NewClient(&redis.Options{Addr: server.Addr()}), "t", 1<<20)
 	defer s.Close()
 	add(t, s, entries(1, "1", "2"))
 	_, err := s.Oldest(t.Context())

@@ -1,4 +1,5 @@
-package spool
+// Package redisspool keeps a spool in Redis.
+package redisspool
 
 import (
 	"context"
@@ -10,12 +11,14 @@ import (
 	"sync"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/kgen/kgen/engine/spool"
 )
 
-// Redis is a Store that all instances share, so that what a dead one spooled is
+// Store is a spool.Store that all instances share, so that what a dead one spooled is
 // still sent. Entries are numbered from the first ever, which lets an instance
 // tell when its own have gone.
-type Redis struct {
+type Store struct {
 	client   *redis.Client
 	keys     []string
 	maxBytes int64
@@ -100,17 +103,17 @@ local sizes = redis.call('HMGET', KEYS[2], 'bytes', 'aside')
 return {redis.call('EXISTS', KEYS[1]) * (sizes[1] or 0), redis.call('EXISTS', KEYS[3]) * (sizes[2] or 0)}`)
 )
 
-// NewRedis returns the spool of a topic. Close closes the client.
-func NewRedis(client *redis.Client, topic string, maxBytes int64) *Redis {
+// New returns the spool of a topic. Close closes the client.
+func New(client *redis.Client, topic string, maxBytes int64) *Store {
 	prefix, owner := "kgen:1:spool:"+topic+":", rand.Text()
-	return &Redis{
+	return &Store{
 		client: client, maxBytes: maxBytes, owner: owner, mine: unknown,
 		keys: []string{prefix + "waiting", prefix + "state", prefix + "set-aside", prefix + "sender", prefix + "append:" + owner},
 	}
 }
 
-// Append implements Store.
-func (r *Redis) Append(ctx context.Context, entries [][]byte) (int, error) {
+// Append implements spool.Store.
+func (r *Store) Append(ctx context.Context, entries [][]byte) (int, error) {
 	r.appends++
 	args, size := []any{r.appends, r.maxBytes}, 0
 	for _, entry := range entries[:min(len(entries), 2000)] { // what a script can pass on
@@ -129,7 +132,7 @@ func (r *Redis) Append(ctx context.Context, entries [][]byte) (int, error) {
 	}
 	if err != nil {
 		r.mine = unknown
-		return 0, fmt.Errorf("%w: %w", ErrUnsure, err)
+		return 0, fmt.Errorf("%w: %w", spool.ErrUnsure, err)
 	}
 	if answer[0] > 0 {
 		r.mine = answer[1]
@@ -138,25 +141,25 @@ func (r *Redis) Append(ctx context.Context, entries [][]byte) (int, error) {
 	return int(answer[0]), nil
 }
 
-// Pending implements Store. Other instances' later entries do not count: order
+// Pending implements spool.Store. Other instances' later entries do not count: order
 // is promised within a process.
-func (r *Redis) Pending() bool {
+func (r *Store) Pending() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.head < r.mine
 }
 
-// Depth implements Store, for all instances together.
-func (r *Redis) Depth(ctx context.Context) Depth {
+// Depth implements spool.Store, for all instances together.
+func (r *Store) Depth(ctx context.Context) spool.Depth {
 	sizes, err := depthScript.Run(ctx, r.client, r.keys).Int64Slice()
 	if err != nil {
-		return Depth{MaxBytes: r.maxBytes, Error: err.Error()}
+		return spool.Depth{MaxBytes: r.maxBytes, Error: err.Error()}
 	}
-	return Depth{WaitingBytes: sizes[0], SetAsideBytes: sizes[1], MaxBytes: r.maxBytes}
+	return spool.Depth{WaitingBytes: sizes[0], SetAsideBytes: sizes[1], MaxBytes: r.maxBytes}
 }
 
-// Oldest implements Store.
-func (r *Redis) Oldest(ctx context.Context) ([][]byte, error) {
+// Oldest implements spool.Store.
+func (r *Store) Oldest(ctx context.Context) ([][]byte, error) {
 	r.mu.Lock()
 	epoch := r.epoch
 	r.mu.Unlock()
@@ -175,7 +178,7 @@ func (r *Redis) Oldest(ctx context.Context) ([][]byte, error) {
 	}
 	r.mu.Unlock()
 	if lost > 0 {
-		return nil, fmt.Errorf("%w: Redis has forgotten up to %d spooled events", ErrLost, lost)
+		return nil, fmt.Errorf("%w: Redis has forgotten up to %d spooled events", spool.ErrLost, lost)
 	}
 
 	var entries [][]byte
@@ -187,8 +190,8 @@ func (r *Redis) Oldest(ctx context.Context) ([][]byte, error) {
 	return entries, nil
 }
 
-// Remove implements Store.
-func (r *Redis) Remove(ctx context.Context, setAside [][]byte) error {
+// Remove implements spool.Store.
+func (r *Store) Remove(ctx context.Context, setAside [][]byte) error {
 	args := []any{r.from, r.count, r.last}
 	for _, entry := range setAside {
 		args = append(args, entry)
@@ -196,23 +199,23 @@ func (r *Redis) Remove(ctx context.Context, setAside [][]byte) error {
 	return removeScript.Run(ctx, r.client, r.keys, args...).Err()
 }
 
-// Close implements Store.
-func (r *Redis) Close() error { return r.client.Close() }
+// Close implements spool.Store.
+func (r *Store) Close() error { return r.client.Close() }
 
 // List writes a JSON line for each entry. While entries are being sent, it may
 // pass over some that still wait.
-func (r *Redis) List(ctx context.Context, out io.Writer) error {
-	return errors.Join(r.list(ctx, out, stateWaiting, r.keys[0]), r.list(ctx, out, stateSetAside, r.keys[2]))
+func (r *Store) List(ctx context.Context, out io.Writer) error {
+	return errors.Join(r.list(ctx, out, spool.Waiting, r.keys[0]), r.list(ctx, out, spool.SetAside, r.keys[2]))
 }
 
-func (r *Redis) list(ctx context.Context, out io.Writer, state, key string) error {
+func (r *Store) list(ctx context.Context, out io.Writer, state spool.State, key string) error {
 	const page = 100
 	for from := int64(0); ; from += page {
 		var entries [][]byte
 		if err := r.client.LRange(ctx, key, from, from+page-1).ScanSlice(&entries); err != nil || len(entries) == 0 {
 			return err
 		}
-		if err := list(out, state, entries); err != nil {
+		if err := spool.List(out, state, entries); err != nil {
 			return err
 		}
 	}
