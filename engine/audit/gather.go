@@ -35,7 +35,7 @@ func Run(ctx context.Context, cfg client.Config, needs ...Need) (Report, error) 
 	defer cl.Close()
 	reaching, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
-	if err := client.Reach(reaching, cl); err != nil {
+	if err := cfg.Reach(reaching, cl); err != nil {
 		return Report{}, err
 	}
 

@@ -2,129 +2,46 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
+	"flag"
 	"os"
-	"sync"
-	"time"
 
 	"github.com/kgen/kgen/engine/event"
-	"github.com/kgen/kgen/engine/producer"
+	"github.com/kgen/kgen/engine/service"
 )
 
-// Lines sends a stream of lines as events.
-type Lines struct {
-	// Parse turns a line into an event.
-	Parse func([]byte) (event.Event, error)
-	// IDField, if set, is the top-level JSON field that holds each event's id.
-	IDField string
-	// MaxBytes is the longest line allowed.
-	MaxBytes int
-	// Out gets each outcome as a JSON line.
-	Out io.Writer
-	// Progress, if set, is a terminal on which to keep a count.
-	Progress io.Writer
-}
-
-// Terminal returns standard error if it is a terminal that the outcomes on
-// standard output are not scrolling through, and otherwise nil.
-func Terminal() io.Writer {
-	errs, err1 := os.Stderr.Stat()
-	outs, err2 := os.Stdout.Stat()
-	if err1 != nil || err2 != nil || errs.Mode()&os.ModeCharDevice == 0 || os.SameFile(errs, outs) {
-		return nil
+// Produce returns the command that sends standard input, given how to make an event
+// of a line.
+func (c Commands) Produce(parse func([]byte) (event.Event, error)) Command {
+	lines := Lines{Parse: parse, Out: os.Stdout}
+	var batch uint
+	return Command{
+		Name: "produce",
+		Help: "Send each line of standard input as an event, and print its outcome",
+		Flags: func(f *flag.FlagSet) {
+			f.StringVar(&lines.IDField, "id-field", "", "take each event's id from this JSON `field`, so that sending a file twice repeats its ids")
+			if c.Definition.SendsBatches() {
+				f.UintVar(&batch, "batch", 0, "make a transaction of every `N` lines, instead of one of all")
+			}
+		},
+		Run: c.connected(func(ctx context.Context, cfg service.Config) error {
+			return c.Definition.WithHost(ctx, cfg, func(h *service.Host) error {
+				lines.MaxBytes, lines.Progress = h.Definition.Producer.MaxRecordBytes, Terminal()
+				return produce(ctx, h, lines, int(batch))
+			})
+		}),
 	}
-	return os.Stderr
 }
 
-// outcome is a line of output.
-type outcome struct {
-	Line      int              `json:"line"`
-	ID        string           `json:"id"`
-	Outcome   producer.Outcome `json:"outcome"`
-	Partition *int32           `json:"partition,omitempty"`
-	Offset    *int64           `json:"offset,omitempty"`
-	Error     string           `json:"error,omitempty"`
-	Retryable *bool            `json:"retryable,omitempty"`
-}
-
-// Send sends in until it ends or ctx does, and waits for the outcomes. It stops
-// at a line that it cannot parse, as the lines after it may depend on it. The
-// error is nil only if every event is safe.
-func (l Lines) Send(ctx context.Context, p *producer.Producer, in io.Reader) error {
-	var pending sync.WaitGroup
-	report := l.newReport()
-	err := l.each(ctx, in, func(next line) error {
-		pending.Add(1)
-		p.SendAsync(ctx, next.event, func(r producer.Result, err error) {
-			defer pending.Done()
-			report.add(next.number, r, err)
-		})
-		return nil
-	})
-	pending.Wait()
+func produce(ctx context.Context, h *service.Host, lines Lines, batch int) error {
+	if h.Definition.SendsBatches() {
+		b := h.NewBatcher(".produce")
+		return Serve(ctx, h.Config.ShutdownTimeout, b.Close, func(ctx context.Context) error { return lines.SendBatches(ctx, b, os.Stdin, batch) })
+	}
+	settings := h.ProducerConfig()
+	settings.KeepFailing = true // a line is sent before the outcome of the last is known
+	p, err := h.NewProducer(ctx, settings)
 	if err != nil {
-		err = fmt.Errorf("%w; nothing from there on was sent", err)
+		return err
 	}
-	return errors.Join(err, report.end())
-}
-
-// A report prints outcomes and counts them.
-type report struct {
-	progress io.Writer
-
-	mu       sync.Mutex
-	encoder  *json.Encoder
-	counts   map[producer.Outcome]int
-	total    int
-	shown    time.Time
-	writeErr error
-}
-
-func (l Lines) newReport() *report {
-	return &report{progress: l.Progress, encoder: json.NewEncoder(l.Out), counts: make(map[producer.Outcome]int)}
-}
-
-func (r *report) add(number int, result producer.Result, err error) {
-	o := outcome{Line: number, ID: result.ID, Outcome: result.Outcome}
-	if err != nil {
-		o.Error, o.Retryable = err.Error(), &result.Retryable
-	} else if result.Offset >= 0 {
-		o.Partition, o.Offset = &result.Partition, &result.Offset
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.counts[result.Outcome]++
-	r.total++
-	if r.writeErr == nil {
-		r.writeErr = r.encoder.Encode(o)
-	}
-	if r.progress != nil && time.Since(r.shown) > 100*time.Millisecond {
-		r.show("")
-	}
-}
-
-func (r *report) show(end string) {
-	r.shown = time.Now()
-	text := fmt.Sprint(r.total, " events")
-	for _, o := range []producer.Outcome{producer.Acknowledged, producer.Spooled, producer.Failed, producer.Unknown} {
-		if r.counts[o] > 0 {
-			text += fmt.Sprintf(", %d %s", r.counts[o], o)
-		}
-	}
-	_, _ = io.WriteString(r.progress, "\r"+text+end) // the line only ever grows
-}
-
-func (r *report) end() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.progress != nil {
-		r.show("\n")
-	}
-	if unsafe := r.counts[producer.Failed] + r.counts[producer.Unknown]; unsafe > 0 {
-		return errors.Join(fmt.Errorf("%d of %d events failed or are unknown", unsafe, r.total), r.writeErr)
-	}
-	return r.writeErr
+	return Serve(ctx, h.Config.ShutdownTimeout, p.Close, func(ctx context.Context) error { return lines.Send(ctx, p, os.Stdin) })
 }

@@ -54,7 +54,7 @@ const failover = 250 * time.Millisecond
 // applied after the team's.
 func (c Config) New(required ...kgo.Opt) (*kgo.Client, error) {
 	if len(c.Brokers) == 0 {
-		return nil, errors.New("KAFKA_BROKERS is not set: give host:port of one or more brokers, separated by commas")
+		return nil, errors.New(c.Var("KAFKA_BROKERS") + " is not set: give host:port of one or more brokers, separated by commas")
 	}
 	opts := []kgo.Opt{
 		kgo.SeedBrokers(c.Brokers...),
@@ -74,7 +74,7 @@ func (c Config) New(required ...kgo.Opt) (*kgo.Client, error) {
 	}
 	cl, err := kgo.NewClient(slices.Concat(opts, c.Writes.Relaxed, required)...)
 	if err != nil {
-		return nil, fmt.Errorf("check KAFKA_BROKERS and the client options: %w", err)
+		return nil, fmt.Errorf("check %s and the client options: %w", c.Var("KAFKA_BROKERS"), err)
 	}
 	// No later option can undo this one.
 	if disabled, _ := cl.OptValue(kgo.DisableIdempotentWrite).(bool); disabled && c.Writes.Relaxed == nil {

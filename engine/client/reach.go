@@ -27,7 +27,7 @@ const accessTimeout = 5 * time.Second
 func (c Config) CheckAccess(ctx context.Context) error {
 	outage, err := c.try(ctx)
 	if outage != nil && ctx.Err() == nil {
-		c.Log.Warn("starting without the brokers of KAFKA_BROKERS", "error", outage)
+		c.Log.Warn("starting without the brokers of "+c.Var("KAFKA_BROKERS"), "error", outage)
 	}
 	return err
 }
@@ -40,7 +40,7 @@ func (c Config) AwaitAccess(ctx context.Context) error {
 		if outage == nil || ctx.Err() != nil {
 			return err
 		}
-		c.Log.Warn("waiting for the brokers of KAFKA_BROKERS", "brokers", c.Brokers, "error", outage)
+		c.Log.Warn("waiting for the brokers of "+c.Var("KAFKA_BROKERS"), "brokers", c.Brokers, "error", outage)
 		if !Sleep(ctx, 2*time.Second) {
 			return nil
 		}
@@ -55,7 +55,7 @@ func (c Config) try(ctx context.Context) (outage, err error) {
 		return nil, err
 	}
 	defer cl.Close()
-	if err = Reach(ctx, cl); errors.Is(err, ErrRefused) {
+	if err = c.Reach(ctx, cl); errors.Is(err, ErrRefused) {
 		return nil, err
 	}
 	return err, nil
@@ -63,11 +63,11 @@ func (c Config) try(ctx context.Context) (outage, err error) {
 
 // Reach returns nil as soon as one of the client's seed brokers answers. It asks
 // them all at once, so that a silent one cannot use up the time that ctx allows.
-func Reach(ctx context.Context, cl *kgo.Client) error {
+func (c Config) Reach(ctx context.Context, cl *kgo.Client) error {
 	seeds := cl.SeedBrokers()
 	answers := make(chan error, len(seeds))
 	for _, seed := range seeds {
-		go func() { answers <- greet(ctx, seed) }()
+		go func() { answers <- c.greet(ctx, seed) }()
 	}
 	var refusal, outage error
 	for range seeds {
@@ -93,7 +93,7 @@ func Reach(ctx context.Context, cl *kgo.Client) error {
 // can be noticed before the reason is read.
 const greetTries = 3
 
-func greet(ctx context.Context, seed *kgo.Broker) (err error) {
+func (c Config) greet(ctx context.Context, seed *kgo.Broker) (err error) {
 	for range greetTries {
 		request := kmsg.NewPtrMetadataRequest()
 		request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
@@ -101,10 +101,10 @@ func greet(ctx context.Context, seed *kgo.Broker) (err error) {
 			return err
 		}
 		if cure := cureFor(err); cure != "" {
-			return fmt.Errorf("%w: %s (%w)", ErrRefused, cure, err)
+			return fmt.Errorf("%w: %s (%w)", ErrRefused, c.withPrefix(cure), err)
 		}
 		if _, hungUp := errors.AsType[*kgo.ErrFirstReadEOF](err); hungUp {
-			return cmp.Or(demandsSASL(ctx, seed), err)
+			return cmp.Or(c.demandsSASL(ctx, seed), err)
 		}
 	}
 	return err
@@ -112,18 +112,23 @@ func greet(ctx context.Context, seed *kgo.Broker) (err error) {
 
 // demandsSASL tells a broker that hung up for want of SASL from a proxy that did
 // so in an outage: only the broker can go on to list its mechanisms.
-func demandsSASL(ctx context.Context, seed *kgo.Broker) error {
+func (c Config) demandsSASL(ctx context.Context, seed *kgo.Broker) error {
 	for range greetTries { // the first may be given the connection that is closing
 		resp, err := kmsg.NewPtrSASLHandshakeRequest().RequestWith(ctx, seed)
 		if err == nil && resp.ErrorCode == kerr.UnsupportedSaslMechanism.Code {
-			return fmt.Errorf("%w: the brokers require SASL: set KAFKA_SASL_MECHANISM to one of %v, with KAFKA_SASL_USERNAME and KAFKA_SASL_PASSWORD",
-				ErrRefused, resp.SupportedMechanisms)
+			return fmt.Errorf("%w: the brokers require SASL: set %s to one of %v, with %s", ErrRefused,
+				c.Var("KAFKA_SASL_MECHANISM"), resp.SupportedMechanisms, c.withPrefix("KAFKA_SASL_USERNAME and KAFKA_SASL_PASSWORD"))
 		}
 		if err == nil || !Sleep(ctx, 50*time.Millisecond) {
 			break
 		}
 	}
 	return nil
+}
+
+// withPrefix gives the variables in one of this file's own sentences their full names.
+func (c Config) withPrefix(sentence string) string {
+	return strings.ReplaceAll(sentence, "KAFKA_", c.Var("KAFKA_"))
 }
 
 // cureFor returns "" for an error that an outage could have caused.

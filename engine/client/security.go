@@ -24,7 +24,7 @@ func Security(r *env.Reader) []kgo.Opt {
 	env.Var(r, &encrypt, "KAFKA_TLS", func(s string) (bool, error) {
 		on, err := env.Bool(s)
 		if declined = err == nil && !on; declined && asked {
-			return false, errors.New("other KAFKA_TLS_ variables are set: remove either it or them")
+			return false, errors.New("other " + r.Prefix + "KAFKA_TLS_ variables are set: remove either it or them")
 		}
 		return on, err
 	})
@@ -60,7 +60,7 @@ func readTLS(r *env.Reader) (*tls.Config, bool) {
 		case !x509.NewCertPool().AppendCertsFromPEM([]byte(cert)):
 			r.Reject("KAFKA_TLS_CERT", errors.New("want a certificate in PEM, or a file of it in its _FILE form"))
 		default:
-			r.Reject("KAFKA_TLS_KEY", fmt.Errorf("want the key of KAFKA_TLS_CERT in PEM, or a file of it in its _FILE form: %w", err))
+			r.Reject("KAFKA_TLS_KEY", fmt.Errorf("want the key of %sKAFKA_TLS_CERT in PEM, or a file of it in its _FILE form: %w", r.Prefix, err))
 		}
 		// Go would withhold one from an authority that the broker does not list,
 		// and the error would then say that there is none.

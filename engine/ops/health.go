@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kgen/kgen/engine/audit"
-	"github.com/kgen/kgen/engine/client"
 )
 
 // Health is the part of a Report that every service has.
@@ -86,7 +85,7 @@ func (m *Monitor) ping(ctx context.Context) error {
 	if err == nil {
 		return nil
 	}
-	_, err = askKafka(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, client.Reach(ctx, m.client) })
+	_, err = askKafka(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, m.cfg.Client.Reach(ctx, m.client) })
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("no broker answers in %v", askTimeout)
 	}

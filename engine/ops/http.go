@@ -70,7 +70,7 @@ func (m *Monitor) listen() error {
 	}
 	listener, err := net.Listen("tcp", m.cfg.Addr)
 	if err != nil {
-		return fmt.Errorf("give HTTP_ADDR an address that is free: %w", err)
+		return fmt.Errorf("give %s an address that is free: %w", m.cfg.Client.Var("HTTP_ADDR"), err)
 	}
 	log := m.cfg.Client.Log
 	m.server = &http.Server{
@@ -80,7 +80,7 @@ func (m *Monitor) listen() error {
 	log.Info("serving health, status and metrics", "addr", listener.Addr().String())
 	go func() {
 		if err := m.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			log.Error("no longer serving HTTP_ADDR", "error", err)
+			log.Error("no longer serving "+m.cfg.Client.Var("HTTP_ADDR"), "error", err)
 		}
 	}()
 	return nil

@@ -19,7 +19,6 @@ import (
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/dedupe"
 	"github.com/kgen/kgen/engine/ops"
-	"github.com/kgen/kgen/engine/outbox"
 	"github.com/kgen/kgen/engine/producer"
 	"github.com/kgen/kgen/engine/spool"
 	"github.com/kgen/kgen/internal/brokertest"
@@ -41,7 +40,7 @@ func (e everything) Measure(m ops.Meter) {
 	m.Parked(dedupe.ParkedDepth{Records: 1})
 	m.Sends(producer.Sends{Unknown: 2})
 	m.Spool(spool.Depth{WaitingBytes: 7})
-	m.Outbox(outbox.Depth{Error: "away"})
+	m.Outbox(ops.OutboxDepth{Error: "away"})
 }
 
 func monitor(t *testing.T, b *brokertest.Broker, cfg ops.Config) *ops.Monitor {

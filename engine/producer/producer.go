@@ -33,6 +33,9 @@ type Config struct {
 	BufferBytes     int
 	DeliveryTimeout time.Duration
 	Tally           *Tally
+	// Callback gets the outcome of each SendAsync that has no callback of its own.
+	// Without it, a send that fails is logged.
+	Callback func(*slog.Logger, Result, error)
 }
 
 // A transport takes rounds of sends away, one at a time.
@@ -220,6 +223,8 @@ func (p *Producer) call(s *send) {
 	}()
 	if s.done != nil {
 		s.done(s.result, s.err)
+	} else if p.cfg.Callback != nil {
+		p.cfg.Callback(p.log, s.result, s.err)
 	} else if s.err != nil {
 		p.log.Error("send was not acknowledged", "id", s.result.ID, "outcome", s.result.Outcome, "error", s.err)
 	}

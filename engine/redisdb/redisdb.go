@@ -31,21 +31,24 @@ func (e EvictionError) Error() string {
 	return "under maxmemory-policy " + e.Policy + ", Redis may evict what this service keeps there, and events would be lost or repeated: set it to noeviction"
 }
 
-// Open connects, waiting for as long as Redis is down or loading its data. It is
-// for keys that never expire, which the volatile policies leave alone.
-func Open(ctx context.Context, url string, log *slog.Logger) (*redis.Client, error) {
-	return open(ctx, url, log, func(policy string) bool { return strings.HasPrefix(policy, "volatile-") })
+// Config says how to connect.
+type Config struct {
+	URL string
+	// Variable is where the URL came from, as messages name it.
+	Variable string
+	// Expiring is set if some of the caller's keys have a time to live. The volatile
+	// eviction policies, which leave other keys alone, are then refused too.
+	Expiring bool
+	Log      *slog.Logger
 }
 
-// OpenExpiring is Open for a caller that has keys with a time to live.
-func OpenExpiring(ctx context.Context, url string, log *slog.Logger) (*redis.Client, error) {
-	return open(ctx, url, log, func(string) bool { return false })
-}
-
-func open(ctx context.Context, url string, log *slog.Logger, harmless func(policy string) bool) (*redis.Client, error) {
+// Open connects, waiting for as long as Redis is down or loading its data.
+func Open(ctx context.Context, cfg Config) (*redis.Client, error) {
+	url, log, variable := cfg.URL, cfg.Log, cmp.Or(cfg.Variable, "REDIS_URL")
+	harmless := func(policy string) bool { return !cfg.Expiring && strings.HasPrefix(policy, "volatile-") }
 	err := CheckURL(url)
 	if err != nil {
-		return nil, fmt.Errorf("REDIS_URL: %w", err)
+		return nil, fmt.Errorf("%s: %w", variable, err)
 	}
 	options, _ := redis.ParseURL(url) // it is good
 	options.ContextTimeoutEnabled = true
@@ -72,13 +75,13 @@ func open(ctx context.Context, url string, log *slog.Logger, harmless func(polic
 		if _, evicts := errors.AsType[EvictionError](err); evicts || answered && !transient(err) {
 			break
 		}
-		log.Warn("waiting for the Redis of REDIS_URL", "error", err)
+		log.Warn("waiting for the Redis of "+variable, "error", err)
 		if !client.Sleep(ctx, 2*time.Second) {
 			break
 		}
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("connecting to REDIS_URL: %w", err), db.Close())
+		return nil, errors.Join(fmt.Errorf("connecting to %s: %w", variable, err), db.Close())
 	}
 	return db, nil
 }

@@ -4,6 +4,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"database/sql"
@@ -32,6 +33,8 @@ type Tx interface {
 
 // Dialect is what differs between databases.
 type Dialect struct {
+	// Name is the kind of server, such as "postgres".
+	Name string
 	// Now is an expression for the database's clock, in Unix milliseconds.
 	Now string
 	// IfAbsent ends an INSERT, given a column of the table, so that a duplicate
@@ -114,6 +117,8 @@ func Placeholders(n int) string { return strings.TrimSuffix(strings.Repeat("?,",
 type Config struct {
 	Dialect *Dialect
 	URL     string
+	// Variable is where the URL came from, as messages name it.
+	Variable string
 	// Connections is the size of each pool.
 	Connections int
 	// Idle is the longest pause between two statements of Transact. After it,
@@ -142,8 +147,9 @@ type DB struct {
 
 // Open connects, waiting for as long as the database is down.
 func Open(ctx context.Context, cfg Config) (*DB, error) {
+	variable := cmp.Or(cfg.Variable, "DATABASE_URL")
 	if err := cfg.Dialect.CheckURL(cfg.URL); err != nil {
-		return nil, fmt.Errorf("DATABASE_URL: %w", err)
+		return nil, fmt.Errorf("%s: %w", variable, err)
 	}
 	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second)}
 	connector, _ := db.Connector(cfg.URL, 0) // the URL is good
@@ -167,12 +173,12 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 		}
 		_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 		if !badCertificate && !db.Misconfigured(err) && ctx.Err() == nil {
-			cfg.Log.Warn("waiting for the database of DATABASE_URL", "error", err)
+			cfg.Log.Warn("waiting for the database of "+variable, "error", err)
 			if client.Sleep(ctx, 2*time.Second) {
 				continue
 			}
 		}
-		return nil, errors.Join(fmt.Errorf("connecting to DATABASE_URL: %w", err), db.Close())
+		return nil, errors.Join(fmt.Errorf("connecting to %s: %w", variable, err), db.Close())
 	}
 }
 

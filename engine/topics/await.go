@@ -45,7 +45,7 @@ func await(ctx context.Context, cfg client.Config, admin *kadm.Client, topic str
 		case errors.Is(err, kerr.TopicAuthorizationFailed), errors.Is(err, kerr.InvalidTopicException), errors.Is(err, kerr.SaslAuthenticationFailed):
 			return fmt.Errorf("topic %s: %w", topic, err)
 		default:
-			cfg.Log.Warn("waiting for the brokers of KAFKA_BROKERS", "brokers", cfg.Brokers, "error", err)
+			cfg.Log.Warn("waiting for the brokers of "+cfg.Var("KAFKA_BROKERS"), "brokers", cfg.Brokers, "error", err)
 			pause = 2 * time.Second
 		}
 		if !client.Sleep(ctx, pause) {

@@ -175,7 +175,7 @@ func TestBadURLNamesTheVariableAndNoSecret(t *testing.T) {
 		}
 	}
 	for _, location := range []string{"", "localhost:6379", "redis://:hunter2%zz@localhost"} {
-		_, err := redisdb.Open(ctx, location, quiet)
+		_, err := redisdb.Open(ctx, redisdb.Config{URL: location, Log: quiet})
 		wantRefusal("REDIS_URL", location, err)
 	}
 }

@@ -312,7 +312,7 @@ func redisURL(t *testing.T) string {
 func openRedis(t *testing.T, location string, g dedupe.Guard) *redisstore.Store {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
-	db, err := redisdb.Open(ctx, location, quiet)
+	db, err := redisdb.Open(ctx, redisdb.Config{URL: location, Log: quiet})
 	check(t, err)
 	s := redisstore.New(redisstore.Config{Guard: g, Client: db, Service: service(g), Topic: "t"})
 	t.Cleanup(func() {

@@ -37,7 +37,7 @@ type Patient struct {
 func Examine(ctx context.Context, p *Patient) (audit.Report, error) {
 	r := &env.Reader{Prefix: p.Spec.EnvPrefix}
 	missing := p.locate(r)
-	cfg := client.Config{Brokers: p.Brokers, Security: client.Security(r), Name: "kgen-doctor", Log: slog.New(slog.DiscardHandler)}
+	cfg := client.Config{Brokers: p.Brokers, Security: client.Security(r), Name: "kgen-doctor", EnvPrefix: p.Spec.EnvPrefix, Log: slog.New(slog.DiscardHandler)}
 	if err := errors.Join(r.Err(), missing); err != nil {
 		return audit.Report{}, err
 	}

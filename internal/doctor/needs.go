@@ -8,8 +8,8 @@ import (
 	"github.com/kgen/kgen/profiles"
 )
 
-// needs returns the list that templates/project/kafka/audit.go.tmpl writes into
-// a project. TestProjects holds the two together.
+// needs returns the list that package service makes from a generated definition.
+// TestProjects holds the two together.
 func (p *Patient) needs() []audit.Need {
 	spec, settings := p.Spec, p.Spec.Settings.Topic
 	durability := audit.Durability{

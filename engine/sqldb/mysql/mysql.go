@@ -21,7 +21,8 @@ import (
 
 // Dialect is the dialect of MySQL and MariaDB, with InnoDB tables.
 var Dialect = &sqldb.Dialect{
-	Now: `(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)`,
+	Name: "mysql",
+	Now:  `(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)`,
 	// INSERT IGNORE would hide other errors too.
 	IfAbsent:  func(column string) string { return ` ON DUPLICATE KEY UPDATE ` + column + ` = ` + column },
 	ForUpdate: ` FOR UPDATE`,

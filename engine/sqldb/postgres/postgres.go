@@ -21,6 +21,7 @@ import (
 
 // Dialect is the dialect of PostgreSQL, through pgx.
 var Dialect = &sqldb.Dialect{
+	Name:      "postgres",
 	Now:       `(extract(epoch FROM clock_timestamp()) * 1000)::bigint`,
 	IfAbsent:  func(string) string { return ` ON CONFLICT DO NOTHING` },
 	ForUpdate: ` FOR UPDATE`,

@@ -21,6 +21,7 @@ import (
 // Dialect is the dialect of SQLite, without cgo. It needs no locks of ours:
 // every transaction takes the database's write lock when it begins.
 var Dialect = &sqldb.Dialect{
+	Name:     "sqlite",
 	Now:      `CAST(unixepoch('subsec') * 1000 AS integer)`,
 	IfAbsent: func(string) string { return ` ON CONFLICT DO NOTHING` },
 

@@ -82,7 +82,7 @@ func Connect(ctx context.Context, brokers []string, security map[string]string) 
 	c.admin = kadm.NewClient(cl)
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
-	if err := client.Reach(ctx, cl); errors.Is(err, client.ErrRefused) {
+	if err := (client.Config{}).Reach(ctx, cl); errors.Is(err, client.ErrRefused) {
 		cl.Close()
 		return nil, err
 	}

@@ -34,7 +34,7 @@ func OpenRedis(ctx context.Context, location, name string) (_ *Redis, err error)
 	connect := func(location string) (*redis.Client, error) {
 		ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 		defer cancel()
-		return redisdb.Open(ctx, location, quiet)
+		return redisdb.Open(ctx, redisdb.Config{URL: location, Log: quiet})
 	}
 	if r.client, err = connect(location); err != nil {
 		r.stop()

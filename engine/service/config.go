@@ -1,0 +1,120 @@
+package service
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/deadletter"
+	"github.com/kgen/kgen/engine/env"
+	"github.com/kgen/kgen/engine/partition"
+)
+
+// Config holds the settings that may differ between deployments of a service. Get
+// one from DefaultConfig or ConfigFromEnv. A field is ignored by a service that
+// lacks the feature that it is for.
+type Config struct {
+	Brokers  []string
+	Security []kgo.Opt // TLS and SASL
+	Topic    string
+	// HTTPAddr is where to serve health, status and metrics, if anywhere.
+	HTTPAddr        string
+	ShutdownTimeout time.Duration
+	Log             *slog.Logger
+	// ClientOptions, if set, is called for each Kafka client. The options that
+	// carry the guarantee are applied after its own.
+	ClientOptions func() []kgo.Opt
+
+	// These are for a service that reads a topic.
+	Group   string
+	Start   consumer.Start
+	Workers int
+	Delay   time.Duration
+	// Skip are records to dead-letter without running them.
+	Skip        deadletter.Positions
+	OutputTopic string // a processor's
+
+	// These are for a member of a consumer group.
+	InstanceID       string
+	SessionTimeout   time.Duration
+	RebalanceTimeout time.Duration
+
+	// Partitions are those that this instance reads under BalancerManual. With
+	// ReplayOnly there need be none, as Run will not be called.
+	Partitions consumer.Partitions
+	ReplayOnly bool
+
+	// Partition places each key under PartitionerCustom.
+	Partition partition.Func
+	// TransactionalID must differ between live instances. If it is empty, it is the
+	// group, or else the service's name, followed by the host's name.
+	TransactionalID string
+
+	// These are for a store, an outbox or a spool.
+	DatabaseURL         string
+	DatabaseConnections int
+	RedisURL            string
+	Lease               time.Duration
+	SpoolDir            string
+	// WithoutSpool is for a command that sends nothing, and must leave the spool to
+	// the running service.
+	WithoutSpool bool
+
+	definition *Definition // that made it, for Validate
+	startIsSet bool        // by the environment
+}
+
+// DefaultConfig returns the settings that the definition gives.
+func (d Definition) DefaultConfig() Config {
+	d = d.withDefaults()
+	return Config{
+		Topic: d.Topics.Main, OutputTopic: d.Topics.Output,
+		Group: d.Consumer.Group, Start: d.Consumer.Start, Workers: d.Consumer.Workers, Delay: d.Consumer.Delay,
+		SessionTimeout: d.Consumer.SessionTimeout, RebalanceTimeout: time.Minute + d.ShutdownTimeout,
+		DatabaseConnections: 16, Lease: d.Dedupe.Lease,
+		ShutdownTimeout: d.ShutdownTimeout, Log: slog.Default(),
+		definition: &d,
+	}
+}
+
+// Validate returns an error that names each setting that the service lacks, or
+// cannot use. It connects to nothing. Open does the same.
+func (cfg Config) Validate() error {
+	if cfg.definition == nil {
+		return Definition{}.validate(cfg) // what every service needs
+	}
+	return cfg.definition.validate(cfg)
+}
+
+func (d Definition) validate(cfg Config) error {
+	r := &env.Reader{Prefix: d.EnvPrefix}
+	r.Require("KAFKA_BROKERS", len(cfg.Brokers) > 0, "HOST:PORT of one or more brokers, separated by commas")
+	r.Require("KAFKA_TOPIC", cfg.Topic != "", "the topic's name")
+	if d.consumes() && d.Consumer.Balancer == BalancerManual {
+		r.Require("KAFKA_PARTITIONS", len(cfg.Partitions) > 0 || cfg.ReplayOnly, "the partitions that this instance reads, such as 0,1,2")
+	}
+	for _, v := range d.variables(!cfg.WithoutSpool) {
+		if v.Check != nil {
+			r.Reject(v.Name, v.Check(cfg))
+		}
+	}
+	if d.Producer.Partitioner == PartitionerCustom && cfg.Partition == nil {
+		return errors.Join(r.Err(), errors.New("set Config.Partition to the function that places each key"))
+	}
+	return r.Err()
+}
+
+func (d Definition) transactionalID(cfg Config) string {
+	if cfg.TransactionalID != "" {
+		return cfg.TransactionalID
+	}
+	host, _ := os.Hostname() // two instances with one id fence each other, and say so
+	if d.consumes() {
+		return cfg.Group + "-" + host
+	}
+	return d.Name + "-" + host
+}

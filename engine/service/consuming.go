@@ -1,0 +1,82 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/deadletter"
+	"github.com/kgen/kgen/engine/dedupe"
+	"github.com/kgen/kgen/engine/transaction"
+)
+
+// consumerConfig returns the settings of the consumer of the service's topic.
+func (r *reader) consumerConfig() consumer.Config {
+	d, cfg := r.Definition, r.Config
+	return consumer.Config{
+		Client: r.Client(), Topic: cfg.Topic, Group: cfg.Group, Join: r.join(cfg, false),
+		Start: cfg.Start, StartIsSet: cfg.startIsSet,
+		Positions:     consumer.Positions{Keeper: r.keeper, Recovery: d.recovery(), Store: d.Store().Server},
+		RewindCommand: d.Name + " rewind",
+		Rule:          d.Consumer.Commit, Order: orders[d.Order].reading, Wait: r.wait(), Outcomes: d.outcomes(),
+		Workers: cfg.Workers,
+		Window:  consumer.Limit{Records: d.Consumer.WindowRecords, Bytes: d.Consumer.WindowBytes}, MaxBatchBytes: d.Consumer.MaxBatchBytes,
+		CommitInterval: d.Consumer.CommitInterval, Backoff: d.Consumer.RetryBackoff, MaxBackoff: d.Consumer.RetryBackoffMax,
+		StuckAfter: d.Consumer.HandlerTimeout, ShutdownTimeout: cfg.ShutdownTimeout,
+	}
+}
+
+func (h *Host) wait() func(*kgo.Record) time.Duration {
+	if h.Definition.Consumer.Delay == 0 {
+		return nil
+	}
+	return consumer.Delay(h.Config.Delay, h.Config.Log)
+}
+
+// outcomes are the ways, beside handling it, in which the service can finish a record.
+func (d Definition) outcomes() []consumer.Outcome {
+	if !d.HasDeadLetters() {
+		return []consumer.Outcome{consumer.Skipped}
+	}
+	switch d.Store().Method {
+	case NoStore:
+		return []consumer.Outcome{deadletter.Stored}
+	case ByVersion:
+		return []consumer.Outcome{deadletter.Stored, dedupe.Duplicate, dedupe.Parked}
+	default:
+		return []consumer.Outcome{deadletter.Stored, dedupe.Duplicate}
+	}
+}
+
+// join returns how a consumer gets its partitions and makes its commits. A replay of
+// dead letters passes a cfg of its own.
+func (h *Host) join(cfg Config, replay bool) consumer.Join {
+	d := h.Definition
+	manual := d.Consumer.Balancer == BalancerManual
+	join := cfg.Partitions.Join
+	if !manual {
+		join = consumer.Group{
+			Balancing: balancers[d.Consumer.Balancer], InstanceID: cfg.InstanceID,
+			SessionTimeout: cfg.SessionTimeout, RebalanceTimeout: cfg.RebalanceTimeout,
+		}.Join
+	}
+	if !d.commitsInTransactions() {
+		return join
+	}
+	return transaction.Config{
+		Client: h.Client(), ID: d.transactionalID(cfg), Timeout: d.Transactions.Timeout,
+		OutputTopic: cfg.OutputTopic, MaxRecordBytes: d.Producer.MaxRecordBytes, Group: cfg.Group,
+		Block: d.Consumer.OnFailure == OnFailureBlock, Replay: replay, Unfenced: manual,
+	}.Wrap(join)
+}
+
+// Lag returns how far the service's group is behind.
+func (d Definition) Lag(ctx context.Context, cfg Config) (lag consumer.Lag, err error) {
+	err = d.WithHost(ctx, cfg, func(h *Host) (err error) {
+		lag, err = consumer.MeasureLag(ctx, h.Client(), cfg.Topic, cfg.Group)
+		return err
+	})
+	return lag, err
+}

@@ -1,0 +1,238 @@
+package service
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/producer"
+)
+
+// Definition is what is fixed when a service is written. A number or a duration
+// that is left at zero gets its usual value, and an option its safest.
+//
+// A Definition with a store or an outbox serves one call of [Open], since those
+// keep the connections that they open.
+type Definition struct {
+	// Name is the service's command, client id and label in metrics.
+	Name string
+	// Profile is shown in the service's status and metrics.
+	Profile string
+	// EnvPrefix comes before the name of each environment variable.
+	EnvPrefix string
+	// Embedded is for a service inside another program, which has no commands of its
+	// own. It names the Go package that messages then point to.
+	Embedded string
+
+	Role      Role
+	Guarantee Guarantee
+	Order     Order
+	// ID says where an event's id is. By default that is the header "id".
+	ID ID
+
+	Topics       Topics
+	Producer     Producer
+	Consumer     Consumer
+	Dedupe       Dedupe
+	Outbox       Outbox // nil for none
+	Spool        Spool
+	Transactions Transactions
+
+	// ShutdownTimeout is the default of the Config field.
+	ShutdownTimeout time.Duration
+}
+
+// Topics names a service's topics, and says how ApplyTopics creates them.
+type Topics struct {
+	// Main is the topic that the service reads or, as a producer, writes. Output is
+	// the one that a processor writes. A Config can change both.
+	Main, Output string
+
+	Partitions            int
+	ReplicationFactor     int
+	MinInsyncReplicas     int
+	UncleanLeaderElection bool
+}
+
+// Producer says how a service writes events, outputs and dead letters.
+type Producer struct {
+	Partitioner Partitioner
+	Compression Compression
+	// Acks is "all", "1" or "0". Anything but "all" needs DisableIdempotence.
+	Acks               string
+	DisableIdempotence bool
+	// MaxRecordBytes limits an event's key, value and headers together.
+	MaxRecordBytes int
+	// BufferRecords and BufferBytes limit the sends that have no outcome yet.
+	BufferRecords, BufferBytes int
+	DeliveryTimeout            time.Duration
+	// Callback gets the outcome of each SendAsync that has no callback of its own.
+	// Without it, a send that fails is logged.
+	Callback func(*slog.Logger, producer.Result, error)
+}
+
+// Consumer says how a service reads its topic.
+type Consumer struct {
+	// Group, Start, Delay, Workers and SessionTimeout are the defaults of those Config fields.
+	Group          string
+	Start          consumer.Start
+	Delay          time.Duration
+	Workers        int
+	SessionTimeout time.Duration
+
+	// Commit must be consumer.CommitBeforeHandling under AtMostOnce, and otherwise
+	// consumer.CommitAfterHandling. If it is nil, the guarantee chooses.
+	Commit         consumer.Rule
+	CommitInterval time.Duration
+	Balancer       Balancer
+	OnFailure      OnFailure
+	// MaxAttempts fails a record after that many tries. At 0, only a permanent error does.
+	MaxAttempts                   int
+	HandlerTimeout                time.Duration
+	RetryBackoff, RetryBackoffMax time.Duration
+	// WindowRecords and WindowBytes limit the records that are held in memory.
+	WindowRecords, WindowBytes int
+	// MaxBatchBytes is the most that one fetched batch may decompress to.
+	MaxBatchBytes int
+}
+
+// Dedupe says how a service tells a repeated event from a new one.
+type Dedupe struct {
+	Store Store // nil for none
+	// Retention is how long an event's id is remembered.
+	Retention time.Duration
+	// Mismatch is "fail" or "skip": what becomes of another event under a used id.
+	Mismatch string
+	// Lease is the default of the Config field.
+	Lease time.Duration
+}
+
+// Spool says where a producer keeps events while Kafka is away.
+type Spool struct {
+	Storage  SpoolStorage // nil for no spool
+	MaxBytes int
+	// After is how long a send waits for Kafka before it is spooled.
+	After time.Duration
+}
+
+// Transactions applies under ExactlyOnce without a store.
+type Transactions struct {
+	Timeout time.Duration
+}
+
+func (d Definition) consumes() bool  { return d.Role != RoleProducer }
+func (d Definition) produces() bool  { return d.Role == RoleProducer || d.Role == RoleBoth }
+func (d Definition) processes() bool { return d.Role == RoleProcessor }
+
+// usesTransactions covers a producer's atomic batches as well as a processor's commits.
+func (d Definition) usesTransactions() bool {
+	return d.Guarantee == ExactlyOnce && d.Dedupe.Store == nil
+}
+
+func (d Definition) commitsInTransactions() bool { return d.usesTransactions() && d.consumes() }
+
+// hasProducer reports whether events or outputs go through a producer.Producer.
+func (d Definition) hasProducer() bool {
+	return d.produces() || d.processes() && !d.commitsInTransactions()
+}
+
+// HasDeadLetters reports whether the service has a dead-letter topic.
+func (d Definition) HasDeadLetters() bool { return d.consumes() && d.Guarantee != AtMostOnce }
+
+// Store describes the service's store. It is the zero value if there is none.
+func (d Definition) Store() StoreInfo {
+	if d.Dedupe.Store == nil {
+		return StoreInfo{}
+	}
+	return d.Dedupe.Store.Describe()
+}
+
+func (d Definition) withDefaults() Definition {
+	fallBack(&d.Role, RoleBoth)
+	fallBack(&d.Guarantee, AtLeastOnce)
+	fallBack(&d.Order, OrderKey)
+	fallBack(&d.ShutdownTimeout, 20*time.Second)
+	fallBack(&d.Transactions.Timeout, 15*time.Second)
+	if d.ID.find == nil {
+		d.ID = IDFromHeader("id")
+	}
+
+	t := &d.Topics
+	if d.Order == OrderTotal {
+		fallBack(&t.Partitions, 1)
+	}
+	fallBack(&t.Partitions, 6)
+	fallBack(&t.ReplicationFactor, 3)
+	fallBack(&t.MinInsyncReplicas, 2)
+
+	p := &d.Producer
+	fallBack(&p.Partitioner, PartitionerMurmur2)
+	fallBack(&p.Compression, CompressionLz4)
+	fallBack(&p.Acks, "all")
+	fallBack(&p.MaxRecordBytes, 1_000_000)
+	fallBack(&p.BufferRecords, 50_000)
+	fallBack(&p.BufferBytes, max(32<<20, p.MaxRecordBytes))
+	fallBack(&p.DeliveryTimeout, 30*time.Second)
+
+	c := &d.Consumer
+	fallBack(&c.Start, consumer.Earliest)
+	fallBack(&c.Workers, 64)
+	fallBack(&c.SessionTimeout, 20*time.Second)
+	fallBack(&c.Commit, d.Guarantee.commitRule())
+	fallBack(&c.CommitInterval, time.Second)
+	fallBack(&c.Balancer, BalancerCooperativeSticky)
+	fallBack(&c.HandlerTimeout, 30*time.Second)
+	fallBack(&c.RetryBackoff, 100*time.Millisecond)
+	fallBack(&c.RetryBackoffMax, max(10*time.Second, c.RetryBackoff))
+	fallBack(&c.WindowRecords, 20_000)
+	fallBack(&c.WindowBytes, 32<<20)
+	fallBack(&c.MaxBatchBytes, max(32<<20, c.WindowBytes, 4*p.MaxRecordBytes))
+
+	fallBack(&d.Dedupe.Retention, 14*24*time.Hour)
+	fallBack(&d.Dedupe.Lease, 15*time.Second)
+	fallBack(&d.Spool.MaxBytes, 1<<30)
+	fallBack(&d.Spool.After, 5*time.Second)
+	return d
+}
+
+func fallBack[T comparable](field *T, usual T) { *field = cmp.Or(*field, usual) }
+
+// check refuses a definition that could not keep its guarantee.
+func (d Definition) check() error {
+	var problems []error
+	refuse := func(wrong bool, format string, args ...any) {
+		if wrong {
+			problems = append(problems, fmt.Errorf(format, args...))
+		}
+	}
+	store := d.Store()
+	refuse(d.Name == "", "set Name")
+	refuse(!slices.Contains([]Role{RoleBoth, RoleProducer, RoleConsumer, RoleProcessor}, d.Role), "there is no Role %q", d.Role)
+	refuse(!slices.Contains([]Guarantee{AtMostOnce, AtLeastOnce, ExactlyOnce}, d.Guarantee), "there is no Guarantee %q", d.Guarantee)
+	refuse(!hasKey(orders, d.Order), "there is no Order %q", d.Order)
+	refuse(!hasKey(codecs, d.Producer.Compression), "there is no Compression %q", d.Producer.Compression)
+	refuse(!hasKey(partitioners, d.Producer.Partitioner) && d.Producer.Partitioner != PartitionerCustom, "there is no Partitioner %q", d.Producer.Partitioner)
+	refuse(!hasKey(balancers, d.Consumer.Balancer) && d.Consumer.Balancer != BalancerManual, "there is no Balancer %q", d.Consumer.Balancer)
+	refuse(!hasKey(acks, d.Producer.Acks), `Producer.Acks must be "all", "1" or "0"`)
+	refuse(d.Producer.Acks != "all" && !d.Producer.DisableIdempotence, `Producer.Acks must be "all" unless DisableIdempotence is set`)
+	refuse(d.Consumer.Commit != d.Guarantee.commitRule(), "Consumer.Commit cannot keep the guarantee %s: leave it nil", d.Guarantee)
+	refuse(d.Guarantee == ExactlyOnce && store.Method == ByLease, "a store of leases can repeat an effect: choose AtLeastOnce, or a store of ids")
+	refuse(d.Guarantee == AtMostOnce && store.Method != NoStore, "AtMostOnce repeats nothing, and so has no use for Dedupe.Store")
+	refuse(d.Guarantee == AtMostOnce && d.Consumer.Balancer == BalancerManual, "AtMostOnce needs a consumer group to refuse a late commit: choose another Balancer")
+	refuse(!d.consumes() && store.Method != NoStore, "a producer reads no records, and so has no use for Dedupe.Store")
+	refuse(d.commitsInTransactions() && !d.processes(), "ExactlyOnce needs Dedupe.Store, unless the Role is RoleProcessor or RoleProducer")
+	refuse(d.Spool.Storage != nil && !d.produces(), "only a service that produces can have a Spool")
+	if problems != nil {
+		return fmt.Errorf("the service's definition is wrong: %w", errors.Join(problems...))
+	}
+	return nil
+}
+
+func hasKey[K comparable, V any](m map[K]V, key K) bool {
+	_, has := m[key]
+	return has
+}

@@ -1,0 +1,104 @@
+package service
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/kgen/kgen/engine/client"
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/deadletter"
+	"github.com/kgen/kgen/engine/env"
+	"github.com/kgen/kgen/engine/ops"
+	"github.com/kgen/kgen/engine/positions"
+)
+
+// Variable is an environment variable of a store, an outbox or a spool.
+type Variable struct {
+	Name string
+	// Read sets the variable's field of a Config.
+	Read func(r *env.Reader, cfg *Config, name string)
+	// Check, if set, returns what is wrong with that field.
+	Check func(Config) error
+}
+
+// ConfigFromEnv returns DefaultConfig with the environment's changes, and a log of
+// JSON lines on standard error. Its error names every variable that is wrong.
+func (d Definition) ConfigFromEnv() (Config, error) {
+	d = d.withDefaults()
+	cfg, level, r := d.DefaultConfig(), slog.LevelInfo, &env.Reader{Prefix: d.EnvPrefix}
+	env.Var(r, &cfg.Brokers, "KAFKA_BROKERS", client.ParseBrokers)
+	cfg.Security = client.Security(r)
+	env.Var(r, &cfg.Topic, "KAFKA_TOPIC", env.Name)
+	if d.consumes() {
+		d.readConsumer(r, &cfg)
+	}
+	if d.processes() {
+		readOutputTopic(r, &cfg)
+	}
+	if d.usesTransactions() {
+		env.Var(r, &cfg.TransactionalID, "KAFKA_TRANSACTIONAL_ID", env.Text)
+	}
+	for _, v := range d.variables(true) {
+		v.Read(r, &cfg, v.Name)
+	}
+	env.Var(r, &cfg.HTTPAddr, "HTTP_ADDR", ops.ParseAddr)
+	env.Var(r, &cfg.ShutdownTimeout, "SHUTDOWN_TIMEOUT", env.Duration(2*time.Second, time.Hour))
+	env.Var(r, &level, "LOG_LEVEL", env.Level)
+	cfg.Log = slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	return cfg, r.Err()
+}
+
+func (d Definition) readConsumer(r *env.Reader, cfg *Config) {
+	env.Var(r, &cfg.Group, "KAFKA_GROUP", env.Name)
+	if len(cfg.Topic)+len(cfg.Group) > 244 {
+		r.Reject("KAFKA_GROUP", errors.New("it and the topic may have 244 characters between them, as other topics are named after both"))
+	}
+	env.Var(r, &cfg.Start, "KAFKA_START", consumer.ParseStart)
+	cfg.startIsSet = r.IsSet("KAFKA_START")
+	env.Var(r, &cfg.Workers, "WORKERS", env.Int(1, 100_000))
+	if d.Consumer.Balancer == BalancerManual {
+		env.Var(r, &cfg.Partitions, "KAFKA_PARTITIONS", consumer.ParsePartitions)
+	} else {
+		env.Var(r, &cfg.InstanceID, "KAFKA_INSTANCE_ID", env.Text)
+		env.Var(r, &cfg.SessionTimeout, "KAFKA_SESSION_TIMEOUT", env.Duration(time.Second, time.Hour))
+		env.Var(r, &cfg.RebalanceTimeout, "KAFKA_REBALANCE_TIMEOUT", env.Duration(time.Second, 24*time.Hour))
+	}
+	if d.HasDeadLetters() {
+		env.Var(r, &cfg.Skip, "KAFKA_SKIP", deadletter.ParsePositions)
+	}
+}
+
+func readOutputTopic(r *env.Reader, cfg *Config) {
+	env.Var(r, &cfg.OutputTopic, "KAFKA_OUTPUT_TOPIC", env.Name)
+	switch cfg.OutputTopic {
+	case cfg.Topic:
+		r.Reject("KAFKA_OUTPUT_TOPIC", errors.New("it must differ from the topic, or the service would read its own output for ever"))
+	case deadletter.Topic(cfg.Topic, cfg.Group), positions.Topic(cfg.Topic, cfg.Group):
+		r.Reject("KAFKA_OUTPUT_TOPIC", errors.New("the service keeps that name for its dead letters or its positions: choose another"))
+	}
+}
+
+// variables returns those of the store, the outbox and perhaps the spool. Two of
+// them may use one server, so each name comes once.
+func (d Definition) variables(withSpool bool) (all []Variable) {
+	add := func(part interface{ Variables() []Variable }) {
+		for _, v := range part.Variables() {
+			if !slices.ContainsFunc(all, func(known Variable) bool { return known.Name == v.Name }) {
+				all = append(all, v)
+			}
+		}
+	}
+	if d.Dedupe.Store != nil {
+		add(d.Dedupe.Store)
+	}
+	if d.Outbox != nil {
+		add(d.Outbox)
+	}
+	if d.Spool.Storage != nil && withSpool {
+		add(d.Spool.Storage)
+	}
+	return all
+}

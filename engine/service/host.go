@@ -1,0 +1,103 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/client"
+	"github.com/kgen/kgen/engine/partition"
+	"github.com/kgen/kgen/engine/producer"
+)
+
+// Host is a service or a command as its store, outbox and spool see it. It gives
+// them their settings, and closes what they open.
+type Host struct {
+	Definition Definition // with its defaults filled in
+	Config     Config
+
+	losses  atomic.Int64
+	sends   producer.Tally
+	closers []func(context.Context) error
+}
+
+// WithHost calls use with a host that has opened nothing yet, and then closes it.
+// It is for commands, which need only part of a service.
+func (d Definition) WithHost(ctx context.Context, cfg Config, use func(*Host) error) error {
+	h, err := d.newHost(cfg)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(h), h.close(ctx))
+}
+
+func (d Definition) newHost(cfg Config) (*Host, error) {
+	d = d.withDefaults()
+	return &Host{Definition: d, Config: cfg}, d.check()
+}
+
+// OnClose has the host call closer when it closes. Later ones are called first.
+func (h *Host) OnClose(closer func(context.Context) error) { h.closers = append(h.closers, closer) }
+
+func (h *Host) close(ctx context.Context) (err error) {
+	for _, closer := range slices.Backward(h.closers) {
+		err = errors.Join(err, closer(ctx))
+	}
+	return err
+}
+
+// Client returns the settings that all of the service's Kafka clients share.
+func (h *Host) Client() client.Config {
+	d, cfg := h.Definition, h.Config
+	return client.Config{
+		Brokers: cfg.Brokers, Security: cfg.Security, Options: cfg.ClientOptions,
+		Name: d.Name, EnvPrefix: d.EnvPrefix, Log: cfg.Log, Losses: &h.losses,
+		Writes: client.Writes{Partitioner: h.partitioner(), Compression: codecs[d.Producer.Compression], Relaxed: d.withoutIdempotence()},
+	}
+}
+
+func (h *Host) partitioner() kgo.Partitioner {
+	switch d := h.Definition; {
+	case d.Role == RoleConsumer:
+		return nil // dead letters go by the client's default
+	case d.Producer.Partitioner == PartitionerCustom:
+		return partition.Custom(h.writtenTopic(), h.Config.Partition, h.Config.Log)
+	default:
+		return partitioners[d.Producer.Partitioner]()
+	}
+}
+
+// withoutIdempotence returns the client options that turn it off, if the definition does.
+func (d Definition) withoutIdempotence() []kgo.Opt {
+	if !d.Producer.DisableIdempotence {
+		return nil
+	}
+	opts := []kgo.Opt{
+		kgo.DisableIdempotentWrite(),
+		kgo.RequiredAcks(acks[d.Producer.Acks]),
+		// With more, a retry could land after the next request, and that one could be
+		// stored although the client fails it together with the first.
+		kgo.MaxProduceRequestsInflightPerBroker(1),
+	}
+	if d.Guarantee == AtMostOnce {
+		opts = append(opts, kgo.RecordRetries(0)) // a retry could store an event twice
+	}
+	return opts
+}
+
+// writtenTopic is where the service's events or outputs go.
+func (h *Host) writtenTopic() string {
+	if h.Definition.processes() {
+		return h.Config.OutputTopic
+	}
+	return h.Config.Topic
+}
+
+// CheckAccess returns an error, with its cure, if the brokers refuse the credentials
+// or TLS fails. An outage is not an error.
+func (d Definition) CheckAccess(ctx context.Context, cfg Config) error {
+	return d.WithHost(ctx, cfg, func(h *Host) error { return h.Client().CheckAccess(ctx) })
+}

@@ -1,0 +1,41 @@
+package service
+
+import (
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/event"
+)
+
+// ID says where a consumer finds an event's id, and so where a producer puts it.
+type ID struct {
+	from  string // as errors name the place
+	find  consumer.IDSource
+	stamp event.Stamp // nil if the id header is enough
+	// shared is set if different events have one id as a matter of course.
+	shared bool
+}
+
+// IDFromHeader takes the id from a header.
+func IDFromHeader(name string) ID {
+	id := ID{from: "header:" + name, find: consumer.HeaderID(name)}
+	if name != event.IDHeader {
+		id.stamp = event.StampHeader(name)
+	}
+	return id
+}
+
+// IDFromField takes the id from a field of the JSON value. Dots separate the names
+// of nested fields.
+func IDFromField(path string) ID {
+	field := event.Field(path)
+	find := func(a *consumer.Attempt) (id, source string) {
+		return field.ID(a.Record.Value), field.Source(a.Record.Value)
+	}
+	return ID{from: "field:" + path, find: find, stamp: field.Stamp}
+}
+
+// IDFromKey takes the record's key for the id.
+func IDFromKey() ID { return ID{from: "key", find: consumer.KeyID, shared: true} }
+
+// IDFromOffset makes the id from the record's topic, partition and offset. A
+// producer's resend then counts as a new event.
+func IDFromOffset() ID { return ID{from: "offset", find: consumer.OffsetID} }

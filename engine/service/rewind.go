@@ -1,0 +1,95 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/deadletter"
+	"github.com/kgen/kgen/engine/dedupe"
+)
+
+// Move says how to rewind.
+type Move struct {
+	// To is earliest, latest, an RFC 3339 time, or PARTITION:OFFSET pairs separated
+	// by commas.
+	To string
+	// Apply makes the move. Without it, the move is only shown.
+	Apply bool
+	// Afresh makes the service's store serve Config.Group, though it has served
+	// another. The other's ids and versions do not count for it.
+	Afresh bool
+	// DeadLetters moves the position of replays in the dead-letter topic instead.
+	DeadLetters bool
+}
+
+// Rewind writes to out how the group's position would move, and moves it if asked
+// to. It refuses while the group has members.
+func (d Definition) Rewind(ctx context.Context, cfg Config, move Move, out io.Writer) error {
+	to, err := consumer.ParseTarget(move.To)
+	switch {
+	case err != nil:
+		return fmt.Errorf("cannot rewind to %q: %w", move.To, err)
+	case move.Afresh && d.Dedupe.Store == nil:
+		return errors.New("this service has no store to begin afresh with")
+	case move.DeadLetters && !d.HasDeadLetters():
+		return errNoDeadLetters
+	}
+	return d.WithHost(ctx, cfg, func(h *Host) error {
+		r, err := h.openReader(ctx)
+		if err != nil {
+			return err
+		}
+		plan, err := r.planRewind(ctx, to, move)
+		if err != nil {
+			return err
+		}
+		if err := plan.WriteTable(out); err != nil || !move.Apply {
+			return err
+		}
+		if move.Afresh {
+			if err := r.store.Ledger.BeginAfresh(ctx, h.Client()); err != nil {
+				return err
+			}
+		}
+		return plan.Apply(ctx)
+	})
+}
+
+func (r *reader) planRewind(ctx context.Context, to consumer.Target, move Move) (consumer.Rewind, error) {
+	d := r.Definition
+	if ledger := r.store.Ledger; ledger != nil && !move.Afresh {
+		if err := ledger.CheckGroup(ctx, r.Client()); err != nil && !errors.Is(err, dedupe.ErrUnplaced) {
+			return consumer.Rewind{}, err
+		}
+	}
+	reading := r.consumerConfig()
+	if move.DeadLetters {
+		reading = deadletter.Replaying(reading)
+	}
+	plan, err := consumer.PlanRewind(ctx, reading, to, d.idRetention())
+	switch {
+	case d.Dedupe.Store == nil:
+		plan.Notes = append(plan.Notes, "A record that is read again is handled again.")
+	case move.Afresh:
+		plan.Notes = append(plan.Notes, "An event that another group has handled takes effect again.")
+	default:
+		plan.Notes = append(plan.Notes, "An event that the store knows is skipped when it is read again.")
+	}
+	if d.Consumer.Balancer == BalancerManual {
+		plan.Notes = append(plan.Notes, "Kafka cannot tell whether instances are running: stop them all first.")
+	}
+	return plan, err
+}
+
+// idRetention is how long the store recognises a repeat. It is 0 if there is no
+// store, or one of versions, which never forgets.
+func (d Definition) idRetention() time.Duration {
+	if method := d.Store().Method; method == NoStore || method == ByVersion {
+		return 0
+	}
+	return d.Dedupe.Retention
+}

@@ -1,0 +1,108 @@
+package service
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/dedupe"
+	"github.com/kgen/kgen/engine/ops"
+	"github.com/kgen/kgen/engine/producer"
+	"github.com/kgen/kgen/engine/spool"
+)
+
+// Status is what one instance is doing. /status is its JSON. A field is nil if the
+// service lacks that part.
+type Status struct {
+	ops.Health
+	Consumer *consumer.Status    `json:"consumer,omitempty"`
+	Parked   *dedupe.ParkedDepth `json:"parked,omitempty"`
+	Sends    *producer.Sends     `json:"sends,omitempty"`
+	Spool    *spool.Depth        `json:"spool,omitempty"`
+	Outbox   *ops.OutboxDepth    `json:"outbox,omitempty"`
+
+	hasStore bool
+}
+
+// blankStatus has a zero value for each part that the service has.
+func (d Definition) blankStatus() Status {
+	return Status{
+		Consumer: newIf[consumer.Status](d.consumes()),
+		Parked:   newIf[dedupe.ParkedDepth](d.Store().Method == ByVersion),
+		Sends:    newIf[producer.Sends](d.hasProducer()),
+		Spool:    newIf[spool.Depth](d.Spool.Storage != nil),
+		Outbox:   newIf[ops.OutboxDepth](d.Outbox != nil),
+		hasStore: d.Dedupe.Store != nil,
+	}
+}
+
+func newIf[T any](wanted bool) *T {
+	if !wanted {
+		return nil
+	}
+	return new(T)
+}
+
+// Status returns within a few seconds, whatever is down.
+func (s *Service) Status(ctx context.Context) Status {
+	st := s.host.Definition.blankStatus()
+	st.Health = s.monitor.Health(ctx)
+	if st.Consumer != nil {
+		*st.Consumer = s.monitor.Consumer(ctx, s.consumer)
+	}
+	if st.Parked != nil {
+		*st.Parked = ops.Ask(ctx, s.reader.store.Parking.ParkedDepth)
+	}
+	if st.Sends != nil {
+		*st.Sends = s.host.sends.Sends()
+	}
+	if st.Spool != nil {
+		*st.Spool = ops.Ask(ctx, s.producer.SpoolDepth)
+	}
+	if st.Outbox != nil {
+		*st.Outbox = ops.Ask(ctx, s.host.Definition.Outbox.Depth)
+	}
+	return st
+}
+
+// Measure implements ops.Report.
+func (st Status) Measure(m ops.Meter) {
+	st.Health.Measure(m)
+	measure(st.Consumer, m.Consumer)
+	if st.hasStore {
+		measure(st.Consumer, m.Store)
+	}
+	measure(st.Parked, m.Parked)
+	measure(st.Sends, m.Sends)
+	measure(st.Spool, m.Spool)
+	measure(st.Outbox, m.Outbox)
+}
+
+func measure[T any](part *T, with func(T)) {
+	if part != nil {
+		with(*part)
+	}
+}
+
+// Handler serves /healthz, /readyz, /status and /metrics, for a server of your own.
+// With Config.HTTPAddr, the service serves them itself.
+func (s *Service) Handler() http.Handler { return s.monitor.Handler() }
+
+// Collector gives the service's metrics to a registry of your own. They are labelled
+// with its name, topic and group, so several services can share one.
+func (s *Service) Collector() prometheus.Collector { return s.monitor }
+
+func (s *Service) openMonitor(context.Context) (err error) {
+	d, cfg := s.host.Definition, s.host.Config
+	s.monitor, err = ops.New(ops.Config{
+		Client: s.host.Client(), Topic: cfg.Topic, Group: cfg.Group, Profile: d.Profile,
+		Needs: s.host.needs(), Addr: cfg.HTTPAddr, Blank: d.blankStatus(),
+		ReadyInOutage: d.Spool.Storage != nil || d.Outbox != nil && d.produces(), // they take events meanwhile
+	})
+	if err == nil {
+		s.host.OnClose(s.monitor.Close)
+	}
+	return err
+}

@@ -1,0 +1,107 @@
+package service
+
+import (
+	"context"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/dedupe"
+	"github.com/kgen/kgen/engine/positions"
+)
+
+// Store remembers which events a service has handled, and how far it has got in each
+// partition. Packages sqlstore and redisstore implement it. Each of their stores is
+// also the [Guard] for the service's Chain.
+type Store interface {
+	Describe() StoreInfo
+	Variables() []Variable
+	// Open connects, waiting for as long as the server is down and ctx allows.
+	Open(context.Context, *Host) (OpenStore, error)
+}
+
+// StoreInfo is what is known of a Store before it is open.
+type StoreInfo struct {
+	// Server is the kind of server, such as "postgres". Commits carry the name, so
+	// it must never change.
+	Server string
+	Method Method
+}
+
+// Method is how a Store keeps a repeated event from taking effect.
+type Method int
+
+// The methods.
+const (
+	NoStore Method = iota
+	// ByID commits an event's id together with its effect.
+	ByID
+	// ByVersion commits a key's version together with the effect, and keeps a
+	// version that comes early until its turn.
+	ByVersion
+	// ByLease is for effects outside the store. It leases the id, lets the handler
+	// run, and marks the id as done.
+	ByLease
+)
+
+// HoldsEffects reports whether a handler's effects are in the store too.
+func (m Method) HoldsEffects() bool { return m == ByID || m == ByVersion }
+
+// OpenStore is what a service needs of its Store, beside the guard.
+type OpenStore struct {
+	Ledger *dedupe.Ledger
+	Sweep  dedupe.Sweep
+	// Parking is set under ByVersion.
+	Parking interface {
+		dedupe.Parking
+		ParkedDepth(context.Context) dedupe.ParkedDepth
+	}
+	// Upgrade, if set, is called in the background once the service runs.
+	Upgrade func(context.Context)
+}
+
+// DedupeRules returns how the store is to tell a repeat from a new event.
+func (h *Host) DedupeRules() dedupe.Guard {
+	d := h.Definition
+	rules := dedupe.Guard{Group: h.Config.Group, SkipMismatch: d.Dedupe.Mismatch == "skip", Log: h.Config.Log}
+	if d.Store().Method != ByVersion {
+		rules.IDFrom = d.ID.from
+	}
+	return rules
+}
+
+// recovery is what the consumer does when Kafka's position and its own copy differ.
+func (d Definition) recovery() consumer.Recovery {
+	switch method := d.Store().Method; {
+	case method.HoldsEffects():
+		return consumer.ReadAgain // what the store has lost, it has lost the effects of too
+	case method == ByLease:
+		return consumer.ReportLoss // the effects are elsewhere, and reading again would repeat them
+	case d.Guarantee != AtLeastOnce:
+		return consumer.NeverRepeat
+	default:
+		return consumer.Repeat
+	}
+}
+
+// A reader is a host that has opened the place where it keeps a copy of its positions:
+// the store if there is one, and otherwise a compacted topic.
+type reader struct {
+	*Host
+	keeper consumer.Keeper
+	store  OpenStore // zero without one
+}
+
+func (h *Host) openReader(ctx context.Context) (*reader, error) {
+	if store := h.Definition.Dedupe.Store; store != nil {
+		open, err := store.Open(ctx, h)
+		return &reader{h, open.Ledger, open}, err
+	}
+	keeper, err := positions.New(h.Client(), h.Config.Topic, h.Config.Group, h.Definition.recovery())
+	if err != nil {
+		return nil, err
+	}
+	h.OnClose(func(context.Context) error {
+		keeper.Close()
+		return nil
+	})
+	return &reader{Host: h, keeper: keeper}, nil
+}

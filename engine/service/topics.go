@@ -1,0 +1,59 @@
+package service
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/kgen/kgen/engine/deadletter"
+	"github.com/kgen/kgen/engine/event"
+	"github.com/kgen/kgen/engine/positions"
+	"github.com/kgen/kgen/engine/topics"
+)
+
+// ApplyTopics creates the service's topics where they are missing, and reports on each
+// if report is not nil. Fewer replicas than the definition's are for development only.
+func (d Definition) ApplyTopics(ctx context.Context, cfg Config, replicas int, report func(topic string, created bool)) error {
+	return d.WithHost(ctx, cfg, func(h *Host) error {
+		if replicas < h.Definition.Topics.ReplicationFactor {
+			cfg.Log.Warn("with so few replicas the guarantee does not hold: losing one broker can lose acknowledged records", "replicas", replicas)
+		}
+		return topics.Apply(ctx, h.Client(), report, h.topics(replicas)...)
+	})
+}
+
+func (h *Host) topics(replicas int) []topics.Topic {
+	d, cfg := h.Definition, h.Config
+	topic := func(name string, partitions int) topics.Topic {
+		return topics.Topic{
+			Name: name, Partitions: int32(partitions),
+			ReplicationFactor: replicas, MinInsyncReplicas: min(d.Topics.MinInsyncReplicas, replicas),
+			MaxBytes: d.Producer.MaxRecordBytes + event.BatchOverhead,
+			Configs:  map[string]string{"unclean.leader.election.enable": strconv.FormatBool(d.Topics.UncleanLeaderElection)},
+		}
+	}
+
+	main := topic(cfg.Topic, d.Topics.Partitions)
+	if d.Consumer.Delay > 0 {
+		const usualRetention = 7 * 24 * time.Hour                // which then counts from when a record is due
+		main.Configs["message.timestamp.type"] = "LogAppendTime" // the delay counts from the broker's clock
+		main.Configs["retention.ms"] = strconv.FormatInt((cfg.Delay + usualRetention).Milliseconds(), 10)
+	}
+	all := []topics.Topic{main}
+	if d.processes() {
+		all = append(all, topic(cfg.OutputTopic, d.Topics.Partitions))
+	}
+	if d.HasDeadLetters() {
+		dead := topic(deadletter.Topic(cfg.Topic, cfg.Group), 1)
+		dead.TakesFrom, dead.Headroom = cfg.Topic, deadletter.Headroom
+		dead.Configs["retention.ms"] = "-1" // a dead letter is the last copy
+		dead.Configs["cleanup.policy"] = "delete"
+		all = append(all, dead)
+	}
+	if d.hasPositionsTopic() {
+		all = append(all, positions.Compacted(topic(positions.Topic(cfg.Topic, cfg.Group), 1)))
+	}
+	return all
+}
+
+func (d Definition) hasPositionsTopic() bool { return d.consumes() && d.Dedupe.Store == nil }

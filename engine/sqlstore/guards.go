@@ -1,0 +1,113 @@
+package sqlstore
+
+import (
+	"context"
+
+	"github.com/kgen/kgen/engine/dedupe"
+	"github.com/kgen/kgen/engine/service"
+	"github.com/kgen/kgen/engine/service/database"
+	"github.com/kgen/kgen/engine/sqldb"
+)
+
+// inDatabase is the part of a service.Store that the three guards share.
+type inDatabase struct {
+	database *database.Database
+	method   service.Method
+}
+
+// Describe implements service.Store.
+func (g inDatabase) Describe() service.StoreInfo {
+	return service.StoreInfo{Server: g.database.Dialect.Name, Method: g.method}
+}
+
+// Variables implements service.Store.
+func (g inDatabase) Variables() []service.Variable { return g.database.Variables() }
+
+func (g inDatabase) connect(ctx context.Context, h *service.Host) (Config, error) {
+	db, err := g.database.Open(ctx, h)
+	return Config{Guard: h.DedupeRules(), DB: db, Service: h.Definition.Name, Topic: h.Config.Topic}, err
+}
+
+// IDGuard is a service's store and guard that works by [IDs].
+type IDGuard struct {
+	inDatabase
+	ids IDs
+}
+
+// NewIDGuard returns a guard that connects when its service opens.
+func NewIDGuard(db *database.Database) *IDGuard {
+	return &IDGuard{inDatabase: inDatabase{db, service.ByID}}
+}
+
+// Open implements service.Store.
+func (g *IDGuard) Open(ctx context.Context, h *service.Host) (service.OpenStore, error) {
+	cfg, err := g.connect(ctx, h)
+	if err != nil {
+		return service.OpenStore{}, err
+	}
+	g.ids = NewIDs(cfg)
+	return service.OpenStore{Ledger: g.ids.Ledger, Sweep: g.ids.Sweep}, nil
+}
+
+// Run implements service.Guard.
+func (g *IDGuard) Run(ctx context.Context, d service.Delivery, work func(context.Context, sqldb.Tx) error) error {
+	return g.ids.Once(ctx, d.Attempt, work)
+}
+
+// VersionGuard is a service's store and guard that works by [Versions].
+type VersionGuard struct {
+	inDatabase
+	versions Versions
+}
+
+// NewVersionGuard returns a guard that connects when its service opens.
+func NewVersionGuard(db *database.Database) *VersionGuard {
+	return &VersionGuard{inDatabase: inDatabase{db, service.ByVersion}}
+}
+
+// Open implements service.Store.
+func (g *VersionGuard) Open(ctx context.Context, h *service.Host) (service.OpenStore, error) {
+	cfg, err := g.connect(ctx, h)
+	if err != nil {
+		return service.OpenStore{}, err
+	}
+	g.versions = NewVersions(cfg)
+	return service.OpenStore{Ledger: g.versions.Ledger, Sweep: g.versions.Sweep, Parking: g.versions}, nil
+}
+
+// Run implements service.Guard.
+func (g *VersionGuard) Run(ctx context.Context, d service.Delivery, work func(context.Context, sqldb.Tx) error) error {
+	return g.versions.Apply(ctx, d.Attempt, d.Version, work)
+}
+
+// Seed is [Versions.Seed], once the service is open.
+func (g *VersionGuard) Seed(ctx context.Context, key []byte, version int64) error {
+	return g.versions.Seed(ctx, key, version)
+}
+
+// LeaseGuard is a service's store and guard that works by [Leases].
+type LeaseGuard struct {
+	inDatabase
+	leased dedupe.Leased
+}
+
+// NewLeaseGuard returns a guard that connects when its service opens.
+func NewLeaseGuard(db *database.Database) *LeaseGuard {
+	return &LeaseGuard{inDatabase: inDatabase{db, service.ByLease}}
+}
+
+// Open implements service.Store.
+func (g *LeaseGuard) Open(ctx context.Context, h *service.Host) (service.OpenStore, error) {
+	cfg, err := g.connect(ctx, h)
+	if err != nil {
+		return service.OpenStore{}, err
+	}
+	leases := NewLeases(cfg)
+	g.leased = dedupe.Leased{Guard: cfg.Guard, Store: leases, Length: h.Config.Lease}
+	return service.OpenStore{Ledger: leases.Ledger, Sweep: leases.Sweep}, nil
+}
+
+// Run implements service.Guard.
+func (g *LeaseGuard) Run(ctx context.Context, d service.Delivery, work func(context.Context, service.Nothing) error) error {
+	return g.leased.Run(ctx, d.Attempt, func(ctx context.Context) error { return work(ctx, service.Nothing{}) })
+}
