@@ -27,9 +27,9 @@ install:
 dist:
 	go run ./internal/dist dist $(PLATFORMS)
 
-# The race detector would triple the time of these two, which start no goroutines of their own.
+# The race detector would triple the time of these, which start no goroutines of their own.
 test:
-	go test ./cmd/... ./profiles/...
+	go test ./cmd/... ./explain/... ./profiles/... ./questions/... ./specs/...
 	go test $(RACE) ./engine/... ./generator/... ./internal/... ./templates/...
 
 lint:

@@ -14,7 +14,7 @@ import (
 	"github.com/kgen/kgen/e2e/servers"
 	"github.com/kgen/kgen/internal/verify"
 	"github.com/kgen/kgen/internal/verify/history"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 const longOutage = 30 * time.Second
@@ -26,7 +26,7 @@ func TestLossOfBrokers(t *testing.T) {
 	kafka := own.Servers.Kafka
 
 	t.Run("verify", func(t *testing.T) {
-		verifyThroughBrokerKills(t, kafka, func(profiles.Spec) verify.Options { return verify.Options{Seed: 1, Rate: testRate} })
+		verifyThroughBrokerKills(t, kafka, func(specs.Spec) verify.Options { return verify.Options{Seed: 1, Rate: testRate} })
 	})
 	t.Run("outages under load", func(t *testing.T) { testOutagesUnderLoad(t, own) })
 	restoreBrokers(t, kafka)

@@ -11,6 +11,7 @@ import (
 	"github.com/kgen/kgen/e2e/internal/rig"
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 func TestEveryProfileHandlesRecordsFromKcat(t *testing.T) {
@@ -46,8 +47,8 @@ func starterOf(profile profiles.Profile) project.Project {
 	for key, values := range profile.Answers {
 		answers[key] = values[0]
 	}
-	if answers[profiles.KeyDelay] != "" {
-		answers[profiles.KeyDelay] = "1s"
+	if answers[specs.KeyDelay] != "" {
+		answers[specs.KeyDelay] = "1s"
 	}
 	var flags []string
 	for _, key := range slices.Sorted(maps.Keys(answers)) {

@@ -6,13 +6,13 @@ import (
 	"testing"
 
 	"github.com/kgen/kgen/internal/verify"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 func TestSoak(t *testing.T) {
 	const leastKills, leastRecords = 200, 1_000_000
 	// A round has four kills. The five consumers that have no store take most of the records.
-	options := func(spec profiles.Spec) verify.Options {
+	options := func(spec specs.Spec) verify.Options {
 		opts := verify.Options{Seed: 1, Rounds: 5, Rate: verify.DefaultRate / 2}
 		if spec.Consumes() && !spec.HasStore() && !spec.HasOutbox() {
 			opts.Rate, opts.Events = 3000, leastRecords/5*21/20

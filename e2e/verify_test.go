@@ -16,6 +16,7 @@ import (
 	"github.com/kgen/kgen/internal/report"
 	"github.com/kgen/kgen/internal/verify"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 const (
@@ -56,7 +57,7 @@ func everyProfile() (all []project.Project) {
 // A subject is a project that is built for verify.
 type subject struct {
 	*verify.Subject
-	spec profiles.Spec
+	spec specs.Spec
 }
 
 // subjects are shared by the tests, and built one at a time.
@@ -101,7 +102,7 @@ func closeSubjects() {
 func (s subject) run(t *testing.T, opts verify.Options) *verify.Result {
 	t.Helper()
 	database := lab.Servers.Postgres.URL
-	if s.spec.SQL() == profiles.MySQL {
+	if s.spec.SQL() == specs.MySQL {
 		database = lab.Servers.MySQL.URL + "mysql"
 	}
 	opts.Env = []string{"DATABASE_URL=" + database}

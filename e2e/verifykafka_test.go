@@ -18,12 +18,12 @@ import (
 	"github.com/kgen/kgen/internal/verify"
 	"github.com/kgen/kgen/internal/verify/fault"
 	"github.com/kgen/kgen/internal/verify/history"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // verifyThroughBrokerKills runs every profile on kafka. The first fault of each
 // run is the kill of a broker, which restarts during those that follow.
-func verifyThroughBrokerKills(t *testing.T, kafka *servers.Kafka, options func(profiles.Spec) verify.Options) (totals []history.Totals) {
+func verifyThroughBrokerKills(t *testing.T, kafka *servers.Kafka, options func(specs.Spec) verify.Options) (totals []history.Totals) {
 	// More runs at once would only starve each other on two cores.
 	const together = 6
 	var mu sync.Mutex

@@ -18,6 +18,7 @@ import (
 	"github.com/kgen/kgen"
 	"github.com/kgen/kgen/generator/merge"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
 
@@ -36,7 +37,7 @@ type Build struct {
 }
 
 var thisBuild = sync.OnceValue(func() Build {
-	digest, err := digestOf(kgen.Source, templates.Embedded(), profiles.Embedded())
+	digest, err := digestOf(kgen.Source, templates.Embedded(), profiles.Embedded(), specs.Embedded())
 	if err != nil {
 		panic("the built-in templates cannot be read: " + err.Error())
 	}

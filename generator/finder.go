@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 )
 
 // ProfilesVar names a folder of team profiles in the environment.
@@ -59,7 +60,7 @@ func (f *Finder) Find(dir, recorded string) (Team, error) {
 			}
 		} else if team.StandIn = true; f.env == "" {
 			return Team{}, fmt.Errorf("%s names the folder of profiles %s, and %s does not exist: check it out there, set %s to where it is, or record a new place with --profiles DIR",
-				profiles.AnswersFileName, recorded, path, ProfilesVar)
+				questions.AnswersFileName, recorded, path, ProfilesVar)
 		}
 	case f.env == "":
 		return Team{Catalog: profiles.Builtin()}, nil

@@ -13,6 +13,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
 
@@ -60,8 +62,8 @@ var goldenStores = map[string][]string{
 
 // goldenCases has each profile, once for each of its goldenStores, and the
 // producers and the layout that no profile's example renders.
-func goldenCases() map[string]profiles.Answers {
-	cases := map[string]profiles.Answers{
+func goldenCases() map[string]questions.Answers {
+	cases := map[string]questions.Answers{
 		"at-least-once-spool":         {"profile": "at-least-once", "role": "producer", "spool": "disk"},
 		"outbox-package":              {"profile": "outbox", "outbox": "postgres", "layout": "package", "env-prefix": "ORDERS"},
 		"exactly-once-kafka-producer": {"profile": "exactly-once-kafka", "role": "producer"},
@@ -71,7 +73,7 @@ func goldenCases() map[string]profiles.Answers {
 			cases[p.Name] = p.Example()
 		}
 		for _, store := range goldenStores[p.Name] {
-			cases[p.Name+"-"+store] = p.Example().With(profiles.Answers{p.Requires[0]: store})
+			cases[p.Name+"-"+store] = p.Example().With(questions.Answers{p.Requires[0]: store})
 		}
 	}
 	return cases
@@ -79,13 +81,13 @@ func goldenCases() map[string]profiles.Answers {
 
 // goldenFiles leaves out the copied files and the merge bases, which the
 // lock's hashes pin.
-func goldenFiles(t *testing.T, name string, answers profiles.Answers) map[string]string {
+func goldenFiles(t *testing.T, name string, answers questions.Answers) map[string]string {
 	spec := specOf(t, answers)
 	sources, err := templates.Select(spec)
 	if err != nil {
 		t.Fatal(err)
 	}
-	paths := []string{profiles.AnswersFileName, GuaranteesPath, LockPath}
+	paths := []string{questions.AnswersFileName, GuaranteesPath, LockPath}
 	for _, source := range sources {
 		if source.Kind == templates.Template {
 			paths = append(paths, source.Path)
@@ -98,16 +100,16 @@ func goldenFiles(t *testing.T, name string, answers profiles.Answers) map[string
 	return tree
 }
 
-func specOf(t *testing.T, answers profiles.Answers) profiles.Spec {
+func specOf(t *testing.T, answers questions.Answers) specs.Spec {
 	t.Helper()
-	spec, err := profiles.Resolve(profiles.Answers{"module": "example.com/orders", "profile": "at-least-once"}.With(answers))
+	spec, err := profiles.Resolve(questions.Answers{"module": "example.com/orders", "profile": "at-least-once"}.With(answers))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return spec
 }
 
-func filesOf(t *testing.T, answers profiles.Answers) Files {
+func filesOf(t *testing.T, answers questions.Answers) Files {
 	t.Helper()
 	files, err := Render(specOf(t, answers))
 	if err != nil {

@@ -13,7 +13,8 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/kgen/kgen/generator/merge"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // Host is the module around a project of the package layout.
@@ -53,30 +54,30 @@ func FindHost(dir string) (Host, error) {
 
 // Place returns the answers for a project in dir. Those of a package get its
 // import path, which its place in the host decides.
-func Place(dir string, answers profiles.Answers) (profiles.Answers, error) {
-	if profiles.Layout(answers[profiles.KeyLayout]) != profiles.LayoutPackage {
+func Place(dir string, answers questions.Answers) (questions.Answers, error) {
+	if specs.Layout(answers[specs.KeyLayout]) != specs.LayoutPackage {
 		return answers, nil
 	}
 	host, err := FindHost(dir)
 	if err != nil {
 		return nil, err
 	}
-	if given := answers[profiles.KeyModule]; given != "" && given != host.Module && given != host.Package {
+	if given := answers[specs.KeyModule]; given != "" && given != host.Module && given != host.Package {
 		return nil, fmt.Errorf("--module is %s, but %s is in the module %s: leave it out", given, dir, host.Module)
 	}
-	return answers.With(profiles.Answers{profiles.KeyModule: host.Package}), nil
+	return answers.With(questions.Answers{specs.KeyModule: host.Package}), nil
 }
 
 // PlaceNew is Place where dir may be empty. A package's is then internal/NAME.
-func PlaceNew(dir string, answers profiles.Answers) (string, profiles.Answers, error) {
-	if dir == "" && profiles.Layout(answers[profiles.KeyLayout]) == profiles.LayoutPackage {
-		if answers[profiles.KeyName] == "" {
-			return "", nil, &profiles.Refusal{
+func PlaceNew(dir string, answers questions.Answers) (string, questions.Answers, error) {
+	if dir == "" && specs.Layout(answers[specs.KeyLayout]) == specs.LayoutPackage {
+		if answers[specs.KeyName] == "" {
+			return "", nil, &specs.Refusal{
 				Reason:  "missing the package's folder or --name, as in kgen new internal/orders --layout package",
-				Missing: []string{profiles.KeyName},
+				Missing: []string{specs.KeyName},
 			}
 		}
-		dir = filepath.Join("internal", answers[profiles.KeyName])
+		dir = filepath.Join("internal", answers[specs.KeyName])
 	}
 	answers, err := Place(dir, answers)
 	return dir, answers, err

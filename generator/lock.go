@@ -17,6 +17,8 @@ import (
 
 	"github.com/kgen/kgen/generator/merge"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
 
@@ -37,9 +39,9 @@ type Lock struct {
 	Kgen      string                `json:"kgen"`
 	Build     Build                 `json:"build,omitzero"`
 	Profiles  string                `json:"profiles,omitempty"` // as in kgen.yaml
-	Answers   profiles.Answers      `json:"answers"`
+	Answers   questions.Answers     `json:"answers"`
 	Settings  map[string]string     `json:"settings"`
-	Guarantee profiles.Guarantee    `json:"guarantee"`
+	Guarantee specs.Guarantee       `json:"guarantee"`
 	Files     map[string]LockedFile `json:"files"`
 }
 
@@ -51,7 +53,7 @@ type LockedFile struct {
 }
 
 // recordsOf returns the lock and the merge bases of files.
-func recordsOf(spec profiles.Spec, teamDir string, files Files) (Files, error) {
+func recordsOf(spec specs.Spec, teamDir string, files Files) (Files, error) {
 	lock := Lock{lockVersion, Version, Build{}, teamDir, spec.Resolved, settingsOf(spec), spec.Guarantee, map[string]LockedFile{}}
 	var records Files
 	for _, f := range files {
@@ -92,7 +94,7 @@ func (files Files) Stamped(b Build) (Files, error) {
 	return files, err
 }
 
-func settingsOf(spec profiles.Spec) map[string]string {
+func settingsOf(spec specs.Spec) map[string]string {
 	settings := make(map[string]string, len(spec.Applied))
 	for _, s := range spec.Applied {
 		settings[s.Key] = s.Value
@@ -167,6 +169,6 @@ func decodeLock(r io.Reader) (Lock, error) {
 
 // matches reports whether the project was generated from the same answers and
 // settings as spec has.
-func (l Lock) matches(spec profiles.Spec) bool {
+func (l Lock) matches(spec specs.Spec) bool {
 	return maps.Equal(l.Answers, spec.Resolved) && maps.Equal(l.Settings, settingsOf(spec))
 }

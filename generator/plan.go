@@ -11,7 +11,8 @@ import (
 	"syscall"
 
 	"github.com/kgen/kgen/generator/merge"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // Action is what writing a project does to one file.
@@ -57,7 +58,7 @@ func (e *ObstacleError) Error() string {
 // NewPlan compares the files of spec with what dir holds, if it exists, and
 // changes nothing. If anything would be lost, the error is an *ObstacleError.
 // The plan's lock names this build.
-func NewPlan(spec profiles.Spec, dir string, files Files) (Plan, error) {
+func NewPlan(spec specs.Spec, dir string, files Files) (Plan, error) {
 	files, err := files.Stamped(ThisBuild())
 	if err != nil {
 		return Plan{}, err
@@ -146,7 +147,7 @@ func Combine(f File, theirs []byte) ([]byte, bool) {
 	switch {
 	case bytes.Equal(merge.LF(theirs), f.Content):
 		return theirs, true
-	case bytes.IndexByte(theirs, 0) >= 0 && f.Path != profiles.AnswersFileName:
+	case bytes.IndexByte(theirs, 0) >= 0 && f.Path != questions.AnswersFileName:
 		return nil, false // UTF-16 or binary, which appended text would corrupt
 	}
 	switch f.Path {
@@ -160,7 +161,7 @@ func Combine(f File, theirs []byte) ([]byte, bool) {
 		rules, _ := bytes.CutPrefix(theirs, []byte(merge.BOM))
 		ours := merge.EndsLike(theirs, missingLines(rules, f.Content))
 		return slices.Concat(theirs[:len(theirs)-len(rules)], paragraphs(ours, rules)), true
-	case profiles.AnswersFileName:
+	case questions.AnswersFileName:
 		return combineAnswers(theirs, f.Content)
 	}
 	return nil, false
@@ -195,11 +196,11 @@ func missingLines(theirs, ours []byte) []byte {
 // combineAnswers completes a kgen.yaml that the team wrote before the project,
 // keeping its comments, provided that none of its answers changes.
 func combineAnswers(theirs, ours []byte) ([]byte, bool) {
-	existing, err := profiles.ReadAnswers(bytes.NewReader(theirs))
+	existing, err := specs.Form().ReadAnswers(bytes.NewReader(theirs))
 	if err != nil {
 		return nil, false
 	}
-	wanted, err := profiles.ReadAnswers(bytes.NewReader(ours))
+	wanted, err := specs.Form().ReadAnswers(bytes.NewReader(ours))
 	if err != nil {
 		return nil, false
 	}
@@ -212,6 +213,6 @@ func combineAnswers(theirs, ours []byte) ([]byte, bool) {
 		return theirs, true
 	}
 	existing.Profiles = wanted.Profiles
-	combined, err := existing.Encode(wanted.Answers)
+	combined, err := specs.Form().EncodeAnswers(existing, wanted.Answers)
 	return combined, err == nil
 }

@@ -7,11 +7,13 @@ import (
 	"path/filepath"
 
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // Project is what a folder records about how it was generated.
 type Project struct {
-	profiles.AnswersFile
+	questions.AnswersFile
 	Lock *Lock // nil if the folder has only a kgen.yaml
 }
 
@@ -24,7 +26,7 @@ func Open(dir string) (Project, error) {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return Project{}, err
 	}
-	path := filepath.Join(dir, profiles.AnswersFileName)
+	path := filepath.Join(dir, questions.AnswersFileName)
 	f, err := openPlain(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Project{}, fmt.Errorf("%s does not exist: name the folder of a project that kgen new made", path)
@@ -32,14 +34,14 @@ func Open(dir string) (Project, error) {
 		return Project{}, err
 	}
 	defer f.Close()
-	if p.AnswersFile, err = profiles.ReadAnswers(f); err != nil {
+	if p.AnswersFile, err = specs.Form().ReadAnswers(f); err != nil {
 		return Project{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return p, nil
 }
 
 // Amended returns the project's answers with changes made.
-func (p Project) Amended(catalog *profiles.Catalog, changes profiles.Answers) profiles.Answers {
+func (p Project) Amended(catalog *profiles.Catalog, changes questions.Answers) questions.Answers {
 	if p.Lock == nil {
 		return p.Answers.With(changes)
 	}
@@ -48,20 +50,20 @@ func (p Project) Amended(catalog *profiles.Catalog, changes profiles.Answers) pr
 
 // DiffersFrom reports whether the project's code was generated from other
 // answers or settings than spec has.
-func (p Project) DiffersFrom(spec profiles.Spec) bool {
+func (p Project) DiffersFrom(spec specs.Spec) bool {
 	return p.Lock != nil && !p.Lock.matches(spec)
 }
 
 // Load returns the spec that the code in dir was generated from. It refuses a
 // project that regen would change the answers or settings of.
-func Load(dir string) (profiles.Spec, error) {
+func Load(dir string) (specs.Spec, error) {
 	p, err := Open(dir)
 	if err != nil {
-		return profiles.Spec{}, err
+		return specs.Spec{}, err
 	}
 	team, err := NewFinder("").Find(dir, p.Profiles)
 	if err != nil {
-		return profiles.Spec{}, err
+		return specs.Spec{}, err
 	}
 	spec, err := team.Resolve(p.Amended(team.Catalog, nil))
 	if err == nil && p.DiffersFrom(spec) {

@@ -12,7 +12,10 @@ import (
 	"sync"
 	"text/template"
 
+	"github.com/kgen/kgen/explain"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
 
@@ -52,13 +55,13 @@ func (files Files) Find(path string) *File {
 // Render returns every file of the project that spec describes. It reads
 // nothing else, so the same spec gives the same bytes everywhere. The lock
 // therefore names no build until the files are Stamped.
-func Render(spec profiles.Spec) (Files, error) {
-	return RenderFrom(spec, profiles.AnswersFile{})
+func Render(spec specs.Spec) (Files, error) {
+	return RenderFrom(spec, questions.AnswersFile{})
 }
 
 // RenderFrom is Render for a spec whose answers were read from a file. The
 // project's kgen.yaml keeps that file's comments, and its folder of profiles.
-func RenderFrom(spec profiles.Spec, origin profiles.AnswersFile) (Files, error) {
+func RenderFrom(spec specs.Spec, origin questions.AnswersFile) (Files, error) {
 	sources, err := templates.Select(spec)
 	if err != nil {
 		return nil, err
@@ -66,12 +69,12 @@ func RenderFrom(spec profiles.Spec, origin profiles.AnswersFile) (Files, error) 
 	return render(spec, origin, sources)
 }
 
-func render(spec profiles.Spec, origin profiles.AnswersFile, sources []templates.Source) (Files, error) {
+func render(spec specs.Spec, origin questions.AnswersFile, sources []templates.Source) (Files, error) {
 	schema, err := profiles.Schema("answers")
 	if err != nil {
 		return nil, err
 	}
-	files := Files{{GuaranteesPath, templates.Kgen, []byte(spec.Explain())}, {profiles.AnswersSchemaPath, templates.Kgen, schema}}
+	files := Files{{GuaranteesPath, templates.Kgen, []byte(explain.Guarantee(spec))}, {questions.AnswersSchemaPath, templates.Kgen, schema}}
 	for _, source := range sources {
 		content, err := renderSource(spec, source)
 		if err != nil {
@@ -99,16 +102,16 @@ func render(spec profiles.Spec, origin profiles.AnswersFile, sources []templates
 	if err != nil {
 		return nil, err
 	}
-	answers, err := origin.Encode(spec.Recorded())
+	answers, err := specs.Form().EncodeAnswers(origin, spec.Recorded())
 	if err != nil {
-		return nil, fmt.Errorf("render %s: %w", profiles.AnswersFileName, err)
+		return nil, fmt.Errorf("render %s: %w", questions.AnswersFileName, err)
 	}
-	files = slices.Concat(files, records, Files{{profiles.AnswersFileName, templates.Team, answers}})
+	files = slices.Concat(files, records, Files{{questions.AnswersFileName, templates.Team, answers}})
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	return files, checkPaths(files)
 }
 
-func renderSource(spec profiles.Spec, source templates.Source) (content []byte, err error) {
+func renderSource(spec specs.Spec, source templates.Source) (content []byte, err error) {
 	content = source.Text
 	if source.Kind == templates.Template {
 		source.Text = []byte(spec.PrefixVariables(string(source.Text)))
@@ -144,7 +147,7 @@ func newTemplate(name string) *template.Template {
 // parsed holds each *template.Template by its text, for a run over many projects.
 var parsed sync.Map
 
-func execute(spec profiles.Spec, source templates.Source) ([]byte, error) {
+func execute(spec specs.Spec, source templates.Source) ([]byte, error) {
 	cached, _ := parsed.Load(string(source.Text))
 	t, ok := cached.(*template.Template)
 	if !ok {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/templates"
 )
 
@@ -73,7 +73,7 @@ func TestBadSourcesAreErrors(t *testing.T) {
 		"not inside the project": {Path: "../a"},
 		"two sources":            {Path: GuaranteesPath},
 	} {
-		if _, err := render(specOf(t, nil), profiles.AnswersFile{}, []templates.Source{source}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := render(specOf(t, nil), questions.AnswersFile{}, []templates.Source{source}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
@@ -81,7 +81,7 @@ func TestBadSourcesAreErrors(t *testing.T) {
 
 func TestGoFilesAreFormattedUnderAnyModulePath(t *testing.T) {
 	for _, module := range []string{"orders", "zz.example/orders/v2"} {
-		for _, f := range filesOf(t, profiles.Answers{"module": module, "profile": "exactly-once-store", "dedupe": "postgres"}) {
+		for _, f := range filesOf(t, questions.Answers{"module": module, "profile": "exactly-once-store", "dedupe": "postgres"}) {
 			if bytes.Contains(f.Content, []byte(EnginePath)) {
 				t.Errorf("%s: %s still refers to kgen's module", module, f.Path)
 			}
@@ -102,7 +102,7 @@ func TestLockCoversEveryFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, f := range files {
-		if strings.HasPrefix(f.Path, RecordsDir+"/") || f.Path == profiles.AnswersFileName {
+		if strings.HasPrefix(f.Path, RecordsDir+"/") || f.Path == questions.AnswersFileName {
 			continue
 		}
 		locked := lock.Files[f.Path]

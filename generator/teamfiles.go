@@ -11,8 +11,9 @@ import (
 	"text/template"
 	"time"
 
+	"github.com/kgen/kgen/explain"
 	"github.com/kgen/kgen/generator/merge"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
 
@@ -25,24 +26,24 @@ const (
 var errTooLong = fmt.Errorf("its output passes the limit of %d MiB", maxRenderedBytes>>20)
 
 // withTeamFiles returns files with those of the team's profile and policy.
-func withTeamFiles(spec profiles.Spec, files Files) (Files, error) {
+func withTeamFiles(spec specs.Spec, files Files) (Files, error) {
 	for _, f := range spec.Files {
 		var err error
 		if files, err = withTeamFile(spec, files, f); err != nil {
 			return nil, fmt.Errorf("render %s from %s: %w", f.Path, f.Template, err)
 		}
 	}
-	if slices.ContainsFunc(spec.Files, func(f profiles.TeamFile) bool { return f.Path == GoMod }) {
+	if slices.ContainsFunc(spec.Files, func(f specs.TeamFile) bool { return f.Path == GoMod }) {
 		return files, trimRequirements(files, nil)
 	}
 	return files, nil
 }
 
-func withTeamFile(spec profiles.Spec, files Files, f profiles.TeamFile) (Files, error) {
+func withTeamFile(spec specs.Spec, files Files, f specs.TeamFile) (Files, error) {
 	own := files.Find(f.Path)
 	owner := templates.Owner(f.Owner)
 	switch {
-	case spec.IsPackage() && f.When[profiles.KeyLayout] == nil:
+	case spec.IsPackage() && f.When[specs.KeyLayout] == nil:
 		return files, nil // it was written for the root of a service
 	case own != nil && own.Owner == templates.Kgen, strings.HasPrefix(strings.ToLower(f.Path), templates.KafkaDir+"/"):
 		return nil, errors.New("kgen's own files carry the guarantee, and a profile cannot replace or add to them: choose another path")
@@ -72,18 +73,18 @@ func withTeamFile(spec profiles.Spec, files Files, f profiles.TeamFile) (Files, 
 }
 
 // CheckTemplate reports whether a team's template parses.
-func CheckTemplate(f profiles.TeamFile) error {
+func CheckTemplate(f specs.TeamFile) error {
 	_, err := parseTeams(f, "")
 	return err
 }
 
 // parseTeams gives a template the function original, for the text of the file
 // that it replaces.
-func parseTeams(f profiles.TeamFile, original string) (*template.Template, error) {
+func parseTeams(f specs.TeamFile, original string) (*template.Template, error) {
 	return newTemplate(f.Template).Funcs(template.FuncMap{"original": func() string { return original }}).Parse(string(f.Text))
 }
 
-func executeTeams(spec profiles.Spec, f profiles.TeamFile, original string) ([]byte, error) {
+func executeTeams(spec specs.Spec, f specs.TeamFile, original string) ([]byte, error) {
 	t, err := parseTeams(f, original)
 	if err != nil {
 		return nil, err
@@ -91,7 +92,7 @@ func executeTeams(spec profiles.Spec, f profiles.TeamFile, original string) ([]b
 	// Nothing can interrupt a template that loops without writing, so one
 	// that overruns is left to end with the process.
 	out, done := new(limitedBuffer), make(chan error, 1)
-	go func() { done <- t.Execute(out, spec) }()
+	go func() { done <- t.Execute(out, teamData{spec}) }()
 	select {
 	case err := <-done:
 		return out.Bytes(), err
@@ -99,6 +100,12 @@ func executeTeams(spec profiles.Spec, f profiles.TeamFile, original string) ([]b
 		return nil, fmt.Errorf("it runs past the limit of %s: look for an endless range", maxRenderTime)
 	}
 }
+
+// teamData is what a team's template runs on.
+type teamData struct{ specs.Spec }
+
+// Explain returns the text of GUARANTEES.md.
+func (d teamData) Explain() string { return explain.Guarantee(d.Spec) }
 
 type limitedBuffer struct{ bytes.Buffer }
 

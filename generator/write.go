@@ -12,26 +12,28 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // Generate resolves answers under the built-in profiles, and writes the
 // project to dir.
-func Generate(ctx context.Context, dir string, answers profiles.Answers) (profiles.Spec, error) {
+func Generate(ctx context.Context, dir string, answers questions.Answers) (specs.Spec, error) {
 	answers, err := Place(dir, answers)
 	if err != nil {
-		return profiles.Spec{}, err
+		return specs.Spec{}, err
 	}
 	spec, err := profiles.Resolve(answers)
 	if err != nil {
-		return profiles.Spec{}, err
+		return specs.Spec{}, err
 	}
 	files, err := Render(spec)
 	if err != nil {
-		return profiles.Spec{}, err
+		return specs.Spec{}, err
 	}
 	plan, err := NewPlan(spec, dir, files)
 	if err != nil {
-		return profiles.Spec{}, err
+		return specs.Spec{}, err
 	}
 	return spec, plan.Write(ctx)
 }

@@ -1,3 +1,6 @@
+// Package profiles holds the built-in profiles, and the catalog that loads a
+// team's own beside them. Resolve selects a profile for a team's answers, and
+// returns the checked spec.
 package profiles
 
 import (
@@ -13,17 +16,16 @@ import (
 	"github.com/kgen/kgen/internal/spelling"
 )
 
-//go:embed defaults.yaml stores.yaml sending.yaml guarantee.yaml builtin/*.yaml
+//go:embed defaults.yaml builtin/*.yaml
 var embedded embed.FS
 
 const maxAncestors = 16
 
-// Catalog is a set of profiles, with the defaults and the lines of the
-// guarantee that they share, and a team's policy if there is one.
+// Catalog is a set of profiles, with the defaults that they share, and
+// a team's policy if there is one.
 type Catalog struct {
 	profiles []Profile // with what they inherit
 	defaults defaults
-	shared   sharedGuarantee
 	policy   policy
 }
 
@@ -61,11 +63,6 @@ func loadBuiltin() (*Catalog, error) {
 	c := new(Catalog)
 	if err := readFile(embedded, "defaults.yaml", c.defaults.read); err != nil {
 		return nil, err
-	}
-	for _, path := range []string{"stores.yaml", "sending.yaml", "guarantee.yaml"} {
-		if err := readFile(embedded, path, c.shared.add); err != nil {
-			return nil, err
-		}
 	}
 	paths, err := fs.Glob(embedded, "builtin/*.yaml")
 	if err != nil {

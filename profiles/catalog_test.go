@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 func TestEverySettingHasADefault(t *testing.T) {
@@ -14,8 +17,8 @@ func TestEverySettingHasADefault(t *testing.T) {
 			t.Errorf("%s needs both when and only, or neither", def.Key)
 		}
 	}
-	if !slices.Equal(keys, SettingKeys()) {
-		t.Errorf("defaults.yaml has %v, want %v", keys, SettingKeys())
+	if !slices.Equal(keys, specs.Form().SettingKeys()) {
+		t.Errorf("defaults.yaml has %v, want %v", keys, specs.Form().SettingKeys())
 	}
 }
 
@@ -36,11 +39,11 @@ guarantee:
 	if err != nil {
 		t.Fatal(err)
 	}
-	spec, err := c.Preview(Answers{KeyProfile: "ledger"})
+	spec, err := c.Preview(questions.Answers{specs.KeyProfile: "ledger"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if spec.Role != RoleConsumer || spec.Ordering != OrderTotal || spec.Semantics != AtLeastOnce {
+	if spec.Role != specs.RoleConsumer || spec.Ordering != specs.OrderTotal || spec.Semantics != specs.AtLeastOnce {
 		t.Errorf("resolved to %v", spec.Resolved)
 	}
 	if !slices.Contains(spec.Guarantee.Limits, "Attempts end after 5s.") || !strings.HasPrefix(spec.Guarantee.Promises[0], "No record is lost") {
@@ -57,7 +60,7 @@ func TestRulesCheckAProfilesOwnSettings(t *testing.T) {
 	} {
 		c, err := teamOf("cheap.yaml", head+setting)
 		if err == nil {
-			_, err = c.Preview(Answers{KeyProfile: "cheap"})
+			_, err = c.Preview(questions.Answers{specs.KeyProfile: "cheap"})
 		}
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", setting, err, want)

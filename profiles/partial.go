@@ -3,33 +3,36 @@ package profiles
 import (
 	"errors"
 	"slices"
+
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // exampleModule stands in where the module does not matter, or is not yet known.
 const exampleModule = "example.com/my-service"
 
 // selectors are the answers that decide which others are possible.
-var selectors = []string{KeyRole, KeySemantics, KeyDedupe}
+var selectors = []string{specs.KeyRole, specs.KeySemantics, specs.KeyDedupe}
 
 // Preview is Resolve for answers that need not name a module.
-func (c *Catalog) Preview(answers Answers) (Spec, error) {
-	return c.Resolve(Answers{KeyModule: exampleModule}.With(answers))
+func (c *Catalog) Preview(answers questions.Answers) (specs.Spec, error) {
+	return c.Resolve(questions.Answers{specs.KeyModule: exampleModule}.With(answers))
 }
 
 // Complete returns a spec that agrees with the answers so far, keeping the
 // defaults of the others where it can. If no further answers could make them
 // work, it returns the reason.
-func (c *Catalog) Complete(answers Answers) (Spec, error) {
-	given, err := Answers{KeyModule: exampleModule}.With(answers).canonical()
+func (c *Catalog) Complete(answers questions.Answers) (specs.Spec, error) {
+	given, err := specs.Form().Canonical(questions.Answers{specs.KeyModule: exampleModule}.With(answers))
 	if err != nil {
-		return Spec{}, err
+		return specs.Spec{}, err
 	}
 	return c.search(given, selectors)
 }
 
 // search tries the open selectors in turn, each first left out and then with
 // every value.
-func (c *Catalog) search(given Answers, open []string) (Spec, error) {
+func (c *Catalog) search(given questions.Answers, open []string) (specs.Spec, error) {
 	if len(open) == 0 {
 		return c.resolveSupplied(given)
 	}
@@ -37,23 +40,23 @@ func (c *Catalog) search(given Answers, open []string) (Spec, error) {
 	if failure == nil || given[open[0]] != "" {
 		return spec, failure
 	}
-	q, _ := QuestionFor(open[0])
+	q, _ := specs.Form().Question(open[0])
 	for _, value := range q.Values() {
-		spec, err := c.search(given.With(Answers{q.Key: value}), open[1:])
+		spec, err := c.search(given.With(questions.Answers{q.Key: value}), open[1:])
 		if err == nil {
 			return spec, nil
 		}
-		if len(Missing(failure)) > 0 {
+		if len(specs.Missing(failure)) > 0 {
 			failure = err
 		}
 	}
-	return Spec{}, failure
+	return specs.Spec{}, failure
 }
 
 // resolveSupplied supplies the free text that is missing, such as a delay.
-func (c *Catalog) resolveSupplied(given Answers) (Spec, error) {
+func (c *Catalog) resolveSupplied(given questions.Answers) (specs.Spec, error) {
 	spec, err := c.resolve(given)
-	refusal, ok := errors.AsType[*Refusal](err)
+	refusal, ok := errors.AsType[*specs.Refusal](err)
 	if !ok || len(refusal.Missing) == 0 {
 		return spec, err
 	}
@@ -65,9 +68,9 @@ func (c *Catalog) resolveSupplied(given Answers) (Spec, error) {
 }
 
 // Possible returns the choices of q that can work with the answers so far.
-func (c *Catalog) Possible(q Question, answers Answers) []Choice {
-	return slices.DeleteFunc(slices.Clone(q.Choices), func(choice Choice) bool {
-		_, err := c.Complete(answers.With(Answers{q.Key: choice.Value}))
+func (c *Catalog) Possible(q questions.Question, answers questions.Answers) []questions.Choice {
+	return slices.DeleteFunc(slices.Clone(q.Choices), func(choice questions.Choice) bool {
+		_, err := c.Complete(answers.With(questions.Answers{q.Key: choice.Value}))
 		return err != nil
 	})
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // sourcePolicy is the source of a value that a team's policy chose.
@@ -17,10 +19,10 @@ const sourcePolicy = "policy"
 
 // policy is the content of a team's policy.yaml, which holds under every profile.
 type policy struct {
-	Version  int             `yaml:"version"`
-	Answers  []answerPolicy  `yaml:"answers"`
-	Settings []settingPolicy `yaml:"settings"`
-	Files    []TeamFile      `yaml:"files"`
+	Version  int              `yaml:"version"`
+	Answers  []answerPolicy   `yaml:"answers"`
+	Settings []settingPolicy  `yaml:"settings"`
+	Files    []specs.TeamFile `yaml:"files"`
 
 	loaded bool
 }
@@ -34,13 +36,13 @@ type answerPolicy struct {
 }
 
 type settingPolicy struct {
-	Key     string    `yaml:"key"`
-	When    Condition `yaml:"when"`
-	Default string    `yaml:"default"`
-	Min     string    `yaml:"min"`
-	Max     string    `yaml:"max"`
-	Locked  string    `yaml:"locked"`
-	Reason  string    `yaml:"reason"`
+	Key     string          `yaml:"key"`
+	When    specs.Condition `yaml:"when"`
+	Default string          `yaml:"default"`
+	Min     string          `yaml:"min"`
+	Max     string          `yaml:"max"`
+	Locked  string          `yaml:"locked"`
+	Reason  string          `yaml:"reason"`
 
 	value    int64 // Default or Locked
 	min, max int64
@@ -49,12 +51,12 @@ type settingPolicy struct {
 // A policy has no say in what a service is called. It may limit the answers
 // that select the guarantee, but they must be the team's own choice.
 var (
-	namingKeys    = []string{KeyModule, KeyName, KeyLayout, KeyEnvPrefix, KeyProfile, KeyTopic, KeyOutputTopic, KeyGroup}
-	guaranteeKeys = []string{KeySemantics, KeyDedupe, KeyDedupeBy}
+	namingKeys    = []string{specs.KeyModule, specs.KeyName, specs.KeyLayout, specs.KeyEnvPrefix, specs.KeyProfile, specs.KeyTopic, specs.KeyOutputTopic, specs.KeyGroup}
+	guaranteeKeys = []string{specs.KeySemantics, specs.KeyDedupe, specs.KeyDedupeBy}
 )
 
 func policyKeys() []string {
-	return slices.DeleteFunc(questionKeys(), func(key string) bool { return slices.Contains(namingKeys, key) })
+	return slices.DeleteFunc(specs.Form().QuestionKeys(), func(key string) bool { return slices.Contains(namingKeys, key) })
 }
 
 func (p *policy) read(f fs.File, fsys fs.FS) error {
@@ -76,7 +78,7 @@ func (p *policy) read(f fs.File, fsys fs.FS) error {
 	}
 	for i := range p.Settings {
 		s := &p.Settings[i]
-		key, err := settingKey(s.Key)
+		key, err := specs.Form().SettingKey(s.Key)
 		if err != nil {
 			return fmt.Errorf("settings: %w", err)
 		}
@@ -122,9 +124,9 @@ func (a *answerPolicy) parse() (err error) {
 	case a.Default != "" && selects:
 		return errors.New("it selects the guarantee, so it has no default: list the allowed values, or write a profile")
 	}
-	q, _ := QuestionFor(a.Key)
+	q, _ := specs.Form().Question(a.Key)
 	for i, value := range a.Allowed {
-		if a.Allowed[i], err = q.canonical(value); err != nil {
+		if a.Allowed[i], err = q.Canonical(value); err != nil {
 			return err
 		}
 	}
@@ -134,7 +136,7 @@ func (a *answerPolicy) parse() (err error) {
 		}
 		return nil
 	}
-	if a.Default, err = q.canonical(a.Default); err == nil && !a.allows(a.Default) {
+	if a.Default, err = q.Canonical(a.Default); err == nil && !a.allows(a.Default) {
 		err = errors.New("the default is not among the allowed values")
 	}
 	return err
@@ -156,7 +158,7 @@ func (s *settingPolicy) prepare() error {
 	case others == "":
 		return errors.New("give default, min, max or locked")
 	}
-	f, _ := fieldFor(s.Key)
+	f, _ := specs.FieldFor(s.Key)
 	s.min, s.max = math.MinInt64, math.MaxInt64
 	for _, part := range []struct {
 		text   string
@@ -165,14 +167,14 @@ func (s *settingPolicy) prepare() error {
 		if part.text == "" {
 			continue
 		}
-		n, err := f.parse(part.text)
+		n, err := f.Parse(part.text)
 		if err != nil {
 			return err
 		}
 		*part.number = n
 	}
 	switch {
-	case f.rank(s.min) > f.rank(s.max):
+	case f.Rank(s.min) > f.Rank(s.max):
 		return errors.New("min is above max")
 	case s.Default != "" && s.nearest(s.value) != s.value:
 		return errors.New("the default is outside min and max")
@@ -181,35 +183,34 @@ func (s *settingPolicy) prepare() error {
 }
 
 func (s *settingPolicy) contradicts(other settingPolicy) bool {
-	return s.Key == other.Key && s.Default != "" && other.Default != "" && s.value != other.value && s.When.same(other.When)
+	return s.Key == other.Key && s.Default != "" && other.Default != "" && s.value != other.value && s.When.Same(other.When)
 }
 
 // nearest returns n, or the bound that it is past.
 func (s *settingPolicy) nearest(n int64) int64 {
-	switch f, _ := fieldFor(s.Key); {
-	case f.rank(n) < f.rank(s.min):
+	switch f, _ := specs.FieldFor(s.Key); {
+	case f.Rank(n) < f.Rank(s.min):
 		return s.min
-	case f.rank(n) > f.rank(s.max):
+	case f.Rank(n) > f.Rank(s.max):
 		return s.max
 	}
 	return n
 }
 
-// defaultFor returns the policy's default for a question, if the question
-// applies after the earlier answers.
-func (p *policy) defaultFor(q Question, earlier Answers) string {
-	i := slices.IndexFunc(p.Answers, func(a answerPolicy) bool { return a.Key == q.Key })
-	if i < 0 || !q.applies(earlier) {
-		return ""
+// defaults returns the answers that the policy gives a default.
+func (p *policy) defaults() questions.Answers {
+	defaults := questions.Answers{}
+	for _, a := range p.Answers {
+		defaults[a.Key] = a.Default
 	}
-	return p.Answers[i].Default
+	return defaults
 }
 
-func (p *policy) checkAnswers(s *Spec) *Refusal {
+func (p *policy) checkAnswers(s *specs.Spec) *specs.Refusal {
 	for _, a := range p.Answers {
 		if value, applies := s.Resolved[a.Key]; applies && !a.allows(value) {
-			return refuse(Answers{a.Key: cmp.Or(a.Default, a.Allowed[0])}, "the policy allows only %s, not %s: %s",
-				flagWith(a.Key, spelling.List(a.Allowed, "or")), value, clause(a.Reason))
+			return specs.Refuse(questions.Answers{a.Key: cmp.Or(a.Default, a.Allowed[0])}, "the policy allows only %s, not %s: %s",
+				questions.FlagWith(a.Key, spelling.List(a.Allowed, "or")), value, clause(a.Reason))
 		}
 	}
 	return nil
@@ -217,7 +218,7 @@ func (p *policy) checkAnswers(s *Spec) *Refusal {
 
 // adjust returns kgen's own choice for a setting as the policy would have it:
 // its default if it has one, moved to within its bounds.
-func (p *policy) adjust(s *Spec, chosen override) override {
+func (p *policy) adjust(s *specs.Spec, chosen override) override {
 	rules := p.rulesFor(s, chosen.Key)
 	for _, rule := range rules {
 		if rule.Default != "" {
@@ -232,19 +233,19 @@ func (p *policy) adjust(s *Spec, chosen override) override {
 	return chosen
 }
 
-func (p *policy) rulesFor(s *Spec, key string) []settingPolicy {
-	return slices.DeleteFunc(slices.Clone(p.Settings), func(rule settingPolicy) bool { return rule.Key != key || !rule.When.holds(s) })
+func (p *policy) rulesFor(s *specs.Spec, key string) []settingPolicy {
+	return slices.DeleteFunc(slices.Clone(p.Settings), func(rule settingPolicy) bool { return rule.Key != key || !rule.When.Holds(s) })
 }
 
 // check refuses a setting's final value if it is out of the policy's bounds.
-func (p *policy) check(s *Spec, chosen override) error {
-	f, _ := fieldFor(chosen.Key)
+func (p *policy) check(s *specs.Spec, chosen override) error {
+	f, _ := specs.FieldFor(chosen.Key)
 	for _, rule := range p.rulesFor(s, chosen.Key) {
 		nearest := rule.nearest(chosen.number)
 		if nearest == chosen.number {
 			continue
 		}
-		limit, instead := "at most", f.format(nearest)
+		limit, instead := "at most", f.Format(nearest)
 		if rule.Locked != "" {
 			limit = "locked at"
 		} else if nearest == rule.min {
@@ -254,8 +255,8 @@ func (p *policy) check(s *Spec, chosen override) error {
 		if chosen.source != sourceSet {
 			origin = fmt.Sprintf(" (from %s: %s)", chosen.source, clause(chosen.Reason))
 		}
-		return refuse(Answers{rule.Key: instead}, "the policy has %s %s %s, not %s%s: %s",
-			rule.Key, limit, instead, f.format(chosen.number), origin, clause(rule.Reason))
+		return specs.Refuse(questions.Answers{rule.Key: instead}, "the policy has %s %s %s, not %s%s: %s",
+			rule.Key, limit, instead, f.Format(chosen.number), origin, clause(rule.Reason))
 	}
 	return nil
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/internal/yamldoc"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // profileVersion is the newest format of a profile that this kgen reads.
@@ -25,23 +27,23 @@ type Profile struct {
 	Extends string `yaml:"extends" json:"extends,omitempty"`
 	// Answers holds the values that the profile allows. Choosing it by name
 	// implies each answer that has only one.
-	Answers Condition `yaml:"answers" json:"answers"`
+	Answers specs.Condition `yaml:"answers" json:"answers"`
 	// Requires lists the answers that have no default under the profile.
-	Requires  []string   `yaml:"requires" json:"requires,omitempty"`
-	Settings  []override `yaml:"settings" json:"-"`
-	Guarantee clauses    `yaml:"guarantee" json:"-"`
-	Files     []TeamFile `yaml:"files" json:"-"`
+	Requires  []string         `yaml:"requires" json:"requires,omitempty"`
+	Settings  []override       `yaml:"settings" json:"-"`
+	Guarantee specs.Lines      `yaml:"guarantee" json:"-"`
+	Files     []specs.TeamFile `yaml:"files" json:"-"`
 	// Team is whether it is a team's own, not built in.
 	Team bool `yaml:"-" json:"team,omitempty"`
 }
 
 // An override gives a setting a value, for the specs that meet a condition.
 type override struct {
-	Key    string    `yaml:"key"`
-	When   Condition `yaml:"when"`
-	Value  string    `yaml:"value"`
-	Fixed  bool      `yaml:"fixed"` // --set cannot change it
-	Reason string    `yaml:"reason"`
+	Key    string          `yaml:"key"`
+	When   specs.Condition `yaml:"when"`
+	Value  string          `yaml:"value"`
+	Fixed  bool            `yaml:"fixed"` // --set cannot change it
+	Reason string          `yaml:"reason"`
 
 	number int64
 	source string
@@ -70,7 +72,7 @@ func readProfile(r io.Reader, others []Profile) (Profile, error) {
 	if p.Name == "" || p.Summary == "" {
 		return Profile{}, errors.New("a profile needs a name and a summary")
 	}
-	if p.Name, err = parseProfileName(p.Name); err != nil {
+	if p.Name, err = specs.ParseProfileName(p.Name); err != nil {
 		return Profile{}, err
 	}
 	if _, err := find(others, p.Name); err == nil {
@@ -80,16 +82,16 @@ func readProfile(r io.Reader, others []Profile) (Profile, error) {
 		return Profile{}, fmt.Errorf("kgen's reports use the word %s for something else: rename the profile", p.Name)
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Answers)) {
-		if q, _ := QuestionFor(key); len(q.Choices) == 0 {
+		if q, _ := specs.Form().Question(key); len(q.Choices) == 0 {
 			return Profile{}, fmt.Errorf("answers: %s is not an answer with a fixed set of values", key)
-		} else if key == KeyLayout {
+		} else if key == specs.KeyLayout {
 			return Profile{}, errors.New("answers: a profile serves both layouts: remove layout, and give its files a when")
 		}
 	}
 	for i, written := range p.Requires {
-		key, ok := spelling.Match(written, questionKeys())
+		key, ok := spelling.Match(written, specs.Form().QuestionKeys())
 		if !ok {
-			return Profile{}, fmt.Errorf("requires: %w", spelling.Unknown("answer", written, questionKeys()))
+			return Profile{}, fmt.Errorf("requires: %w", spelling.Unknown("answer", written, specs.Form().QuestionKeys()))
 		}
 		p.Requires[i] = key
 	}
@@ -102,19 +104,19 @@ func readProfile(r io.Reader, others []Profile) (Profile, error) {
 			return Profile{}, fmt.Errorf("settings: %s is given two values: keep one, or give each its own when", o.Key)
 		}
 	}
-	return p, p.Guarantee.check()
+	return p, p.Guarantee.Check()
 }
 
 // prepare checks an override that was just read, and parses its value.
 func (o *override) prepare(source string) (err error) {
-	if o.Key, err = settingKey(o.Key); err != nil {
+	if o.Key, err = specs.Form().SettingKey(o.Key); err != nil {
 		return err
 	}
 	if strings.TrimSpace(o.Reason) == "" {
 		return fmt.Errorf("%s: add a reason, for kgen explain to show", o.Key)
 	}
-	f, _ := fieldFor(o.Key)
-	if o.number, err = f.parse(o.Value); err != nil {
+	f, _ := specs.FieldFor(o.Key)
+	if o.number, err = f.Parse(o.Value); err != nil {
 		return fmt.Errorf("%s: %w", o.Key, err)
 	}
 	o.source = source
@@ -122,12 +124,12 @@ func (o *override) prepare(source string) (err error) {
 }
 
 func (o *override) contradicts(other override) bool {
-	return o.Key == other.Key && o.number != other.number && o.When.same(other.When)
+	return o.Key == other.Key && o.number != other.number && o.When.Same(other.When)
 }
 
 // over returns p with what it inherits from its parent.
 func (p Profile) over(parent Profile) Profile {
-	answers := Condition{}
+	answers := specs.Condition{}
 	maps.Copy(answers, parent.Answers)
 	maps.Copy(answers, p.Answers)
 	p.Answers = answers
@@ -136,13 +138,13 @@ func (p Profile) over(parent Profile) Profile {
 	p.Requires = slices.DeleteFunc(slices.Concat(parent.Requires, own), func(key string) bool { return len(answers[key]) == 1 })
 	p.Settings = slices.Concat(parent.Settings, p.Settings)
 	p.Files = slices.Concat(parent.Files, p.Files)
-	p.Guarantee = parent.Guarantee.then(p.Guarantee)
+	p.Guarantee = parent.Guarantee.Then(p.Guarantee)
 	return p
 }
 
 // Example returns answers that choose the profile and give it what it needs.
-func (p Profile) Example() Answers {
-	a := Answers{KeyProfile: p.Name}
+func (p Profile) Example() questions.Answers {
+	a := questions.Answers{specs.KeyProfile: p.Name}
 	for _, key := range p.Requires {
 		if a[key] == "" {
 			a[key] = p.exampleOf(key)
@@ -156,13 +158,13 @@ func (p Profile) exampleOf(key string) string {
 		return values[0]
 	}
 	switch key {
-	case KeyDelay:
+	case specs.KeyDelay:
 		return "30m"
-	case KeyModule:
+	case specs.KeyModule:
 		return "example.com/my-service"
-	case KeyName, KeyTopic, KeyOutputTopic, KeyGroup:
+	case specs.KeyName, specs.KeyTopic, specs.KeyOutputTopic, specs.KeyGroup:
 		return "my-" + key
 	}
-	q, _ := QuestionFor(key)
+	q, _ := specs.Form().Question(key)
 	return q.Default
 }

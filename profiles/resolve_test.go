@@ -10,11 +10,13 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // pairs reads "key=value key=value", over a module.
-func pairs(text string) profiles.Answers {
-	answers := profiles.Answers{"module": "example.com/orders"}
+func pairs(text string) questions.Answers {
+	answers := questions.Answers{"module": "example.com/orders"}
 	for pair := range strings.FieldsSeq(text) {
 		key, value, _ := strings.Cut(pair, "=")
 		answers[key] = value
@@ -22,7 +24,7 @@ func pairs(text string) profiles.Answers {
 	return answers
 }
 
-func resolve(t *testing.T, text string) profiles.Spec {
+func resolve(t *testing.T, text string) specs.Spec {
 	t.Helper()
 	spec, err := profiles.Resolve(pairs(text))
 	if err != nil {
@@ -72,7 +74,7 @@ func checkRefusals(t *testing.T, cases []refusalCase) {
 	t.Helper()
 	for _, c := range cases {
 		_, err := profiles.Resolve(pairs(c.given))
-		refusal, ok := errors.AsType[*profiles.Refusal](err)
+		refusal, ok := errors.AsType[*specs.Refusal](err)
 		want := pairs(c.instead)
 		delete(want, "module")
 		if !ok || !strings.Contains(refusal.Reason, c.reason) || !maps.Equal(refusal.Instead, want) {
@@ -138,20 +140,20 @@ func TestRefusalsGiveTheReasonAndTheNearestChoice(t *testing.T) {
 }
 
 func TestDefaultSettings(t *testing.T) {
-	want := profiles.Settings{
-		Producer: profiles.ProducerSettings{
+	want := specs.Settings{
+		Producer: specs.ProducerSettings{
 			Acks: "all", Idempotent: true, MaxRecordBytes: 1_000_000,
 			BufferRecords: 50_000, BufferBytes: 32 << 20, DeliveryTimeout: 30 * time.Second,
 		},
-		Consumer: profiles.ConsumerSettings{
+		Consumer: specs.ConsumerSettings{
 			Workers: 64, HandlerTimeout: 30 * time.Second, RetryBackoff: 100 * time.Millisecond, RetryBackoffMax: 10 * time.Second,
 			WindowRecords: 20_000, WindowBytes: 32 << 20, CommitInterval: time.Second, SessionTimeout: 20 * time.Second,
 		},
-		Spool:       profiles.SpoolSettings{MaxBytes: 1 << 30, After: 5 * time.Second},
-		Dedupe:      profiles.DedupeSettings{Retention: 336 * time.Hour, Lease: 15 * time.Second, Mismatch: "fail"},
-		Transaction: profiles.TransactionSettings{Timeout: 15 * time.Second},
-		Topic:       profiles.TopicSettings{Partitions: 6, ReplicationFactor: 3, MinInsyncReplicas: 2},
-		Service:     profiles.ServiceSettings{ShutdownTimeout: 20 * time.Second},
+		Spool:       specs.SpoolSettings{MaxBytes: 1 << 30, After: 5 * time.Second},
+		Dedupe:      specs.DedupeSettings{Retention: 336 * time.Hour, Lease: 15 * time.Second, Mismatch: "fail"},
+		Transaction: specs.TransactionSettings{Timeout: 15 * time.Second},
+		Topic:       specs.TopicSettings{Partitions: 6, ReplicationFactor: 3, MinInsyncReplicas: 2},
+		Service:     specs.ServiceSettings{ShutdownTimeout: 20 * time.Second},
 	}
 	for _, role := range []string{"both", "producer", "consumer", "processor"} {
 		if got := resolve(t, "profile=at-least-once role="+role).Settings; !reflect.DeepEqual(got, want) {
@@ -186,7 +188,7 @@ func TestSettingsFollowTheProfileAndTheAnswers(t *testing.T) {
 		{"profile=at-least-once role=producer", "consumer.workers", "", ""},
 		{"profile=at-least-once balancer=server", "consumer.session_timeout", "", ""},
 	} {
-		var got profiles.Setting
+		var got specs.Setting
 		for _, setting := range resolve(t, c.given).Applied {
 			if setting.Key == c.key {
 				got = setting
@@ -211,7 +213,7 @@ func TestAnswersAddTheirLinesToTheGuarantee(t *testing.T) {
 		"balancer=manual":                       "Nothing fences a second owner",
 		"consumer.max_attempts=5":               "its attempts (5)",
 	} {
-		says := func(g profiles.Guarantee) bool {
+		says := func(g specs.Guarantee) bool {
 			return slices.ContainsFunc(slices.Concat(g.Promises, g.Limits), func(s string) bool { return strings.Contains(s, want) })
 		}
 		if says(plain) || !says(resolve(t, "profile=at-least-once "+given).Guarantee) {
@@ -264,7 +266,7 @@ func TestOnlyPossibleChoicesAreOffered(t *testing.T) {
 		{"semantics=at-least-once", "on-failure", "dead-letter block"},
 		{"topic.partitions=3", "ordering", "key none partition"},
 	} {
-		q, _ := profiles.QuestionFor(c.key)
+		q, _ := specs.Form().Question(c.key)
 		q.Choices = profiles.Builtin().Possible(q, pairs(c.given))
 		if got := strings.Join(q.Values(), " "); got != c.want {
 			t.Errorf("%s after %q: got %s, want %s", c.key, c.given, got, c.want)

@@ -12,10 +12,9 @@ import (
 
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/internal/yamldoc"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
-
-// AnswersSchemaPath is where a project keeps the schema of its kgen.yaml.
-const AnswersSchemaPath = ".kgen/kgen.schema.json"
 
 type schema = jsonschema.Schema
 
@@ -60,10 +59,10 @@ func answersSchema() *schema {
 		settings[def.Key] = scalar(about)
 	}
 	keys := properties{
-		settingsKey: object("Settings that differ from the profile's.", settings),
-		profilesKey: text("The folder of the team's profiles, relative to this file."),
+		questions.SettingsKey: object("Settings that differ from the profile's.", settings),
+		questions.ProfilesKey: text("The folder of the team's profiles, relative to this file."),
 	}
-	for _, q := range questions {
+	for _, q := range specs.Form().Questions() {
 		usage := strings.ReplaceAll(q.Usage, "`", "")
 		keys[q.Key] = text(strings.TrimSpace(strings.ToUpper(usage[:1]) + usage[1:] + ". " + q.Help))
 		keys[q.Key].Enum = anys(q.Values())
@@ -73,8 +72,8 @@ func answersSchema() *schema {
 
 func profileSchema() *schema {
 	answers := properties{}
-	for _, q := range questions {
-		if len(q.Choices) > 0 && q.Key != KeyLayout {
+	for _, q := range specs.Form().Questions() {
+		if len(q.Choices) > 0 && q.Key != specs.KeyLayout {
 			answers[q.Key] = oneOrMore(q.Values())
 		}
 	}
@@ -88,9 +87,9 @@ func profileSchema() *schema {
 		"summary":  text("One line, for kgen profiles."),
 		"extends":  text("The profile whose answers, settings, guarantee and files come first."),
 		"answers":  object("The value, or values, that each answer may have.", answers),
-		"requires": list("The answers that have no default under this profile.", enum(questionKeys())),
+		"requires": list("The answers that have no default under this profile.", enum(specs.Form().QuestionKeys())),
 		"settings": list("", object("", properties{
-			"key":    enum(SettingKeys()),
+			"key":    enum(specs.Form().SettingKeys()),
 			"value":  scalar(""),
 			"when":   when(),
 			"fixed":  {Description: "Forbid any other value.", Type: "boolean"},
@@ -108,7 +107,7 @@ func policySchema() *schema {
 			"key": enum(policyKeys()), "default": text(""), "allowed": list("", text("")), "locked": text(""), "reason": text(reason),
 		}, "key", "reason")),
 		"settings": list("", object("", properties{
-			"key": enum(SettingKeys()), "when": when(), "reason": text(reason),
+			"key": enum(specs.Form().SettingKeys()), "when": when(), "reason": text(reason),
 			"default": scalar(""), "min": scalar(""), "max": scalar(""), "locked": scalar(""),
 		}, "key", "reason")),
 		"files": filesSchema(),
@@ -128,7 +127,7 @@ func when() *schema { return &schema{Ref: "#/definitions/when"} }
 
 func withDefinitions(s *schema) *schema {
 	facts := properties{}
-	for name, values := range factValues() {
+	for name, values := range specs.FactValues() {
 		facts[name] = oneOrMore(values)
 	}
 	s.Definitions = properties{"when": object("It holds if every fact has one of its values.", facts)}

@@ -6,24 +6,25 @@ import (
 	"testing"
 
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // sendingFault says how the way in which s sends breaks its guarantee, if it does.
-func sendingFault(s profiles.Spec) string {
+func sendingFault(s specs.Spec) string {
 	producer, spool := s.Settings.Producer, s.Settings.Spool
-	scatters := s.Partitioner == profiles.PartitionRoundRobin || s.Partitioner == profiles.PartitionRandom
+	scatters := s.Partitioner == specs.PartitionRoundRobin || s.Partitioner == specs.PartitionRandom
 	switch {
 	case s.Spool == "" || s.Partitioner == "" || s.KeyHash == "" || s.Compression == "":
 		return "an answer about sending is not filled in"
-	case s.HasSpool() && (!s.Produces() || s.Batches() || s.Semantics == profiles.AtMostOnce):
+	case s.HasSpool() && (!s.Produces() || s.Batches() || s.Semantics == specs.AtMostOnce):
 		return "the spool does not fit"
 	case s.HasSpool() && (spool.MaxBytes < 2*producer.MaxRecordBytes || 2*spool.After > producer.DeliveryTimeout):
 		return "the spool is too small or too late"
-	case scatters && s.Settings.Topic.Partitions > 1 && (s.Ordering != profiles.OrderNone || s.Versioned()):
+	case scatters && s.Settings.Topic.Partitions > 1 && (s.Ordering != specs.OrderNone || s.Versioned()):
 		return "the partitioner scatters a key that must stay together"
-	case (s.Resolved["key-hash"] != "") != (s.Role != profiles.RoleConsumer && s.Partitioner == profiles.PartitionByKey):
+	case (s.Resolved["key-hash"] != "") != (s.Role != specs.RoleConsumer && s.Partitioner == specs.PartitionByKey):
 		return "the key hash does not fit"
-	case producer.Acks != "all" && (s.Semantics != profiles.AtMostOnce || producer.Idempotent):
+	case producer.Acks != "all" && (s.Semantics != specs.AtMostOnce || producer.Idempotent):
 		return "the acks are too few"
 	case !producer.Idempotent && (s.Transactional() || s.Batches()):
 		return "a transaction is not idempotent"
@@ -58,7 +59,7 @@ func TestSendingRefusalsGiveTheReasonAndTheNearestChoice(t *testing.T) {
 
 func TestSendingAnswersReachTheSpec(t *testing.T) {
 	s := resolve(t, "profile=at-least-once spool=redis key-hash=fnv1a compression=gzip spool.max_bytes=3GB")
-	if s.Spool != profiles.RedisSpool || s.KeyHash != "fnv1a" || s.Compression != "gzip" || s.Settings.Spool.MaxBytes/1000 != 3_000_000 {
+	if s.Spool != specs.RedisSpool || s.KeyHash != "fnv1a" || s.Compression != "gzip" || s.Settings.Spool.MaxBytes/1000 != 3_000_000 {
 		t.Errorf("got %s, %s, %s and %+v", s.Spool, s.KeyHash, s.Compression, s.Settings.Spool)
 	}
 }

@@ -8,6 +8,9 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // The sources of a setting's value, beside a profile.
@@ -48,7 +51,7 @@ type definition struct {
 	// AtMostHalf names an earlier duration that must be at least twice this one.
 	AtMostHalf string `yaml:"at_most_half"`
 
-	field    field
+	field    specs.Field
 	min, max int64
 }
 
@@ -73,22 +76,22 @@ func (d *definition) prepare() (err error) {
 	if err := d.override.prepare(sourceDefault); err != nil {
 		return err
 	}
-	d.field, _ = fieldFor(d.Key)
+	d.field, _ = specs.FieldFor(d.Key)
 	if d.Min == "" && d.Max == "" {
 		d.min, d.max = math.MinInt64, math.MaxInt64
 		return nil
 	}
-	if d.min, err = d.field.parse(d.Min); err != nil {
+	if d.min, err = d.field.Parse(d.Min); err != nil {
 		return fmt.Errorf("%s: min: %w", d.Key, err)
 	}
-	if d.max, err = d.field.parse(d.Max); err != nil {
+	if d.max, err = d.field.Parse(d.Max); err != nil {
 		return fmt.Errorf("%s: max: %w", d.Key, err)
 	}
 	return nil
 }
 
 // apply fills every field of s.Settings, and lists in s.Applied those that apply.
-func (d *defaults) apply(s *Spec, p Profile, pol *policy) error {
+func (d *defaults) apply(s *specs.Spec, p Profile, pol *policy) error {
 	var applied []override
 	numbers := make(map[string]int64, len(d.Settings))
 	for i := range d.Settings {
@@ -97,16 +100,16 @@ func (d *defaults) apply(s *Spec, p Profile, pol *policy) error {
 		if err == nil {
 			chosen, err = def.settle(s, chosen, numbers[def.AtLeast])
 		}
-		if err == nil && def.AtMostHalf != "" && def.When.holds(s) {
+		if err == nil && def.AtMostHalf != "" && def.When.Holds(s) {
 			chosen, err = def.keepWithinHalf(chosen, numbers[def.AtMostHalf])
 		}
 		if err != nil {
 			return err
 		}
 		numbers[def.Key] = chosen.number
-		def.field.store(&s.Settings, chosen.number)
-		if def.When.holds(s) {
-			s.Applied = append(s.Applied, Setting{def.Key, def.field.format(chosen.number), chosen.Reason, chosen.source})
+		def.field.Store(&s.Settings, chosen.number)
+		if def.When.Holds(s) {
+			s.Applied = append(s.Applied, specs.Setting{Key: def.Key, Value: def.field.Format(chosen.number), Reason: chosen.Reason, Source: chosen.source})
 			applied = append(applied, chosen)
 		}
 	}
@@ -122,12 +125,12 @@ func (d *defaults) apply(s *Spec, p Profile, pol *policy) error {
 // choose returns a setting's value before --set. Each of these wins over those
 // before it: the default, a built-in profile, what follows from an answer, the
 // policy's default, a team's profile. Nothing changes a fixed one.
-func (d *defaults) choose(s *Spec, def *definition, p Profile, pol *policy) (override, error) {
+func (d *defaults) choose(s *specs.Spec, def *definition, p Profile, pol *policy) (override, error) {
 	chosen, err := def.overlay(s, def.override, p.Settings, false)
 	if err == nil {
 		chosen, err = def.overlay(s, chosen, d.Overrides, false)
 	}
-	if err == nil && def.When.holds(s) {
+	if err == nil && def.When.Holds(s) {
 		if !chosen.Fixed {
 			chosen = pol.adjust(s, chosen)
 		}
@@ -140,9 +143,9 @@ func (d *defaults) choose(s *Spec, def *definition, p Profile, pol *policy) (ove
 }
 
 // overlay applies those overrides that are a team's, or those that are not.
-func (d *definition) overlay(s *Spec, chosen override, overrides []override, team bool) (override, error) {
+func (d *definition) overlay(s *specs.Spec, chosen override, overrides []override, team bool) (override, error) {
 	for _, o := range overrides {
-		if o.Key != d.Key || o.team != team || !o.When.holds(s) {
+		if o.Key != d.Key || o.team != team || !o.When.Holds(s) {
 			continue
 		}
 		if chosen.Fixed && o.number != chosen.number {
@@ -159,29 +162,29 @@ func (d *definition) overlay(s *Spec, chosen override, overrides []override, tea
 
 // settle applies --set and the bounds to the value that the profile chose.
 // Floor is the value of the setting that AtLeast names.
-func (d *definition) settle(s *Spec, chosen override, floor int64) (override, error) {
-	format := d.field.format
+func (d *definition) settle(s *specs.Spec, chosen override, floor int64) (override, error) {
+	format := d.field.Format
 	given, isGiven := s.Given[d.Key]
 	if isGiven {
-		n, err := d.field.parse(given)
+		n, err := d.field.Parse(given)
 		switch {
 		case err != nil:
 			return chosen, err
-		case !d.When.holds(s):
-			return chosen, refuse(Answers{d.Key: ""}, "%s applies only to %s", d.Key, d.Only)
+		case !d.When.Holds(s):
+			return chosen, specs.Refuse(questions.Answers{d.Key: ""}, "%s applies only to %s", d.Key, d.Only)
 		case chosen.Fixed && n != chosen.number:
 			return chosen, d.refuseChange(chosen)
 		case n != chosen.number:
-			chosen.Reason = fmt.Sprintf("Set in %s, in place of %s. %s", AnswersFileName, format(chosen.number), chosen.Reason)
+			chosen.Reason = fmt.Sprintf("Set in %s, in place of %s. %s", questions.AnswersFileName, format(chosen.number), chosen.Reason)
 		}
 		chosen.number, chosen.source = n, sourceSet
 	}
 	if nearest := min(max(chosen.number, d.min), d.max); nearest != chosen.number {
-		return chosen, refuse(Answers{d.Key: format(nearest)}, "%s must be from %s to %s", d.Key, d.Min, d.Max)
+		return chosen, specs.Refuse(questions.Answers{d.Key: format(nearest)}, "%s must be from %s to %s", d.Key, d.Min, d.Max)
 	}
 	if d.AtLeast != "" && chosen.number < floor {
 		if isGiven {
-			return chosen, refuse(Answers{d.Key: format(floor)}, "%s cannot be below %s, which is %s", d.Key, d.AtLeast, format(floor))
+			return chosen, specs.Refuse(questions.Answers{d.Key: format(floor)}, "%s cannot be below %s, which is %s", d.Key, d.AtLeast, format(floor))
 		}
 		chosen.number = floor
 		chosen.Reason = fmt.Sprintf("Raised to %s. %s", d.AtLeast, chosen.Reason)
@@ -192,23 +195,23 @@ func (d *definition) settle(s *Spec, chosen override, floor int64) (override, er
 // keepWithinHalf lowers a default that is over half of whole, the value of the
 // setting that AtMostHalf names, and refuses such a value from --set.
 func (d *definition) keepWithinHalf(chosen override, whole int64) (override, error) {
-	format, half := d.field.format, int64(time.Duration(whole/2).Truncate(time.Millisecond))
+	format, half := d.field.Format, int64(time.Duration(whole/2).Truncate(time.Millisecond))
 	switch {
 	case chosen.number <= half:
 		return chosen, nil
 	case half < d.min:
-		return chosen, refuse(Answers{d.AtMostHalf: format(2 * d.min)},
+		return chosen, specs.Refuse(questions.Answers{d.AtMostHalf: format(2 * d.min)},
 			"%s must be at least twice %s, which cannot be below %s", d.AtMostHalf, d.Key, d.Min)
 	case chosen.source == sourceSet || chosen.Fixed:
-		return chosen, refuse(Answers{d.Key: format(half)}, "%s cannot be above half of %s, which is %s", d.Key, d.AtMostHalf, format(whole))
+		return chosen, specs.Refuse(questions.Answers{d.Key: format(half)}, "%s cannot be above half of %s, which is %s", d.Key, d.AtMostHalf, format(whole))
 	}
 	chosen.number = half
 	chosen.Reason = fmt.Sprintf("Lowered to half of %s. %s", d.AtMostHalf, chosen.Reason)
 	return chosen, nil
 }
 
-func (d *definition) refuseChange(fixed override) *Refusal {
-	return refuse(Answers{d.Key: ""}, "%s must be %s here: %s", d.Key, d.field.format(fixed.number), clause(fixed.Reason))
+func (d *definition) refuseChange(fixed override) *specs.Refusal {
+	return specs.Refuse(questions.Answers{d.Key: ""}, "%s must be %s here: %s", d.Key, d.field.Format(fixed.number), clause(fixed.Reason))
 }
 
 // clause turns a sentence into the end of another. A name such as SRE or

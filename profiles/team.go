@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/specs"
 )
 
 const (
@@ -40,7 +41,7 @@ func (c *Catalog) withTeam(fsys fs.FS) (*Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	team := &Catalog{profiles: slices.Clone(c.profiles), defaults: c.defaults, shared: c.shared}
+	team := &Catalog{profiles: slices.Clone(c.profiles), defaults: c.defaults}
 	var written []Profile
 	for _, name := range names {
 		err := readFile(fsys, name, func(f fs.File) error {
@@ -97,7 +98,7 @@ func readTeamProfile(f fs.File, fsys fs.FS, others []Profile) (Profile, error) {
 // checkNarrows refuses a profile that allows an answer which its parent does
 // not, since it would inherit promises that it cannot keep.
 func (p Profile) checkNarrows(parent Profile) error {
-	for _, q := range questions {
+	for _, q := range specs.Form().Questions() {
 		allowed := parent.Answers[q.Key]
 		for _, value := range p.Answers[q.Key] {
 			if len(allowed) > 0 && !slices.Contains(allowed, value) {

@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 func teamOf(files ...string) (*Catalog, error) {
@@ -62,7 +65,7 @@ func TestPolicyHoldsUnderEveryProfile(t *testing.T) {
 
 		"profile=deduplicated dedupe=redis": "allows only --dedupe none or postgres",
 	} {
-		answers := Answers{KeyProfile: "at-least-once"}
+		answers := questions.Answers{specs.KeyProfile: "at-least-once"}
 		for _, pair := range strings.Fields(given) {
 			key, value, _ := strings.Cut(pair, "=")
 			answers[key] = value
@@ -81,7 +84,7 @@ func TestPolicyHoldsUnderEveryProfile(t *testing.T) {
 func TestPolicyCannotWeakenAGuarantee(t *testing.T) {
 	c, err := teamOf("policy.yaml", "settings: [{key: topic.replication_factor, locked: 1, reason: r}]")
 	if err == nil {
-		_, err = c.Preview(Answers{KeyProfile: "at-least-once"})
+		_, err = c.Preview(questions.Answers{specs.KeyProfile: "at-least-once"})
 	}
 	if err == nil || !strings.Contains(err.Error(), "fewer than 3 replicas") {
 		t.Errorf("got %v", err)
@@ -108,11 +111,11 @@ func TestProfileMayRequireNames(t *testing.T) {
 	if _, err := c.Preview(p.Example()); err != nil {
 		t.Errorf("its example, which profiles check and show render: %v", err)
 	}
-	if _, err := c.Complete(Answers{KeyProfile: "p"}); err != nil {
+	if _, err := c.Complete(questions.Answers{specs.KeyProfile: "p"}); err != nil {
 		t.Errorf("the wizard cannot offer it: %v", err)
 	}
 	const want = "missing --delay, --topic and --group, which profile p needs"
-	if _, err := c.Preview(Answers{KeyProfile: "p"}); err == nil || !strings.Contains(err.Error(), want) {
+	if _, err := c.Preview(questions.Answers{specs.KeyProfile: "p"}); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %q", err, want)
 	}
 }
@@ -124,7 +127,7 @@ func TestLaterFileWinsWhereItsConditionHolds(t *testing.T) {
 		t.Fatal(err)
 	}
 	for role, want := range map[string]string{"consumer": "kgen", "both": ""} {
-		spec, err := c.Preview(Answers{KeyProfile: "p", KeyRole: role})
+		spec, err := c.Preview(questions.Answers{specs.KeyProfile: "p", specs.KeyRole: role})
 		if err != nil || len(spec.Files) != 1 || spec.Files[0].Owner != want {
 			t.Errorf("%s: got %v, %v", role, spec.Files, err)
 		}

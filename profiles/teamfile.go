@@ -14,6 +14,8 @@ import (
 	"golang.org/x/mod/module"
 
 	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 const (
@@ -26,30 +28,19 @@ const (
 // fileOwners are the values of a TeamFile's Owner. The first is the default.
 var fileOwners = []string{"shared", "kgen", "team"}
 
-// A TeamFile is a file that a team's profile or policy adds to a project, or
-// puts in place of one of kgen's templates.
-type TeamFile struct {
-	Path     string    `yaml:"path"`     // in the project
-	Template string    `yaml:"template"` // in the folder of profiles
-	Owner    string    `yaml:"owner"`    // empty for the default
-	When     Condition `yaml:"when"`
-
-	Text []byte `yaml:"-"` // of the template
-}
-
-func loadTemplates(files []TeamFile, fsys fs.FS) error {
+func loadTemplates(files []specs.TeamFile, fsys fs.FS) error {
 	if len(files) > maxTeamFiles {
 		return fmt.Errorf("files: more than the limit of %d", maxTeamFiles)
 	}
 	for i := range files {
-		if err := files[i].load(fsys); err != nil {
+		if err := loadTemplate(&files[i], fsys); err != nil {
 			return fmt.Errorf("files: %w", err)
 		}
 	}
 	return nil
 }
 
-func (f *TeamFile) load(fsys fs.FS) (err error) {
+func loadTemplate(f *specs.TeamFile, fsys fs.FS) (err error) {
 	if f.Path == "" || f.Template == "" {
 		return errors.New("each needs a path in the project and a template in this folder")
 	}
@@ -57,11 +48,11 @@ func (f *TeamFile) load(fsys fs.FS) (err error) {
 	if err := CheckProjectPath(f.Path); err != nil {
 		return err
 	}
-	if top, _, _ := strings.Cut(strings.ToLower(f.Path), "/"); top == ".kgen" || top == AnswersFileName {
+	if top, _, _ := strings.Cut(strings.ToLower(f.Path), "/"); top == ".kgen" || top == questions.AnswersFileName {
 		return fmt.Errorf("%s is kgen's own record: choose another path", f.Path)
 	}
 	if f.Owner != "" {
-		if f.Owner, err = choose(f.Owner, fileOwners); err != nil {
+		if f.Owner, err = questions.Choose(f.Owner, fileOwners); err != nil {
 			return fmt.Errorf("%s: owner: %w", f.Path, err)
 		}
 	}
@@ -101,18 +92,18 @@ func CheckProjectPath(name string) error {
 
 // filesFor returns the files whose condition holds. Of two with one path, the
 // later is kept.
-func filesFor(s *Spec, all []TeamFile) []TeamFile {
-	var files []TeamFile
+func filesFor(s *specs.Spec, all []specs.TeamFile) []specs.TeamFile {
+	var files []specs.TeamFile
 	for _, f := range all {
-		if f.When.holds(s) {
-			files = append(slices.DeleteFunc(files, func(earlier TeamFile) bool { return earlier.Path == f.Path }), f)
+		if f.When.Holds(s) {
+			files = append(slices.DeleteFunc(files, func(earlier specs.TeamFile) bool { return earlier.Path == f.Path }), f)
 		}
 	}
 	return files
 }
 
 // Files returns every file of the team's policy and profiles, whatever its condition.
-func (c *Catalog) Files() []TeamFile {
+func (c *Catalog) Files() []specs.TeamFile {
 	files := slices.Clone(c.policy.Files)
 	for _, p := range c.profiles {
 		files = append(files, p.Files...)

@@ -10,6 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // An axis is an answer and the values to try. The empty one leaves it out.
@@ -21,7 +23,7 @@ type axis struct {
 var idSources = []string{"header:ce_id", "field:meta.id", "key", "offset"}
 
 func everyChoice(key string) axis {
-	q, _ := profiles.QuestionFor(key)
+	q, _ := specs.Form().Question(key)
 	return axis{key, append(q.Values(), "")}
 }
 
@@ -33,15 +35,15 @@ func everyProfile() axis {
 	return axis{"profile", names}
 }
 
-func combinations(axes ...axis) iter.Seq[profiles.Answers] {
-	return func(yield func(profiles.Answers) bool) {
+func combinations(axes ...axis) iter.Seq[questions.Answers] {
+	return func(yield func(questions.Answers) bool) {
 		if len(axes) == 0 {
-			yield(profiles.Answers{"module": "example.com/orders"})
+			yield(questions.Answers{"module": "example.com/orders"})
 			return
 		}
 		for rest := range combinations(axes[1:]...) {
 			for _, value := range axes[0].values {
-				if !yield(rest.With(profiles.Answers{axes[0].key: value})) {
+				if !yield(rest.With(questions.Answers{axes[0].key: value})) {
 					return
 				}
 			}
@@ -49,7 +51,7 @@ func combinations(axes ...axis) iter.Seq[profiles.Answers] {
 	}
 }
 
-func contradictsProfile(answers profiles.Answers) bool {
+func contradictsProfile(answers questions.Answers) bool {
 	named, _ := profiles.Builtin().Profile(answers["profile"]) // with none, nothing is ruled out
 	for key, allowed := range named.Answers {
 		if answers[key] != "" && !slices.Contains(allowed, answers[key]) {
@@ -66,7 +68,7 @@ func TestEveryCombinationGivesAProfileOrTheNearestThatWorks(t *testing.T) {
 	reached := map[string]int{}
 	// Selectors that contradict the named profile are refused before any other
 	// answer is read, so once is enough for them.
-	selectors = slices.DeleteFunc(selectors, func(answers profiles.Answers) bool {
+	selectors = slices.DeleteFunc(selectors, func(answers questions.Answers) bool {
 		reached[checkOutcome(t, answers)]++
 		return contradictsProfile(answers)
 	})
@@ -126,15 +128,15 @@ func TestAnyAnswersAndSettingsGiveAProfileOrTheNearestThatWorks(t *testing.T) {
 		{"topic.min_insync_replicas", []string{"1", "3", "99"}},
 		{"topic.unclean_leader_election", []string{"true"}},
 	}
-	generator := rapid.Custom(func(t *rapid.T) profiles.Answers {
-		answers := profiles.Answers{
+	generator := rapid.Custom(func(t *rapid.T) questions.Answers {
+		answers := questions.Answers{
 			"module":    rapid.SampledFrom([]string{"example.com/orders", "example.com/demo"}).Draw(t, "module"),
 			"semantics": rapid.SampledFrom(everyChoice("semantics").values).Draw(t, "semantics"),
 		}
 		for _, a := range rapid.SliceOfN(rapid.SampledFrom(axes), 0, 12).Draw(t, "axes") {
 			answers[a.key] = rapid.SampledFrom(a.values).Draw(t, a.key)
 		}
-		return profiles.Answers{}.With(answers)
+		return questions.Answers{}.With(answers)
 	})
 	for seed := range 3000 {
 		checkOutcome(t, generator.Example(seed))
@@ -153,10 +155,10 @@ func TestEveryGuaranteeSpeaksOnlyOfWhatTheServiceHas(t *testing.T) {
 		for word, want := range map[string]bool{
 			"Redis":      s.UsesRedis(),
 			"spool":      s.HasSpool(),
-			"SPOOL_DIR":  s.Spool == profiles.DiskSpool,
+			"SPOOL_DIR":  s.Spool == specs.DiskSpool,
 			"SendBatch":  s.Batches(),
-			"InnoDB":     s.SQL() == profiles.MySQL,
-			"SQLite":     s.SQL() == profiles.SQLite,
+			"InnoDB":     s.SQL() == specs.MySQL,
+			"SQLite":     s.SQL() == specs.SQLite,
 			"relay":      s.HasOutbox(),
 			"`Enqueue`":  s.HasOutbox() && s.Produces(),
 			" lease":     s.Leased(),
@@ -165,43 +167,46 @@ func TestEveryGuaranteeSpeaksOnlyOfWhatTheServiceHas(t *testing.T) {
 			"`ce_id`":    s.IDKind() == "header" && (s.Produces() || s.HasStore() && !s.Versioned()),
 		} {
 			if strings.Contains(text, word) != want {
-				t.Fatalf("%v: %q in the guarantee is %v, want %v", answers.Flags(), word, !want, want)
+				t.Fatalf("%v: %q in the guarantee is %v, want %v", specs.Form().Flags(answers), word, !want, want)
 			}
 		}
 	}
 }
 
 // checkOutcome returns the profile that answers select, or "" for a refusal.
-func checkOutcome(t *testing.T, answers profiles.Answers) string {
+func checkOutcome(t *testing.T, answers questions.Answers) string {
 	t.Helper()
 	spec, err := profiles.Resolve(answers)
 	if err == nil {
 		checkSpec(t, answers, spec)
 		return spec.Profile
 	}
-	refusal, ok := errors.AsType[*profiles.Refusal](err)
+	refusal, ok := errors.AsType[*specs.Refusal](err)
 	if !ok || refusal.Reason == "" {
-		t.Fatalf("%v: got %v, want a refusal with a reason", answers.Flags(), err)
+		t.Fatalf("%v: got %v, want a refusal with a reason", specs.Form().Flags(answers), err)
 	}
 	if answers["semantics"] == "" && answers["profile"] == "" {
 		if !slices.Contains(refusal.Missing, "semantics") || len(refusal.Instead) > 0 {
-			t.Fatalf("%v: got %q, want semantics to be missing, with none proposed", answers.Flags(), err)
+			t.Fatalf("%v: got %q, want semantics to be missing, with none proposed", specs.Form().Flags(answers), err)
 		}
 		return ""
 	}
 	instead := answers.With(refusal.Instead)
 	if spec, err = profiles.Resolve(instead); err != nil {
-		t.Fatalf("%v was refused with %q, and that fails too: %v", answers.Flags(), refusal, err)
+		t.Fatalf("%v was refused with %q, and that fails too: %v", specs.Form().Flags(answers), refusal, err)
 	}
 	checkSpec(t, instead, spec)
 	return ""
 }
 
-func checkSpec(t *testing.T, answers profiles.Answers, s profiles.Spec) {
+func checkSpec(t *testing.T, answers questions.Answers, s specs.Spec) {
 	t.Helper()
-	fail := func(why string) { t.Helper(); t.Fatalf("%v gave profile %s, but %s", answers.Flags(), s.Profile, why) }
+	fail := func(why string) {
+		t.Helper()
+		t.Fatalf("%v gave profile %s, but %s", specs.Form().Flags(answers), s.Profile, why)
+	}
 	for key, value := range answers {
-		if _, isQuestion := profiles.QuestionFor(key); isQuestion && s.Resolved[key] != value {
+		if _, isQuestion := specs.Form().Question(key); isQuestion && s.Resolved[key] != value {
 			fail("changed " + key)
 		}
 	}
@@ -210,24 +215,24 @@ func checkSpec(t *testing.T, answers profiles.Answers, s profiles.Spec) {
 	case s.Leased() != (s.Profile == "deduplicated"), s.Versioned() != (s.Profile == "versioned"),
 		s.Atomic() != (s.Profile == "exactly-once-store" || s.Versioned()), s.HasStore() && !s.Consumes():
 		fail("the store does not fit")
-	case (s.DedupeBy == profiles.ByVersion) != s.Versioned():
+	case (s.DedupeBy == specs.ByVersion) != s.Versioned():
 		fail("versions are not guarded")
 	case s.Processes() && s.HasOutbox() != s.Atomic(), s.Processes() && s.Atomic() && s.HasRedis():
 		fail("the outputs and the effects do not commit together")
-	case s.HasOutbox() && (s.Outbox != s.SQL() || s.Role == profiles.RoleConsumer), s.Profile == "outbox" && !s.HasOutbox():
+	case s.HasOutbox() && (s.Outbox != s.SQL() || s.Role == specs.RoleConsumer), s.Profile == "outbox" && !s.HasOutbox():
 		fail("the outbox does not fit")
-	case s.Semantics == profiles.AtMostOnce && (s.HasStore() || s.HasOutbox()):
+	case s.Semantics == specs.AtMostOnce && (s.HasStore() || s.HasOutbox()):
 		fail("at-most-once has a database")
 	case !s.Consumes() && s.IDName() == "":
 		fail("the producer has nowhere to put the id")
 	case (s.Transactional() || s.Batches()) != (s.Profile == "exactly-once-kafka"), s.Transactional() && !s.Processes(),
 		s.Batches() && s.HasOutbox():
 		fail("the transaction does not fit")
-	case (s.Semantics == profiles.AtMostOnce) != (s.OnFailure == profiles.Skip):
+	case (s.Semantics == specs.AtMostOnce) != (s.OnFailure == specs.Skip):
 		fail("on-failure does not fit")
-	case s.Ordering == profiles.OrderTotal && topic.Partitions != 1:
+	case s.Ordering == specs.OrderTotal && topic.Partitions != 1:
 		fail("total order has several partitions")
-	case s.Semantics != profiles.AtMostOnce && (topic.MinInsyncReplicas < 2 || topic.ReplicationFactor <= topic.MinInsyncReplicas || topic.UncleanLeaderElection):
+	case s.Semantics != specs.AtMostOnce && (topic.MinInsyncReplicas < 2 || topic.ReplicationFactor <= topic.MinInsyncReplicas || topic.UncleanLeaderElection):
 		fail("the topic can lose records")
 	case s.Settings.Producer.BufferBytes < s.Settings.Producer.MaxRecordBytes:
 		fail("a record does not fit the buffer")
@@ -245,7 +250,7 @@ func checkSpec(t *testing.T, answers profiles.Answers, s profiles.Spec) {
 			fail("a line names what does not apply: " + sentence)
 		case !s.Consumes() && (strings.Contains(sentence, "handle") || !s.HasOutbox() && !s.Batches() && strings.Contains(sentence, "commit")):
 			fail("a producer's guarantee speaks of consuming: " + sentence)
-		case s.Role == profiles.RoleConsumer && (strings.Contains(sentence, " send ") || strings.Contains(strings.ToLower(sentence), " sends with")):
+		case s.Role == specs.RoleConsumer && (strings.Contains(sentence, " send ") || strings.Contains(strings.ToLower(sentence), " sends with")):
 			fail("a consumer's guarantee speaks of sending: " + sentence)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 )
 
 // installStep returns the script by which a project's workflow installs kgen.
@@ -20,7 +20,7 @@ func installStep(t *testing.T) string {
 			Steps []struct{ Name, Run string }
 		}
 	}
-	file := render(t, profiles.Answers{"semantics": "exactly-once", "dedupe": "postgres"}).Find(".github/workflows/ci.yml")
+	file := render(t, questions.Answers{"semantics": "exactly-once", "dedupe": "postgres"}).Find(".github/workflows/ci.yml")
 	if err := yaml.Unmarshal(file.Content, &workflow); err != nil {
 		t.Fatal(err)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/generator/regen"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 )
 
 // Packages of several kinds share a module, with the lines that their READMEs
@@ -31,13 +31,13 @@ func TestPackages(t *testing.T) {
 	write(".golangci.yml", string(config))
 	write("go.mod", "module example.com/shop\n\ngo 1.22\n")
 	var dirs []string
-	for name, answers := range map[string]profiles.Answers{
+	for name, answers := range map[string]questions.Answers{
 		"order-events": {"semantics": "exactly-once", "role": "producer", "partitioner": "custom", "env-prefix": "ORDERS"},
 		"ledger":       {"profile": "versioned", "dedupe": "postgres", "role": "processor", "env-prefix": "LEDGER"},
 		"type":         {"semantics": "at-least-once", "spool": "disk"},
 	} {
 		dir := filepath.Join(host, "internal", name)
-		spec, err := generator.Generate(t.Context(), dir, answers.With(profiles.Answers{"layout": "package"}))
+		spec, err := generator.Generate(t.Context(), dir, answers.With(questions.Answers{"layout": "package"}))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -20,11 +20,12 @@ import (
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/internal/brokertest"
 	"github.com/kgen/kgen/internal/doctor"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // projects has every profile and, between them, every branch of the templates.
-var projects = map[string]profiles.Answers{
+var projects = map[string]questions.Answers{
 	"at-most-once":       {"profile": "at-most-once"},
 	"at-least-once":      {"profile": "at-least-once"},
 	"exactly-once-kafka": {"profile": "exactly-once-kafka"},
@@ -79,7 +80,7 @@ func TestProjects(t *testing.T) {
 func TestProjectsCrossCompileWithoutCgo(t *testing.T) {
 	t.Parallel()
 	// The disk spool and SQLite are the parts that differ by system.
-	dir, spec := generate(t, profiles.Answers{"semantics": "exactly-once", "dedupe": "sqlite", "spool": "disk"})
+	dir, spec := generate(t, questions.Answers{"semantics": "exactly-once", "dedupe": "sqlite", "spool": "disk"})
 	for _, target := range []string{"linux/amd64", "darwin/arm64", "windows/amd64"} {
 		system, arch, _ := strings.Cut(target, "/")
 		loaded, err := packages.Load(&packages.Config{
@@ -116,10 +117,10 @@ func TestSecurityExamplesCompile(t *testing.T) {
 	run(t, dir, "go", "vet", "./internal/app")
 }
 
-func generate(t *testing.T, answers profiles.Answers) (string, profiles.Spec) {
+func generate(t *testing.T, answers questions.Answers) (string, specs.Spec) {
 	t.Helper()
 	dir := t.TempDir()
-	spec, err := generator.Generate(t.Context(), dir, profiles.Answers{"module": "example.com/orders"}.With(answers))
+	spec, err := generator.Generate(t.Context(), dir, questions.Answers{"module": "example.com/orders"}.With(answers))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,7 +129,7 @@ func generate(t *testing.T, answers profiles.Answers) (string, profiles.Spec) {
 
 // checkAudit requires topics check to find what kgen doctor does, before the
 // topics exist and after, and to pass those that topics apply makes.
-func checkAudit(t *testing.T, dir string, spec profiles.Spec) {
+func checkAudit(t *testing.T, dir string, spec specs.Spec) {
 	brokers := brokertest.Start(t).ListenAddrs()
 	service := func(args ...string) ([]byte, error) {
 		cmd := command(t, dir, filepath.Join(dir, "bin", spec.Name), args...)
@@ -151,8 +152,8 @@ func checkAudit(t *testing.T, dir string, spec profiles.Spec) {
 	}
 }
 
-func checkDemo(t *testing.T, dir string, spec profiles.Spec) {
-	if spec.HasSQL() && spec.SQL() != profiles.SQLite {
+func checkDemo(t *testing.T, dir string, spec specs.Spec) {
+	if spec.HasSQL() && spec.SQL() != specs.SQLite {
 		if out, err := command(t, dir, "make", "demo").CombinedOutput(); err == nil || !strings.Contains(string(out), "DATABASE_URL="+string(spec.SQL())+"://") {
 			t.Errorf("without its database, the demo must fail and say how to start one: %v\n%s", err, out)
 		}
@@ -163,9 +164,9 @@ func checkDemo(t *testing.T, dir string, spec profiles.Spec) {
 	case !spec.Consumes() && !spec.Settings.Producer.Idempotent:
 		want = `repeated +0\n`
 	case !spec.Consumes() && !spec.HasSpool():
-	case spec.Semantics == profiles.AtMostOnce:
+	case spec.Semantics == specs.AtMostOnce:
 		want = `lost +[1-9]\d*\n +repeated +0\n`
-	case spec.Semantics == profiles.AtLeastOnce:
+	case spec.Semantics == specs.AtLeastOnce:
 		want = `lost +0\n`
 	}
 	if out := run(t, dir, "make", "demo"); !regexp.MustCompile(want).MatchString(out) {

@@ -6,7 +6,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 //go:embed project modules
@@ -14,7 +14,7 @@ var files embed.FS
 
 // Select returns the sources of the project that spec describes, without the
 // engine: that follows from what they import.
-func Select(spec profiles.Spec) ([]Source, error) {
+func Select(spec specs.Spec) ([]Source, error) {
 	var s selection
 	s.migrations(spec)
 	s.wiring(spec)
@@ -31,7 +31,7 @@ func Select(spec profiles.Spec) ([]Source, error) {
 	return s.sources, s.err
 }
 
-func (s *selection) migrations(spec profiles.Spec) {
+func (s *selection) migrations(spec specs.Spec) {
 	if !spec.HasSQL() {
 		return
 	}
@@ -58,14 +58,14 @@ func (s *selection) migrations(spec profiles.Spec) {
 }
 
 // WiringDir is the folder of the package that has New and ConfigFromEnv.
-func WiringDir(spec profiles.Spec) string {
+func WiringDir(spec specs.Spec) string {
 	if spec.IsPackage() {
 		return "."
 	}
 	return KafkaDir
 }
 
-func (s *selection) wiring(spec profiles.Spec) {
+func (s *selection) wiring(spec specs.Spec) {
 	s.folder("project/kafka", WiringDir(spec), only{
 		"producer.go":    spec.Sends(),
 		"consumer.go":    spec.Consumes(),
@@ -79,7 +79,7 @@ func (s *selection) wiring(spec profiles.Spec) {
 	})
 }
 
-func (s *selection) commands(spec profiles.Spec) {
+func (s *selection) commands(spec specs.Spec) {
 	s.folder("project/service", "cmd/"+spec.Name, only{"dlq.go": spec.DeadLetters(), "rewind.go": spec.Consumes(), "outbox.go": spec.HasOutbox()})
 	s.folder("project/demo", "cmd/demo", only{
 		"faults.go":   !spec.Consumes() && !spec.HasOutbox(),
@@ -90,14 +90,14 @@ func (s *selection) commands(spec profiles.Spec) {
 	})
 }
 
-func (s *selection) starter(spec profiles.Spec) {
+func (s *selection) starter(spec specs.Spec) {
 	app := s.folder("project/app", "internal/app", only{
 		"handler.go":        spec.Consumes(),
 		"handler_test.go":   spec.Consumes(),
 		"publish_test.go":   spec.Produces(),
 		"schema.go":         spec.HasSQL(),
-		"partition.go":      spec.Partitioner == profiles.PartitionCustom,
-		"partition_test.go": spec.Partitioner == profiles.PartitionCustom,
+		"partition.go":      spec.Partitioner == specs.PartitionCustom,
+		"partition_test.go": spec.Partitioner == specs.PartitionCustom,
 	})
 	for i := range app {
 		app[i].Owner = Team
@@ -129,7 +129,7 @@ func (s *selection) deployment() {
 }
 
 // ModuleSet names the pinned requirements and sums, in modules/, of a spec.
-func ModuleSet(spec profiles.Spec) string {
+func ModuleSet(spec specs.Spec) string {
 	set := "base"
 	if spec.HasSQL() {
 		set = string(spec.SQL())
@@ -140,7 +140,7 @@ func ModuleSet(spec profiles.Spec) string {
 	return set
 }
 
-func (s *selection) module(spec profiles.Spec) {
+func (s *selection) module(spec specs.Spec) {
 	s.add("modules/"+ModuleSet(spec)+".mod.tmpl", "go.mod", Shared, Template)
 	s.add("modules/"+ModuleSet(spec)+".sum", "go.sum", Shared, Verbatim)
 }

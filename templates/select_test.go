@@ -9,6 +9,7 @@ import (
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 )
 
 func TestProjectHoldsOnlyWhatItsAnswersNeed(t *testing.T) {
@@ -29,20 +30,20 @@ func TestProjectHoldsOnlyWhatItsAnswersNeed(t *testing.T) {
 		"commit first": regexp.MustCompile(`CommitBeforeHandling`),
 	}
 	for _, tc := range []struct {
-		answers profiles.Answers
+		answers questions.Answers
 		want    string
 	}{
-		{profiles.Answers{"semantics": "at-most-once"}, "consumer, producer, commit first"},
-		{profiles.Answers{"semantics": "at-least-once", "role": "producer"}, "producer"},
-		{profiles.Answers{"semantics": "at-least-once", "role": "consumer"}, "consumer, dead letters"},
-		{profiles.Answers{"profile": "exactly-once-kafka"}, "consumer, dead letters, transactions"},
-		{profiles.Answers{"semantics": "exactly-once", "dedupe": "postgres"}, "consumer, producer, dead letters, dedupe, postgres"},
-		{profiles.Answers{"semantics": "exactly-once", "dedupe": "sqlite", "role": "consumer"}, "consumer, dead letters, dedupe, sqlite"},
-		{profiles.Answers{"profile": "deduplicated", "dedupe": "redis", "role": "consumer"}, "consumer, dead letters, dedupe, leases, redis"},
-		{profiles.Answers{"profile": "versioned", "dedupe": "mysql", "role": "consumer"}, "consumer, dead letters, dedupe, versions, mysql"},
-		{profiles.Answers{"profile": "outbox", "outbox": "postgres", "role": "producer"}, "producer, outbox, postgres"},
-		{profiles.Answers{"semantics": "at-least-once", "role": "producer", "spool": "redis"}, "producer, spool, redis"},
-		{profiles.Answers{"semantics": "exactly-once", "role": "producer"}, "producer, transactions"},
+		{questions.Answers{"semantics": "at-most-once"}, "consumer, producer, commit first"},
+		{questions.Answers{"semantics": "at-least-once", "role": "producer"}, "producer"},
+		{questions.Answers{"semantics": "at-least-once", "role": "consumer"}, "consumer, dead letters"},
+		{questions.Answers{"profile": "exactly-once-kafka"}, "consumer, dead letters, transactions"},
+		{questions.Answers{"semantics": "exactly-once", "dedupe": "postgres"}, "consumer, producer, dead letters, dedupe, postgres"},
+		{questions.Answers{"semantics": "exactly-once", "dedupe": "sqlite", "role": "consumer"}, "consumer, dead letters, dedupe, sqlite"},
+		{questions.Answers{"profile": "deduplicated", "dedupe": "redis", "role": "consumer"}, "consumer, dead letters, dedupe, leases, redis"},
+		{questions.Answers{"profile": "versioned", "dedupe": "mysql", "role": "consumer"}, "consumer, dead letters, dedupe, versions, mysql"},
+		{questions.Answers{"profile": "outbox", "outbox": "postgres", "role": "producer"}, "producer, outbox, postgres"},
+		{questions.Answers{"semantics": "at-least-once", "role": "producer", "spool": "redis"}, "producer, spool, redis"},
+		{questions.Answers{"semantics": "exactly-once", "role": "producer"}, "producer, transactions"},
 	} {
 		files := render(t, tc.answers)
 		for part, pattern := range parts {
@@ -60,7 +61,7 @@ func TestProjectHoldsOnlyWhatItsAnswersNeed(t *testing.T) {
 }
 
 func TestProjectImportsOnlyItsOwnEngine(t *testing.T) {
-	for _, f := range render(t, profiles.Answers{"profile": "exactly-once-kafka"}) {
+	for _, f := range render(t, questions.Answers{"profile": "exactly-once-kafka"}) {
 		if !strings.HasSuffix(f.Path, ".go") {
 			continue
 		}
@@ -76,9 +77,9 @@ func TestProjectImportsOnlyItsOwnEngine(t *testing.T) {
 	}
 }
 
-func render(t *testing.T, answers profiles.Answers) generator.Files {
+func render(t *testing.T, answers questions.Answers) generator.Files {
 	t.Helper()
-	spec, err := profiles.Resolve(answers.With(profiles.Answers{"module": "example.com/orders"}))
+	spec, err := profiles.Resolve(answers.With(questions.Answers{"module": "example.com/orders"}))
 	if err != nil {
 		t.Fatal(err)
 	}

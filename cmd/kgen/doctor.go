@@ -11,7 +11,8 @@ import (
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/internal/doctor"
 	"github.com/kgen/kgen/internal/report"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 var (
@@ -40,7 +41,7 @@ The exit status is 1 if the cluster is unsafe, and 2 if it cannot be reached.`,
 	brokers := cmd.Flags().String("brokers", "", "`HOST:PORT` of one or more brokers, separated by commas (default: $KAFKA_BROKERS)")
 	strict := cmd.Flags().Bool("strict", false, "exit with 1 on a warning or an unknown too")
 	flags := addAnswerFlags(cmd)
-	for _, q := range profiles.Questions() {
+	for _, q := range specs.Form().Questions() {
 		cmd.Flags().Lookup(q.Key).Hidden = !slices.Contains(deploymentAnswers, q.Key) && !slices.Contains(auditedAnswers, q.Key)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -66,9 +67,9 @@ The exit status is 1 if the cluster is unsafe, and 2 if it cannot be reached.`,
 	return cmd
 }
 
-func patientOf(flags *answerFlags, file profiles.AnswersFile, args []string, answers profiles.Answers) (p doctor.Patient, err error) {
+func patientOf(flags *answerFlags, file questions.AnswersFile, args []string, answers questions.Answers) (p doctor.Patient, err error) {
 	p.Topic, p.OutputTopic, p.Group = answers["topic"], answers["output-topic"], answers["group"]
-	if len(args) == 0 && (answers[profiles.KeySemantics] != "" || answers[profiles.KeyProfile] != "") {
+	if len(args) == 0 && (answers[specs.KeySemantics] != "" || answers[specs.KeyProfile] != "") {
 		team, err := flags.team(file)
 		if err == nil {
 			p.Spec, err = team.Preview(answers)

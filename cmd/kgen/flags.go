@@ -11,7 +11,8 @@ import (
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/internal/spelling"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // answerFlags are the flags that give answers: one for each question, --set,
@@ -26,9 +27,9 @@ func addAnswerFlags(cmd *cobra.Command) *answerFlags {
 	f := &answerFlags{cmd: cmd}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	for _, q := range profiles.Questions() {
+	for _, q := range specs.Form().Questions() {
 		flags.String(q.Key, "", usage(q))
-		if q.Key == profiles.KeyProfile {
+		if q.Key == specs.KeyProfile {
 			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(q.Key, completeProfile))
 			continue
 		}
@@ -37,7 +38,7 @@ func addAnswerFlags(cmd *cobra.Command) *answerFlags {
 	addProfilesFlag(cmd)
 	flags.StringArrayVar(&f.sets, "set", nil, "change a setting, as `KEY=VALUE`; kgen explain lists them")
 	var keys []string
-	for _, key := range profiles.SettingKeys() {
+	for _, key := range specs.Form().SettingKeys() {
 		keys = append(keys, key+"=")
 	}
 	completeFlag(cmd, "set", keys, cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace)
@@ -46,7 +47,7 @@ func addAnswerFlags(cmd *cobra.Command) *answerFlags {
 	return f
 }
 
-func usage(q profiles.Question) string {
+func usage(q questions.Question) string {
 	text := q.Usage
 	if len(q.Choices) > 0 {
 		text += ": " + spelling.List(q.Values(), "or")
@@ -57,7 +58,7 @@ func usage(q profiles.Question) string {
 	return text
 }
 
-func completions(q profiles.Question) []string {
+func completions(q questions.Question) []string {
 	words := q.Examples
 	for _, choice := range q.Choices {
 		words = append(words, cobra.CompletionWithDesc(choice.Value, choice.Summary))
@@ -71,7 +72,7 @@ func completeFlag(cmd *cobra.Command, name string, words []string, directive cob
 
 // read returns the file that --answers names, and its answers with the other
 // flags laid over them.
-func (f *answerFlags) read() (file profiles.AnswersFile, answers profiles.Answers, err error) {
+func (f *answerFlags) read() (file questions.AnswersFile, answers questions.Answers, err error) {
 	if f.cmd.Flags().Changed("answers") {
 		if file, err = readAnswersFile(f.file, f.cmd.InOrStdin()); err != nil {
 			return file, nil, err
@@ -82,18 +83,18 @@ func (f *answerFlags) read() (file profiles.AnswersFile, answers profiles.Answer
 }
 
 // given returns the answers of the flags alone, without those of --answers.
-func (f *answerFlags) given() (profiles.Answers, error) {
-	answers := profiles.Answers{}
-	for _, q := range profiles.Questions() {
+func (f *answerFlags) given() (questions.Answers, error) {
+	answers := questions.Answers{}
+	for _, q := range specs.Form().Questions() {
 		if flag := f.cmd.Flags().Lookup(q.Key); flag.Changed {
-			if err := answers.Set(q.Key, flag.Value.String()); err != nil {
+			if err := specs.Form().Set(answers, q.Key, flag.Value.String()); err != nil {
 				return nil, fmt.Errorf("--%s: %w", q.Key, err)
 			}
 		}
 	}
 	for _, pair := range f.sets {
-		setting := profiles.Answers{}
-		if err := setting.SetPair(pair); err != nil {
+		setting := questions.Answers{}
+		if err := specs.Form().SetPair(setting, pair); err != nil {
 			return nil, fmt.Errorf("--set: %w", err)
 		}
 		for key, value := range setting {
@@ -107,21 +108,21 @@ func (f *answerFlags) given() (profiles.Answers, error) {
 }
 
 // team returns the catalog for the file that read returned.
-func (f *answerFlags) team(file profiles.AnswersFile) (generator.Team, error) {
+func (f *answerFlags) team(file questions.AnswersFile) (generator.Team, error) {
 	return findTeam(f.cmd, filepath.Dir(f.file), file.Profiles)
 }
 
-func readAnswersFile(path string, stdin io.Reader) (profiles.AnswersFile, error) {
+func readAnswersFile(path string, stdin io.Reader) (questions.AnswersFile, error) {
 	name, r := "standard input", stdin
 	if path != "-" {
 		f, err := os.Open(path)
 		if err != nil {
-			return profiles.AnswersFile{}, fmt.Errorf("--answers: %w", err)
+			return questions.AnswersFile{}, fmt.Errorf("--answers: %w", err)
 		}
 		defer f.Close()
 		name, r = path, f
 	}
-	file, err := profiles.ReadAnswers(r)
+	file, err := specs.Form().ReadAnswers(r)
 	if err != nil {
 		return file, fmt.Errorf("%s: %w", name, err)
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/kgen/kgen/internal/report"
 	"github.com/kgen/kgen/internal/wizard"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 func newCommand() *cobra.Command {
@@ -79,14 +81,14 @@ func runNew(cmd *cobra.Command, args []string, flags *answerFlags, dryRun bool) 
 	return show(cmd, project)
 }
 
-func isIncomplete(catalog *profiles.Catalog, dir string, answers profiles.Answers) bool {
+func isIncomplete(catalog *profiles.Catalog, dir string, answers questions.Answers) bool {
 	_, _, err := decide(catalog, nil, dir, answers)
-	return len(profiles.Missing(err)) > 0
+	return len(specs.Missing(err)) > 0
 }
 
 // decide returns the spec and its folder, with the guide's help if there is one.
 // Dir is empty if none was named.
-func decide(catalog *profiles.Catalog, guide *wizard.Wizard, dir string, answers profiles.Answers) (spec profiles.Spec, _ string, err error) {
+func decide(catalog *profiles.Catalog, guide *wizard.Wizard, dir string, answers questions.Answers) (spec specs.Spec, _ string, err error) {
 	resolve := catalog.Resolve
 	if guide != nil {
 		resolve = guide.Ask

@@ -7,7 +7,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kgen/kgen/internal/spelling"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // repeatedError is the error for two different values where one is taken.
@@ -52,7 +53,7 @@ func (v *singleValue) Set(text string) error {
 
 // meaning returns the usual spelling of an answer, and any other value as it is.
 func (v *singleValue) meaning(text string) string {
-	if answers := (profiles.Answers{}); answers.Set(v.name, text) == nil {
+	if answers := (questions.Answers{}); specs.Form().Set(answers, v.name, text) == nil {
 		return answers[v.name]
 	}
 	return text

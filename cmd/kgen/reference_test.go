@@ -17,6 +17,8 @@ import (
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 var update = flag.Bool("update", false, "rewrite the reference")
@@ -61,12 +63,12 @@ func code(text string) string {
 func describeCommands(out *strings.Builder, parent *cobra.Command) {
 	for _, cmd := range parent.Commands() {
 		fmt.Fprintf(out, "\n### `%s`\n\n%s\n", strings.TrimSuffix(cmd.UseLine(), " [flags]"), cmp.Or(cmd.Long, cmd.Short+"."))
-		if cmd.Flags().Lookup(profiles.KeySemantics) != nil {
+		if cmd.Flags().Lookup(specs.KeySemantics) != nil {
 			out.WriteString("\nIt takes the [answers](#answers) as flags.\n")
 		}
 		first := true
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-			if _, isAnswer := profiles.QuestionFor(f.Name); isAnswer || f.Hidden {
+			if _, isAnswer := specs.Form().Question(f.Name); isAnswer || f.Hidden {
 				return
 			}
 			if first {
@@ -83,7 +85,7 @@ func describeCommands(out *strings.Builder, parent *cobra.Command) {
 func describeAnswers(out *strings.Builder) {
 	out.WriteString("\n## Answers\n\nEach is a flag, a key of `kgen.yaml` and a question of the wizard.\n")
 	table(out, "Answer", "Is", "Values", "Default")
-	for _, q := range profiles.Questions() {
+	for _, q := range specs.Form().Questions() {
 		var values []string
 		for _, c := range q.Choices {
 			values = append(values, code(c.Value)+": "+c.Summary)
@@ -119,11 +121,11 @@ var (
 // describe every variable that their code reads.
 func describeServices(t *testing.T, out *strings.Builder) {
 	commands, variables := map[string]string{}, map[string]string{}
-	for _, answers := range []profiles.Answers{
+	for _, answers := range []questions.Answers{
 		{"semantics": "at-least-once", "dedupe": "redis", "outbox": "postgres", "spool": "disk"},
 		{"profile": "exactly-once-kafka", "balancer": "manual"},
 	} {
-		spec, err := profiles.Resolve(answers.With(profiles.Answers{"module": "example.com/orders"}))
+		spec, err := profiles.Resolve(answers.With(questions.Answers{"module": "example.com/orders"}))
 		must(t, err)
 		files, err := generator.Render(spec)
 		must(t, err)

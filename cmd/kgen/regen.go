@@ -11,7 +11,8 @@ import (
 
 	"github.com/kgen/kgen/generator/regen"
 	"github.com/kgen/kgen/internal/report"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 type regenFlags struct {
@@ -90,7 +91,7 @@ func (f *regenFlags) readChanges(projects int) (err error) {
 	if err := f.readUnset(); err != nil {
 		return err
 	}
-	for _, key := range []string{profiles.KeyModule, profiles.KeyName, profiles.KeyGroup, profiles.KeyOutputTopic, profiles.KeyTopic} {
+	for _, key := range []string{specs.KeyModule, specs.KeyName, specs.KeyGroup, specs.KeyOutputTopic, specs.KeyTopic} {
 		if projects > 1 && f.Changes[key] != "" {
 			return errors.New("--" + key + " would give every project the same one: change one project at a time")
 		}
@@ -103,9 +104,9 @@ func (f *regenFlags) readUnset() error {
 	if err != nil {
 		return err
 	}
-	unset := profiles.Answers{}
+	unset := questions.Answers{}
 	for _, written := range f.unset {
-		if err := unset.Unset(written); err != nil {
+		if err := specs.Form().Unset(unset, written); err != nil {
 			return fmt.Errorf("--unset: %w", err)
 		}
 	}

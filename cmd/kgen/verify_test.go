@@ -12,13 +12,13 @@ import (
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/internal/report"
 	"github.com/kgen/kgen/internal/verify"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 )
 
 func newProject(t *testing.T) (dir string) {
 	t.Helper()
 	dir = filepath.Join(t.TempDir(), "orders")
-	if _, err := generator.Generate(t.Context(), dir, profiles.Answers{"module": "example.com/orders", "semantics": "at-least-once"}); err != nil {
+	if _, err := generator.Generate(t.Context(), dir, questions.Answers{"module": "example.com/orders", "semantics": "at-least-once"}); err != nil {
 		t.Fatal(err)
 	}
 	return dir

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/generator"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 )
 
 // onDay returns the options of a kgen that was built from that day's commit.
-func onDay(day int, changes profiles.Answers) Options {
+func onDay(day int, changes questions.Answers) Options {
 	opts := options(changes)
 	opts.Build = generator.Build{
 		Revision: strings.Repeat(fmt.Sprint(day), 40),
@@ -24,7 +24,7 @@ func onDay(day int, changes profiles.Answers) Options {
 }
 
 func projectOfDay(t *testing.T, day int) string {
-	dir, opts := generate(t, t.TempDir(), onRedis), onDay(day, profiles.Answers{"consumer.workers": "8"})
+	dir, opts := generate(t, t.TempDir(), onRedis), onDay(day, questions.Answers{"consumer.workers": "8"})
 	opts.AcceptBuild = true
 	checkStatus(t, Run(t.Context(), dir, opts), Updated)
 	return dir
@@ -43,7 +43,7 @@ func TestBuildThatGivesTheSameFilesChangesNothing(t *testing.T) {
 }
 
 func TestOlderBuildIsRefusedAndNewerOneIsRecorded(t *testing.T) {
-	dir, change := projectOfDay(t, 2), profiles.Answers{"consumer.workers": "9"}
+	dir, change := projectOfDay(t, 2), questions.Answers{"consumer.workers": "9"}
 	before := treeOf(t, dir)
 	if r := Run(t.Context(), dir, onDay(1, change)); !strings.Contains(fmt.Sprint(r.Err), "git checkout 222222222222") {
 		t.Errorf("it is %s: %v", r.Status, r.Err)
@@ -58,7 +58,7 @@ func TestOlderBuildIsRefusedAndNewerOneIsRecorded(t *testing.T) {
 
 func TestOlderBuildSaysSoWhenItCannotReadTheAnswers(t *testing.T) {
 	dir := projectOfDay(t, 2)
-	check(t, os.WriteFile(filepath.Join(dir, profiles.AnswersFileName), []byte("invented-later: yes\n"), 0o666))
+	check(t, os.WriteFile(filepath.Join(dir, questions.AnswersFileName), []byte("invented-later: yes\n"), 0o666))
 	got := fmt.Sprint(Run(t.Context(), dir, onDay(1, nil)).Err)
 	if !strings.Contains(got, "upgrade kgen") || !strings.Contains(got, "invented-later") {
 		t.Errorf("got %s, want both the newer build and the key named", got)

@@ -3,8 +3,9 @@ package regen
 import (
 	"slices"
 
+	"github.com/kgen/kgen/explain"
 	"github.com/kgen/kgen/generator"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // Changes is what differs between a project's lock and its new spec, in the
@@ -27,13 +28,13 @@ type Change struct {
 
 // GuaranteeChange holds the sentences that the guarantee gains and loses.
 type GuaranteeChange struct {
-	Changed bool               `json:"changed"`
-	Added   profiles.Guarantee `json:"added"`
-	Removed profiles.Guarantee `json:"removed"`
+	Changed bool            `json:"changed"`
+	Added   specs.Guarantee `json:"added"`
+	Removed specs.Guarantee `json:"removed"`
 }
 
-func changesOf(lock generator.Lock, spec profiles.Spec, teamDir string) Changes {
-	c := Changes{Answers: []Change{}, Settings: []Change{}, Migrations: append([]string{}, spec.Migrations(lock.Answers, lock.Settings)...)}
+func changesOf(lock generator.Lock, spec specs.Spec, teamDir string) Changes {
+	c := Changes{Answers: []Change{}, Settings: []Change{}, Migrations: append([]string{}, explain.Migrations(spec, lock.Answers, lock.Settings)...)}
 	if lock.Profiles != "" && teamDir == "" {
 		c.Migrations = append(c.Migrations, "The project leaves the profiles in "+lock.Profiles+". Their policy will no longer hold for it, and their files go.")
 	}
@@ -43,12 +44,12 @@ func changesOf(lock generator.Lock, spec profiles.Spec, teamDir string) Changes 
 		}
 	}
 	add(&c.Answers, Change{Key: "profiles", From: lock.Profiles, To: teamDir})
-	for _, q := range profiles.Questions() {
+	for _, q := range specs.Form().Questions() {
 		add(&c.Answers, Change{Key: q.Key, From: lock.Answers[q.Key], To: spec.Resolved[q.Key]})
 	}
-	for _, key := range profiles.SettingKeys() {
-		var now profiles.Setting
-		if i := slices.IndexFunc(spec.Applied, func(s profiles.Setting) bool { return s.Key == key }); i >= 0 {
+	for _, key := range specs.Form().SettingKeys() {
+		var now specs.Setting
+		if i := slices.IndexFunc(spec.Applied, func(s specs.Setting) bool { return s.Key == key }); i >= 0 {
 			now = spec.Applied[i]
 		}
 		add(&c.Settings, Change{key, lock.Settings[key], now.Value, now.Reason, now.Source})
@@ -60,9 +61,9 @@ func changesOf(lock generator.Lock, spec profiles.Spec, teamDir string) Changes 
 }
 
 // beyond returns the sentences of a that b lacks.
-func beyond(a, b profiles.Guarantee) profiles.Guarantee {
+func beyond(a, b specs.Guarantee) specs.Guarantee {
 	without := func(a, b []string) []string {
 		return slices.DeleteFunc(append([]string{}, a...), func(line string) bool { return slices.Contains(b, line) })
 	}
-	return profiles.Guarantee{Promises: without(a.Promises, b.Promises), Limits: without(a.Limits, b.Limits)}
+	return specs.Guarantee{Promises: without(a.Promises, b.Promises), Limits: without(a.Limits, b.Limits)}
 }

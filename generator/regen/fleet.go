@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kgen/kgen/generator"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 )
 
 // everything ends a pattern that stands for all the projects under a folder.
@@ -58,13 +58,13 @@ func search(top string) (dirs []string, err error) {
 			dirs = append(dirs, path) // it may hide a project, so it is reported as one that failed
 		case entry.IsDir() && name != "." && (ignoredByGo(entry.Name()) || strings.EqualFold(entry.Name(), "node_modules")):
 			return fs.SkipDir
-		case entry.Name() == profiles.AnswersFileName:
+		case entry.Name() == questions.AnswersFileName:
 			dirs = append(dirs, filepath.Dir(path))
 		}
 		return nil
 	})
 	if err == nil && len(dirs) == 0 {
-		err = fmt.Errorf("no folder under %s has a %s: name one that holds kgen's projects", top, profiles.AnswersFileName)
+		err = fmt.Errorf("no folder under %s has a %s: name one that holds kgen's projects", top, questions.AnswersFileName)
 	}
 	return dirs, err
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/kgen/kgen/generator"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
 
@@ -52,7 +52,7 @@ func (p *planner) planLeftover(name string, locked generator.LockedFile) error {
 // which it does on every run until they are gone. Those in the folder of a
 // renamed command are named once.
 func (p *planner) findStrays() {
-	oldCommand := "cmd/" + p.project.Lock.Answers[profiles.KeyName]
+	oldCommand := "cmd/" + p.project.Lock.Answers[specs.KeyName]
 	tops := []string{templates.KafkaDir, generator.EngineDir, "cmd", "migrations"}
 	if p.Spec.IsPackage() {
 		tops = []string{"."}

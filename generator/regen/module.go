@@ -16,7 +16,8 @@ import (
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/generator/merge"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // planModule merges go.mod and go.sum.
@@ -120,11 +121,11 @@ func (p *planner) renameModule(text []byte) ([]byte, error) {
 	switch declared := modfile.ModulePath(text); declared {
 	case p.Spec.Module:
 		return text, nil
-	case p.project.Lock.Answers[profiles.KeyModule]:
+	case p.project.Lock.Answers[specs.KeyModule]:
 		err = file.AddModuleStmt(p.Spec.Module)
 		return modfile.Format(file.Syntax), err
 	default:
-		return nil, fmt.Errorf("go.mod declares the module %q, and %s has %s: make them agree, as with kgen regen --module", declared, profiles.AnswersFileName, p.Spec.Module)
+		return nil, fmt.Errorf("go.mod declares the module %q, and %s has %s: make them agree, as with kgen regen --module", declared, questions.AnswersFileName, p.Spec.Module)
 	}
 }
 

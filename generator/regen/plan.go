@@ -9,7 +9,7 @@ import (
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/generator/merge"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/templates"
 )
 
@@ -41,7 +41,7 @@ func (s Step) IsRecord() bool { return strings.HasPrefix(s.Path, generator.Recor
 type planner struct {
 	*Result
 	project generator.Project
-	origin  profiles.AnswersFile
+	origin  questions.AnswersFile
 	files   generator.Files
 	force   bool
 	build   generator.Build
@@ -95,7 +95,7 @@ func (p *planner) write(f generator.File, action Action, before, content []byte)
 func (p *planner) planFile(f generator.File) error {
 	locked, known := p.project.Lock.Files[f.Path]
 	switch {
-	case f.Path == profiles.AnswersFileName:
+	case f.Path == questions.AnswersFileName:
 		return p.planAnswers(f)
 	case f.Owner == templates.Team || generator.IsModuleFile(f.Path) || f.Path == generator.LockPath:
 		return nil

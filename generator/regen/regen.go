@@ -14,12 +14,13 @@ import (
 	"slices"
 
 	"github.com/kgen/kgen/generator"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // Options are the choices that apply to every project of a run.
 type Options struct {
-	Changes         profiles.Answers // as for Answers.With
+	Changes         questions.Answers // as for Answers.With
 	Finder          *generator.Finder
 	DryRun          bool
 	Force           bool // replace kgen's files even if they were edited, and keep copies
@@ -48,7 +49,7 @@ type Result struct {
 	Dir    string
 	Status Status
 	Team   generator.Team
-	Spec   profiles.Spec
+	Spec   specs.Spec
 	Changes
 	Steps    []Step
 	Problems []Problem
@@ -170,7 +171,7 @@ func (r *Result) plan(opts Options) error {
 	}
 	if project.Lock == nil {
 		return fmt.Errorf("%s does not exist, so kgen cannot tell its own text from your edits: restore %s from version control, or if the project was never generated, run kgen new . --answers %s",
-			filepath.Join(r.Dir, filepath.FromSlash(generator.LockPath)), generator.RecordsDir, profiles.AnswersFileName)
+			filepath.Join(r.Dir, filepath.FromSlash(generator.LockPath)), generator.RecordsDir, questions.AnswersFileName)
 	}
 	if r.Team, err = opts.Finder.Find(r.Dir, project.Profiles); err != nil {
 		return err
@@ -202,15 +203,15 @@ func (r *Result) plan(opts Options) error {
 	return p.plan()
 }
 
-func (r *Result) resolve(project generator.Project, changes profiles.Answers) (err error) {
+func (r *Result) resolve(project generator.Project, changes questions.Answers) (err error) {
 	answers := project.Amended(r.Team.Catalog, changes)
-	isPackage := profiles.Layout(project.Lock.Answers[profiles.KeyLayout]) == profiles.LayoutPackage
-	if isPackage != (profiles.Layout(answers[profiles.KeyLayout]) == profiles.LayoutPackage) {
+	isPackage := specs.Layout(project.Lock.Answers[specs.KeyLayout]) == specs.LayoutPackage
+	if isPackage != (specs.Layout(answers[specs.KeyLayout]) == specs.LayoutPackage) {
 		return errors.New("a project keeps its layout: generate the other with kgen new, and move your code there")
 	}
 	if isPackage {
 		// Its import path follows a move, or a new name of its host.
-		if answers, err = generator.Place(r.Dir, answers.With(profiles.Answers{profiles.KeyModule: changes[profiles.KeyModule]})); err != nil {
+		if answers, err = generator.Place(r.Dir, answers.With(questions.Answers{specs.KeyModule: changes[specs.KeyModule]})); err != nil {
 			return err
 		}
 	}

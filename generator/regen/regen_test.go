@@ -17,15 +17,17 @@ import (
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
 
 var (
-	onRedis    = profiles.Answers{"module": "example.com/orders", "profile": "deduplicated", "dedupe": "redis"}
-	toPostgres = profiles.Answers{"dedupe": "postgres"}
+	onRedis    = questions.Answers{"module": "example.com/orders", "profile": "deduplicated", "dedupe": "redis"}
+	toPostgres = questions.Answers{"dedupe": "postgres"}
 )
 
-func generate(t testing.TB, dir string, answers profiles.Answers) string {
+func generate(t testing.TB, dir string, answers questions.Answers) string {
 	t.Helper()
 	if _, err := generator.Generate(t.Context(), dir, answers); err != nil {
 		t.Fatal(err)
@@ -33,7 +35,7 @@ func generate(t testing.TB, dir string, answers profiles.Answers) string {
 	return dir
 }
 
-func options(changes profiles.Answers) Options {
+func options(changes questions.Answers) Options {
 	return Options{Changes: changes, Finder: generator.NewFinder(""), AcceptMigration: true}
 }
 
@@ -76,21 +78,21 @@ func checkStatus(t *testing.T, r Result, want Status) {
 	}
 }
 
-func randomAnswers(random *rand.Rand) profiles.Answers {
+func randomAnswers(random *rand.Rand) questions.Answers {
 	free := map[string][]string{
 		"name": {"billing"}, "topic": {"on"}, "group": {"010"}, "delay": {"30m"}, "start": {"latest"},
 		"id-from": {"header:ce_id", "field:id", "key", "offset"}, "consumer.workers": {"8"}, "topic.partitions": {"12"},
 	}
 	for {
-		answers := profiles.Answers{"module": "example.com/orders"}
-		for _, key := range append(profiles.SettingKeys(), "name", "topic", "group", "delay", "start", "id-from") {
+		answers := questions.Answers{"module": "example.com/orders"}
+		for _, key := range append(specs.Form().SettingKeys(), "name", "topic", "group", "delay", "start", "id-from") {
 			if values := free[key]; len(values) > 0 && random.IntN(5) == 0 {
 				answers[key] = values[random.IntN(len(values))]
 			}
 		}
-		for _, q := range profiles.Questions() {
-			always := q.Key == profiles.KeySemantics || q.Key == profiles.KeyDedupe || q.Key == profiles.KeyRole
-			if len(q.Choices) > 0 && q.Key != profiles.KeyLayout && (always || random.IntN(4) == 0) {
+		for _, q := range specs.Form().Questions() {
+			always := q.Key == specs.KeySemantics || q.Key == specs.KeyDedupe || q.Key == specs.KeyRole
+			if len(q.Choices) > 0 && q.Key != specs.KeyLayout && (always || random.IntN(4) == 0) {
 				answers[q.Key] = q.Values()[random.IntN(len(q.Choices))]
 			}
 		}
@@ -106,10 +108,10 @@ func TestRegenGivesWhatNewGives(t *testing.T) {
 		a, b := randomAnswers(random), randomAnswers(random)
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			t.Logf("from %v to %v", a.Flags(), b.Flags())
+			t.Logf("from %v to %v", specs.Form().Flags(a), specs.Form().Flags(b))
 			dir, fresh := generate(t, t.TempDir(), a), generate(t, t.TempDir(), b)
 			before, want := treeOf(t, dir), treeOf(t, fresh)
-			check(t, os.WriteFile(filepath.Join(dir, profiles.AnswersFileName), []byte(want[profiles.AnswersFileName]), 0o666))
+			check(t, os.WriteFile(filepath.Join(dir, questions.AnswersFileName), []byte(want[questions.AnswersFileName]), 0o666))
 
 			first := Run(t.Context(), dir, options(nil))
 			if first.Err != nil || slices.ContainsFunc(first.Problems, func(p Problem) bool { return p.Kind != Misfit }) {
@@ -193,9 +195,9 @@ func TestCheckoutAfterAnInterruptionIsCompletedToo(t *testing.T) {
 }
 
 func TestConcurrentRunsBothTakeEffect(t *testing.T) {
-	dir, other := generate(t, t.TempDir(), onRedis), profiles.Answers{"consumer.workers": "8"}
+	dir, other := generate(t, t.TempDir(), onRedis), questions.Answers{"consumer.workers": "8"}
 	var runs sync.WaitGroup
-	for _, changes := range []profiles.Answers{toPostgres, other} {
+	for _, changes := range []questions.Answers{toPostgres, other} {
 		runs.Go(func() { Run(t.Context(), dir, options(changes)) })
 	}
 	runs.Wait()
@@ -258,7 +260,7 @@ func BenchmarkCheck200(b *testing.B) {
 	top, all := b.TempDir(), profiles.Builtin().Profiles()
 	for i := range 200 {
 		name := fmt.Sprint("service", i)
-		generate(b, filepath.Join(top, name), all[i%len(all)].Example().With(profiles.Answers{"module": "example.com/" + name}))
+		generate(b, filepath.Join(top, name), all[i%len(all)].Example().With(questions.Answers{"module": "example.com/" + name}))
 	}
 	for b.Loop() {
 		dirs, err := Expand([]string{filepath.Join(top, everything)})

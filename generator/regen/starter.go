@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
 
@@ -23,7 +24,7 @@ func (p *planner) planStarter() error {
 		return err
 	}
 	for _, f := range p.files {
-		if _, known := p.project.Lock.Files[f.Path]; known || f.Owner != templates.Team || f.Path == profiles.AnswersFileName {
+		if _, known := p.project.Lock.Files[f.Path]; known || f.Owner != templates.Team || f.Path == questions.AnswersFileName {
 			continue
 		}
 		theirs, err := p.read(f.Path)
@@ -59,7 +60,7 @@ func (p *planner) planStarter() error {
 // checkDialect reports, once, that the team's SQL runs in another database's transactions.
 func (p *planner) checkDialect() {
 	before := p.project.Lock.Answers
-	was := profiles.Spec{Dedupe: profiles.Store(before[profiles.KeyDedupe]), Outbox: profiles.Store(before[profiles.KeyOutbox])}
+	was := specs.Spec{Dedupe: specs.Store(before[specs.KeyDedupe]), Outbox: specs.Store(before[specs.KeyOutbox])}
 	runsTeamSQL := p.Spec.HasOutbox() || p.Spec.Atomic() && !p.Spec.HasRedis()
 	if runsTeamSQL && was.HasSQL() && was.SQL() != p.Spec.SQL() {
 		p.problem(Misfit, "", "Your SQL was written for %s, and kgen cannot check it: port it to %s, and run your tests.", was.SQL(), p.Spec.SQL())

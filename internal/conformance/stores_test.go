@@ -33,6 +33,7 @@ import (
 	"github.com/kgen/kgen/engine/sqlstore"
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 )
 
 var (
@@ -187,7 +188,7 @@ func migrations(t *testing.T, name string) fs.FS {
 	}
 	all := make(fstest.MapFS)
 	for _, profile := range []string{"exactly-once-store", "deduplicated", "versioned"} {
-		spec, err := profiles.Resolve(profiles.Answers{"module": "example.com/a", "profile": profile, "dedupe": name, "outbox": name})
+		spec, err := profiles.Resolve(questions.Answers{"module": "example.com/a", "profile": profile, "dedupe": name, "outbox": name})
 		check(t, err)
 		files, err := generator.Render(spec)
 		check(t, err)

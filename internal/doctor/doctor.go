@@ -12,7 +12,7 @@ import (
 	"github.com/kgen/kgen/engine/audit"
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/env"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // Deployment is where a service runs.
@@ -25,7 +25,7 @@ type Deployment struct {
 
 // Patient is what is audited.
 type Patient struct {
-	Spec profiles.Spec
+	Spec specs.Spec
 	// Generated is set if Spec is a project's. Otherwise its names are made up,
 	// and there are no topics of kgen's own to look for.
 	Generated bool

@@ -10,11 +10,12 @@ import (
 	"github.com/kgen/kgen/internal/brokertest"
 	"github.com/kgen/kgen/internal/doctor"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 )
 
 func TestNamesComeFromFlagsThenPrefixedVariablesThenTheProject(t *testing.T) {
 	b := brokertest.Start(t, kfake.SeedTopics(1, "flag", "variable"))
-	spec, err := profiles.Builtin().Preview(profiles.Answers{"profile": "exactly-once-kafka", "group": "project"})
+	spec, err := profiles.Builtin().Preview(questions.Answers{"profile": "exactly-once-kafka", "group": "project"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,7 +5,7 @@ import (
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/positions"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // needs returns the list that templates/project/kafka/audit.go.tmpl writes into
@@ -14,7 +14,7 @@ func (p *Patient) needs() []audit.Need {
 	spec, settings := p.Spec, p.Spec.Settings.Topic
 	durability := audit.Durability{
 		Replicas: settings.ReplicationFactor, MinInSync: settings.MinInsyncReplicas,
-		UncleanElection: settings.UncleanLeaderElection, Lossless: spec.Semantics != profiles.AtMostOnce,
+		UncleanElection: settings.UncleanLeaderElection, Lossless: spec.Semantics != specs.AtMostOnce,
 	}
 	stored := func(topic string) audit.Need {
 		need := audit.Stored{Topic: topic, Durability: durability}
@@ -26,10 +26,10 @@ func (p *Patient) needs() []audit.Need {
 	writes := func(topic string) audit.Need {
 		return audit.Writes{Topic: topic, MaxBytes: spec.Settings.Producer.MaxRecordBytes + event.BatchOverhead, Compression: spec.Compression}
 	}
-	total := spec.Ordering == profiles.OrderTotal
+	total := spec.Ordering == specs.OrderTotal
 
 	needs := []audit.Need{audit.Cluster{Durability: durability}, stored(p.Topic)}
-	if total || spec.Ordering != profiles.OrderNone && p.Generated {
+	if total || spec.Ordering != specs.OrderNone && p.Generated {
 		needs = append(needs, audit.Order{Topic: p.Topic, Partitions: settings.Partitions, Total: total})
 	}
 	if durability.Lossless {

@@ -8,6 +8,7 @@ import (
 	"github.com/kgen/kgen/internal/prose"
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // ProfileList is the report of kgen profiles.
@@ -63,7 +64,7 @@ func (d ProfileDetail) Text() string {
 	if p.Extends != "" {
 		fmt.Fprintf(&out, "  extends %s\n", p.Extends)
 	}
-	for _, q := range profiles.Questions() {
+	for _, q := range specs.Form().Questions() {
 		words := []string{"--" + q.Key}
 		if values := p.Answers[q.Key]; len(values) > 0 {
 			words = append(words, spelling.List(values, "or"))
@@ -75,6 +76,6 @@ func (d ProfileDetail) Text() string {
 			fmt.Fprintf(&out, "  %s\n", strings.Join(words, " "))
 		}
 	}
-	out.WriteString("\n" + prose.Wrap("", "For example, with "+strings.Join(p.Example().Flags(), " ")+":"))
+	out.WriteString("\n" + prose.Wrap("", "For example, with "+strings.Join(specs.Form().Flags(p.Example()), " ")+":"))
 	return out.String() + "\n" + d.Example.Text()
 }

@@ -1,22 +1,26 @@
 package report
 
-import "github.com/kgen/kgen/profiles"
+import (
+	"github.com/kgen/kgen/explain"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
+)
 
 // Explanation is the report of kgen explain.
 type Explanation struct {
 	header
-	Profile   string             `json:"profile"`
-	Summary   string             `json:"summary"`
-	Answers   profiles.Answers   `json:"answers"`
-	Settings  []profiles.Setting `json:"settings"`
-	Guarantee profiles.Guarantee `json:"guarantee"`
-	Advice    []string           `json:"advice"`
+	Profile   string            `json:"profile"`
+	Summary   string            `json:"summary"`
+	Answers   questions.Answers `json:"answers"`
+	Settings  []specs.Setting   `json:"settings"`
+	Guarantee specs.Guarantee   `json:"guarantee"`
+	Advice    []string          `json:"advice"`
 
-	spec profiles.Spec
+	spec specs.Spec
 }
 
 // Explain returns the explanation of spec.
-func Explain(spec profiles.Spec) Explanation {
+func Explain(spec specs.Spec) Explanation {
 	return Explanation{
 		header:    header{jsonVersion},
 		Profile:   spec.Profile,
@@ -30,4 +34,4 @@ func Explain(spec profiles.Spec) Explanation {
 }
 
 // Text implements Report.
-func (e Explanation) Text() string { return e.spec.Explain() }
+func (e Explanation) Text() string { return explain.Guarantee(e.spec) }

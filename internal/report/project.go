@@ -9,7 +9,8 @@ import (
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/internal/prose"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
 
@@ -38,7 +39,7 @@ type File struct {
 }
 
 // NewProject returns the report of a plan for spec.
-func NewProject(spec profiles.Spec, teamDir string, plan generator.Plan, dryRun bool) Project {
+func NewProject(spec specs.Spec, teamDir string, plan generator.Plan, dryRun bool) Project {
 	p := Project{Explanation: Explain(spec), Dir: plan.Dir, DryRun: dryRun, Edit: "internal/app/handler.go", teamDir: teamDir}
 	for _, step := range plan.Steps {
 		p.Files = append(p.Files, File{step.Path, step.Owner, step.Action})
@@ -75,9 +76,9 @@ func (p Project) commandWords() []string {
 	}
 	given := p.spec.Given
 	if p.spec.IsPackage() {
-		given = given.With(profiles.Answers{profiles.KeyModule: ""})
+		given = given.With(questions.Answers{specs.KeyModule: ""})
 	}
-	return append(words, given.Flags()...)
+	return append(words, specs.Form().Flags(given)...)
 }
 
 // shellDir returns dir as one word of a shell that no command takes for a flag.

@@ -7,7 +7,8 @@ import (
 	"io"
 
 	"github.com/kgen/kgen/generator"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // jsonVersion is the version of the JSON output. Fields may be added within one.
@@ -42,16 +43,16 @@ type Failure struct {
 
 // Cause is an error, with the details that a program can act on.
 type Cause struct {
-	Message string           `json:"message"`
-	Missing []string         `json:"missing,omitempty"`
-	Instead profiles.Answers `json:"instead,omitempty"`
-	Paths   []string         `json:"paths,omitempty"`
+	Message string            `json:"message"`
+	Missing []string          `json:"missing,omitempty"`
+	Instead questions.Answers `json:"instead,omitempty"`
+	Paths   []string          `json:"paths,omitempty"`
 }
 
 // Failed returns the report of err.
 func Failed(err error) Failure {
 	cause := Cause{Message: err.Error()}
-	if refusal, ok := errors.AsType[*profiles.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*specs.Refusal](err); ok {
 		cause.Missing, cause.Instead = refusal.Missing, refusal.Instead
 	}
 	if obstacle, ok := errors.AsType[*generator.ObstacleError](err); ok {

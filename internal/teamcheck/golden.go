@@ -13,7 +13,7 @@ import (
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/generator/merge"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 const (
@@ -30,7 +30,7 @@ type Difference struct {
 
 // goldensOf returns what a team's folder decides: the guarantee with its
 // settings, and the team's own files. kgen's code would only be noise.
-func goldensOf(spec profiles.Spec, files generator.Files) map[string]string {
+func goldensOf(spec specs.Spec, files generator.Files) map[string]string {
 	names := []string{generator.GuaranteesPath}
 	for _, f := range spec.Files {
 		names = append(names, f.Path)

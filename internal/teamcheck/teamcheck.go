@@ -10,6 +10,8 @@ import (
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // Outcome is what became of one profile.
@@ -34,7 +36,7 @@ type Result struct {
 
 // varied are the answers that templates most often depend on. Each of their
 // values is rendered once, with the other answers as in the profile's example.
-var varied = []string{profiles.KeyRole, profiles.KeyDedupe}
+var varied = []string{specs.KeyRole, specs.KeyDedupe}
 
 // Check loads dir, renders every profile under its policy, and compares or
 // updates the goldens.
@@ -66,7 +68,7 @@ func Check(dir string, update bool) (Result, error) {
 func checkProfile(catalog *profiles.Catalog, p profiles.Profile) (outcome Outcome, goldens map[string]string, err error) {
 	outcome = Outcome{Name: p.Name, Team: p.Team}
 	var refused error
-	var done []profiles.Answers
+	var done []questions.Answers
 	for _, answers := range combinations(p) {
 		spec, err := catalog.Preview(answers)
 		if err != nil {
@@ -75,19 +77,19 @@ func checkProfile(catalog *profiles.Catalog, p profiles.Profile) (outcome Outcom
 			}
 			continue
 		}
-		seen := slices.ContainsFunc(done, func(other profiles.Answers) bool { return maps.Equal(other, spec.Resolved) })
+		seen := slices.ContainsFunc(done, func(other questions.Answers) bool { return maps.Equal(other, spec.Resolved) })
 		if seen || len(done) > 0 && len(spec.Files) == 0 {
 			continue
 		}
 		files, err := generator.Render(spec)
 		if err != nil {
-			return outcome, nil, fmt.Errorf("with %v: %w", answers.Flags(), err)
+			return outcome, nil, fmt.Errorf("with %v: %w", specs.Form().Flags(answers), err)
 		}
 		if done = append(done, spec.Resolved); goldens == nil {
 			goldens = goldensOf(spec, files)
 		}
 	}
-	if refusal, ok := errors.AsType[*profiles.Refusal](refused); ok {
+	if refusal, ok := errors.AsType[*specs.Refusal](refused); ok {
 		refused = errors.New(refusal.Reason) // its cure is for a service's flags
 	}
 	if outcome.Renders = len(done); outcome.Renders > 0 {
@@ -103,12 +105,12 @@ func checkProfile(catalog *profiles.Catalog, p profiles.Profile) (outcome Outcom
 	return outcome, nil, nil
 }
 
-func combinations(p profiles.Profile) []profiles.Answers {
-	all := []profiles.Answers{p.Example()}
+func combinations(p profiles.Profile) []questions.Answers {
+	all := []questions.Answers{p.Example()}
 	for _, key := range append(varied, p.Requires...) {
-		q, _ := profiles.QuestionFor(key)
+		q, _ := specs.Form().Question(key)
 		for _, value := range q.Values() {
-			all = append(all, p.Example().With(profiles.Answers{key: value}))
+			all = append(all, p.Example().With(questions.Answers{key: value}))
 		}
 	}
 	return all

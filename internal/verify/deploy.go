@@ -18,7 +18,7 @@ import (
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/internal/verify/store"
 	"github.com/kgen/kgen/internal/verify/workload"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // ScratchPrefix begins the name of every topic, group and transactional id of a run.
@@ -27,7 +27,7 @@ const ScratchPrefix = "kgen-verify-"
 // A run is one use of a subject.
 type run struct {
 	Options
-	spec profiles.Spec
+	spec specs.Spec
 	rand *rand.Rand
 
 	name     string // of the scratch topic and group
@@ -51,8 +51,8 @@ func (r *run) letterTopic() string   { return deadletter.Topic(r.name, r.name) }
 func (r *run) positionTopic() string { return positions.Topic(r.name, r.name) }
 
 // Check returns an error if env lacks something that a run of spec needs.
-func Check(spec profiles.Spec, env []string) error {
-	if kind := spec.SQL(); (kind == profiles.Postgres || kind == profiles.MySQL) && lookUp(spec, env, "DATABASE_URL") == "" {
+func Check(spec specs.Spec, env []string) error {
+	if kind := spec.SQL(); (kind == specs.Postgres || kind == specs.MySQL) && lookUp(spec, env, "DATABASE_URL") == "" {
 		return fmt.Errorf("%s is not set, and no embedded database can stand in for %s: set it to a server on which verify may create and drop a scratch schema",
 			spec.Var("DATABASE_URL"), kind)
 	}
@@ -118,11 +118,11 @@ func (r *run) ends(ctx context.Context) (map[int32]int64, error) {
 func (r *run) openStores(ctx context.Context) (err error) {
 	location, schema := lookUp(r.spec, r.Env, "DATABASE_URL"), strings.ReplaceAll(r.name, "-", "_")
 	switch r.spec.SQL() {
-	case profiles.Postgres:
+	case specs.Postgres:
 		r.sql, err = store.Postgres(ctx, location, schema)
-	case profiles.MySQL:
+	case specs.MySQL:
 		r.sql, err = store.MySQL(ctx, location, schema)
-	case profiles.SQLite:
+	case specs.SQLite:
 		r.sql, err = store.SQLite(ctx, r.dir)
 	}
 	if err == nil && r.spec.UsesRedis() {

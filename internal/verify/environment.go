@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/internal/verify/fault"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // inherited begin the names of the variables that a process gets from kgen as
@@ -17,7 +17,7 @@ var inherited = []string{"PATH=", "HOME=", "USER=", "TMPDIR=", "TZ=", "SSL_CERT_
 
 // variables returns env by name, with the project's prefix taken off. A variable
 // with the prefix wins over one without.
-func variables(spec profiles.Spec, env []string) map[string]string {
+func variables(spec specs.Spec, env []string) map[string]string {
 	vars := make(map[string]string)
 	for _, prefix := range []string{"", spec.Var("")} {
 		for _, entry := range env {
@@ -30,12 +30,12 @@ func variables(spec profiles.Spec, env []string) map[string]string {
 	return vars
 }
 
-func lookUp(spec profiles.Spec, env []string, name string) string {
+func lookUp(spec specs.Spec, env []string, name string) string {
 	return strings.TrimSpace(variables(spec, env)[name])
 }
 
 // security returns the variables with which a client gets into a real cluster.
-func security(spec profiles.Spec, env []string) map[string]string {
+func security(spec specs.Spec, env []string) map[string]string {
 	vars := variables(spec, env)
 	for name := range vars {
 		if !strings.HasPrefix(name, "KAFKA_TLS") && !strings.HasPrefix(name, "KAFKA_SASL_") {
@@ -68,7 +68,7 @@ func (r *run) environment(instance string) []string {
 	set("SHUTDOWN_TIMEOUT", shortShutdown.String())
 	set("SPOOL_DIR", filepath.Join(r.dir, "spool-"+instance))
 	set("LOG_LEVEL", "warn")
-	if r.spec.Balancer == profiles.BalanceManual {
+	if r.spec.Balancer == specs.BalanceManual {
 		set("KAFKA_PARTITIONS", share(r.spec, instance))
 	}
 	if r.sql != nil {
@@ -81,7 +81,7 @@ func (r *run) environment(instance string) []string {
 }
 
 // share deals the partitions out among instances that have no balancer.
-func share(spec profiles.Spec, instance string) string {
+func share(spec specs.Spec, instance string) string {
 	instances := fault.Instances(spec)
 	var partitions []string
 	for p := slices.Index(instances, instance); p < spec.Settings.Topic.Partitions; p += len(instances) {

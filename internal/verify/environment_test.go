@@ -7,11 +7,11 @@ import (
 
 	"github.com/kgen/kgen/internal/verify/cluster"
 	"github.com/kgen/kgen/internal/verify/fault"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 func TestInstanceGetsOnlyScratchNamesAndTheClustersSecurity(t *testing.T) {
-	spec := profiles.Spec{EnvPrefix: "ORDERS_"}
+	spec := specs.Spec{EnvPrefix: "ORDERS_"}
 	env := []string{
 		"PATH=/bin", "ORDERS_KAFKA_TOPIC=real", "ORDERS_HTTP_ADDR=:8080", "ORDERS_KAFKA_SKIP=0:1", "ORDERS_DATABASE_URL=real",
 		"ORDERS_KAFKA_SASL_USERNAME=orders", "KAFKA_SASL_USERNAME=anyone", "KAFKA_TLS=true",

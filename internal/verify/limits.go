@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/internal/verify/fault"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // limits says what the run cannot show.
@@ -19,7 +19,7 @@ func (r *run) limits() []string {
 	spec, embedded := r.spec, r.cluster.Embedded()
 	add(spec.Consumes(), "Your own handler was not tested. The project's wiring, engine and settings ran with a probe in its place.")
 	add(!spec.Consumes(), "Your own code was not tested. The project's wiring, engine and settings ran with a probe in its place.")
-	add(spec.Partitioner == profiles.PartitionCustom, "The probe used a hash of the key in place of your partition function.")
+	add(spec.Partitioner == specs.PartitionCustom, "The probe used a hash of the key in place of your partition function.")
 	add(embedded, "The embedded broker has no replicas and no leader elections, so nothing here shows that records survive the loss of a broker.")
 	add(embedded && spec.UsesTransactions(),
 		"It does not fence transactional producers as Kafka does. Run with --brokers before you rely on this result.")
@@ -32,7 +32,7 @@ func (r *run) limits() []string {
 	add(len(fault.Instances(spec)) == 1, "One instance ran at a time, which is all that this service allows.")
 
 	short := []string{fmt.Sprint("a shutdown timeout of ", shortShutdown)}
-	if spec.Consumes() && spec.Balancer != profiles.BalanceManual {
+	if spec.Consumes() && spec.Balancer != specs.BalanceManual {
 		short = append(short, fmt.Sprint("a session timeout of ", r.stage.Session))
 	}
 	if spec.Delay > 0 {

@@ -12,7 +12,7 @@ import (
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/internal/verify/probe"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // observe completes the history, from the stopped processes, the topics and the store.
@@ -20,7 +20,7 @@ func (r *run) observe(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*r.stage.Patience)
 	defer cancel()
 	h := &r.history
-	h.Deduped = r.spec.Versioned() || r.spec.HasStore() && r.spec.IDKind() != profiles.IDOffset
+	h.Deduped = r.spec.Versioned() || r.spec.HasStore() && r.spec.IDKind() != specs.IDOffset
 	h.Restores = r.stage.Restores
 	r.fleet.Record(h)
 	if err := r.readInput(ctx); err != nil {

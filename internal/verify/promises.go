@@ -3,7 +3,7 @@ package verify
 import (
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/internal/verify/workload"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // The faults that are part of the workload, and so meet all the others.
@@ -29,7 +29,7 @@ func (p *promises) add(when bool, text, needs string, checks ...history.Promise)
 	}
 }
 
-func promisesOf(spec profiles.Spec) promises {
+func promisesOf(spec specs.Spec) promises {
 	var p promises
 	if spec.Consumes() {
 		p.ofHandling(spec)
@@ -38,7 +38,7 @@ func promisesOf(spec profiles.Spec) promises {
 	}
 	if spec.Produces() && spec.HasOutbox() {
 		p.add(true, "Published if and only if committed", "", history.PublishedIfCommitted)
-		p.add(spec.Ordering != profiles.OrderNone, "A key is published in commit order", "", history.CommitOrder)
+		p.add(spec.Ordering != specs.OrderNone, "A key is published in commit order", "", history.CommitOrder)
 	} else if spec.Produces() {
 		p.ofSending(spec)
 	}
@@ -47,8 +47,8 @@ func promisesOf(spec profiles.Spec) promises {
 	return p
 }
 
-func (p *promises) ofHandling(spec profiles.Spec) {
-	atMostOnce := spec.Semantics == profiles.AtMostOnce
+func (p *promises) ofHandling(spec specs.Spec) {
+	atMostOnce := spec.Semantics == specs.AtMostOnce
 	p.add(atMostOnce, "No record is handled twice", "", history.NothingRepeated)
 	p.add(!atMostOnce && !spec.Versioned(), "No record is lost", "", history.NothingLost)
 	p.add(spec.Leased(), "Nothing runs again once marked done", "", history.NothingAfterTheMark)
@@ -71,19 +71,19 @@ func (p *promises) ofHandling(spec profiles.Spec) {
 	}
 }
 
-func (p *promises) ofOrder(spec profiles.Spec) {
+func (p *promises) ofOrder(spec specs.Spec) {
 	p.add(spec.Versioned(), "A key's versions apply in order", "", history.VersionsInOrder)
-	if spec.Ordering == profiles.OrderNone {
+	if spec.Ordering == specs.OrderNone {
 		return
 	}
 	lane, noun := history.Lane(history.ByKey), "key"
-	if spec.Ordering != profiles.OrderKey {
+	if spec.Ordering != specs.OrderKey {
 		lane, noun = history.ByPartition, "partition"
 	}
 	inOrder := "A " + noun + "'s records run in order"
 	switch {
 	case spec.Versioned():
-	case spec.Semantics == profiles.AtMostOnce:
+	case spec.Semantics == specs.AtMostOnce:
 		p.add(true, inOrder, "", history.InOrderInEachProcess(lane))
 	default:
 		p.add(true, inOrder, "", history.InOrder(lane), history.EffectsInOrder(lane))
@@ -91,19 +91,19 @@ func (p *promises) ofOrder(spec profiles.Spec) {
 	p.add(true, "A "+noun+" never runs twice at once", "", history.OneAtATime(lane))
 }
 
-func (p *promises) ofReading(spec profiles.Spec) {
+func (p *promises) ofReading(spec specs.Spec) {
 	delay := shorten(spec).Delay
 	p.add(delay > 0, "No record runs before its delay", "", history.NeverEarly(delay))
 	p.add(true, "Aborted records are never read", abortedInput, history.NothingInvented)
-	p.add(spec.Semantics != profiles.AtMostOnce, "No commit passes unfinished work", "", history.CommitsFollowWork)
+	p.add(spec.Semantics != specs.AtMostOnce, "No commit passes unfinished work", "", history.CommitsFollowWork)
 	p.add(!spec.Atomic(), "No commit moves back", "", history.CommitsNeverRewind)
 	p.add(spec.Atomic(), "Only a restore moves a commit back", "", history.CommitsNeverRewind)
 }
 
-func (p *promises) ofSending(spec profiles.Spec) {
+func (p *promises) ofSending(spec specs.Spec) {
 	p.add(spec.Settings.Producer.Acks == "all", "Sends end as they were reported", "", history.SafeSendsArrive, history.OutcomesAreTrue)
-	p.add(spec.Semantics == profiles.AtMostOnce || spec.Batches(), "No send is stored twice", "", history.SendsStoredOnce)
+	p.add(spec.Semantics == specs.AtMostOnce || spec.Batches(), "No send is stored twice", "", history.SendsStoredOnce)
 	p.add(spec.Batches(), "A batch appears whole or not at all", "", history.BatchesAreWhole)
 	// Without replies, a send on a cut connection can land after the next one.
-	p.add(spec.Ordering != profiles.OrderNone && spec.Settings.Producer.Acks != "0", "A key's sends arrive in order", "", history.SendOrder)
+	p.add(spec.Ordering != specs.OrderNone && spec.Settings.Producer.Acks != "0", "A key's sends arrive in order", "", history.SendOrder)
 }

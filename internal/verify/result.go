@@ -9,7 +9,7 @@ import (
 	"github.com/kgen/kgen/internal/verify/fault"
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/internal/verify/workload"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // Verdict is the outcome of a run, or of one promise in it.
@@ -178,14 +178,14 @@ func (r *run) faults(totals history.Totals) []FaultResult {
 }
 
 // allowed counts what went amiss within the guarantee.
-func allowed(spec profiles.Spec, t history.Totals) []string {
+func allowed(spec specs.Spec, t history.Totals) []string {
 	lines := []string{}
 	add := func(when bool, n int, text string) {
 		if when && n > 0 {
 			lines = append(lines, fmt.Sprintf("%s: %d", text, n))
 		}
 	}
-	atMostOnce := spec.Semantics == profiles.AtMostOnce
+	atMostOnce := spec.Semantics == specs.AtMostOnce
 	add(atMostOnce, t.Unhandled, "records lost")
 	add(atMostOnce, t.Poison, "poison records dropped")
 	add(!atMostOnce && !spec.Atomic() && !spec.Transactional(), t.Repeats, "effects repeated")

@@ -8,10 +8,11 @@ import (
 	"github.com/kgen/kgen/internal/verify/fault"
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 )
 
 func TestFaultThatNeverFiredIsNotAPass(t *testing.T) {
-	spec, err := profiles.Resolve(profiles.Answers{"module": "example.com/orders", "semantics": "at-least-once", "role": "producer"})
+	spec, err := profiles.Resolve(questions.Answers{"module": "example.com/orders", "semantics": "at-least-once", "role": "producer"})
 	if err != nil {
 		t.Fatal(err)
 	}

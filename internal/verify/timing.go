@@ -5,7 +5,7 @@ import (
 
 	"github.com/kgen/kgen/internal/verify/cluster"
 	"github.com/kgen/kgen/internal/verify/overlay"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // A run shortens the waits that a deployment may choose, so that faults play out
@@ -20,13 +20,13 @@ const (
 	shutdownSlack = 7 * time.Second
 )
 
-func shorten(spec profiles.Spec) overlay.Shortened {
+func shorten(spec specs.Spec) overlay.Shortened {
 	return overlay.Shortened{Delay: min(spec.Delay, shortDelay), Lease: min(spec.Settings.Dedupe.Lease, shortLease)}
 }
 
-func session(spec profiles.Spec, c *cluster.Cluster) time.Duration {
+func session(spec specs.Spec, c *cluster.Cluster) time.Duration {
 	switch {
-	case spec.Balancer == profiles.BalanceServer:
+	case spec.Balancer == specs.BalanceServer:
 		return c.ServerSession
 	case c.Embedded():
 		return shortSession
@@ -37,7 +37,7 @@ func session(spec profiles.Spec, c *cluster.Cluster) time.Duration {
 
 // patience is the longest that a working service can need to recover, and half a
 // minute for a busy machine.
-func patience(spec profiles.Spec, session time.Duration) time.Duration {
+func patience(spec specs.Spec, session time.Duration) time.Duration {
 	s := spec.Settings
 	return 30*time.Second + 2*session + s.Consumer.CommitInterval + s.Consumer.RetryBackoffMax + s.Transaction.Timeout
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/kgen/kgen/internal/verify/fleet"
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/internal/verify/overlay"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // DefaultRate is the workload's events a second.
@@ -39,14 +39,14 @@ type Options struct {
 
 // Subject is a project, built with the probe. Several runs may use it at once.
 type Subject struct {
-	spec    profiles.Spec
+	spec    specs.Spec
 	dir     string
 	program string
 }
 
 // Build builds the project in dir, which was generated from spec. It writes
 // nothing there. Flags are for go build.
-func Build(ctx context.Context, dir string, spec profiles.Spec, flags ...string) (*Subject, error) {
+func Build(ctx context.Context, dir string, spec specs.Spec, flags ...string) (*Subject, error) {
 	if err := fleet.Supported(); err != nil {
 		return nil, err
 	}

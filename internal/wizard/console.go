@@ -11,7 +11,7 @@ import (
 	"github.com/AlecAivazis/survey/v2/terminal"
 
 	"github.com/kgen/kgen/internal/prose"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 )
 
 // choiceTemplate lays out a list in two columns, and fits 80 of them. It
@@ -44,7 +44,7 @@ func newConsole(in, out *os.File) console {
 
 func (c console) print(text string) { fmt.Fprint(c.out, text) }
 
-func (c console) choose(prompt, help string, choices []profiles.Choice, first string) (string, error) {
+func (c console) choose(prompt, help string, choices []questions.Choice, first string) (string, error) {
 	values, width := make([]string, len(choices)), 0
 	for i, choice := range choices {
 		values[i], width = choice.Value, max(width, len(choice.Value))

@@ -13,6 +13,8 @@ import (
 
 	"github.com/kgen/kgen/internal/prose"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // errCancelled is returned when the person leaves the wizard, or declines.
@@ -22,14 +24,14 @@ var errCancelled = errors.New("cancelled: nothing was written")
 // asked on request.
 var (
 	essential = []string{
-		profiles.KeyRole, profiles.KeySemantics, profiles.KeyDedupe,
-		profiles.KeyOrdering, profiles.KeyTopic, profiles.KeyOutputTopic, profiles.KeyEnvPrefix,
+		specs.KeyRole, specs.KeySemantics, specs.KeyDedupe,
+		specs.KeyOrdering, specs.KeyTopic, specs.KeyOutputTopic, specs.KeyEnvPrefix,
 	}
 	advanced = []string{
-		profiles.KeyName, profiles.KeyGroup, profiles.KeyCodec, profiles.KeyOnFailure,
-		profiles.KeyStart, profiles.KeyDelay, profiles.KeyBalancer,
-		profiles.KeyDedupeBy, profiles.KeyOutbox, profiles.KeySpool,
-		profiles.KeyPartitioner, profiles.KeyKeyHash, profiles.KeyCompression, profiles.KeyIDFrom,
+		specs.KeyName, specs.KeyGroup, specs.KeyCodec, specs.KeyOnFailure,
+		specs.KeyStart, specs.KeyDelay, specs.KeyBalancer,
+		specs.KeyDedupeBy, specs.KeyOutbox, specs.KeySpool,
+		specs.KeyPartitioner, specs.KeyKeyHash, specs.KeyCompression, specs.KeyIDFrom,
 	}
 )
 
@@ -37,7 +39,7 @@ var (
 type Wizard struct {
 	catalog *profiles.Catalog
 	console console
-	answers profiles.Answers
+	answers questions.Answers
 	greeted bool
 }
 
@@ -53,15 +55,15 @@ func New(catalog *profiles.Catalog, in, out *os.File) *Wizard {
 
 // Ask asks for what given leaves open, and returns the spec. It offers only
 // choices that can work, and asks nothing if none could.
-func (w *Wizard) Ask(given profiles.Answers) (profiles.Spec, error) {
+func (w *Wizard) Ask(given questions.Answers) (specs.Spec, error) {
 	w.answers = given.With(nil)
 	if _, err := w.catalog.Complete(w.answers); err != nil {
-		return profiles.Spec{}, err
+		return specs.Spec{}, err
 	}
 	w.greet()
 	for _, stage := range []func() error{w.askNames, w.askTeamProfile, w.askEssential, w.askAdvanced} {
 		if err := stage(); err != nil {
-			return profiles.Spec{}, err
+			return specs.Spec{}, err
 		}
 	}
 	return w.resolve(given)
@@ -76,16 +78,16 @@ func (w *Wizard) greet() {
 
 // resolve returns the spec without the answers that only accepted a default,
 // so that those stay defaults in kgen.yaml and in the equivalent flags.
-func (w *Wizard) resolve(given profiles.Answers) (profiles.Spec, error) {
+func (w *Wizard) resolve(given questions.Answers) (specs.Spec, error) {
 	spec, err := w.catalog.Resolve(w.answers)
 	if err != nil {
-		return profiles.Spec{}, err
+		return specs.Spec{}, err
 	}
-	for _, q := range profiles.Questions() {
+	for _, q := range specs.Form().Questions() {
 		if given[q.Key] != "" {
 			continue
 		}
-		shorter, err := w.catalog.Resolve(spec.Given.With(profiles.Answers{q.Key: ""}))
+		shorter, err := w.catalog.Resolve(spec.Given.With(questions.Answers{q.Key: ""}))
 		if err == nil && maps.Equal(shorter.Resolved, spec.Resolved) {
 			spec = shorter
 		}
@@ -95,36 +97,36 @@ func (w *Wizard) resolve(given profiles.Answers) (profiles.Spec, error) {
 
 // askNames asks for the module, and for a name if the module cannot give one.
 func (w *Wizard) askNames() error {
-	if err := w.ask(profiles.KeyModule); err != nil {
+	if err := w.ask(specs.KeyModule); err != nil {
 		return err
 	}
 	spec, err := w.catalog.Complete(w.answers)
-	if err != nil || spec.Given[profiles.KeyName] == "" {
+	if err != nil || spec.Given[specs.KeyName] == "" {
 		return err
 	}
-	return w.ask(profiles.KeyName)
+	return w.ask(specs.KeyName)
 }
 
 // askTeamProfile offers those of the team's own profiles that fit the answers so far.
 func (w *Wizard) askTeamProfile() error {
 	const none = "(none)"
-	var choices []profiles.Choice
+	var choices []questions.Choice
 	for _, p := range w.catalog.Profiles() {
-		if !p.Team || w.answers[profiles.KeyProfile] != "" {
+		if !p.Team || w.answers[specs.KeyProfile] != "" {
 			continue
 		}
-		if _, err := w.catalog.Complete(w.answers.With(profiles.Answers{profiles.KeyProfile: p.Name})); err == nil {
-			choices = append(choices, profiles.Choice{Value: p.Name, Summary: p.Summary})
+		if _, err := w.catalog.Complete(w.answers.With(questions.Answers{specs.KeyProfile: p.Name})); err == nil {
+			choices = append(choices, questions.Choice{Value: p.Name, Summary: p.Summary})
 		}
 	}
 	if len(choices) == 0 {
 		return nil
 	}
-	choices = append(choices, profiles.Choice{Value: none, Summary: "choose a guarantee by answering questions"})
+	choices = append(choices, questions.Choice{Value: none, Summary: "choose a guarantee by answering questions"})
 	name, err := w.console.choose("Start from one of your team's profiles?",
 		"A profile has a guarantee and settings that your team has agreed on. Its policy holds either way.", choices, choices[0].Value)
 	if err == nil && name != none {
-		w.answers[profiles.KeyProfile] = name
+		w.answers[specs.KeyProfile] = name
 	}
 	return err
 }
@@ -135,7 +137,7 @@ func (w *Wizard) askEssential() error {
 	}
 	// A preset may need an answer that is otherwise an advanced one.
 	_, err := w.catalog.Resolve(w.answers)
-	return w.ask(profiles.Missing(err)...)
+	return w.ask(specs.Missing(err)...)
 }
 
 func (w *Wizard) askAdvanced() error {
@@ -144,7 +146,7 @@ func (w *Wizard) askAdvanced() error {
 		return err
 	}
 	open := slices.DeleteFunc(slices.Clone(advanced), func(key string) bool {
-		q, _ := profiles.QuestionFor(key)
+		q, _ := specs.Form().Question(key)
 		return w.answers[key] != "" || spec.Resolved[key] == "" || len(w.catalog.Possible(q, w.answers)) == 1
 	})
 	if len(open) == 0 {
@@ -167,8 +169,8 @@ func (w *Wizard) ask(keys ...string) error {
 		if w.answers[key] != "" || spec.Resolved[key] == "" {
 			continue
 		}
-		q, _ := profiles.QuestionFor(key)
-		q = q.For(spec)
+		q, _ := specs.Form().Question(key)
+		q = specs.Reword(q, spec)
 		var value string
 		if len(q.Choices) > 0 {
 			value, err = w.choose(q, spec)
@@ -178,7 +180,7 @@ func (w *Wizard) ask(keys ...string) error {
 		if err != nil {
 			return err
 		}
-		if err := w.answers.Set(key, value); err != nil {
+		if err := specs.Form().Set(w.answers, key, value); err != nil {
 			return err
 		}
 	}
@@ -186,7 +188,7 @@ func (w *Wizard) ask(keys ...string) error {
 }
 
 // choose offers the possible choices of q, starting at the one that spec has.
-func (w *Wizard) choose(q profiles.Question, spec profiles.Spec) (string, error) {
+func (w *Wizard) choose(q questions.Question, spec specs.Spec) (string, error) {
 	choices := w.catalog.Possible(q, w.answers)
 	if len(choices) == 1 {
 		return choices[0].Value, nil
@@ -196,9 +198,9 @@ func (w *Wizard) choose(q profiles.Question, spec profiles.Spec) (string, error)
 
 // enter asks for free text until it is valid, and proposes the value that
 // spec has.
-func (w *Wizard) enter(q profiles.Question, spec profiles.Spec) (string, error) {
+func (w *Wizard) enter(q questions.Question, spec specs.Spec) (string, error) {
 	proposal := spec.Resolved[q.Key]
-	if q.Key == profiles.KeyModule {
+	if q.Key == specs.KeyModule {
 		proposal = ""
 	}
 	return w.console.enter(q.Prompt, q.Help, proposal, func(value string) error {
@@ -206,11 +208,11 @@ func (w *Wizard) enter(q profiles.Question, spec profiles.Spec) (string, error) 
 			return errors.New("this has no default: type an answer, or ? and Enter for help")
 		}
 		trial := w.answers.With(nil)
-		if err := trial.Set(q.Key, value); err != nil {
+		if err := specs.Form().Set(trial, q.Key, value); err != nil {
 			return err
 		}
 		_, err := w.catalog.Complete(trial)
-		if refusal, ok := errors.AsType[*profiles.Refusal](err); ok {
+		if refusal, ok := errors.AsType[*specs.Refusal](err); ok {
 			return errors.New(refusal.Reason)
 		}
 		return err
@@ -219,7 +221,7 @@ func (w *Wizard) enter(q profiles.Question, spec profiles.Spec) (string, error) 
 
 // Confirm shows the profile and the heart of its guarantee, and asks whether
 // to write the project to dir. A dry run is not asked.
-func (w *Wizard) Confirm(spec profiles.Spec, dir string, dryRun bool) error {
+func (w *Wizard) Confirm(spec specs.Spec, dir string, dryRun bool) error {
 	summary := fmt.Sprintf("\nProfile: %s\n\nIt promises:\n%sIts main limits:\n%s\n", spec.Profile,
 		prose.Bullets("  + ", spec.Brief.Promises), prose.Bullets("  - ", spec.Brief.Limits))
 	w.console.print(strings.ReplaceAll(summary, "`", ""))

@@ -14,7 +14,7 @@ import (
 	"regexp"
 
 	"github.com/kgen/kgen/generator"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/templates"
 )
 
@@ -25,14 +25,14 @@ var moduleLine = regexp.MustCompile(`(?m)^module .*$`)
 func main() {
 	for _, database := range []string{"none", "postgres", "mysql", "sqlite"} {
 		for _, dedupe := range []string{"none", "redis"} {
-			if err := pin(profiles.Answers{"module": module, "semantics": "at-least-once", "outbox": database, "dedupe": dedupe}); err != nil {
+			if err := pin(questions.Answers{"module": module, "semantics": "at-least-once", "outbox": database, "dedupe": dedupe}); err != nil {
 				log.Fatal(err)
 			}
 		}
 	}
 }
 
-func pin(answers profiles.Answers) error {
+func pin(answers questions.Answers) error {
 	dir, err := os.MkdirTemp("", "kgen-pin")
 	if err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kgen/kgen/internal/verify/probe"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // Fault is one way to hurt a service.
@@ -18,7 +18,7 @@ type Fault struct {
 	// Inject returns once the fault is over, with its victim if it had just one.
 	Inject func(context.Context, *Stage) (victim string, err error)
 
-	applies func(profiles.Spec) bool
+	applies func(specs.Spec) bool
 	// relayRank orders an outbox's faults. A dead relay's lease must run out
 	// before anything is sent again, so those that need a send come first.
 	relayRank int
@@ -35,45 +35,45 @@ const (
 )
 
 var all = []Fault{
-	{Name: "kill -9 before an effect", Inject: killHeld(probe.HoldBefore), applies: profiles.Spec.Consumes},
-	{Name: "kill -9 after an effect", Inject: killHeld(probe.HoldAfter), applies: profiles.Spec.Consumes},
+	{Name: "kill -9 before an effect", Inject: killHeld(probe.HoldBefore), applies: specs.Spec.Consumes},
+	{Name: "kill -9 after an effect", Inject: killHeld(probe.HoldAfter), applies: specs.Spec.Consumes},
 	{Name: "kill -9 during a write", Inject: killWriter, applies: writes, relayRank: killsRelay},
 	{Name: "kill -9 at random", Inject: killAtRandom, applies: always},
 	{Name: "SIGTERM", Inject: terminate, applies: always},
-	{Name: "SIGSTOP past the session", Inject: freeze, applies: profiles.Spec.Consumes},
+	{Name: "SIGSTOP past the session", Inject: freeze, applies: specs.Spec.Consumes},
 	{Name: "a member joins, one leaves", Inject: replaceMember, applies: rebalances},
 	{Name: "cut connections", Inject: cut, applies: always, relayRank: needsRelay},
 	{Name: "lost reply to a produce", Inject: loseReply(kmsg.Produce), applies: writes, relayRank: needsRelay},
-	{Name: "lost reply to a commit", Inject: loseCommitReply, applies: profiles.Spec.Consumes},
-	{Name: "lost reply to a transaction", Inject: loseReply(kmsg.EndTxn), applies: profiles.Spec.UsesTransactions},
+	{Name: "lost reply to a commit", Inject: loseCommitReply, applies: specs.Spec.Consumes},
+	{Name: "lost reply to a transaction", Inject: loseReply(kmsg.EndTxn), applies: specs.Spec.UsesTransactions},
 	{Name: "refused writes", Inject: refuseWrites, applies: writes, relayRank: needsRelay},
 	{Name: "brokers away, then kill -9", Inject: killSpooler, applies: spools},
 	{Name: "unreachable store", Inject: interruptStores, applies: hasStore},
-	{Name: "store restored while running", Inject: restoreRunning, applies: profiles.Spec.Atomic, relayRank: needsRelay},
-	{Name: "store restored while stopped", Inject: restoreStopped, applies: profiles.Spec.Atomic},
-	{Name: "store loses its last writes", Inject: loseLastWrites, applies: profiles.Spec.Atomic, relayRank: needsRelay},
+	{Name: "store restored while running", Inject: restoreRunning, applies: specs.Spec.Atomic, relayRank: needsRelay},
+	{Name: "store restored while stopped", Inject: restoreStopped, applies: specs.Spec.Atomic},
+	{Name: "store loses its last writes", Inject: loseLastWrites, applies: specs.Spec.Atomic, relayRank: needsRelay},
 }
 
-func always(profiles.Spec) bool     { return true }
-func hasStore(s profiles.Spec) bool { return s.HasSQL() || s.HasRedis() }
+func always(specs.Spec) bool     { return true }
+func hasStore(s specs.Spec) bool { return s.HasSQL() || s.HasRedis() }
 
 // With an outbox, the probe sends through that.
-func spools(s profiles.Spec) bool { return s.HasSpool() && !s.HasOutbox() }
+func spools(s specs.Spec) bool { return s.HasSpool() && !s.HasOutbox() }
 
 // writes reports whether the service writes to Kafka, and gets replies.
-func writes(s profiles.Spec) bool {
+func writes(s specs.Spec) bool {
 	return s.Settings.Producer.Acks != "0" && (s.Produces() || s.Processes() || deadLetters(s))
 }
 
-func deadLetters(s profiles.Spec) bool { return s.Consumes() && s.OnFailure == profiles.DeadLetter }
+func deadLetters(s specs.Spec) bool { return s.Consumes() && s.OnFailure == specs.DeadLetter }
 
 // For returns the faults that apply to a service.
-func For(spec profiles.Spec) []Fault {
+func For(spec specs.Spec) []Fault {
 	return slices.DeleteFunc(slices.Clone(all), func(f Fault) bool { return !f.applies(spec) })
 }
 
 // Round returns the faults that apply to a service, in an order drawn from r.
-func Round(spec profiles.Spec, r *rand.Rand) []Fault {
+func Round(spec specs.Spec, r *rand.Rand) []Fault {
 	faults := For(spec)
 	r.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 	if spec.HasOutbox() {

@@ -6,11 +6,12 @@ import (
 	"testing"
 
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 )
 
-func round(t *testing.T, answers profiles.Answers, seed uint64) (names []string) {
+func round(t *testing.T, answers questions.Answers, seed uint64) (names []string) {
 	t.Helper()
-	spec, err := profiles.Resolve(answers.With(profiles.Answers{"module": "example.com/orders"}))
+	spec, err := profiles.Resolve(answers.With(questions.Answers{"module": "example.com/orders"}))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -21,7 +22,7 @@ func round(t *testing.T, answers profiles.Answers, seed uint64) (names []string)
 }
 
 func TestSeedFixesTheOrder(t *testing.T) {
-	answers := profiles.Answers{"semantics": "at-least-once"}
+	answers := questions.Answers{"semantics": "at-least-once"}
 	if first := round(t, answers, 1); !slices.Equal(first, round(t, answers, 1)) || slices.Equal(first, round(t, answers, 2)) {
 		t.Errorf("seed 1 gives %q, and then %q; seed 2 gives %q", first, round(t, answers, 1), round(t, answers, 2))
 	}
@@ -29,15 +30,15 @@ func TestSeedFixesTheOrder(t *testing.T) {
 
 func TestOnlyFaultsThatCanFireAreScheduled(t *testing.T) {
 	tests := []struct {
-		answers    profiles.Answers
+		answers    questions.Answers
 		has, lacks string
 	}{
-		{profiles.Answers{"semantics": "at-most-once", "role": "consumer"}, "lost reply to a commit", "refused writes"},
-		{profiles.Answers{"semantics": "exactly-once", "dedupe": "sqlite"}, "unreachable store", "a member joins, one leaves"},
-		{profiles.Answers{"profile": "versioned", "dedupe": "redis"}, "store restored while running", "lost reply to a transaction"},
-		{profiles.Answers{"profile": "deduplicated", "dedupe": "redis"}, "unreachable store", "store restored while stopped"},
-		{profiles.Answers{"profile": "exactly-once-kafka", "role": "producer"}, "lost reply to a transaction", "kill -9 before an effect"},
-		{profiles.Answers{"semantics": "at-least-once", "spool": "disk"}, "brokers away, then kill -9", "unreachable store"},
+		{questions.Answers{"semantics": "at-most-once", "role": "consumer"}, "lost reply to a commit", "refused writes"},
+		{questions.Answers{"semantics": "exactly-once", "dedupe": "sqlite"}, "unreachable store", "a member joins, one leaves"},
+		{questions.Answers{"profile": "versioned", "dedupe": "redis"}, "store restored while running", "lost reply to a transaction"},
+		{questions.Answers{"profile": "deduplicated", "dedupe": "redis"}, "unreachable store", "store restored while stopped"},
+		{questions.Answers{"profile": "exactly-once-kafka", "role": "producer"}, "lost reply to a transaction", "kill -9 before an effect"},
+		{questions.Answers{"semantics": "at-least-once", "spool": "disk"}, "brokers away, then kill -9", "unreachable store"},
 	}
 	for _, test := range tests {
 		if got := round(t, test.answers, 1); !slices.Contains(got, test.has) || slices.Contains(got, test.lacks) {

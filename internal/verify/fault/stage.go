@@ -14,12 +14,12 @@ import (
 	"github.com/kgen/kgen/internal/verify/fleet"
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/internal/verify/store"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // Stage is a service under load, and what faults need to know of it.
 type Stage struct {
-	Spec   profiles.Spec
+	Spec   specs.Spec
 	Fleet  *fleet.Fleet
 	Stores []Store
 	Rand   *rand.Rand
@@ -65,8 +65,8 @@ var ErrDied = errors.New("a process exited by itself")
 
 // Instances names the instances that run at the start. The last of names is left
 // for one that joins.
-func Instances(spec profiles.Spec) []string {
-	if spec.SQL() == profiles.SQLite || spec.Balancer == profiles.BalanceManual && spec.Settings.Topic.Partitions == 1 {
+func Instances(spec specs.Spec) []string {
+	if spec.SQL() == specs.SQLite || spec.Balancer == specs.BalanceManual && spec.Settings.Topic.Partitions == 1 {
 		return names[:1]
 	}
 	return names[:2]
@@ -75,8 +75,8 @@ func Instances(spec profiles.Spec) []string {
 var names = []string{"a", "b", "c"}
 
 // rebalances reports whether partitions can move between instances.
-func rebalances(spec profiles.Spec) bool {
-	return spec.Consumes() && spec.Balancer != profiles.BalanceManual && len(Instances(spec)) > 1
+func rebalances(spec specs.Spec) bool {
+	return spec.Consumes() && spec.Balancer != specs.BalanceManual && len(Instances(spec)) > 1
 }
 
 const pollEvery = 20 * time.Millisecond
@@ -187,7 +187,7 @@ func (s *Stage) Recover(ctx context.Context, from string) error {
 
 func (s *Stage) recoverSender(ctx context.Context, p *fleet.Process, since time.Time, from string) error {
 	what := p.Name + " to send after " + from
-	if s.Spec.Ordering == profiles.OrderTotal && !s.Spec.HasOutbox() {
+	if s.Spec.Ordering == specs.OrderTotal && !s.Spec.HasOutbox() {
 		// One failed send stops such a producer for good, and an operator restarts it.
 		if err := s.Await(ctx, what, func() bool { return p.Status().Reported.After(since) }); err != nil || p.Status().Accepted.After(since) {
 			return err
@@ -206,7 +206,7 @@ func (s *Stage) recoverSender(ctx context.Context, p *fleet.Process, since time.
 
 // Heal starts each instance that has left with a disk spool, which only it can send.
 func (s *Stage) Heal(ctx context.Context) error {
-	if s.Spec.Spool != profiles.DiskSpool {
+	if s.Spec.Spool != specs.DiskSpool {
 		return nil
 	}
 	for _, p := range s.Fleet.All() {

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/internal/verify/probe"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // folder is where the go command sees the probe. Under the project's own, it may
@@ -36,7 +36,7 @@ type Shortened struct {
 
 // Build compiles the probe of the project in dir, and returns the path of the
 // program. It writes only under work. Flags are for go build.
-func Build(ctx context.Context, dir, work string, spec profiles.Spec, short Shortened, flags ...string) (string, error) {
+func Build(ctx context.Context, dir, work string, spec specs.Spec, short Shortened, flags ...string) (string, error) {
 	// The go command matches an overlay's paths by their text.
 	dir, err := filepath.Abs(dir)
 	if err == nil {
@@ -71,10 +71,10 @@ func Build(ctx context.Context, dir, work string, spec profiles.Spec, short Shor
 }
 
 // sources returns the probe's files as a main package, by name.
-func sources(spec profiles.Spec, short Shortened) (map[string][]byte, error) {
+func sources(spec specs.Spec, short Shortened) (map[string][]byte, error) {
 	var main bytes.Buffer
 	err := glue.Execute(&main, struct {
-		profiles.Spec
+		specs.Spec
 		Shortened Shortened
 	}{spec, short})
 	if err != nil {

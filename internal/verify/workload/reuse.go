@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"github.com/kgen/kgen/internal/verify/probe"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // reuseEvery is in ticks.
@@ -12,12 +12,12 @@ const reuseEvery = 5
 
 // Reuses reports whether the load has events under the id of another: where the
 // service has a store that can tell, and goes on past such an event.
-func Reuses(spec profiles.Spec) bool {
+func Reuses(spec specs.Spec) bool {
 	return spec.HasStore() && Resends(spec) && (Poisons(spec) || SkipsReuses(spec))
 }
 
 // SkipsReuses reports whether the service is to skip those events, and not fail them.
-func SkipsReuses(spec profiles.Spec) bool { return spec.Settings.Dedupe.Mismatch == "skip" }
+func SkipsReuses(spec specs.Spec) bool { return spec.Settings.Dedupe.Mismatch == "skip" }
 
 // reuse returns a new event under the id, or the key and version, of one of the
 // first tick's. The caller waits until those are committed, or the two events

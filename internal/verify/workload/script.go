@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/internal/verify/probe"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 const (
@@ -30,7 +30,7 @@ type item struct {
 
 // A script decides the events. It does no I/O, and a seed fixes its decisions.
 type script struct {
-	spec     profiles.Spec
+	spec     specs.Spec
 	rand     *rand.Rand
 	prefix   string // of its ids
 	number   int
@@ -40,7 +40,7 @@ type script struct {
 	opening  []item // the first tick's healthy events, whose ids are reused
 }
 
-func newScript(spec profiles.Spec, prefix string, seed uint64) *script {
+func newScript(spec specs.Spec, prefix string, seed uint64) *script {
 	return &script{
 		spec: spec, prefix: prefix, rand: rand.New(rand.NewPCG(seed, uint64(prefix[0]))),
 		keys: 4 * max(6, spec.Settings.Topic.Partitions), versions: make(map[string]int64),
@@ -48,10 +48,10 @@ func newScript(spec profiles.Spec, prefix string, seed uint64) *script {
 }
 
 // Resends reports whether a service can tell that an event was sent again.
-func Resends(spec profiles.Spec) bool { return spec.IDKind() != profiles.IDOffset || spec.Versioned() }
+func Resends(spec specs.Spec) bool { return spec.IDKind() != specs.IDOffset || spec.Versioned() }
 
 // Poisons reports whether a service goes on past a record that cannot succeed.
-func Poisons(spec profiles.Spec) bool { return spec.OnFailure != profiles.Block }
+func Poisons(spec specs.Spec) bool { return spec.OnFailure != specs.Block }
 
 func (s *script) payload(kind probe.Kind) probe.Payload {
 	s.number++

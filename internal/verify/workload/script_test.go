@@ -9,11 +9,13 @@ import (
 
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
-func resolve(t *testing.T, answers profiles.Answers) profiles.Spec {
+func resolve(t *testing.T, answers questions.Answers) specs.Spec {
 	t.Helper()
-	spec, err := profiles.Resolve(answers.With(profiles.Answers{"module": "example.com/orders"}))
+	spec, err := profiles.Resolve(answers.With(questions.Answers{"module": "example.com/orders"}))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,7 +30,7 @@ func TestResendsAreIdenticalAndReusesShareOnlyTheID(t *testing.T) {
 		"key":           func(r *kgo.Record) string { return string(r.Key) },
 	} {
 		t.Run(idFrom, func(t *testing.T) {
-			spec := resolve(t, profiles.Answers{"profile": "exactly-once-store", "dedupe": "sqlite", "role": "consumer", "id-from": idFrom})
+			spec := resolve(t, questions.Answers{"profile": "exactly-once-store", "dedupe": "sqlite", "role": "consumer", "id-from": idFrom})
 			load, s := &Load{cfg: Config{Spec: spec}}, newScript(spec, "e", 1)
 			written, resends := map[string]*kgo.Record{}, 0
 			for turn := 1; turn <= 20; turn++ {
@@ -54,15 +56,15 @@ func TestResendsAreIdenticalAndReusesShareOnlyTheID(t *testing.T) {
 
 func TestIDsAreReusedWhereTheServiceGoesOn(t *testing.T) {
 	tests := []struct {
-		answers       profiles.Answers
+		answers       questions.Answers
 		reuses, skips bool
 	}{
-		{profiles.Answers{"profile": "at-least-once"}, false, false},
-		{profiles.Answers{"profile": "deduplicated", "dedupe": "redis"}, true, false},
-		{profiles.Answers{"profile": "versioned", "dedupe": "redis"}, true, false},
-		{profiles.Answers{"profile": "exactly-once-store", "dedupe": "redis", "role": "consumer", "id-from": "key"}, true, true},
-		{profiles.Answers{"profile": "exactly-once-store", "dedupe": "redis", "role": "consumer", "id-from": "offset"}, false, false},
-		{profiles.Answers{"profile": "exactly-once-store", "dedupe": "redis", "on-failure": "block"}, false, false},
+		{questions.Answers{"profile": "at-least-once"}, false, false},
+		{questions.Answers{"profile": "deduplicated", "dedupe": "redis"}, true, false},
+		{questions.Answers{"profile": "versioned", "dedupe": "redis"}, true, false},
+		{questions.Answers{"profile": "exactly-once-store", "dedupe": "redis", "role": "consumer", "id-from": "key"}, true, true},
+		{questions.Answers{"profile": "exactly-once-store", "dedupe": "redis", "role": "consumer", "id-from": "offset"}, false, false},
+		{questions.Answers{"profile": "exactly-once-store", "dedupe": "redis", "on-failure": "block"}, false, false},
 	}
 	for _, test := range tests {
 		if spec := resolve(t, test.answers); Reuses(spec) != test.reuses || SkipsReuses(spec) != test.skips {

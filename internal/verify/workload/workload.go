@@ -15,12 +15,12 @@ import (
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/internal/verify/cluster"
 	"github.com/kgen/kgen/internal/verify/fleet"
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 )
 
 // Config describes a load.
 type Config struct {
-	Spec    profiles.Spec
+	Spec    specs.Spec
 	Seed    uint64
 	Rate    int           // events a second
 	Delay   time.Duration // of each record
@@ -179,9 +179,9 @@ func (l *Load) record(it item) *kgo.Record {
 	}
 	// Neither can fail on a JSON object and an id that is text.
 	switch name := l.cfg.Spec.IDName(); l.cfg.Spec.IDKind() {
-	case profiles.IDHeader:
+	case specs.IDHeader:
 		e, _ = event.StampHeader(name)(e, e.ID)
-	case profiles.IDField:
+	case specs.IDField:
 		e, _ = event.Field(name).Stamp(e, e.ID)
 	}
 	r := e.Record("")

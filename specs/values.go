@@ -1,4 +1,4 @@
-package profiles
+package specs
 
 import (
 	"fmt"
@@ -13,15 +13,6 @@ import (
 )
 
 const (
-	startEarliest = "earliest"
-	startLatest   = "latest"
-	startTime     = "time" // in conditions, for any time
-
-	noDelay = "0s"
-	// maxDelay leaves a day before Kafka's default retention of a week would
-	// delete a record that is still waiting.
-	maxDelay = 6 * 24 * time.Hour
-
 	unlimited = "unlimited"
 	acksAll   = "all"
 )
@@ -35,15 +26,15 @@ var (
 // A unit reads and writes the values of one kind of setting. Every kind is
 // held as an int64, so that one comparison serves all bounds.
 type unit struct {
-	parse  func(string) (int64, error)
-	format func(int64) string
+	Parse  func(string) (int64, error)
+	Format func(int64) string
 }
 
 var (
 	counts     = unit{parseCount, formatCount}
 	attempts   = unit{parseAttempts, formatAttempts}
 	sizes      = unit{parseSize, formatSize}
-	durations  = unit{parseDuration, formatDuration}
+	durations  = unit{ParseDuration, FormatDuration}
 	switches   = unit{parseSwitch, formatSwitch}
 	ackLevels  = unit{parseAcks, formatAcks}
 	mismatches = unit{parseMismatch, formatMismatch}
@@ -94,7 +85,8 @@ func formatSize(n int64) string {
 
 var joinUnits = regexp.MustCompile(` +([a-z])|([a-z]) +`)
 
-func parseDuration(value string) (int64, error) {
+// ParseDuration reads a setting's duration, in nanoseconds.
+func ParseDuration(value string) (int64, error) {
 	d, err := time.ParseDuration(joinUnits.ReplaceAllString(value, "$1$2"))
 	if err != nil || d < 0 || d%time.Millisecond != 0 {
 		return 0, fmt.Errorf("%s is not a duration: use whole milliseconds or more, as in 250ms, 30s, 15m or 48h", spelling.Quote(value))
@@ -102,8 +94,8 @@ func parseDuration(value string) (int64, error) {
 	return int64(d), nil
 }
 
-// formatDuration drops the zero units that Go prints: 30m, not 30m0s.
-func formatDuration(n int64) string {
+// FormatDuration drops the zero units that Go prints: 30m, not 30m0s.
+func FormatDuration(n int64) string {
 	text := time.Duration(n).String()
 	if strings.HasSuffix(text, "m0s") {
 		text = strings.TrimSuffix(text, "0s")
@@ -155,31 +147,3 @@ func parseMismatch(value string) (int64, error) {
 }
 
 func formatMismatch(n int64) string { return mismatchValues[n] }
-
-func parseDelay(value string) (string, error) {
-	n, err := parseDuration(value)
-	if err != nil {
-		return "", err
-	}
-	if time.Duration(n) > maxDelay {
-		return "", fmt.Errorf("use at most %s: by default Kafka deletes a record after a week, waiting or not", formatDuration(int64(maxDelay)))
-	}
-	return formatDuration(n), nil
-}
-
-// parseStart needs a time's zone, since the machine's own must not decide
-// what is generated.
-func parseStart(value string) (string, error) {
-	if word, ok := spelling.Match(value, []string{startEarliest, startLatest}); ok {
-		return word, nil
-	}
-	text := strings.Replace(strings.ToUpper(value), " ", "T", 1)
-	t, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		t, err = time.Parse("2006-01-02T15:04:05Z0700", text) // as date +%FT%T%z prints it
-	}
-	if err != nil || t.Unix() < 0 || t.UTC().Year() > 9999 {
-		return "", fmt.Errorf("%s is not a position: use earliest, latest, or a time since 1970 with its zone, as in 2026-01-31T09:00:00Z", spelling.Quote(value))
-	}
-	return t.UTC().Format(time.RFC3339Nano), nil
-}

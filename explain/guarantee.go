@@ -1,19 +1,22 @@
-package profiles
+// Package explain puts a spec into words: what the service guarantees, and what
+// a change of answers would leave behind.
+package explain
 
 import (
 	"fmt"
 	"strings"
 
 	"github.com/kgen/kgen/internal/prose"
+	"github.com/kgen/kgen/specs"
 )
 
-// Explain returns the guarantee with each setting's reason, as Markdown that
+// Guarantee returns the guarantee with each setting's reason, as Markdown that
 // reads well in a terminal too.
-func (s Spec) Explain() string {
+func Guarantee(s specs.Spec) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "# What %s guarantees\n\n", s.Name)
 	out.WriteString(prose.Wrap("", fmt.Sprintf("Profile `%s`. %s", s.Profile, s.Summary)))
-	out.WriteString("\n" + prose.Wrap("", s.describeRole()))
+	out.WriteString("\n" + prose.Wrap("", describeRole(s)))
 
 	section := func(title string, items []string) {
 		fmt.Fprintf(&out, "\n## %s\n\n%s", title, prose.Bullets("- ", items))
@@ -29,13 +32,13 @@ func (s Spec) Explain() string {
 	return out.String()
 }
 
-func (s Spec) describeRole() string {
+func describeRole(s specs.Spec) string {
 	switch s.Role {
-	case RoleProducer:
+	case specs.RoleProducer:
 		return fmt.Sprintf("The service sends to the topic `%s`.", s.Topic)
-	case RoleConsumer:
+	case specs.RoleConsumer:
 		return fmt.Sprintf("The service reads the topic `%s` as the group `%s`.", s.Topic, s.Group)
-	case RoleProcessor:
+	case specs.RoleProcessor:
 		return fmt.Sprintf("The service reads the topic `%s` as the group `%s`, and writes to `%s`.", s.Topic, s.Group, s.OutputTopic)
 	default:
 		return fmt.Sprintf("The service sends to the topic `%s`, and reads it as the group `%s`.", s.Topic, s.Group)

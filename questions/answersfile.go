@@ -1,4 +1,4 @@
-package profiles
+package questions
 
 import (
 	"bytes"
@@ -16,14 +16,22 @@ import (
 	"github.com/kgen/kgen/internal/yamldoc"
 )
 
-// AnswersFileName is the file in which a project keeps its answers.
-const AnswersFileName = "kgen.yaml"
+const (
+	// AnswersFileName is the file in which a project keeps its answers.
+	AnswersFileName = "kgen.yaml"
+	// AnswersSchemaPath is where a project keeps the schema of that file.
+	AnswersSchemaPath = ".kgen/kgen.schema.json"
+)
+
+// The keys of kgen.yaml that are not answers.
+const (
+	SettingsKey = "set"
+	ProfilesKey = "profiles"
+)
 
 const (
 	// answersVersion is the newest format of kgen.yaml that this kgen reads.
 	answersVersion = 1
-	settingsKey    = "set"
-	profilesKey    = "profiles"
 	// schemaLine gives editors completion and checks.
 	schemaMark    = "yaml-language-server:"
 	schemaLine    = "# " + schemaMark + " $schema=" + AnswersSchemaPath
@@ -49,7 +57,7 @@ var commentPattern = regexp.MustCompile(`(?m)(?:^|[ \t])(#.*)$`)
 type comments struct{ head, line, foot string }
 
 // ReadAnswers reads a file in the format of kgen.yaml.
-func ReadAnswers(r io.Reader) (AnswersFile, error) {
+func (f *Form) ReadAnswers(r io.Reader) (AnswersFile, error) {
 	text, err := yamldoc.Read(r)
 	if err != nil {
 		return AnswersFile{}, err
@@ -62,40 +70,40 @@ func ReadAnswers(r io.Reader) (AnswersFile, error) {
 	if err := yamldoc.CheckVersion(root, answersVersion); err != nil {
 		return AnswersFile{}, err
 	}
-	f := AnswersFile{Answers: Answers{}, text: text, head: doc.HeadComment, foot: doc.FootComment, comments: map[string]comments{}}
-	if err := f.readMapping(root, topLevelKey); err != nil {
+	file := AnswersFile{Answers: Answers{}, text: text, head: doc.HeadComment, foot: doc.FootComment, comments: map[string]comments{}}
+	if err := f.readMapping(&file, root, f.topLevelKey); err != nil {
 		return AnswersFile{}, err
 	}
-	return f, nil
+	return file, nil
 }
 
-func topLevelKey(written string) (string, error) {
-	keys := append(questionKeys(), settingsKey, profilesKey, yamldoc.VersionKey)
+func (f *Form) topLevelKey(written string) (string, error) {
+	keys := append(f.QuestionKeys(), SettingsKey, ProfilesKey, yamldoc.VersionKey)
 	if key, ok := spelling.Match(written, keys); ok {
 		return key, nil
 	}
-	if key, err := settingKey(written); err == nil {
-		return "", fmt.Errorf("%s is a setting: indent it under %q", key, settingsKey+":")
+	if key, err := f.SettingKey(written); err == nil {
+		return "", fmt.Errorf("%s is a setting: indent it under %q", key, SettingsKey+":")
 	}
 	return "", spelling.Unknown("key", written, keys)
 }
 
-func (f *AnswersFile) readMapping(mapping *yaml.Node, canonicalKey func(string) (string, error)) error {
+func (f *Form) readMapping(file *AnswersFile, mapping *yaml.Node, canonicalKey func(string) (string, error)) error {
 	for keyNode, value := range yamldoc.Pairs(mapping) {
 		key, err := canonicalKey(keyNode.Value)
 		if err != nil {
 			return yamldoc.At(keyNode, err)
 		}
-		if _, twice := f.comments[key]; twice {
+		if _, twice := file.comments[key]; twice {
 			return yamldoc.At(keyNode, fmt.Errorf("%s is given twice: keep one", key))
 		}
-		f.comments[key] = comments{keyNode.HeadComment, keyNode.LineComment + value.LineComment, keyNode.FootComment}
+		file.comments[key] = comments{keyNode.HeadComment, keyNode.LineComment + value.LineComment, keyNode.FootComment}
 		switch key {
 		case yamldoc.VersionKey:
-		case settingsKey:
-			err = f.readSettings(value)
+		case SettingsKey:
+			err = f.readSettings(file, value)
 		default:
-			err = f.readValue(key, value)
+			err = f.readValue(file, key, value)
 		}
 		if err != nil {
 			return err
@@ -104,23 +112,23 @@ func (f *AnswersFile) readMapping(mapping *yaml.Node, canonicalKey func(string) 
 	return nil
 }
 
-func (f *AnswersFile) readSettings(n *yaml.Node) error {
+func (f *Form) readSettings(file *AnswersFile, n *yaml.Node) error {
 	if n.Kind != yaml.MappingNode && n.Tag != "!!null" {
 		return yamldoc.At(n, errors.New(`set: expected indented lines such as "consumer.workers: 8"`))
 	}
-	return f.readMapping(n, settingKey)
+	return f.readMapping(file, n, f.SettingKey)
 }
 
-func (f *AnswersFile) readValue(key string, n *yaml.Node) error {
+func (f *Form) readValue(file *AnswersFile, key string, n *yaml.Node) error {
 	text, err := yamldoc.Text(n)
 	switch {
 	case err != nil:
-	case key != profilesKey:
-		err = f.Answers.Set(key, text)
+	case key != ProfilesKey:
+		err = f.Set(file.Answers, key, text)
 	case text == "":
 		err = errors.New("the value is empty: name a folder, or remove the line")
 	default:
-		f.Profiles = text
+		file.Profiles = text
 	}
 	if err != nil {
 		return yamldoc.At(n, fmt.Errorf("%s: %w", key, err))
@@ -128,34 +136,34 @@ func (f *AnswersFile) readValue(key string, n *yaml.Node) error {
 	return nil
 }
 
-// Encode returns a kgen.yaml that holds answers, in the canonical order and
-// spelling, with the comments that f had on the same keys. Any other, such as
+// EncodeAnswers returns a kgen.yaml that holds answers, in the canonical order and
+// spelling, with the comments that file had on the same keys. Any other, such as
 // that of a key that is gone, moves to the end.
-func (f AnswersFile) Encode(answers Answers) ([]byte, error) {
+func (f *Form) EncodeAnswers(file AnswersFile, answers Answers) ([]byte, error) {
 	root, settings := &yaml.Node{Kind: yaml.MappingNode}, &yaml.Node{Kind: yaml.MappingNode}
-	f.add(root, yamldoc.VersionKey, &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(answersVersion)})
-	answers = answers.With(Answers{profilesKey: f.Profiles})
-	for _, key := range append([]string{profilesKey}, allKeys()...) {
+	file.add(root, yamldoc.VersionKey, &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(answersVersion)})
+	answers = answers.With(Answers{ProfilesKey: file.Profiles})
+	for _, key := range append([]string{ProfilesKey}, f.Keys()...) {
 		text, ok := answers[key]
 		if !ok {
 			continue
 		}
 		value := &yaml.Node{Kind: yaml.ScalarNode, Value: text}
 		if isSetting(key) {
-			f.add(settings, key, value)
+			file.add(settings, key, value)
 			continue
 		}
 		// Encode quotes what any version of YAML would read as another type.
 		if err := value.Encode(text); err != nil {
 			return nil, err
 		}
-		f.add(root, key, value)
+		file.add(root, key, value)
 	}
-	if _, had := f.comments[settingsKey]; had || len(settings.Content) > 0 {
-		f.add(root, settingsKey, settings)
+	if _, had := file.comments[SettingsKey]; had || len(settings.Content) > 0 {
+		file.add(root, SettingsKey, settings)
 	}
-	doc := &yaml.Node{Kind: yaml.DocumentNode, HeadComment: cmp.Or(f.head, answersHeader), FootComment: f.foot, Content: []*yaml.Node{root}}
-	if !strings.Contains(f.text, schemaMark) {
+	doc := &yaml.Node{Kind: yaml.DocumentNode, HeadComment: cmp.Or(file.head, answersHeader), FootComment: file.foot, Content: []*yaml.Node{root}}
+	if !strings.Contains(file.text, schemaMark) {
 		doc.HeadComment = schemaLine + "\n" + doc.HeadComment
 	}
 
@@ -165,7 +173,7 @@ func (f AnswersFile) Encode(answers Answers) ([]byte, error) {
 	if err := errors.Join(enc.Encode(doc), enc.Close()); err != nil {
 		return nil, err
 	}
-	for _, match := range commentPattern.FindAllStringSubmatch(f.text, -1) {
+	for _, match := range commentPattern.FindAllStringSubmatch(file.text, -1) {
 		if comment := strings.TrimSpace(match[1]); !bytes.Contains(out.Bytes(), []byte(comment)) {
 			out.WriteString(comment + "\n")
 		}
@@ -173,8 +181,8 @@ func (f AnswersFile) Encode(answers Answers) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-func (f AnswersFile) add(mapping *yaml.Node, key string, value *yaml.Node) {
-	c := f.comments[key]
+func (file AnswersFile) add(mapping *yaml.Node, key string, value *yaml.Node) {
+	c := file.comments[key]
 	keyNode := &yaml.Node{Kind: yaml.ScalarNode, Value: key, HeadComment: c.head, FootComment: c.foot}
 	if len(value.Content) > 0 {
 		keyNode.LineComment = c.line

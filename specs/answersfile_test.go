@@ -1,4 +1,4 @@
-package profiles_test
+package specs_test
 
 import (
 	"bytes"
@@ -8,7 +8,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 const commentedAnswers = `# yaml-language-server: $schema=.kgen/kgen.schema.json
@@ -39,28 +40,28 @@ func TestAnswersFileIsReadHoweverItWasSaved(t *testing.T) {
 		"other spellings": strings.NewReplacer(
 			": at-least-once", ": At_Least_Once", "on-failure", "onFailure", "max_attempts", "max-attempts").Replace(commentedAnswers),
 	} {
-		file, err := profiles.ReadAnswers(strings.NewReader(text))
+		file, err := specs.Form().ReadAnswers(strings.NewReader(text))
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if got, err := file.Encode(file.Answers); err != nil || string(got) != commentedAnswers {
+		if got, err := specs.Form().EncodeAnswers(file, file.Answers); err != nil || string(got) != commentedAnswers {
 			t.Errorf("%s: written back as\n%s%v", name, got, err)
 		}
 	}
 }
 
 func TestNamesThatLookLikeOtherTypesStayStrings(t *testing.T) {
-	want := pairs("name=no topic=on group=010 output-topic=1e3")
-	read, err := profiles.ReadAnswers(strings.NewReader("module: example.com/orders\nname: no\ntopic: on\ngroup: 010\noutput-topic: 1e3\n"))
+	want := questions.Answers{"module": "example.com/orders", "name": "no", "topic": "on", "group": "010", "output-topic": "1e3"}
+	read, err := specs.Form().ReadAnswers(strings.NewReader("module: example.com/orders\nname: no\ntopic: on\ngroup: 010\noutput-topic: 1e3\n"))
 	if err != nil || !maps.Equal(read.Answers, want) {
 		t.Fatalf("read %v, %v; want %v", read.Answers, err, want)
 	}
 	for _, name := range []string{"no", "on", "010", "1e3", "null", "y", "0x1f", "2026-01-31", ".inf", "-"} {
-		text, err := profiles.AnswersFile{}.Encode(profiles.Answers{"topic": name})
+		text, err := specs.Form().EncodeAnswers(questions.AnswersFile{}, questions.Answers{"topic": name})
 		if err != nil || bytes.Contains(text, []byte("topic: "+name)) {
 			t.Errorf("%s is not quoted:\n%s%v", name, text, err)
 		}
-		if read, err := profiles.ReadAnswers(bytes.NewReader(text)); err != nil || read.Answers["topic"] != name {
+		if read, err := specs.Form().ReadAnswers(bytes.NewReader(text)); err != nil || read.Answers["topic"] != name {
 			t.Errorf("%s came back as %q, %v", name, read.Answers["topic"], err)
 		}
 	}
@@ -85,18 +86,18 @@ func TestBadAnswersFilesAreRefusedWithTheLine(t *testing.T) {
 		"topic: [[[[[[[[[[x]]]]]]]]]]\n":              "limit of 8 levels",
 		strings.Repeat("#\n", 40_000):                 "limit of 64 KiB",
 	} {
-		if _, err := profiles.ReadAnswers(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := specs.Form().ReadAnswers(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %q", text, err, want)
 		}
 	}
 }
 
 func TestCommentsInOddPlacesSurvive(t *testing.T) {
-	file, err := profiles.ReadAnswers(strings.NewReader("topic:\n  # one\n  a\nset: { # two\n  consumer.workers: 3 }\ngroup: g # three\n"))
+	file, err := specs.Form().ReadAnswers(strings.NewReader("topic:\n  # one\n  a\nset: { # two\n  consumer.workers: 3 }\ngroup: g # three\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := file.Encode(file.Answers.With(profiles.Answers{"group": ""}))
+	got, err := specs.Form().EncodeAnswers(file, file.Answers.With(questions.Answers{"group": ""}))
 	for _, comment := range []string{"# one", "# two", "# three"} {
 		if bytes.Count(got, []byte(comment)) != 1 {
 			t.Errorf("%s is not there once:\n%s%v", comment, got, err)

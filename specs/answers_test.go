@@ -1,10 +1,11 @@
-package profiles_test
+package specs_test
 
 import (
 	"strings"
 	"testing"
 
-	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 func TestNameFollowsTheModule(t *testing.T) {
@@ -16,7 +17,8 @@ func TestNameFollowsTheModule(t *testing.T) {
 		"example.com/type":             "type",
 		"orders":                       "orders",
 	} {
-		if got := resolve(t, "profile=at-least-once module="+module).Name; got != want {
+		all := specs.Form().Complete(questions.Answers{specs.KeyModule: module}, nil, nil)
+		if got := all[specs.KeyName]; got != want {
 			t.Errorf("%s: the name is %q, want %q", module, got, want)
 		}
 	}
@@ -43,8 +45,8 @@ func TestValuesAreReadAsPeopleWriteThem(t *testing.T) {
 		{"consumer.max_attempts", "0", "unlimited"},
 		{"producer.acks", "-1", "all"},
 	} {
-		got := profiles.Answers{}
-		if err := got.Set(c.key, c.value); err != nil || got[c.key] != c.want {
+		got := questions.Answers{}
+		if err := specs.Form().Set(got, c.key, c.value); err != nil || got[c.key] != c.want {
 			t.Errorf("%s %q: got %q, %v; want %q", c.key, c.value, got[c.key], err, c.want)
 		}
 	}
@@ -95,16 +97,16 @@ func TestBadValuesAreRefusedWithTheRule(t *testing.T) {
 		{"spool.max_bytes", "9000000000GiB", "not a size"},
 		{"consumer.wrokers", "1", "did you mean consumer.workers?"},
 	} {
-		if err := (profiles.Answers{}).Set(c.key, c.value); err == nil || !strings.Contains(err.Error(), c.want) {
+		if err := specs.Form().Set(questions.Answers{}, c.key, c.value); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s %q: got %v, want an error with %q", c.key, c.value, err, c.want)
 		}
 	}
 }
 
 func TestNoAnswerCanHoldCodeOrLeaveTheProject(t *testing.T) {
-	for _, q := range profiles.Questions() {
+	for _, q := range specs.Form().Questions() {
 		for _, value := range []string{`a"b`, "a'b", "a`b", "$(id)", "a;b", "a\nb", "a b/c", "../a", "a/../../b", `a\b`, "{{.}}", "a\x00", "a\x1b[2J", "é"} {
-			err := (profiles.Answers{}).Set(q.Key, value)
+			err := specs.Form().Set(questions.Answers{}, q.Key, value)
 			if err == nil {
 				t.Errorf("%s accepts %q", q.Key, value)
 			} else if strings.ContainsAny(err.Error(), "\n\x00\x1b") {

@@ -1,5 +1,4 @@
-# The lines of a guarantee that follow from the store, the source of ids and
-# the outbox. They come after the profile's own, and before sending.yaml's.
+# The lines of a guarantee that follow from the store and the source of ids.
 version: 1
 promises:
   # Ids
@@ -42,26 +41,6 @@ promises:
     text: A Redis whose `maxmemory-policy` is one of the `allkeys` kind is refused, at start and on each new connection.
   - when: {leased: true, dedupe: redis}
     text: A Redis whose `maxmemory-policy` is not `noeviction` is refused, at start and on each new connection.
-
-  # Outbox
-  - when: {has-outbox: true, produces: true}
-    brief: true
-    text: An event passed to `Enqueue` is published if and only if its database transaction commits.
-  - when: {has-outbox: true, produces: true, ordering: [key, partition]}
-    text: The outbox first publishes a key's events in the order of their commits, because `Enqueue` locks the key until its transaction ends.
-  - when: {has-outbox: true, produces: true, ordering: total}
-    text: The outbox first publishes all events in the order of their commits, because `Enqueue` holds one lock until its transaction ends.
-  - when: {has-outbox: true, role: processor}
-    brief: true
-    text: Each input's outputs are enqueued once, in an outbox, by the transaction that holds its effect. A relay then sends them to `${output-topic}`.
-  - when: {has-outbox: true, role: processor, ordering: [key, partition]}
-    text: Outputs with the same key are first published in the order of their commits.
-  - when: {has-outbox: true, role: processor, ordering: total}
-    text: Outputs are first published in the order of their commits.
-  - when: {outbox: [postgres, mysql]}
-    text: One instance at a time relays the outbox to Kafka. If it crashes, another takes over within about 10s.
-  - when: {has-outbox: true}
-    text: While Kafka or the database is down the relay waits, and committed events stay in the outbox.
 
 limits:
   # Effects
@@ -131,27 +110,8 @@ limits:
     brief: true
     text: SQLite means one instance, and nothing takes over while it is down.
 
-  # Outbox
-  - when: {has-outbox: true}
-    brief: true
-    text: The outbox's relay may send an event twice, with the same id.
-  - when: {has-outbox: true, ordering: [key, partition]}
-    text: A row that the brokers refuse holds back the later rows of its key, until the cause is mended or `outbox discard` deletes it.
-  - when: {has-outbox: true, ordering: none}
-    text: A row that the brokers refuse stays in the outbox, until the cause is mended or `outbox discard` deletes it.
-  - when: {has-outbox: true, ordering: total}
-    text: A row that the brokers refuse holds back all later ones, until the cause is mended or `outbox discard` deletes it.
-  - when: {has-outbox: true, produces: true}
-    text: "`Send`, `SendAsync` and the `produce` command bypass the outbox, and are not ordered with it."
-  - when: {has-outbox: true, produces: true}
-    text: A restore of the database takes back transactions whose events have been published, and sends again those that were still waiting in the backup.
-  - when: {has-outbox: true, dedupe: redis}
-    text: The outbox's transactions do not include Redis, so a handler that enqueues an event may enqueue it again.
-
 advice:
   - when: {atomic: true, versioned: false}
     text: Marking an id before the work, as with Redis's `SET NX` alone, loses the event in a crash. Here the id and the effect are stored in one step.
   - when: {leased: true}
     text: Marking an id before the work, as with Redis's `SET NX` alone, loses the event in a crash. Here the claim is a lease that runs out, and only finished work is marked done.
-  - when: {has-outbox: true}
-    text: Sending just after a database commit loses the event in a crash, and sending just before it can announce what never happened. Here the event is a row of the transaction.

@@ -1,10 +1,8 @@
-package profiles
+package specs
 
 import (
 	"math"
 	"time"
-
-	"github.com/kgen/kgen/internal/spelling"
 )
 
 // The keys of the settings that rules and conditions refer to.
@@ -15,22 +13,22 @@ const (
 	keySpoolMaxBytes      = "spool.max_bytes"
 	keyMaxAttempts        = "consumer.max_attempts"
 	keyCommitInterval     = "consumer.commit_interval"
-	keyRetention          = "dedupe.retention"
+	KeyRetention          = "dedupe.retention"
 	keyTransactionTimeout = "transaction.timeout"
 	keyReplicationFactor  = "topic.replication_factor"
 	keyMinInsyncReplicas  = "topic.min_insync_replicas"
 	keyUncleanElection    = "topic.unclean_leader_election"
 )
 
-// A field ties a setting's key to its place in Settings. Its default, bounds
-// and reason are in defaults.yaml.
-type field struct {
-	key string
+// A Field ties a setting's key to its place in Settings. Its default, bounds
+// and reason are in profiles/defaults.yaml.
+type Field struct {
+	Key string
 	unit
-	store func(*Settings, int64)
+	Store func(*Settings, int64)
 }
 
-var fields = []field{
+var fields = []Field{
 	{keyAcks, ackLevels, func(s *Settings, n int64) { s.Producer.Acks = formatAcks(n) }},
 	{keyIdempotent, switches, func(s *Settings, n int64) { s.Producer.Idempotent = n != 0 }},
 	{keyMaxRecordBytes, sizes, func(s *Settings, n int64) { s.Producer.MaxRecordBytes = int(n) }},
@@ -48,7 +46,7 @@ var fields = []field{
 	{"consumer.window_bytes", sizes, func(s *Settings, n int64) { s.Consumer.WindowBytes = int(n) }},
 	{keyCommitInterval, durations, func(s *Settings, n int64) { s.Consumer.CommitInterval = time.Duration(n) }},
 	{"consumer.session_timeout", durations, func(s *Settings, n int64) { s.Consumer.SessionTimeout = time.Duration(n) }},
-	{keyRetention, durations, func(s *Settings, n int64) { s.Dedupe.Retention = time.Duration(n) }},
+	{KeyRetention, durations, func(s *Settings, n int64) { s.Dedupe.Retention = time.Duration(n) }},
 	{"dedupe.mismatch", mismatches, func(s *Settings, n int64) { s.Dedupe.Mismatch = formatMismatch(n) }},
 	{"dedupe.lease", durations, func(s *Settings, n int64) { s.Dedupe.Lease = time.Duration(n) }},
 	{keyTransactionTimeout, durations, func(s *Settings, n int64) { s.Transaction.Timeout = time.Duration(n) }},
@@ -59,44 +57,28 @@ var fields = []field{
 	{"service.shutdown_timeout", durations, func(s *Settings, n int64) { s.Service.ShutdownTimeout = time.Duration(n) }},
 }
 
-// SettingKeys returns the key of every setting.
-func SettingKeys() []string {
-	keys := make([]string, len(fields))
-	for i, f := range fields {
-		keys[i] = f.key
-	}
-	return keys
-}
-
-func fieldFor(key string) (field, bool) {
+// FieldFor returns the setting whose key is exactly key.
+func FieldFor(key string) (Field, bool) {
 	for _, f := range fields {
-		if f.key == key {
+		if f.Key == key {
 			return f, true
 		}
 	}
-	return field{}, false
+	return Field{}, false
 }
 
-// settingKey returns the canonical spelling of a setting's key.
-func settingKey(written string) (string, error) {
-	if key, ok := spelling.Match(written, SettingKeys()); ok {
-		return key, nil
-	}
-	return "", spelling.Unknown("setting", written, SettingKeys())
-}
-
-func (f field) canonical(value string) (string, error) {
-	n, err := f.parse(value)
+func (f Field) canonical(value string) (string, error) {
+	n, err := f.Parse(value)
 	if err != nil {
 		return "", err
 	}
-	return f.format(n), nil
+	return f.Format(n), nil
 }
 
-// rank orders a setting's values for a policy's bounds: unlimited attempts and
+// Rank orders a setting's values for a policy's bounds: unlimited attempts and
 // all acknowledgements are the most, whatever numbers stand for them.
-func (f field) rank(n int64) int64 {
-	if text := f.format(n); text == unlimited || text == acksAll && n == -1 {
+func (f Field) Rank(n int64) int64 {
+	if text := f.Format(n); text == unlimited || text == acksAll && n == -1 {
 		return math.MaxInt64
 	}
 	return n

@@ -1,13 +1,16 @@
-package profiles
+package specs
 
 import (
+	"embed"
 	"fmt"
 	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/internal/yamldoc"
 )
 
 // The names that a line can use beside the keys of answers and settings.
@@ -29,45 +32,75 @@ type line struct {
 	Text  string    `yaml:"text"`
 }
 
-type clauses struct {
+// Lines are the promises and limits that a guarantee may have.
+type Lines struct {
 	Promises []line `yaml:"promises"`
 	Limits   []line `yaml:"limits"`
 }
 
-// sharedGuarantee is the content of stores.yaml, sending.yaml and
-// guarantee.yaml: the lines that follow from the answers, whatever the profile.
-type sharedGuarantee struct {
+//go:embed *.yaml
+var embedded embed.FS
+
+// Embedded returns the files of guarantee lines that are compiled into kgen.
+func Embedded() fs.FS { return embedded }
+
+// lineFiles are in the order in which their lines are shown.
+var lineFiles = []string{"stores.yaml", "outbox.yaml", "sending.yaml", "guarantee.yaml"}
+
+// A lineFile holds lines that follow from the answers, whatever the profile.
+type lineFile struct {
 	Version int `yaml:"version"`
-	clauses `yaml:",inline"`
+	Lines   `yaml:",inline"`
 	Advice  []line `yaml:"advice"`
 }
 
-// add puts the lines of a file after those that g has.
-func (g *sharedGuarantee) add(f fs.File) error {
-	var more sharedGuarantee
-	if err := decodeDocument(f, &more); err != nil {
-		return err
+var sharedLines = sync.OnceValue(func() (all lineFile) {
+	for _, name := range lineFiles {
+		more, err := readLineFile(name)
+		if err != nil {
+			panic("the built-in guarantee lines are broken: " + name + ": " + err.Error())
+		}
+		all.Lines, all.Advice = all.Then(more.Lines), slices.Concat(all.Advice, more.Advice)
 	}
-	g.clauses, g.Advice = g.then(more.clauses), slices.Concat(g.Advice, more.Advice)
-	return checkLines(slices.Concat(more.Promises, more.Limits, more.Advice))
+	return all
+})
+
+func readLineFile(name string) (file lineFile, err error) {
+	f, err := embedded.Open(name)
+	if err != nil {
+		return file, err
+	}
+	defer f.Close()
+	doc, err := yamldoc.Parse(f)
+	if err != nil {
+		return file, err
+	}
+	if err := yamldoc.Decode(doc.Content[0], &file); err != nil {
+		return file, err
+	}
+	return file, checkLines(slices.Concat(file.Promises, file.Limits, file.Advice))
 }
 
-// apply fills the guarantee of s, whose settings are complete.
-func (g *sharedGuarantee) apply(s *Spec, p Profile) {
-	all := p.Guarantee.then(g.clauses)
+// FillGuarantee gives s, whose settings are complete, the lines of its profile
+// and then those that follow from its answers.
+func FillGuarantee(s *Spec, profile Lines) {
+	shared := sharedLines()
+	all := profile.Then(shared.Lines)
 	s.Guarantee.Promises, s.Brief.Promises = sentences(all.Promises, s)
 	s.Guarantee.Limits, s.Brief.Limits = sentences(all.Limits, s)
-	s.Advice, _ = sentences(g.Advice, s)
+	s.Advice, _ = sentences(shared.Advice, s)
 }
 
-func (c clauses) then(next clauses) clauses {
-	return clauses{slices.Concat(c.Promises, next.Promises), slices.Concat(c.Limits, next.Limits)}
+// Then returns the lines of c, followed by those of next.
+func (c Lines) Then(next Lines) Lines {
+	return Lines{slices.Concat(c.Promises, next.Promises), slices.Concat(c.Limits, next.Limits)}
 }
 
-func (c clauses) check() error { return checkLines(slices.Concat(c.Promises, c.Limits)) }
+// Check refuses a line with a placeholder that names nothing.
+func (c Lines) Check() error { return checkLines(slices.Concat(c.Promises, c.Limits)) }
 
 func checkLines(lines []line) error {
-	known := append(allKeys(), deadLetterPlaceholder, positionsPlaceholder, memoryPlaceholder, batchPlaceholder, idNamePlaceholder)
+	known := append(form.Keys(), deadLetterPlaceholder, positionsPlaceholder, memoryPlaceholder, batchPlaceholder, idNamePlaceholder)
 	for _, l := range lines {
 		for _, use := range placeholder.FindAllString(l.Text, -1) {
 			if name := placeholderName(use); !slices.Contains(known, name) {
@@ -84,7 +117,7 @@ func placeholderName(use string) string { return use[len("${") : len(use)-len("}
 // ones among them.
 func sentences(lines []line, s *Spec) (all, brief []string) {
 	for _, l := range lines {
-		if !l.When.holds(s) {
+		if !l.When.Holds(s) {
 			continue
 		}
 		text := s.PrefixVariables(strings.TrimSpace(l.Text))

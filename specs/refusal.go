@@ -1,4 +1,4 @@
-package profiles
+package specs
 
 import (
 	"errors"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/questions"
 )
 
 // Refusal is the error for answers that are each well formed, but together
@@ -16,10 +17,11 @@ type Refusal struct {
 	Missing []string
 	// Instead is the nearest choice that works, as changes for Answers.With.
 	// It is empty where only the team can choose: the module and semantics.
-	Instead Answers
+	Instead questions.Answers
 }
 
-func refuse(instead Answers, format string, args ...any) *Refusal {
+// Refuse returns a refusal, with the change that would satisfy the rule.
+func Refuse(instead questions.Answers, format string, args ...any) *Refusal {
 	return &Refusal{Reason: fmt.Sprintf(format, args...), Instead: instead}
 }
 
@@ -28,12 +30,12 @@ func (r *Refusal) Error() string {
 		return r.Reason
 	}
 	var steps, dropped []string
-	if flags := r.Instead.Flags(); len(flags) > 0 {
+	if flags := form.Flags(r.Instead); len(flags) > 0 {
 		steps = append(steps, "use "+strings.Join(flags, " "))
 	}
-	for _, key := range allKeys() {
+	for _, key := range form.Keys() {
 		if value, ok := r.Instead[key]; ok && value == "" {
-			dropped = append(dropped, flagFor(key))
+			dropped = append(dropped, questions.Flag(key))
 		}
 	}
 	if len(dropped) > 0 {
@@ -50,12 +52,12 @@ func Missing(err error) []string {
 	return nil
 }
 
-// refuseMissing names the answers that must be given, each with its values.
-func refuseMissing(keys []string, values func(Question) []string) *Refusal {
+// RefuseMissing names the answers that must be given, each with its values.
+func RefuseMissing(keys []string, values func(questions.Question) []string) *Refusal {
 	flags := make([]string, len(keys))
 	for i, key := range keys {
-		flags[i] = flagFor(key)
-		if q, _ := QuestionFor(key); len(q.Choices) > 0 {
+		flags[i] = questions.Flag(key)
+		if q, _ := form.Question(key); len(q.Choices) > 0 {
 			flags[i] += " (" + spelling.List(values(q), "or") + ")"
 		}
 	}

@@ -1,4 +1,4 @@
-package profiles
+package specs
 
 import (
 	"errors"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/internal/yamldoc"
+	"github.com/kgen/kgen/questions"
 )
 
 // The facts that are neither answers nor traits.
@@ -50,9 +51,9 @@ var traits = map[string]func(*Spec) bool{
 // all of them do, so an empty one always holds.
 type Condition map[string][]string
 
-// holds reports whether c is true of s. A fact about an answer that does not
+// Holds reports whether c is true of s. A fact about an answer that does not
 // apply to the role is false.
-func (c Condition) holds(s *Spec) bool {
+func (c Condition) Holds(s *Spec) bool {
 	for key, values := range c {
 		if !slices.Contains(values, fact(s, key)) {
 			return false
@@ -61,8 +62,8 @@ func (c Condition) holds(s *Spec) bool {
 	return true
 }
 
-// same reports whether two conditions list the same values, in any order.
-func (c Condition) same(other Condition) bool {
+// Same reports whether two conditions list the same values, in any order.
+func (c Condition) Same(other Condition) bool {
 	return maps.EqualFunc(c, other, func(a, b []string) bool {
 		return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
 	})
@@ -87,8 +88,8 @@ func fact(s *Spec, key string) string {
 	return value
 }
 
-// factValues returns the values that each fact can have.
-func factValues() map[string][]string {
+// FactValues returns the values that each fact can have.
+func FactValues() map[string][]string {
 	known := map[string][]string{
 		KeyStart:  {startEarliest, startLatest, startTime},
 		KeyIDFrom: idKinds,
@@ -98,7 +99,7 @@ func factValues() map[string][]string {
 	for name := range traits {
 		known[name] = []string{"true", "false"}
 	}
-	for _, q := range questions {
+	for _, q := range form.Questions() {
 		if len(q.Choices) > 0 {
 			known[q.Key] = q.Values()
 		}
@@ -111,7 +112,7 @@ func (c *Condition) UnmarshalYAML(n *yaml.Node) error {
 	if n.Kind != yaml.MappingNode {
 		return yamldoc.At(n, errors.New("expected a mapping, such as {role: [both, consumer]}"))
 	}
-	known := factValues()
+	known := FactValues()
 	names := slices.Sorted(maps.Keys(known))
 	*c = Condition{}
 	for key, list := range yamldoc.Pairs(n) {
@@ -127,7 +128,7 @@ func (c *Condition) UnmarshalYAML(n *yaml.Node) error {
 			items = []*yaml.Node{list}
 		}
 		for _, item := range items {
-			value, err := choose(item.Value, known[name])
+			value, err := questions.Choose(item.Value, known[name])
 			if err != nil {
 				return yamldoc.At(item, fmt.Errorf("%s: %w", name, err))
 			}

@@ -1,10 +1,30 @@
-package profiles_test
+package explain_test
 
 import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/kgen/kgen/explain"
+	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
+
+// resolve returns the spec for answers that are written as "key=value key=value".
+func resolve(t *testing.T, text string) specs.Spec {
+	t.Helper()
+	answers := questions.Answers{specs.KeyModule: "example.com/orders"}
+	for pair := range strings.FieldsSeq(text) {
+		key, value, _ := strings.Cut(pair, "=")
+		answers[key] = value
+	}
+	spec, err := profiles.Resolve(answers)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return spec
+}
 
 func TestMigrations(t *testing.T) {
 	const store = "profile=exactly-once-store dedupe=postgres"
@@ -30,7 +50,7 @@ func TestMigrations(t *testing.T) {
 		{store, "profile=versioned", "The guard changes"},
 	} {
 		from := "profile=at-least-once " + c.from
-		got := resolve(t, from+" "+c.change).Migrations(resolve(t, from).Resolved, map[string]string{"dedupe.retention": "336h"})
+		got := explain.Migrations(resolve(t, from+" "+c.change), resolve(t, from).Resolved, map[string]string{"dedupe.retention": "336h"})
 		if len(got) != min(1, len(c.want)) || slices.ContainsFunc(got, func(note string) bool { return !strings.Contains(note, c.want) }) {
 			t.Errorf("%s, then %s: got %q, want %q", c.from, c.change, got, c.want)
 		}

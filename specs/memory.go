@@ -1,4 +1,4 @@
-package profiles
+package specs
 
 // MaxBatchBytes is the most that one batch may unpack to in a service that reads it.
 func (s Spec) MaxBatchBytes() int {

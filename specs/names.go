@@ -1,4 +1,4 @@
-package profiles
+package specs
 
 import (
 	"errors"
@@ -11,17 +11,57 @@ import (
 	"golang.org/x/mod/module"
 
 	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/questions"
 )
+
+// KeyModule is the key of --module.
+const KeyModule = "module"
+
+var moduleQuestion = question{
+	Question: questions.Question{
+		Key:    KeyModule,
+		Usage:  "Go module `path` of the service (required, except for a package)",
+		Prompt: "Go module path",
+		Help:   "Where the code will live, such as github.com/acme/orders. The service, its folder and its topic are named after the last part.",
+		Parse:  parseModule,
+	},
+	store: func(s *Spec, value string) { s.Module = value },
+}
+
+// KeyName is the key of --name.
+const KeyName = "name"
+
+var nameQuestion = question{
+	Question: questions.Question{
+		Key:     KeyName,
+		Usage:   "`name` of the service and its binary (default: from the module)",
+		Prompt:  "Service name",
+		Help:    "Names the binary and the folder cmd/NAME: lower-case letters, digits, - and _.",
+		Pinned:  true,
+		Parse:   parseName,
+		Implied: func(earlier questions.Answers) string { return nameFromModule(earlier[KeyModule]) },
+	},
+	store: func(s *Spec, value string) { s.Name = value },
+}
+
+// KeyProfile is the key of --profile.
+const KeyProfile = "profile"
+
+var profileQuestion = question{
+	Question: questions.Question{
+		Key:   KeyProfile,
+		Usage: "`name` of a profile, in place of the answers that it implies",
+		Parse: ParseProfileName,
+	},
+}
 
 const (
 	maxModuleLen = 200
 	maxNameLen   = 63
-	maxTopicLen  = 249 // Kafka's limit
 )
 
 var (
 	namePattern    = regexp.MustCompile(`^[a-z]([a-z0-9_-]*[a-z0-9])?$`)
-	topicPattern   = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
 	modulePattern  = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._~/-]*$`)
 	versionPattern = regexp.MustCompile(`^v[0-9]+$`)
 	devicePattern  = regexp.MustCompile(`^(con|prn|aux|nul|com[0-9]|lpt[0-9])$`)
@@ -119,37 +159,21 @@ func usableName(name string) string {
 	return "my-service"
 }
 
-func parseTopic(value string) (string, error) {
-	if problem := topicProblem(value); problem != "" {
-		return "", fmt.Errorf("%s cannot be a topic: %s", spelling.Quote(value), problem)
+// checkName is for a name that came from the module: a given one was checked
+// when it was set.
+func checkName(s *Spec) *Refusal {
+	problem := nameProblem(s.Name)
+	if problem == "" {
+		return nil
 	}
-	return value, nil
+	refusal := Refuse(questions.Answers{KeyName: usableName(s.Name)},
+		"missing %s: the service cannot be named %s after its module, because %s", questions.Flag(KeyName), spelling.Quote(s.Name), problem)
+	refusal.Missing = []string{KeyName}
+	return refusal
 }
 
-// parseGroup is stricter than Kafka, because the group is a part of the
-// dead-letter topic's name.
-func parseGroup(value string) (string, error) {
-	if problem := topicProblem(value); problem != "" {
-		return "", fmt.Errorf("%s cannot be a group: %s", spelling.Quote(value), problem)
-	}
-	return value, nil
-}
-
-func topicProblem(name string) string {
-	switch {
-	case len(name) > maxTopicLen:
-		return fmt.Sprintf("use at most %d characters", maxTopicLen)
-	case !topicPattern.MatchString(name):
-		return "use only a-z, A-Z, 0-9, '.', '_' and '-'"
-	case name == "." || name == "..":
-		return "Kafka refuses it; use a name with a letter in it"
-	case strings.HasPrefix(name, "__"):
-		return "names that start with __ are Kafka's own; start with a letter"
-	}
-	return ""
-}
-
-func parseProfileName(value string) (string, error) {
+// ParseProfileName checks a profile's name, and returns its canonical spelling.
+func ParseProfileName(value string) (string, error) {
 	name := strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(value))
 	if len(name) > maxNameLen || !namePattern.MatchString(name) {
 		return "", fmt.Errorf("%s cannot be a profile's name: use letters, digits and -", spelling.Quote(value))

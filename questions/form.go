@@ -1,0 +1,172 @@
+package questions
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kgen/kgen/internal/spelling"
+)
+
+// A Form is all that a team can be asked, in the order of kgen.yaml.
+type Form struct {
+	questions []Question
+	all       []Question // the questions, then the settings
+}
+
+// NewForm returns a form. A question can depend only on those before it. A
+// setting needs only Parse and a Key, which has a dot in it.
+func NewForm(questions, settings []Question) *Form {
+	return &Form{questions, slices.Concat(questions, settings)}
+}
+
+// Questions returns the questions, without the settings.
+func (f *Form) Questions() []Question { return slices.Clone(f.questions) }
+
+// Question returns the question whose key is exactly key.
+func (f *Form) Question(key string) (Question, bool) { return find(f.questions, key) }
+
+// QuestionKeys returns the key of every question.
+func (f *Form) QuestionKeys() []string { return keysOf(f.questions) }
+
+// SettingKeys returns the key of every setting.
+func (f *Form) SettingKeys() []string { return keysOf(f.all[len(f.questions):]) }
+
+// Keys returns the keys of the questions, then those of the settings.
+func (f *Form) Keys() []string { return keysOf(f.all) }
+
+// SettingKey returns the canonical spelling of a setting's key.
+func (f *Form) SettingKey(written string) (string, error) {
+	if key, ok := spelling.Match(written, f.SettingKeys()); ok {
+		return key, nil
+	}
+	return "", spelling.Unknown("setting", written, f.SettingKeys())
+}
+
+// Set checks a value and stores it in a, in its canonical spelling. The error
+// does not repeat the key.
+func (f *Form) Set(a Answers, key, value string) error {
+	q, ok := find(f.all, key)
+	if !ok {
+		return spelling.Unknown("key", key, f.Keys())
+	}
+	if value = strings.TrimSpace(value); value == "" {
+		return errors.New("the value is empty: give one, or leave it out")
+	}
+	value, err := q.Canonical(value)
+	if err != nil {
+		return err
+	}
+	a[key] = value
+	return nil
+}
+
+// SetPair stores a setting that is written as KEY=VALUE.
+func (f *Form) SetPair(a Answers, pair string) error {
+	written, value, ok := strings.Cut(pair, "=")
+	if !ok {
+		return fmt.Errorf("%s is not KEY=VALUE, such as consumer.workers=8", spelling.Quote(pair))
+	}
+	key, err := f.SettingKey(written)
+	if err != nil {
+		return err
+	}
+	if err := f.Set(a, key, value); err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	return nil
+}
+
+// Unset marks a key for removal by Answers.With. The key is as a person wrote it.
+func (f *Form) Unset(a Answers, written string) error {
+	key, ok := spelling.Match(written, f.Keys())
+	if !ok {
+		return spelling.Unknown("key", written, f.Keys())
+	}
+	a[key] = ""
+	return nil
+}
+
+// Flags returns the answers as flags with their values, such as "--role both".
+// No canonical value needs quoting in a shell.
+func (f *Form) Flags(a Answers) []string {
+	var flags []string
+	for _, key := range f.Keys() {
+		if value := a[key]; value != "" {
+			flags = append(flags, FlagWith(key, value))
+		}
+	}
+	return flags
+}
+
+// Canonical checks every value of a, and returns a copy in canonical spelling.
+func (f *Form) Canonical(a Answers) (Answers, error) {
+	out := make(Answers, len(a))
+	for _, key := range slices.Sorted(maps.Keys(a)) {
+		if err := f.Set(out, key, a[key]); err != nil {
+			return nil, fmt.Errorf("%s: %w", Flag(key), err)
+		}
+	}
+	return out, nil
+}
+
+// Complete returns an answer to every question: the one given, or else the one
+// that earlier answers imply, or else the one in defaults, or else the
+// question's own default. Where allowed lists a question's values and that
+// answer is not among them, the first of them is used.
+func (f *Form) Complete(given, defaults Answers, allowed map[string][]string) Answers {
+	all := make(Answers, len(f.questions))
+	for _, q := range f.questions {
+		value := given[q.Key]
+		if value == "" && q.Implied != nil {
+			value = q.Implied(all)
+		}
+		if value == "" && q.Applies(all) {
+			value = defaults[q.Key]
+		}
+		value = cmp.Or(value, q.Default)
+		if values := allowed[q.Key]; len(values) > 0 && !slices.Contains(values, value) {
+			value = values[0]
+		}
+		all[q.Key] = value
+	}
+	return all
+}
+
+// Flag returns the flag that sets key, such as "--role".
+func Flag(key string) string {
+	if isSetting(key) {
+		return "--set " + key
+	}
+	return "--" + key
+}
+
+// FlagWith returns that flag with a value, such as "--role both".
+func FlagWith(key, value string) string {
+	if isSetting(key) {
+		return Flag(key) + "=" + value
+	}
+	return Flag(key) + " " + value
+}
+
+func isSetting(key string) bool { return strings.Contains(key, ".") }
+
+func find(questions []Question, key string) (Question, bool) {
+	for i := range questions {
+		if questions[i].Key == key {
+			return questions[i], true
+		}
+	}
+	return Question{}, false
+}
+
+func keysOf(questions []Question) []string {
+	keys := make([]string, len(questions))
+	for i, q := range questions {
+		keys[i] = q.Key
+	}
+	return keys
+}

@@ -1,0 +1,100 @@
+package specs
+
+import (
+	"slices"
+
+	"github.com/kgen/kgen/questions"
+)
+
+// allQuestions is in the order of kgen.yaml. An answer can imply only those
+// that come after it.
+var allQuestions = []question{
+	moduleQuestion, nameQuestion, layoutQuestion, envPrefixQuestion, profileQuestion,
+	roleQuestion, semanticsQuestion, dedupeQuestion, dedupeByQuestion, outboxQuestion,
+	spoolQuestion, partitionerQuestion, orderingQuestion, topicQuestion, outputTopicQuestion,
+	groupQuestion, codecQuestion, onFailureQuestion, startQuestion, delayQuestion,
+	balancerQuestion, keyHashQuestion, compressionQuestion, idFromQuestion,
+}
+
+// answerRules run before a profile is selected, and settingRules after.
+var (
+	answerRules = []rule{
+		checkExactlyOnce, checkStore, checkRoleAnswers, checkDedupeBy, checkOutbox, checkIDFrom,
+		checkSpool, checkPartitioner, checkCompression, checkOnFailure, checkBalancer, checkName, checkTopics, checkEnvPrefix,
+	}
+	settingRules = []rule{checkAcks, checkIdempotence, checkSpoolSize, checkDurability, checkReplicas, checkTransaction}
+)
+
+// A rule refuses a spec that cannot keep its guarantee, whichever profile it
+// came from, and proposes the smallest change that satisfies the rule.
+type rule func(*Spec) *Refusal
+
+// A question is one that a Spec holds the answer to.
+type question struct {
+	questions.Question
+	// store puts the answer in its field.
+	store func(s *Spec, value string)
+	// reword fits the wizard's words to a service for which the usual ones
+	// would be wrong.
+	reword func(q *questions.Question, s *Spec)
+}
+
+var form = func() *questions.Form {
+	var asked, settings []questions.Question
+	for _, q := range allQuestions {
+		asked = append(asked, q.Question)
+	}
+	for _, f := range fields {
+		settings = append(settings, questions.Question{Key: f.Key, Parse: f.canonical})
+	}
+	return questions.NewForm(asked, settings)
+}()
+
+// Form returns kgen's questions and settings.
+func Form() *questions.Form { return form }
+
+// New returns a spec that has its answers, but no profile or settings yet. All
+// holds an answer to every question, and given those that the team chose.
+func New(given, all questions.Answers) Spec {
+	s := Spec{Given: given, Resolved: make(questions.Answers, len(all))}
+	for _, q := range allQuestions {
+		if q.Applies(all) {
+			s.Resolved[q.Key] = all[q.Key]
+		}
+		if q.store != nil {
+			q.store(&s, all[q.Key])
+		}
+	}
+	nameOwnTopics(&s)
+	return s
+}
+
+// CheckAnswers returns the first reason why the answers of s cannot work together, or nil.
+func CheckAnswers(s *Spec) *Refusal { return firstRefusal(s, answerRules) }
+
+// CheckSettings returns the first reason why the settings of s would break its guarantee, or nil.
+func CheckSettings(s *Spec) *Refusal { return firstRefusal(s, settingRules) }
+
+func firstRefusal(s *Spec, rules []rule) *Refusal {
+	for _, check := range rules {
+		if refusal := check(s); refusal != nil {
+			return refusal
+		}
+	}
+	return nil
+}
+
+// Reword returns q in the words that fit a service such as s.
+func Reword(q questions.Question, s Spec) questions.Question {
+	for _, own := range allQuestions {
+		if own.Key == q.Key && own.reword != nil {
+			q.Choices = slices.Clone(q.Choices)
+			own.reword(&q, &s)
+		}
+	}
+	return q
+}
+
+func summarize(q *questions.Question, value, summary string) {
+	q.Choices[slices.Index(q.Values(), value)].Summary = summary
+}

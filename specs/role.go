@@ -1,0 +1,81 @@
+package specs
+
+import (
+	"slices"
+
+	"github.com/kgen/kgen/questions"
+)
+
+// Role says which ends of a topic a service holds.
+type Role string
+
+// The values of --role.
+const (
+	RoleBoth      Role = "both"
+	RoleProducer  Role = "producer"
+	RoleConsumer  Role = "consumer"
+	RoleProcessor Role = "processor"
+)
+
+var (
+	consumingRoles = []string{string(RoleBoth), string(RoleConsumer), string(RoleProcessor)}
+	sendingRoles   = []string{string(RoleBoth), string(RoleProducer), string(RoleProcessor)}
+)
+
+// KeyRole is the key of --role.
+const KeyRole = "role"
+
+var roleQuestion = question{
+	Question: questions.Question{
+		Key:     KeyRole,
+		Usage:   "which ends of the topic the service holds",
+		Prompt:  "What does the service do?",
+		Help:    "A topic is a named log of events in Kafka. Services send events to it, and others read and handle them. A processor's results are events on a second topic.",
+		Default: string(RoleBoth),
+		Choices: []questions.Choice{
+			{Value: string(RoleBoth), Summary: "sends events to a topic, and handles them"},
+			{Value: string(RoleProducer), Summary: "only sends events"},
+			{Value: string(RoleConsumer), Summary: "only handles events that others send"},
+			{Value: string(RoleProcessor), Summary: "handles events and sends the results to another topic"},
+		},
+	},
+	store: func(s *Spec, value string) { s.Role = Role(value) },
+}
+
+// Consumes reports whether the service reads a topic.
+func (s Spec) Consumes() bool { return s.Role != RoleProducer }
+
+// Produces reports whether the service's own code and its produce command
+// write to Topic. A processor's outputs are not counted.
+func (s Spec) Produces() bool { return s.Role == RoleProducer || s.Role == RoleBoth }
+
+// Processes reports whether the handler's outputs go to OutputTopic.
+func (s Spec) Processes() bool { return s.Role == RoleProcessor }
+
+// Sends reports whether the service writes events or outputs with the
+// producer.* settings, as all do but a consumer and a transactional processor.
+func (s Spec) Sends() bool { return s.Produces() || s.Processes() && !s.Transactional() }
+
+// checkRoleAnswers refuses an answer that means nothing to the role.
+func checkRoleAnswers(s *Spec) *Refusal {
+	for _, q := range form.Questions() {
+		if roles := q.Needs[KeyRole]; s.Given[q.Key] == "" || roles == nil || slices.Contains(roles, string(s.Role)) {
+			continue
+		}
+		instead := questions.Answers{q.Key: ""}
+		switch {
+		case q.Key == KeyOutputTopic:
+			if s.Given[KeyRole] == "" && !s.HasOutbox() && !s.HasSpool() && (!s.Atomic() || !s.HasRedis()) {
+				instead = questions.Answers{KeyRole: string(RoleProcessor)}
+			}
+			return Refuse(instead, "only a processor has an output topic, and the role is %s", s.Role)
+		case q.Key == KeySpool && s.Processes():
+			return Refuse(instead, "a processor has no spool: while Kafka is away, its inputs wait in their topic")
+		case s.Consumes():
+			return Refuse(instead, "%s is about sending events, and a consumer sends none", questions.Flag(q.Key))
+		default:
+			return Refuse(instead, "%s is about reading a topic, and a producer reads none", questions.Flag(q.Key))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+// Package specs defines the Spec: a team's answers with every default filled
+// in, which is all that rendering needs.
+//
+// Each feature has a file with its question, its values, its methods of Spec
+// and the rules that refuse what cannot work with it. The feature's lines of
+// the guarantee are in a YAML file beside it. form.go lists them all.
+package specs
+
+import (
+	"time"
+
+	"github.com/kgen/kgen/questions"
+)
+
+// Spec is everything that rendering needs: the answers with every default
+// filled in, and the settings and guarantee of the profile that they select.
+type Spec struct {
+	Profile string
+	Summary string // the profile's, in one line
+
+	Layout          Layout
+	Module          string
+	Name            string
+	EnvPrefix       string // empty, or ends in _
+	Topic           string
+	OutputTopic     string // a processor's only
+	Group           string // empty for a producer
+	DeadLetterTopic string // empty unless DeadLetters
+	PositionsTopic  string // empty unless the service reads a topic and has no store
+
+	Semantics   Semantics
+	Ordering    Ordering
+	Dedupe      Store
+	DedupeBy    DedupeBy
+	Outbox      Store
+	Role        Role
+	Codec       Codec
+	OnFailure   OnFailure
+	Balancer    Balancer
+	Start       string // "earliest", "latest" or an RFC 3339 time in UTC
+	Delay       time.Duration
+	Spool       Spool
+	Partitioner string // key, round-robin, random or custom
+	Compression string
+	KeyHash     string
+	IDFrom      string
+
+	Settings  Settings
+	Guarantee Guarantee
+	Brief     Guarantee // the lines of Guarantee that matter most
+	Advice    []string  // well-known advice that the service departs from
+
+	Given    questions.Answers // the explicit answers and settings
+	Resolved questions.Answers // every answer that applies, without the settings
+	Applied  []Setting         // the settings that apply, each with its reason
+	Files    []TeamFile        // of the team's policy and profile
+}
+
+// Recorded returns what kgen.yaml holds: the explicit answers, and the names
+// that must never drift. Defaults are left out, so that a raised one reaches
+// every project.
+func (s Spec) Recorded() questions.Answers {
+	recorded := s.Given.With(nil)
+	for _, q := range form.Questions() {
+		if value, ok := s.Resolved[q.Key]; ok && q.Pinned {
+			recorded[q.Key] = value
+		}
+	}
+	return recorded
+}
+
+// Setting is the value that a setting has in a service, and why.
+type Setting struct {
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Reason string `json:"reason"`
+	Source string `json:"source"` // "default", "policy", "set" or a profile's name
+}
+
+// Guarantee is what a service promises, in plain sentences.
+type Guarantee struct {
+	Promises []string `json:"promises"`
+	Limits   []string `json:"limits"`
+}
+
+// A TeamFile is a file that a team's profile or policy adds to a project, or
+// puts in place of one of kgen's templates.
+type TeamFile struct {
+	Path     string    `yaml:"path"`     // in the project
+	Template string    `yaml:"template"` // in the folder of profiles
+	Owner    string    `yaml:"owner"`    // empty for the default
+	When     Condition `yaml:"when"`
+
+	Text []byte `yaml:"-"` // of the template
+}
