@@ -23,7 +23,9 @@ func Select(spec profiles.Spec) ([]Source, error) {
 		s.readme("project/package/README.md.tmpl")
 	} else {
 		s.commands(spec)
+		s.demo(spec)
 		s.starter(spec)
+		s.tooling()
 		s.deployment()
 		s.readme("project/root/README.md.tmpl")
 	}
@@ -81,27 +83,9 @@ func (s *selection) wiring(spec profiles.Spec) {
 
 func (s *selection) commands(spec profiles.Spec) {
 	s.folder("project/service", "cmd/"+spec.Name, only{"dlq.go": spec.DeadLetters(), "rewind.go": spec.Consumes(), "outbox.go": spec.HasOutbox()})
-	s.folder("project/demo", "cmd/demo", only{
-		"faults.go":   !spec.Consumes() && !spec.HasOutbox(),
-		"relay.go":    !spec.Consumes() && spec.HasOutbox(),
-		"crash.go":    spec.Consumes(),
-		"consume.go":  spec.Consumes(),
-		"database.go": spec.HasSQL(),
-	})
 }
 
-func (s *selection) starter(spec profiles.Spec) {
-	app := s.folder("project/app", "internal/app", only{
-		"handler.go":        spec.Consumes(),
-		"handler_test.go":   spec.Consumes(),
-		"publish_test.go":   spec.Produces(),
-		"schema.go":         spec.HasSQL(),
-		"partition.go":      spec.Partitioner == profiles.PartitionCustom,
-		"partition_test.go": spec.Partitioner == profiles.PartitionCustom,
-	})
-	for i := range app {
-		app[i].Owner = Team
-	}
+func (s *selection) tooling() {
 	for _, name := range []string{"Makefile", ".gitignore", ".gitattributes", ".golangci.yml"} {
 		s.add("project/root/"+strings.TrimPrefix(name, ".")+".tmpl", name, Shared, Template)
 	}

@@ -9,22 +9,22 @@ import (
 	"os/exec"
 )
 
-// Child is another run of this program.
-type Child struct {
+// child is another run of this program.
+type child struct {
 	cmd   *exec.Cmd
 	stdin io.Closer
-	// Lines is its standard output, closed when it has exited.
-	Lines <-chan string
+	lines <-chan string // its standard output, closed when it has exited
 }
 
-// Start runs this program again with other arguments, until ctx ends at most.
-func Start(ctx context.Context, args ...string) (*Child, error) {
+// startChild runs this program again, with more variables and other arguments.
+// The child is killed when ctx ends.
+func startChild(ctx context.Context, env []string, args ...string) (*child, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
 	cmd := exec.CommandContext(ctx, self, args...)
-	cmd.Stderr = os.Stderr
+	cmd.Env, cmd.Stderr = append(cmd.Environ(), env...), os.Stderr
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -43,25 +43,25 @@ func Start(ctx context.Context, args ...string) (*Child, error) {
 			lines <- scanner.Text()
 		}
 	}()
-	return &Child{cmd: cmd, stdin: stdin, Lines: lines}, nil
+	return &child{cmd: cmd, stdin: stdin, lines: lines}, nil
 }
 
-// Kill gives the child no chance to clean up, and returns its unread lines.
-func (c *Child) Kill() []string {
+// kill gives the child no chance to clean up, and returns its unread lines.
+func (c *child) kill() []string {
 	_ = c.cmd.Process.Kill() // fails only if it has exited already
 	lines, _ := c.wait()
 	return lines
 }
 
-// Stop asks the child to stop, and returns its unread lines once it has.
-func (c *Child) Stop() ([]string, error) {
+// stop asks the child to stop, and returns its unread lines once it has.
+func (c *child) stop() ([]string, error) {
 	_ = c.stdin.Close()
 	return c.wait()
 }
 
-func (c *Child) wait() ([]string, error) {
+func (c *child) wait() ([]string, error) {
 	var lines []string
-	for line := range c.Lines {
+	for line := range c.lines {
 		lines = append(lines, line)
 	}
 	if err := c.cmd.Wait(); err != nil {
@@ -70,9 +70,9 @@ func (c *Child) wait() ([]string, error) {
 	return lines, nil
 }
 
-// UntilStopped returns, in a child, a context that ends when its parent calls
-// Stop or dies.
-func UntilStopped(ctx context.Context) context.Context {
+// untilStopped returns, in a child, a context that ends when its parent calls
+// stop or dies.
+func untilStopped(ctx context.Context) context.Context {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		defer cancel()

@@ -16,7 +16,7 @@ import (
 
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/event"
-	"github.com/kgen/kgen/engine/rig"
+	"github.com/kgen/kgen/engine/rig/membroker"
 )
 
 // Patience is how long a test waits for something that must happen.
@@ -32,7 +32,7 @@ type Broker struct {
 // Start starts a cluster. If the test fails, it prints the log.
 func Start(t *testing.T, opts ...kfake.Opt) *Broker {
 	t.Helper()
-	cluster, err := rig.Broker(opts...)
+	cluster, err := membroker.Start(opts...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +77,7 @@ func (b *Broker) Read(topic string) []*kgo.Record {
 	b.t.Helper()
 	ctx, cancel := context.WithTimeout(b.t.Context(), Patience)
 	defer cancel()
-	records, err := rig.ReadAll(ctx, b.ListenAddrs(), topic)
+	records, err := membroker.ReadAll(ctx, b.ListenAddrs(), topic)
 	if err != nil {
 		b.t.Fatal(err)
 	}

@@ -25,7 +25,7 @@ import (
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/redisdb"
 	"github.com/kgen/kgen/engine/redisstore"
-	"github.com/kgen/kgen/engine/rig"
+	"github.com/kgen/kgen/engine/rig/memredis"
 	"github.com/kgen/kgen/engine/sqldb"
 	"github.com/kgen/kgen/engine/sqldb/mysql"
 	"github.com/kgen/kgen/engine/sqldb/postgres"
@@ -301,7 +301,7 @@ func redisURL(t *testing.T) string {
 	if location := serverURL(t, "redis"); location != "" {
 		return location
 	}
-	location, stop, err := rig.Redis()
+	location, stop, err := memredis.Start()
 	check(t, err)
 	t.Cleanup(stop)
 	return location

@@ -10,7 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/kgen/kgen/engine/redisdb"
-	"github.com/kgen/kgen/engine/rig"
+	"github.com/kgen/kgen/engine/rig/memredis"
 	"github.com/kgen/kgen/internal/verify/probe"
 )
 
@@ -27,7 +27,7 @@ type Redis struct {
 func OpenRedis(ctx context.Context, location, name string) (_ *Redis, err error) {
 	r := &Redis{name: name, stop: func() {}}
 	if location == "" {
-		if location, r.stop, err = rig.Redis(); err != nil {
+		if location, r.stop, err = memredis.Start(); err != nil {
 			return nil, fmt.Errorf("starting the embedded Redis: %w", err)
 		}
 	}

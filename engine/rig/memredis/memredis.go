@@ -1,4 +1,5 @@
-package rig
+// Package memredis runs a Redis server inside the process, for demos and tests.
+package memredis
 
 import (
 	"time"
@@ -6,8 +7,8 @@ import (
 	"github.com/alicebob/miniredis/v2"
 )
 
-// Redis starts an in-memory Redis on loopback.
-func Redis() (url string, stop func(), err error) {
+// Start starts an in-memory Redis on loopback.
+func Start() (url string, stop func(), err error) {
 	server, err := miniredis.Run()
 	if err != nil {
 		return "", nil, err

@@ -1,6 +1,6 @@
-// Package rig is what the demo runs on: a broker inside its own process, and a
-// child process to kill.
-package rig
+// Package membroker runs Kafka brokers inside the process, for demos and tests.
+// It imports nothing of the engine, so the tests of any engine package can use it.
+package membroker
 
 import (
 	"time"
@@ -8,9 +8,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 )
 
-// Broker starts three in-memory brokers on loopback, which notice a dead
+// Start starts three in-memory brokers on loopback, which notice a dead
 // consumer within seconds.
-func Broker(opts ...kfake.Opt) (*kfake.Cluster, error) {
+func Start(opts ...kfake.Opt) (*kfake.Cluster, error) {
 	return kfake.NewCluster(append([]kfake.Opt{
 		kfake.NumBrokers(3),
 		kfake.GroupMinSessionTimeout(time.Second),

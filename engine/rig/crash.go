@@ -1,0 +1,175 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/event"
+	"github.com/kgen/kgen/engine/service"
+)
+
+const (
+	// crashAt is the deposit in the middle of which the consumer is killed.
+	crashAt = 60
+	// resent is how many deposits are sent twice to a service that can tell.
+	resent = 10
+)
+
+// DedupeBy is how a service's store recognises a repeat.
+type DedupeBy string
+
+// The ways to recognise a repeat, by their names in kgen.yaml.
+const (
+	ByID      DedupeBy = "id"
+	ByVersion DedupeBy = "version"
+)
+
+// Crash is the scenario of a consumer: it runs as a child process, is killed in
+// the middle of a deposit, and is started again.
+type Crash struct {
+	// IDFrom is where the service finds an event's id: header:NAME, field:PATH,
+	// key or offset.
+	IDFrom string
+	// DedupeBy is empty if the service has no store.
+	DedupeBy DedupeBy
+	// New returns the service, with Decode and a handler that calls w.
+	New func(ctx context.Context, cfg service.Config, w Worker) (Service, error)
+	// Effects is where that handler leaves its mark.
+	Effects Effects
+	// Lag returns how far the service's group is behind.
+	Lag func(context.Context, service.Config) (consumer.Lag, error)
+}
+
+func (c Crash) play(ctx context.Context, s *stage) error {
+	events, note, err := c.input()
+	if err != nil {
+		return err
+	}
+	if err := produce(ctx, s.cfg, events); err != nil {
+		return err
+	}
+	s.say("1. Sent %d deposits of %d to %d accounts%s.", deposits, amount, accounts, note)
+
+	before, err := consumeUntilKilled(ctx, s.cfg)
+	if err != nil {
+		return err
+	}
+	s.say("2. Killed the consumer (kill -9) in the middle of deposit %d. Its handler had finished %d.", crashAt, len(before))
+
+	after, err := c.catchUp(ctx, s.cfg)
+	if err != nil {
+		return err
+	}
+	s.say("3. Started it again and let it catch up. Its handler finished %d more.", len(after))
+
+	ids, err := c.Effects.List(ctx, Aftermath{Config: s.cfg, DB: s.db, Handled: slices.Concat(before, after)})
+	if err != nil {
+		return err
+	}
+	total := fmt.Sprintf("total     %d %s, of %d deposited", len(ids)*amount, c.Effects.Where, deposits*amount)
+	return s.judge(ids, c.promise(s.semantics), total)
+}
+
+// input returns the events to send, with each id where the service looks for it.
+// It adds whatever faults of a producer the service can make up for, and returns
+// a note on those for the story.
+func (c Crash) input() (events []event.Event, note string, err error) {
+	from, name, _ := strings.Cut(c.IDFrom, ":")
+	events = newDeposits(deposits)
+	for i, e := range events {
+		switch {
+		case from == "field":
+			events[i], err = event.Field(name).Stamp(e, e.ID)
+		case from == "header" && name != event.IDHeader:
+			events[i], err = event.StampHeader(name)(e, e.ID)
+		case from == "key" && c.DedupeBy != ByVersion: // versions count within a key
+			events[i].Key = []byte(e.ID)
+		}
+		if err != nil {
+			return nil, "", err
+		}
+	}
+	if c.DedupeBy == ByVersion || c.DedupeBy == ByID && from != "offset" {
+		events = append(events, events[:resent]...)
+		note = fmt.Sprintf(", %d of them twice", resent)
+	}
+	if c.DedupeBy == ByVersion {
+		slices.Reverse(events[:3*accounts])
+		note += " and some out of order"
+	}
+	return events, note, nil
+}
+
+func (c Crash) promise(semantics Semantics) promise {
+	p := promise{semantics: semantics}
+	switch {
+	case semantics == AtMostOnce:
+		p.conclusion = "Nothing was repeated. What was committed but not yet handled is lost."
+	case semantics == AtLeastOnce && c.DedupeBy == "":
+		p.conclusion = "Nothing was lost. What was handled but not yet committed ran again, with the same id."
+	case semantics == AtLeastOnce:
+		p.conclusion = "Nothing was lost, and only work that the kill caught before its done mark can have run again."
+	case c.DedupeBy == ByVersion:
+		p.conclusion = "Each deposit counted once: its account's version and its effect commit together."
+	case c.DedupeBy == ByID:
+		p.conclusion = "Each deposit counted once: its id and its effect commit together."
+	default:
+		p.conclusion = "Each deposit came out once: outputs and offsets commit together."
+	}
+	return p
+}
+
+// produce stands in for whichever service writes the topic.
+func produce(ctx context.Context, cfg service.Config, events []event.Event) error {
+	cl, err := kgo.NewClient(kgo.SeedBrokers(cfg.Brokers...))
+	if err != nil {
+		return err
+	}
+	defer cl.Close()
+	records := make([]*kgo.Record, len(events))
+	for i, e := range events {
+		records[i] = e.Record(cfg.Topic)
+	}
+	return cl.ProduceSync(ctx, records...).FirstErr()
+}
+
+// consumeUntilKilled runs a consumer until it is in the middle of a deposit,
+// kills it, and returns the ids that its handler finished.
+func consumeUntilKilled(ctx context.Context, cfg service.Config) (handled []string, err error) {
+	child, err := startConsumer(ctx, cfg, "-hang")
+	if err != nil {
+		return nil, err
+	}
+	for line := range child.lines {
+		if line == hanging {
+			return append(handled, child.kill()...), nil
+		}
+		handled = append(handled, line)
+	}
+	_, err = child.stop()
+	return nil, errors.Join(errors.New("the consumer stopped before it could be killed"), err)
+}
+
+// catchUp runs a consumer until it has no lag, and returns the ids that its
+// handler finished.
+func (c Crash) catchUp(ctx context.Context, cfg service.Config) (handled []string, err error) {
+	child, err := startConsumer(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	err = await(ctx, "the consumer to catch up", func() (bool, error) {
+		lag, err := c.Lag(ctx, cfg)
+		return lag.Total == 0, err
+	})
+	if err != nil {
+		child.kill()
+		return nil, err
+	}
+	return child.stop()
+}

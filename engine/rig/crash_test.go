@@ -1,0 +1,59 @@
+package rig
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/event"
+)
+
+func TestInputHasEachIDWhereTheServiceLooks(t *testing.T) {
+	for from, idOf := range map[string]func(event.Event) string{
+		"header:id":     func(e event.Event) string { return string(event.Headers(e.Record("t").Headers).Get("id")) },
+		"header:ce_id":  func(e event.Event) string { return string(event.Headers(e.Record("t").Headers).Get("ce_id")) },
+		"field:meta.id": func(e event.Event) string { return event.Field("meta.id").ID(e.Value) },
+		"key":           func(e event.Event) string { return string(e.Key) },
+	} {
+		events, _, err := Crash{IDFrom: from, DedupeBy: ByID}.input()
+		if err != nil {
+			t.Fatal(err)
+		}
+		var ids []string
+		for _, e := range events {
+			ids = append(ids, idOf(e))
+		}
+		if got, want := count(ids), (tally{repeated: resent}); got != want {
+			t.Errorf("%s: the service would see %+v, want %+v", from, got, want)
+		}
+	}
+}
+
+func TestInputHasNoDuplicateThatTheServiceCannotRecognise(t *testing.T) {
+	for _, c := range []Crash{{IDFrom: "header:id"}, {IDFrom: "offset", DedupeBy: ByID}} {
+		if events, note, err := c.input(); err != nil || len(events) != deposits || note != "" {
+			t.Errorf("%s: got %d events, the note %q and %v; want each deposit once", c.IDFrom, len(events), note, err)
+		}
+	}
+}
+
+func TestVersionedInputIsOutOfOrderWithinItsKeys(t *testing.T) {
+	events, _, err := Crash{IDFrom: "key", DedupeBy: ByVersion}.input()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var versions []string
+	for _, e := range events {
+		d, err := Decode(consumer.Record{Value: e.Value})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if string(e.Key) == "a0" {
+			versions = append(versions, fmt.Sprint(d.Version))
+		}
+	}
+	if got, want := strings.Join(versions, " "), "3 2 1 4 5 6 7 8 9 10 1"; got != want {
+		t.Errorf("the key a0 has the versions %s, want %s", got, want)
+	}
+}

@@ -1,0 +1,144 @@
+package rig
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/kgen/kgen/engine/cli"
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/rig/membroker"
+	"github.com/kgen/kgen/engine/service"
+)
+
+const (
+	// showTimeout ends a demo that is stuck.
+	showTimeout = 2 * time.Minute
+	// pollInterval is how often the demo checks on something that it waits for.
+	pollInterval = 100 * time.Millisecond
+)
+
+// Demo describes a service, and the failure to show with it.
+type Demo struct {
+	Name      string
+	Profile   string
+	Semantics Semantics
+	// Config must not come from the environment, or the demo could reach a real
+	// cluster. The rig fills in the addresses, and shortens the waits.
+	Config service.Config
+	// ApplyTopics creates the service's topics.
+	ApplyTopics func(ctx context.Context, cfg service.Config, replicas int, report func(topic string, created bool)) error
+	// Database is set if the service has a SQL database.
+	Database *Database
+	// StartRedis is set if the service uses Redis, usually to memredis.Start.
+	StartRedis func() (url string, stop func(), err error)
+	Scenario   Scenario
+}
+
+// Scenario is a failure, with the check of what the service made of it.
+type Scenario interface {
+	play(context.Context, *stage) error
+}
+
+// Service is what every scenario needs of a service.
+type Service interface {
+	Run(context.Context) error
+	Close(context.Context) error
+}
+
+// Main runs the command that args name, or show if there are none, and returns
+// the exit status.
+func (d Demo) Main(args []string) int {
+	if len(args) == 0 {
+		args = []string{"show"}
+	}
+	commands := []cli.Command{
+		{
+			Name: "show",
+			Help: "Show what a failure does under this guarantee",
+			Run:  func(ctx context.Context) error { return d.show(ctx, os.Stdout) },
+		},
+		d.brokerCommand(),
+	}
+	if crash, ok := d.Scenario.(Crash); ok {
+		commands = append(commands, crash.consumeCommand(d))
+	}
+	return cli.Main("demo", commands, args)
+}
+
+func (d Demo) show(ctx context.Context, out io.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, showTimeout)
+	defer cancel()
+	s := &stage{semantics: d.Semantics, out: out}
+	defer s.close()
+	if err := s.open(ctx, d); err != nil {
+		return err
+	}
+	note := ""
+	if s.cfg.Delay > 0 {
+		note = ", with the delay cut to " + s.cfg.Delay.String()
+	}
+	s.say("%s: %s, on an embedded broker%s\n", d.Name, d.Profile, note)
+	return d.Scenario.play(ctx, s)
+}
+
+func (d Demo) brokerCommand() cli.Command {
+	var port int
+	return cli.Command{
+		Name:  "broker",
+		Help:  "Run the embedded broker, with the service's topics, until Ctrl-C",
+		Flags: func(f *flag.FlagSet) { f.IntVar(&port, "port", 9092, "the first of its three ports") },
+		Run: func(ctx context.Context) error {
+			cluster, cfg, err := d.startBroker(ctx, kfake.Ports(port, port+1, port+2))
+			if err != nil {
+				return err
+			}
+			defer cluster.Close()
+			fmt.Println("The topics are ready, in memory only. In another terminal:")
+			fmt.Println("  export KAFKA_BROKERS=" + strings.Join(cfg.Brokers, ","))
+			<-ctx.Done()
+			return nil
+		},
+	}
+}
+
+// startBroker returns a cluster with the service's topics, and settings for it.
+func (d Demo) startBroker(ctx context.Context, opts ...kfake.Opt) (*kfake.Cluster, service.Config, error) {
+	cluster, err := membroker.Start(opts...)
+	if err != nil {
+		return nil, service.Config{}, fmt.Errorf("starting the embedded broker: %w", err)
+	}
+	cfg := d.configFor(cluster.ListenAddrs())
+	if err := d.ApplyTopics(ctx, cfg, len(cfg.Brokers), nil); err != nil {
+		cluster.Close()
+		return nil, service.Config{}, err
+	}
+	return cluster, cfg, nil
+}
+
+// configFor returns the service's settings for the embedded brokers, with no
+// log, and with every wait short enough to watch. A wait of zero stays zero.
+func (d Demo) configFor(brokers []string) service.Config {
+	cfg := d.Config
+	cfg.Brokers, cfg.Log, cfg.Start = brokers, slog.New(slog.DiscardHandler), consumer.Earliest
+	cfg.SessionTimeout = min(cfg.SessionTimeout, 2*time.Second)
+	cfg.Lease = min(cfg.Lease, 2*time.Second)
+	cfg.Delay = min(cfg.Delay, time.Second)
+	return cfg
+}
+
+// AllPartitions returns the partitions from 0 to count-1, for a service that is
+// told which ones to read.
+func AllPartitions(count int32) (all consumer.Partitions) {
+	for p := range count {
+		all = append(all, p)
+	}
+	return all
+}
