@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/Masterminds/sprig/v3"
+
+	"github.com/kgen/kgen/templates"
 )
 
 // sprigAllowed lists the functions of sprig that templates may call. Even its
@@ -73,4 +75,17 @@ func goNumber(n int) string {
 		digits = digits[:i] + "_" + digits[i:]
 	}
 	return digits
+}
+
+// goLiteral returns a Go expression for the value of a setting.
+func goLiteral(value any) string {
+	switch v := value.(type) {
+	case time.Duration:
+		return goDuration(v)
+	case templates.Size:
+		return goBytes(int(v))
+	case int:
+		return goNumber(v)
+	}
+	return fmt.Sprintf("%#v", value)
 }
