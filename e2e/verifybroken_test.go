@@ -24,7 +24,7 @@ func broken(name, flags string, edits []project.Edit, want ...history.Kind) brok
 // in returns edits of one engine file, each a pair of old and new text.
 func in(file string, pairs ...string) (edits []project.Edit) {
 	for i := 0; i < len(pairs); i += 2 {
-		edits = append(edits, project.Edit{File: "internal/kafka/" + file, Old: pairs[i], New: pairs[i+1]})
+		edits = append(edits, project.Edit{File: "internal/kgen/" + file, Old: pairs[i], New: pairs[i+1]})
 	}
 	return edits
 }

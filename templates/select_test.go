@@ -1,85 +1,131 @@
 package templates_test
 
 import (
+	"bytes"
 	"go/parser"
 	"go/token"
+	"io/fs"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/templates"
 )
 
-func TestProjectHoldsOnlyWhatItsAnswersNeed(t *testing.T) {
-	parts := map[string]*regexp.Regexp{
-		"consumer":     regexp.MustCompile(`package consumer|kgo\.ConsumerGroup`),
-		"producer":     regexp.MustCompile(`package producer|SendAsync`),
-		"dead letters": regexp.MustCompile(`(?i)dead.?letter|kafka_dlt`),
-		"transactions": regexp.MustCompile(`TransactionalID|BeginTransaction`),
-		"dedupe":       regexp.MustCompile(`package dedupe`),
-		"leases":       regexp.MustCompile(`kgen_leases|dedupe\.Claim`),
-		"versions":     regexp.MustCompile(`NextParked`),
-		"outbox":       regexp.MustCompile(`package outbox`),
-		"mysql":        regexp.MustCompile(`go-sql-driver`),
-		"redis":        regexp.MustCompile(`go-redis`),
-		"postgres":     regexp.MustCompile(`jackc/pgx`),
-		"sqlite":       regexp.MustCompile(`modernc\.org`),
-		"spool":        regexp.MustCompile(`package spool`),
-		"commit first": regexp.MustCompile(`CommitBeforeHandling`),
-	}
+const module = "example.com/orders"
+
+func TestServiceLinksOnlyTheStoresThatItChose(t *testing.T) {
+	optional := []string{"database/sql", "go-redis", "go-sql-driver", "jackc/pgx", "kfake", "modernc.org", "/outbox", "/redisspool", "/redisstore", "/sqlstore"}
 	for _, tc := range []struct {
 		answers questions.Answers
-		want    string
+		want    []string
 	}{
-		{questions.Answers{"semantics": "at-most-once"}, "consumer, producer, commit first"},
-		{questions.Answers{"semantics": "at-least-once", "role": "producer"}, "producer"},
-		{questions.Answers{"semantics": "at-least-once", "role": "consumer"}, "consumer, dead letters"},
-		{questions.Answers{"profile": "exactly-once-kafka"}, "consumer, dead letters, transactions"},
-		{questions.Answers{"semantics": "exactly-once", "dedupe": "postgres"}, "consumer, producer, dead letters, dedupe, postgres"},
-		{questions.Answers{"semantics": "exactly-once", "dedupe": "sqlite", "role": "consumer"}, "consumer, dead letters, dedupe, sqlite"},
-		{questions.Answers{"profile": "deduplicated", "dedupe": "redis", "role": "consumer"}, "consumer, dead letters, dedupe, leases, redis"},
-		{questions.Answers{"profile": "versioned", "dedupe": "mysql", "role": "consumer"}, "consumer, dead letters, dedupe, versions, mysql"},
-		{questions.Answers{"profile": "outbox", "outbox": "postgres", "role": "producer"}, "producer, outbox, postgres"},
-		{questions.Answers{"semantics": "at-least-once", "role": "producer", "spool": "redis"}, "producer, spool, redis"},
-		{questions.Answers{"semantics": "exactly-once", "role": "producer"}, "producer, transactions"},
+		{questions.Answers{"semantics": "at-most-once"}, nil},
+		{questions.Answers{"semantics": "at-least-once", "spool": "disk"}, nil},
+		{questions.Answers{"profile": "exactly-once-kafka"}, nil},
+		{questions.Answers{"semantics": "exactly-once", "dedupe": "postgres"}, []string{"database/sql", "jackc/pgx", "/sqlstore"}},
+		{questions.Answers{"semantics": "exactly-once", "dedupe": "sqlite", "role": "processor"}, []string{"database/sql", "modernc.org", "/outbox", "/sqlstore"}},
+		{questions.Answers{"profile": "deduplicated", "dedupe": "redis"}, []string{"go-redis", "/redisstore"}},
+		{questions.Answers{"profile": "versioned", "dedupe": "mysql"}, []string{"database/sql", "go-sql-driver", "/sqlstore"}},
+		{questions.Answers{"profile": "outbox", "outbox": "postgres", "role": "producer"}, []string{"database/sql", "jackc/pgx", "/outbox"}},
+		{questions.Answers{"semantics": "at-least-once", "role": "producer", "spool": "redis"}, []string{"go-redis", "/redisspool"}},
 	} {
-		files := render(t, tc.answers)
-		for part, pattern := range parts {
-			var found []string
-			for _, f := range files {
-				if (strings.HasSuffix(f.Path, ".go") || f.Path == "go.mod") && pattern.Match(f.Content) {
-					found = append(found, f.Path)
-				}
-			}
-			if want := strings.Contains(tc.want, part); want != (len(found) > 0) {
-				t.Errorf("%v: %s wanted: %t; found in %v", tc.answers, part, want, found)
-			}
+		imported := strings.Join(importsFrom(t, render(t, tc.answers), "cmd/orders"), "\n")
+		got := slices.DeleteFunc(slices.Clone(optional), func(name string) bool { return !strings.Contains(imported, name) })
+		if !slices.Equal(got, tc.want) {
+			t.Errorf("%v: the service links %v, want %v", tc.answers, got, tc.want)
 		}
 	}
 }
 
-func TestProjectImportsOnlyItsOwnEngine(t *testing.T) {
-	for _, f := range render(t, questions.Answers{"profile": "exactly-once-kafka"}) {
-		if !strings.HasSuffix(f.Path, ".go") {
-			continue
-		}
-		file, err := parser.ParseFile(token.NewFileSet(), f.Path, f.Content, parser.ImportsOnly)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, imported := range file.Imports {
-			if strings.Contains(imported.Path.Value, "/kgen/") {
-				t.Errorf("%s imports %s", f.Path, imported.Path.Value)
+// importsFrom returns all that a package of the project imports, directly or through
+// the project's other packages.
+func importsFrom(t *testing.T, files generator.Files, dir string) (all []string) {
+	for dirs := []string{dir}; len(dirs) > 0; dirs = dirs[1:] {
+		for _, f := range files {
+			if !isSource(f) || path.Dir(f.Path) != dirs[0] {
+				continue
+			}
+			file, err := parser.ParseFile(token.NewFileSet(), f.Path, f.Content, parser.ImportsOnly)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, spec := range file.Imports {
+				imported := strings.Trim(spec.Path.Value, `"`)
+				if slices.Contains(all, imported) {
+					continue
+				}
+				all = append(all, imported)
+				if own, found := strings.CutPrefix(imported, module+"/"); found {
+					dirs = append(dirs, own)
+				}
 			}
 		}
+	}
+	return all
+}
+
+func isSource(f generator.File) bool {
+	return path.Ext(f.Path) == ".go" && !strings.HasSuffix(f.Path, "_test.go")
+}
+
+func TestProjectIsShortOutsideTheEngine(t *testing.T) {
+	for _, answers := range []questions.Answers{
+		{"semantics": "at-least-once"},
+		{"semantics": "exactly-once", "dedupe": "postgres", "role": "processor"},
+	} {
+		files, lines := 0, 0
+		for _, f := range render(t, answers) {
+			if isSource(f) && !strings.HasPrefix(f.Path, generator.EngineDir+"/") {
+				files, lines = files+1, lines+bytes.Count(f.Content, []byte("\n"))
+			}
+		}
+		if files == 0 || files > 15 || lines > 700 {
+			t.Errorf("%v: %d Go files and %d lines, want at most 15 and 700", answers, files, lines)
+		}
+	}
+}
+
+func TestGoTemplatesHaveFewBranches(t *testing.T) {
+	branch, branches := regexp.MustCompile(`\{\{-?\s*(if|else if|with|range)\b`), 0
+	err := fs.WalkDir(templates.Embedded(), ".", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(name, ".go.tmpl") {
+			return err
+		}
+		text, err := fs.ReadFile(templates.Embedded(), name)
+		branches += len(branch.FindAll(text, -1))
+		return err
+	})
+	if err != nil || branches == 0 || branches > 120 {
+		t.Errorf("the Go templates have %d branches, want at most 120: give the engine an option instead (%v)", branches, err)
+	}
+}
+
+func TestReasonStaysAComment(t *testing.T) {
+	spec, err := profiles.Resolve(questions.Answers{"module": module, "semantics": "at-least-once"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range spec.Applied {
+		spec.Applied[i].Reason = "Ours.\nName: 1,\r\x00\ufeff */ {{.Name}}"
+	}
+	files, err := generator.Render(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if settings := files.Find("internal/kafka/settings.go").Content; !bytes.Contains(settings, []byte("// Ours. Name: 1, */ {{.Name}}\n")) {
+		t.Errorf("the reason is not one line of comment:\n%s", settings)
 	}
 }
 
 func render(t *testing.T, answers questions.Answers) generator.Files {
 	t.Helper()
-	spec, err := profiles.Resolve(answers.With(questions.Answers{"module": "example.com/orders"}))
+	spec, err := profiles.Resolve(answers.With(questions.Answers{"module": module}))
 	if err != nil {
 		t.Fatal(err)
 	}

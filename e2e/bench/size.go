@@ -3,8 +3,8 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,7 +39,7 @@ func (b *builder) sizes(ctx context.Context) ([]report.Size, error) {
 		if err != nil {
 			return nil, err
 		}
-		if size.Files, size.Lines, err = countOwnedGo(dir); err != nil {
+		if err := countGo(dir, &size); err != nil {
 			return nil, fmt.Errorf("measure %s: %w", name, err)
 		}
 		sizes = append(sizes, size)
@@ -47,29 +47,19 @@ func (b *builder) sizes(ctx context.Context) ([]report.Size, error) {
 	return sizes, nil
 }
 
-// countOwnedGo counts the Go that a project's lock says is kgen's, without the
-// demo and tests. Comments and blank lines count.
-func countOwnedGo(dir string) (files, lines int, err error) {
-	text, err := os.ReadFile(filepath.Join(dir, ".kgen", "lock.json"))
-	if err != nil {
-		return 0, 0, err
-	}
-	var lock struct {
-		Files map[string]struct{ Owner string }
-	}
-	if err := json.Unmarshal(text, &lock); err != nil {
-		return 0, 0, err
-	}
-	for path, file := range lock.Files {
-		if file.Owner != "kgen" || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") || strings.HasPrefix(path, "cmd/demo/") {
-			continue
+// countGo counts a project's Go, without its tests. Comments and blank lines count.
+func countGo(dir string, size *report.Size) error {
+	project := os.DirFS(dir)
+	return fs.WalkDir(project, ".", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
+			return err
 		}
-		source, err := os.ReadFile(filepath.Join(dir, path))
-		if err != nil {
-			return 0, 0, err
+		source, err := fs.ReadFile(project, name)
+		if lines := bytes.Count(source, []byte("\n")); strings.HasPrefix(name, "internal/kgen/") {
+			size.EngineLines += lines
+		} else {
+			size.Files, size.Lines = size.Files+1, size.Lines+lines
 		}
-		files++
-		lines += bytes.Count(source, []byte("\n"))
-	}
-	return files, lines, nil
+		return err
+	})
 }

@@ -26,9 +26,11 @@ type Replayer interface {
 func (c Commands) DLQList(list ListDeadLetters) Command {
 	var pending bool
 	return Command{
-		Name:  "dlq list",
-		Help:  "Print each dead letter as a JSON line",
-		Flags: func(f *flag.FlagSet) { f.BoolVar(&pending, "pending", false, "leave out the ones that have been replayed") },
+		Name: "dlq list",
+		Help: "Print each dead letter as a JSON line",
+		Flags: func(f *flag.FlagSet) {
+			f.BoolVar(&pending, "pending", false, "leave out the ones that have been replayed")
+		},
 		Run: c.connected(func(ctx context.Context, cfg service.Config) error {
 			_, err := list(ctx, cfg, !pending, os.Stdout)
 			return err
@@ -40,9 +42,11 @@ func (c Commands) DLQList(list ListDeadLetters) Command {
 func DLQReplay[A App[S], S Replayer](c Commands, start Starter[A, S], list ListDeadLetters) Command {
 	var dryRun bool
 	return Command{
-		Name:  "dlq replay",
-		Help:  "Run the dead letters through the handler, from where the last replay stopped",
-		Flags: func(f *flag.FlagSet) { f.BoolVar(&dryRun, "dry-run", false, "print what would be replayed, and change nothing") },
+		Name: "dlq replay",
+		Help: "Run the dead letters through the handler, from where the last replay stopped",
+		Flags: func(f *flag.FlagSet) {
+			f.BoolVar(&dryRun, "dry-run", false, "print what would be replayed, and change nothing")
+		},
 		Run: c.connected(func(ctx context.Context, cfg service.Config) error {
 			if !dryRun {
 				// The running service may have the address and the spool.

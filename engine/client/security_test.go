@@ -45,7 +45,7 @@ func TestBadSecurityIsNamedWithoutItsSecret(t *testing.T) {
 		"empty file":        {[]string{"TLS_CERT_FILE=" + file(t, "\n")}, []string{"TLS_CERT_FILE: cannot use the file that it names: it is empty", "TLS_KEY: not set"}},
 		"not PEM":           {[]string{"TLS_CA=" + secret, "TLS_CERT=" + secret, "TLS_KEY=" + secret}, []string{"TLS_CA: want certificates", "TLS_CERT: want a certificate"}},
 		"encrypted key":     {[]string{"TLS_CERT=" + secret, "TLS_KEY=-----BEGIN ENCRYPTED PRIVATE KEY-----" + secret}, []string{"TLS_KEY: the key is encrypted"}},
-		"TLS on and off":    {[]string{"TLS=false", "TLS_SERVER_NAME=kafka"}, []string{`TLS="false": other KAFKA_TLS_ variables`}},
+		"TLS on and off":    {[]string{"TLS=false", "TLS_SERVER_NAME=kafka"}, []string{`TLS="false": other TEST_KAFKA_TLS_ variables`}},
 		"not a boolean":     {[]string{"TLS=please"}, []string{`TLS="please": want true or false`}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -79,7 +79,7 @@ func TestEachMechanismLogsInWithAPasswordFromAFile(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer cl.Close()
-			if err := client.Reach(t.Context(), cl); err != nil {
+			if err := cfg.Reach(t.Context(), cl); err != nil {
 				t.Error(err)
 			}
 		})

@@ -172,7 +172,7 @@ func TestAlertsAndManualNameOnlyMetricsThatExist(t *testing.T) {
 	for desc := range descs {
 		declared += desc.String()
 	}
-	for _, path := range []string{"../../project/deploy/alerts.yaml.tmpl", "../../../docs/operations.md"} {
+	for _, path := range []string{"../../templates/project/deploy/alerts.yaml.tmpl", "../../docs/operations.md"} {
 		text, err := os.ReadFile(path)
 		names := regexp.MustCompile(`kgen_\w+`).FindAllString(string(text), -1)
 		if err != nil || len(names) == 0 {

@@ -46,12 +46,14 @@ type Sample struct {
 	StoredBytes float64 `json:"stored_bytes_per_record,omitempty"`
 }
 
-// Size is how much Go kgen writes and owns in a profile's service.
+// Size is how much Go a profile's service has. Files and Lines leave out the engine.
 type Size struct {
 	Profile string `json:"profile"`
 	Flags   string `json:"flags,omitempty"`
 	Files   int    `json:"files"`
 	Lines   int    `json:"lines"`
+
+	EngineLines int `json:"engine_lines"`
 }
 
 // spread sums up one figure over several runs.

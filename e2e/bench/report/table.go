@@ -15,13 +15,13 @@ func (r Results) Markdown() string {
 		sections = append(sections, row.markdown())
 	}
 	if len(r.Sizes) > 0 {
-		cells := [][]string{{"Profile", "With", "Files", "Lines"}}
+		cells := [][]string{{"Profile", "With", "Files", "Lines", "Lines in the engine"}}
 		for _, s := range r.Sizes {
 			flags := ""
 			if s.Flags != "" {
 				flags = "`" + s.Flags + "`"
 			}
-			cells = append(cells, []string{"`" + s.Profile + "`", flags, strconv.Itoa(s.Files), grouped(s.Lines)})
+			cells = append(cells, []string{"`" + s.Profile + "`", flags, strconv.Itoa(s.Files), grouped(s.Lines), grouped(s.EngineLines)})
 		}
 		sections = append(sections, "### Size of the generated code\n\n"+table(cells))
 	}
