@@ -81,6 +81,19 @@ func (s *selection) demo(spec specs.Spec) {
 	)
 }
 
+// DedupeMethod names the service.Method of the service's store.
+func (d Data) DedupeMethod() string {
+	switch {
+	case !d.HasStore():
+		return "NoStore"
+	case d.Leased():
+		return "ByLease"
+	case d.Versioned():
+		return "ByVersion"
+	}
+	return "ByID"
+}
+
 // handlerKind names one signature of a handler, and the templates for it.
 type handlerKind string
 

@@ -21,23 +21,14 @@ const (
 	resent = 10
 )
 
-// DedupeBy is how a service's store recognises a repeat.
-type DedupeBy string
-
-// The ways to recognise a repeat, by their names in kgen.yaml.
-const (
-	ByID      DedupeBy = "id"
-	ByVersion DedupeBy = "version"
-)
-
 // Crash is the scenario of a consumer: it runs as a child process, is killed in
 // the middle of a deposit, and is started again.
 type Crash struct {
 	// IDFrom is where the service finds an event's id: header:NAME, field:PATH,
 	// key or offset.
 	IDFrom string
-	// DedupeBy is empty if the service has no store.
-	DedupeBy DedupeBy
+	// Dedupe is how the service's store recognises a repeat.
+	Dedupe service.Method
 	// New returns the service, with Decode and a handler that calls w.
 	New func(ctx context.Context, cfg service.Config, w Worker) (Service, error)
 	// Effects is where that handler leaves its mark.
@@ -73,7 +64,7 @@ func (c Crash) play(ctx context.Context, s *stage) error {
 		return err
 	}
 	total := fmt.Sprintf("total     %d %s, of %d deposited", len(ids)*amount, c.Effects.Where, deposits*amount)
-	return s.judge(ids, c.promise(s.semantics), total)
+	return s.judge(ids, c.promise(s.guarantee), total)
 }
 
 // input returns the events to send, with each id where the service looks for it.
@@ -88,36 +79,36 @@ func (c Crash) input() (events []event.Event, note string, err error) {
 			events[i], err = event.Field(name).Stamp(e, e.ID)
 		case from == "header" && name != event.IDHeader:
 			events[i], err = event.StampHeader(name)(e, e.ID)
-		case from == "key" && c.DedupeBy != ByVersion: // versions count within a key
+		case from == "key" && c.Dedupe != service.ByVersion: // versions count within a key
 			events[i].Key = []byte(e.ID)
 		}
 		if err != nil {
 			return nil, "", err
 		}
 	}
-	if c.DedupeBy == ByVersion || c.DedupeBy == ByID && from != "offset" {
+	if c.Dedupe == service.ByVersion || c.Dedupe != service.NoStore && from != "offset" {
 		events = append(events, events[:resent]...)
 		note = fmt.Sprintf(", %d of them twice", resent)
 	}
-	if c.DedupeBy == ByVersion {
+	if c.Dedupe == service.ByVersion {
 		slices.Reverse(events[:3*accounts])
 		note += " and some out of order"
 	}
 	return events, note, nil
 }
 
-func (c Crash) promise(semantics Semantics) promise {
-	p := promise{semantics: semantics}
+func (c Crash) promise(guarantee service.Guarantee) promise {
+	p := promise{guarantee: guarantee}
 	switch {
-	case semantics == AtMostOnce:
+	case guarantee == service.AtMostOnce:
 		p.conclusion = "Nothing was repeated. What was committed but not yet handled is lost."
-	case semantics == AtLeastOnce && c.DedupeBy == "":
-		p.conclusion = "Nothing was lost. What was handled but not yet committed ran again, with the same id."
-	case semantics == AtLeastOnce:
+	case c.Dedupe == service.ByLease:
 		p.conclusion = "Nothing was lost, and only work that the kill caught before its done mark can have run again."
-	case c.DedupeBy == ByVersion:
+	case guarantee == service.AtLeastOnce:
+		p.conclusion = "Nothing was lost. What was handled but not yet committed ran again, with the same id."
+	case c.Dedupe == service.ByVersion:
 		p.conclusion = "Each deposit counted once: its account's version and its effect commit together."
-	case c.DedupeBy == ByID:
+	case c.Dedupe == service.ByID:
 		p.conclusion = "Each deposit counted once: its id and its effect commit together."
 	default:
 		p.conclusion = "Each deposit came out once: outputs and offsets commit together."

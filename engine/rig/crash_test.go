@@ -7,6 +7,7 @@ import (
 
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/event"
+	"github.com/kgen/kgen/engine/service"
 )
 
 func TestInputHasEachIDWhereTheServiceLooks(t *testing.T) {
@@ -16,7 +17,7 @@ func TestInputHasEachIDWhereTheServiceLooks(t *testing.T) {
 		"field:meta.id": func(e event.Event) string { return event.Field("meta.id").ID(e.Value) },
 		"key":           func(e event.Event) string { return string(e.Key) },
 	} {
-		events, _, err := Crash{IDFrom: from, DedupeBy: ByID}.input()
+		events, _, err := Crash{IDFrom: from, Dedupe: service.ByID}.input()
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -31,7 +32,7 @@ func TestInputHasEachIDWhereTheServiceLooks(t *testing.T) {
 }
 
 func TestInputHasNoDuplicateThatTheServiceCannotRecognise(t *testing.T) {
-	for _, c := range []Crash{{IDFrom: "header:id"}, {IDFrom: "offset", DedupeBy: ByID}} {
+	for _, c := range []Crash{{IDFrom: "header:id"}, {IDFrom: "offset", Dedupe: service.ByID}} {
 		if events, note, err := c.input(); err != nil || len(events) != deposits || note != "" {
 			t.Errorf("%s: got %d events, the note %q and %v; want each deposit once", c.IDFrom, len(events), note, err)
 		}
@@ -39,7 +40,7 @@ func TestInputHasNoDuplicateThatTheServiceCannotRecognise(t *testing.T) {
 }
 
 func TestVersionedInputIsOutOfOrderWithinItsKeys(t *testing.T) {
-	events, _, err := Crash{IDFrom: "key", DedupeBy: ByVersion}.input()
+	events, _, err := Crash{IDFrom: "key", Dedupe: service.ByVersion}.input()
 	if err != nil {
 		t.Fatal(err)
 	}

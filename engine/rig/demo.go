@@ -29,7 +29,7 @@ const (
 type Demo struct {
 	Name      string
 	Profile   string
-	Semantics Semantics
+	Guarantee service.Guarantee
 	// Config must not come from the environment, or the demo could reach a real
 	// cluster. The rig fills in the addresses, and shortens the waits.
 	Config service.Config
@@ -76,7 +76,7 @@ func (d Demo) Main(args []string) int {
 func (d Demo) show(ctx context.Context, out io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, showTimeout)
 	defer cancel()
-	s := &stage{semantics: d.Semantics, out: out}
+	s := &stage{guarantee: d.Guarantee, out: out}
 	defer s.close()
 	if err := s.open(ctx, d); err != nil {
 		return err
@@ -124,13 +124,14 @@ func (d Demo) startBroker(ctx context.Context, opts ...kfake.Opt) (*kfake.Cluste
 }
 
 // configFor returns the service's settings for the embedded brokers, with no
-// log, and with every wait short enough to watch. A wait of zero stays zero.
+// log, and with every wait short enough to watch.
 func (d Demo) configFor(brokers []string) service.Config {
 	cfg := d.Config
 	cfg.Brokers, cfg.Log, cfg.Start = brokers, slog.New(slog.DiscardHandler), consumer.Earliest
 	cfg.SessionTimeout = min(cfg.SessionTimeout, 2*time.Second)
 	cfg.Lease = min(cfg.Lease, 2*time.Second)
 	cfg.Delay = min(cfg.Delay, time.Second)
+	cfg.Partition = func(key []byte, partitions int) int { return len(key) % partitions } // for a custom partitioner
 	return cfg
 }
 

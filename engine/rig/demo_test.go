@@ -53,7 +53,7 @@ func createTopic(ctx context.Context, cfg service.Config, replicas int, _ func(s
 
 func demoThatDrops(n int) Demo {
 	return Demo{
-		Semantics:   AtLeastOnce,
+		Guarantee:   service.AtLeastOnce,
 		Config:      service.Config{Topic: "deposits"},
 		ApplyTopics: createTopic,
 		Scenario: Timeouts[*sender]{Idempotent: true, New: func(_ context.Context, cfg service.Config) (*sender, error) {

@@ -1,15 +1,9 @@
 package rig
 
-import "errors"
+import (
+	"errors"
 
-// Semantics is what a service lets a failure do.
-type Semantics string
-
-// The semantics, by their names in kgen.yaml.
-const (
-	AtMostOnce  Semantics = "at-most-once"
-	AtLeastOnce Semantics = "at-least-once"
-	ExactlyOnce Semantics = "exactly-once"
+	"github.com/kgen/kgen/engine/service"
 )
 
 var errBroken = errors.New("the guarantee was broken")
@@ -31,14 +25,15 @@ func count(ids []string) tally {
 
 // promise is what a scenario requires of the tally.
 type promise struct {
-	semantics  Semantics
+	guarantee  service.Guarantee
 	conclusion string // printed if the promise was kept
 }
 
 // keptBy reports whether t is allowed. More ids than deposits never are: an event
 // got out that was refused or rolled back, or a repeat came under a new id.
 func (p promise) keptBy(t tally) bool {
-	return (t.lost == 0 || t.lost > 0 && p.semantics == AtMostOnce) && (t.repeated == 0 || p.semantics == AtLeastOnce)
+	mayLose, mayRepeat := p.guarantee == service.AtMostOnce, p.guarantee == service.AtLeastOnce
+	return (t.lost == 0 || t.lost > 0 && mayLose) && (t.repeated == 0 || mayRepeat)
 }
 
 // judge prints the tally of ids, with any further lines of it, and then either

@@ -34,7 +34,7 @@ func (r Relay[S]) play(ctx context.Context, s *stage) error {
 	if err := errors.Join(fillAndRelay(ctx, s, svc), svc.Close(ctx)); err != nil {
 		return err
 	}
-	return s.judgeTopic(ctx, promise{AtLeastOnce, "The topic has every deposit that was committed, and no other."})
+	return s.judgeTopic(ctx, promise{service.AtLeastOnce, "The topic has every deposit that was committed, and no other."})
 }
 
 func fillAndRelay(ctx context.Context, s *stage, svc Enqueuer) error {

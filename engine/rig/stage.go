@@ -20,7 +20,7 @@ import (
 // stage is what a scenario runs on: the brokers, and a scratch copy of each
 // store that the service uses.
 type stage struct {
-	semantics Semantics
+	guarantee service.Guarantee
 	out       io.Writer
 	cluster   *kfake.Cluster
 	cfg       service.Config // it points at all of them
