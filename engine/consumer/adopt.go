@@ -29,7 +29,8 @@ func Adopt(ctx context.Context, cfg Config) error {
 		if _, isSaved := saved[p]; isSaved || r.finding != committed && r.finding != adopted {
 			continue
 		}
-		at := Saved{TopicID: found.topicID, Offset: r.offset, Metadata: r.commit.metadata, Exact: true}
+		_, said := cutCrashes(r.commit.metadata)
+		at := Saved{TopicID: found.topicID, Offset: r.offset, Metadata: said, Exact: true}
 		if takeErr := keeper.Take(ctx, cfg.Topic, p, at); takeErr != nil || cfg.Positions.Store != "" {
 			err = errors.Join(err, takeErr) // a store writes the position as it is taken
 		} else {

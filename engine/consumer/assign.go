@@ -63,7 +63,11 @@ func (s *Session) assign(ctx context.Context, cl *kgo.Client, commits map[int32]
 		w.ctx, w.abandon = context.WithCancel(s.alive)
 		s.changed(w)
 	}
+	lines := s.openInquests(openings)
 	s.mu.Unlock()
+	for _, say := range lines {
+		say()
+	}
 	s.log.Info("partitions assigned", "partitions", partitions)
 	return offsets, nil
 }

@@ -17,6 +17,8 @@ type Rule interface {
 	drainPoint(w *window) uint64
 	// reset is where to resume when a broker has lost the current position.
 	reset() kgo.Offset
+	// repeats reports whether a record runs again after it has killed the process.
+	repeats() bool
 }
 
 // Limit is a number of records and their size.
@@ -39,6 +41,9 @@ type board struct {
 	windows map[int32]*window
 	sched   scheduler
 	seq     uint64
+
+	// alone is a task that must run with no other. None starts until it is nil again.
+	alone *task
 }
 
 func newBoard(cfg Config) board {
@@ -73,7 +78,7 @@ func (b *board) admit(w *window) {
 		switch t := w.admit(b.seq); {
 		case t.record.Attrs.IsControl():
 			w.finish(t) // a transaction's marker: only there to be committed past
-		case len(w.held) == 0 && b.rule.mayStart(t):
+		case len(w.held) == 0 && w.inquest.counted() && b.rule.mayStart(t):
 			b.sched.add(t)
 		default:
 			w.held = append(w.held, t)
@@ -89,8 +94,11 @@ func (b *board) dueIn(w *window) time.Duration {
 	return b.wait(w.arrived[0].record)
 }
 
-// next returns a task to run, or nil.
+// next returns a task to run, or nil. One that must run alone goes to b.alone instead.
 func (b *board) next() *task {
+	if b.alone != nil {
+		return nil
+	}
 	for t := b.sched.next(); t != nil; t = b.sched.next() {
 		w := t.window
 		// With no room for more outputs, only the task that the next commit is
@@ -99,10 +107,18 @@ func (b *board) next() *task {
 			w.parked = append(w.parked, t)
 			continue
 		}
-		t.state, w.started = running, max(w.started, t.seq)
+		if w.trial != nil && w.inquest.isolates(t.record.Offset) {
+			b.alone = t
+			return nil
+		}
+		b.start(t)
 		return t
 	}
 	return nil
+}
+
+func (b *board) start(t *task) {
+	t.state, t.window.started = running, max(t.window.started, t.seq)
 }
 
 // unpark lets next look at the parked tasks again, once a commit has made room
@@ -240,6 +256,17 @@ func (b *board) firstMarks() []mark {
 	return marks
 }
 
+// inquestMarks returns the last commit again, for each window whose inquest has changed since.
+func (b *board) inquestMarks() []mark {
+	var marks []mark
+	for _, w := range b.windows {
+		if w.inquest.unsaved() && w.committed.seq > 0 {
+			marks = append(marks, mark{window: w, at: w.committed})
+		}
+	}
+	return marks
+}
+
 // confirm notes that the broker has stored m.
 func (b *board) confirm(m mark) {
 	w := m.window
@@ -252,5 +279,8 @@ func (b *board) confirm(m mark) {
 
 // needsCommit reports whether w should not wait for the next regular commit.
 func (b *board) needsCommit(w *window) bool {
+	if w.inquest.unsaved() || w.inquest.commitOften && w.finished.seq > w.committed.seq && w.refusal == nil {
+		return true
+	}
 	return w.committed.seq == 0 || len(w.held) > 0 || len(w.outputs) > 0 && w.exceeds(b.share.over(2))
 }

@@ -72,6 +72,9 @@ func (s *Session) commitNeeded() bool {
 // commit stores what the rule allows; with all, even where nothing has moved.
 // The caller holds s.committing.
 func (s *Session) commit(all bool) error {
+	if err := s.commitInquests(); err != nil {
+		return err
+	}
 	if s.cfg.Positions.Recovery == NeverRepeat {
 		// The Keeper is told that a position is no longer exact only once the
 		// group has one. Or a new group that crashed would look like a forgotten one.
@@ -86,6 +89,23 @@ func (s *Session) commit(all bool) error {
 	marks := slices.DeleteFunc(s.board.marks(all), func(m mark) bool { return m.window.awaitsRetry(time.Now()) })
 	s.mu.Unlock()
 	return s.commitMarks(marks)
+}
+
+// commitInquests stores what the inquests have to say. It moves no offset, so it
+// needs neither the Keeper nor any output. The caller holds s.committing.
+func (s *Session) commitInquests() error {
+	s.mu.Lock()
+	marks := s.board.inquestMarks()
+	s.mu.Unlock()
+	if len(marks) == 0 || s.unsure {
+		return nil
+	}
+	err := s.send(marks)
+	if err != nil {
+		s.endIfUnsure(fmt.Errorf("committing: %w", err))
+		s.log.Warn("commit failed", "error", err)
+	}
+	return err
 }
 
 func (s *Session) commitMarks(marks []mark) error {
@@ -127,15 +147,23 @@ func (s *Session) store(marks []mark) error {
 	if err := s.save(marks); err != nil {
 		return err
 	}
+	return s.send(marks)
+}
+
+func (s *Session) send(marks []mark) error {
 	point := Checkpoint{
 		Topic: s.cfg.Topic, Group: s.cfg.Group,
 		Offsets: make(map[int32]kgo.EpochOffset, len(marks)), Metadata: make(map[int32]string, len(marks)),
 	}
 	var outputs [][]Output
-	for _, m := range marks {
-		point.Offsets[m.window.partition], point.Metadata[m.window.partition] = m.at.EpochOffset, m.window.metadata
-		point.TopicID, outputs = m.window.topicID, append(outputs, m.outputs)
+	versions := make([]int, len(marks))
+	s.mu.Lock()
+	for i, m := range marks {
+		w := m.window
+		point.Offsets[w.partition], point.Metadata[w.partition] = m.at.EpochOffset, w.inquest.report(m.at.Offset, w.closed).addTo(w.metadata)
+		point.TopicID, outputs, versions[i] = w.topicID, append(outputs, m.outputs), w.inquest.version
 	}
+	s.mu.Unlock()
 	point.Outputs = slices.Concat(outputs...)
 	if err := s.member.Commit(s.alive, point); err != nil {
 		return err
@@ -143,7 +171,8 @@ func (s *Session) store(marks []mark) error {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, m := range marks {
+	for i, m := range marks {
+		m.window.inquest.stored = versions[i]
 		s.board.confirm(m)
 		s.changed(m.window)
 	}

@@ -18,5 +18,7 @@ func (afterHandling) mayStart(*task) bool { return true }
 // prefix, so that a clean handover repeats nothing.
 func (afterHandling) drainPoint(w *window) uint64 { return w.started }
 
+func (afterHandling) repeats() bool { return true }
+
 // Reading the log again is better than skipping part of it.
 func (afterHandling) reset() kgo.Offset { return kgo.NewOffset().AtStart() }

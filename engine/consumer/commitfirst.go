@@ -27,6 +27,9 @@ func (beforeHandling) mayStart(t *task) bool { return t.seq <= t.window.committe
 // No other instance will run what this one commits.
 func (beforeHandling) drainPoint(w *window) uint64 { return w.admitted.seq }
 
+// A record is committed before it can kill the process.
+func (beforeHandling) repeats() bool { return false }
+
 // Skipping part of the log is better than reading it again.
 func (beforeHandling) reset() kgo.Offset { return kgo.NewOffset().AtEnd() }
 

@@ -66,14 +66,17 @@ type Consumer struct {
 	step  Step
 	log   *slog.Logger
 	cores int
+	name  string // tells this process from others in a commit's metadata
 
 	ignoredStart sync.Once
 	rollbacks    atomic.Int64 // times that the store was found behind
 
 	commitNow chan struct{} // a window needs a commit
 	paceNow   chan struct{} // a partition may need pausing, resuming or a timer
+	aloneNow  chan struct{} // a task must run alone
 
 	mu       sync.Mutex
+	hands    []*hand    // of the workers, and of tries that began alone
 	work     *sync.Cond // a task is ready, or stopped is set
 	progress *sync.Cond // a window is draining, or no longer holds up polling
 	board    board
@@ -88,7 +91,8 @@ type Consumer struct {
 func New(cfg Config, step Step) *Consumer {
 	c := &Consumer{
 		cfg: cfg, step: step, log: cfg.Client.Log, cores: runtime.GOMAXPROCS(0), board: newBoard(cfg), tally: newTally(cfg.Outcomes),
-		commitNow: make(chan struct{}, 1), paceNow: make(chan struct{}, 1),
+		commitNow: make(chan struct{}, 1), paceNow: make(chan struct{}, 1), aloneNow: make(chan struct{}, 1),
+		name: fmt.Sprintf("%08x", rand.Uint32()),
 	}
 	c.work = sync.NewCond(&c.mu)
 	c.progress = sync.NewCond(&c.mu)

@@ -36,6 +36,7 @@ type hand struct {
 	// unsettled are the tries that the board has not heard back about. The
 	// consumer's lock guards it.
 	unsettled []try
+	dealt     instant // zero while the worker is idle; the same lock guards it
 
 	spare *Attempt // most records need only one try, and so none of their own
 }
@@ -54,8 +55,12 @@ type try struct {
 func (c *Consumer) worker() {
 	h := &hand{spare: new(Attempt)}
 	c.mu.Lock()
+	c.hands = append(c.hands, h)
 	for !c.stopped {
 		n := c.deal(h)
+		if c.board.alone != nil {
+			signal(c.aloneNow)
+		}
 		if n == 0 {
 			c.work.Wait()
 			continue
@@ -103,7 +108,7 @@ func (c *Consumer) deal(h *hand) int {
 		}
 		h.tries = append(h.tries, try{task: t})
 	}
-	h.unsettled = h.tries
+	h.unsettled, h.dealt = h.tries, dealt
 	h.at.Store(0)
 	return len(h.tries)
 }

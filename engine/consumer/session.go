@@ -75,6 +75,7 @@ func (c *Consumer) runSession(ctx context.Context, start Start) error {
 	var loops sync.WaitGroup
 	draining, drained := context.WithCancel(alive)
 	loops.Go(func() { s.commitRegularly(draining) })
+	loops.Go(func() { s.isolate(draining) })
 	loops.Go(func() { s.pace(ctx) })
 	loops.Go(func() { s.watch(ctx) })
 	loops.Go(func() { s.poll(ctx) })

@@ -30,6 +30,9 @@ type PartitionStatus struct {
 	Lag       int64       `json:"lag"`
 	Paused    bool        `json:"paused"` // its window is full
 	Oldest    *Unfinished `json:"oldest_unfinished"`
+	// Deaths counts the owners in a row that have died without progress.
+	Deaths     int  `json:"deaths,omitempty"`
+	OneAtATime bool `json:"one_at_a_time,omitempty"`
 }
 
 // Unfinished is a record that holds back its partition's commit.
@@ -60,6 +63,7 @@ func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 		if w.committed.seq > 0 {
 			row.Committed = w.committed.Offset
 		}
+		row.Deaths, row.OneAtATime = w.inquest.report(row.Committed, true).deaths, w.inquest.isolating
 		row.Lag = max(0, row.End-row.Committed)
 		status.Lag += row.Lag
 		if row.Oldest != nil && (status.Oldest == nil || row.Oldest.Age > status.Oldest.Age) {

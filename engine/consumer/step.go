@@ -40,6 +40,9 @@ type Attempt struct {
 	// Outputs, left by a try that succeeds, are passed to the commit that
 	// covers the record. Only the Member knows what their bytes mean.
 	Outputs []byte
+	// Trial is set while the record's partition is suspected of killing the process.
+	// An Attempt that a Step makes on behalf of this one must get it, and Read too.
+	Trial *Trial
 
 	task *task
 }
@@ -47,6 +50,7 @@ type Attempt struct {
 // GoOnTo sets Behind. If that record gets stuck, the log then names it, and not
 // this one.
 func (a *Attempt) GoOnTo(behind *Attempt) {
+	behind.Trial = a.Trial
 	if a.Behind = behind; a.task != nil {
 		a.task.workingOn.Store(behind.Record)
 	}

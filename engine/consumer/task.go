@@ -95,7 +95,7 @@ func (t *task) attempt(spare *Attempt) *Attempt {
 		return t.trouble.attempt
 	}
 	r := t.record
-	*spare = Attempt{Record: r, TopicID: t.topicID, Read: Position{r.Topic, r.Partition, r.Offset}, Lane: uint64(t.lane), Number: 1, task: t}
+	*spare = Attempt{Record: r, TopicID: t.topicID, Read: Position{r.Topic, r.Partition, r.Offset}, Lane: uint64(t.lane), Number: 1, Trial: t.window.trial, task: t}
 	return spare
 }
 

@@ -50,6 +50,10 @@ type window struct {
 	refusal    *refusal // why its last commit failed, if for one record
 	unreadable *refusal // the batch at which the client has stopped reading it
 
+	inquest   inquest
+	trial     *Trial // nil unless the inquest may isolate or refuse a record
+	runsAlone *task  // during its try
+
 	ctx     context.Context // of its handlers
 	abandon context.CancelFunc
 }
@@ -136,7 +140,9 @@ func (w *window) finish(t *task) {
 
 // confirm notes that the broker has stored at, with the first n outputs.
 func (w *window) confirm(at position, n int) {
-	w.committed, w.refusal = at, nil
+	if at.seq != w.committed.seq {
+		w.committed, w.refusal = at, nil
+	}
 	for range n {
 		w.countOutput(-len(shift(&w.outputs).Data))
 	}

@@ -40,7 +40,7 @@ func (p Policy) Wrap(step consumer.Step) consumer.Step {
 			a.Failure = errSkipped
 		}
 		if a.Failure == nil {
-			err := step(ctx, a)
+			err := a.Trial.Run(ctx, a, step)
 			// An interrupted handler may say anything, "permanent" included.
 			if err == nil || ctx.Err() != nil || !p.failed(a, err) {
 				return err

@@ -1,0 +1,196 @@
+package consumer
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kgen/kgen/engine/client"
+)
+
+// openInquests begins an inquest for each window that has just been opened, and
+// returns what to log. The caller holds mu.
+func (s *Session) openInquests(openings map[int32]opening) (lines []func()) {
+	if !s.cfg.Rule.repeats() {
+		return nil
+	}
+	explained := false
+	for p, o := range openings {
+		var last crashes
+		if o.finding != neverRead && o.finding != recreated {
+			last, _ = cutCrashes(o.commit.metadata)
+		}
+		w := s.board.windows[p]
+		var blamed *suspect
+		w.inquest, blamed = openInquest(last, s.name, o.at.Offset, time.Now())
+		if w.inquest.isolating || len(w.inquest.suspects) > 0 {
+			w.trial = &Trial{s, w}
+		}
+		if blamed != nil {
+			explained = explained || !blamed.isOpen()
+			lines = append(lines, func() {
+				s.log.Error("the process died while this record ran alone", "topic", s.cfg.Topic,
+					"partition", blamed.record.partition, "offset", blamed.record.offset, "culprit", !blamed.isOpen())
+			})
+		}
+	}
+	var isolating []int32
+	for p, w := range s.board.windows {
+		if explained {
+			w.inquest.explain()
+		}
+		if _, opened := openings[p]; opened && w.inquest.isolating {
+			isolating = append(isolating, p)
+		}
+	}
+	if slices.Sort(isolating); len(isolating) > 0 {
+		lines = append(lines, func() {
+			s.log.Warn("the process keeps dying without progress, so records run one at a time", "topic", s.cfg.Topic, "partitions", isolating)
+		})
+	}
+	signal(s.commitNow)
+	return lines
+}
+
+// isolate runs the tasks that must run alone, and returns partitions to full speed.
+func (s *Session) isolate(ctx context.Context) {
+	reviews := time.NewTicker(time.Second)
+	defer reviews.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-reviews.C:
+			s.reviewInquests()
+		case <-s.aloneNow:
+		}
+		s.mu.Lock()
+		t := s.board.alone
+		s.mu.Unlock()
+		if t == nil {
+			continue
+		}
+		s.runAlone(ctx, t)
+		// While a commit says that a record runs alone, no other may.
+		for s.saveInquests() != nil && client.Sleep(ctx, 500*time.Millisecond) {
+			continue
+		}
+		s.mu.Lock()
+		s.board.alone = nil
+		s.wakeWorker()
+		s.mu.Unlock()
+	}
+}
+
+func (s *Session) reviewInquests() {
+	var resumed []int32
+	s.mu.Lock()
+	for p, w := range s.board.windows {
+		was := w.inquest.isolating
+		if w.inquest.review(time.Now(), w.committed.Offset, len(w.tasks)+len(w.arrived) == 0); was && !w.inquest.isolating {
+			resumed = append(resumed, p)
+		}
+	}
+	s.mu.Unlock()
+	if slices.Sort(resumed); len(resumed) > 0 {
+		s.log.Info("records no longer run one at a time", "topic", s.cfg.Topic, "partitions", resumed)
+	}
+}
+
+func (s *Session) saveInquests() error {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	return s.commitInquests()
+}
+
+// runAlone gives t one try, once the workers are idle. A handler that is stuck must
+// not stop the instance, so it waits for none, nor for t, longer than StuckAfter.
+func (s *Session) runAlone(ctx context.Context, t *task) {
+	w := t.window
+	busy := func(h *hand) bool { return h.dealt != 0 && h.dealt.age() < s.cfg.StuckAfter }
+	if !s.awaitTurn(ctx, t, func() bool { return !slices.ContainsFunc(s.hands, busy) }) || !s.control(ctx, t) {
+		return
+	}
+
+	s.mu.Lock()
+	if isWithdrawn(t) {
+		s.mu.Unlock()
+		return
+	}
+	if s.board.start(t); t.trouble == nil {
+		t.started = now()
+	}
+	// Others go on if its partition is taken away, but the next task to run alone waits for it.
+	h := &hand{tries: []try{{task: t}}, spare: new(Attempt), dealt: now()}
+	w.runsAlone, s.hands = t, append(s.hands, h)
+	s.mu.Unlock()
+
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		s.play(h, 1)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.settle(h.tries)
+		s.hands = slices.DeleteFunc(s.hands, func(other *hand) bool { return other == h })
+		s.wakeWorker()
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	case <-w.ctx.Done():
+	case <-time.After(s.cfg.StuckAfter):
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	w.runsAlone = nil
+	w.inquest.endTry(false) // whoever kills a stuck process does not blame its record
+}
+
+// control runs no record for a while, if t's partition has a suspect. A process that
+// dies even so has another cause of death. It reports whether t is still to run.
+func (s *Session) control(ctx context.Context, t *task) bool {
+	q := &t.window.inquest
+	s.mu.Lock()
+	period := q.controlDue
+	if period > 0 {
+		q.do(idling)
+	}
+	s.mu.Unlock()
+	if period == 0 {
+		return true
+	}
+
+	s.log.Warn("running no record for a while, to see whether the process dies without one", "for", period.String())
+	signal(s.commitNow)
+	var since instant
+	survived := s.awaitTurn(ctx, t, func() bool {
+		if since == 0 && !q.unsaved() {
+			since = now()
+		}
+		return since != 0 && since.age() >= period
+	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if survived {
+		q.endControl(time.Now())
+	} else {
+		q.do(working)
+	}
+	return survived
+}
+
+// awaitTurn polls ready with mu held, and reports false if t is withdrawn first.
+func (s *Session) awaitTurn(ctx context.Context, t *task, ready func() bool) bool {
+	for {
+		s.mu.Lock()
+		gone, isReady := isWithdrawn(t), ready()
+		s.mu.Unlock()
+		if gone || isReady {
+			return !gone
+		}
+		if !client.Sleep(ctx, 2*time.Millisecond) {
+			return false
+		}
+	}
+}
