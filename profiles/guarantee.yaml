@@ -32,6 +32,8 @@ promises:
   - when: {on-failure: block}
     brief: true
     text: A record that fails for good is never passed over. It is retried, with waits of up to ${consumer.retry_backoff_max}, until it succeeds, or `KAFKA_SKIP` sends it to `${dead-letter-topic}`.
+  - when: {dead-letters: true}
+    text: A record that kills the process, as by `os.Exit` or a lack of memory, fails for good and is no longer run, once the process has died three to eight times while that record ran alone. A `kill -9` or an eviction fails no record, unless it strikes the same one as often, and never strikes while none runs.
 
   # Position
   - when: {delayed: true}

@@ -107,7 +107,7 @@ func (b *board) next() *task {
 			w.parked = append(w.parked, t)
 			continue
 		}
-		if w.trial != nil && w.inquest.isolates(t.record.Offset) {
+		if w.trial != nil && w.inquest.isolates(t.record.Offset, t == w.tasks[0] && w.stalled()) {
 			b.alone = t
 			return nil
 		}

@@ -72,9 +72,10 @@ func (s *Session) commitNeeded() bool {
 // commit stores what the rule allows; with all, even where nothing has moved.
 // The caller holds s.committing.
 func (s *Session) commit(all bool) error {
-	if err := s.commitInquests(); err != nil {
-		return err
-	}
+	return errors.Join(s.commitProgress(all), s.commitInquests())
+}
+
+func (s *Session) commitProgress(all bool) error {
 	if s.cfg.Positions.Recovery == NeverRepeat {
 		// The Keeper is told that a position is no longer exact only once the
 		// group has one. Or a new group that crashed would look like a forgotten one.
@@ -91,7 +92,7 @@ func (s *Session) commit(all bool) error {
 	return s.commitMarks(marks)
 }
 
-// commitInquests stores what the inquests have to say. It moves no offset, so it
+// commitInquests stores what the inquests have still to say. It moves no offset, so it
 // needs neither the Keeper nor any output. The caller holds s.committing.
 func (s *Session) commitInquests() error {
 	s.mu.Lock()
@@ -160,7 +161,7 @@ func (s *Session) send(marks []mark) error {
 	s.mu.Lock()
 	for i, m := range marks {
 		w := m.window
-		point.Offsets[w.partition], point.Metadata[w.partition] = m.at.EpochOffset, w.inquest.report(m.at.Offset, w.closed).addTo(w.metadata)
+		point.Offsets[w.partition], point.Metadata[w.partition] = m.at.EpochOffset, w.inquest.report(m.at.Offset).addTo(w.metadata)
 		point.TopicID, outputs, versions[i] = w.topicID, append(outputs, m.outputs), w.inquest.version
 	}
 	s.mu.Unlock()

@@ -32,6 +32,11 @@ func (s *Session) handOver(partitions []int32) {
 
 	s.committing.Lock()
 	defer s.committing.Unlock()
+	s.mu.Lock()
+	for _, w := range windows {
+		w.inquest.handOver()
+	}
+	s.mu.Unlock()
 	// If this keeps failing, the next owner starts from the commit before.
 	err := s.commit(true)
 	for giveUp := time.Now().Add(2 * time.Second); err != nil && time.Now().Before(giveUp) && client.Sleep(s.alive, 200*time.Millisecond); {

@@ -86,9 +86,10 @@ func (q *inquest) counted() bool { return q.stored > 0 || q.version == 0 }
 // unsaved reports whether a change awaits its commit.
 func (q *inquest) unsaved() bool { return q.stored < q.version }
 
-// isolates reports whether the task at an offset must run alone.
-func (q *inquest) isolates(offset int64) bool {
-	alone := q.isolating
+// isolates reports whether the task at an offset must run alone. One that stalls the
+// commit does so for longer, since it may be waiting for the dead owner's lease.
+func (q *inquest) isolates(offset int64, stalls bool) bool {
+	alone := q.isolating || stalls && q.deaths >= isolateAfter
 	for _, s := range q.suspects {
 		if s.read == offset {
 			if s.isOpen() {
@@ -105,18 +106,17 @@ func (q *inquest) isCulprit(record recordID) bool {
 	return i >= 0 && !q.suspects[i].isOpen()
 }
 
-// review returns to full speed as time passes, given the partition's commit and
-// whether it has no records to run.
-func (q *inquest) review(now time.Time, committed int64, empty bool) {
+// review returns to full speed as time passes, given whether the partition is getting on.
+func (q *inquest) review(now time.Time, movesOn bool) {
 	if q.version == 0 || q.cleared || q.activity == idling {
 		return
 	}
-	lived, movedOn := now.Sub(q.resumed), committed > q.began || empty
-	if lived >= isolateFor && movedOn || lived >= isolateFor<<min(max(q.deaths-isolateAfter, 0), maxDoublings) {
+	lived := now.Sub(q.resumed)
+	if lived >= isolateFor && movesOn || lived >= isolateFor<<min(max(q.deaths-isolateAfter, 0), maxDoublings) {
 		q.isolating = false
 	}
 	if lived >= forgetAfter && !q.isolating {
-		if q.commitOften = false; movedOn {
+		if q.commitOften = false; movesOn {
 			q.deaths, q.cleared = 0, true
 		}
 	}
@@ -170,24 +170,37 @@ func (q *inquest) endTry(succeeded bool) {
 	q.do(working)
 }
 
-// report returns what a commit of an offset says. The owner's last says that it did not die.
-func (q *inquest) report(offset int64, last bool) crashes {
+// handOver notes that the owner gives the partition up alive.
+func (q *inquest) handOver() {
+	if q.version > 0 {
+		q.endTry(false)
+		q.owner = noOwner
+		q.do(working)
+	}
+}
+
+// deathsAt returns the count that stands once an offset is committed. A count that
+// has had effects outlasts progress, since those bring progress about.
+func (q *inquest) deathsAt(offset int64) int {
+	if q.forgets(offset) {
+		return 0
+	}
+	return q.deaths
+}
+
+func (q *inquest) forgets(offset int64) bool {
+	return q.cleared || offset > q.began && q.deaths < commitOftenAfter
+}
+
+// report returns what a commit of an offset says.
+func (q *inquest) report(offset int64) crashes {
 	if q.version == 0 {
 		return crashes{}
 	}
 	c := q.crashes
 	c.suspects = slices.DeleteFunc(slices.Clone(c.suspects), func(s suspect) bool { return s.read < offset })
-	if q.inTry() && q.suspects[len(q.suspects)-1].read < offset {
-		c.activity = working // or the death would fall on the suspect before it
-	}
-	switch {
-	case offset > q.began && !q.commitOften, q.cleared:
-		c.deaths = 0
-	case !last:
+	if c.deaths = q.deathsAt(offset); !q.forgets(offset) && q.owner != noOwner {
 		c.deaths++
-	}
-	if last {
-		c.owner, c.activity = noOwner, working
 	}
 	return c
 }

@@ -87,7 +87,7 @@ func (s *Session) reviewInquests() {
 	s.mu.Lock()
 	for p, w := range s.board.windows {
 		was := w.inquest.isolating
-		if w.inquest.review(time.Now(), w.committed.Offset, len(w.tasks)+len(w.arrived) == 0); was && !w.inquest.isolating {
+		if w.inquest.review(time.Now(), w.movesOn()); was && !w.inquest.isolating {
 			resumed = append(resumed, p)
 		}
 	}

@@ -63,7 +63,7 @@ func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 		if w.committed.seq > 0 {
 			row.Committed = w.committed.Offset
 		}
-		row.Deaths, row.OneAtATime = w.inquest.report(row.Committed, true).deaths, w.inquest.isolating
+		row.Deaths, row.OneAtATime = w.inquest.deathsAt(row.Committed), w.inquest.isolating
 		row.Lag = max(0, row.End-row.Committed)
 		status.Lag += row.Lag
 		if row.Oldest != nil && (status.Oldest == nil || row.Oldest.Age > status.Oldest.Age) {

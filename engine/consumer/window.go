@@ -158,6 +158,15 @@ func (w *window) exceeds(limit Limit) bool {
 	return len(w.arrived)+len(w.tasks)+len(w.outputs) >= limit.Records || w.bytes >= limit.Bytes
 }
 
+// stalled reports whether the oldest unfinished task has failed a try.
+func (w *window) stalled() bool { return len(w.tasks) > 0 && w.tasks[0].trouble != nil }
+
+// movesOn reports whether the window has nothing to run, or has made progress and
+// is not stalled.
+func (w *window) movesOn() bool {
+	return len(w.tasks) == 0 || w.committed.Offset > w.began.Offset && !w.stalled()
+}
+
 // abandoned counts the tasks that have not finished.
 func (w *window) abandoned() int {
 	n := 0

@@ -44,6 +44,8 @@ const (
 	Reject Action = "reject"
 	// Panic panics.
 	Panic Action = "panic"
+	// Exit ends the process with ExitStatus.
+	Exit Action = "exit"
 	// Query runs the rule's SQL, which returns one value or none, in the
 	// handler's transaction. IDMark in it stands for the event's id.
 	Query Action = "query"
@@ -52,6 +54,9 @@ const (
 	// Label adds the rule's Header to each of a processor's outputs.
 	Label Action = "label"
 )
+
+// ExitStatus is the status of a process that Exit has ended.
+const ExitStatus = 42
 
 // IDMark is replaced in a rule's SQL.
 const IDMark = "{id}"
@@ -149,6 +154,8 @@ func (c Call) act(ctx context.Context, rule Rule) error {
 	case Panic:
 		log.Info(LogFailed)
 		panic(failure)
+	case Exit:
+		os.Exit(ExitStatus)
 	case Query:
 		var result string
 		err := c.Query(strings.ReplaceAll(rule.SQL, IDMark, c.ID)).Scan(&result)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -43,6 +44,18 @@ func (r *Rig) AwaitCommit(partition int32, offset int64) {
 			return fmt.Errorf("it is at %d", got)
 		}
 		return nil
+	})
+}
+
+// AwaitCommitWithout waits until the metadata of a partition's commit lacks a text.
+func (r *Rig) AwaitCommitWithout(partition int32, text string) {
+	r.t.Helper()
+	r.Await(fmt.Sprintf("the commit of partition %d not to say %s", partition, text), func(ctx context.Context) error {
+		fetched, err := r.Admin.FetchOffsets(ctx, r.Group)
+		if said := fetched[r.Topic][partition].Metadata; strings.Contains(said, text) {
+			return errors.New("it says " + said)
+		}
+		return errors.Join(err, fetched.Error())
 	})
 }
 

@@ -99,6 +99,9 @@ func (in *Instance) Resume() {
 // ExpectExit says that the instance may end by itself from now on, which would otherwise fail any wait.
 func (in *Instance) ExpectExit() { in.ended = true }
 
+// Exited reports whether the instance has ended.
+func (in *Instance) Exited() bool { return in.process.Exited() }
+
 // AwaitExit waits for the instance to end and returns its exit status.
 func (in *Instance) AwaitExit() int {
 	in.rig.t.Helper()
