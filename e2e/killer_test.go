@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/kgen/kgen/e2e/internal/probe"
 	"github.com/kgen/kgen/e2e/internal/project"
@@ -14,7 +15,7 @@ import (
 
 const (
 	logDiedAlone  = "the process died while this record ran alone"
-	logOneAtATime = "records run one at a time"
+	logOneAtATime = "the process keeps dying without progress"
 	logControl    = "running no record for a while"
 	killsProcess  = "kills the process"
 
@@ -88,10 +89,23 @@ func TestRecordThatKillsTheProcessIsDeadLettered(t *testing.T) {
 	}
 }
 
+func TestRecordThatKillsTheProcessAfterAWhileIsDeadLettered(t *testing.T) {
+	t.Parallel()
+	r := lab.New(t, balancedBy("manual"), rig.InputTopic(1), rig.Env("KAFKA_PARTITIONS=0"))
+	killer := rig.Nth(1)
+	r.Send(rig.Deposits(0, 0, 3)...)
+	runUntilCommitted(t, r, map[int32]int64{0: 3},
+		rig.Rules(probe.Rule{Do: probe.Work, ID: killer.ID, Time: 200 * time.Millisecond}, probe.Rule{Do: probe.Exit, ID: killer.ID}))
+	requireReason(t, requireDeadLetters(t, r, killer.ID)[0], killsProcess)
+}
+
 func TestParkedRecordThatKillsTheProcessIsTheOneBlamed(t *testing.T) {
 	t.Parallel()
 	r := lab.New(t, versionedIn("sqlite"), rig.InputTopic(1))
-	r.Send(version(2).Record(0), version(1).Record(0))
+	r.Send(version(2).Record(0))
+	r.Start("a")
+	r.Finish() // from here on, only the store has that record
+	r.Send(version(1).Record(0))
 	runUntilCommitted(t, r, map[int32]int64{0: 2}, exitOn(version(2)))
 	requireReason(t, requireDeadLetters(t, r, version(2).ID)[0], killsProcess)
 	requireVersions(t, r, 1)
@@ -168,7 +182,7 @@ func TestRepeatedKillsBlameNoRecord(t *testing.T) {
 		when  []string // the first of these lines brings the kill
 	}{
 		// Like a crash loop in the team's own goroutine, which needs no record.
-		"whatever it is doing":    {2 * maxDeaths, []string{probe.LogHeld, logControl}},
+		"whatever it is doing":    {maxDeaths, []string{probe.LogHeld, logControl}},
 		"only in the slow record": {7, []string{probe.LogHeld}},
 	} {
 		t.Run(name, func(t *testing.T) {
