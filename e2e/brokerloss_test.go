@@ -30,7 +30,7 @@ func TestLossOfBrokers(t *testing.T) {
 	})
 	t.Run("outages under load", func(t *testing.T) { testOutagesUnderLoad(t, own) })
 	restoreBrokers(t, kafka)
-	t.Run("a partition without a leader", func(t *testing.T) { testLeaderlessPartition(t, own) })
+	t.Run("a partition is down", func(t *testing.T) { testPartitionDown(t, own) })
 	restoreBrokers(t, kafka)
 	t.Run("a leader dies ahead of its followers", func(t *testing.T) { testUnreplicatedWrites(t, own) })
 }

@@ -71,11 +71,15 @@ func (s *selection) engine(spec profiles.Spec) {
 		"stampheader.go": spec.Produces() && spec.IDKind() == profiles.IDHeader && spec.IDName() != "id",
 	})
 	s.enginePackage("topics", only{"await.go": spec.Consumes() || spec.HasOutbox()})
+	if spec.Sends() || spec.Transactional() {
+		s.enginePackage("availability", nil)
+	}
 	if spec.Sends() {
 		s.enginePackage("producer", only{
 			"all.go":      spec.Processes() || spec.HasOutbox() || spec.HasSpool(),
 			"batch.go":    spec.Batches(),
 			"spooling.go": spec.HasSpool(),
+			"backlog.go":  spec.HasSpool(),
 			"drain.go":    spec.HasSpool(),
 		})
 	}

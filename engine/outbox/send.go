@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kgen/kgen/engine/availability"
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/producer"
@@ -84,7 +85,7 @@ func (r Relay) send(ctx context.Context, p *producer.Producer, rows []row, held 
 		case errs[i] == nil:
 			sent = append(sent, row)
 		case failing[row.lane]:
-		case producer.IsBadEvent(errs[i]) || errors.Is(errs[i], producer.ErrNoLeader):
+		case producer.IsBadEvent(errs[i]) || errors.Is(errs[i], availability.ErrDown):
 			held[row.lane], row.heldFor = true, errs[i].Error()
 			unsendable = append(unsendable, row)
 		case held[row.lane] && errors.Is(errs[i], producer.ErrBehindFailure):

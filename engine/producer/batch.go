@@ -104,7 +104,7 @@ func (b *Batcher) send(ctx context.Context, records []*kgo.Record) (Outcome, err
 		b.disconnect()
 	}
 	if errors.Is(err, kerr.ProducerFenced) || errors.Is(err, kerr.InvalidProducerEpoch) {
-		err = fmt.Errorf("%w: give each process its own KAFKA_TRANSACTIONAL_ID", err)
+		err = fmt.Errorf("%w: give each process its own %s", err, b.cfg.Client.Var("KAFKA_TRANSACTIONAL_ID"))
 	}
 	if err != nil {
 		return outcome, fmt.Errorf("sending a batch to %s: %w", b.cfg.Topic, err)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/kgen/kgen/engine/availability"
 )
 
 // errHeld is what a transport gives a send that is to wait in the queue.
@@ -16,7 +18,7 @@ var errHeld = errors.New("held")
 // Streaming records into the client would be simpler, but after a failure the
 // client goes on to write whatever it is given next, and its promises come too
 // late to prevent that. The cost is that a slow partition holds up the others.
-// One without a leader does so only until that is known.
+// One that is down does so only until that is known.
 func (p *Producer) sendRounds() {
 	defer close(p.callbacks)
 	defer func() { p.finishErr = p.transport.finish() }()
@@ -45,7 +47,7 @@ func (p *Producer) sendRounds() {
 			size = 1
 		case split:
 			size = max(1, len(round)/2)
-		case going[0].err == nil || errors.Is(going[0].err, ErrNoLeader):
+		case going[0].err == nil || errors.Is(going[0].err, availability.ErrDown):
 			size = min(2*size, largest)
 		}
 		p.report(ended)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/engine/availability"
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/event"
 )
@@ -21,8 +22,8 @@ type sender struct {
 	cancel  context.CancelFunc
 	codec   kgo.Compressor
 	cfg     client.Config
-	leaders *leaders
-	deaf    bool // acks=0: the brokers do not answer
+	monitor *monitor
+	noAcks  bool // acks=0: the brokers do not answer
 
 	mu      sync.Mutex
 	batches map[uint64]bool // the hashes of this round's that went into a request
@@ -34,13 +35,18 @@ func newSender(cfg Config) (*sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sender{codec: codec, cfg: cfg.Client, leaders: newLeaders(cfg), batches: make(map[uint64]bool)}
+	watcher := availability.NewWatcher(cfg.Client.Writes.Partitioner, downGrace)
+	cfg.Client.Writes.Partitioner = watcher
+	s := &sender{
+		codec: codec, cfg: cfg.Client, batches: make(map[uint64]bool),
+		monitor: &monitor{topic: watcher.Topic(cfg.Topic), waiting: make(map[int32]int)},
+	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	request := min(max(cfg.DeliveryTimeout/3, time.Second), 10*time.Second)
 	cl, err := cfg.Client.New(
 		kgo.WithContext(s.ctx),
 		kgo.WithCompressor(s),
-		kgo.WithHooks(s.leaders),
+		kgo.WithHooks(s.monitor),
 		kgo.ManualFlushing(),
 		kgo.MaxBufferedRecords(cfg.BufferRecords),
 		kgo.MaxBufferedBytes(0), // the producer's own buffer is the limit
@@ -60,17 +66,17 @@ func newSender(cfg Config) (*sender, error) {
 		s.abort()
 		return nil, err
 	}
-	s.client, s.deaf = cl, cl.OptValue(kgo.RequiredAcks) == kgo.NoAck()
+	s.client, s.noAcks = cl, cl.OptValue(kgo.RequiredAcks) == kgo.NoAck()
 	context.AfterFunc(s.ctx, cl.Close) // fails whatever is still buffered
-	go s.leaders.watch(s.ctx, cl)
+	go s.monitor.run(s.ctx, cl)
 	return s, nil
 }
 
 // send writes a round and fills in each result. It reports whether the client
 // had to forget the topic.
 func (s *sender) send(round []*send) (recreated bool) {
-	round = s.leaders.admit(round)
-	ctx, end := s.leaders.beginRound()
+	round = s.monitor.admit(round)
+	ctx, end := s.monitor.beginRound()
 	defer end()
 	var pending sync.WaitGroup
 	pending.Add(len(round))
@@ -82,11 +88,11 @@ func (s *sender) send(round []*send) (recreated bool) {
 		s.client.Produce(ctx, &record, func(r *kgo.Record, err error) {
 			defer pending.Done()
 			if r.Partition >= 0 {
-				s.leaders.count(r.Partition, -1)
+				s.monitor.count(r.Partition, -1)
 			}
 			if sd.err, sd.placed = err, r.Partition >= 0; err == nil {
 				sd.result = Result{ID: sd.result.ID, Outcome: Acknowledged, Partition: r.Partition, Offset: r.Offset}
-				if s.deaf {
+				if s.noAcks {
 					sd.result.Offset = -1 // the client makes one up
 				}
 			}
@@ -108,8 +114,8 @@ func (s *sender) send(round []*send) (recreated bool) {
 		if wrote && sd.placed && (resent || !refused(sd.err)) {
 			sd.result.Outcome = Unknown
 		}
-		if ctx.Err() != nil {
-			sd.err = fmt.Errorf("%w (%w)", ErrNoLeader, sd.err)
+		if ctx.Err() != nil && !refused(sd.err) { // the monitor has cancelled the round
+			sd.err = fmt.Errorf("%w (%w)", context.Cause(ctx), sd.err)
 		}
 		recreated = recreated || s.cfg.ForgetIfRecreated(s.client, sd.record.Topic, sd.err)
 		sd.err = fmt.Errorf("sending to %s: %w", sd.record.Topic, sd.err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -19,7 +20,7 @@ var ErrSpoolFull = errors.New("the spool is at spool.max_bytes")
 // NewSpooling returns a producer that stores what Kafka has not acknowledged
 // within after, and sends it when Kafka is back. Its Close closes the store.
 func NewSpooling(cfg Config, store spool.Store, after time.Duration) (*Producer, error) {
-	if err := checkOldest(store, cfg.Topic); err != nil {
+	if err := checkOldest(store, cfg); err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
 	brief := cfg
@@ -44,14 +45,15 @@ func (p *Producer) SpoolDepth(ctx context.Context) spool.Depth {
 }
 
 // checkOldest refuses a spool that this producer could only set aside or hold up.
-func checkOldest(store spool.Store, topic string) error {
+func checkOldest(store spool.Store, cfg Config) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	entries, err := store.Oldest(ctx)
-	if len(entries) > 0 {
+	page, err := store.Read(ctx)
+	if len(page.Entries) > 0 {
 		var e spool.Entry
-		if e, err = spool.Decode(entries[0]); err == nil && e.Topic != topic {
-			return fmt.Errorf("the spool holds events for %s, and KAFKA_TOPIC is %s: correct it, or use another SPOOL_DIR", e.Topic, topic)
+		if e, err = spool.Decode(page.Entries[0]); err == nil && e.Topic != cfg.Topic {
+			return fmt.Errorf("the spool holds events for %s, and %s is %s: correct it, or use another %s",
+				e.Topic, cfg.Client.Var("KAFKA_TOPIC"), cfg.Topic, cfg.Client.Var("SPOOL_DIR"))
 		}
 	}
 	if errors.Is(err, spool.ErrNewer) {
@@ -61,53 +63,67 @@ func checkOldest(store spool.Store, topic string) error {
 }
 
 // spooling is the transport of a producer with a spool. Only it appends, and it
-// goes back to Kafka only once the spool is empty: so a live send cannot
-// overtake a spooled one.
+// sends straight to Kafka only for partitions that are not in the drain's backlog:
+// so a live send cannot overtake a spooled one.
 type spooling struct {
 	live  *sender
 	store spool.Store
 	drain *drain
 	topic string
 
-	catchUpAt time.Time // when next to wait for the spool to empty
-	warm      bool      // the live client knows the topic
+	catchUpAt   time.Time // when next to wait for the drain
+	warnedAt    time.Time // when it last logged that it has begun to spool
+	hasMetadata bool      // the live client knows the topic's partitions
 }
 
 func (t *spooling) send(round []*send) (restart bool) {
-	if t.live.aborted() || !t.caughtUp() {
+	if t.live.aborted() {
 		t.keep(round)
 		return false
 	}
-	if !t.warm && len(round) > 1 {
-		hold(round[1:], nil) // as in any first round
-		round = round[:1]
-	}
-	restart = t.live.send(round)
+	t.catchUp()
+	direct, behind := t.drain.backlog.split(round)
 	var unsent []*send
-	for _, s := range round {
+	if len(direct) > 0 {
+		unsent, restart = t.sendLive(direct)
+	}
+	t.keep(slices.Concat(unsent, behind))
+	return restart
+}
+
+// sendLive tries Kafka, and returns the sends that are to be spooled.
+func (t *spooling) sendLive(sends []*send) (unsent []*send, restart bool) {
+	if !t.hasMetadata && len(sends) > 1 {
+		hold(sends[1:], nil) // as in any first round
+		sends = sends[:1]
+	}
+	restart = t.live.send(sends)
+	for _, s := range sends {
 		// A missing topic is a mistake to hear of now, not an outage.
 		if s.err != nil && (s.result.Outcome == Unknown || !refused(s.err) && !errors.Is(s.err, kerr.UnknownTopicOrPartition)) {
 			unsent = append(unsent, s)
 		}
 	}
-	t.warm = (t.warm || round[0].err == nil) && !restart
-	if len(unsent) > 0 {
+	t.hasMetadata = (t.hasMetadata || sends[0].err == nil) && !restart
+	if len(unsent) > 0 && time.Since(t.warnedAt) >= time.Second {
+		t.warnedAt = time.Now()
 		t.live.cfg.Log.Warn("Kafka is not acknowledging, so events are being spooled", "error", unsent[0].err)
-		t.keep(unsent)
 	}
-	return restart
+	return unsent, restart
 }
 
-// caughtUp reports whether the spool is empty. Under steady load it never would
-// be, so now and then this gives a healthy drain a moment to finish.
-func (t *spooling) caughtUp() bool {
-	if t.store.Pending() && time.Now().After(t.catchUpAt) {
+// catchUp brings the backlog up to date. Under steady load the drain would never
+// reach the end of the spool, so now and then this gives it a moment to do so.
+func (t *spooling) catchUp() {
+	if t.drain.hasWork() && time.Now().After(t.catchUpAt) {
 		ctx, cancel := context.WithTimeout(t.live.ctx, 250*time.Millisecond)
 		defer cancel()
 		t.drain.await(ctx)
 		t.catchUpAt = time.Now().Add(time.Second)
 	}
-	return !t.store.Pending()
+	if !t.store.Pending() {
+		t.drain.backlog.clear()
+	}
 }
 
 // keep spools as many of the sends as fit, from the first.
@@ -125,23 +141,46 @@ func (t *spooling) keep(sends []*send) {
 			t.turnBack(sends[stored:], err)
 			return
 		}
+		t.noteSpooled(sends[stored : stored+n])
 		for _, s := range sends[stored : stored+n] {
 			s.result.Outcome, s.err = Spooled, nil
 		}
 		stored += n
-		t.drain.notify()
 	}
 }
 
-// turnBack leaves sends in the queue until there is room, or they expire.
+func (t *spooling) noteSpooled(sends []*send) {
+	t.drain.backlog.add(sends, t.live.monitor.status().Partitions)
+	t.drain.notify()
+}
+
+// turnBack leaves sends in the queue until there is room, or they expire. Those
+// whose partition is down fail at once instead: nothing will make room for them
+// soon, and they would fill the buffer that the other partitions need.
 func (t *spooling) turnBack(sends []*send, err error) {
 	if errors.Is(err, spool.ErrUnsure) {
+		t.noteSpooled(sends)
 		for _, s := range sends {
 			s.result.Outcome = Unknown
 		}
 	}
 	if err == nil {
 		err = ErrSpoolFull
+	}
+	// Either client may be the one that has met the partition.
+	status := t.live.monitor.status()
+	if len(status.Down) == 0 {
+		status = t.drain.monitor.status()
+	}
+	sends = slices.DeleteFunc(slices.Clone(sends), func(s *send) bool {
+		down := t.drain.monitor.topic.Check(s.record, status)
+		if down != nil {
+			s.err = fmt.Errorf("sending to %s: %w; %w", t.topic, down, err)
+		}
+		return down != nil
+	})
+	if len(sends) == 0 {
+		return
 	}
 	if client.Sleep(t.live.ctx, 50*time.Millisecond) {
 		hold(sends, err)
@@ -173,7 +212,7 @@ func (t *spooling) obstacle(s *send, expired bool) error {
 func (t *spooling) finish() error {
 	t.drain.await(t.live.ctx)
 	t.drain.stop()
-	if t.store.Pending() {
+	if t.store.Pending() && !t.drain.backlog.empty() {
 		t.live.cfg.Log.Warn("events are left in the spool, and will be sent by the next process that uses it")
 	}
 	return errors.Join(t.live.finish(), t.store.Close())

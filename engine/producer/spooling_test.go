@@ -172,7 +172,7 @@ func TestSpoolOfAnotherTopicIsRefused(t *testing.T) {
 // forgetful is a store that has always lost something.
 type forgetful struct{ spool.Store }
 
-func (forgetful) Oldest(context.Context) ([][]byte, error) { return nil, spool.ErrLost }
+func (forgetful) Read(context.Context) (spool.Page, error) { return spool.Page{}, spool.ErrLost }
 
 func TestLossFromTheSpoolIsLoggedLikeAnyOther(t *testing.T) {
 	f := setUp(t, nil)

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -19,11 +18,14 @@ const (
 
 	waitingSuffix  = ".spool"
 	setAsideSuffix = ".set-aside"
+	// rewriteName is a segment's new content until that is complete.
+	rewriteName = "rewrite.tmp"
 )
 
-// Disk is a Store in a folder of numbered files. A file is deleted whole once it
-// is sent, so there is no cursor to keep; and a process never appends to
-// another's file, so it never writes after a torn line.
+// Disk is a Store in a folder of numbered files, called segments. A file is deleted
+// once it is sent, or rewritten with the entries that are kept, so there is no
+// cursor to store. A process never appends to another's file, so it never writes
+// after a torn line.
 type Disk struct {
 	dir      string
 	maxBytes int64
@@ -34,6 +36,13 @@ type Disk struct {
 	active   *os.File  // the last of them, while it is being written
 	bytes    int64     // of all files, those set aside too
 	number   uint64    // of the newest file
+
+	// The reader has kept all that comes before this offset in segments[next].
+	next   int
+	offset int64
+	// What Read last returned, and the offset after it.
+	page    [][]byte
+	pageEnd int64
 }
 
 type segment struct {
@@ -41,23 +50,24 @@ type segment struct {
 	size int64
 }
 
-var errNoDir = errors.New("SPOOL_DIR is not set: name a folder that outlives this process")
+var errNoDir = errors.New("the spool has no folder: name one that outlives this process")
 
-// OpenDisk locks a folder, creating it if need be.
+// OpenDisk locks a folder, creating it if need be. Its errors do not say which
+// setting named the folder: the caller adds that.
 func OpenDisk(dir string, maxBytes int64) (*Disk, error) {
 	if dir == "" {
 		return nil, errNoDir
 	}
 	if err := errors.Join(os.MkdirAll(dir, 0o700), syncDir(filepath.Dir(filepath.Clean(dir)))); err != nil {
-		return nil, fmt.Errorf("SPOOL_DIR: %w", err)
+		return nil, err
 	}
 	lock, err := lockFile(filepath.Join(dir, "lock"))
 	if err != nil {
-		return nil, fmt.Errorf("cannot lock SPOOL_DIR (%s), perhaps because another process has it: give each its own folder (%w)", dir, err)
+		return nil, fmt.Errorf("cannot lock %s, perhaps because another process has it: give each its own folder (%w)", dir, err)
 	}
 	d := &Disk{dir: dir, maxBytes: maxBytes, lock: lock}
 	if err := d.scan(); err != nil {
-		return nil, errors.Join(fmt.Errorf("SPOOL_DIR: %w", err), lock.Close())
+		return nil, errors.Join(err, lock.Close())
 	}
 	return d, nil
 }
@@ -84,7 +94,11 @@ func (d *Disk) scan() error {
 			d.segments = append(d.segments, segment{filepath.Join(d.dir, file.Name()), info.Size()})
 		}
 	}
-	return nil
+	return removeIfPresent(filepath.Join(d.dir, rewriteName))
+}
+
+func (d *Disk) path(number uint64, suffix string) string {
+	return filepath.Join(d.dir, fmt.Sprintf("%020d%s", number, suffix))
 }
 
 // Append implements Store.
@@ -130,7 +144,7 @@ func (d *Disk) Append(_ context.Context, entries [][]byte) (n int, err error) {
 
 func (d *Disk) begin() error {
 	d.number++
-	path := filepath.Join(d.dir, fmt.Sprintf("%020d%s", d.number, waitingSuffix))
+	path := d.path(d.number, waitingSuffix)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
@@ -167,58 +181,159 @@ func (d *Disk) Depth(context.Context) Depth {
 	return Depth{WaitingBytes: waiting, SetAsideBytes: d.bytes - waiting, MaxBytes: d.maxBytes}
 }
 
-// Oldest implements Store.
-func (d *Disk) Oldest(ctx context.Context) ([][]byte, error) {
-	for {
-		d.mu.Lock()
-		if len(d.segments) <= 1 {
+// Read implements Store. A page is one file, or what is new in it.
+func (d *Disk) Read(context.Context) (Page, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for d.next < len(d.segments) {
+		current, last := d.segments[d.next], d.next == len(d.segments)-1
+		// Closing the file lets Remove delete it whole. Behind kept entries it stays
+		// open, or each append for a partition that is down would leave a tiny file.
+		if last && d.next == 0 && d.offset == 0 {
 			d.seal()
 		}
-		oldest := slices.Clone(d.segments[:min(1, len(d.segments))])
-		d.mu.Unlock()
-		if len(oldest) == 0 {
-			return nil, nil
-		}
-		entries, err := readSegment(oldest[0].path)
+		data, err := readFrom(current.path, d.offset)
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, errors.Join(fmt.Errorf("%w: a file of the spool is gone: %w", ErrLost, err), d.Remove(ctx, nil))
+			d.forgetCurrent()
+			return Page{}, fmt.Errorf("%w: a file of the spool is gone: %w", ErrLost, err)
 		}
-		if err != nil || len(entries) > 0 {
-			return entries, err
+		if err != nil {
+			return Page{}, err
 		}
-		if err := d.Remove(ctx, nil); err != nil {
-			return nil, err
+		if d.page, err = parseLines(current.path, data); err != nil {
+			return Page{}, err
+		}
+		d.pageEnd = d.offset + int64(len(data))
+		switch {
+		case len(d.page) > 0 || last && d.active != nil:
+			return Page{Entries: d.page, Last: last}, nil
+		case d.offset > 0:
+			d.next, d.offset = d.next+1, 0
+		default:
+			if err := d.deleteCurrent(); err != nil {
+				return Page{}, err
+			}
 		}
 	}
+	return Page{Last: true}, nil
 }
 
 // Remove implements Store.
-func (d *Disk) Remove(_ context.Context, setAside [][]byte) error {
+func (d *Disk) Remove(_ context.Context, keep []int, setAside [][]byte) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	oldest := d.segments[0]
-	var kept int64
+	if len(keep) == len(d.page) {
+		d.offset = d.pageEnd
+		return nil
+	}
+	if d.next == len(d.segments)-1 {
+		d.seal()
+	}
+	current := d.segments[d.next]
+	wholeFile := len(keep) == 0 && d.offset == 0 && d.pageEnd >= current.size
+
+	var aside segment
 	if len(setAside) > 0 {
+		d.number++
 		lines := []byte(segmentHeader)
 		for _, entry := range setAside {
 			lines = appendLine(lines, entry)
 		}
-		// Named after its segment, so that doing this again replaces it.
-		path := strings.TrimSuffix(oldest.path, waitingSuffix) + setAsideSuffix
-		if kept = int64(len(lines)); createDurably(path, lines) != nil {
-			// A full disk has no room for a copy: keep them with their neighbours.
-			if err := os.Rename(oldest.path, path); err != nil {
-				return err
+		aside = segment{d.path(d.number, setAsideSuffix), int64(len(lines))}
+		if createDurably(aside.path, lines) != nil {
+			if !wholeFile {
+				return d.leaveUnchanged(aside.path)
 			}
-			kept = oldest.size
+			// A full disk has no room for a copy: keep them with their neighbours.
+			if err := os.Rename(current.path, aside.path); err != nil {
+				return errors.Join(err, removeIfPresent(aside.path))
+			}
+			d.forgetCurrent()
+			d.bytes += current.size
+			return nil
 		}
 	}
-	if err := os.Remove(oldest.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if wholeFile {
+		if err := d.deleteCurrent(); err != nil {
+			return errors.Join(err, removeIfPresent(aside.path)) // the caller will try again
+		}
+	} else if d.rewriteCurrent(keep) != nil {
+		return d.leaveUnchanged(aside.path, filepath.Join(d.dir, rewriteName))
+	}
+	d.bytes += aside.size
+	return nil
+}
+
+// leaveUnchanged passes a page whose file cannot be rewritten, as on a full disk,
+// and deletes what was written in the attempt. The page's sent entries will be
+// sent again after a Rewind, which is better than sending no others until then.
+func (d *Disk) leaveUnchanged(leftovers ...string) (err error) {
+	for _, path := range leftovers {
+		err = errors.Join(err, removeIfPresent(path))
+	}
+	if err == nil {
+		d.offset = d.pageEnd
+	}
+	return err
+}
+
+// rewriteCurrent replaces the file being read with a copy that has only the kept
+// entries of the last page. A crash leaves one or the other.
+func (d *Disk) rewriteCurrent(keep []int) error {
+	current := &d.segments[d.next]
+	old, err := os.ReadFile(current.path)
+	if err != nil {
 		return err
 	}
-	d.segments, d.bytes = d.segments[1:], d.bytes-oldest.size+kept
+	if int64(len(old)) < d.pageEnd {
+		return io.ErrUnexpectedEOF
+	}
+	data := slices.Clone(old[:d.offset])
+	if d.offset == 0 {
+		data = []byte(segmentHeader)
+	}
+	for _, i := range keep {
+		data = appendLine(data, d.page[i])
+	}
+	offset := int64(len(data))
+	data = append(data, old[d.pageEnd:]...)
+	copyPath := filepath.Join(d.dir, rewriteName)
+	if err := createDurably(copyPath, data); err != nil {
+		return err
+	}
+	if err := os.Rename(copyPath, current.path); err != nil {
+		return err
+	}
+	_ = syncDir(d.dir) // without it, a power cut only sends some entries again
+	d.bytes += int64(len(data)) - current.size
+	if current.size = int64(len(data)); offset > int64(len(segmentHeader)) {
+		d.offset = offset
+	}
+	return nil
+}
+
+func (d *Disk) deleteCurrent() error {
+	if err := removeIfPresent(d.segments[d.next].path); err != nil {
+		return err
+	}
+	d.forgetCurrent()
 	_ = syncDir(d.dir) // without it, a power cut only sends the segment again
 	return nil
+}
+
+func (d *Disk) forgetCurrent() {
+	if d.next == len(d.segments)-1 {
+		d.seal()
+	}
+	d.bytes -= d.segments[d.next].size
+	d.segments, d.offset = slices.Delete(d.segments, d.next, d.next+1), 0
+}
+
+// Rewind implements Store.
+func (d *Disk) Rewind() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.next, d.offset = 0, 0
 }
 
 // Close implements Store.
@@ -237,20 +352,35 @@ func ListDisk(dir string, out io.Writer) error {
 	}
 	files, err := os.ReadDir(dir)
 	if err != nil {
-		return fmt.Errorf("SPOOL_DIR: %w", err)
+		return err
 	}
 	for _, file := range files {
 		state := map[string]State{waitingSuffix: Waiting, setAsideSuffix: SetAside}[filepath.Ext(file.Name())]
 		if state == "" {
 			continue
 		}
-		entries, err := readSegment(filepath.Join(dir, file.Name()))
-		if err == nil {
-			err = List(out, state, entries)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) { // it was sent meanwhile
+		if err := listSegment(out, state, filepath.Join(dir, file.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) { // it was sent meanwhile
 			return err
 		}
+	}
+	return nil
+}
+
+func listSegment(out io.Writer, state State, path string) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	entries, err := parseLines(path, data)
+	if err != nil {
+		return err
+	}
+	return List(out, state, entries)
+}
+
+func removeIfPresent(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
 	return nil
 }

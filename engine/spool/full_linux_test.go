@@ -31,3 +31,18 @@ func TestFullDiskKeepsNothingOfTheFailedWrite(t *testing.T) {
 		t.Errorf("drained %v", got)
 	}
 }
+
+func TestFullDiskIsStillReadPastKeptEntries(t *testing.T) {
+	s := onDisk(t, t.TempDir()).open(1 << 30)
+	add(t, s, entries(600_000, "k1", "1", "2", "3")) // two files
+	var before syscall.Rlimit
+	check(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before))
+	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 100_000, Max: before.Max}))
+	first, _ := step(t, s)
+	second, _ := step(t, s)
+	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before))
+	s.Rewind()
+	if got := slices.Concat(first, second, drain(t, s)); !slices.Equal(got, []string{"1", "2", "3", "k1", "1"}) {
+		t.Errorf("read %v", got)
+	}
+}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"hash/crc32"
+	"io"
+	"math"
 	"os"
 )
 
@@ -23,13 +25,19 @@ func appendLine(segment, entry []byte) []byte {
 	return fmt.Appendf(segment, "%08x %s\n", crc32.Checksum(entry, castagnoli), entry)
 }
 
-// readSegment returns a file's entries. A line that fails its checksum is
-// returned whole, which Decode will refuse.
-func readSegment(path string) ([][]byte, error) {
-	data, err := os.ReadFile(path)
+// readFrom returns a file's bytes from an offset on.
+func readFrom(path string, offset int64) ([]byte, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
+	defer file.Close()
+	return io.ReadAll(io.NewSectionReader(file, offset, math.MaxInt64-offset))
+}
+
+// parseLines returns the entries in some whole lines of the file at path. A line
+// that fails its checksum is returned whole, which Decode will refuse.
+func parseLines(path string, data []byte) ([][]byte, error) {
 	var entries [][]byte
 	for line := range bytes.Lines(data) {
 		if bytes.HasPrefix([]byte(segmentHeader), line) { // all of it, or as far as a crash let it get

@@ -13,20 +13,34 @@ import (
 )
 
 // Store is a durable queue of encoded entries. One goroutine appends, and
-// another reads and removes.
+// another reads and removes. The reader may leave entries in their place and go
+// on with later ones.
 type Store interface {
 	// Append stores as many of the entries as fit, from the first, and returns
 	// how many. After an error none is stored, unless it is an ErrUnsure.
 	Append(ctx context.Context, entries [][]byte) (int, error)
-	// Pending reports whether a send must queue behind what is stored.
+	// Pending reports whether the store may still hold an entry that this process
+	// appended, or that was there when it started.
 	Pending() bool
-	// Oldest returns the next entries to send. They stay stored.
-	Oldest(ctx context.Context) ([][]byte, error)
-	// Remove removes what Oldest last returned, having set the given entries aside.
-	Remove(ctx context.Context, setAside [][]byte) error
+	// Read returns the oldest entries after those that Remove has kept. They stay
+	// stored. It may return kept entries again, but never passes over any other.
+	Read(ctx context.Context) (Page, error)
+	// Remove removes the entries of the last page, except for those at the indexes
+	// in keep, which ascend. It first stores the entries in setAside apart.
+	Remove(ctx context.Context, keep []int, setAside [][]byte) error
+	// Rewind makes Read start from the oldest entry again.
+	Rewind()
 	// Depth may be called from any goroutine.
 	Depth(ctx context.Context) Depth
 	Close() error
+}
+
+// Page is the result of a Read. One with no entries that is not the last means
+// that another process is sending the spool.
+type Page struct {
+	Entries [][]byte
+	// Last is set if nothing was stored after these entries when Read was called.
+	Last bool
 }
 
 // Depth is how much a Store holds.
@@ -37,7 +51,7 @@ type Depth struct {
 	Error         string `json:"error,omitempty"` // why they are not known
 }
 
-// ErrLost marks an error of Oldest that says that entries are gone.
+// ErrLost marks an error of Read that says that entries are gone.
 var ErrLost = errors.New("data loss")
 
 // ErrUnsure marks an error after which the entries may be stored all the same.

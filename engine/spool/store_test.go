@@ -83,12 +83,17 @@ func add(t *testing.T, s spool.Store, entries [][]byte) (stored int) {
 	return stored
 }
 
+func read(t *testing.T, s spool.Store) ([][]byte, error) {
+	page, err := s.Read(t.Context())
+	return page.Entries, err
+}
+
 // drain empties a store, and returns the ids, with "?" for a damaged entry.
 func drain(t *testing.T, s spool.Store) []string {
 	t.Helper()
 	var ids []string
 	for {
-		oldest, err := s.Oldest(t.Context())
+		oldest, err := read(t, s)
 		if check(t, err); len(oldest) == 0 {
 			return ids
 		}
@@ -99,7 +104,7 @@ func drain(t *testing.T, s spool.Store) []string {
 			}
 			ids = append(ids, e.Event.ID)
 		}
-		check(t, s.Remove(t.Context(), nil))
+		check(t, s.Remove(t.Context(), nil, nil))
 	}
 }
 
@@ -130,9 +135,9 @@ func TestLimitTakesAPrefixAndCountsWhatIsSetAside(t *testing.T) {
 		if n := add(t, s, slices.Concat(entries(1000, "1", "2", "3"), entries(1, "small"))); n != 2 {
 			t.Fatalf("%d entries fitted, want the first 2", n)
 		}
-		oldest, err := s.Oldest(t.Context())
+		oldest, err := read(t, s)
 		check(t, err)
-		check(t, s.Remove(t.Context(), oldest[1:]))
+		check(t, s.Remove(t.Context(), nil, oldest[1:]))
 		if n := add(t, s, entries(1000, "3", "4")); n != 1 {
 			t.Errorf("%d entries fitted beside one set aside, want 1", n)
 		}
@@ -152,7 +157,7 @@ const format1 = "kgen spool 1\n" + "518cb7d7 " + `{"format":1,"topic":"t","id":"
 func TestFormat1KeepsEveryByte(t *testing.T) {
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, "00000000000000000001.spool"), []byte(format1), 0o600))
-	oldest, err := onDisk(t, dir).open(1 << 20).Oldest(t.Context())
+	oldest, err := read(t, onDisk(t, dir).open(1<<20))
 	check(t, err)
 	want := spool.Entry{Topic: "t", SpooledAt: time.UnixMilli(4), Event: event.Event{
 		ID: "\xff", Key: []byte{}, Headers: event.Headers{{Key: "h"}, {Key: "h", Value: []byte{}}},
@@ -194,15 +199,15 @@ func TestDamageCostsOnlyItsOwnLine(t *testing.T) {
 func TestNewerFormatIsLeftAlone(t *testing.T) {
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, "00000000000000000001.spool"), []byte("kgen spool 2\nwhatever"), 0o600))
-	if _, err := onDisk(t, dir).open(1 << 20).Oldest(t.Context()); err == nil || !strings.Contains(err.Error(), "newer build") {
-		t.Errorf("Oldest = %v", err)
+	if _, err := onDisk(t, dir).open(1 << 20).Read(t.Context()); err == nil || !strings.Contains(err.Error(), "newer build") {
+		t.Errorf("Read = %v", err)
 	}
 }
 
 func TestFolderHasOneOwner(t *testing.T) {
 	dir := t.TempDir()
 	first := onDisk(t, dir).open(1 << 20)
-	if _, err := spool.OpenDisk(dir, 1<<20); err == nil || !strings.Contains(err.Error(), "SPOOL_DIR") {
+	if _, err := spool.OpenDisk(dir, 1<<20); err == nil || !strings.Contains(err.Error(), "another process") {
 		t.Errorf("a second OpenDisk = %v", err)
 	}
 	check(t, first.Close())
@@ -214,13 +219,13 @@ func TestInstanceWaitsOnlyForItsOwnEntriesInRedis(t *testing.T) {
 	a, b := p.open(1<<20), p.open(1<<20)
 	drain(t, a)
 	add(t, a, entries(1, "a1"))
-	if _, err := b.Oldest(t.Context()); err != nil || !a.Pending() || len(drain(t, a)) > 0 {
+	if _, err := b.Read(t.Context()); err != nil || !a.Pending() || len(drain(t, a)) > 0 {
 		t.Fatalf("while b is sending: %v; a is pending: %t", err, a.Pending())
 	}
 	add(t, b, entries(1, "b1"))
-	check(t, b.Remove(t.Context(), nil))
-	check(t, b.Remove(t.Context(), nil)) // as a retry would
-	if oldest, err := a.Oldest(t.Context()); err != nil || len(oldest) != 1 || a.Pending() || !b.Pending() {
+	check(t, b.Remove(t.Context(), nil, nil))
+	check(t, b.Remove(t.Context(), nil, nil)) // as a retry would
+	if oldest, err := read(t, a); err != nil || len(oldest) != 1 || a.Pending() || !b.Pending() {
 		t.Errorf("%d entries are left, %v; pending: a %t, b %t", len(oldest), err, a.Pending(), b.Pending())
 	}
 }
@@ -230,19 +235,19 @@ func TestEmptiedRedisIsReportedAndCostsNoLaterEntry(t *testing.T) {
 	s := redisspool.New(redis.NewClient(&redis.Options{Addr: server.Addr()}), "t", 1<<20)
 	defer s.Close()
 	add(t, s, entries(1, "1", "2"))
-	_, err := s.Oldest(t.Context())
+	_, err := s.Read(t.Context())
 	check(t, err)
 	server.FlushAll()
 	add(t, s, entries(1, "3", "4", "5"))
-	check(t, s.Remove(t.Context(), nil))
+	check(t, s.Remove(t.Context(), nil, nil))
 	if got := drain(t, s); !slices.Equal(got, []string{"3", "4", "5"}) {
 		t.Errorf("drained %v", got)
 	}
 
 	add(t, s, entries(1, "6"))
 	server.Del("kgen:1:spool:t:waiting")
-	if _, err := s.Oldest(t.Context()); err == nil || !strings.Contains(err.Error(), "data loss") || s.Pending() {
-		t.Errorf("Oldest = %v; pending: %t", err, s.Pending())
+	if _, err := s.Read(t.Context()); err == nil || !strings.Contains(err.Error(), "data loss") || s.Pending() {
+		t.Errorf("Read = %v; pending: %t", err, s.Pending())
 	}
 }
 
@@ -251,8 +256,8 @@ func TestDeletedFileIsReportedAndPassed(t *testing.T) {
 	s := onDisk(t, dir).open(1 << 20)
 	add(t, s, entries(1, "1"))
 	check(t, os.Remove(filepath.Join(dir, "00000000000000000001.spool")))
-	if _, err := s.Oldest(t.Context()); err == nil || !strings.Contains(err.Error(), "data loss") || s.Pending() {
-		t.Errorf("Oldest = %v; pending: %t", err, s.Pending())
+	if _, err := s.Read(t.Context()); err == nil || !strings.Contains(err.Error(), "data loss") || s.Pending() {
+		t.Errorf("Read = %v; pending: %t", err, s.Pending())
 	}
 }
 
@@ -266,11 +271,24 @@ func TestDepthFollowsWhatWaitsAndWhatIsSetAside(t *testing.T) {
 		if d := s.Depth(t.Context()); d.WaitingBytes < 3000 || d.SetAsideBytes != 0 {
 			t.Errorf("with three waiting: %+v", d)
 		}
-		oldest, err := s.Oldest(t.Context())
+		oldest, err := read(t, s)
 		check(t, err)
-		check(t, s.Remove(t.Context(), oldest[:1]))
+		check(t, s.Remove(t.Context(), nil, oldest[:1]))
 		if d := s.Depth(t.Context()); d.WaitingBytes != 0 || d.SetAsideBytes < 1000 || d.SetAsideBytes > 2000 {
 			t.Errorf("with one set aside: %+v", d)
 		}
 	})
+}
+
+func TestRedisThatWasEmptiedIsReadFromItsFront(t *testing.T) {
+	server := miniredis.RunT(t)
+	s := redisspool.New(redis.NewClient(&redis.Options{Addr: server.Addr()}), "t", 1<<20)
+	defer s.Close()
+	add(t, s, entries(1, "k1", "k2"))
+	step(t, s)
+	server.FlushAll()
+	add(t, s, entries(1, "1", "2", "3"))
+	if got := drain(t, s); !slices.Equal(got, []string{"1", "2", "3"}) {
+		t.Errorf("drained %v", got)
+	}
 }

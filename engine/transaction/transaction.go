@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
+	"github.com/kgen/kgen/engine/availability"
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/deadletter"
@@ -67,8 +68,11 @@ func (cfg Config) open(ctx context.Context) (*member, error) {
 	if cfg.Unfenced {
 		versions = kversion.V3_9_0() // later, the end of a transaction changes an epoch that only the client can keep
 	}
+	watcher := availability.NewWatcher(cfg.Client.Writes.Partitioner, 0)
+	writer := cfg.Client
+	writer.Writes.Partitioner = watcher
 	alive, kill := context.WithCancel(context.Background())
-	cl, err := cfg.Client.New(
+	cl, err := writer.New(
 		kgo.WithContext(alive),
 		kgo.MaxVersions(versions),
 		kgo.TransactionalID(cfg.ID),
@@ -84,13 +88,16 @@ func (cfg Config) open(ctx context.Context) (*member, error) {
 		kill()
 		return nil, err
 	}
-	m := &member{cfg: cfg, producer: cl, kill: kill, chunkBytes: deadletter.BatchBytes, refused: make(map[consumer.Position]bool)}
+	m := &member{
+		cfg: cfg, producer: cl, kill: kill, watcher: watcher,
+		chunkBytes: deadletter.BatchBytes, refused: make(map[consumer.Position]bool),
+	}
 	if _, _, err = cl.ProducerID(ctx); err == nil {
 		return m, nil
 	}
 	m.close()
 	if errors.Is(err, kerr.TransactionalIDAuthorizationFailed) || errors.Is(err, kerr.InvalidTransactionTimeout) {
-		return nil, fmt.Errorf("check KAFKA_TRANSACTIONAL_ID (%s), its ACL and transaction.timeout: %w", cfg.ID, err)
+		return nil, fmt.Errorf("check %s (%s), its ACL and transaction.timeout: %w", cfg.Client.Var("KAFKA_TRANSACTIONAL_ID"), cfg.ID, err)
 	}
 	return nil, fmt.Errorf("claiming transactional id %s: %w; %w", cfg.ID, err, consumer.ErrRejoin)
 }
@@ -100,14 +107,16 @@ type member struct {
 	cfg      Config
 	producer *kgo.Client
 	kill     context.CancelFunc
+	watcher  *availability.Watcher
 	chunk    chunk
 	// chunkBytes is how much is sent at once, and so the largest batch.
 	chunkBytes int
-	// In the search for a record that is refused, suspectBytes takes its place from
-	// the suspect on.
+	// A broker refuses a whole batch for one record in it. To find that record, the
+	// next try sends at most suspectBytes at once, from the output suspect on.
 	suspect      *consumer.Output
 	suspectBytes int
 
+	// verdicts tells a few refused records from a topic that refuses every one.
 	verdicts    consumer.Verdicts
 	wroteOutput bool                       // in this transaction, and not only dead letters
 	refused     map[consumer.Position]bool // the records that verdicts has counted, while they wait
@@ -126,13 +135,21 @@ func (m *member) Commit(ctx context.Context, point consumer.Checkpoint) error {
 }
 
 func (m *member) commit(ctx context.Context, point consumer.Checkpoint) error {
+	topics := m.topicsOf(point.Outputs)
+	down := m.refresh(ctx, topics, statusMaxAge)
+	if down > 0 {
+		if err := m.firstBlocked(point.Outputs); err != nil {
+			return err
+		}
+	}
+
 	began := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, m.cfg.Timeout)
 	defer cancel()
-	// Some of the client's waits heed no context but its own.
+	// Some of the client's waits end only when the client is closed.
 	defer context.AfterFunc(ctx, m.close)()
 
-	aborted, err := m.transact(ctx, point)
+	aborted, err := m.transact(ctx, point, topics, down)
 	switch {
 	case err == nil:
 		return nil
@@ -142,8 +159,8 @@ func (m *member) commit(ctx context.Context, point consumer.Checkpoint) error {
 	case aborted && ctx.Err() == nil && !errors.Is(err, errUnanswered):
 		return fmt.Errorf("transaction aborted, and will be tried again: %w", err)
 	case fenced(err) && time.Since(began) < m.cfg.Timeout: // a broker also fences one that overruns
-		return fmt.Errorf("%w: another process has taken transactional id %s; give each instance its own KAFKA_TRANSACTIONAL_ID (%w)",
-			consumer.ErrFatal, m.cfg.ID, err)
+		return fmt.Errorf("%w: another process has taken transactional id %s; give each instance its own %s (%w)",
+			consumer.ErrFatal, m.cfg.ID, m.cfg.Client.Var("KAFKA_TRANSACTIONAL_ID"), err)
 	default:
 		// It may have committed. Sending the outputs again could double them.
 		return fmt.Errorf("the transaction's outcome is unknown: %w; %w", err, consumer.ErrRejoin)
@@ -151,7 +168,7 @@ func (m *member) commit(ctx context.Context, point consumer.Checkpoint) error {
 }
 
 // transact reports whether the transaction is known to have been aborted.
-func (m *member) transact(ctx context.Context, point consumer.Checkpoint) (aborted bool, err error) {
+func (m *member) transact(ctx context.Context, point consumer.Checkpoint, topics []*availability.Topic, down int) (aborted bool, err error) {
 	if len(point.Outputs) == 0 {
 		return false, m.commitOffsetsAlone(ctx, point)
 	}
@@ -159,7 +176,7 @@ func (m *member) transact(ctx context.Context, point consumer.Checkpoint) (abort
 		return false, err
 	}
 	m.wroteOutput = false
-	if err = m.produce(ctx, point); err == nil {
+	if err = m.produceWatched(ctx, point, topics, down); err == nil {
 		err = m.addOffsets(ctx, point)
 	}
 	if err == nil {

@@ -91,6 +91,6 @@ func (r *Rig) VerifyOutbox() history.History {
 		h.Input, h.Sends = append(h.Input, published), append(h.Sends, history.Send{Record: published})
 	}
 	r.t.Logf("%d commits, %d rollbacks, %d records", len(h.Writes), len(r.Log().Find(probe.LogRolledBack)), len(h.Input))
-	r.judge(h, history.PublishedIfCommitted, history.CommitOrder)
+	r.Judge(h, history.PublishedIfCommitted, history.CommitOrder)
 	return h
 }

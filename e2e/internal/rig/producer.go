@@ -144,6 +144,6 @@ func (p *Producer) History() history.History {
 func (p *Producer) Verify(promises ...history.Promise) history.History {
 	p.rig.t.Helper()
 	h := p.History()
-	p.rig.judge(h, promises...)
+	p.rig.Judge(h, promises...)
 	return h
 }

@@ -12,19 +12,26 @@ import (
 // InputReplicas creates the input topic with a partition on each list of
 // brokers. The first of a list leads.
 func InputReplicas(partitions ...[]int32) Option {
-	return func(r *Rig) {
-		topic := kmsg.CreateTopicsRequestTopic{Topic: r.Topic, NumPartitions: -1, ReplicationFactor: -1}
-		for partition, replicas := range partitions {
-			topic.ReplicaAssignment = append(topic.ReplicaAssignment,
-				kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: int32(partition), Replicas: replicas})
-		}
-		request := kmsg.NewPtrCreateTopicsRequest()
-		request.Topics = append(request.Topics, topic)
-		response, err := request.RequestWith(r.t.Context(), r.client)
-		r.must(err, "create "+r.Topic)
-		r.must(kerr.ErrorForCode(response.Topics[0].ErrorCode), "create "+r.Topic)
-		r.awaitPartitions(r.Topic, len(partitions))
+	return func(r *Rig) { r.createOnReplicas(r.Topic, partitions) }
+}
+
+// OutputReplicas is InputReplicas for a processor's output topic.
+func OutputReplicas(partitions ...[]int32) Option {
+	return func(r *Rig) { r.createOnReplicas(r.Output, partitions) }
+}
+
+func (r *Rig) createOnReplicas(name string, partitions [][]int32) {
+	topic := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: -1, ReplicationFactor: -1}
+	for partition, replicas := range partitions {
+		topic.ReplicaAssignment = append(topic.ReplicaAssignment,
+			kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: int32(partition), Replicas: replicas})
 	}
+	request := kmsg.NewPtrCreateTopicsRequest()
+	request.Topics = append(request.Topics, topic)
+	response, err := request.RequestWith(r.t.Context(), r.client)
+	r.must(err, "create "+name)
+	r.must(kerr.ErrorForCode(response.Topics[0].ErrorCode), "create "+name)
+	r.awaitPartitions(name, len(partitions))
 }
 
 // AwaitAppended waits until one broker's copy of the input topic's partition 0

@@ -74,7 +74,7 @@ func (r *Rig) decode(record *kgo.Record) Deposit {
 func (r *Rig) Verify(promises ...history.Promise) history.History {
 	r.t.Helper()
 	h := r.Finish()
-	r.judge(h, promises...)
+	r.Judge(h, promises...)
 	if r.project.KeepsBalances() {
 		r.requireExactBalances()
 	}
@@ -120,7 +120,8 @@ func (r *Rig) checkBalances(deposits []Deposit) error {
 	return nil
 }
 
-func (r *Rig) judge(h history.History, promises ...history.Promise) {
+// Judge fails the test for each promise that a history breaks.
+func (r *Rig) Judge(h history.History, promises ...history.Promise) {
 	r.t.Helper()
 	const examples = 5
 	count := map[history.Kind]int{}

@@ -2,6 +2,7 @@
 package redisspool
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -15,9 +16,13 @@ import (
 	"github.com/kgen/kgen/engine/spool"
 )
 
-// Store is a spool.Store that all instances share, so that what a dead one spooled is
-// still sent. Entries are numbered from the first ever, which lets an instance
-// tell when its own have gone.
+// Store is a spool.Store that all instances share, so that what a dead one spooled
+// is still sent.
+//
+// The entries are one list. Redis also holds two counts: head, of the entries that
+// were removed from the front of the list, and gaps, of those that were removed
+// behind kept ones. So an entry is gone at the latest when head reaches the sum of
+// head and the list's length just after it was appended.
 type Store struct {
 	client   *redis.Client
 	keys     []string
@@ -25,26 +30,36 @@ type Store struct {
 	owner    string
 	appends  int64 // names each append, so that the client's retry of one is harmless
 
-	// What Oldest last returned.
-	from, count int64
-	last        []byte
+	cursor cursor
+	page   [][]byte // what Read last returned
 
-	mu   sync.Mutex
-	head int64 // entries removed, as last seen
-	mine int64 // the head at which nothing that a send must follow is left
-	// epoch changes with mine, so that an answer from before cannot lower it.
+	mu         sync.Mutex
+	head, gaps int64 // as last seen
+	drainedAt  int64 // once head reaches this, nothing is left that a send must follow
+	// epoch changes with each append, so that an older answer cannot lower drainedAt.
 	epoch int64
 }
 
-// unknown is mine until Redis says how long its list is.
+// A cursor is where the next page begins. Other instances may remove entries on
+// either side of it, so Read moves it back by as many as have gone since: it may
+// then return kept entries again, but cannot miss any.
+type cursor struct {
+	index   int64 // in the list
+	removed int64 // head plus gaps, when index was right
+	// first is the SHA-1 of the list's first entry. If that changes, Read starts
+	// from the front: Redis may have been emptied and filled again.
+	first string
+}
+
+// unknown is drainedAt until Redis says how long its list is.
 const unknown = math.MaxInt64
 
-// All scripts take these KEYS: the list of waiting entries; a hash of the head
+// All scripts take these KEYS: the list of waiting entries; a hash of head, gaps
 // and both lists' bytes; the list of entries set aside; the sender's lease; this
 // instance's last append.
 var (
 	// ARGV: the append's name, the limit, the entries. It returns how many were
-	// stored, and the number after the last.
+	// stored, head plus the length, and gaps.
 	appendScript = redis.NewScript(`
 local last = redis.call('HMGET', KEYS[5], 'name', 'stored')
 local stored = 0
@@ -65,37 +80,64 @@ else
 		redis.call('EXPIRE', KEYS[5], 600)
 	end
 end
-return {stored, tonumber(redis.call('HGET', KEYS[2], 'head') or 0) + redis.call('LLEN', KEYS[1])}`)
+return {stored, tonumber(redis.call('HGET', KEYS[2], 'head') or 0) + redis.call('LLEN', KEYS[1]),
+	tonumber(redis.call('HGET', KEYS[2], 'gaps') or 0)}`)
 
-	// ARGV: the owner. It returns the head, the length, and then entries unless
-	// another instance is sending. Two senders would only repeat each other.
-	oldestScript = redis.NewScript(`
-local answer = {tonumber(redis.call('HGET', KEYS[2], 'head') or 0), redis.call('LLEN', KEYS[1])}
-if answer[2] == 0 or (redis.call('GET', KEYS[4]) or ARGV[1]) ~= ARGV[1] then return answer end
+	// ARGV: the owner, and the cursor's fields. It returns head, gaps, the length,
+	// the page's index, and then its entries unless another instance is sending.
+	// Two senders would only repeat each other.
+	readScript = redis.NewScript(`
+local state = redis.call('HMGET', KEYS[2], 'head', 'gaps')
+local head, gaps, length = tonumber(state[1] or 0), tonumber(state[2] or 0), redis.call('LLEN', KEYS[1])
+local gone = head + gaps - ARGV[3]
+local from = math.max(0, ARGV[2] - gone)
+if gone < 0 or from > length or from > 0 and redis.sha1hex(redis.call('LINDEX', KEYS[1], 0)) ~= ARGV[4] then from = 0 end
+local answer = {head, gaps, length, from}
+if from == length or (redis.call('GET', KEYS[4]) or ARGV[1]) ~= ARGV[1] then return answer end
 redis.pcall('SET', KEYS[4], ARGV[1], 'PX', 5000) -- a full Redis must still drain
 local bytes = 0
-while #answer - 2 < math.min(answer[2], 1000) and bytes < 1048576 do
-	answer[#answer + 1] = redis.call('LINDEX', KEYS[1], #answer - 2)
-	bytes = bytes + #answer[#answer]
+for at = from, math.min(length, from + 1000) - 1, 10 do
+	for _, entry in ipairs(redis.call('LRANGE', KEYS[1], at, at + 9)) do
+		answer[#answer + 1] = entry
+		bytes = bytes + #entry
+		if bytes >= 1048576 then return answer end
+	end
 end
 return answer`)
 
-	// ARGV: the number of the first entry, the count, the last entry, and those to
-	// set aside. It does nothing if another sender has moved the head, or Redis
-	// has been emptied and other entries have taken those numbers.
+	// ARGV: the cursor's index and removed, the page's last entry, a character for
+	// each of its entries ('-' to remove, 'k' to keep), the bytes to remove, and the
+	// entries to set aside. It returns the cursor's new first. It does nothing, and
+	// returns nil, if another sender has removed entries since the page was read,
+	// or Redis has been emptied and other entries have taken their places.
 	removeScript = redis.NewScript(`
-local head = tonumber(redis.call('HGET', KEYS[2], 'head') or 0)
-if head ~= tonumber(ARGV[1]) or redis.call('LINDEX', KEYS[1], ARGV[2] - 1) ~= ARGV[3] then return 0 end
+local state = redis.call('HMGET', KEYS[2], 'head', 'gaps')
+local from, plan = tonumber(ARGV[1]), ARGV[4]
+if (state[1] or 0) + (state[2] or 0) ~= tonumber(ARGV[2]) or redis.call('LINDEX', KEYS[1], from + #plan - 1) ~= ARGV[3] then return false end
 redis.call('DEL', KEYS[4]) -- after a first write, a script may write to a full Redis
-for i = 4, #ARGV do
+for i = 6, #ARGV do
 	if redis.call('RPUSH', KEYS[3], ARGV[i]) == 1 then redis.call('HDEL', KEYS[2], 'aside') end
 	redis.call('HINCRBY', KEYS[2], 'aside', #ARGV[i])
 end
-local change = 0
-for _, entry in ipairs(redis.call('LRANGE', KEYS[1], 0, ARGV[2] - 1)) do change = change - #entry end
-redis.call('LTRIM', KEYS[1], ARGV[2], -1)
-redis.call('HINCRBY', KEYS[2], 'bytes', string.format('%d', change))
-return redis.call('HINCRBY', KEYS[2], 'head', ARGV[2])`)
+if from == 0 and not string.find(plan, 'k') then
+	redis.call('LTRIM', KEYS[1], #plan, -1)
+	redis.call('HINCRBY', KEYS[2], 'head', #plan)
+else
+	local count = 0
+	for i = 1, #plan do
+		if string.sub(plan, i, i) == '-' then
+			redis.call('LSET', KEYS[1], from + i - 1, 'kgen:removed') -- a list removes only by value
+			count = count + 1
+		end
+	end
+	if count > 0 then
+		local nearerTheEnd = 2 * from > redis.call('LLEN', KEYS[1])
+		redis.call('LREM', KEYS[1], nearerTheEnd and -count or count, 'kgen:removed')
+		redis.call('HINCRBY', KEYS[2], 'gaps', count)
+	end
+end
+if ARGV[5] ~= '0' then redis.call('HINCRBY', KEYS[2], 'bytes', '-' .. ARGV[5]) end
+return redis.sha1hex(redis.call('LINDEX', KEYS[1], 0) or '')`)
 
 	// A list that someone has deleted counts as empty, whatever the hash says.
 	depthScript = redis.NewScript(`
@@ -107,7 +149,7 @@ return {redis.call('EXISTS', KEYS[1]) * (sizes[1] or 0), redis.call('EXISTS', KE
 func New(client *redis.Client, topic string, maxBytes int64) *Store {
 	prefix, owner := "kgen:1:spool:"+topic+":", rand.Text()
 	return &Store{
-		client: client, maxBytes: maxBytes, owner: owner, mine: unknown,
+		client: client, maxBytes: maxBytes, owner: owner, drainedAt: unknown,
 		keys: []string{prefix + "waiting", prefix + "state", prefix + "set-aside", prefix + "sender", prefix + "append:" + owner},
 	}
 }
@@ -131,12 +173,12 @@ func (r *Store) Append(ctx context.Context, entries [][]byte) (int, error) {
 		return 0, err // refused before its first write
 	}
 	if err != nil {
-		r.mine = unknown
+		r.drainedAt = unknown
 		return 0, fmt.Errorf("%w: %w", spool.ErrUnsure, err)
 	}
 	if answer[0] > 0 {
-		r.mine = answer[1]
-		r.head = min(r.head, r.mine-1) // in case Redis has been emptied
+		r.drainedAt, r.gaps = answer[1], answer[2]
+		r.head = min(r.head, r.drainedAt-1) // in case Redis has been emptied
 	}
 	return int(answer[0]), nil
 }
@@ -146,7 +188,7 @@ func (r *Store) Append(ctx context.Context, entries [][]byte) (int, error) {
 func (r *Store) Pending() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.head < r.mine
+	return r.head < r.drainedAt
 }
 
 // Depth implements spool.Store, for all instances together.
@@ -158,46 +200,74 @@ func (r *Store) Depth(ctx context.Context) spool.Depth {
 	return spool.Depth{WaitingBytes: sizes[0], SetAsideBytes: sizes[1], MaxBytes: r.maxBytes}
 }
 
-// Oldest implements spool.Store.
-func (r *Store) Oldest(ctx context.Context) ([][]byte, error) {
+// Read implements spool.Store.
+func (r *Store) Read(ctx context.Context) (spool.Page, error) {
 	r.mu.Lock()
 	epoch := r.epoch
 	r.mu.Unlock()
-	answer, err := oldestScript.Run(ctx, r.client, r.keys, r.owner).Slice()
+	answer, err := readScript.Run(ctx, r.client, r.keys, r.owner, r.cursor.index, r.cursor.removed, r.cursor.first).Slice()
 	if err != nil {
-		return nil, err
+		return spool.Page{}, err
 	}
-	head, length := answer[0].(int64), answer[1].(int64)
-	r.mu.Lock()
-	var lost int64
-	if epoch == r.epoch {
-		if r.mine != unknown && r.head < r.mine {
-			lost = r.mine - max(r.head, head+length)
-		}
-		r.head, r.mine = head, min(r.mine, head+length)
+	head, gaps, length := answer[0].(int64), answer[1].(int64), answer[2].(int64)
+	r.cursor.index, r.cursor.removed = answer[3].(int64), head+gaps
+	if lost := r.observe(epoch, head, gaps, length); lost > 0 {
+		return spool.Page{}, fmt.Errorf("%w: Redis has forgotten up to %d spooled events", spool.ErrLost, lost)
 	}
-	r.mu.Unlock()
-	if lost > 0 {
-		return nil, fmt.Errorf("%w: Redis has forgotten up to %d spooled events", spool.ErrLost, lost)
+	r.page = nil
+	for _, entry := range answer[4:] {
+		r.page = append(r.page, []byte(entry.(string)))
 	}
+	return spool.Page{Entries: r.page, Last: r.cursor.index+int64(len(r.page)) == length}, nil
+}
 
-	var entries [][]byte
-	for _, entry := range answer[2:] {
-		r.last = []byte(entry.(string))
-		entries = append(entries, r.last)
+// observe takes the state of the list, as asked for in an epoch. It returns how
+// many entries have gone from it that no instance removed.
+func (r *Store) observe(epoch, head, gaps, length int64) (lost int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if epoch != r.epoch {
+		return 0
 	}
-	r.from, r.count = head, int64(len(entries))
-	return entries, nil
+	if r.drainedAt != unknown && r.head < r.drainedAt {
+		lost = r.drainedAt - max(r.head, head+length+max(0, gaps-r.gaps))
+	}
+	r.head, r.gaps, r.drainedAt = head, gaps, min(r.drainedAt, head+length)
+	return lost
 }
 
 // Remove implements spool.Store.
-func (r *Store) Remove(ctx context.Context, setAside [][]byte) error {
-	args := []any{r.from, r.count, r.last}
+func (r *Store) Remove(ctx context.Context, keep []int, setAside [][]byte) error {
+	if len(r.page) == 0 {
+		return nil
+	}
+	plan, size := bytes.Repeat([]byte{'-'}, len(r.page)), 0
+	for _, i := range keep {
+		plan[i] = 'k'
+	}
+	for i, entry := range r.page {
+		if plan[i] == '-' {
+			size += len(entry)
+		}
+	}
+	args := []any{r.cursor.index, r.cursor.removed, r.page[len(r.page)-1], plan, size}
 	for _, entry := range setAside {
 		args = append(args, entry)
 	}
-	return removeScript.Run(ctx, r.client, r.keys, args...).Err()
+	first, err := removeScript.Run(ctx, r.client, r.keys, args...).Text()
+	if errors.Is(err, redis.Nil) {
+		return nil // the next Read returns what is left of the page
+	}
+	if err != nil {
+		return err
+	}
+	r.cursor = cursor{r.cursor.index + int64(len(keep)), r.cursor.removed + int64(len(r.page)-len(keep)), first}
+	r.page = nil
+	return nil
 }
+
+// Rewind implements spool.Store.
+func (r *Store) Rewind() { r.cursor = cursor{} }
 
 // Close implements spool.Store.
 func (r *Store) Close() error { return r.client.Close() }
