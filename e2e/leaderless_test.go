@@ -35,27 +35,29 @@ var (
 	tooFewReplicas = layout{[][]int32{{1, 2}, {2, 1}, {1, 3}}, "2", "min.insync.replicas is 2"}
 )
 
-// An outage is one test's view of the broker's death, which all of them share.
+// A brokerDeath is one test's view of the broker's death, which all of them share.
 // Each call returns once every test has got as far, and the broker is dead or back.
-type outage struct {
+type brokerDeath struct {
 	lab        rig.Lab
 	begin, end func()
 }
 
 func testPartitionDown(t *testing.T, lab rig.Lab) {
-	tests := map[string]func(*testing.T, outage){
+	tests := map[string]func(*testing.T, brokerDeath){
 		"consumer":                   testConsumerReadsTheOthers,
-		"producer":                   func(t *testing.T, o outage) { testProducerSendsToTheOthers(t, o, noLeader) },
-		"producer, too few replicas": func(t *testing.T, o outage) { testProducerSendsToTheOthers(t, o, tooFewReplicas) },
-		"disk spool":                 func(t *testing.T, o outage) { testSpoolSendsTheOthers(t, o, noLeader, diskProducer, partition.CRC32()) },
-		"disk spool, too few replicas": func(t *testing.T, o outage) {
+		"producer":                   func(t *testing.T, o brokerDeath) { testProducerSendsToTheOthers(t, o, noLeader) },
+		"producer, too few replicas": func(t *testing.T, o brokerDeath) { testProducerSendsToTheOthers(t, o, tooFewReplicas) },
+		"disk spool": func(t *testing.T, o brokerDeath) {
+			testSpoolSendsTheOthers(t, o, noLeader, diskProducer, partition.CRC32())
+		},
+		"disk spool, too few replicas": func(t *testing.T, o brokerDeath) {
 			testSpoolSendsTheOthers(t, o, tooFewReplicas, diskProducer, partition.CRC32())
 		},
-		"redis spool": func(t *testing.T, o outage) {
+		"redis spool": func(t *testing.T, o brokerDeath) {
 			testSpoolSendsTheOthers(t, o, noLeader, redisProducer, partition.FNV1a())
 		},
-		"processor":                   func(t *testing.T, o outage) { testProcessorCommitsTheOthers(t, o, noLeader) },
-		"processor, too few replicas": func(t *testing.T, o outage) { testProcessorCommitsTheOthers(t, o, tooFewReplicas) },
+		"processor":                   func(t *testing.T, o brokerDeath) { testProcessorCommitsTheOthers(t, o, noLeader) },
+		"processor, too few replicas": func(t *testing.T, o brokerDeath) { testProcessorCommitsTheOthers(t, o, tooFewReplicas) },
 	}
 	var prepared, observed, ended sync.WaitGroup
 	dead, back := make(chan struct{}), make(chan struct{})
@@ -67,7 +69,7 @@ func testPartitionDown(t *testing.T, lab rig.Lab) {
 			defer hasObserved()
 			defer isPrepared()
 			t.Run(name, func(t *testing.T) {
-				test(t, outage{lab, func() { isPrepared(); <-dead }, func() { hasObserved(); <-back }})
+				test(t, brokerDeath{lab, func() { isPrepared(); <-dead }, func() { hasObserved(); <-back }})
 			})
 		})
 	}
@@ -80,8 +82,8 @@ func testPartitionDown(t *testing.T, lab rig.Lab) {
 	restoreBrokers(t, lab.Servers.Kafka)
 }
 
-// takeDown begins the outage, and waits until the brokers have noticed it.
-func (o outage) takeDown(r *rig.Rig, topic string, l layout) {
+// takeDown kills the broker, and waits until the brokers have noticed it.
+func (o brokerDeath) takeDown(r *rig.Rig, topic string, l layout) {
 	r.SetConfig(topic, "min.insync.replicas", l.minISR)
 	o.begin()
 	r.Await("the broker to leave its partition", func(ctx context.Context) error {
@@ -97,7 +99,7 @@ func goesDown(partitioner kgo.Partitioner, key string) bool {
 	return partitioner.ForTopic("").Partition(&kgo.Record{Key: []byte(key)}, 3) == downPartition
 }
 
-func testConsumerReadsTheOthers(t *testing.T, o outage) {
+func testConsumerReadsTheOthers(t *testing.T, o brokerDeath) {
 	const backlog = 30
 	r := o.lab.New(t, atLeastOnce, rig.InputReplicas(noLeader.replicas...))
 	for p := range int32(3) {
@@ -111,7 +113,7 @@ func testConsumerReadsTheOthers(t *testing.T, o outage) {
 	r.Verify(history.NothingLost, history.NothingInvented, history.NothingRepeated)
 }
 
-func testProducerSendsToTheOthers(t *testing.T, o outage, l layout) {
+func testProducerSendsToTheOthers(t *testing.T, o brokerDeath, l layout) {
 	r := o.lab.New(t, defaultProducer, rig.InputReplicas(l.replicas...))
 	o.takeDown(r, r.Topic, l)
 	p := r.StartProducer(nil)
@@ -129,7 +131,7 @@ func testProducerSendsToTheOthers(t *testing.T, o outage, l layout) {
 	p.Verify(producerPromises...)
 }
 
-func testSpoolSendsTheOthers(t *testing.T, o outage, l layout, spooler project.Project, partitioner kgo.Partitioner) {
+func testSpoolSendsTheOthers(t *testing.T, o brokerDeath, l layout, spooler project.Project, partitioner kgo.Partitioner) {
 	const wave = 3000
 	r := o.lab.New(t, spooler, rig.Spool, rig.InputReplicas(l.replicas...))
 	cutOff := r.StartProducer(nil, noBrokers)
@@ -177,7 +179,7 @@ func testSpoolSendsTheOthers(t *testing.T, o outage, l layout, spooler project.P
 	r.Judge(h, producerPromises...)
 }
 
-func testProcessorCommitsTheOthers(t *testing.T, o outage, l layout) {
+func testProcessorCommitsTheOthers(t *testing.T, o brokerDeath, l layout) {
 	r := o.lab.New(t, processor, rig.InputTopic(2), rig.OutputReplicas(l.replicas...))
 	// Input partition 0 never needs the output partition that goes down. Partition 1
 	// first needs it at the offset blockedAt.
