@@ -32,11 +32,13 @@ promises:
     brief: true
     text: An event that Kafka has not acknowledged within ${spool.after}, at start-up too, is stored in Redis before the caller hears "spooled".
   - when: {has-spool: true}
-    text: Spooled events are sent in order, unchanged, when Kafka is back. Later sends follow them through the spool until it is empty, so none overtakes.
+    text: Spooled events are sent in order, unchanged, when Kafka is back. Later sends to their partition follow them through the spool, so none overtakes.
+  - when: {has-spool: true, ordering: [key, none, partition]}
+    text: While one partition is down, only its events stay in the spool. The others' are sent, and new sends to them are acknowledged.
   - when: {spool: redis}
     text: All instances share one spool for the topic, and any of them sends it.
   - when: {has-spool: true}
-    text: The spool drops nothing. When it holds ${spool.max_bytes}, a send waits up to ${producer.delivery_timeout} for room, and then fails.
+    text: The spool drops nothing. When it holds ${spool.max_bytes}, a send waits up to ${producer.delivery_timeout} for room, and then fails. If only its partition is down, it fails at once.
 
 limits:
   # Outcomes

@@ -12,17 +12,20 @@ import (
 	"github.com/kgen/kgen/engine/sqldb"
 )
 
-// A row that cannot be sent is held, and so is each later row of its lane. Held
-// rows are out of the way of the others, and are tried again apart from them. A
-// lane is free again once its last held row is gone.
+// A lane is a set of rows that must be sent in order: usually those of one key.
+//
+// A row that cannot be sent is held: its lane is written to its held_lane column,
+// and so is that of each later row of the lane. The relay's main loop reads only
+// rows that are not held, and a second loop retries the held ones. A lane is free
+// again once its last held row is gone.
 
-// heldLanes returns the lanes of rows that have a held row.
+// heldLanes returns those of the rows' lanes in which an earlier row is held.
 func (o Outbox) heldLanes(ctx context.Context, rows []row) (map[int64]bool, error) {
 	held := make(map[int64]bool)
-	var some int
+	var anyHeld int
 	err := o.DB.Pool.QueryRowContext(ctx, o.DB.Bind(`
-		SELECT count(*) FROM (SELECT seq FROM kgen_outbox WHERE aggregatetype = ? AND held_lane > 0 LIMIT 1) one`), o.Topic).Scan(&some)
-	if err != nil || some == 0 {
+		SELECT count(*) FROM (SELECT seq FROM kgen_outbox WHERE aggregatetype = ? AND held_lane > 0 LIMIT 1) one`), o.Topic).Scan(&anyHeld)
+	if err != nil || anyHeld == 0 {
 		return held, err
 	}
 	args := []any{o.Topic}

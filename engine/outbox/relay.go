@@ -34,17 +34,17 @@ func (r Relay) Run(ctx context.Context) {
 	claim := func(ctx context.Context) (bool, error) { return r.claim(ctx, owner) }
 	for running := true; running; running = client.Sleep(ctx, 500*time.Millisecond) {
 		asked := time.Now()
-		ours, err := claim(ctx)
+		claimed, err := claim(ctx)
 		if err != nil && ctx.Err() == nil {
 			r.Log.Warn("the relay cannot reach the database", "error", err)
 			client.Sleep(ctx, 2*time.Second)
 		}
-		if !ours {
+		if !claimed {
 			continue
 		}
 		r.Log.Info("relay started", "topic", r.Topic)
-		held, stop := lease.Keep(ctx, asked, leaseLength, claim)
-		r.relay(held)
+		leased, stop := lease.Keep(ctx, asked, leaseLength, claim)
+		r.relay(leased)
 		stop()
 		r.release(ctx, owner)
 		r.Log.Info("relay stopped", "topic", r.Topic)

@@ -14,12 +14,14 @@ import (
 )
 
 const (
+	// idlePause comes after a read that has found no rows.
 	idlePause = 50 * time.Millisecond
 	// heldPause comes after a pass over the held rows that has sent none.
 	heldPause = time.Second
 )
 
-// relay sends the rows that are not held, and beside those the ones that are.
+// relay sends new rows, and in a second goroutine retries the held ones: those that
+// could not be sent. held.go explains how rows are held, and what a lane is.
 func (r Relay) relay(ctx context.Context) {
 	// A batch that is under way gets a moment to finish, so that a clean stop
 	// repeats nothing.
@@ -60,9 +62,9 @@ func (r Relay) sendBatch(ctx context.Context, limit int) (moved int, err error) 
 	return len(sent) + len(unsendable), err
 }
 
-// send returns the rows that Kafka has acknowledged, and those that are unsendable
-// or in the lane of one that is. It adds such lanes to held. The error is about
-// any others.
+// send returns the rows that Kafka has acknowledged, and those that cannot be sent
+// or are behind such a row in its lane. It adds those lanes to held. The error is
+// about the remaining rows, which stay as they are and are read again.
 func (r Relay) send(ctx context.Context, p *producer.Producer, rows []row, held map[int64]bool) (sent, unsendable []row, err error) {
 	var offered []row
 	var events []event.Event
@@ -102,7 +104,7 @@ func (r Relay) retryHeld(ctx, finishing context.Context) {
 	var logged time.Time
 	for after, pause := int64(0), heldPause; ctx.Err() == nil; {
 		rows, err := r.read(finishing, batchRows, `held_lane > ?`, after)
-		if err != nil || len(rows) == 0 { // the other rows' relay reports an outage
+		if err != nil || len(rows) == 0 { // the main loop reports an outage of the database
 			client.Sleep(ctx, pause)
 			after, pause = 0, heldPause
 			continue

@@ -15,7 +15,8 @@ func (p *Producer) accept(ctx context.Context, sends ...*send) error {
 }
 
 func (p *Producer) enqueue(ctx context.Context, sends []*send) error {
-	// Under total order any failure is final, which an abandoned request is not worth.
+	// Under total order any failure stops the producer for good, so an event is
+	// accepted even if its caller has already given up.
 	if err := ctx.Err(); err != nil && p.cfg.Order != Total {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/engine/availability"
 	"github.com/kgen/kgen/engine/event"
 )
 
@@ -19,6 +20,7 @@ type Batcher struct {
 	cfg     Config
 	id      string
 	timeout time.Duration
+	topic   *availability.Topic
 
 	alive context.Context // ends when Close runs out of time
 	abort context.CancelFunc
@@ -32,7 +34,9 @@ type Batcher struct {
 // NewBatcher returns a batcher with a transactional id, which no other live
 // process may have. It connects on the first batch.
 func NewBatcher(cfg Config, id string, timeout time.Duration) *Batcher {
-	b := &Batcher{cfg: cfg, id: id, timeout: timeout, turn: make(chan struct{}, 1)}
+	watcher := availability.NewWatcher(cfg.Client.Writes.Partitioner, 0)
+	cfg.Client.Writes.Partitioner = watcher
+	b := &Batcher{cfg: cfg, id: id, timeout: timeout, topic: watcher.Topic(cfg.Topic), turn: make(chan struct{}, 1)}
 	b.alive, b.abort = context.WithCancel(context.Background())
 	return b
 }
@@ -95,8 +99,11 @@ func (b *Batcher) send(ctx context.Context, records []*kgo.Record) (Outcome, err
 	if err := b.connect(); err != nil {
 		return Failed, err
 	}
+	if err := b.checkPartitions(records); err != nil {
+		return Failed, fmt.Errorf("sending a batch to %s: %w", b.cfg.Topic, err)
+	}
 
-	// A transaction's sends end on no limit but the closing of their client.
+	// No timeout ends a transaction's sends, but closing their client does.
 	expiry := time.AfterFunc(b.timeout, b.kill)
 	outcome, err := transact(b.client, records)
 	if !expiry.Stop() || err != nil {
@@ -110,6 +117,22 @@ func (b *Batcher) send(ctx context.Context, records []*kgo.Record) (Outcome, err
 		return outcome, fmt.Errorf("sending a batch to %s: %w", b.cfg.Topic, err)
 	}
 	return outcome, nil
+}
+
+// checkPartitions keeps a transaction off a partition that is down. Kafka could
+// not even abort it, and until then the transactional id could begin no other.
+func (b *Batcher) checkPartitions(records []*kgo.Record) error {
+	b.topic.Refresh(b.client.Context(), b.client, time.Second)
+	status := b.topic.Status()
+	if len(status.Down) == status.Partitions {
+		return nil // no other batch could go either, so this one may as well wait
+	}
+	for _, r := range records {
+		if err := b.topic.Check(r, status); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func transact(cl *kgo.Client, records []*kgo.Record) (Outcome, error) {

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// callbackPatience is how long one callback may keep the next waiting.
-	callbackPatience = 100 * time.Millisecond
+	// slowCallbackAfter is how long one callback may keep the next waiting.
+	slowCallbackAfter = 100 * time.Millisecond
 	// maxSlowCallbacks is how many may be left running at once.
 	maxSlowCallbacks = 256
 )
@@ -19,8 +19,9 @@ func (p *Producer) runCallbacks() {
 	defer close(p.finished)
 	var (
 		runners sync.WaitGroup
-		// calls is odd while the current runner is in a callback. Whoever makes
-		// it even again goes on with the queue.
+		// calls is odd while the current runner is in a callback. If the runner
+		// makes it even again, it goes on with the queue. If the loop below does so
+		// first, a new runner takes over.
 		calls   atomic.Uint64
 		slow    atomic.Int64
 		drained = make(chan struct{})
@@ -28,9 +29,9 @@ func (p *Producer) runCallbacks() {
 	run := func() {
 		for s := range p.callbacks {
 			p.slots.Release(1)
-			mine := calls.Add(1)
+			call := calls.Add(1)
 			p.deliver(s)
-			if !calls.CompareAndSwap(mine, mine+1) {
+			if !calls.CompareAndSwap(call, call+1) {
 				slow.Add(-1)
 				return
 			}
@@ -39,7 +40,7 @@ func (p *Producer) runCallbacks() {
 	}
 	runners.Go(run)
 
-	ticker := time.NewTicker(callbackPatience)
+	ticker := time.NewTicker(slowCallbackAfter)
 	defer ticker.Stop()
 	for seen := uint64(0); ; seen = calls.Load() {
 		select {

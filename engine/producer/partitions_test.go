@@ -233,3 +233,17 @@ func TestSpoolThatOnePartitionHasFilledHoldsUpNoOther(t *testing.T) {
 		t.Error("no send's error names both the full spool and the partition")
 	}
 }
+
+func TestBatchThatNeedsAPartitionThatIsDownBeginsNoTransaction(t *testing.T) {
+	f := setUpWide(t)
+	f.TakeDown(wide, 2, kerr.NotEnoughReplicas)
+	b := producer.NewBatcher(f.cfg, "b1", 5*time.Second)
+	defer b.Close(t.Context())
+	results, err := b.SendBatch(t.Context(), []event.Event{{Key: []byte("a")}, {Key: []byte("c")}})
+	if !errors.Is(err, availability.ErrDown) || results[0].Outcome != producer.Failed || !results[0].Retryable {
+		t.Errorf("SendBatch = %+v, %v", results, err)
+	}
+	if results, err = b.SendBatch(t.Context(), []event.Event{{Key: []byte("a")}, {Key: []byte("b")}}); err != nil || results[0].Offset != 0 {
+		t.Errorf("for the other partitions, SendBatch = %+v, %v", results, err)
+	}
+}

@@ -1,5 +1,3 @@
-// Package producer sends events to one topic, and tells the caller what became
-// of each: acknowledged, spooled, failed or unknown.
 package producer
 
 import (
@@ -27,24 +25,29 @@ type Config struct {
 	Stamp event.Stamp
 	// KeepFailing fails all later sends of a key that has failed, for a caller
 	// that does not look at one outcome before its next send.
-	KeepFailing     bool
-	MaxRecordBytes  int
-	BufferRecords   int
-	BufferBytes     int
+	KeepFailing bool
+	// MaxRecordBytes limits an event's key, value and headers together.
+	MaxRecordBytes int
+	// BufferRecords and BufferBytes limit the sends that have no outcome yet.
+	BufferRecords int
+	BufferBytes   int
+	// DeliveryTimeout limits an event's wait in the queue, and then its delivery.
 	DeliveryTimeout time.Duration
-	Tally           *Tally
+	// Tally, if set, counts the outcomes.
+	Tally *Tally
 }
 
-// A transport takes rounds of sends away, one at a time.
+// A transport delivers rounds, one at a time: to Kafka, or to Kafka and a spool.
 type transport interface {
-	// send ends each of a round's sends, or marks it held. It reports whether the
-	// next round must be a single record again.
+	// send ends each of a round's sends, or gives it errHeld to return it to the
+	// queue. It reports whether the next round must be a single record again.
 	send(round []*send) (restart bool)
 	// abort makes send give up on Kafka, now and for good.
 	abort()
-	// obstacle returns an error if s is to end without being sent.
-	obstacle(s *send, expired bool) error
-	// finish follows the last round.
+	// reject returns an error if s is to fail without being sent. It has expired
+	// if it has been queued for longer than the delivery timeout.
+	reject(s *send, expired bool) error
+	// finish is called after the last round.
 	finish() error
 }
 
@@ -57,18 +60,18 @@ type Producer struct {
 	// size, so that this one limit bounds the number of records too.
 	room      *semaphore.Weighted
 	minWeight int64
-	// slots are the places in callbacks. SendAsync takes one beforehand, so that
-	// slow callbacks can only make it wait, never the rounds.
+	// slots counts the free places in the callbacks channel. SendAsync takes one
+	// beforehand, so that slow callbacks can only make it wait, never the rounds.
 	slots     *semaphore.Weighted
 	callbacks chan *send
 	finished  chan struct{} // closed after the last callback
 
-	mu        sync.Mutex
-	wake      *sync.Cond // the queue has grown, or closed is set
-	queue     queue
-	closed    bool
-	left      int   // sends that ended with an error after closed was set
-	finishErr error // of the transport; set before finished is closed
+	mu            sync.Mutex
+	wake          *sync.Cond // the queue has grown, or closed is set
+	queue         queue
+	closed        bool
+	failedInClose int   // sends that ended with an error after closed was set
+	finishErr     error // of the transport; set before finished is closed
 }
 
 // New returns a producer. It connects on the first send.
@@ -152,8 +155,8 @@ func (p *Producer) Close(ctx context.Context) error {
 			return fmt.Errorf("closing the producer: a callback or a write has not returned: %w", ctx.Err())
 		}
 	}
-	if p.left > 0 {
-		return errors.Join(fmt.Errorf("closing the producer: %d sends failed or are unknown", p.left), p.finishErr)
+	if p.failedInClose > 0 {
+		return errors.Join(fmt.Errorf("closing the producer: %d sends failed or are unknown", p.failedInClose), p.finishErr)
 	}
 	return p.finishErr
 }
@@ -197,9 +200,9 @@ func (p *Producer) report(ended []*send) {
 func (p *Producer) deliver(s *send) {
 	if s.err != nil {
 		p.mu.Lock()
-		p.queue.told(s)
+		p.queue.reported(s)
 		if p.closed {
-			p.left++
+			p.failedInClose++
 		}
 		p.mu.Unlock()
 	}

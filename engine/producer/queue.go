@@ -27,21 +27,22 @@ const (
 
 // A send is one event on its way.
 type send struct {
-	record   *kgo.Record
-	seq      uint64
-	weight   int64 // its share of the buffer
-	accepted time.Time
-	result   Result
-	err      error
-	placed   bool   // the client has chosen its partition
-	held     error  // why the transport has handed it back for later
-	closes   string // the lane that its failure closed
-	done     func(Result, error)
-	inline   bool // done cannot block, so it need not wait behind callbacks
+	record      *kgo.Record
+	seq         uint64
+	weight      int64 // its share of the buffer
+	accepted    time.Time
+	result      Result
+	err         error
+	partitioned bool   // the client has chosen its partition
+	heldFor     error  // why the transport has handed it back for later
+	barrierKey  string // the ordering key of the barrier that its failure raised
+	done        func(Result, error)
+	inline      bool // done cannot block, so it need not wait behind callbacks
 }
 
-// A barrier fails the sends of one lane that were begun before the caller could
-// have known of the lane's failure: those after from, up to and including upTo.
+// A barrier follows a failed send. It fails the later sends with the same ordering
+// key that were begun before the caller could have known of the failure: those
+// whose seq is after from, up to and including upTo.
 type barrier struct {
 	id         string // of the send that failed
 	from, upTo uint64
@@ -51,23 +52,24 @@ type barrier struct {
 // does no I/O and no locking.
 type queue struct {
 	order    Order
-	final    bool // a lane that has failed never opens again
+	final    bool // barriers are never lifted
 	sends    []*send
 	seq      uint64
-	barriers map[string]barrier
-	waiting  map[uint64]bool // the tickets of callers that wait for room
+	barriers map[string]barrier // by ordering key
+	waiting  map[uint64]bool    // the tickets of callers that wait for room
 }
 
-// maxFinal is how many lanes may be closed for good before all of them are,
-// which takes no memory.
+// maxFinal is how many permanent barriers there may be. After that, one barrier
+// for all keys takes their place, to bound memory.
 const maxFinal = 100_000
 
 func newQueue(order Order, keepFailing bool) queue {
 	return queue{order: order, final: keepFailing || order == Total, barriers: make(map[string]barrier), waiting: make(map[uint64]bool)}
 }
 
-// beginWait returns a ticket for a caller that has to wait for room. A failure
-// that is reported meanwhile is ahead of its sends all the same.
+// beginWait returns a ticket for a caller that has to wait for room. The ticket is
+// its place in the order: a failure that is reported during the wait fails its
+// sends too, since the caller began them without knowing of it.
 func (q *queue) beginWait() uint64 {
 	q.seq++
 	q.waiting[q.seq] = true
@@ -86,7 +88,7 @@ func (q *queue) push(s *send, ticket uint64) {
 	}
 }
 
-// turnedAway notes a send that found no room. Its caller hears of that at once,
+// turnedAway notes a send that found no room. Its caller learns of that at once,
 // so there is something to do only where a failure is final.
 func (q *queue) turnedAway(s *send) {
 	if q.final {
@@ -123,27 +125,27 @@ func (q *queue) blocked(s *send) error {
 	return nil
 }
 
-// failed closes the lane of s to everything behind s, until told is called.
+// failed raises a barrier behind s, which has no end until reported is called.
 func (q *queue) failed(s *send) {
-	lane, ordered := q.lane(s)
+	key, ordered := q.orderingKey(s)
 	if !ordered || errors.Is(s.err, ErrBehindFailure) || q.blocked(s) != nil {
-		return // an earlier failure has seen to it
+		return // an earlier failure has raised one
 	}
 	if q.final && len(q.barriers) == maxFinal {
-		// From the start of the queue, where the other lanes' barriers held.
+		// From the start of the queue, where the other keys' barriers held.
 		q.order, q.barriers = Total, map[string]barrier{"": {id: s.result.ID, upTo: math.MaxUint64}}
 		return
 	}
-	s.closes = lane
-	q.barriers[lane] = barrier{id: s.result.ID, from: s.seq, upTo: math.MaxUint64}
+	s.barrierKey = key
+	q.barriers[key] = barrier{id: s.result.ID, from: s.seq, upTo: math.MaxUint64}
 }
 
-// told records that the caller is hearing of the failure of s: whatever it
-// sends from now on, it sends knowingly.
-func (q *queue) told(s *send) {
-	if b, found := q.barriers[s.closes]; found && b.from == s.seq && !q.final {
+// reported ends the barrier of s, whose caller is now learning of the failure.
+// What it sends from now on may go ahead.
+func (q *queue) reported(s *send) {
+	if b, found := q.barriers[s.barrierKey]; found && b.from == s.seq && !q.final {
 		b.upTo = q.seq
-		q.barriers[s.closes] = b
+		q.barriers[s.barrierKey] = b
 	}
 }
 
@@ -151,12 +153,13 @@ func (q *queue) barrier(s *send) (barrier, bool) {
 	if len(q.barriers) == 0 {
 		return barrier{}, false
 	}
-	lane, ordered := q.lane(s)
-	b, found := q.barriers[lane]
+	key, ordered := q.orderingKey(s)
+	b, found := q.barriers[key]
 	return b, ordered && found
 }
 
-func (q *queue) lane(s *send) (name string, ordered bool) {
+// orderingKey is the same for sends that must not overtake one another.
+func (q *queue) orderingKey(s *send) (key string, ordered bool) {
 	if q.order == ByKey {
 		return string(s.record.Key), s.record.Key != nil
 	}

@@ -45,7 +45,7 @@ var (
 )
 
 // badBatch reports whether a broker refused a batch for what is in it. The
-// client then fails the innocent records in and behind that batch as well.
+// client then fails the other records in and behind that batch as well.
 func badBatch(err error) bool {
 	return errors.Is(err, kerr.MessageTooLarge) ||
 		errors.Is(err, kerr.RecordListTooLarge) ||

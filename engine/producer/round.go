@@ -12,13 +12,8 @@ import (
 // errHeld is what a transport gives a send that is to wait in the queue.
 var errHeld = errors.New("held")
 
-// sendRounds sends the queue a round at a time: buffer, flush, read every
-// result, and only then take more.
-//
-// Streaming records into the client would be simpler, but after a failure the
-// client goes on to write whatever it is given next, and its promises come too
-// late to prevent that. The cost is that a slow partition holds up the others.
-// One that is down does so only until that is known.
+// sendRounds sends the queue a round at a time. The package's comment says what a
+// round is, and why records are not simply streamed into the client.
 func (p *Producer) sendRounds() {
 	defer close(p.callbacks)
 	defer func() { p.finishErr = p.transport.finish() }()
@@ -36,18 +31,18 @@ func (p *Producer) sendRounds() {
 		if len(round) == 0 {
 			continue
 		}
-		going := round
+		sending := round
 		if slices.ContainsFunc(round, hasFailed) {
-			going = slices.DeleteFunc(slices.Clone(round), hasFailed)
+			sending = slices.DeleteFunc(slices.Clone(round), hasFailed)
 		}
-		restart := p.transport.send(going)
+		restart := p.transport.send(sending)
 		ended, split := p.settle(round)
 		switch {
 		case restart:
 			size = 1
 		case split:
 			size = max(1, len(round)/2)
-		case going[0].err == nil || errors.Is(going[0].err, availability.ErrDown):
+		case sending[0].err == nil || errors.Is(sending[0].err, availability.ErrDown):
 			size = min(2*size, largest)
 		}
 		p.report(ended)
@@ -57,7 +52,7 @@ func (p *Producer) sendRounds() {
 func hasFailed(s *send) bool { return s.err != nil }
 
 // nextRound waits for sends, and returns either a round of up to size, or some
-// that have ended without going. Failures must reach the queue in the order of the
+// that have ended without being sent. Failures must reach the queue in the order of the
 // sends, so a round's only failed sends are those behind an earlier failure.
 func (p *Producer) nextRound(size int) (round, ended []*send, open bool) {
 	p.mu.Lock()
@@ -70,13 +65,13 @@ func (p *Producer) nextRound(size int) (round, ended []*send, open bool) {
 	}
 
 	expired := time.Now().Add(-p.cfg.DeliveryTimeout)
-	obstacle := func(s *send) error {
-		return cmp.Or(s.err, p.transport.obstacle(s, s.accepted.Before(expired)), p.queue.blocked(s))
+	reject := func(s *send) error {
+		return cmp.Or(s.err, p.transport.reject(s, s.accepted.Before(expired)), p.queue.blocked(s))
 	}
 
 	n := 0
 	for _, s := range p.queue.sends[:min(size, len(p.queue.sends))] {
-		if err := obstacle(s); err != nil {
+		if err := reject(s); err != nil {
 			if n == 0 || !errors.Is(err, ErrBehindFailure) {
 				break
 			}
@@ -88,7 +83,7 @@ func (p *Producer) nextRound(size int) (round, ended []*send, open bool) {
 		return p.queue.take(n), nil, true
 	}
 	for _, s := range p.queue.sends {
-		if s.err = obstacle(s); s.err == nil {
+		if s.err = reject(s); s.err == nil {
 			break
 		}
 		p.queue.failed(s)
@@ -99,17 +94,17 @@ func (p *Producer) nextRound(size int) (round, ended []*send, open bool) {
 
 // settle returns the sends of a round that have ended. Those of a batch that a
 // broker refused go back in the queue, and split is true: smaller rounds will
-// find the record at fault and spare the others. Held ones go back too,
-// and are not worth offering again all at once.
+// find the record at fault and spare the others. Held ones go back too, and
+// set split if the spool had no room for them.
 func (p *Producer) settle(round []*send) (ended []*send, split bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	ended = make([]*send, 0, len(round))
 	var again []*send
 	for _, s := range round {
-		innocent := len(round) > 1 && badBatch(s.err) && s.result.Outcome == Failed
-		if (innocent || errors.Is(s.err, errHeld)) && p.queue.blocked(s) == nil {
-			s.err, split = nil, split || innocent || s.held != nil
+		batchRefused := len(round) > 1 && badBatch(s.err) && s.result.Outcome == Failed
+		if (batchRefused || errors.Is(s.err, errHeld)) && p.queue.blocked(s) == nil {
+			s.err, split = nil, split || batchRefused || s.heldFor != nil
 			again = append(again, s)
 			continue
 		}

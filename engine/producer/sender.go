@@ -1,10 +1,8 @@
 package producer
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"hash/maphash"
 	"sync"
 	"time"
 
@@ -20,14 +18,10 @@ type sender struct {
 	client  *kgo.Client
 	ctx     context.Context
 	cancel  context.CancelFunc
-	codec   kgo.Compressor
+	writes  *writeLog
 	cfg     client.Config
 	monitor *monitor
 	noAcks  bool // acks=0: the brokers do not answer
-
-	mu      sync.Mutex
-	batches map[uint64]bool // the hashes of this round's that went into a request
-	resent  bool            // one of them did twice
 }
 
 func newSender(cfg Config) (*sender, error) {
@@ -38,14 +32,15 @@ func newSender(cfg Config) (*sender, error) {
 	watcher := availability.NewWatcher(cfg.Client.Writes.Partitioner, downGrace)
 	cfg.Client.Writes.Partitioner = watcher
 	s := &sender{
-		codec: codec, cfg: cfg.Client, batches: make(map[uint64]bool),
+		cfg:     cfg.Client,
+		writes:  &writeLog{codec: codec, batches: make(map[uint64]bool)},
 		monitor: &monitor{topic: watcher.Topic(cfg.Topic), waiting: make(map[int32]int)},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	request := min(max(cfg.DeliveryTimeout/3, time.Second), 10*time.Second)
 	cl, err := cfg.Client.New(
 		kgo.WithContext(s.ctx),
-		kgo.WithCompressor(s),
+		kgo.WithCompressor(s.writes),
 		kgo.WithHooks(s.monitor),
 		kgo.ManualFlushing(),
 		kgo.MaxBufferedRecords(cfg.BufferRecords),
@@ -90,7 +85,7 @@ func (s *sender) send(round []*send) (recreated bool) {
 			if r.Partition >= 0 {
 				s.monitor.count(r.Partition, -1)
 			}
-			if sd.err, sd.placed = err, r.Partition >= 0; err == nil {
+			if sd.err, sd.partitioned = err, r.Partition >= 0; err == nil {
 				sd.result = Result{ID: sd.result.ID, Outcome: Acknowledged, Partition: r.Partition, Offset: r.Offset}
 				if s.noAcks {
 					sd.result.Offset = -1 // the client makes one up
@@ -101,17 +96,13 @@ func (s *sender) send(round []*send) (recreated bool) {
 	_ = s.client.Flush(s.ctx) // says nothing about the records; their promises do
 	pending.Wait()
 
-	s.mu.Lock()
-	wrote, resent := len(s.batches) > 0, s.resent
-	clear(s.batches)
-	s.resent = false
-	s.mu.Unlock()
+	wrote, resent := s.writes.endRound()
 	for _, sd := range round {
 		if sd.err == nil {
 			continue
 		}
 		// A refusal of the second try says nothing about the first.
-		if wrote && sd.placed && (resent || !refused(sd.err)) {
+		if wrote && sd.partitioned && (resent || !refused(sd.err)) {
 			sd.result.Outcome = Unknown
 		}
 		if ctx.Err() != nil && !refused(sd.err) { // the monitor has cancelled the round
@@ -123,28 +114,11 @@ func (s *sender) send(round []*send) (recreated bool) {
 	return recreated
 }
 
-var batchSeed = maphash.MakeSeed()
-
-// Compress implements kgo.Compressor. It is the one call that the client makes
-// before it writes a batch; its hooks come after, when the records may have
-// timed out already.
-func (s *sender) Compress(dst *bytes.Buffer, src []byte, flags ...kgo.CompressFlag) ([]byte, kgo.CompressionCodecType) {
-	hash := maphash.Bytes(batchSeed, src)
-	s.mu.Lock()
-	s.resent = s.resent || s.batches[hash]
-	s.batches[hash] = true
-	s.mu.Unlock()
-	if s.codec == nil {
-		return src, kgo.CodecNone
-	}
-	return s.codec.Compress(dst, src, flags...)
-}
-
 func (s *sender) abort() { s.cancel() }
 
 func (s *sender) aborted() bool { return s.ctx.Err() != nil }
 
-func (s *sender) obstacle(_ *send, expired bool) error {
+func (s *sender) reject(_ *send, expired bool) error {
 	switch {
 	case s.aborted():
 		return ErrClosed

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -78,16 +79,23 @@ type spooling struct {
 
 func (t *spooling) send(round []*send) (restart bool) {
 	if t.live.aborted() {
-		t.keep(round)
+		t.spill(round)
 		return false
 	}
 	t.catchUp()
 	direct, behind := t.drain.backlog.split(round)
-	var unsent []*send
-	if len(direct) > 0 {
-		unsent, restart = t.sendLive(direct)
+	if len(direct) == 0 {
+		t.spill(behind)
+		return false
 	}
-	t.keep(slices.Concat(unsent, behind))
+	// No key is on both sides, so the spool's write can overlap Kafka's.
+	var spilling sync.WaitGroup
+	if len(behind) > 0 {
+		spilling.Go(func() { t.spill(behind) })
+	}
+	unsent, restart := t.sendLive(direct)
+	spilling.Wait()
+	t.spill(unsent)
 	return restart
 }
 
@@ -126,8 +134,8 @@ func (t *spooling) catchUp() {
 	}
 }
 
-// keep spools as many of the sends as fit, from the first.
-func (t *spooling) keep(sends []*send) {
+// spill spools as many of the sends as fit, from the first.
+func (t *spooling) spill(sends []*send) {
 	entries := make([][]byte, len(sends))
 	for i, s := range sends {
 		e := event.Event{ID: s.result.ID, Key: s.record.Key, Value: s.record.Value, Headers: s.record.Headers}
@@ -191,19 +199,20 @@ func (t *spooling) turnBack(sends []*send, err error) {
 	}
 }
 
+// hold returns sends to the queue. If why is set, they can expire there.
 func hold(sends []*send, why error) {
 	for _, s := range sends {
-		s.err, s.held = errHeld, why
+		s.err, s.heldFor = errHeld, why
 	}
 }
 
 func (t *spooling) abort() { t.live.abort() }
 
-// obstacle is only ever a spool that stays full: what has waited long for
-// Kafka, or is left at a deadline, can still be spooled.
-func (t *spooling) obstacle(s *send, expired bool) error {
-	if expired && s.held != nil {
-		return fmt.Errorf("%w: %w", ErrExpired, s.held)
+// reject fails only a send that the spool keeps turning back. One that has waited
+// long for Kafka, or is left at a deadline, can still be spooled.
+func (t *spooling) reject(s *send, expired bool) error {
+	if expired && s.heldFor != nil {
+		return fmt.Errorf("%w: %w", ErrExpired, s.heldFor)
 	}
 	return nil
 }

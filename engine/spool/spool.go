@@ -12,9 +12,9 @@ import (
 	"github.com/kgen/kgen/engine/event"
 )
 
-// Store is a durable queue of encoded entries. One goroutine appends, and
-// another reads and removes. The reader may leave entries in their place and go
-// on with later ones.
+// Store is a durable queue of encoded entries. One goroutine at a time appends,
+// and another reads and removes. The reader may leave entries in their place and
+// go on with later ones.
 type Store interface {
 	// Append stores as many of the entries as fit, from the first, and returns
 	// how many. After an error none is stored, unless it is an ErrUnsure.

@@ -38,7 +38,8 @@ type Config struct {
 	Group string
 	// Block makes a record whose output is refused wait, not fail.
 	Block bool
-	// Replay makes it fail in any case: letters that fail again are to be expected.
+	// Replay is set while dead letters are replayed. A record whose output is refused
+	// then always fails, however many others do.
 	Replay bool
 	// Unfenced is set for a consumer outside a group. A broker would accept its
 	// plain commit however late that came, so every commit is a transaction.
@@ -66,7 +67,7 @@ func (cfg Config) open(ctx context.Context) (*member, error) {
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.TxnOffsetCommit.Int16(), 5) // later ones name topics by id
 	if cfg.Unfenced {
-		versions = kversion.V3_9_0() // later, the end of a transaction changes an epoch that only the client can keep
+		versions = kversion.V3_9_0() // later versions raise the epoch at each EndTxn, and the client would miss ours
 	}
 	watcher := availability.NewWatcher(cfg.Client.Writes.Partitioner, 0)
 	writer := cfg.Client
