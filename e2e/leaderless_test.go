@@ -121,7 +121,7 @@ func testProducerSendsToTheOthers(t *testing.T, o brokerDeath, l layout) {
 	p.Finish()
 	for _, s := range p.Sends() {
 		if down := goesDown(partition.Murmur2(), s.Key); down == (s.Outcome == history.Acknowledged) {
-			t.Fatalf("a send ended as %+v, and its partition is down: %t", s, down)
+			t.Fatalf("%s ended as %s (%s), and its partition is down: %t", s.ID, s.Outcome, s.Error, down)
 		}
 	}
 	if !slices.ContainsFunc(p.Sends(), func(s history.Send) bool { return strings.Contains(s.Error, l.cause) }) {
@@ -151,7 +151,7 @@ func testSpoolSendsTheOthers(t *testing.T, o brokerDeath, l layout, spooler proj
 		})
 		for _, s := range p.Sends()[p.Lines()-n:] {
 			if down := goesDown(partitioner, s.Key); down && s.Outcome != history.Spooled || !down && s.Outcome != history.Acknowledged {
-				return fmt.Errorf("a send ended as %+v, and its partition is down: %t", s, down)
+				return fmt.Errorf("%s ended as %s, and its partition is down: %t", s.ID, s.Outcome, down)
 			}
 		}
 		return nil
