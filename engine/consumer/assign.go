@@ -54,11 +54,12 @@ func (s *Session) assign(ctx context.Context, cl *kgo.Client, commits map[int32]
 	for p, o := range openings {
 		offsets[p] = kgo.NewOffset().At(o.at.Offset).WithEpoch(o.at.Epoch)
 		// The client asks again if a rebalance interrupted it, before any fetch.
-		if old := s.board.windows[p]; old != nil {
+		partition := TopicPartition{s.cfg.Topic, p}
+		if old := s.board.windows[partition]; old != nil {
 			s.board.close(old)
 			old.abandon()
 		}
-		w := s.board.open(p, o.at, o.finding == committed && o.at == o.commit.EpochOffset)
+		w := s.board.open(partition, o.at, o.finding == committed && o.at == o.commit.EpochOffset)
 		w.topicID, w.metadata = o.topicID, o.metadata
 		w.ctx, w.abandon = context.WithCancel(s.alive)
 		s.changed(w)
@@ -174,7 +175,7 @@ func (s *Session) report(partitions []int32, openings map[int32]opening) {
 		}
 		if s.cfg.StartIsSet && o.finding != neverRead {
 			s.ignoredStart.Do(func() {
-				s.log.Warn("KAFKA_START is ignored, because the group has a position: to move it, use `"+s.cfg.RewindCommand+"`", "start", s.cfg.Start)
+				s.log.Warn(s.cfg.Client.Var("KAFKA_START")+" is ignored, because the group has a position: to move it, use `"+s.cfg.RewindCommand+"`", "start", s.cfg.Start)
 			})
 		}
 	}

@@ -38,7 +38,7 @@ type board struct {
 	limit   Limit
 	share   Limit // each window's part of it
 	wait    func(*kgo.Record) time.Duration
-	windows map[int32]*window
+	windows map[TopicPartition]*window
 	sched   scheduler
 	seq     uint64
 
@@ -49,16 +49,16 @@ type board struct {
 func newBoard(cfg Config) board {
 	return board{
 		rule: cfg.Rule, limit: cfg.Window, wait: cfg.Wait,
-		windows: make(map[int32]*window),
+		windows: make(map[TopicPartition]*window),
 		sched:   scheduler{last: make(map[lane]*task)},
 	}
 }
 
 // open starts a window at an offset, which the group may have stored already.
-func (b *board) open(partition int32, at kgo.EpochOffset, stored bool) *window {
+func (b *board) open(partition TopicPartition, at kgo.EpochOffset, stored bool) *window {
 	b.seq++
 	start := position{b.seq, at}
-	w := &window{partition: partition, began: start, next: at.Offset, admitted: start, finished: start}
+	w := &window{TopicPartition: partition, began: start, next: at.Offset, admitted: start, finished: start}
 	if stored {
 		w.committed = start
 	}
@@ -190,10 +190,10 @@ func (b *board) close(w *window) {
 // remove forgets a closed window, so that nothing more is committed for it. It
 // reports false if that was done before.
 func (b *board) remove(w *window) bool {
-	if b.windows[w.partition] != w {
+	if b.windows[w.TopicPartition] != w {
 		return false
 	}
-	delete(b.windows, w.partition)
+	delete(b.windows, w.TopicPartition)
 	b.share = b.limit.over(max(1, len(b.windows)))
 	return true
 }

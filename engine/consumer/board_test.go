@@ -86,15 +86,15 @@ func (m *model) produce(t *rapid.T) {
 
 func (m *model) assign(*rapid.T) {
 	for p := range int32(modelPartitions) {
-		if m.windows[p] == nil {
-			m.open(p, kgo.EpochOffset{Offset: m.commits[p]}, true)
+		if m.windows[TopicPartition{Partition: p}] == nil {
+			m.open(TopicPartition{Partition: p}, kgo.EpochOffset{Offset: m.commits[p]}, true)
 		}
 	}
 }
 
 func (m *model) owned() []*window {
 	var windows []*window
-	for _, p := range slices.Sorted(maps.Keys(m.windows)) {
+	for _, p := range slices.SortedFunc(maps.Keys(m.windows), TopicPartition.compare) {
 		windows = append(windows, m.windows[p])
 	}
 	return windows
@@ -102,7 +102,7 @@ func (m *model) owned() []*window {
 
 func (m *model) fetch(*rapid.T) {
 	for _, w := range m.owned() {
-		for _, r := range m.logs[w.partition] {
+		for _, r := range m.logs[w.Partition] {
 			if r.Offset >= w.next && !w.draining && !w.exceeds(m.share) {
 				arrive(w, m.order, r)
 			}
@@ -169,7 +169,7 @@ func (m *model) checkNothingIsLeftIdle(t *rapid.T) {
 			if !slices.ContainsFunc(slices.Concat(m.running, m.resting), func(busy *task) bool {
 				return busy.state != withdrawn && m.sameLane(busy.record, waiting.record)
 			}) {
-				t.Fatalf("%d:%d waits although its lane is free", w.partition, waiting.record.Offset)
+				t.Fatalf("%d:%d waits although its lane is free", w.Partition, waiting.record.Offset)
 			}
 		}
 	}
@@ -228,8 +228,8 @@ func (m *model) answerCommit(t *rapid.T) {
 
 func (m *model) store(t *rapid.T) {
 	for _, mark := range m.inFlight {
-		p := mark.window.partition
-		if m.windows[p] != mark.window || mark.at.Offset < m.commits[p] {
+		p := mark.window.Partition
+		if m.windows[TopicPartition{Partition: p}] != mark.window || mark.at.Offset < m.commits[p] {
 			t.Fatalf("the commit of partition %d is stale, or moves back from %d to %d", p, m.commits[p], mark.at.Offset)
 		}
 		m.commits[p] = mark.at.Offset
@@ -278,7 +278,7 @@ func (m *model) check(t *rapid.T) {
 	}
 	for _, w := range m.owned() {
 		if len(w.tasks) > m.limit.Records {
-			t.Fatalf("partition %d holds %d tasks, over the limit of %d", w.partition, len(w.tasks), m.limit.Records)
+			t.Fatalf("partition %d holds %d tasks, over the limit of %d", w.Partition, len(w.tasks), m.limit.Records)
 		}
 	}
 }
@@ -315,7 +315,7 @@ func (m *model) heal(t *rapid.T) {
 
 func (m *model) caughtUp() bool {
 	for p, log := range m.logs {
-		w := m.windows[int32(p)]
+		w := m.windows[TopicPartition{Partition: int32(p)}]
 		if len(log) > 0 && m.commits[p] <= log[len(log)-1].Offset || w.draining || w.bytes != 0 || w.open != 0 {
 			return false
 		}
@@ -329,7 +329,7 @@ func arrive(w *window, order Order, records ...*kgo.Record) {
 
 func TestDrainClosesTheGapsAndStartsNothingNew(t *testing.T) {
 	b := newBoard(Config{Rule: CommitAfterHandling, Window: Limit{Records: 10, Bytes: 1000}})
-	w := b.open(0, kgo.EpochOffset{}, true)
+	w := b.open(TopicPartition{}, kgo.EpochOffset{}, true)
 	for offset, key := range []string{"a", "a", "b", "c"} {
 		arrive(w, ByKey, &kgo.Record{Offset: int64(offset), Key: []byte(key)})
 	}
@@ -347,7 +347,7 @@ func TestDrainClosesTheGapsAndStartsNothingNew(t *testing.T) {
 
 func TestDrainDoesNotWaitForABackoff(t *testing.T) {
 	b := newBoard(Config{Rule: CommitAfterHandling, Window: Limit{Records: 10, Bytes: 1000}})
-	w := b.open(0, kgo.EpochOffset{}, true)
+	w := b.open(TopicPartition{}, kgo.EpochOffset{}, true)
 	arrive(w, Unordered, &kgo.Record{})
 	b.admit(w)
 	b.fail(b.next())
@@ -359,7 +359,7 @@ func TestDrainDoesNotWaitForABackoff(t *testing.T) {
 func TestAbandonedTryBlocksItsPartitionOnceThatIsBack(t *testing.T) {
 	b := newBoard(Config{Rule: CommitAfterHandling, Window: Limit{Records: 10, Bytes: 1000}})
 	assign := func() *window {
-		w := b.open(0, kgo.EpochOffset{}, true)
+		w := b.open(TopicPartition{}, kgo.EpochOffset{}, true)
 		arrive(w, ByKey, &kgo.Record{Key: []byte("a")})
 		b.admit(w)
 		return w

@@ -15,12 +15,16 @@ import (
 
 // Checkpoint is the content of one commit.
 type Checkpoint struct {
-	Topic    string
+	Group   string
+	Commits map[TopicPartition]Commit
+	Outputs []Output
+}
+
+// Commit is one partition's part of a Checkpoint.
+type Commit struct {
+	kgo.EpochOffset
 	TopicID  [16]byte
-	Group    string
-	Offsets  map[int32]kgo.EpochOffset
-	Metadata map[int32]string
-	Outputs  []Output
+	Metadata string
 }
 
 // ErrFatal marks an error of a commit as one that stops the consumer.
@@ -123,7 +127,7 @@ func (s *Session) commitMarks(marks []mark) error {
 		}
 		// Only what comes after that record in its partition has to wait.
 		marks = stopBefore(marks, refused.Output)
-		refusals = append(slices.DeleteFunc(refusals, func(e *OutputError) bool { return e.Partition == refused.Partition }), refused)
+		refusals = append(slices.DeleteFunc(refusals, func(e *OutputError) bool { return e.TopicPartition() == refused.TopicPartition() }), refused)
 	}
 	for _, refused := range refusals {
 		s.dealWith(refused)
@@ -152,17 +156,14 @@ func (s *Session) store(marks []mark) error {
 }
 
 func (s *Session) send(marks []mark) error {
-	point := Checkpoint{
-		Topic: s.cfg.Topic, Group: s.cfg.Group,
-		Offsets: make(map[int32]kgo.EpochOffset, len(marks)), Metadata: make(map[int32]string, len(marks)),
-	}
+	point := Checkpoint{Group: s.cfg.Group, Commits: make(map[TopicPartition]Commit, len(marks))}
 	var outputs [][]Output
 	versions := make([]int, len(marks))
 	s.mu.Lock()
 	for i, m := range marks {
 		w := m.window
-		point.Offsets[w.partition], point.Metadata[w.partition] = m.at.EpochOffset, w.inquest.report(m.at.Offset).addTo(w.metadata)
-		point.TopicID, outputs, versions[i] = w.topicID, append(outputs, m.outputs), w.inquest.version
+		point.Commits[w.TopicPartition] = Commit{m.at.EpochOffset, w.topicID, w.inquest.report(m.at.Offset).addTo(w.metadata)}
+		outputs, versions[i] = append(outputs, m.outputs), w.inquest.version
 	}
 	s.mu.Unlock()
 	point.Outputs = slices.Concat(outputs...)

@@ -53,7 +53,7 @@ func (g Group) Join(_ context.Context, s *Session) (Member, error) {
 			return map[string]map[int32]kgo.Offset{topic: offsets}, err
 		}),
 		kgo.OnPartitionsRevoked(func(_ context.Context, _ *kgo.Client, revoked map[string][]int32) {
-			s.handOver(revoked[topic])
+			s.handOver(flatten(revoked))
 		}),
 		kgo.OnPartitionsLost(func(context.Context, *kgo.Client, map[string][]int32) {
 			s.lose(s.owned())
@@ -95,9 +95,9 @@ func (h groupErrors) OnGroupManageError(err error) {
 	var cure string
 	switch {
 	case errors.Is(err, kerr.FencedInstanceID):
-		cure = "give each instance its own KAFKA_INSTANCE_ID"
+		cure = "give each instance its own " + h.s.cfg.Client.Var("KAFKA_INSTANCE_ID")
 	case errors.Is(err, kerr.InvalidSessionTimeout):
-		cure = "set KAFKA_SESSION_TIMEOUT within the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms"
+		cure = "set " + h.s.cfg.Client.Var("KAFKA_SESSION_TIMEOUT") + " within the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms"
 	case errors.Is(err, kerr.InconsistentGroupProtocol):
 		cure = "its members use another balancer: stop them all before starting this one"
 	case errors.Is(err, kerr.GroupAuthorizationFailed):
@@ -120,12 +120,18 @@ func (m groupMember) Commit(ctx context.Context, point Checkpoint) (err error) {
 		sent = true
 		for _, t := range req.Topics {
 			for i := range t.Partitions {
-				t.Partitions[i].Metadata = new(point.Metadata[t.Partitions[i].Partition])
+				t.Partitions[i].Metadata = new(point.Commits[TopicPartition{t.Topic, t.Partitions[i].Partition}].Metadata)
 			}
 		}
 		return nil
 	})
-	offsets := map[string]map[int32]kgo.EpochOffset{point.Topic: point.Offsets}
+	offsets := make(map[string]map[int32]kgo.EpochOffset)
+	for tp, commit := range point.Commits {
+		if offsets[tp.Topic] == nil {
+			offsets[tp.Topic] = make(map[int32]kgo.EpochOffset)
+		}
+		offsets[tp.Topic][tp.Partition] = commit.EpochOffset
+	}
 	m.client.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, reqErr error) {
 		if err = reqErr; err != nil {
 			if sent {
@@ -145,8 +151,8 @@ func (m groupMember) Commit(ctx context.Context, point Checkpoint) (err error) {
 				stored++
 			}
 		}
-		if stored < len(point.Offsets) {
-			err = fmt.Errorf("the broker answered for %d of %d partitions", stored, len(point.Offsets))
+		if stored < len(point.Commits) {
+			err = fmt.Errorf("the broker answered for %d of %d partitions", stored, len(point.Commits))
 		}
 	})
 	return err

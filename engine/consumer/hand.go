@@ -123,6 +123,7 @@ func (c *Consumer) play(h *hand, n int) {
 		try := &h.tries[i]
 		t := try.task
 		a := t.attempt(h.spare)
+		a.envPrefix = c.cfg.Client.EnvPrefix
 		err := t.window.ctx.Err() // its partition may have gone since the deal
 		if err == nil {
 			err = c.step(t.window.ctx, a)

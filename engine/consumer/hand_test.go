@@ -25,7 +25,7 @@ func startWorkers(t *testing.T, workers, records, keys int, step Step) (*Consume
 		Window: Limit{Records: 1000, Bytes: 1 << 20}, Backoff: time.Millisecond, MaxBackoff: time.Millisecond,
 	}, step)
 	c.cores, c.streak = 1, maxHand*quickPerTask
-	w := c.board.open(0, kgo.EpochOffset{}, true)
+	w := c.board.open(TopicPartition{}, kgo.EpochOffset{}, true)
 	w.ctx, w.abandon = context.WithCancel(t.Context())
 	for offset := range records {
 		arrive(w, ByKey, &kgo.Record{Offset: int64(offset), Key: []byte{byte(offset % keys)}})

@@ -11,7 +11,7 @@ import (
 
 // handOver gives partitions up in good order: it lets their work finish until
 // a deadline, abandons the rest, and commits.
-func (s *Session) handOver(partitions []int32) {
+func (s *Session) handOver(partitions []TopicPartition) {
 	windows := s.windowsOf(partitions)
 	if len(windows) == 0 {
 		return
@@ -50,7 +50,7 @@ func (s *Session) handOver(partitions []int32) {
 
 // lose gives up partitions that may have another owner already, and commits
 // nothing for them.
-func (s *Session) lose(partitions []int32) {
+func (s *Session) lose(partitions []TopicPartition) {
 	windows := s.windowsOf(partitions)
 	s.close(windows)
 	s.remove("partitions lost", windows)
@@ -82,24 +82,24 @@ func (s *Session) remove(why string, windows []*window) {
 	s.mu.Lock()
 	for _, w := range windows {
 		if s.board.remove(w) {
-			partitions = append(partitions, w.partition)
+			partitions = append(partitions, w.Partition)
 			unfinished += w.abandoned()
 		}
 	}
 	s.mu.Unlock()
 	signal(s.paceNow) // a pause would outlive the assignment
-	if len(partitions) > 0 {
+	if slices.Sort(partitions); len(partitions) > 0 {
 		s.log.Info(why, "partitions", partitions, "abandoned", unfinished)
 	}
 }
 
-func (s *Session) owned() []int32 {
+func (s *Session) owned() []TopicPartition {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Sorted(maps.Keys(s.board.windows))
+	return slices.SortedFunc(maps.Keys(s.board.windows), TopicPartition.compare)
 }
 
-func (s *Session) windowsOf(partitions []int32) []*window {
+func (s *Session) windowsOf(partitions []TopicPartition) []*window {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var windows []*window

@@ -20,7 +20,7 @@ func (s *Session) openInquests(openings map[int32]opening) (lines []func()) {
 		if o.finding != neverRead && o.finding != recreated {
 			last, _ = cutCrashes(o.commit.metadata)
 		}
-		w := s.board.windows[p]
+		w := s.board.windows[TopicPartition{s.cfg.Topic, p}]
 		var blamed *suspect
 		w.inquest, blamed = openInquest(last, s.name, o.at.Offset, time.Now())
 		if w.inquest.isolating || len(w.inquest.suspects) > 0 {
@@ -35,12 +35,12 @@ func (s *Session) openInquests(openings map[int32]opening) (lines []func()) {
 		}
 	}
 	var isolating []int32
-	for p, w := range s.board.windows {
+	for _, w := range s.board.windows {
 		if explained {
 			w.inquest.explain()
 		}
-		if _, opened := openings[p]; opened && w.inquest.isolating {
-			isolating = append(isolating, p)
+		if _, opened := openings[w.Partition]; opened && w.inquest.isolating {
+			isolating = append(isolating, w.Partition)
 		}
 	}
 	if slices.Sort(isolating); len(isolating) > 0 {
@@ -85,10 +85,10 @@ func (s *Session) isolate(ctx context.Context) {
 func (s *Session) reviewInquests() {
 	var resumed []int32
 	s.mu.Lock()
-	for p, w := range s.board.windows {
+	for _, w := range s.board.windows {
 		was := w.inquest.isolating
 		if w.inquest.review(time.Now(), w.movesOn()); was && !w.inquest.isolating {
-			resumed = append(resumed, p)
+			resumed = append(resumed, w.Partition)
 		}
 	}
 	s.mu.Unlock()

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -12,17 +13,34 @@ const checkInterval = time.Second
 // save gives the Keeper the positions that are about to be committed. The caller
 // holds s.committing.
 func (s *Session) save(marks []mark) error {
-	keeper := s.cfg.Positions.Keeper
-	if keeper == nil {
+	if s.cfg.Positions.Keeper == nil {
 		return nil
 	}
-	positions := make(map[int32]Saved, len(marks))
+	positions := make(savedByTopic)
 	for _, m := range marks {
-		w := m.window
-		positions[w.partition] = Saved{TopicID: w.topicID, Offset: m.at.Offset, Metadata: w.metadata, Exact: m.at.seq == w.began.seq}
+		positions.add(m.window, m.at.Offset, m.at.seq == m.window.began.seq)
 	}
-	if err := keeper.Save(s.alive, s.cfg.Topic, positions); err != nil {
+	if err := positions.save(s.alive, s.cfg.Positions.Keeper); err != nil {
 		return s.recoverFrom(fmt.Errorf("saving the position: %w", err))
+	}
+	return nil
+}
+
+// savedByTopic collects positions for a Keeper, which takes one topic at a time.
+type savedByTopic map[string]map[int32]Saved
+
+func (all savedByTopic) add(w *window, offset int64, exact bool) {
+	if all[w.Topic] == nil {
+		all[w.Topic] = make(map[int32]Saved)
+	}
+	all[w.Topic][w.Partition] = Saved{TopicID: w.topicID, Offset: offset, Metadata: w.metadata, Exact: exact}
+}
+
+func (all savedByTopic) save(ctx context.Context, keeper Keeper) error {
+	for topic, positions := range all {
+		if err := keeper.Save(ctx, topic, positions); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -33,15 +51,15 @@ func (s *Session) saveLast(windows []*window) {
 	if s.cfg.Positions.Keeper == nil || s.cfg.Positions.Store != "" {
 		return
 	}
-	positions := make(map[int32]Saved, len(windows))
+	positions := make(savedByTopic)
 	s.mu.Lock()
 	for _, w := range windows {
-		if s.board.windows[w.partition] == w && w.committed.seq > 0 {
-			positions[w.partition] = Saved{TopicID: w.topicID, Offset: w.committed.Offset, Metadata: w.metadata, Exact: true}
+		if s.board.windows[w.TopicPartition] == w && w.committed.seq > 0 {
+			positions.add(w, w.committed.Offset, true)
 		}
 	}
 	s.mu.Unlock()
-	if err := s.cfg.Positions.Keeper.Save(s.alive, s.cfg.Topic, positions); err != nil {
+	if err := positions.save(s.alive, s.cfg.Positions.Keeper); err != nil {
 		s.log.Warn("cannot save the last position", "error", err)
 	}
 }
@@ -58,7 +76,7 @@ func (s *Session) checkKeeper() {
 		return
 	}
 	// An outage is not worth a line: records and commits report it.
-	if err := s.cfg.Positions.Keeper.Check(s.alive, s.cfg.Topic, s.owned()); err != nil {
+	if err := s.cfg.Positions.Keeper.Check(s.alive, s.cfg.Topic, byTopic(s.owned())[s.cfg.Topic]); err != nil {
 		s.endIfUnsure(s.recoverFrom(err))
 	}
 }
@@ -78,10 +96,10 @@ func (s *Session) recoverFrom(err error) error {
 	saved, retakeErr := s.cfg.Positions.Keeper.Load(s.alive, s.cfg.Topic)
 	for _, w := range s.windowsOf(s.owned()) {
 		s.mu.Lock()
-		at := Saved{TopicID: w.topicID, Offset: w.finished.Offset, Metadata: w.metadata, Owner: saved[w.partition].Owner, Serial: saved[w.partition].Serial}
+		at := Saved{TopicID: w.topicID, Offset: w.finished.Offset, Metadata: w.metadata, Owner: saved[w.Partition].Owner, Serial: saved[w.Partition].Serial}
 		s.mu.Unlock()
 		if retakeErr == nil {
-			retakeErr = s.cfg.Positions.Keeper.Take(s.alive, s.cfg.Topic, w.partition, at)
+			retakeErr = s.cfg.Positions.Keeper.Take(s.alive, w.Topic, w.Partition, at)
 		}
 	}
 	return errors.Join(err, retakeErr)

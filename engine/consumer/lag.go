@@ -74,7 +74,7 @@ func MeasureLag(ctx context.Context, cfg client.Config, topic, group string) (La
 		lag.Partitions = append(lag.Partitions, row)
 		lag.Total += row.Lag
 	}
-	lag.Advice = lag.advise()
+	lag.Advice = lag.advise(cfg.Var("WORKERS"))
 	return lag, nil
 }
 
@@ -117,13 +117,13 @@ func describeMembers(ctx context.Context, admin *kadm.Client, topic, group strin
 	return members, nil
 }
 
-func (l Lag) advise() []string {
+func (l Lag) advise(workers string) []string {
 	const worthMentioning = 100
 	advice := []string{}
 	n := len(l.Partitions)
 	if l.Instances > n {
 		advice = append(advice, fmt.Sprintf(
-			"%d instances share %d partitions, so %d have nothing to do: raise WORKERS or add partitions instead.", l.Instances, n, l.Instances-n))
+			"%d instances share %d partitions, so %d have nothing to do: raise %s or add partitions instead.", l.Instances, n, l.Instances-n, workers))
 	}
 	for _, p := range l.Partitions {
 		// More than half of the whole, and well above an even share of it.

@@ -36,14 +36,14 @@ func ParsePartitions(s string) (Partitions, error) {
 // Join is a Config.Join.
 func (ps Partitions) Join(ctx context.Context, s *Session) (Member, error) {
 	if len(ps) == 0 {
-		return nil, errors.New("KAFKA_PARTITIONS is not set: list the partitions that this instance reads, such as 0,1,2")
+		return nil, errors.New(s.cfg.Client.Var("KAFKA_PARTITIONS") + " is not set: list the partitions that this instance reads, such as 0,1,2")
 	}
 	cl, err := s.newClient()
 	if err != nil {
 		return nil, err
 	}
 	m := manualMember{cl}
-	commits, err := m.commits(ctx, s.cfg.Topic, s.cfg.Group, ps)
+	commits, err := m.commits(ctx, s.cfg, ps)
 	if err != nil {
 		cl.Close()
 		return nil, err
@@ -59,13 +59,14 @@ func (ps Partitions) Join(ctx context.Context, s *Session) (Member, error) {
 
 type manualMember struct{ client *kgo.Client }
 
-func (m manualMember) commits(ctx context.Context, topic, group string, partitions Partitions) (map[int32]groupCommit, error) {
+func (m manualMember) commits(ctx context.Context, cfg Config, partitions Partitions) (map[int32]groupCommit, error) {
+	topic, group := cfg.Topic, cfg.Group
 	topics, err := kadm.NewClient(m.client).ListTopics(ctx, topic)
 	if err = errors.Join(err, topics.Error()); err != nil {
 		return nil, fmt.Errorf("describing %s: %w; %w", topic, err, ErrRejoin)
 	}
 	if n := len(topics[topic].Partitions); int(slices.Max(partitions)) >= n {
-		return nil, fmt.Errorf("KAFKA_PARTITIONS names partition %d, but %s has only 0 to %d", slices.Max(partitions), topic, n-1)
+		return nil, fmt.Errorf("%s names partition %d, but %s has only 0 to %d", cfg.Client.Var("KAFKA_PARTITIONS"), slices.Max(partitions), topic, n-1)
 	}
 
 	// Only these partitions: the others may always have a commit pending.
@@ -103,8 +104,8 @@ func (m manualMember) Commit(ctx context.Context, point Checkpoint) error {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
 	var offsets kadm.Offsets
-	for p, at := range point.Offsets {
-		offsets.Add(kadm.Offset{Topic: point.Topic, Partition: p, At: at.Offset, LeaderEpoch: at.Epoch, Metadata: point.Metadata[p]})
+	for tp, at := range point.Commits {
+		offsets.Add(kadm.Offset{Topic: tp.Topic, Partition: tp.Partition, At: at.Offset, LeaderEpoch: at.Epoch, Metadata: at.Metadata})
 	}
 	return kadm.NewClient(m.client).CommitAllOffsets(ctx, point.Group, offsets)
 }

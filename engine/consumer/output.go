@@ -11,9 +11,8 @@ import (
 
 // Output is an Attempt's outputs, with the position of its record.
 type Output struct {
-	Data      []byte
-	Partition int32
-	Offset    int64
+	Data []byte
+	Position
 
 	seq uint64 // of its task
 }
@@ -33,7 +32,7 @@ func (e *OutputError) Unwrap() error { return e.Err }
 // stopBefore moves the mark of an output's partition back to just before its
 // record, and drops the mark if nothing is then left of it.
 func stopBefore(marks []mark, output Output) []mark {
-	i := slices.IndexFunc(marks, func(m mark) bool { return m.window.partition == output.Partition })
+	i := slices.IndexFunc(marks, func(m mark) bool { return m.window.TopicPartition == output.TopicPartition() })
 	m := &marks[i]
 	m.at = position{output.seq - 1, kgo.EpochOffset{Epoch: -1, Offset: output.Offset}}
 	m.outputs = m.outputs[:slices.IndexFunc(m.outputs, func(o Output) bool { return o.seq == output.seq })]
@@ -57,7 +56,7 @@ func (s *Session) dealWith(refused *OutputError) {
 	cause := errors.Join(refused, err)
 
 	s.mu.Lock()
-	w := s.board.windows[refused.Partition]
+	w := s.board.windows[refused.TopicPartition()]
 	replaced := w != nil && data != nil && w.replace(refused.seq, data)
 	if replaced && outcome != "" {
 		s.tally.count(outcome)
@@ -67,7 +66,7 @@ func (s *Session) dealWith(refused *OutputError) {
 	s.mu.Unlock()
 
 	if !replaced {
-		s.log.Error("record is stuck", "topic", s.cfg.Topic, "partition", refused.Partition, "offset", refused.Offset, "error", cause)
+		s.log.Error("record is stuck", "topic", refused.Topic, "partition", refused.Partition, "offset", refused.Offset, "error", cause)
 		return
 	}
 	s.commitAgain.Store(true)

@@ -90,8 +90,8 @@ func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) (large
 		largest = max(largest, tasks[i].size, 1)
 	}
 	s.mu.Lock()
-	w := s.board.windows[fetch.Partition]
-	if w == nil || w.draining || topic.Topic != s.cfg.Topic {
+	w := s.board.windows[TopicPartition{topic.Topic, fetch.Partition}]
+	if w == nil || w.draining {
 		s.mu.Unlock()
 		return largest
 	}
@@ -166,7 +166,7 @@ func (s *Session) holdBack(ctx context.Context) (paused bool) {
 func (s *Session) syncPauses() {
 	s.pausing.Lock()
 	defer s.pausing.Unlock()
-	var want []int32
+	var want []TopicPartition
 	s.mu.Lock()
 	for p, w := range s.board.windows {
 		if w.paused {
@@ -177,16 +177,16 @@ func (s *Session) syncPauses() {
 
 	cl := s.member.Client()
 	if pause := without(want, s.paused); len(pause) > 0 {
-		cl.PauseFetchPartitions(map[string][]int32{s.cfg.Topic: pause})
+		cl.PauseFetchPartitions(byTopic(pause))
 	}
 	if resume := without(s.paused, want); len(resume) > 0 {
-		cl.ResumeFetchPartitions(map[string][]int32{s.cfg.Topic: resume})
+		cl.ResumeFetchPartitions(byTopic(resume))
 	}
 	s.paused = want
 }
 
-func without(all, some []int32) []int32 {
-	return slices.DeleteFunc(slices.Clone(all), func(p int32) bool { return slices.Contains(some, p) })
+func without(all, some []TopicPartition) []TopicPartition {
+	return slices.DeleteFunc(slices.Clone(all), func(p TopicPartition) bool { return slices.Contains(some, p) })
 }
 
 // pace admits records as they fall due and resumes partitions that have room,

@@ -48,7 +48,7 @@ type Session struct {
 	commitAgain atomic.Bool  // a commit has stopped short, and the rest is ready
 
 	pausing sync.Mutex
-	paused  []int32 // as the client was last told
+	paused  []TopicPartition // as the client was last told
 }
 
 func (c *Consumer) runSession(ctx context.Context, start Start) error {

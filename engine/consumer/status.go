@@ -54,12 +54,12 @@ func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 	defer c.mu.Unlock()
 	status := Status{Partitions: []PartitionStatus{}, Records: maps.Clone(c.tally.others), Retries: c.tally.retries, Timings: c.tally.timings}
 	status.Records[Handled], status.Rollbacks = c.tally.handled, c.rollbacks.Load()
-	for _, p := range slices.Sorted(maps.Keys(c.board.windows)) {
+	for _, p := range slices.SortedFunc(maps.Keys(c.board.windows), TopicPartition.compare) {
 		w := c.board.windows[p]
-		if end, found := ends.Lookup(c.cfg.Topic, p); found && end.Err == nil {
+		if end, found := ends.Lookup(p.Topic, p.Partition); found && end.Err == nil {
 			w.end = end.Offset
 		}
-		row := PartitionStatus{Partition: p, Committed: w.began.Offset, End: max(w.end, w.next), Paused: w.paused, Oldest: c.oldest(w)}
+		row := PartitionStatus{Partition: p.Partition, Committed: w.began.Offset, End: max(w.end, w.next), Paused: w.paused, Oldest: c.oldest(w)}
 		if w.committed.seq > 0 {
 			row.Committed = w.committed.Offset
 		}
@@ -78,7 +78,7 @@ func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 func (c *Consumer) oldest(w *window) *Unfinished {
 	if r := cmp.Or(w.refusal, w.unreadable); r != nil {
 		return &Unfinished{
-			Partition: w.partition, Offset: r.offset, Age: time.Since(r.since).Seconds(), Stuck: true, Failures: r.failures, Error: r.cause,
+			Partition: w.Partition, Offset: r.offset, Age: time.Since(r.since).Seconds(), Stuck: true, Failures: r.failures, Error: r.cause,
 		}
 	}
 	t := c.board.blocker(w)

@@ -44,23 +44,23 @@ type Attempt struct {
 	// An Attempt that a Step makes on behalf of this one must get it, and Read too.
 	Trial *Trial
 
-	task *task
+	task      *task
+	envPrefix string
+}
+
+// SkipSetting returns the environment variable, with its value, that dead-letters the
+// record without running it.
+func (a *Attempt) SkipSetting() string {
+	return fmt.Sprintf("%sKAFKA_SKIP=%d:%d", a.envPrefix, a.Record.Partition, a.Record.Offset)
 }
 
 // GoOnTo sets Behind. If that record gets stuck, the log then names it, and not
 // this one.
 func (a *Attempt) GoOnTo(behind *Attempt) {
-	behind.Trial = a.Trial
+	behind.Trial, behind.envPrefix = a.Trial, a.envPrefix
 	if a.Behind = behind; a.task != nil {
 		a.task.workingOn.Store(behind.Record)
 	}
-}
-
-// Position is a place in a topic.
-type Position struct {
-	Topic     string
-	Partition int32
-	Offset    int64
 }
 
 // Step tries a record once. Nil finishes the record; after an error it is

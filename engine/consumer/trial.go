@@ -44,7 +44,7 @@ func (t *Trial) run(ctx context.Context, a *Attempt, step Step) (err error) {
 	if culprit {
 		return Permanent(fmt.Errorf("the record kills the process, which died again and again while it ran alone, so it is no longer run: "+
 			"look for os.Exit, a crash in cgo or a lack of memory. Once that is fixed, replay its dead letter or, "+
-			"if it blocks its partition, try it again with `%s --to %d:%d`", s.cfg.RewindCommand, w.partition, committed))
+			"if it blocks its partition, try it again with `%s --to %d:%d`", s.cfg.RewindCommand, w.Partition, committed))
 	}
 	if !alone {
 		return step(ctx, a)

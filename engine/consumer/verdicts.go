@@ -43,8 +43,7 @@ func (v *Verdicts) Refuse(a *Attempt, err error) error {
 	}
 	switch {
 	case v.Widespread():
-		return Outage(fmt.Errorf("every record is being refused, so this one waits; if it is at fault itself, skip it with KAFKA_SKIP=%d:%d: %w",
-			a.Record.Partition, a.Record.Offset, err))
+		return Outage(fmt.Errorf("every record is being refused, so this one waits; if it is at fault itself, skip it with %s: %w", a.SkipSetting(), err))
 	case a.Number >= verdictTries:
 		return Permanent(err)
 	}

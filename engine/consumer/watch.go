@@ -90,7 +90,7 @@ func (s *Session) nameStuck(before map[*task]time.Time) map[*task]time.Time {
 	for _, w := range s.board.windows {
 		if batch := w.unreadable; batch != nil && time.Now().After(batch.retryAt) {
 			batch.retryAt = time.Now().Add(time.Minute)
-			lines = append(lines, []any{"topic", s.cfg.Topic, "partition", w.partition, "offset", batch.offset, "error", batch.cause})
+			lines = append(lines, []any{"topic", w.Topic, "partition", w.Partition, "offset", batch.offset, "error", batch.cause})
 		}
 		t := s.board.blocker(w)
 		if t == nil || t.started.age() < s.cfg.StuckAfter {

@@ -19,9 +19,9 @@ type position struct {
 // A window tracks one assignment of a partition, from its oldest unfinished
 // record to its newest. It does no I/O and no locking.
 type window struct {
-	partition int32
-	topicID   [16]byte
-	metadata  string // of its commits
+	TopicPartition
+	topicID  [16]byte
+	metadata string // of its commits
 
 	arrived     []*task  // read, but not due or without room yet
 	tasks       []*task  // admitted, in order; the first is unfinished
@@ -129,7 +129,7 @@ func (w *window) finish(t *task) {
 		w.finished = first.after()
 		w.bytes -= first.size
 		if len(first.outputs) > 0 {
-			push(&w.outputs, Output{first.outputs, w.partition, first.record.Offset, first.seq})
+			push(&w.outputs, Output{first.outputs, Position{w.Topic, w.Partition, first.record.Offset}, first.seq})
 		}
 		first.record, first.outputs, first.trouble = nil, nil, nil // its memory lasts as long as its neighbours'
 		if first.workingOn.Load() != nil {

@@ -31,13 +31,11 @@ type Policy struct {
 // Stored is the outcome of a record that became a dead letter.
 const Stored consumer.Outcome = "dead_lettered"
 
-var errSkipped = errors.New("skipped by KAFKA_SKIP")
-
 // Wrap returns step with the policy applied.
 func (p Policy) Wrap(step consumer.Step) consumer.Step {
 	return func(ctx context.Context, a *consumer.Attempt) error {
 		if p.Skip[Position{a.Record.Partition, a.Record.Offset}] {
-			a.Failure = errSkipped
+			a.Failure = errors.New("skipped by " + a.SkipSetting())
 		}
 		if a.Failure == nil {
 			err := a.Trial.Run(ctx, a, step)
@@ -46,7 +44,7 @@ func (p Policy) Wrap(step consumer.Step) consumer.Step {
 				return err
 			}
 			if p.Block {
-				return fmt.Errorf("blocking until it is cured, or skipped with KAFKA_SKIP=%d:%d: %w", a.Record.Partition, a.Record.Offset, err)
+				return fmt.Errorf("blocking until it is cured, or skipped with %s: %w", a.SkipSetting(), err)
 			}
 			a.Failure = err
 		}

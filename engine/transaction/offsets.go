@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -42,20 +43,13 @@ func (m *member) addOffsets(ctx context.Context, point consumer.Checkpoint) erro
 		return fmt.Errorf("adding offsets: %w", err)
 	}
 
-	topic := kmsg.NewTxnOffsetCommitRequestTopic()
-	topic.Topic = point.Topic
-	for p, at := range point.Offsets {
-		partition := kmsg.NewTxnOffsetCommitRequestTopicPartition()
-		partition.Partition, partition.Offset, partition.LeaderEpoch, partition.Metadata = p, at.Offset, at.Epoch, new(point.Metadata[p])
-		topic.Partitions = append(topic.Partitions, partition)
-	}
 	commit := kmsg.NewPtrTxnOffsetCommitRequest()
 	commit.TransactionalID, commit.ProducerID, commit.ProducerEpoch, commit.Group = m.cfg.ID, id, epoch, point.Group
 	commit.MemberID, commit.Generation = m.Client().GroupMetadata()
 	if group, _ := m.Client().OptValue(kgo.ConsumerGroup).(string); group != "" && (commit.MemberID == "" || commit.Generation < 0) {
 		return errors.New("committing offsets: not a member of the group") // a broker checks nothing without these
 	}
-	commit.Topics = append(commit.Topics, topic)
+	commit.Topics = requestTopics(point.Commits)
 	ctx, cancel := context.WithTimeout(ctx, offsetsTimeout)
 	defer cancel()
 	committed, err := commit.RequestWith(ctx, m.producer)
@@ -70,6 +64,20 @@ func (m *member) addOffsets(ctx context.Context, point consumer.Checkpoint) erro
 		}
 	}
 	return nil
+}
+
+func requestTopics(commits map[consumer.TopicPartition]consumer.Commit) (topics []kmsg.TxnOffsetCommitRequestTopic) {
+	for tp, at := range commits {
+		i := slices.IndexFunc(topics, func(t kmsg.TxnOffsetCommitRequestTopic) bool { return t.Topic == tp.Topic })
+		if i < 0 {
+			i, topics = len(topics), append(topics, kmsg.NewTxnOffsetCommitRequestTopic())
+			topics[i].Topic = tp.Topic
+		}
+		partition := kmsg.NewTxnOffsetCommitRequestTopicPartition()
+		partition.Partition, partition.Offset, partition.LeaderEpoch, partition.Metadata = tp.Partition, at.Offset, at.Epoch, &at.Metadata
+		topics[i].Partitions = append(topics[i].Partitions, partition)
+	}
+	return topics
 }
 
 // commitOffsetsAlone is a transaction without records, which the client would

@@ -31,7 +31,7 @@ func (m *member) refuse(point consumer.Checkpoint, records []*kgo.Record, failed
 	switch isOutput := r.Topic == m.cfg.OutputTopic; {
 	case !forContent:
 	case isOutput && (m.cfg.Replay || !m.cfg.Block):
-		if at := (consumer.Position{Topic: point.Topic, Partition: input.Partition, Offset: input.Offset}); !m.refused[at] && !m.cfg.Replay {
+		if at := input.Position; !m.refused[at] && !m.cfg.Replay {
 			m.refused[at] = true
 			m.verdicts.Count()
 		}
@@ -43,7 +43,7 @@ func (m *member) refuse(point consumer.Checkpoint, records []*kgo.Record, failed
 		if smaller := deadletter.Shrink(r); smaller != nil {
 			packed := pack(smaller) // now, while the chunk still holds the letter
 			refusal.Instead = func(context.Context) ([]byte, consumer.Outcome, error) {
-				m.cfg.Client.Log.Warn(deadletter.Shrinking, "topic", point.Topic, "partition", input.Partition, "offset", input.Offset)
+				m.cfg.Client.Log.Warn(deadletter.Shrinking, "topic", input.Topic, "partition", input.Partition, "offset", input.Offset)
 				return packed, "", nil
 			}
 		}
@@ -59,8 +59,8 @@ func (m *member) letterFor(ctx context.Context, point consumer.Checkpoint, input
 		return nil, fmt.Errorf("every output is being refused, so this one waits; if it is at fault itself, skip it with %s=%d:%d",
 			m.cfg.Client.Var("KAFKA_SKIP"), input.Partition, input.Offset)
 	}
-	at := consumer.Position{Topic: point.Topic, Partition: input.Partition, Offset: input.Offset}
-	letter, err := deadletter.LetterFor(ctx, m.cfg.Client, m.cfg.Group, at, point.TopicID, failure)
+	at := input.Position
+	letter, err := deadletter.LetterFor(ctx, m.cfg.Client, m.cfg.Group, at, point.Commits[at.TopicPartition()].TopicID, failure)
 	if err != nil {
 		return nil, err
 	}
