@@ -35,8 +35,8 @@ const (
 	transactional = "--semantics exactly-once --dedupe none --role processor"
 )
 
-// alwaysInHands deals every record as if its handler were quick, which verify's is not.
-var alwaysInHands = in("consumer/hand.go", "quick = 50 * time.Microsecond", "quick = time.Hour", "maxHand = 32, 64", "maxHand = 1, 64")
+// alwaysClaimMany has workers claim records as if the handler were fast, which verify's is not.
+var alwaysClaimMany = in("consumer/claim.go", "fastTry = 50 * time.Microsecond", "fastTry = time.Hour", "maxClaim = 32, 64", "maxClaim = 1, 64")
 
 var brokenEngines = []brokenEngine{
 	broken("commit before handling", plainConsumer,
@@ -47,11 +47,11 @@ var brokenEngines = []brokenEngine{
 			"w.finished = first.after()\n", "\n",
 			"t.state = finished\n", "t.state = finished\nif t.seq > w.finished.seq {\nw.finished = t.after()\n}\n"),
 		history.CommitAhead, history.Lost),
-	broken("a recalled hand counted as finished", plainConsumer,
-		slices.Concat(alwaysInHands, in("consumer/hand.go", "c.board.putBack(try.task)", "c.board.succeed(try.task)")),
+	broken("a recalled claim counted as finished", plainConsumer,
+		slices.Concat(alwaysClaimMany, in("consumer/claim.go", "c.tracker.putBack(try.task)", "c.tracker.succeed(try.task)")),
 		history.Lost),
 	broken("no ownership check", plainConsumer,
-		in("consumer/board.go", "delete(b.windows, w.partition)", ""),
+		in("consumer/tracker.go", "delete(b.windows, w.TopicPartition)", ""),
 		history.CommitRewind),
 	broken("mark before the effect", "--semantics at-least-once --dedupe postgres --role consumer",
 		in("dedupe/lease.go", "held, stop := lease.Keep(", "_ = request(ctx, claim, l.Store.Mark)\nheld, stop := lease.Keep("),
@@ -72,7 +72,7 @@ var brokenEngines = []brokenEngine{
 		in("transaction/transaction.go", "if err = m.produce(ctx, point); err == nil {", "if _ = m.produce(ctx, point); err == nil {"),
 		history.Lost),
 	broken("an output kept after its commit", transactional,
-		in("consumer/board.go", "w.confirm(m.at, len(m.outputs))", "w.confirm(m.at, max(0, len(m.outputs)-1))"),
+		in("consumer/tracker.go", "w.confirm(m.at, len(m.outputs))", "w.confirm(m.at, max(0, len(m.outputs)-1))"),
 		history.RepeatedOutput),
 	broken("no key lanes", plainConsumer,
 		in("consumer/scheduler.go", "o == ByKey && r.Key != nil", "false"),
@@ -90,7 +90,7 @@ var brokenEngines = []brokenEngine{
 		in("consumer/handover.go", "context.WithTimeout(s.alive, s.cfg.ShutdownTimeout/2)", "context.WithCancel(context.Background())"),
 		history.LateShutdown),
 	broken("no retry", plainConsumer,
-		in("consumer/consumer.go", "c.board.retry(t)", ""),
+		in("consumer/consumer.go", "c.tracker.retry(t)", ""),
 		history.Stuck),
 }
 

@@ -55,16 +55,16 @@ func (s *Session) assign(ctx context.Context, cl *kgo.Client, commits map[int32]
 		offsets[p] = kgo.NewOffset().At(o.at.Offset).WithEpoch(o.at.Epoch)
 		// The client asks again if a rebalance interrupted it, before any fetch.
 		partition := TopicPartition{s.cfg.Topic, p}
-		if old := s.board.windows[partition]; old != nil {
-			s.board.close(old)
+		if old := s.tracker.windows[partition]; old != nil {
+			s.tracker.close(old)
 			old.abandon()
 		}
-		w := s.board.open(partition, o.at, o.finding == committed && o.at == o.commit.EpochOffset)
+		w := s.tracker.open(partition, o.at, o.finding == committed && o.at == o.commit.EpochOffset)
 		w.topicID, w.metadata = o.topicID, o.metadata
 		w.ctx, w.abandon = context.WithCancel(s.alive)
 		s.changed(w)
 	}
-	lines := s.openInquests(openings)
+	lines := s.openCrashSearches(openings)
 	s.mu.Unlock()
 	for _, say := range lines {
 		say()

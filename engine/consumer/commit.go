@@ -70,13 +70,13 @@ func (s *Session) commitRegularly(ctx context.Context) {
 func (s *Session) commitNeeded() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(slices.Collect(maps.Values(s.board.windows)), s.board.needsCommit)
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.tracker.windows)), s.tracker.needsCommit)
 }
 
 // commit stores what the rule allows; with all, even where nothing has moved.
 // The caller holds s.committing.
 func (s *Session) commit(all bool) error {
-	return errors.Join(s.commitProgress(all), s.commitInquests())
+	return errors.Join(s.commitProgress(all), s.commitCrashSearches())
 }
 
 func (s *Session) commitProgress(all bool) error {
@@ -84,23 +84,23 @@ func (s *Session) commitProgress(all bool) error {
 		// The Keeper is told that a position is no longer exact only once the
 		// group has one. Or a new group that crashed would look like a forgotten one.
 		s.mu.Lock()
-		first := s.board.firstMarks()
+		first := s.tracker.firstMarks()
 		s.mu.Unlock()
 		if err := s.commitMarks(first); err != nil {
 			return err
 		}
 	}
 	s.mu.Lock()
-	marks := slices.DeleteFunc(s.board.marks(all), func(m mark) bool { return m.window.awaitsRetry(time.Now()) })
+	marks := slices.DeleteFunc(s.tracker.marks(all), func(m mark) bool { return m.window.awaitsRetry(time.Now()) })
 	s.mu.Unlock()
 	return s.commitMarks(marks)
 }
 
-// commitInquests stores what the inquests have still to say. It moves no offset, so it
+// commitCrashSearches stores what the inquests have still to say. It moves no offset, so it
 // needs neither the Keeper nor any output. The caller holds s.committing.
-func (s *Session) commitInquests() error {
+func (s *Session) commitCrashSearches() error {
 	s.mu.Lock()
-	marks := s.board.inquestMarks()
+	marks := s.tracker.crashSearchMarks()
 	s.mu.Unlock()
 	if len(marks) == 0 || s.unsure {
 		return nil
@@ -162,8 +162,8 @@ func (s *Session) send(marks []mark) error {
 	s.mu.Lock()
 	for i, m := range marks {
 		w := m.window
-		point.Commits[w.TopicPartition] = Commit{m.at.EpochOffset, w.topicID, w.inquest.report(m.at.Offset).addTo(w.metadata)}
-		outputs, versions[i] = append(outputs, m.outputs), w.inquest.version
+		point.Commits[w.TopicPartition] = Commit{m.at.EpochOffset, w.topicID, w.crashSearch.report(m.at.Offset).addTo(w.metadata)}
+		outputs, versions[i] = append(outputs, m.outputs), w.crashSearch.version
 	}
 	s.mu.Unlock()
 	point.Outputs = slices.Concat(outputs...)
@@ -174,8 +174,8 @@ func (s *Session) send(marks []mark) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, m := range marks {
-		m.window.inquest.stored = versions[i]
-		s.board.confirm(m)
+		m.window.crashSearch.stored = versions[i]
+		s.tracker.confirm(m)
 		s.changed(m.window)
 	}
 	s.wakeWorker()

@@ -2,7 +2,7 @@
 // key, and commits by its Rule.
 //
 // The decisions are made without I/O: a window tracks each partition, the
-// scheduler picks what runs, and the board joins the two. Around the board, the
+// scheduler picks what runs, and the tracker joins the two. Around the tracker, the
 // Consumer deals tasks to its workers and a session talks to Kafka.
 package consumer
 
@@ -75,22 +75,22 @@ type Consumer struct {
 	paceNow   chan struct{} // a partition may need pausing, resuming or a timer
 	aloneNow  chan struct{} // a task must run alone
 
-	mu       sync.Mutex
-	hands    []*hand    // of the workers, and of tries that began alone
-	work     *sync.Cond // a task is ready, or stopped is set
-	progress *sync.Cond // a window is draining, or no longer holds up polling
-	board    board
-	tally    tally
-	streak   streak
-	stopped  bool
-	retries  int // since retryLog
-	retryLog time.Time
+	mu         sync.Mutex
+	claims     []*claim   // of the workers, and of tries that began alone
+	work       *sync.Cond // a task is ready, or stopped is set
+	progress   *sync.Cond // a window is draining, or no longer holds up polling
+	tracker    tracker
+	counters   counters
+	fastStreak fastStreak
+	stopped    bool
+	retries    int // since retryLog
+	retryLog   time.Time
 }
 
 // New returns a consumer. It does nothing until Run.
 func New(cfg Config, step Step) *Consumer {
 	c := &Consumer{
-		cfg: cfg, step: step, log: cfg.Client.Log, cores: runtime.GOMAXPROCS(0), board: newBoard(cfg), tally: newTally(cfg.Outcomes),
+		cfg: cfg, step: step, log: cfg.Client.Log, cores: runtime.GOMAXPROCS(0), tracker: newTracker(cfg), counters: newCounters(cfg.Outcomes),
 		commitNow: make(chan struct{}, 1), paceNow: make(chan struct{}, 1), aloneNow: make(chan struct{}, 1),
 		name: fmt.Sprintf("%08x", rand.Uint32()),
 	}
@@ -154,11 +154,11 @@ func (c *Consumer) backOff(t *task, a *Attempt, err error) {
 	c.mu.Lock()
 	failures, _ := t.failures()
 	culprit := t.culprit()
-	t.trouble = &trouble{a, failures + 1, cause}
+	t.retryState = &retryState{a, failures + 1, cause}
 	delay := float64(doubled(c.cfg.Backoff, failures, c.cfg.MaxBackoff))
-	again := c.board.fail(t)
+	again := c.tracker.fail(t)
 	if again {
-		c.tally.retries++
+		c.counters.retries++
 		c.retries++
 	}
 	c.changed(t.window)
@@ -176,7 +176,7 @@ func (c *Consumer) backOff(t *task, a *Attempt, err error) {
 		time.AfterFunc(time.Duration(delay*(1-rand.Float64()/4)), func() {
 			c.mu.Lock()
 			defer c.mu.Unlock()
-			c.board.retry(t)
+			c.tracker.retry(t)
 			c.wakeWorker()
 		})
 	}
@@ -184,16 +184,16 @@ func (c *Consumer) backOff(t *task, a *Attempt, err error) {
 
 // changed tells whoever waits on w. The caller holds mu.
 func (c *Consumer) changed(w *window) {
-	if w.draining || w.early || !w.exceeds(c.board.share) {
+	if w.draining || w.early || !w.exceeds(c.tracker.share) {
 		c.progress.Broadcast()
 	}
 	if w.closed {
 		return
 	}
-	if c.board.needsCommit(w) {
+	if c.tracker.needsCommit(w) {
 		signal(c.commitNow)
 	}
-	if w.paused && !w.exceeds(c.board.share.over(2)) {
+	if w.paused && !w.exceeds(c.tracker.share.over(2)) {
 		w.paused = false
 		signal(c.paceNow)
 	}
@@ -204,7 +204,7 @@ func (c *Consumer) changed(w *window) {
 
 // wakeWorker is called, with mu held, by whoever may have left a task ready.
 func (c *Consumer) wakeWorker() {
-	if c.board.sched.pending() > 0 {
+	if c.tracker.sched.pending() > 0 {
 		c.work.Signal()
 	}
 }

@@ -21,7 +21,7 @@ func (s *Session) handOver(partitions []TopicPartition) {
 
 	s.mu.Lock()
 	for _, w := range windows {
-		s.board.drain(w)
+		s.tracker.drain(w)
 	}
 	s.wakeWorker()
 	s.await(ctx, func() bool {
@@ -34,7 +34,7 @@ func (s *Session) handOver(partitions []TopicPartition) {
 	defer s.committing.Unlock()
 	s.mu.Lock()
 	for _, w := range windows {
-		w.inquest.handOver()
+		w.crashSearch.handOver()
 	}
 	s.mu.Unlock()
 	// If this keeps failing, the next owner starts from the commit before.
@@ -68,7 +68,7 @@ func (s *Session) close(windows []*window) {
 	defer s.mu.Unlock()
 	for _, w := range windows {
 		if !w.closed {
-			s.board.close(w)
+			s.tracker.close(w)
 			w.abandon()
 			s.changed(w)
 		}
@@ -81,7 +81,7 @@ func (s *Session) remove(why string, windows []*window) {
 	unfinished := 0
 	s.mu.Lock()
 	for _, w := range windows {
-		if s.board.remove(w) {
+		if s.tracker.remove(w) {
 			partitions = append(partitions, w.Partition)
 			unfinished += w.abandoned()
 		}
@@ -96,7 +96,7 @@ func (s *Session) remove(why string, windows []*window) {
 func (s *Session) owned() []TopicPartition {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.SortedFunc(maps.Keys(s.board.windows), TopicPartition.compare)
+	return slices.SortedFunc(maps.Keys(s.tracker.windows), TopicPartition.compare)
 }
 
 func (s *Session) windowsOf(partitions []TopicPartition) []*window {
@@ -104,7 +104,7 @@ func (s *Session) windowsOf(partitions []TopicPartition) []*window {
 	defer s.mu.Unlock()
 	var windows []*window
 	for _, p := range partitions {
-		if w := s.board.windows[p]; w != nil {
+		if w := s.tracker.windows[p]; w != nil {
 			windows = append(windows, w)
 		}
 	}

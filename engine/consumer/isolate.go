@@ -8,9 +8,9 @@ import (
 	"github.com/kgen/kgen/engine/client"
 )
 
-// openInquests begins an inquest for each window that has just been opened, and
+// openCrashSearches begins an inquest for each window that has just been opened, and
 // returns what to log. The caller holds mu.
-func (s *Session) openInquests(openings map[int32]opening) (lines []func()) {
+func (s *Session) openCrashSearches(openings map[int32]opening) (lines []func()) {
 	if !s.cfg.Rule.repeats() {
 		return nil
 	}
@@ -20,11 +20,11 @@ func (s *Session) openInquests(openings map[int32]opening) (lines []func()) {
 		if o.finding != neverRead && o.finding != recreated {
 			last, _ = cutCrashes(o.commit.metadata)
 		}
-		w := s.board.windows[TopicPartition{s.cfg.Topic, p}]
+		w := s.tracker.windows[TopicPartition{s.cfg.Topic, p}]
 		var blamed *suspect
-		w.inquest, blamed = openInquest(last, s.name, o.at.Offset, time.Now())
-		if w.inquest.isolating || len(w.inquest.suspects) > 0 {
-			w.trial = &Trial{s, w}
+		w.crashSearch, blamed = openCrashSearch(last, s.name, o.at.Offset, time.Now())
+		if w.crashSearch.isolating || len(w.crashSearch.suspects) > 0 {
+			w.isolation = &Isolation{s, w}
 		}
 		if blamed != nil {
 			explained = explained || !blamed.isOpen()
@@ -35,11 +35,11 @@ func (s *Session) openInquests(openings map[int32]opening) (lines []func()) {
 		}
 	}
 	var isolating []int32
-	for _, w := range s.board.windows {
+	for _, w := range s.tracker.windows {
 		if explained {
-			w.inquest.explain()
+			w.crashSearch.explain()
 		}
-		if _, opened := openings[w.Partition]; opened && w.inquest.isolating {
+		if _, opened := openings[w.Partition]; opened && w.crashSearch.isolating {
 			isolating = append(isolating, w.Partition)
 		}
 	}
@@ -61,33 +61,33 @@ func (s *Session) isolate(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-reviews.C:
-			s.reviewInquests()
+			s.reviewCrashSearches()
 		case <-s.aloneNow:
 		}
 		s.mu.Lock()
-		t := s.board.alone
+		t := s.tracker.alone
 		s.mu.Unlock()
 		if t == nil {
 			continue
 		}
 		s.runAlone(ctx, t)
 		// While a commit says that a record runs alone, no other may.
-		for s.saveInquests() != nil && client.Sleep(ctx, 500*time.Millisecond) {
+		for s.saveCrashSearches() != nil && client.Sleep(ctx, 500*time.Millisecond) {
 			continue
 		}
 		s.mu.Lock()
-		s.board.alone = nil
+		s.tracker.alone = nil
 		s.wakeWorker()
 		s.mu.Unlock()
 	}
 }
 
-func (s *Session) reviewInquests() {
+func (s *Session) reviewCrashSearches() {
 	var resumed []int32
 	s.mu.Lock()
-	for _, w := range s.board.windows {
-		was := w.inquest.isolating
-		if w.inquest.review(time.Now(), w.movesOn()); was && !w.inquest.isolating {
+	for _, w := range s.tracker.windows {
+		was := w.crashSearch.isolating
+		if w.crashSearch.review(time.Now(), w.movesOn()); was && !w.crashSearch.isolating {
 			resumed = append(resumed, w.Partition)
 		}
 	}
@@ -97,18 +97,18 @@ func (s *Session) reviewInquests() {
 	}
 }
 
-func (s *Session) saveInquests() error {
+func (s *Session) saveCrashSearches() error {
 	s.committing.Lock()
 	defer s.committing.Unlock()
-	return s.commitInquests()
+	return s.commitCrashSearches()
 }
 
 // runAlone gives t one try, once the workers are idle. A handler that is stuck must
 // not stop the instance, so it waits for none, nor for t, longer than StuckAfter.
 func (s *Session) runAlone(ctx context.Context, t *task) {
 	w := t.window
-	busy := func(h *hand) bool { return h.dealt != 0 && h.dealt.age() < s.cfg.StuckAfter }
-	if !s.awaitTurn(ctx, t, func() bool { return !slices.ContainsFunc(s.hands, busy) }) || !s.control(ctx, t) {
+	busy := func(h *claim) bool { return h.claimed != 0 && h.claimed.age() < s.cfg.StuckAfter }
+	if !s.awaitTurn(ctx, t, func() bool { return !slices.ContainsFunc(s.claims, busy) }) || !s.control(ctx, t) {
 		return
 	}
 
@@ -117,22 +117,22 @@ func (s *Session) runAlone(ctx context.Context, t *task) {
 		s.mu.Unlock()
 		return
 	}
-	if s.board.start(t); t.trouble == nil {
+	if s.tracker.start(t); t.retryState == nil {
 		t.started = now()
 	}
 	// Others go on if its partition is taken away, but the next task to run alone waits for it.
-	h := &hand{tries: []try{{task: t}}, spare: new(Attempt), dealt: now()}
-	w.runsAlone, s.hands = t, append(s.hands, h)
+	h := &claim{tries: []try{{task: t}}, spare: new(Attempt), claimed: now()}
+	w.runsAlone, s.claims = t, append(s.claims, h)
 	s.mu.Unlock()
 
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		s.play(h, 1)
+		s.runClaim(h, 1)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.settle(h.tries)
-		s.hands = slices.DeleteFunc(s.hands, func(other *hand) bool { return other == h })
+		s.finishTries(h.tries)
+		s.claims = slices.DeleteFunc(s.claims, func(other *claim) bool { return other == h })
 		s.wakeWorker()
 	}()
 	select {
@@ -144,13 +144,13 @@ func (s *Session) runAlone(ctx context.Context, t *task) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	w.runsAlone = nil
-	w.inquest.endTry(false) // whoever kills a stuck process does not blame its record
+	w.crashSearch.endTry(false) // whoever kills a stuck process does not blame its record
 }
 
 // control runs no record for a while, if t's partition has a suspect. A process that
 // dies even so has another cause of death. It reports whether t is still to run.
 func (s *Session) control(ctx context.Context, t *task) bool {
-	q := &t.window.inquest
+	q := &t.window.crashSearch
 	s.mu.Lock()
 	period := q.controlDue
 	if period > 0 {

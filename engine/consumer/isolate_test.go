@@ -34,7 +34,7 @@ func commitSays(t *testing.T, admin *kadm.Client) string {
 }
 
 func onTrial(step consumer.Step) consumer.Step {
-	return func(ctx context.Context, a *consumer.Attempt) error { return a.Trial.Run(ctx, a, step) }
+	return func(ctx context.Context, a *consumer.Attempt) error { return a.Isolation.Run(ctx, a, step) }
 }
 
 func TestDeathIsCountedBeforeAnyRecordRuns(t *testing.T) {
@@ -116,7 +116,7 @@ func TestCulpritFailsWithoutRunning(t *testing.T) {
 	leaveDeaths(t, kadm.NewClient(b.Client()), "activity=trying control=2000 suspect=0:2,2,6")
 	var handled, failed brokertest.List[int64]
 	run(t, cfg, func(ctx context.Context, a *consumer.Attempt) error {
-		err := a.Trial.Run(ctx, a, consumertest.Collect(&handled))
+		err := a.Isolation.Run(ctx, a, consumertest.Collect(&handled))
 		if consumer.IsPermanent(err) {
 			failed.Add(a.Record.Offset)
 			return nil

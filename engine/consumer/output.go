@@ -56,10 +56,10 @@ func (s *Session) dealWith(refused *OutputError) {
 	cause := errors.Join(refused, err)
 
 	s.mu.Lock()
-	w := s.board.windows[refused.TopicPartition()]
+	w := s.tracker.windows[refused.TopicPartition()]
 	replaced := w != nil && data != nil && w.replace(refused.seq, data)
 	if replaced && outcome != "" {
-		s.tally.count(outcome)
+		s.counters.count(outcome)
 	} else if w != nil && !replaced {
 		w.refuse(refused.Offset, cause.Error(), time.Now(), s.cfg.Backoff, s.cfg.MaxBackoff)
 	}

@@ -20,9 +20,9 @@ const (
 	firstPoll = 8
 	// patience is how long a full window may hold up polling. Pausing its
 	// partition frees the others, but throws away what was already fetched.
-	patience = 20 * time.Millisecond
-	// commitPatience takes its place for a window that the next commit will free.
-	commitPatience = 250 * time.Millisecond
+	pauseAfter = 20 * time.Millisecond
+	// pauseAfterCommitWait takes its place for a window that the next commit will free.
+	pauseAfterCommitWait = 250 * time.Millisecond
 	// minMemory is what the windows may hold together, however small their limit.
 	minMemory = 16 << 20
 )
@@ -43,7 +43,7 @@ func (s *Session) poll(ctx context.Context) {
 			}
 		}
 		cl.AllowRebalance()
-		if s.holdBack(ctx) {
+		if s.pauseFullWindows(ctx) {
 			s.syncPauses()
 		}
 		// Of the next records, the client knows only their average size.
@@ -59,10 +59,10 @@ func (s *Session) poll(ctx context.Context) {
 // awaitMemory waits while the windows together are well over their limit, as they
 // can be if a single record is more than a partition's share. It returns that share.
 func (s *Session) awaitMemory(ctx context.Context) (share int) {
-	for pause := time.Millisecond; ; pause = min(2*pause, patience) {
+	for pause := time.Millisecond; ; pause = min(2*pause, pauseAfter) {
 		s.mu.Lock()
-		held, share := 0, s.board.share.Bytes
-		for _, w := range s.board.windows {
+		held, share := 0, s.tracker.share.Bytes
+		for _, w := range s.tracker.windows {
 			held += w.bytes
 		}
 		s.mu.Unlock()
@@ -90,12 +90,12 @@ func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) (large
 		largest = max(largest, tasks[i].size, 1)
 	}
 	s.mu.Lock()
-	w := s.board.windows[TopicPartition{topic.Topic, fetch.Partition}]
+	w := s.tracker.windows[TopicPartition{topic.Topic, fetch.Partition}]
 	if w == nil || w.draining {
 		s.mu.Unlock()
 		return largest
 	}
-	s.shareBytes.Store(int64(s.board.share.Bytes))
+	s.shareBytes.Store(int64(s.tracker.share.Bytes))
 	if batch, tooLarge := errors.AsType[*kgo.ErrDecompressTooLarge](fetch.Err); tooLarge {
 		w.unreadable = &refusal{offset: batch.Offset, since: time.Now(), cause: fmt.Sprintf(
 			"its batch unpacks to more than %d bytes: raise consumer.window_bytes and the memory limit, or pass over the batch with `%s --to %d:%d`",
@@ -106,7 +106,7 @@ func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) (large
 	}
 	expected := w.next
 	w.arrive(tasks)
-	s.board.admit(w)
+	s.tracker.admit(w)
 	s.changed(w)
 	s.wakeWorker()
 	s.mu.Unlock()
@@ -129,14 +129,14 @@ func (s *Session) reportDeleted(partition int32, from, to int64) {
 		"partition", partition, "offset", from, "records", to-from)
 }
 
-// holdBack waits a little for full windows to make room, and reports whether
+// pauseFullWindows waits a little for full windows to make room, and reports whether
 // it had to mark any as paused.
-func (s *Session) holdBack(ctx context.Context) (paused bool) {
+func (s *Session) pauseFullWindows(ctx context.Context) (paused bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	full := func(w *window) bool { return !w.paused && w.exceeds(s.board.share) }
+	full := func(w *window) bool { return !w.paused && w.exceeds(s.tracker.share) }
 	roomy := func() bool {
-		for _, w := range s.board.windows {
+		for _, w := range s.tracker.windows {
 			if full(w) && !w.early {
 				return false
 			}
@@ -144,17 +144,17 @@ func (s *Session) holdBack(ctx context.Context) (paused bool) {
 		return true
 	}
 	if !roomy() {
-		limit := patience
-		for _, w := range s.board.windows {
+		limit := pauseAfter
+		for _, w := range s.tracker.windows {
 			if full(w) && len(w.outputs) > len(w.tasks) {
-				limit = commitPatience
+				limit = pauseAfterCommitWait
 			}
 		}
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
 		s.await(ctx, roomy)
 	}
-	for _, w := range s.board.windows {
+	for _, w := range s.tracker.windows {
 		if full(w) {
 			w.paused, paused = true, true
 		}
@@ -168,7 +168,7 @@ func (s *Session) syncPauses() {
 	defer s.pausing.Unlock()
 	var want []TopicPartition
 	s.mu.Lock()
-	for p, w := range s.board.windows {
+	for p, w := range s.tracker.windows {
 		if w.paused {
 			want = append(want, p)
 		}
@@ -203,10 +203,10 @@ func (s *Session) pace(ctx context.Context) {
 		}
 		next := time.Second
 		s.mu.Lock()
-		for _, w := range s.board.windows {
-			s.board.admit(w)
+		for _, w := range s.tracker.windows {
+			s.tracker.admit(w)
 			if w.timed = w.early; w.timed {
-				next = min(next, s.board.dueIn(w))
+				next = min(next, s.tracker.dueIn(w))
 			}
 			s.changed(w)
 		}

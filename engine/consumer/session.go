@@ -44,7 +44,7 @@ type Session struct {
 
 	postponed []int32 // assigned without a leader, and not read; mu guards it
 
-	shareBytes  atomic.Int64 // the board's, as polling last saw it
+	shareBytes  atomic.Int64 // the tracker's, as polling last saw it
 	commitAgain atomic.Bool  // a commit has stopped short, and the rest is ready
 
 	pausing sync.Mutex

@@ -52,10 +52,10 @@ type Unfinished struct {
 func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	status := Status{Partitions: []PartitionStatus{}, Records: maps.Clone(c.tally.others), Retries: c.tally.retries, Timings: c.tally.timings}
-	status.Records[Handled], status.Rollbacks = c.tally.handled, c.rollbacks.Load()
-	for _, p := range slices.SortedFunc(maps.Keys(c.board.windows), TopicPartition.compare) {
-		w := c.board.windows[p]
+	status := Status{Partitions: []PartitionStatus{}, Records: maps.Clone(c.counters.others), Retries: c.counters.retries, Timings: c.counters.timings}
+	status.Records[Handled], status.Rollbacks = c.counters.handled, c.rollbacks.Load()
+	for _, p := range slices.SortedFunc(maps.Keys(c.tracker.windows), TopicPartition.compare) {
+		w := c.tracker.windows[p]
 		if end, found := ends.Lookup(p.Topic, p.Partition); found && end.Err == nil {
 			w.end = end.Offset
 		}
@@ -63,7 +63,7 @@ func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 		if w.committed.seq > 0 {
 			row.Committed = w.committed.Offset
 		}
-		row.Deaths, row.OneAtATime = w.inquest.deathsAt(row.Committed), w.inquest.isolating
+		row.Deaths, row.OneAtATime = w.crashSearch.deathsAt(row.Committed), w.crashSearch.isolating
 		row.Lag = max(0, row.End-row.Committed)
 		status.Lag += row.Lag
 		if row.Oldest != nil && (status.Oldest == nil || row.Oldest.Age > status.Oldest.Age) {
@@ -81,7 +81,7 @@ func (c *Consumer) oldest(w *window) *Unfinished {
 			Partition: w.Partition, Offset: r.offset, Age: time.Since(r.since).Seconds(), Stuck: true, Failures: r.failures, Error: r.cause,
 		}
 	}
-	t := c.board.blocker(w)
+	t := c.tracker.blocker(w)
 	if t == nil {
 		return nil
 	}

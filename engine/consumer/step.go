@@ -40,9 +40,9 @@ type Attempt struct {
 	// Outputs, left by a try that succeeds, are passed to the commit that
 	// covers the record. Only the Member knows what their bytes mean.
 	Outputs []byte
-	// Trial is set while the record's partition is suspected of killing the process.
+	// Isolation is set while the record's partition is suspected of killing the process.
 	// An Attempt that a Step makes on behalf of this one must get it, and Read too.
-	Trial *Trial
+	Isolation *Isolation
 
 	task      *task
 	envPrefix string
@@ -57,7 +57,7 @@ func (a *Attempt) SkipSetting() string {
 // GoOnTo sets Behind. If that record gets stuck, the log then names it, and not
 // this one.
 func (a *Attempt) GoOnTo(behind *Attempt) {
-	behind.Trial, behind.envPrefix = a.Trial, a.envPrefix
+	behind.Isolation, behind.envPrefix = a.Isolation, a.envPrefix
 	if a.Behind = behind; a.task != nil {
 		a.task.workingOn.Store(behind.Record)
 	}

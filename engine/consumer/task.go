@@ -32,9 +32,9 @@ type task struct {
 	state         taskState
 	ahead, behind *task // in its lane
 
-	started instant  // of its first try
-	trouble *trouble // once a try has failed
-	outputs []byte   // of the try that finished it
+	started    instant     // of its first try
+	retryState *retryState // once a try has failed
+	outputs    []byte      // of the try that finished it
 
 	workingOn atomic.Pointer[kgo.Record] // set by Attempt.GoOnTo
 }
@@ -43,7 +43,7 @@ type task struct {
 func (t *task) culprit() *kgo.Record { return cmp.Or(t.workingOn.Load(), t.record) }
 
 // trouble is what a task's failed tries have left.
-type trouble struct {
+type retryState struct {
 	attempt  *Attempt
 	failures int
 	lastErr  string
@@ -91,20 +91,20 @@ func (t *task) after() position {
 
 // attempt returns the Attempt of t's last try, or else makes one in spare.
 func (t *task) attempt(spare *Attempt) *Attempt {
-	if t.trouble != nil {
-		return t.trouble.attempt
+	if t.retryState != nil {
+		return t.retryState.attempt
 	}
 	r := t.record
-	*spare = Attempt{Record: r, TopicID: t.topicID, Read: Position{r.Topic, r.Partition, r.Offset}, Lane: uint64(t.lane), Number: 1, Trial: t.window.trial, task: t}
+	*spare = Attempt{Record: r, TopicID: t.topicID, Read: Position{r.Topic, r.Partition, r.Offset}, Lane: uint64(t.lane), Number: 1, Isolation: t.window.isolation, task: t}
 	return spare
 }
 
 // failures returns how many tries have failed, and the last one's error.
 func (t *task) failures() (int, string) {
-	if t.trouble == nil {
+	if t.retryState == nil {
 		return 0, ""
 	}
-	return t.trouble.failures, t.trouble.lastErr
+	return t.retryState.failures, t.retryState.lastErr
 }
 
 func isWithdrawn(t *task) bool { return t.state == withdrawn }

@@ -87,12 +87,12 @@ func (s *Session) nameStuck(before map[*task]time.Time) map[*task]time.Time {
 	named := make(map[*task]time.Time)
 	var lines [][]any
 	s.mu.Lock()
-	for _, w := range s.board.windows {
+	for _, w := range s.tracker.windows {
 		if batch := w.unreadable; batch != nil && time.Now().After(batch.retryAt) {
 			batch.retryAt = time.Now().Add(time.Minute)
 			lines = append(lines, []any{"topic", w.Topic, "partition", w.Partition, "offset", batch.offset, "error", batch.cause})
 		}
-		t := s.board.blocker(w)
+		t := s.tracker.blocker(w)
 		if t == nil || t.started.age() < s.cfg.StuckAfter {
 			continue
 		}

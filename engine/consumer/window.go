@@ -50,9 +50,9 @@ type window struct {
 	refusal    *refusal // why its last commit failed, if for one record
 	unreadable *refusal // the batch at which the client has stopped reading it
 
-	inquest   inquest
-	trial     *Trial // nil unless the inquest may isolate or refuse a record
-	runsAlone *task  // during its try
+	crashSearch crashSearch
+	isolation   *Isolation // nil unless the inquest may isolate or refuse a record
+	runsAlone   *task      // during its try
 
 	ctx     context.Context // of its handlers
 	abandon context.CancelFunc
@@ -131,7 +131,7 @@ func (w *window) finish(t *task) {
 		if len(first.outputs) > 0 {
 			push(&w.outputs, Output{first.outputs, Position{w.Topic, w.Partition, first.record.Offset}, first.seq})
 		}
-		first.record, first.outputs, first.trouble = nil, nil, nil // its memory lasts as long as its neighbours'
+		first.record, first.outputs, first.retryState = nil, nil, nil // its memory lasts as long as its neighbours'
 		if first.workingOn.Load() != nil {
 			first.workingOn.Store(nil)
 		}
@@ -159,7 +159,7 @@ func (w *window) exceeds(limit Limit) bool {
 }
 
 // stalled reports whether the oldest unfinished task has failed a try.
-func (w *window) stalled() bool { return len(w.tasks) > 0 && w.tasks[0].trouble != nil }
+func (w *window) stalled() bool { return len(w.tasks) > 0 && w.tasks[0].retryState != nil }
 
 // movesOn reports whether the window has nothing to run, or has made progress and
 // is not stalled.

@@ -38,7 +38,7 @@ func (p Policy) Wrap(step consumer.Step) consumer.Step {
 			a.Failure = errors.New("skipped by " + a.SkipSetting())
 		}
 		if a.Failure == nil {
-			err := a.Trial.Run(ctx, a, step)
+			err := a.Isolation.Run(ctx, a, step)
 			// An interrupted handler may say anything, "permanent" included.
 			if err == nil || ctx.Err() != nil || !p.failed(a, err) {
 				return err

@@ -75,7 +75,7 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 			return consumer.Outage(err)
 		}
 		inner.Read, inner.Lane, inner.Number, inner.Failure, inner.Behind = a.Read, a.Lane, a.Number, a.Failure, a.Behind
-		inner.Trial = a.Trial
+		inner.Isolation = a.Isolation
 		inner.Refused = true // that all of these are refused says nothing about the store
 		err = step(ctx, inner)
 		a.Failure, a.Behind, a.Outputs = inner.Failure, inner.Behind, inner.Outputs

@@ -31,9 +31,9 @@ func (l Limit) over(n int) Limit {
 	return Limit{Records: max(1, l.Records/n), Bytes: max(1, l.Bytes/n)}
 }
 
-// The board is all that an instance knows of its records: a window for each
+// The tracker is all that an instance knows of its records: a window for each
 // partition that it owns, and the scheduler. It does no I/O and no locking.
-type board struct {
+type tracker struct {
 	rule    Rule
 	limit   Limit
 	share   Limit // each window's part of it
@@ -46,8 +46,8 @@ type board struct {
 	alone *task
 }
 
-func newBoard(cfg Config) board {
-	return board{
+func newTracker(cfg Config) tracker {
+	return tracker{
 		rule: cfg.Rule, limit: cfg.Window, wait: cfg.Wait,
 		windows: make(map[TopicPartition]*window),
 		sched:   scheduler{last: make(map[lane]*task)},
@@ -55,7 +55,7 @@ func newBoard(cfg Config) board {
 }
 
 // open starts a window at an offset, which the group may have stored already.
-func (b *board) open(partition TopicPartition, at kgo.EpochOffset, stored bool) *window {
+func (b *tracker) open(partition TopicPartition, at kgo.EpochOffset, stored bool) *window {
 	b.seq++
 	start := position{b.seq, at}
 	w := &window{TopicPartition: partition, began: start, next: at.Offset, admitted: start, finished: start}
@@ -68,7 +68,7 @@ func (b *board) open(partition TopicPartition, at kgo.EpochOffset, stored bool) 
 }
 
 // admit takes in arrived tasks while they are due and there is room.
-func (b *board) admit(w *window) {
+func (b *tracker) admit(w *window) {
 	w.early = false
 	for len(w.arrived) > 0 && len(w.tasks) < b.share.Records && !w.draining {
 		if w.early = b.dueIn(w) > 0; w.early {
@@ -78,7 +78,7 @@ func (b *board) admit(w *window) {
 		switch t := w.admit(b.seq); {
 		case t.record.Attrs.IsControl():
 			w.finish(t) // a transaction's marker: only there to be committed past
-		case len(w.held) == 0 && w.inquest.counted() && b.rule.mayStart(t):
+		case len(w.held) == 0 && w.crashSearch.counted() && b.rule.mayStart(t):
 			b.sched.add(t)
 		default:
 			w.held = append(w.held, t)
@@ -87,7 +87,7 @@ func (b *board) admit(w *window) {
 }
 
 // dueIn returns how long the oldest arrived record must still wait.
-func (b *board) dueIn(w *window) time.Duration {
+func (b *tracker) dueIn(w *window) time.Duration {
 	if b.wait == nil || len(w.arrived) == 0 || w.arrived[0].record.Attrs.IsControl() {
 		return 0
 	}
@@ -95,7 +95,7 @@ func (b *board) dueIn(w *window) time.Duration {
 }
 
 // next returns a task to run, or nil. One that must run alone goes to b.alone instead.
-func (b *board) next() *task {
+func (b *tracker) next() *task {
 	if b.alone != nil {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (b *board) next() *task {
 			w.parked = append(w.parked, t)
 			continue
 		}
-		if w.trial != nil && w.inquest.isolates(t.record.Offset, t == w.tasks[0] && w.stalled()) {
+		if w.isolation != nil && w.crashSearch.isolates(t.record.Offset, t == w.tasks[0] && w.stalled()) {
 			b.alone = t
 			return nil
 		}
@@ -117,20 +117,20 @@ func (b *board) next() *task {
 	return nil
 }
 
-func (b *board) start(t *task) {
+func (b *tracker) start(t *task) {
 	t.state, t.window.started = running, max(t.window.started, t.seq)
 }
 
 // unpark lets next look at the parked tasks again, once a commit has made room
 // or there is nothing left for one to take.
-func (b *board) unpark(w *window) {
+func (b *tracker) unpark(w *window) {
 	for len(w.parked) > 0 && (w.outputBytes < b.share.Bytes || len(w.outputs) == 0) {
 		b.sched.enable(shift(&w.parked))
 	}
 }
 
 // succeed ends a try that finished its record.
-func (b *board) succeed(t *task) {
+func (b *tracker) succeed(t *task) {
 	b.sched.release(t)
 	if w := t.window; !w.closed {
 		w.finish(t)
@@ -141,7 +141,7 @@ func (b *board) succeed(t *task) {
 
 // fail ends a try that did not, and reports whether to call retry later. The
 // task keeps its lane meanwhile.
-func (b *board) fail(t *task) bool {
+func (b *tracker) fail(t *task) bool {
 	t.state = backingOff
 	if w := t.window; w.draining {
 		b.cut(w, min(w.cutoff, t.seq-1))
@@ -151,8 +151,8 @@ func (b *board) fail(t *task) bool {
 
 // putBack queues again a task that next gave out, and that has not run. A drain
 // still counts it as started.
-func (b *board) putBack(t *task) {
-	if t.trouble == nil {
+func (b *tracker) putBack(t *task) {
+	if t.retryState == nil {
 		t.started = 0
 	}
 	b.sched.enable(t)
@@ -162,14 +162,14 @@ func (b *board) putBack(t *task) {
 }
 
 // retry ends a backoff.
-func (b *board) retry(t *task) {
+func (b *tracker) retry(t *task) {
 	if t.state == backingOff {
 		b.sched.enable(t)
 	}
 }
 
 // drain lets w finish what is worth finishing; it is done when w.open is 0.
-func (b *board) drain(w *window) {
+func (b *tracker) drain(w *window) {
 	if w.draining {
 		return
 	}
@@ -182,14 +182,14 @@ func (b *board) drain(w *window) {
 }
 
 // close stops w.finished for good.
-func (b *board) close(w *window) {
+func (b *tracker) close(w *window) {
 	w.draining, w.closed = true, true
 	b.cut(w, 0)
 }
 
 // remove forgets a closed window, so that nothing more is committed for it. It
 // reports false if that was done before.
-func (b *board) remove(w *window) bool {
+func (b *tracker) remove(w *window) bool {
 	if b.windows[w.TopicPartition] != w {
 		return false
 	}
@@ -200,7 +200,7 @@ func (b *board) remove(w *window) bool {
 
 // cut withdraws the tasks after a seq that are not running. It takes a whole
 // suffix, so it never frees a lane for a later record of the same partition.
-func (b *board) cut(w *window, cutoff uint64) {
+func (b *tracker) cut(w *window, cutoff uint64) {
 	w.cutoff = cutoff
 	for _, t := range slices.Backward(w.tasks) {
 		if t.seq > cutoff && (t.state == queued || t.state == backingOff) {
@@ -216,7 +216,7 @@ func (b *board) cut(w *window, cutoff uint64) {
 
 // blocker returns the task that w's finished prefix waits for, if it has started.
 // That may be an abandoned try that has not returned, or of another partition.
-func (b *board) blocker(w *window) *task {
+func (b *tracker) blocker(w *window) *task {
 	if len(w.tasks) == 0 {
 		return nil
 	}
@@ -235,7 +235,7 @@ type mark struct {
 
 // marks returns what may be committed now, for the partitions still owned.
 // With all, that includes the ones that have not moved.
-func (b *board) marks(all bool) []mark {
+func (b *tracker) marks(all bool) []mark {
 	var marks []mark
 	for _, w := range b.windows {
 		if at := b.rule.commitPoint(w); at.seq > w.committed.seq || all && at.seq > 0 {
@@ -246,7 +246,7 @@ func (b *board) marks(all bool) []mark {
 }
 
 // firstMarks returns where each window began, for those that have no commit yet.
-func (b *board) firstMarks() []mark {
+func (b *tracker) firstMarks() []mark {
 	var marks []mark
 	for _, w := range b.windows {
 		if w.committed.seq == 0 {
@@ -256,11 +256,11 @@ func (b *board) firstMarks() []mark {
 	return marks
 }
 
-// inquestMarks returns the last commit again, for each window whose inquest has changed since.
-func (b *board) inquestMarks() []mark {
+// crashSearchMarks returns the last commit again, for each window whose inquest has changed since.
+func (b *tracker) crashSearchMarks() []mark {
 	var marks []mark
 	for _, w := range b.windows {
-		if w.inquest.unsaved() && w.committed.seq > 0 {
+		if w.crashSearch.unsaved() && w.committed.seq > 0 {
 			marks = append(marks, mark{window: w, at: w.committed})
 		}
 	}
@@ -268,7 +268,7 @@ func (b *board) inquestMarks() []mark {
 }
 
 // confirm notes that the broker has stored m.
-func (b *board) confirm(m mark) {
+func (b *tracker) confirm(m mark) {
 	w := m.window
 	w.confirm(m.at, len(m.outputs))
 	for len(w.held) > 0 && b.rule.mayStart(w.held[0]) {
@@ -278,8 +278,8 @@ func (b *board) confirm(m mark) {
 }
 
 // needsCommit reports whether w should not wait for the next regular commit.
-func (b *board) needsCommit(w *window) bool {
-	if w.inquest.unsaved() || w.inquest.commitOften && w.finished.seq > w.committed.seq && w.refusal == nil {
+func (b *tracker) needsCommit(w *window) bool {
+	if w.crashSearch.unsaved() || w.crashSearch.commitOften && w.finished.seq > w.committed.seq && w.refusal == nil {
 		return true
 	}
 	return w.committed.seq == 0 || len(w.held) > 0 || len(w.outputs) > 0 && w.exceeds(b.share.over(2))

@@ -34,7 +34,7 @@ func TestCrashesLeaveTheOtherVersionsReadable(t *testing.T) {
 }
 
 func TestSuspectsFitTheMetadata(t *testing.T) {
-	q, _ := openInquest(crashes{}, "0badcafe", 0, time.Time{})
+	q, _ := openCrashSearch(crashes{}, "0badcafe", 0, time.Time{})
 	for i := range int64(3 * maxSuspects) {
 		q.beginTry(recordID{math.MaxInt32, math.MaxInt64 - i}, math.MaxInt64-i, time.Time{})
 		q.suspects[len(q.suspects)-1].blame = culpritBlame + tryingBlame
@@ -64,7 +64,7 @@ func (m *partitionModel) live(killedAt time.Duration) {
 	var start time.Time
 	var age, committedAt time.Duration
 	last, _ := cutCrashes(m.metadata)
-	q, blamed := openInquest(last, strconv.Itoa(m.lives), m.committed, start)
+	q, blamed := openCrashSearch(last, strconv.Itoa(m.lives), m.committed, start)
 	if blamed != nil && !blamed.isOpen() {
 		q.explain()
 	}
@@ -166,21 +166,21 @@ func TestKillsFromOutsideBlameNobody(t *testing.T) {
 
 func TestOnlyDeathsWithoutProgressCount(t *testing.T) {
 	for name, c := range map[string]struct {
-		end       func(*inquest)
+		end       func(*crashSearch)
 		offset    int64
 		successor string
 		want      int
 	}{
-		"a death":                {func(*inquest) {}, 10, "b", 2},
-		"a death after progress": {func(*inquest) {}, 11, "b", 0},
-		"a handover":             {(*inquest).handOver, 10, "b", 1},
-		"a lost session":         {func(*inquest) {}, 10, "a", 1},
-		"a death after idling":   {func(q *inquest) { q.review(q.opened.Add(forgetAfter), true) }, 10, "b", 0},
-		"a death after a stall":  {func(q *inquest) { q.review(q.opened.Add(time.Hour), false) }, 10, "b", 2},
+		"a death":                {func(*crashSearch) {}, 10, "b", 2},
+		"a death after progress": {func(*crashSearch) {}, 11, "b", 0},
+		"a handover":             {(*crashSearch).handOver, 10, "b", 1},
+		"a lost session":         {func(*crashSearch) {}, 10, "a", 1},
+		"a death after idling":   {func(q *crashSearch) { q.review(q.opened.Add(forgetAfter), true) }, 10, "b", 0},
+		"a death after a stall":  {func(q *crashSearch) { q.review(q.opened.Add(time.Hour), false) }, 10, "b", 2},
 	} {
-		q, _ := openInquest(crashes{deaths: 1, owner: "z"}, "a", 10, time.Time{})
+		q, _ := openCrashSearch(crashes{deaths: 1, owner: "z"}, "a", 10, time.Time{})
 		c.end(&q)
-		if next, _ := openInquest(q.report(c.offset), c.successor, c.offset, time.Time{}); next.deaths != c.want {
+		if next, _ := openCrashSearch(q.report(c.offset), c.successor, c.offset, time.Time{}); next.deaths != c.want {
 			t.Errorf("after %s the count is %d, want %d", name, next.deaths, c.want)
 		}
 	}
@@ -189,21 +189,21 @@ func TestOnlyDeathsWithoutProgressCount(t *testing.T) {
 func TestOnlyADeathInTheTryBlamesItsRecord(t *testing.T) {
 	record := recordID{0, 10}
 	for name, c := range map[string]struct {
-		end       func(*inquest)
+		end       func(*crashSearch)
 		successor string
 		want      int
 	}{
-		"a death":                   {func(*inquest) {}, "b", 2 * tryingBlame},
-		"a death after a while":     {func(q *inquest) { q.continueTry(lingering, time.Second) }, "b", tryingBlame + lingeringBlame},
-		"a death after an error":    {func(q *inquest) { q.endTry(false) }, "b", tryingBlame},
-		"a death after success":     {func(q *inquest) { q.endTry(true) }, "b", 0},
-		"a handover during the try": {(*inquest).handOver, "b", tryingBlame},
-		"a lost session":            {func(*inquest) {}, "a", tryingBlame},
+		"a death":                   {func(*crashSearch) {}, "b", 2 * tryingBlame},
+		"a death after a while":     {func(q *crashSearch) { q.continueTry(lingering, time.Second) }, "b", tryingBlame + lingeringBlame},
+		"a death after an error":    {func(q *crashSearch) { q.endTry(false) }, "b", tryingBlame},
+		"a death after success":     {func(q *crashSearch) { q.endTry(true) }, "b", 0},
+		"a handover during the try": {(*crashSearch).handOver, "b", tryingBlame},
+		"a lost session":            {func(*crashSearch) {}, "a", tryingBlame},
 	} {
-		q, _ := openInquest(crashes{deaths: 4, owner: "z", activity: trying, suspects: []suspect{{record, 10, 0}}}, "a", 10, time.Time{})
+		q, _ := openCrashSearch(crashes{deaths: 4, owner: "z", activity: trying, suspects: []suspect{{record, 10, 0}}}, "a", 10, time.Time{})
 		q.beginTry(record, 10, time.Time{})
 		c.end(&q)
-		next, _ := openInquest(q.report(10), c.successor, 10, time.Time{})
+		next, _ := openCrashSearch(q.report(10), c.successor, 10, time.Time{})
 		got := 0
 		if i := next.find(record); i >= 0 {
 			got = next.suspects[i].blame
@@ -220,7 +220,7 @@ func TestIsolationEnds(t *testing.T) {
 		movesOn bool
 		after   time.Duration
 	}{{3, true, isolateFor}, {30, true, isolateFor}, {3, false, isolateFor}, {5, false, 4 * isolateFor}, {100, false, isolateFor << maxDoublings}} {
-		q, _ := openInquest(crashes{deaths: c.deaths, owner: "z"}, "a", 0, time.Time{})
+		q, _ := openCrashSearch(crashes{deaths: c.deaths, owner: "z"}, "a", 0, time.Time{})
 		q.review(q.opened.Add(c.after-1), c.movesOn)
 		before := q.isolates(0, false)
 		if q.review(q.opened.Add(c.after), c.movesOn); !before || q.isolates(0, false) || !q.isolates(0, true) {

@@ -16,7 +16,7 @@ import (
 )
 
 // These tests run workers without Kafka. In a synctest bubble every try that
-// does not sleep is quick, so hands are as large as they can be.
+// does not sleep is quick, so claims are as large as they can be.
 
 // startWorkers runs step on a partition with so many records over so many keys.
 func startWorkers(t *testing.T, workers, records, keys int, step Step) (*Consumer, *window) {
@@ -24,13 +24,13 @@ func startWorkers(t *testing.T, workers, records, keys int, step Step) (*Consume
 		Client: client.Config{Log: slog.New(slog.DiscardHandler)}, Rule: CommitAfterHandling,
 		Window: Limit{Records: 1000, Bytes: 1 << 20}, Backoff: time.Millisecond, MaxBackoff: time.Millisecond,
 	}, step)
-	c.cores, c.streak = 1, maxHand*quickPerTask
-	w := c.board.open(TopicPartition{}, kgo.EpochOffset{}, true)
+	c.cores, c.fastStreak = 1, maxClaim*fastPerTask
+	w := c.tracker.open(TopicPartition{}, kgo.EpochOffset{}, true)
 	w.ctx, w.abandon = context.WithCancel(t.Context())
 	for offset := range records {
 		arrive(w, ByKey, &kgo.Record{Offset: int64(offset), Key: []byte{byte(offset % keys)}})
 	}
-	c.board.admit(w)
+	c.tracker.admit(w)
 	for range workers {
 		go c.worker()
 	}
@@ -64,7 +64,7 @@ func TestSlowRecordHoldsUpItsHandOnlyBriefly(t *testing.T) {
 		if prefix, open := c.progressOf(w); prefix != 0 || open != 50 {
 			t.Fatalf("the prefix ends at %d with %d open, so the records were not in one hand", prefix, open)
 		}
-		time.Sleep(handPatience)
+		time.Sleep(recallAfter)
 		if prefix, open := c.progressOf(w); prefix != 10 || open != 1 {
 			t.Errorf("the prefix ends at %d with %d open; want 10, and only the slow one", prefix, open)
 		}
@@ -76,7 +76,7 @@ func TestSlowRecordHoldsUpItsHandOnlyBriefly(t *testing.T) {
 }
 
 func TestHandStartsNothingOfALostPartition(t *testing.T) {
-	for name, wait := range map[string]time.Duration{"played out": 0, "recalled": 2 * handPatience} {
+	for name, wait := range map[string]time.Duration{"played out": 0, "recalled": 2 * recallAfter} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				release := make(chan struct{})
@@ -86,8 +86,8 @@ func TestHandStartsNothingOfALostPartition(t *testing.T) {
 				(&Session{Consumer: c}).close([]*window{w})
 				time.Sleep(wait)
 				close(release)
-				if prefix, _ := c.progressOf(w); prefix != 0 || calls.Load() != 11 || len(c.board.sched.last) > 0 {
-					t.Errorf("the prefix ends at %d after %d calls, with %d lanes taken; want 0, 11 and 0", prefix, calls.Load(), len(c.board.sched.last))
+				if prefix, _ := c.progressOf(w); prefix != 0 || calls.Load() != 11 || len(c.tracker.sched.last) > 0 {
+					t.Errorf("the prefix ends at %d after %d calls, with %d lanes taken; want 0, 11 and 0", prefix, calls.Load(), len(c.tracker.sched.last))
 				}
 			})
 		})
@@ -100,7 +100,7 @@ func TestHandsKeepEachKeyInOrder(t *testing.T) {
 	sleeps, failures := make([]time.Duration, records), make([]int, records)
 	for range records / 200 {
 		// Some end just as the recall comes.
-		sleeps[random.IntN(records)] = time.Duration(1+random.IntN(3)) * handPatience / 2
+		sleeps[random.IntN(records)] = time.Duration(1+random.IntN(3)) * recallAfter / 2
 		failures[random.IntN(records)] = 1 + random.IntN(2)
 	}
 	synctest.Test(t, func(t *testing.T) {
@@ -119,8 +119,8 @@ func TestHandsKeepEachKeyInOrder(t *testing.T) {
 			return nil
 		})
 		time.Sleep(time.Minute)
-		if prefix, _ := c.progressOf(w); prefix != records || c.tally.handled != records || len(w.outputs) != records {
-			t.Fatalf("the prefix ends at %d, with %d handled and %d outputs", prefix, c.tally.handled, len(w.outputs))
+		if prefix, _ := c.progressOf(w); prefix != records || c.counters.handled != records || len(w.outputs) != records {
+			t.Fatalf("the prefix ends at %d, with %d handled and %d outputs", prefix, c.counters.handled, len(w.outputs))
 		}
 		for _, o := range w.outputs {
 			if len(o.Data) != 1 || o.Data[0] != byte(o.Offset) {

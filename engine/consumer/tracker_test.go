@@ -24,10 +24,10 @@ func TestMain(m *testing.M) {
 
 const modelPartitions = 3
 
-// model plays the broker, the workers and the session around a board, and
-// checks the board against a plain account of what has happened.
+// model plays the broker, the workers and the session around a tracker, and
+// checks the tracker against a plain account of what has happened.
 type model struct {
-	board
+	tracker
 	order Order
 	first bool // commit before handling
 
@@ -52,7 +52,7 @@ func TestBoard(t *testing.T) {
 				first: rule == CommitBeforeHandling,
 				runs:  map[*kgo.Record]int{}, succeeded: map[*kgo.Record]bool{}, published: map[Position]int{},
 			}
-			m.board = newBoard(Config{
+			m.tracker = newTracker(Config{
 				Rule:   rule,
 				Window: Limit{Records: rapid.IntRange(1, 30).Draw(t, "window"), Bytes: rapid.SampledFrom([]int{6, 20, 1 << 20}).Draw(t, "bytes")},
 				Wait:   func(r *kgo.Record) time.Duration { return r.Timestamp.Sub(m.now) },
@@ -328,7 +328,7 @@ func arrive(w *window, order Order, records ...*kgo.Record) {
 }
 
 func TestDrainClosesTheGapsAndStartsNothingNew(t *testing.T) {
-	b := newBoard(Config{Rule: CommitAfterHandling, Window: Limit{Records: 10, Bytes: 1000}})
+	b := newTracker(Config{Rule: CommitAfterHandling, Window: Limit{Records: 10, Bytes: 1000}})
 	w := b.open(TopicPartition{}, kgo.EpochOffset{}, true)
 	for offset, key := range []string{"a", "a", "b", "c"} {
 		arrive(w, ByKey, &kgo.Record{Offset: int64(offset), Key: []byte(key)})
@@ -346,7 +346,7 @@ func TestDrainClosesTheGapsAndStartsNothingNew(t *testing.T) {
 }
 
 func TestDrainDoesNotWaitForABackoff(t *testing.T) {
-	b := newBoard(Config{Rule: CommitAfterHandling, Window: Limit{Records: 10, Bytes: 1000}})
+	b := newTracker(Config{Rule: CommitAfterHandling, Window: Limit{Records: 10, Bytes: 1000}})
 	w := b.open(TopicPartition{}, kgo.EpochOffset{}, true)
 	arrive(w, Unordered, &kgo.Record{})
 	b.admit(w)
@@ -357,7 +357,7 @@ func TestDrainDoesNotWaitForABackoff(t *testing.T) {
 }
 
 func TestAbandonedTryBlocksItsPartitionOnceThatIsBack(t *testing.T) {
-	b := newBoard(Config{Rule: CommitAfterHandling, Window: Limit{Records: 10, Bytes: 1000}})
+	b := newTracker(Config{Rule: CommitAfterHandling, Window: Limit{Records: 10, Bytes: 1000}})
 	assign := func() *window {
 		w := b.open(TopicPartition{}, kgo.EpochOffset{}, true)
 		arrive(w, ByKey, &kgo.Record{Key: []byte("a")})

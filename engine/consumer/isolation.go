@@ -15,24 +15,24 @@ const (
 	suspiciousGrowth = 32 << 20
 )
 
-// A Trial finds the record of a partition that kills the process.
-type Trial struct {
+// A Isolation finds the record of a partition that kills the process.
+type Isolation struct {
 	session *Session
 	window  *window
 }
 
 // Run runs step on a. If the record runs alone, the partition's commit says so for
 // as long as it does. A record that has killed the process too often is not run, and
-// fails with a Permanent error. A nil Trial only runs step.
-func (t *Trial) Run(ctx context.Context, a *Attempt, step Step) error {
+// fails with a Permanent error. A nil Isolation only runs step.
+func (t *Isolation) Run(ctx context.Context, a *Attempt, step Step) error {
 	if t == nil {
 		return step(ctx, a)
 	}
 	return t.run(ctx, a, step)
 }
 
-func (t *Trial) run(ctx context.Context, a *Attempt, step Step) (err error) {
-	s, w, q := t.session, t.window, &t.window.inquest
+func (t *Isolation) run(ctx context.Context, a *Attempt, step Step) (err error) {
+	s, w, q := t.session, t.window, &t.window.crashSearch
 	record := recordID{a.Record.Partition, a.Record.Offset}
 	s.mu.Lock()
 	culprit, committed, task := q.isCulprit(record), w.committed.Offset, w.runsAlone
@@ -57,10 +57,10 @@ func (t *Trial) run(ctx context.Context, a *Attempt, step Step) (err error) {
 			change()
 		}
 		s.mu.Unlock()
-		_ = s.saveInquests() // it is logged, and no other record runs until it succeeds
+		_ = s.saveCrashSearches() // it is logged, and no other record runs until it succeeds
 	}
 	defer update(func() { q.endTry(err == nil) })
-	if err := errors.Join(s.saveInquests(), ctx.Err()); err != nil {
+	if err := errors.Join(s.saveCrashSearches(), ctx.Err()); err != nil {
 		return Outage(fmt.Errorf("committing that the record runs alone: %w", err))
 	}
 	defer watchTry(func(a activity, until time.Duration) { update(func() { q.continueTry(a, until) }) })()

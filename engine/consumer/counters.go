@@ -25,24 +25,24 @@ var TimingBounds = [...]time.Duration{
 	250 * time.Millisecond, time.Second, 5 * time.Second, 30 * time.Second,
 }
 
-// A tally counts a consumer's work. It is plain numbers, under the lock that a
+// A counters counts a consumer's work. It is plain numbers, under the lock that a
 // worker takes anyway, so that counting costs a record next to nothing.
-type tally struct {
+type counters struct {
 	handled int64
 	others  map[Outcome]int64
 	retries int64
 	timings Timings
 }
 
-func newTally(outcomes []Outcome) tally {
-	t := tally{others: map[Outcome]int64{Ignored: 0}}
+func newCounters(outcomes []Outcome) counters {
+	t := counters{others: map[Outcome]int64{Ignored: 0}}
 	for _, o := range outcomes {
 		t.others[o] = 0
 	}
 	return t
 }
 
-func (t *tally) tried(took time.Duration) {
+func (t *counters) tried(took time.Duration) {
 	t.timings.Count++
 	t.timings.Sum += float64(took) / float64(time.Second)
 	for i := range TimingBounds {
@@ -53,14 +53,14 @@ func (t *tally) tried(took time.Duration) {
 	}
 }
 
-func (t *tally) finished(outcome Outcome, behind []Outcome) {
+func (t *counters) finished(outcome Outcome, behind []Outcome) {
 	t.count(outcome)
 	for _, o := range behind {
 		t.count(o)
 	}
 }
 
-func (t *tally) count(o Outcome) {
+func (t *counters) count(o Outcome) {
 	if o == "" {
 		t.handled++
 	} else {

@@ -30,7 +30,7 @@ const (
 // An inquest decides, for one assignment of a partition, whether a record is
 // killing the process, and which. It does no I/O and no locking. The zero value
 // counts nothing and suspects nobody.
-type inquest struct {
+type crashSearch struct {
 	crashes           // as they stand while this owner lives
 	began   int64     // the offset at which it took over
 	opened  time.Time // when it did
@@ -46,10 +46,10 @@ type inquest struct {
 	version, stored int
 }
 
-// openInquest takes over from the owner that last committed. If that one died while
+// openCrashSearch takes over from the owner that last committed. If that one died while
 // a record ran alone, it returns the record.
-func openInquest(last crashes, owner string, offset int64, now time.Time) (q inquest, blamed *suspect) {
-	q = inquest{crashes: last, began: offset, opened: now, resumed: now, version: 1}
+func openCrashSearch(last crashes, owner string, offset int64, now time.Time) (q crashSearch, blamed *suspect) {
+	q = crashSearch{crashes: last, began: offset, opened: now, resumed: now, version: 1}
 	q.owner, q.activity, q.suspects = owner, working, slices.Clone(last.suspects)
 	switch n := len(q.suspects); {
 	case last.owner == owner: // it lost its session, and not its life
@@ -76,19 +76,19 @@ func (s suspect) isOpen() bool { return s.blame < culpritBlame }
 
 // explain notes that a culprit has been found, here or in another partition, which
 // accounts for the deaths so far. One more brings isolation back.
-func (q *inquest) explain() {
+func (q *crashSearch) explain() {
 	q.deaths, q.isolating = min(q.deaths, isolateAfter-1), false
 }
 
 // counted reports whether this owner's death would be counted. No record runs before that.
-func (q *inquest) counted() bool { return q.stored > 0 || q.version == 0 }
+func (q *crashSearch) counted() bool { return q.stored > 0 || q.version == 0 }
 
 // unsaved reports whether a change awaits its commit.
-func (q *inquest) unsaved() bool { return q.stored < q.version }
+func (q *crashSearch) unsaved() bool { return q.stored < q.version }
 
 // isolates reports whether the task at an offset must run alone. One that stalls the
 // commit does so for longer, since it may be waiting for the dead owner's lease.
-func (q *inquest) isolates(offset int64, stalls bool) bool {
+func (q *crashSearch) isolates(offset int64, stalls bool) bool {
 	alone := q.isolating || stalls && q.deaths >= isolateAfter
 	for _, s := range q.suspects {
 		if s.read == offset {
@@ -101,13 +101,13 @@ func (q *inquest) isolates(offset int64, stalls bool) bool {
 	return alone
 }
 
-func (q *inquest) isCulprit(record recordID) bool {
+func (q *crashSearch) isCulprit(record recordID) bool {
 	i := q.find(record)
 	return i >= 0 && !q.suspects[i].isOpen()
 }
 
 // review returns to full speed as time passes, given whether the partition is getting on.
-func (q *inquest) review(now time.Time, movesOn bool) {
+func (q *crashSearch) review(now time.Time, movesOn bool) {
 	if q.version == 0 || q.cleared || q.activity == idling {
 		return
 	}
@@ -122,19 +122,19 @@ func (q *inquest) review(now time.Time, movesOn bool) {
 	}
 }
 
-func (q *inquest) do(a activity) {
+func (q *crashSearch) do(a activity) {
 	q.activity = a
 	q.version++
 }
 
 // endControl notes that the process has lived through its control period.
-func (q *inquest) endControl(now time.Time) {
+func (q *crashSearch) endControl(now time.Time) {
 	q.controlDue, q.resumed = 0, now
 	q.do(working)
 }
 
 // beginTry notes that a record is about to run alone, for the task at read.
-func (q *inquest) beginTry(record recordID, read int64, now time.Time) {
+func (q *crashSearch) beginTry(record recordID, read int64, now time.Time) {
 	s := suspect{record: record}
 	if i := q.find(record); i >= 0 {
 		s = q.suspects[i]
@@ -151,16 +151,16 @@ func (q *inquest) beginTry(record recordID, read int64, now time.Time) {
 
 // continueTry notes that the try may last as long as until before the next such call.
 // Whatever else kills the process at that age will then do so in the control period.
-func (q *inquest) continueTry(a activity, until time.Duration) {
+func (q *crashSearch) continueTry(a activity, until time.Duration) {
 	q.control = q.lead + until + controlMargin
 	q.do(a)
 }
 
-func (q *inquest) inTry() bool { return q.activity == trying || q.activity == lingering }
+func (q *crashSearch) inTry() bool { return q.activity == trying || q.activity == lingering }
 
 // endTry notes that the process has outlived the try. Only success clears the
 // record: an error may have come before the part that kills, as from a held lease.
-func (q *inquest) endTry(succeeded bool) {
+func (q *crashSearch) endTry(succeeded bool) {
 	if !q.inTry() {
 		return
 	}
@@ -171,7 +171,7 @@ func (q *inquest) endTry(succeeded bool) {
 }
 
 // handOver notes that the owner gives the partition up alive.
-func (q *inquest) handOver() {
+func (q *crashSearch) handOver() {
 	if q.version > 0 {
 		q.endTry(false)
 		q.owner = noOwner
@@ -181,19 +181,19 @@ func (q *inquest) handOver() {
 
 // deathsAt returns the count that stands once an offset is committed. A count that
 // has had effects outlasts progress, since those bring progress about.
-func (q *inquest) deathsAt(offset int64) int {
+func (q *crashSearch) deathsAt(offset int64) int {
 	if q.forgets(offset) {
 		return 0
 	}
 	return q.deaths
 }
 
-func (q *inquest) forgets(offset int64) bool {
+func (q *crashSearch) forgets(offset int64) bool {
 	return q.cleared || offset > q.began && q.deaths < commitOftenAfter
 }
 
 // report returns what a commit of an offset says.
-func (q *inquest) report(offset int64) crashes {
+func (q *crashSearch) report(offset int64) crashes {
 	if q.version == 0 {
 		return crashes{}
 	}

@@ -54,7 +54,7 @@ func (s *Session) saveLast(windows []*window) {
 	positions := make(savedByTopic)
 	s.mu.Lock()
 	for _, w := range windows {
-		if s.board.windows[w.TopicPartition] == w && w.committed.seq > 0 {
+		if s.tracker.windows[w.TopicPartition] == w && w.committed.seq > 0 {
 			positions.add(w, w.committed.Offset, true)
 		}
 	}

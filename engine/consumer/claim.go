@@ -8,35 +8,35 @@ import (
 
 const (
 	// A quick try costs little more than a turn at the consumer's lock does.
-	quick = 50 * time.Microsecond
-	// Every quickPerTask quick tries add a task to a hand, up to maxHand.
-	quickPerTask, maxHand = 32, 64
-	// handPatience is how long a slow try can hold up the rest of its hand.
-	handPatience = 2 * time.Millisecond
+	fastTry = 50 * time.Microsecond
+	// Every fastPerTask quick tries add a task to a claim, up to maxClaim.
+	fastPerTask, maxClaim = 32, 64
+	// recallAfter is how long a slow try can hold up the rest of its claim.
+	recallAfter = 2 * time.Millisecond
 )
 
 // A streak counts the latest quick tries. A slow one halves it.
-type streak int
+type fastStreak int
 
-func (s *streak) note(took time.Duration) {
-	if took < quick {
-		*s = min(*s+1, (maxHand-1)*quickPerTask)
+func (s *fastStreak) note(took time.Duration) {
+	if took < fastTry {
+		*s = min(*s+1, (maxClaim-1)*fastPerTask)
 	} else {
 		*s /= 2
 	}
 }
 
-// A hand is the tasks that a worker has taken at once, each of another lane.
+// A claim is the tasks that a worker has taken at once, each of another lane.
 // It is a single task unless the handler has been quick.
-type hand struct {
+type claim struct {
 	tries []try
 	// at is the index of the running try, or recalled. The worker owns that try.
 	// The others belong to whoever holds the consumer's lock.
 	at atomic.Int32
-	// unsettled are the tries that the board has not heard back about. The
+	// unsettled are the tries that the tracker has not heard back about. The
 	// consumer's lock guards it.
-	unsettled []try
-	dealt     instant // zero while the worker is idle; the same lock guards it
+	unreported []try
+	claimed    instant // zero while the worker is idle; the same lock guards it
 
 	spare *Attempt // most records need only one try, and so none of their own
 }
@@ -53,12 +53,12 @@ type try struct {
 }
 
 func (c *Consumer) worker() {
-	h := &hand{spare: new(Attempt)}
+	h := &claim{spare: new(Attempt)}
 	c.mu.Lock()
-	c.hands = append(c.hands, h)
+	c.claims = append(c.claims, h)
 	for !c.stopped {
-		n := c.deal(h)
-		if c.board.alone != nil {
+		n := c.claimTasks(h)
+		if c.tracker.alone != nil {
 			signal(c.aloneNow)
 		}
 		if n == 0 {
@@ -67,19 +67,19 @@ func (c *Consumer) worker() {
 		}
 		c.wakeWorker() // each worker wakes the next
 		c.mu.Unlock()
-		c.play(h, n)
-		c.lockAwake()
-		c.settle(h.unsettled)
+		c.runClaim(h, n)
+		c.lockYielding()
+		c.finishTries(h.unreported)
 	}
-	h.unsettled = nil
+	h.unreported = nil
 	c.mu.Unlock()
 }
 
-// lockAwake locks mu. A turn at it is shorter than a sleep on it, and workers
+// lockYielding locks mu. A turn at it is shorter than a sleep on it, and workers
 // that sleep there are woken one by one while cores stand idle. So a worker first
 // lets others run, and tries again; but not on many cores, which that could all
 // keep busy.
-func (c *Consumer) lockAwake() {
+func (c *Consumer) lockYielding() {
 	const tries, fewCores = 1000, 4
 	for i := 0; i < tries && c.cores <= fewCores; i++ {
 		if c.mu.TryLock() {
@@ -92,31 +92,31 @@ func (c *Consumer) lockAwake() {
 
 // deal fills h, leaving work for the other cores, and returns its size. The
 // caller holds mu.
-func (c *Consumer) deal(h *hand) int {
+func (c *Consumer) claimTasks(h *claim) int {
 	h.tries = h.tries[:0]
-	var dealt instant
-	for range 1 + min(int(c.streak)/quickPerTask, c.board.sched.pending()/c.cores) {
-		t := c.board.next()
+	var claimed instant
+	for range 1 + min(int(c.fastStreak)/fastPerTask, c.tracker.sched.pending()/c.cores) {
+		t := c.tracker.next()
 		if t == nil {
 			break
 		}
-		if dealt == 0 {
-			dealt = now()
+		if claimed == 0 {
+			claimed = now()
 		}
-		if t.trouble == nil {
-			t.started = dealt
+		if t.retryState == nil {
+			t.started = claimed
 		}
 		h.tries = append(h.tries, try{task: t})
 	}
-	h.unsettled, h.dealt = h.tries, dealt
+	h.unreported, h.claimed = h.tries, claimed
 	h.at.Store(0)
 	return len(h.tries)
 }
 
 // play runs the n tries of h, or as many as it can before a recall.
-func (c *Consumer) play(h *hand, n int) {
+func (c *Consumer) runClaim(h *claim, n int) {
 	if n > 1 {
-		defer time.AfterFunc(handPatience, func() { c.recall(h) }).Stop()
+		defer time.AfterFunc(recallAfter, func() { c.recall(h) }).Stop()
 	}
 	began := now()
 	for i := range int32(n) {
@@ -143,14 +143,14 @@ func (c *Consumer) play(h *hand, n int) {
 	*h.spare = Attempt{} // or it would keep its record's batch in memory
 }
 
-// settle tells the board of tries that are over. The caller holds mu.
-func (c *Consumer) settle(tries []try) {
+// settle tells the tracker of tries that are over. The caller holds mu.
+func (c *Consumer) finishTries(tries []try) {
 	for _, try := range tries {
-		c.streak.note(try.took)
-		c.tally.tried(try.took)
+		c.fastStreak.note(try.took)
+		c.counters.tried(try.took)
 		if !try.failed {
-			c.tally.finished(try.outcome, try.behind)
-			c.board.succeed(try.task)
+			c.counters.finished(try.outcome, try.behind)
+			c.tracker.succeed(try.task)
 			c.changed(try.task.window)
 		}
 	}
@@ -158,22 +158,22 @@ func (c *Consumer) settle(tries []try) {
 }
 
 // recall leaves a worker only the try that it is running, so that a slow record
-// holds up neither the other keys of its hand nor their commit. A late timer may
-// recall the next hand instead, which is as safe: its first try always runs.
-func (c *Consumer) recall(h *hand) {
+// holds up neither the other keys of its claim nor their commit. A late timer may
+// recall the next claim instead, which is as safe: its first try always runs.
+func (c *Consumer) recall(h *claim) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	at := int(h.at.Swap(recalled))
-	if at == recalled || at >= len(h.unsettled) {
+	if at == recalled || at >= len(h.unreported) {
 		return // it is recalled already, or played out
 	}
-	c.settle(h.unsettled[:at])
-	c.streak.note(handPatience)
-	for _, try := range h.unsettled[at+1:] {
-		c.board.putBack(try.task)
+	c.finishTries(h.unreported[:at])
+	c.fastStreak.note(recallAfter)
+	for _, try := range h.unreported[at+1:] {
+		c.tracker.putBack(try.task)
 		c.changed(try.task.window)
 	}
-	clear(h.unsettled[at+1:])
-	h.unsettled = h.unsettled[at : at+1]
+	clear(h.unreported[at+1:])
+	h.unreported = h.unreported[at : at+1]
 	c.wakeWorker()
 }
