@@ -158,11 +158,11 @@ func TestVerifyPassesEveryProfile(t *testing.T) {
 	})
 }
 
-func TestVerifyPassesRecordsDealtInHands(t *testing.T) {
+func TestVerifyPassesWorkersThatClaimManyRecords(t *testing.T) {
 	t.Parallel()
 	atOnce(t, []project.Project{
-		{Name: "hands", Flags: plainConsumer, Edits: alwaysClaimMany},
-		{Name: "hands-transactional", Flags: transactional, Edits: alwaysClaimMany},
+		{Name: "claims", Flags: plainConsumer, Edits: alwaysClaimMany},
+		{Name: "claims-transactional", Flags: transactional, Edits: alwaysClaimMany},
 	}, projectName, func(t *testing.T, p project.Project) {
 		requireHeld(t, subjectOf(t, p).run(t, verify.Options{Seed: 1, Rate: testRate}))
 	})
