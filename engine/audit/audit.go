@@ -1,8 +1,10 @@
 // Package audit checks a cluster and its topics against what a service needs of
 // them. It changes nothing.
 //
-// Run gathers Facts, and each Need judges them without I/O. These are the rules
-// of kgen doctor, of the topics check command, and of the check at start.
+// A [Need] is one requirement, such as [Stored] or [Uncompacted], and each has a file
+// of its own. Start with [Run]: it gathers [Facts] from the cluster, and each Need then
+// judges them without I/O. The same rules serve kgen doctor, a service's topics check
+// command, and the checks that a running service makes.
 package audit
 
 import (
@@ -82,7 +84,7 @@ func (c check) unknown(what string, err error) Finding {
 	return c.found(Unknown, "%s could not be read: %v", what, err)
 }
 
-func (f Finding) risking(risk, fix string) Finding {
+func (f Finding) withRisk(risk, fix string) Finding {
 	f.Risk, f.Fix = risk, fix
 	return f
 }

@@ -10,7 +10,8 @@ type Durability struct {
 	Replicas        int
 	MinInSync       int
 	UncleanElection bool
-	// Lossless is set if the guarantee rests on them. Otherwise less is a Warning.
+	// Lossless is set if the guarantee depends on these settings, so that falling short of
+	// them is Unsafe. Otherwise it is a Warning.
 	Lossless bool
 }
 
@@ -53,16 +54,16 @@ func (n Cluster) brokers(f Facts) Finding {
 	switch {
 	case len(dead) > 0:
 		return c.found(status, "brokers %v are down, which leaves %d for %d replicas", slices.Sorted(maps.Keys(dead)), len(f.Brokers), n.Replicas).
-			risking(risk, "kafka-server-start.sh server.properties  # on each of them")
+			withRisk(risk, "kafka-server-start.sh server.properties  # on each of them")
 	case len(f.Brokers) < n.Replicas:
 		return c.found(status, "%d replicas need as many brokers, and there are %d", n.Replicas, len(f.Brokers)).
-			risking(risk, "kafka-server-start.sh server.properties  # on more machines, each with its own node.id")
+			withRisk(risk, "kafka-server-start.sh server.properties  # on more machines, each with its own node.id")
 	}
 	return c.ok("%d brokers are up", len(f.Brokers))
 }
 
-// blameSmallCluster marks the findings that no setting could cure, because the
-// cluster has too few brokers.
+// blameSmallCluster marks the findings that no setting could fix, because the cluster
+// has too few brokers.
 func blameSmallCluster(f Facts, findings []Finding) {
 	i := slices.IndexFunc(findings, func(c Finding) bool { return c.Check == "brokers" && c.Status != OK })
 	if i < 0 || len(f.deadBrokers()) > 0 {
@@ -83,10 +84,10 @@ func quorum(f Facts) Finding {
 		return c.unknown("the controller quorum", q.Err)
 	case len(q.Silent) > 0:
 		return c.found(Warning, "controllers %v of %d are not following the leader", q.Silent, q.Voters).
-			risking(risk, "kafka-server-start.sh controller.properties  # on each of them")
+			withRisk(risk, "kafka-server-start.sh controller.properties  # on each of them")
 	case q.Voters < 3:
 		return c.found(Warning, "it takes 3 controllers to outlast a failure, and there are %d", q.Voters).
-			risking(risk, f.tool("metadata-quorum", "--command-config controller.properties add-controller  # on each new one"))
+			withRisk(risk, f.tool("metadata-quorum", "--command-config controller.properties add-controller  # on each new one"))
 	}
 	return c.ok("%d controllers vote", q.Voters)
 }

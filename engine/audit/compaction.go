@@ -3,8 +3,8 @@ package audit
 // Uncompacted needs a topic to keep every record of a key, not only its last.
 type Uncompacted struct {
 	Topic string
-	// Strictly is set if a hole breaks the guarantee. Otherwise compaction may be
-	// what the topic's owner intends, and is a Warning.
+	// Strictly is set if a removed record breaks the guarantee. Otherwise compaction may
+	// be what the topic's owner intends, and is a Warning.
 	Strictly bool
 }
 
@@ -15,13 +15,13 @@ func (n Uncompacted) judge(f Facts) []Finding {
 	if n.Strictly {
 		status = Unsafe
 	}
-	compacted, err := f.Topics[n.Topic].Configs.cleansBy("compact")
+	compacted, err := f.Topics[n.Topic].Configs.hasCleanupPolicy("compact")
 	switch {
 	case err != nil:
 		return []Finding{c.unknown("cleanup.policy", err)}
 	case compacted:
 		return []Finding{c.found(status, "it is compacted").
-			risking("A record is removed, read or not, once a later one has its key.", f.set(n.Topic, "cleanup.policy", "delete"))}
+			withRisk("A record is removed, read or not, once a later one has its key.", f.set(n.Topic, "cleanup.policy", "delete"))}
 	}
 	return []Finding{c.ok("it is not compacted")}
 }

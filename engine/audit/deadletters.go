@@ -28,7 +28,7 @@ func (n DeadLetters) size(f Facts) Finding {
 	}
 	if need := source + int64(n.Headroom); limit < need {
 		return c.found(Unsafe, "%s is %d, and a dead letter from %s can take %d", key, limit, n.From, need).
-			risking("A large record that fails cannot be set aside, and stops its partition's commit.", f.set(n.Topic, key, need))
+			withRisk("A large record that fails cannot be set aside, and stops its partition's commit.", f.set(n.Topic, key, need))
 	}
 	return c.ok("it has room for any record of %s", n.From)
 }
@@ -42,9 +42,9 @@ func (n DeadLetters) retention(f Facts) Finding {
 	case cmp.Or(err, sizeErr) != nil:
 		return c.unknown("its retention", cmp.Or(err, sizeErr))
 	case kept != forever:
-		return c.found(Warning, "it keeps dead letters for %s", lasting(kept)).risking(risk, f.set(n.Topic, "retention.ms", -1))
+		return c.found(Warning, "it keeps dead letters for %s", formatDuration(kept)).withRisk(risk, f.set(n.Topic, "retention.ms", -1))
 	case size >= 0:
-		return c.found(Warning, "it keeps only %d bytes a partition", size).risking(risk, f.set(n.Topic, "retention.bytes", -1))
+		return c.found(Warning, "it keeps only %d bytes a partition", size).withRisk(risk, f.set(n.Topic, "retention.bytes", -1))
 	}
 	return c.ok("it keeps dead letters for ever")
 }

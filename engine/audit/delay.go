@@ -2,7 +2,8 @@ package audit
 
 import "time"
 
-// Delay needs a topic to time its records itself, and to keep them until they are due.
+// Delay needs the brokers to set a topic's timestamps, and to keep its records until
+// they are due.
 type Delay struct {
 	Topic  string
 	Length time.Duration
@@ -21,7 +22,7 @@ func (n Delay) clock(f Facts) Finding {
 		return c.unknown(key, err)
 	case kind != want:
 		return c.found(Unsafe, "%s is %s", key, kind).
-			risking("The delay counts from whatever time a producer gives, so a record can run early or hold up its partition.", f.set(n.Topic, key, want))
+			withRisk("The delay counts from whatever time a producer gives, so a record can run early or hold up its partition.", f.set(n.Topic, key, want))
 	}
 	return c.ok("the brokers set its timestamps")
 }
@@ -35,12 +36,12 @@ func (n Delay) retention(f Facts) Finding {
 	case err != nil:
 		return c.unknown("its retention", err)
 	case kept <= n.Length:
-		return c.found(Unsafe, "it keeps records for %s, and the delay is %s", lasting(kept), lasting(n.Length)).
-			risking(risk, f.set(n.Topic, "retention.ms", (n.Length+7*24*time.Hour).Milliseconds()))
+		return c.found(Unsafe, "it keeps records for %s, and the delay is %s", formatDuration(kept), formatDuration(n.Length)).
+			withRisk(risk, f.set(n.Topic, "retention.ms", (n.Length+7*24*time.Hour).Milliseconds()))
 	case sizeErr != nil:
 		return c.unknown("retention.bytes", sizeErr)
 	case size >= 0:
-		return c.found(Warning, "it keeps only %d bytes a partition, whatever their age", size).risking(risk, f.set(n.Topic, "retention.bytes", -1))
+		return c.found(Warning, "it keeps only %d bytes a partition, whatever their age", size).withRisk(risk, f.set(n.Topic, "retention.bytes", -1))
 	}
-	return c.ok("it keeps records for %s, past the delay of %s", lasting(kept), lasting(n.Length))
+	return c.ok("it keeps records for %s, past the delay of %s", formatDuration(kept), formatDuration(n.Length))
 }

@@ -58,7 +58,8 @@ type gathering struct {
 	admin  *kadm.Client
 }
 
-// ask gives each question its own time, so that one left unanswered costs only itself.
+// ask runs one request with its own timeout, so that a request that gets no answer
+// leaves time for the others.
 func (g *gathering) ask(question func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(g.ctx, askTimeout)
 	defer cancel()

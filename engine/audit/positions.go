@@ -13,17 +13,17 @@ type Positions struct {
 func (n Positions) gather(g *gathering) { g.topic(n.Topic) }
 
 func (n Positions) judge(f Facts) []Finding {
-	const risk = "If Kafka forgets the group, the service takes itself for a new one, and repeats or skips records."
+	const risk = "If Kafka forgets the group, the service starts as a new group would, and repeats or skips records."
 	c, t := check{"positions", n.Topic}, f.Topics[n.Topic]
 	if errors.Is(t.Err, ErrMissing) {
-		return []Finding{c.found(Warning, "it does not exist").risking(risk, n.Create)}
+		return []Finding{c.found(Warning, "it does not exist").withRisk(risk, n.Create)}
 	}
-	deletes, err := t.Configs.cleansBy("delete")
+	deletes, err := t.Configs.hasCleanupPolicy("delete")
 	switch {
 	case err != nil:
 		return []Finding{c.unknown("cleanup.policy", err)}
 	case deletes:
-		return []Finding{c.found(Unsafe, "it deletes old records").risking(risk, f.set(n.Topic, "cleanup.policy", "compact"))}
+		return []Finding{c.found(Unsafe, "it deletes old records").withRisk(risk, f.set(n.Topic, "cleanup.policy", "compact"))}
 	}
 	return []Finding{c.ok("it keeps the latest position of each partition")}
 }

@@ -3,6 +3,8 @@ package audit
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -11,7 +13,7 @@ const forever = time.Duration(math.MaxInt64)
 
 // retention returns how long a topic keeps a record.
 func (c Configs) retention() (time.Duration, error) {
-	if deletes, err := c.cleansBy("delete"); !deletes {
+	if deletes, err := c.hasCleanupPolicy("delete"); !deletes {
 		return forever, err
 	}
 	ms, err := c.number("retention.ms")
@@ -21,7 +23,7 @@ func (c Configs) retention() (time.Duration, error) {
 	return time.Duration(ms) * time.Millisecond, err
 }
 
-func lasting(d time.Duration) string {
+func formatDuration(d time.Duration) string {
 	switch {
 	case d == forever:
 		return "ever"
@@ -29,4 +31,10 @@ func lasting(d time.Duration) string {
 		return fmt.Sprintf("%d days", d/(24*time.Hour))
 	}
 	return d.String()
+}
+
+// hasCleanupPolicy reports whether cleanup.policy includes a policy.
+func (c Configs) hasCleanupPolicy(policy string) (bool, error) {
+	text, err := c.text("cleanup.policy")
+	return slices.Contains(strings.Split(strings.ReplaceAll(text, " ", ""), ","), policy), err
 }

@@ -22,7 +22,7 @@ func (n Stored) judge(f Facts) []Finding {
 	case errors.Is(err, ErrMissing):
 		create := f.tool("topics", "--create --topic %s --replication-factor %d --config min.insync.replicas=%d", n.Topic, n.Replicas, n.MinInSync)
 		return []Finding{c.found(Unsafe, "it does not exist").
-			risking("Nothing can be written to it, unless the brokers create it with their own defaults.", cmp.Or(n.Create, create))}
+			withRisk("Nothing can be written to it, unless the brokers create it with their own defaults.", cmp.Or(n.Create, create))}
 	case err != nil:
 		return []Finding{c.unknown("its replicas", err)}
 	}
@@ -35,10 +35,12 @@ func (t Topic) factor() int {
 	return len(slices.MinFunc(t.Partitions, func(a, b Partition) int { return len(a.Replicas) - len(b.Replicas) }).Replicas)
 }
 
+// replicas checks the replication factor. Here and below, holds says what is in the
+// topic, for the sentence about the risk.
 func (n Stored) replicas(f Facts, holds string) Finding {
 	c, factor := check{"replication-factor", n.Topic}, f.Topics[n.Topic].factor()
 	if factor < n.Replicas {
-		return c.found(n.shortfall(), "the replication factor is %d, below %d", factor, n.Replicas).risking(
+		return c.found(n.shortfall(), "the replication factor is %d, below %d", factor, n.Replicas).withRisk(
 			"One failed broker stops writes, or takes "+holds+" with it.",
 			f.tool("reassign-partitions", "--execute --reassignment-json-file plan.json  # listing %d replicas for each partition", n.Replicas))
 	}
@@ -58,13 +60,13 @@ func (n Stored) inSync(f Facts, holds string) Finding {
 		return c.unknown(key, err)
 	case least < int64(n.MinInSync):
 		return c.found(n.shortfall(), "%s is %d, below %d", key, least, n.MinInSync).
-			risking("When followers fall behind, "+holds+" are on too few disks to outlast a failure.", fix)
+			withRisk("When followers fall behind, "+holds+" are on too few disks to outlast a failure.", fix)
 	case least > factor:
 		return c.found(n.shortfall(), "%s is %d, above the replication factor of %d", key, least, factor).
-			risking("Kafka either refuses every write, or acknowledges it with fewer copies than that.", fix)
+			withRisk("Kafka either refuses every write, or acknowledges it with fewer copies than that.", fix)
 	case least == factor && n.MinInSync < n.Replicas:
 		return c.found(n.shortfall(), "%s is %d, the whole replication factor", key, least).
-			risking("One broker's restart stops all writes.", fix)
+			withRisk("One broker's restart stops all writes.", fix)
 	}
 	return c.ok("%s is %d of %d", key, least, factor)
 }
@@ -78,7 +80,7 @@ func (n Stored) election(f Facts, holds string) Finding {
 		return c.unknown(key, err)
 	case enabled != "false" && !n.UncleanElection:
 		return c.found(n.shortfall(), "%s is %s", key, enabled).
-			risking("A replica that has fallen behind can become leader, and discard "+holds+".", f.set(n.Topic, key, false))
+			withRisk("A replica that has fallen behind can become leader, and discard "+holds+".", f.set(n.Topic, key, false))
 	}
 	return c.ok("%s is %s", key, enabled)
 }
@@ -101,12 +103,12 @@ func (n Stored) availability(f Facts) Finding {
 	switch {
 	case len(leaderless) > 0:
 		return c.found(Unsafe, "partitions %v have no leader", leaderless).
-			risking("They can be neither read nor written, and their records are lost if no replica returns.", fix)
+			withRisk("They can be neither read nor written, and their records are lost if no replica returns.", fix)
 	case len(unwritable) > 0:
 		return c.found(Unsafe, "partitions %v have fewer than %d replicas in sync", unwritable, least).
-			risking("They refuse writes, and one more failure can lose their records.", fix)
+			withRisk("They refuse writes, and one more failure can lose their records.", fix)
 	case len(behind) > 0:
-		return c.found(Warning, "partitions %v are under-replicated", behind).risking("One more failure can stop writes to them.", fix)
+		return c.found(Warning, "partitions %v are under-replicated", behind).withRisk("One more failure can stop writes to them.", fix)
 	}
 	return c.ok("every replica is in sync")
 }

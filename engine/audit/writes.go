@@ -20,7 +20,7 @@ func (n Writes) size(f Facts) Finding {
 		return c.unknown(key, err)
 	case limit < int64(n.MaxBytes):
 		return c.found(Unsafe, "%s is %d, and the service sends up to %d", key, limit, n.MaxBytes).
-			risking("The brokers refuse events that the service has accepted, which then fail or hold up those behind them.", f.set(n.Topic, key, n.MaxBytes))
+			withRisk("The brokers refuse events that the service has accepted, which then fail or hold up those behind them.", f.set(n.Topic, key, n.MaxBytes))
 	}
 	return c.ok("it takes the service's batches of up to %d bytes", n.MaxBytes)
 }
@@ -37,7 +37,7 @@ func (n Writes) codec(f Facts) Finding {
 		return c.unknown(key, err)
 	case stored != "producer" && stored != sent:
 		return c.found(Warning, "%s is %s, and the service sends %s", key, stored, sent).
-			risking("The brokers recompress every batch, which costs their CPU and can take a batch over the size limit.", f.set(n.Topic, key, "producer"))
+			withRisk("The brokers recompress every batch, which costs their CPU and can take a batch over the size limit.", f.set(n.Topic, key, "producer"))
 	}
 	return c.ok("it stores %s batches as they are sent", sent)
 }

@@ -1,4 +1,6 @@
-// Package cli runs the commands of a service.
+// Package cli is the command line of a generated service: run, produce, lag, rewind and
+// the rest. [Commands] builds each [Command], and [Main] runs the one that the
+// arguments name. [Serve] holds the rules of a clean shutdown.
 package cli
 
 import (
@@ -71,7 +73,7 @@ func (c Command) run(name string, args []string) int {
 		return 2
 	}
 
-	heedContainer()
+	setMemoryLimit()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)

@@ -20,7 +20,8 @@ type Commands struct {
 	// FromEnv reads the settings, and Configure then adjusts them.
 	FromEnv   func() (service.Config, error)
 	Configure func(*service.Config) error
-	// CheckAccess comes before a command that talks to Kafka without a service.
+	// CheckAccess is called first by most commands that talk to Kafka, so that wrong
+	// credentials fail at once.
 	CheckAccess func(context.Context, service.Config) error
 }
 
@@ -54,8 +55,8 @@ func (c Commands) connected(action Action) func(context.Context) error {
 	})
 }
 
-// brief is connected, with adminTimeout.
-func (c Commands) brief(action Action) func(context.Context) error {
+// withAdminTimeout is connected, and also limits the action to adminTimeout.
+func (c Commands) withAdminTimeout(action Action) func(context.Context) error {
 	return c.connected(func(ctx context.Context, cfg service.Config) error {
 		ctx, cancel := context.WithTimeout(ctx, adminTimeout)
 		defer cancel()

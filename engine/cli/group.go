@@ -20,7 +20,7 @@ func (c Commands) Lag(measure func(context.Context, service.Config) (consumer.La
 		Name:  "lag",
 		Help:  "Show each partition's lag and owner",
 		Flags: func(f *flag.FlagSet) { f.BoolVar(&asJSON, "json", false, "print JSON") },
-		Run: c.brief(func(ctx context.Context, cfg service.Config) error {
+		Run: c.withAdminTimeout(func(ctx context.Context, cfg service.Config) error {
 			lag, err := measure(ctx, cfg)
 			if err != nil {
 				return err
@@ -38,9 +38,9 @@ func (c Commands) Rewind(rewind func(context.Context, service.Config, service.Mo
 	var move service.Move
 	return Command{
 		Name: "rewind",
-		Help: "Show a move of the group's position, and with --yes make it",
+		Help: "Show how the group's offsets would move; --yes moves them",
 		Flags: func(f *flag.FlagSet) {
-			f.StringVar(&move.To, "to", "", "`where` to go on: earliest, latest, an RFC 3339 time, or PARTITION:OFFSET,...")
+			f.StringVar(&move.To, "to", "", "`where` to resume: earliest, latest, an RFC 3339 time, or PARTITION:OFFSET,...")
 			f.BoolVar(&move.Apply, "yes", false, "make the move; every instance must be stopped")
 			if c.Definition.Dedupe.Store != nil {
 				f.BoolVar(&move.Afresh, "afresh", false, "make the store serve this group instead of another, whose events will take effect again")
@@ -49,7 +49,7 @@ func (c Commands) Rewind(rewind func(context.Context, service.Config, service.Mo
 				f.BoolVar(&move.DeadLetters, "dead-letters", false, "move the position of dlq replay instead")
 			}
 		},
-		Run: c.brief(func(ctx context.Context, cfg service.Config) error {
+		Run: c.withAdminTimeout(func(ctx context.Context, cfg service.Config) error {
 			if move.To == "" {
 				return errors.New("say where with --to: earliest, latest, an RFC 3339 time, or PARTITION:OFFSET,... for some partitions")
 			}

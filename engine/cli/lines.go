@@ -50,9 +50,9 @@ type outcome struct {
 	Retryable *bool            `json:"retryable,omitempty"`
 }
 
-// Send sends in until it ends or ctx does, and waits for the outcomes. It stops
-// at a line that it cannot parse, as the lines after it may depend on it. The
-// error is nil only if every event is safe.
+// Send sends in until it ends or ctx does, and waits for the outcomes. It stops at a
+// line that it cannot parse, as the lines after it may depend on it. The error is nil
+// only if every event was acknowledged or spooled.
 func (l Lines) Send(ctx context.Context, p *producer.Producer, in io.Reader) error {
 	var pending sync.WaitGroup
 	report := l.newReport()

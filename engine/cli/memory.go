@@ -10,9 +10,9 @@ import (
 	"strings"
 )
 
-// heedContainer has the garbage collector work harder near the container's memory
+// setMemoryLimit makes the garbage collector work harder near the container's memory
 // limit, which Go does not look at by itself. GOMEMLIMIT overrides it.
-func heedContainer() {
+func setMemoryLimit() {
 	if limit := containerLimit(os.DirFS("/")); limit < math.MaxInt64 && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(limit / 100 * 85) // the rest is for the binary and the kernel's buffers
 	}

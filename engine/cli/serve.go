@@ -11,8 +11,9 @@ import (
 	"github.com/kgen/kgen/engine/client"
 )
 
-// Serve runs the parts of a service side by side. When ctx ends or a part
-// fails, the parts and then closeAll have one timeout between them to finish.
+// Serve runs the parts of a service concurrently. When ctx ends or a part fails, it
+// waits for the parts and then calls closeAll. Both steps together must finish within
+// timeout.
 func Serve(ctx context.Context, timeout time.Duration, closeAll func(context.Context) error, parts ...func(context.Context) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	soft, cancelSoft := client.Outlive(ctx, timeout*23/25)

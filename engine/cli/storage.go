@@ -11,7 +11,8 @@ import (
 	"github.com/kgen/kgen/engine/service"
 )
 
-// Migrate returns the command that creates the tables. It passes own on to migrate.
+// Migrate returns the command that creates the tables. It passes own, the application's
+// migration of its own tables, on to migrate.
 func Migrate[Own any](c Commands, migrate func(context.Context, service.Config, Own) ([]string, error), own Own) Command {
 	return Command{
 		Name: "migrate",
@@ -48,7 +49,8 @@ func (c Commands) OutboxList(list func(context.Context, service.Config, io.Write
 	}
 }
 
-// OutboxDiscard returns the command that deletes such a row.
+// OutboxDiscard returns the command that deletes one of the rows that OutboxList
+// prints.
 func (c Commands) OutboxDiscard(discard func(ctx context.Context, cfg service.Config, seq int64) error) Command {
 	var seq int64
 	var yes bool

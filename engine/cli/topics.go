@@ -19,7 +19,7 @@ func (c Commands) TopicsApply(apply func(context.Context, service.Config, int, f
 		Flags: func(f *flag.FlagSet) {
 			f.IntVar(&replicas, "replication-factor", replicas, "copies of each record; lower it only on a development cluster")
 		},
-		Run: c.brief(func(ctx context.Context, cfg service.Config) error {
+		Run: c.withAdminTimeout(func(ctx context.Context, cfg service.Config) error {
 			return apply(ctx, cfg, replicas, func(topic string, created bool) {
 				if created {
 					fmt.Println(topic, "created")
@@ -39,7 +39,7 @@ func (c Commands) TopicsCheck(check func(context.Context, service.Config) (audit
 		Help: "Audit the cluster and the topics against the guarantee; change nothing",
 		Flags: func(f *flag.FlagSet) {
 			f.BoolVar(&asJSON, "json", false, "print JSON")
-			f.BoolVar(&strict, "strict", false, "fail on a warning or an unknown too")
+			f.BoolVar(&strict, "strict", false, "also fail on a warning, or on a check that could not be made")
 		},
 		Run: func(ctx context.Context) error {
 			var report audit.Report

@@ -1,5 +1,6 @@
-// Package client makes the Kafka clients of a service, with the options that
-// all of them share.
+// Package client makes a service's franz-go clients, with the options that all of them
+// share. Start with [Config.New]. The package also reads the TLS and SASL settings, and
+// tells a wrong setting from an outage when a connection fails.
 package client
 
 import (
@@ -12,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/plugin/kslog"
 
@@ -25,11 +27,11 @@ type Config struct {
 	Log     *slog.Logger
 	// EnvPrefix comes before the name of each of the service's environment variables.
 	EnvPrefix string
-	// Security is what the function of that name returned.
+	// Security holds the TLS and SASL options, as the function [Security] returns them.
 	Security []kgo.Opt
-	// Defaults are options that the team's may replace.
+	// Defaults are options that Options may override.
 	Defaults []kgo.Opt
-	// Options returns the team's own options. It is called for each client.
+	// Options returns the application's own options. It is called for each client.
 	Options func() []kgo.Opt
 	Writes  Writes
 	// Losses, if set, counts the calls of ReportLoss.
@@ -41,17 +43,18 @@ type Config struct {
 type Writes struct {
 	Partitioner kgo.Partitioner
 	Compression kgo.CompressionCodec
-	// Relaxed are the options that take the place of that, where kgen.yaml says so.
+	// Relaxed are options that weaken those defaults, for a service whose kgen.yaml turns
+	// idempotence off.
 	Relaxed []kgo.Opt
 }
 
-// failover is both the pause between retries and the shortest time between
-// metadata requests. With the client's defaults, traffic resumes seconds after
+// retryInterval is both the pause between retries and the shortest time between
+// metadata requests. With franz-go's defaults, traffic would resume only seconds after
 // a new leader is elected.
-const failover = 250 * time.Millisecond
+const retryInterval = 250 * time.Millisecond
 
-// New returns a client. The required options carry a guarantee, so they are
-// applied after the team's.
+// New returns a client. The required options carry a guarantee, so they are applied
+// after the application's.
 func (c Config) New(required ...kgo.Opt) (*kgo.Client, error) {
 	if len(c.Brokers) == 0 {
 		return nil, errors.New(c.Var("KAFKA_BROKERS") + " is not set: give host:port of one or more brokers, separated by commas")
@@ -60,9 +63,9 @@ func (c Config) New(required ...kgo.Opt) (*kgo.Client, error) {
 		kgo.SeedBrokers(c.Brokers...),
 		kgo.ClientID(c.Name),
 		kgo.WithLogger(quietLogger{kslog.New(c.Log.With("source", "franz-go"))}),
-		kgo.MetadataMinAge(failover),
+		kgo.MetadataMinAge(retryInterval),
 		kgo.MetadataMaxAge(10 * time.Second), // how soon a new partition is noticed
-		kgo.RetryBackoffFn(func(int) time.Duration { return failover }),
+		kgo.RetryBackoffFn(func(int) time.Duration { return retryInterval }),
 	}
 	opts = slices.Concat(opts, c.Security, c.Defaults)
 	if c.Options != nil {
@@ -96,7 +99,8 @@ func (c Config) ReportLoss(message string, attrs ...any) {
 	c.Log.Error(message, attrs...)
 }
 
-// Silent is for a client whose errors say all that it would log.
+// Silent turns off a client's log, for a caller that reports the client's errors
+// itself.
 func Silent() kgo.Opt { return kgo.WithLogger(kgo.BasicLogger(io.Discard, kgo.LogLevelNone, nil)) }
 
 // ParseBrokers reads addresses separated by commas. The port may be left out.
@@ -119,4 +123,17 @@ func (l quietLogger) Level() kgo.LogLevel {
 		return level
 	}
 	return kgo.LogLevelWarn
+}
+
+// ForgetIfRecreated takes the error of a send, and reports whether the topic was
+// deleted or created again. If so, it reports the loss and purges the topic from the
+// client, which would otherwise never write to the new topic. Never call it from a
+// produce callback.
+func (c Config) ForgetIfRecreated(cl *kgo.Client, topic string, err error) bool {
+	if !errors.Is(err, kerr.UnknownTopicID) {
+		return false
+	}
+	c.ReportLoss("data loss: the topic was deleted or created again, and what was sent to it is gone", "topic", topic)
+	cl.PurgeTopicsFromClient(topic)
+	return true
 }

@@ -22,8 +22,8 @@ var ErrRefused = errors.New("cannot connect to Kafka")
 // accessTimeout is how long an outage can delay a start.
 const accessTimeout = 5 * time.Second
 
-// CheckAccess returns an error if the brokers refuse this configuration. If they
-// are away it returns nil, as a service must be able to start in an outage.
+// CheckAccess returns an error if the brokers refuse this configuration. If they are
+// unreachable, it returns nil, as a service must be able to start in an outage.
 func (c Config) CheckAccess(ctx context.Context) error {
 	outage, err := c.try(ctx)
 	if outage != nil && ctx.Err() == nil {
@@ -47,6 +47,8 @@ func (c Config) AwaitAccess(ctx context.Context) error {
 	}
 }
 
+// try connects once. It returns an outage if no broker answers, and an err if the
+// configuration is at fault.
 func (c Config) try(ctx context.Context) (outage, err error) {
 	ctx, cancel := context.WithTimeout(ctx, accessTimeout)
 	defer cancel()
@@ -67,7 +69,7 @@ func (c Config) Reach(ctx context.Context, cl *kgo.Client) error {
 	seeds := cl.SeedBrokers()
 	answers := make(chan error, len(seeds))
 	for _, seed := range seeds {
-		go func() { answers <- c.greet(ctx, seed) }()
+		go func() { answers <- c.probe(ctx, seed) }()
 	}
 	var refusal, outage error
 	for range seeds {
@@ -89,19 +91,19 @@ func (c Config) Reach(ctx context.Context, cl *kgo.Client) error {
 	return cmp.Or(refusal, fmt.Errorf("no broker answers at %s: %w", strings.Join(addrs, ","), outage))
 }
 
-// greetTries is for a broker that refuses and hangs up: the broken connection
-// can be noticed before the reason is read.
-const greetTries = 3
+// probeAttempts is more than one because a broker that refuses a client also closes the
+// connection, and the client may notice that before it reads the reason.
+const probeAttempts = 3
 
-func (c Config) greet(ctx context.Context, seed *kgo.Broker) (err error) {
-	for range greetTries {
+func (c Config) probe(ctx context.Context, seed *kgo.Broker) (err error) {
+	for range probeAttempts {
 		request := kmsg.NewPtrMetadataRequest()
 		request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
 		if _, err = seed.Request(ctx, request); err == nil || ctx.Err() != nil {
 			return err
 		}
-		if cure := cureFor(err); cure != "" {
-			return fmt.Errorf("%w: %s (%w)", ErrRefused, c.withPrefix(cure), err)
+		if advice := adviceFor(err); advice != "" {
+			return fmt.Errorf("%w: %s (%w)", ErrRefused, c.withPrefix(advice), err)
 		}
 		if _, hungUp := errors.AsType[*kgo.ErrFirstReadEOF](err); hungUp {
 			return cmp.Or(c.demandsSASL(ctx, seed), err)
@@ -110,10 +112,11 @@ func (c Config) greet(ctx context.Context, seed *kgo.Broker) (err error) {
 	return err
 }
 
-// demandsSASL tells a broker that hung up for want of SASL from a proxy that did
-// so in an outage: only the broker can go on to list its mechanisms.
+// demandsSASL returns an error if the broker closed the connection because it requires
+// SASL. A proxy closes connections the same way in an outage, but only a broker goes on
+// to list its mechanisms.
 func (c Config) demandsSASL(ctx context.Context, seed *kgo.Broker) error {
-	for range greetTries { // the first may be given the connection that is closing
+	for range probeAttempts { // the first may be given the connection that is closing
 		resp, err := kmsg.NewPtrSASLHandshakeRequest().RequestWith(ctx, seed)
 		if err == nil && resp.ErrorCode == kerr.UnsupportedSaslMechanism.Code {
 			return fmt.Errorf("%w: the brokers require SASL: set %s to one of %v, with %s", ErrRefused,
@@ -126,13 +129,14 @@ func (c Config) demandsSASL(ctx context.Context, seed *kgo.Broker) error {
 	return nil
 }
 
-// withPrefix gives the variables in one of this file's own sentences their full names.
+// withPrefix adds the service's prefix to each KAFKA_ variable that a message names.
 func (c Config) withPrefix(sentence string) string {
 	return strings.ReplaceAll(sentence, "KAFKA_", c.Var("KAFKA_"))
 }
 
-// cureFor returns "" for an error that an outage could have caused.
-func cureFor(err error) string {
+// adviceFor says how to fix an error in connecting. It returns "" for an error that an
+// outage could have caused.
+func adviceFor(err error) string {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	netErr, _ := errors.AsType[*net.OpError](err)

@@ -14,8 +14,8 @@ import (
 	"github.com/kgen/kgen/engine/env"
 )
 
-// Security returns the client options that the KAFKA_TLS* and KAFKA_SASL_*
-// variables ask for. Its problems go to r, and never hold a secret.
+// Security returns the client options that the KAFKA_TLS* and KAFKA_SASL_* variables
+// ask for. It reports problems to r, and never puts a secret in them.
 func Security(r *env.Reader) []kgo.Opt {
 	var opts []kgo.Opt
 	config, encrypt := readTLS(r)
@@ -62,8 +62,8 @@ func readTLS(r *env.Reader) (*tls.Config, bool) {
 		default:
 			r.Reject("KAFKA_TLS_KEY", fmt.Errorf("want the key of %sKAFKA_TLS_CERT in PEM, or a file of it in its _FILE form: %w", r.Prefix, err))
 		}
-		// Go would withhold one from an authority that the broker does not list,
-		// and the error would then say that there is none.
+		// With config.Certificates, Go would not send a certificate whose authority the
+		// broker does not list, and the error would then say that there is no certificate.
 		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
 	}
 	return config, hasCA || hasCert || hasKey || config.ServerName != ""

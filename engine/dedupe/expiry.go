@@ -16,15 +16,16 @@ import (
 // holds up the work.
 const SweepBatch = 1000
 
-// Sweep removes the ids that are older than age, and whose records are before
-// one of the positions.
+// Sweep removes the ids that are older than age, and whose records come before the
+// covered position of their partition. See [Ledger.Covered].
 type Sweep func(ctx context.Context, age time.Duration, covered []consumer.Position) error
 
-// Expire calls sweep regularly until ctx ends, with the positions of each reader
-// of the store. Every instance does: they remove the same ids, which does no harm.
+// Expire calls sweep regularly until ctx ends, once for each consumer that writes ids
+// to the store: the service's own, and the one that replays dead letters. Every
+// instance runs it. They all remove the same ids, which does no harm.
 func (l *Ledger) Expire(ctx context.Context, retention time.Duration, sweep Sweep, readers ...consumer.Config) {
 	for client.Sleep(ctx, min(time.Minute, retention/2)) {
-		// One reader's trouble keeps only the ids that it has stored.
+		// If one reader's positions cannot be read, the ids of the others still expire.
 		for _, reader := range readers {
 			sweeping, cancel := context.WithTimeout(ctx, 10*time.Minute)
 			covered, err := l.Covered(sweeping, reader)
@@ -39,8 +40,9 @@ func (l *Ledger) Expire(ctx context.Context, retention time.Duration, sweep Swee
 	}
 }
 
-// Covered returns the positions before which a reader will read nothing again.
-// Each is the lower of its commit and the store's own, as either may be behind.
+// Covered returns the positions before which a reader will read nothing again. Each is
+// the lower of the offset committed in Kafka and the one saved in the store, because
+// either may be behind.
 func (l *Ledger) Covered(ctx context.Context, reader consumer.Config) ([]consumer.Position, error) {
 	commits, err := consumer.Commits(ctx, reader.Client, reader.Group)
 	if errors.Is(err, kerr.GroupAuthorizationFailed) {

@@ -7,19 +7,21 @@ import (
 	"github.com/kgen/kgen/engine/consumer"
 )
 
-// A Fence is what a store must still hold for a record to take effect. Without
-// it, a store that had lost a key's last event would take the next one, and get
-// the lost one afterwards, out of order.
+// A Fence is a condition that a store checks atomically with a record's write: this
+// instance still owns the partition, and the store still has what was written before.
+// Without it, a store that had lost a key's last event would accept the next one, and
+// get the lost one afterwards, out of order.
 type Fence struct {
 	// The partition's position must have this Owner, and this Serial or a higher one.
 	Owner  string
 	Serial int64
-	// After, if not nil, is an id that must be stored.
+	// After, if not nil, is an id that must be stored: that of the previous record in this
+	// record's order, if the ledger has not saved a position since.
 	After []byte
 
-	ledger  *Ledger
-	holding *holding
-	lane    uint64
+	ledger *Ledger
+	owned  *ownedPartition
+	lane   uint64
 }
 
 var errFenced = errors.New("the store has lost earlier writes, or another instance has taken the partition")
@@ -28,26 +30,27 @@ var errFenced = errors.New("the store has lost earlier writes, or another instan
 func (l *Ledger) Fence(a *consumer.Attempt) Fence {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	h := l.held[partition{a.Read.Topic, a.Read.Partition}]
-	f := Fence{Owner: l.owner, Serial: h.serial, ledger: l, holding: h, lane: a.Lane}
+	h := l.owned[partition{a.Read.Topic, a.Read.Partition}]
+	f := Fence{Owner: l.owner, Serial: h.serial, ledger: l, owned: h, lane: a.Lane}
 	if last, unsaved := h.lastInLane[a.Lane]; unsaved {
 		f.After = last[:]
 	}
 	return f
 }
 
-// Passed notes that the store has confirmed an entry.
+// Passed notes that the store has confirmed an entry, so that the ledger checks that it
+// is still there before it next saves a position.
 func (f Fence) Passed(entry Entry) {
 	f.ledger.mu.Lock()
 	defer f.ledger.mu.Unlock()
-	f.holding.unsaved[entry.ID] = true
+	f.owned.unsaved[entry.ID] = true
 	if f.lane != 0 {
-		f.holding.lastInLane[f.lane] = entry.ID
+		f.owned.lastInLane[f.lane] = entry.ID
 	}
 }
 
-// Found notes an entry that was stored already. If an earlier try at this very
-// record stored it, then nobody else is watching over it.
+// Found notes an entry that was stored already. If an earlier attempt at this same
+// record stored it, the ledger may never have been told, so it is treated as Passed.
 func (f Fence) Found(entry Entry, stored Stored) {
 	if stored.Partition == entry.Read.Partition && stored.Offset == entry.Read.Offset {
 		f.Passed(entry)
@@ -59,7 +62,7 @@ func (f Fence) Found(entry Entry, stored Stored) {
 func (f Fence) Failed() error {
 	f.ledger.mu.Lock()
 	defer f.ledger.mu.Unlock()
-	f.holding.suspect = true
+	f.owned.suspect = true
 	return consumer.Outage(errFenced)
 }
 
@@ -68,7 +71,7 @@ func (l *Ledger) suspects(topic string, numbers []int32) []int32 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(numbers), func(number int32) bool {
-		h := l.held[partition{topic, number}]
+		h := l.owned[partition{topic, number}]
 		suspect := h.suspect
 		h.suspect = false
 		return !suspect

@@ -13,24 +13,25 @@ import (
 	"github.com/kgen/kgen/engine/consumer"
 )
 
-// GroupStore records which group each service reads a topic as. Ids are kept by
-// group, so under another name every event would look new.
+// GroupStore records the consumer group under which each service reads a topic. The
+// store is said to serve that group. Ids are kept per group, so under another group's
+// name every event would look new.
 type GroupStore interface {
 	// ServedGroup returns "" if none is recorded.
 	ServedGroup(ctx context.Context, service, topic string) (string, error)
-	// ServeGroup records the store's own group if none is recorded, or with
-	// replace in any case.
+	// ServeGroup records the store's configured group. It overwrites one that is already
+	// recorded only if replace is set.
 	ServeGroup(ctx context.Context, service, topic string, replace bool) error
-	// UnplacedGroups returns the groups that may have handled records of the
-	// topic, and have no positions, as in format 1.
-	UnplacedGroups(ctx context.Context, topic string) ([]string, error)
+	// GroupsWithoutPositions returns the groups that may have handled records of the
+	// topic, but have no positions in the store. Format 1 stored ids and no positions.
+	GroupsWithoutPositions(ctx context.Context, topic string) ([]string, error)
 }
 
-// ErrUnplaced is the error of a group that has run before, and has no position
+// ErrNoPosition is the error of a group that has run before, and has no position
 // either in Kafka or in the store.
-var ErrUnplaced = errors.New("the store has ids of this group, so it has run before, but Kafka has forgotten its position")
+var ErrNoPosition = errors.New("the store has ids of this group, so it has run before, but Kafka has forgotten its position")
 
-// A refusal is an error that waiting cannot cure.
+// A refusal is an error that waiting cannot fix.
 type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
@@ -51,8 +52,9 @@ func (l *Ledger) AwaitGroup(ctx context.Context, cfg client.Config) error {
 	}
 }
 
-// CheckGroup returns an error if the store has served the service under another
-// group, or ErrUnplaced.
+// CheckGroup returns an error if the service has used the store under another group. It
+// returns ErrNoPosition if this group has ids in the store, but no position to resume
+// from.
 func (l *Ledger) CheckGroup(ctx context.Context, cfg client.Config) error {
 	served, err := l.store.ServedGroup(ctx, l.service, l.topic)
 	if err != nil || served == l.group {
@@ -66,12 +68,12 @@ func (l *Ledger) CheckGroup(ctx context.Context, cfg client.Config) error {
 	if read, err := l.hasRead(ctx, cfg, l.group); err != nil || read {
 		return err
 	}
-	groups, err := l.store.UnplacedGroups(ctx, l.topic)
+	groups, err := l.store.GroupsWithoutPositions(ctx, l.topic)
 	if err != nil {
 		return err
 	}
 	if slices.Contains(groups, l.group) {
-		return refusal{fmt.Errorf("%w: say where to go on with `%s rewind`", ErrUnplaced, l.service)}
+		return refusal{fmt.Errorf("%w: say where to resume with `%s rewind`", ErrNoPosition, l.service)}
 	}
 	for _, group := range groups {
 		// A group that the service may not look at is another service's.
@@ -92,8 +94,8 @@ func (l *Ledger) hasRead(ctx context.Context, cfg client.Config, group string) (
 	return slices.ContainsFunc(commits, func(c consumer.Position) bool { return c.Topic == l.topic && c.Offset >= 0 }), err
 }
 
-// BeginAfresh makes the store serve the ledger's group, unless the one that it
-// has served still has members.
+// BeginAfresh switches the store to the ledger's group. It fails if the group that the
+// store has served so far still has members.
 func (l *Ledger) BeginAfresh(ctx context.Context, cfg client.Config) error {
 	served, err := l.store.ServedGroup(ctx, l.service, l.topic)
 	if err == nil && served != "" {

@@ -1,5 +1,3 @@
-// Package dedupe holds the rules by which a store tells a repeat from a new
-// event, whichever store that is.
 package dedupe
 
 import (
@@ -18,11 +16,11 @@ import (
 	"github.com/kgen/kgen/engine/event"
 )
 
-// StoreTimeout bounds one request to a store.
+// StoreTimeout is the timeout of one request to a store.
 const StoreTimeout = 5 * time.Second
 
-// Hash stands for an id or a key in a store, so that those of any length and
-// any bytes compare exactly, whatever the store's collation.
+// Hash is the form in which a store keeps an id or a key. Hashes compare exactly,
+// whatever the id's length and bytes, and whatever the database's collation.
 type Hash [sha256.Size]byte
 
 // HashOf returns the hash of an id or key within a group.
@@ -40,8 +38,8 @@ type Entry struct {
 
 // Stored is an Entry as a store returns it.
 type Stored struct {
-	// Digest is nil for an id that was stored in format 1. Any event with that
-	// id is then taken for a repeat.
+	// Digest is nil for an id that was stored in format 1, which had no digests. Any event
+	// with that id is then taken for a repeat.
 	Digest    []byte
 	Partition int32
 	Offset    int64
@@ -53,13 +51,15 @@ type Finder interface {
 	Find(context.Context, Hash) (*Stored, error)
 }
 
-// Guard is a service's rules for ids.
-type Guard struct {
+// Rules are a service's rules for identifying an event, and for telling a repeat from a
+// different event with the same id.
+type Rules struct {
 	Group string
-	// IDFrom is the answer of that name, for errors. It is empty if events are
-	// named by key and version.
+	// IDFrom says where ids come from, as --id-from spells it, for error messages. It is
+	// empty if events are identified by key and version.
 	IDFrom string
-	// SkipMismatch takes another event under a used id for a repeat.
+	// SkipMismatch treats every record with a stored id as a repeat, even if its digest
+	// differs.
 	SkipMismatch bool
 	Log          *slog.Logger
 }
@@ -69,9 +69,10 @@ const Duplicate consumer.Outcome = "duplicate"
 
 // Identify returns a record's entry, or a permanent error if it has no id.
 //
-// A CloudEvent's id is unique only within its source. The first source to use an
-// id stores it as any other id is stored, and the others with their source.
-func (g Guard) Identify(ctx context.Context, store Finder, a *consumer.Attempt) (Entry, error) {
+// A CloudEvent's id is unique only within its source. The first source to use an id
+// stores it under the id alone, like any other event. Later sources store it under the
+// source and the id together.
+func (g Rules) Identify(ctx context.Context, store Finder, a *consumer.Attempt) (Entry, error) {
 	if a.ID == "" {
 		return Entry{}, consumer.Permanent(g.noID(a))
 	}
@@ -81,7 +82,7 @@ func (g Guard) Identify(ctx context.Context, store Finder, a *consumer.Attempt) 
 	}
 	entry.Digest = binary.BigEndian.AppendUint32(entry.Digest, crc32.ChecksumIEEE([]byte(a.Source)))
 	withSource := HashOf(g.Group, []byte(a.EventID()))
-	second, err := store.Find(ctx, withSource) // it may have outlived the first
+	second, err := store.Find(ctx, withSource) // look here first: the entry under the id alone may have expired
 	var first *Stored
 	if err == nil && second == nil {
 		first, err = store.Find(ctx, entry.ID)
@@ -101,12 +102,12 @@ func (s Stored) isOfOtherSource(entry Entry) bool {
 	return len(entry.Digest) > digestSize && len(s.Digest) >= digestSize && !bytes.Equal(s.Digest[digestSize:], entry.Digest[digestSize:])
 }
 
-func (g Guard) entry(a *consumer.Attempt, name string) Entry {
+func (g Rules) entry(a *consumer.Attempt, name string) Entry {
 	digest := event.DigestOf(a.Record)
 	return Entry{ID: HashOf(g.Group, []byte(name)), Digest: digest[:], Read: a.Read}
 }
 
-func (g Guard) noID(a *consumer.Attempt) error {
+func (g Rules) noID(a *consumer.Attempt) error {
 	var names []string
 	for _, h := range a.Record.Headers[:min(len(a.Record.Headers), 20)] {
 		names = append(names, fmt.Sprintf("%.40q", h.Key))
@@ -119,11 +120,11 @@ func (g Guard) noID(a *consumer.Attempt) error {
 		"Have its producer set the id, or regenerate with another --id-from: header:NAME, field:PATH, key or offset", g.IDFrom, headers)
 }
 
-// Repeat finishes a record whose id is stored. If that id was another event's,
-// it returns a permanent error instead.
-func (g Guard) Repeat(a *consumer.Attempt, entry Entry, stored Stored) error {
+// Repeat finishes a record whose id is already stored, as a Duplicate. If the digests
+// show that a different event stored that id, it returns a permanent error instead.
+func (g Rules) Repeat(a *consumer.Attempt, entry Entry, stored Stored) error {
 	if stored.isOfOtherSource(entry) {
-		return consumer.Outage(errors.New("an event of another source has just stored the same id")) // the next try adds the source
+		return consumer.Outage(errors.New("an event of another source has just stored the same id")) // the retry stores it under its source and id
 	}
 	if err := g.compare(a, event.Digest(entry.Digest), stored); err != nil {
 		return err
@@ -133,7 +134,7 @@ func (g Guard) Repeat(a *consumer.Attempt, entry Entry, stored Stored) error {
 	return nil
 }
 
-func (g Guard) compare(a *consumer.Attempt, digest event.Digest, stored Stored) error {
+func (g Rules) compare(a *consumer.Attempt, digest event.Digest, stored Stored) error {
 	if g.SkipMismatch || len(stored.Digest) < digestSize || digest.SameEvent(event.Digest(stored.Digest)) {
 		return nil
 	}

@@ -24,11 +24,11 @@ type Claim struct {
 type State int
 
 const (
-	// Granted means that the id is the claim's until its Length has passed.
+	// Granted means that this attempt holds the id until the claim's Length has passed.
 	Granted State = iota
-	// Held means that another attempt has it.
+	// Held means that another attempt holds the id.
 	Held
-	// Done means that the id has been marked.
+	// Done means that the id is marked done: its event has been handled.
 	Done
 )
 
@@ -44,9 +44,10 @@ type Leases interface {
 	Mark(context.Context, Claim) error
 }
 
-// Leased runs work whose effect is outside the store: lease, work, mark.
+// Leased guards work whose effect is outside the store. It takes a lease on the event's
+// id, runs the work while it renews the lease, and then marks the id done.
 type Leased struct {
-	Guard
+	Rules
 	Store  Leases
 	Length time.Duration
 }
@@ -70,7 +71,7 @@ func (l Leased) Run(ctx context.Context, a *consumer.Attempt, work func(context.
 	case state == Done:
 		return l.repeat(ctx, a, entry)
 	case state == Held:
-		// Its holder may have crashed: to skip the record would lose it.
+		// The holder may have crashed, so skipping the record could lose it.
 		return consumer.Outage(errHeld)
 	case time.Since(asked) >= l.Length: // this process was frozen
 		return consumer.Outage(lease.ErrLost)
@@ -80,13 +81,13 @@ func (l Leased) Run(ctx context.Context, a *consumer.Attempt, work func(context.
 	defer stop()
 	if err := work(held); err != nil {
 		lost := errors.Is(context.Cause(held), lease.ErrLost)
-		_ = request(ctx, claim, l.Store.Release) // otherwise it runs out
+		_ = request(ctx, claim, l.Store.Release) // if this fails, the lease expires
 		if lost {
 			return consumer.Outage(fmt.Errorf("%w: %w", lease.ErrLost, err))
 		}
 		return err
 	}
-	// A handler that was cut short may have taken that for success.
+	// A handler whose context ended may have stopped early and still returned nil.
 	if cause := context.Cause(held); cause != nil {
 		_ = request(ctx, claim, l.Store.Release)
 		return consumer.Outage(cause)
@@ -115,7 +116,7 @@ func (l Leased) repeat(ctx context.Context, a *consumer.Attempt, entry Entry) er
 	return l.Repeat(a, entry, *stored)
 }
 
-// request goes through even if the record has just been abandoned.
+// request makes one call to the store, even if the record's context has just ended.
 func request(ctx context.Context, c Claim, call func(context.Context, Claim) error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), StoreTimeout)
 	defer cancel()

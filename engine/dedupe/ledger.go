@@ -12,17 +12,18 @@ import (
 	"github.com/kgen/kgen/engine/consumer"
 )
 
-// LedgerStore is one group's positions in a store. Each write is one atomic step
-// that holds no lock afterwards, so a frozen instance cannot stop its successor.
+// LedgerStore reads and writes one group's positions in a store. Each write is one
+// atomic step that holds no lock afterwards, so a frozen instance cannot stop its
+// successor.
 type LedgerStore interface {
 	GroupStore
 	Positions(ctx context.Context, topic string) (map[int32]consumer.Saved, error)
 	// Replace writes a position if the stored one has the owner and serial of
 	// old, or if there is none and old's serial is 0.
 	Replace(ctx context.Context, topic string, partition int32, old, next consumer.Saved) (bool, error)
-	// Advance gives the owner's positions a new serial and their offsets. It
-	// reports false if any has another owner, or a serial below the known one or
-	// not below the new one.
+	// Advance writes a new serial and offset to each position in moves. It reports false
+	// if any of them has another owner, or a stored serial that is below the move's Known
+	// or not below the new serial.
 	Advance(ctx context.Context, topic, owner string, serial int64, moves []Move) (bool, error)
 	// CountIDs returns how many of at most SweepBatch ids are stored.
 	CountIDs(ctx context.Context, ids []Hash) (int, error)
@@ -31,28 +32,29 @@ type LedgerStore interface {
 // Move is one partition's part of an Advance.
 type Move struct {
 	Partition int32
-	Known     int64 // its serial
+	Known     int64 // the serial that the ledger last wrote to this position
 	Offset    int64
 }
 
 // Ledger keeps a consumer's positions in its store, and notices when the store
 // has lost writes. It is a consumer.Keeper.
 //
-// A restore or a failover takes a store back to some earlier moment. Each write
-// of a position raises its serial, so a moment before the last write shows as a
-// lower serial. A moment after it shows as a missing id: the ledger remembers the
-// ids stored since, and finds them all again before it moves the position.
+// A restore or a failover takes a store back to an earlier moment. Each write of a
+// position gives it a higher serial number, so if the store went back to before the
+// last write, its serial is too low. If it went back only to a moment after that write,
+// an id is missing: the ledger remembers the ids stored since, and checks that all are
+// still there before it moves the position.
 type Ledger struct {
 	store          LedgerStore
 	service, topic string
 	group          string
 	owner          string
 
-	writing sync.Mutex // held for each call of the Keeper's that uses the store
+	writing sync.Mutex // held throughout Take, Save and Check
 	serial  int64      // the highest so far
 
-	mu   sync.Mutex
-	held map[partition]*holding
+	mu    sync.Mutex
+	owned map[partition]*ownedPartition
 }
 
 type partition struct {
@@ -60,17 +62,17 @@ type partition struct {
 	number int32
 }
 
-// A holding is what the ledger knows of a partition since it took it.
-type holding struct {
+// An ownedPartition is what the ledger knows of a partition since it took it over.
+type ownedPartition struct {
 	serial, offset int64
 	unsaved        map[Hash]bool   // the ids stored since the last save
-	lastInLane     map[uint64]Hash // of those
+	lastInLane     map[uint64]Hash // the latest of those ids in each lane (see consumer.Attempt)
 	suspect        bool            // a Fence has failed
 }
 
 // NewLedger returns the ledger of a service that reads a topic as a group.
 func NewLedger(store LedgerStore, service, topic, group string) *Ledger {
-	return &Ledger{store: store, service: service, topic: topic, group: group, owner: rand.Text(), held: make(map[partition]*holding)}
+	return &Ledger{store: store, service: service, topic: topic, group: group, owner: rand.Text(), owned: make(map[partition]*ownedPartition)}
 }
 
 // Load implements consumer.Keeper.
@@ -103,7 +105,7 @@ func (l *Ledger) Take(ctx context.Context, topic string, number int32, at consum
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.held[partition{topic, number}] = &holding{serial: next.Serial, offset: at.Offset, unsaved: make(map[Hash]bool), lastInLane: make(map[uint64]Hash)}
+	l.owned[partition{topic, number}] = &ownedPartition{serial: next.Serial, offset: at.Offset, unsaved: make(map[Hash]bool), lastInLane: make(map[uint64]Hash)}
 	return nil
 }
 
@@ -113,8 +115,8 @@ func (l *Ledger) Save(ctx context.Context, topic string, positions map[int32]con
 	defer l.writing.Unlock()
 	moves, ids := l.snapshot(topic, slices.Sorted(maps.Keys(positions)))
 	if len(ids) > 0 {
-		// A new serial first. If the store goes back between the search and the
-		// write of the offsets, that write then fails.
+		// Raise the serial before checking the ids. If the store then goes back in time
+		// between that check and the write of the offsets, the write fails.
 		if err := l.advance(ctx, topic, moves); err != nil {
 			return err
 		}
@@ -132,7 +134,7 @@ func (l *Ledger) Save(ctx context.Context, topic string, positions map[int32]con
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, m := range moves {
-		h := l.held[partition{topic, m.Partition}]
+		h := l.owned[partition{topic, m.Partition}]
 		h.serial, h.offset = m.Known, m.Offset
 		maps.DeleteFunc(h.unsaved, func(id Hash, _ bool) bool { return ids[id] })
 		maps.DeleteFunc(h.lastInLane, func(_ uint64, id Hash) bool { return ids[id] })
@@ -147,7 +149,7 @@ func (l *Ledger) snapshot(topic string, numbers []int32) (moves []Move, ids map[
 	defer l.mu.Unlock()
 	ids = make(map[Hash]bool)
 	for _, number := range numbers {
-		h := l.held[partition{topic, number}]
+		h := l.owned[partition{topic, number}]
 		moves = append(moves, Move{number, h.serial, h.offset})
 		maps.Copy(ids, h.unsaved)
 	}
@@ -157,28 +159,28 @@ func (l *Ledger) snapshot(topic string, numbers []int32) (moves []Move, ids map[
 // advance writes the moves, and sets Known in each to the new serial.
 func (l *Ledger) advance(ctx context.Context, topic string, moves []Move) error {
 	l.serial++
-	for some := range slices.Chunk(moves, SweepBatch) {
-		advanced, err := l.store.Advance(ctx, topic, l.owner, l.serial, some)
+	for batch := range slices.Chunk(moves, SweepBatch) {
+		advanced, err := l.store.Advance(ctx, topic, l.owner, l.serial, batch)
 		if err != nil {
 			return err
 		}
 		if !advanced {
-			return errors.Join(errors.New("the store refused the position"), l.compare(ctx, topic, some))
+			return errors.Join(errors.New("the store refused the position"), l.compare(ctx, topic, batch))
 		}
-		for i := range some {
-			some[i].Known = l.serial
+		for i := range batch {
+			batch[i].Known = l.serial
 		}
 	}
 	return nil
 }
 
 func (l *Ledger) findAll(ctx context.Context, ids map[Hash]bool) error {
-	for some := range slices.Chunk(slices.Collect(maps.Keys(ids)), SweepBatch) {
-		found, err := l.store.CountIDs(ctx, some)
+	for batch := range slices.Chunk(slices.Collect(maps.Keys(ids)), SweepBatch) {
+		found, err := l.store.CountIDs(ctx, batch)
 		if err != nil {
 			return err
 		}
-		if found < len(some) {
+		if found < len(batch) {
 			return fmt.Errorf("%w: it lacks events that it had confirmed", consumer.ErrBehind)
 		}
 	}

@@ -13,8 +13,9 @@ import (
 	"github.com/kgen/kgen/engine/event"
 )
 
-// CheckVersion returns a permanent error unless a record can be guarded by this
-// version, given the error of finding it.
+// CheckVersion returns a permanent error if a record cannot be guarded by its version:
+// finding the version failed with err, the record has no key, or the version is below
+// 1.
 func CheckVersion(a *consumer.Attempt, version int64, err error) error {
 	switch {
 	case err != nil:
@@ -30,21 +31,22 @@ func CheckVersion(a *consumer.Attempt, version int64, err error) error {
 // VersionID names an event by what makes it unique under a version guard.
 func VersionID(key []byte, version int64) string { return fmt.Sprintf("%d:%s", version, key) }
 
-// Version returns the entry that a store keeps of a version that it has applied.
-// The key's version stops a repeat for ever; the entry tells, for as long as ids
-// are kept, whether it was the same event.
-func (g Guard) Version(a *consumer.Attempt, version int64) Entry {
+// Version returns the entry that a store keeps of a version that it has applied. The
+// key's current version is what stops a repeat, and it never expires. The entry, which
+// expires like an id, tells whether a later record with this version is the same event.
+func (g Rules) Version(a *consumer.Attempt, version int64) Entry {
 	return g.entry(a, "version\x00"+VersionID(a.Record.Key, version))
 }
 
 // ParkedVersion returns the entry that a store keeps of a version that it has parked.
-func (g Guard) ParkedVersion(a *consumer.Attempt, version int64) Entry {
+func (g Rules) ParkedVersion(a *consumer.Attempt, version int64) Entry {
 	return g.entry(a, "parked\x00"+VersionID(a.Record.Key, version))
 }
 
-// ComparePark returns a permanent error if a version is parked already, as the
-// packed record, and is another event than a's.
-func (g Guard) ComparePark(a *consumer.Attempt, packed []byte) error {
+// ComparePark compares a record with the one that is already parked under the same key
+// and version, given as Pack encoded it. It returns a permanent error if they are
+// different events.
+func (g Rules) ComparePark(a *consumer.Attempt, packed []byte) error {
 	parked, err := Unpack(packed)
 	if err != nil {
 		return consumer.Outage(err)
@@ -61,7 +63,8 @@ type ParkedDepth struct {
 	Error   string  `json:"error,omitempty"` // why the rest is not known
 }
 
-// Parked is the outcome of a version that came early. It has another when its turn comes.
+// Parked is the outcome of a version that came early. The record gets a second outcome
+// when it is finally run.
 const Parked consumer.Outcome = "parked"
 
 // Parking is where a store keeps the versions that came early.
@@ -73,9 +76,9 @@ type Parking interface {
 	Unpark(ctx context.Context, key []byte, version int64) error
 }
 
-// Unparking returns a Step that runs step on a record, and then on each parked
-// record whose turn has come. The record is not finished until they are: so
-// after a crash it is read again, and they get their turn again.
+// Unparking returns a Step that runs step on a record, and then on each parked record
+// of its key that has become the next version. The first record is not finished until
+// they all are, so after a crash it is read again, and they are run again.
 func Unparking(store Parking, step consumer.Step) consumer.Step {
 	return func(ctx context.Context, a *consumer.Attempt) error {
 		if a.Behind == nil {
@@ -105,7 +108,7 @@ func unparkNext(ctx context.Context, store Parking, step consumer.Step, a *consu
 	}
 	r := parked.Record
 	if last := a.Behind; last != a && last.Record.Partition == r.Partition && last.Record.Offset == r.Offset {
-		parked = last // with its tries so far
+		parked = last // a retry: keep its count of attempts
 	}
 	parked.Read, parked.Lane = a.Read, a.Lane
 	a.GoOnTo(parked)

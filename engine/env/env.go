@@ -1,5 +1,5 @@
-// Package env reads settings from the environment, and reports every bad one
-// at once.
+// Package env reads settings from the environment, and reports every bad one at once.
+// Call [Var] or [Secret] for each variable, and then [Reader.Err].
 package env
 
 import (
@@ -43,7 +43,8 @@ func (r *Reader) Reject(name string, problem error) {
 	}
 }
 
-// Require notes a setting that has no value, and what is wanted.
+// Require notes a problem unless has is true: the variable is missing. The text want
+// says what it should hold.
 func (r *Reader) Require(name string, has bool, want string) {
 	if !has {
 		r.Reject(name, errors.New("required: want "+want))

@@ -55,7 +55,7 @@ func (d Digest) stable() []byte {
 	return d[:halfDigest]
 }
 
-// hashParts tells nil from empty, as Kafka does.
+// hashParts hashes a list of values. As in Kafka, nil differs from empty.
 func hashParts(parts ...[]byte) [halfDigest]byte {
 	text := make([]byte, 0, 512)
 	for _, part := range parts {
@@ -69,9 +69,9 @@ func hashParts(parts ...[]byte) [halfDigest]byte {
 	return [halfDigest]byte(sum[:])
 }
 
-// The value of OriginHeader is its format's version, a colon, and in hexadecimal
-// the origin and a checksum of the output's topic and id. The checksum voids a
-// header that some other program has copied onto events of its own.
+// The value of OriginHeader is its format's version, a colon, and in hexadecimal the
+// origin and a checksum of the output's topic and id. The checksum invalidates a header
+// that some other program has copied onto events of its own.
 const originFormat = "1:"
 
 func formatOrigin(origin [halfDigest]byte, topic, id string) []byte {

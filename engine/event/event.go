@@ -1,5 +1,11 @@
-// Package event defines what a service writes to Kafka, and how an event
-// carries its id.
+// Package event defines what a service writes to Kafka. Start with [Event].
+//
+// An event is the thing that happened, and a record is one copy of it in a topic: an
+// event that is sent twice is two records with one id. The id travels in the header
+// "id", and a [Stamp] can put it in a second place. A [Digest] is a short hash of a
+// record's content, by which a consumer tells a resend from a different event that
+// reuses the id. A [Processor] gives a handler's output events ids that stay the same
+// when their input is handled again.
 package event
 
 import (

@@ -72,7 +72,8 @@ func outputHeaders(own, input Headers, origin []byte) Headers {
 		}
 	}
 	for _, h := range input {
-		// A trace's state means nothing under the handler's own parent.
+		// If the handler set its own traceparent, the input's tracestate does not belong to
+		// it.
 		replaced := own.Get(h.Key) != nil || h.Key == "tracestate" && own.Get("traceparent") != nil
 		if slices.Contains(traceHeaders[:], h.Key) && !replaced {
 			headers = append(headers, h)
@@ -94,7 +95,7 @@ func outputID(group, inputID string, index int) string {
 
 // checkSize is CheckSize, with no copy of an event that is clearly small enough.
 func (e Event) checkSize(limit int) error {
-	const idHeader = 64 // more than it takes beside the id
+	const idHeader = 64 // an upper bound on the id header's size, without the id itself
 	if Size(&kgo.Record{Key: e.Key, Value: e.Value, Headers: e.Headers})+len(e.ID)+idHeader <= limit {
 		return nil
 	}

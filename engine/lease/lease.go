@@ -1,4 +1,7 @@
-// Package lease keeps a claim in a store alive for as long as work goes on.
+// Package lease renews a lease for as long as work goes on. A lease is a claim in a
+// store that expires unless it is renewed, so that a crashed holder blocks others only
+// for a limited time. Deduplication leases event ids, and the outbox leases the right
+// to relay.
 package lease
 
 import (
@@ -17,7 +20,8 @@ var ErrLost = errors.New("the lease was lost")
 // succeeded for as long as the lease lasts.
 func Keep(ctx context.Context, asked time.Time, length time.Duration, renew func(context.Context) (bool, error)) (held context.Context, stop func()) {
 	held, lose := context.WithCancelCause(ctx)
-	// Counted from the request, so that it never outlasts the store's own count.
+	// Count from the time of the request, so that the lease expires here no later than in
+	// the store.
 	expiry := time.AfterFunc(time.Until(asked.Add(length)), func() { lose(ErrLost) })
 	done := make(chan struct{})
 	go func() {

@@ -9,8 +9,8 @@ import (
 // server that it asks is silent.
 const askTimeout = 2 * time.Second
 
-// askKafka gives up on a request after askTimeout. A Kafka client's requests do
-// not heed their context while they wait for a new connection.
+// askKafka gives up on a request after askTimeout. A Kafka client's requests ignore
+// their context while they wait for a new connection.
 func askKafka[T any](ctx context.Context, request func(context.Context) (T, error)) (none T, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
@@ -29,4 +29,12 @@ func askKafka[T any](ctx context.Context, request func(context.Context) (T, erro
 	case <-ctx.Done():
 		return none, ctx.Err()
 	}
+}
+
+// Ask gets one part of a report from a store, an outbox or a spool. Each part has its
+// own timeout, so that an outage of the brokers does not hide the state of a store.
+func Ask[T any](ctx context.Context, part func(context.Context) T) T {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	return part(ctx)
 }

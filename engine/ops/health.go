@@ -29,7 +29,8 @@ type Health struct {
 	Cluster *audit.Report `json:"cluster"`
 }
 
-// Health asks a broker whether it is there.
+// Health checks that a broker answers and that the topic exists, and adds the service's
+// state and the last audit.
 func (m *Monitor) Health(ctx context.Context) Health {
 	outage, missing := m.reachTopic(ctx)
 	h := Health{

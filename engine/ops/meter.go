@@ -22,15 +22,16 @@ func (m *Monitor) labels() prometheus.Labels {
 	return prometheus.Labels{"service": m.cfg.Client.Name, "topic": m.cfg.Topic, "group": m.cfg.Group}
 }
 
-// Meter turns a Report into metrics, or into their descriptions. So each metric
-// is declared once, beside its value, and must be declared even without one.
+// Meter turns a Report into metrics for Collect, or into their descriptions for
+// Describe. The same Measure method serves both, so it must declare each of its metrics
+// even when it has no value for it.
 type Meter struct {
 	labels  prometheus.Labels
 	descs   chan<- *prometheus.Desc
 	metrics chan<- prometheus.Metric
 }
 
-// A series takes a metric's value, for the values of its labels.
+// A series records one value of a metric, under the given label values.
 type series func(value float64, labels ...string)
 
 func (m Meter) gauge(name, help string, labels ...string) series {

@@ -1,8 +1,9 @@
 // Package ops shows an operator what a service is doing: its health, its status
 // and its metrics.
 //
-// It keeps no global state, so several services can share a process. It reads
-// the engine's counts when it is asked, and is not on the path of any record.
+// Start with [Monitor], which serves /healthz, /readyz, /status and /metrics. The
+// package keeps no global state, so several services can share a process. It reads the
+// engine's counts when it is asked, and is not on the path of any record.
 package ops
 
 import (
@@ -51,7 +52,7 @@ const (
 type Monitor struct {
 	cfg     Config
 	watch   *audit.Watch
-	client  *kgo.Client // its own: a request that is given up on breaks its connection
+	client  *kgo.Client // not shared, because a request that times out breaks its connection
 	handler http.Handler
 	server  *http.Server // nil without an Addr
 	report  atomic.Pointer[func(context.Context) Report]
@@ -77,10 +78,12 @@ func New(cfg Config) (_ *Monitor, err error) {
 	return m, nil
 }
 
-// Open says that the service's parts exist, and how to report on them.
+// Open tells the monitor that the service has opened its parts, and how to get their
+// report.
 func (m *Monitor) Open(report func(context.Context) Report) { m.report.Store(&report) }
 
-// Run calls prepare and then, with the cluster's audit beside it, work.
+// Run calls prepare and then work, and tracks the service's State. While work runs, it
+// audits the cluster in the background.
 func (m *Monitor) Run(ctx context.Context, prepare, work func(context.Context) error) (err error) {
 	defer context.AfterFunc(ctx, func() { m.enter(Stopping) })()
 	defer func() {

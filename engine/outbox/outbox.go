@@ -1,5 +1,11 @@
-// Package outbox publishes an event if and only if a database transaction
-// commits: the event is a row in that transaction, and a relay sends the rows.
+// Package outbox publishes an event if and only if a database transaction commits.
+// Start with [Outbox.Enqueue], which inserts the event as a row in that transaction. A
+// [Relay] then sends the committed rows to Kafka, and deletes them. [Table] connects
+// both to a service.
+//
+// Rows that must be sent in order, such as those of one key, form a lane. A row that
+// cannot be sent is held: it and the later rows of its lane are retried separately, so
+// that they do not delay other lanes.
 package outbox
 
 import (
@@ -38,9 +44,9 @@ type header struct {
 
 // Enqueue adds events to tx, and returns their ids.
 //
-// It locks their keys until tx ends, and only then numbers the rows. Without
-// that, two transactions could commit in the opposite order to their numbers,
-// and the relay would send a key's events in neither order for sure.
+// It locks their keys until tx ends, and only then numbers the rows. Without that, two
+// transactions could commit in the opposite order to their numbers, and the order in
+// which the relay sent a key's events would depend on timing.
 func (o Outbox) Enqueue(ctx context.Context, tx sqldb.Tx, events ...event.Event) ([]string, error) {
 	if _, isTx := tx.(interface{ Rollback() error }); !isTx {
 		return nil, fmt.Errorf("%w: pass a transaction, not the database itself", ErrRefused)

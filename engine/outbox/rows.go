@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/engine/event"
+	"github.com/kgen/kgen/engine/ops"
 	"github.com/kgen/kgen/engine/producer"
 	"github.com/kgen/kgen/engine/sqldb"
 )
@@ -27,10 +28,11 @@ type row struct {
 	lane int64
 	// heldFor is why the row could not be sent, if it has been tried.
 	heldFor string
-	damage  error // why it is no event
+	damage  error // set if the row cannot be decoded into an event
 }
 
-// read returns the first rows that meet a condition, in the order of lanes that are held.
+// read returns the first rows that meet a SQL condition, ordered by held_lane and then
+// by seq.
 func (o Outbox) read(ctx context.Context, limit int, condition string, args ...any) (found []row, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
@@ -86,9 +88,9 @@ func (o Outbox) laneOf(r row) int64 {
 	return 1
 }
 
-// remove deletes rows by number, never by range: a row between them may have
-// committed since. It goes by id too, as a database that was restored meanwhile
-// gives out numbers again.
+// remove deletes rows by their numbers, and never by a range, because a row inside the
+// range may have committed since they were read. It matches their ids too, because a
+// database that was restored meanwhile reuses numbers.
 func (o Outbox) remove(ctx context.Context, rows []row) error {
 	n := len(rows)
 	if n == 0 {
@@ -103,4 +105,13 @@ func (o Outbox) remove(ctx context.Context, rows []row) error {
 		return fmt.Errorf("deleting sent rows: %w", err)
 	}
 	return nil
+}
+
+// Depth counts the rows that are yet to be sent, and gives the number of the oldest.
+func (o Outbox) Depth(ctx context.Context) (d ops.OutboxDepth) {
+	query := o.DB.Bind(`SELECT count(*), coalesce(min(seq), 0) FROM kgen_outbox WHERE aggregatetype = ?`)
+	if err := o.DB.Pool.QueryRowContext(ctx, query, o.Topic).Scan(&d.Rows, &d.OldestRow); err != nil {
+		d.Error = err.Error()
+	}
+	return d
 }

@@ -44,7 +44,7 @@ func (t *Table) Open(ctx context.Context, h *service.Host) (err error) {
 func (t *Table) connect(ctx context.Context, h *service.Host) (Outbox, error) {
 	cfg := h.ProducerConfig()
 	if cfg.Order == producer.Total {
-		cfg.Order = producer.Serial // the relay tries again, so it must not be stopped for good
+		cfg.Order = producer.Serial // Total stops for good after a failed send, but the relay retries
 	}
 	db, err := t.database.Open(ctx, h)
 	return Outbox{DB: db, Topic: cfg.Topic, Order: cfg.Order, Stamp: cfg.Stamp, MaxRecordBytes: cfg.MaxRecordBytes}, err

@@ -11,8 +11,9 @@ import (
 // key, as a key keeps its order only by always going to the same partition.
 type Func func(key []byte, partitions int) int
 
-// Custom places the records of one topic by choose. If that panics or answers
-// out of range, the record fails. Those of other topics go by their key's hash.
+// Custom lets choose pick the partition of each record of one topic. If choose panics
+// or returns a number out of range, the send fails. Records of other topics, such as
+// dead letters, are placed by the hash of their key.
 func Custom(topic string, choose Func, log *slog.Logger) kgo.Partitioner {
 	return custom{topic, kgo.BasicConsistentPartitioner(func(string) func(*kgo.Record, int) int {
 		return func(r *kgo.Record, partitions int) (chosen int) {

@@ -1,4 +1,6 @@
-// Package redisdb connects to Redis, and checks that it can be relied on.
+// Package redisdb connects to Redis for a store or a spool. [Open] refuses a Redis
+// Cluster and a server that may evict the service's keys, and warns if persistence is
+// off.
 package redisdb
 
 import (
@@ -15,7 +17,8 @@ import (
 	"github.com/kgen/kgen/engine/client"
 )
 
-// CheckURL does not connect, and its error never repeats the URL.
+// CheckURL returns an error if the URL is malformed. It does not connect, and its error
+// never repeats the URL.
 func CheckURL(url string) error {
 	if _, err := redis.ParseURL(url); url == "" || err != nil {
 		return errors.New("want redis://USER:PASSWORD@HOST:PORT/NUMBER, or rediss:// for TLS, with special characters percent-encoded")
@@ -34,7 +37,7 @@ func (e EvictionError) Error() string {
 // Config says how to connect.
 type Config struct {
 	URL string
-	// Variable is where the URL came from, as messages name it.
+	// Variable is the environment variable that the URL came from, for messages.
 	Variable string
 	// Expiring is set if some of the caller's keys have a time to live. The volatile
 	// eviction policies, which leave other keys alone, are then refused too.
@@ -58,7 +61,7 @@ func Open(ctx context.Context, cfg Config) (*redis.Client, error) {
 	options.OnConnect = func(ctx context.Context, conn *redis.Conn) error {
 		info, err := readInfo(conn.Info(ctx, "memory"))
 		if _, answered := errors.AsType[redis.Error](err); answered {
-			return nil // audit says so, once
+			return nil // INFO is forbidden: audit warns of that, once
 		}
 		if policy := info["maxmemory_policy"]; policy != "" && policy != "noeviction" && !harmless(policy) {
 			return EvictionError{policy}
@@ -119,4 +122,14 @@ func transient(err error) bool {
 		}
 	}
 	return false
+}
+
+// go-redis has one logger for the whole process, which by default would write plain
+// text among the service's JSON lines.
+func init() { redis.SetLogger(debugLog{}) }
+
+type debugLog struct{}
+
+func (debugLog) Printf(ctx context.Context, format string, args ...any) {
+	slog.DebugContext(ctx, fmt.Sprintf(format, args...), "source", "go-redis")
 }

@@ -15,11 +15,12 @@ import (
 	"github.com/kgen/kgen/engine/dedupe"
 )
 
-// Commands collects what a handler wants done. Nothing is sent until it has
-// returned nil; then one script runs them all together with the guard.
+// Commands collects the Redis commands that a handler wants to run. Nothing is sent
+// until the handler has returned nil. One script then checks that the event is new, and
+// runs them all.
 type Commands struct {
-	// Reader is for looking at Redis beforehand. What it reads is not locked,
-	// and what it writes is not guarded.
+	// Reader lets the handler read from Redis before its commands run. What it reads is
+	// not locked, and anything written through it may be written more than once.
 	Reader redis.Cmdable
 	// Queued are the commands so far.
 	Queued [][]any
@@ -30,15 +31,15 @@ func (c *Commands) Queue(name string, args ...any) {
 	c.Queued = append(c.Queued, append([]any{name}, args...))
 }
 
-// Effect is the work that a record stands for.
+// Effect is the handler's work for one record, queued as commands.
 type Effect func(context.Context, *Commands) error
 
-// maxArguments of one command are what a script can pass on.
+// maxArguments is the most arguments that the script passes on to one command.
 const maxArguments = 4000
 
-// luaFence begins each script that stores an entry, and fencedCall gives what it
-// takes. KEYS: positions, then idKeys. ARGV: the id, its entry, the partition, and
-// the three parts of a dedupe.Fence.
+// luaFence begins each script that stores an entry, and checks the fence. fencedCall
+// builds its arguments. KEYS: positions, then idKeys. ARGV: the id, its entry, the
+// partition, and the three parts of a dedupe.Fence.
 const luaFence = luaPosition + luaNow + `
 local owner, serial = position(KEYS[1], ARGV[3])
 if owner ~= ARGV[4] or serial < tonumber(ARGV[5]) or (ARGV[6] ~= '' and not redis.call('ZSCORE', KEYS[2], ARGV[6])) then
@@ -55,8 +56,10 @@ func (s *Store) fencedCall(entry dedupe.Entry, fence dedupe.Fence) (keys []strin
 	return keys, []any{entry.ID[:], pack(entry), entry.Read.Partition, fence.Owner, fence.Serial, fence.After}
 }
 
-// guarded returns a script that runs commands between the parts of a guard,
-// which may use KEYS from 5 on, and ARGV[9] and ARGV[10].
+// guarded returns a script that runs a handler's commands once. It is built around four
+// pieces of Lua: check returns "overtaken" if another attempt got there first, mark
+// records the event, unmark undoes mark if a command fails, and tidy runs after the
+// last command. They may use KEYS from 5 on, and ARGV[9] and ARGV[10].
 //
 // The entry is written first, so that a server that cannot take writes refuses
 // before any effect. Redis has no rollback: if a command fails after another has
@@ -89,7 +92,8 @@ end
 return {'done', ''}`)
 }
 
-// A guard is a script that guarded made, and what it takes of its own.
+// A guard is a script that guarded made, with the keys and arguments that its pieces
+// use.
 type guard struct {
 	script *redis.Script
 	event  string // names the event in a note
@@ -101,10 +105,11 @@ type guard struct {
 // another attempt got there first.
 func (s *Store) apply(ctx context.Context, a *consumer.Attempt, entry dedupe.Entry, effect Effect, g guard) (applied bool, err error) {
 	commands := &Commands{Reader: s.Client}
-	// The fence of before the handler's reads, so that it covers them.
+	// Take the fence before the handler runs, so that it also covers what the handler
+	// reads.
 	fence := s.Ledger.Fence(a)
 	if err := effect(ctx, commands); err != nil {
-		return false, s.blame(ctx, entry, fence, err)
+		return false, s.classify(ctx, entry, fence, err)
 	}
 	eventNote, keyNote := "event:"+g.event, "event:"+g.event
 	if key := a.Record.Key; len(key) > 0 {
@@ -114,7 +119,7 @@ func (s *Store) apply(ctx context.Context, a *consumer.Attempt, entry dedupe.Ent
 	keys, args = append(append(keys, s.key("partial")), g.keys...), append(args, eventNote, keyNote, g.args[0], g.args[1])
 	for _, command := range commands.Queued {
 		if len(command) == 0 || len(command) > maxArguments {
-			return false, consumer.Permanent(fmt.Errorf("a command has %d words, and must have 1 to %d", len(command), maxArguments))
+			return false, consumer.Permanent(fmt.Errorf("a command has %d arguments, counting its name, and must have 1 to %d", len(command), maxArguments))
 		}
 		if i := slices.IndexFunc(command, unsendable); i >= 0 {
 			return false, consumer.Permanent(fmt.Errorf("%v: Redis takes no argument of type %T", command[0], command[i]))
@@ -150,14 +155,14 @@ func (s *Store) apply(ctx context.Context, a *consumer.Attempt, entry dedupe.Ent
 	return true, nil
 }
 
-// badData matches Redis's verdicts on a command's key or values.
+// badData matches the errors with which Redis refuses a command's key or values.
 var badData = regexp.MustCompile(`WRONGTYPE|not an integer|not a (valid )?float|overflow|NaN|exceeds maximum`)
 
 var fenceScript = redis.NewScript(luaFence + `return {'done', ''}`)
 
-// blame makes an outage of a handler's error if what it read may have been the
-// cause: Redis is down, or has lost earlier events.
-func (s *Store) blame(ctx context.Context, entry dedupe.Entry, fence dedupe.Fence, handlerErr error) error {
+// classify turns a handler's error into an outage if what the handler read may have
+// caused it: Redis is down, or has lost earlier events.
+func (s *Store) classify(ctx context.Context, entry dedupe.Entry, fence dedupe.Fence, handlerErr error) error {
 	keys, args := s.fencedCall(entry, fence)
 	switch answer, err := fenceScript.Run(ctx, s.Client, keys, args...).StringSlice(); {
 	case ctx.Err() != nil:
@@ -169,8 +174,8 @@ func (s *Store) blame(ctx context.Context, entry dedupe.Entry, fence dedupe.Fenc
 	return handlerErr
 }
 
-// unsendable finds now what the client would refuse later, when that could not
-// be told from an outage.
+// unsendable reports whether the Redis client cannot encode an argument. The client's
+// own error would come later, and could not be told from an outage.
 func unsendable(arg any) bool {
 	switch arg.(type) {
 	case nil, string, []byte, bool, float32, float64, time.Duration, encoding.BinaryMarshaler,

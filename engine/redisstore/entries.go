@@ -11,11 +11,13 @@ import (
 	"github.com/kgen/kgen/engine/dedupe"
 )
 
-// idKeys are the sorted set of finished ids, scored by when they finished, and
-// the hash from each to its entry. An id from format 1 has no entry.
+// idKeys returns two Redis keys: the sorted set of handled ids, scored by when they
+// were handled, and the hash from each id to its entry. An id that was stored in format
+// 1 has no entry.
 func (s *Store) idKeys() []string { return []string{s.key("handled"), s.key2("entries")} }
 
-// A place begins an entry's value, in big-endian order. The digest follows it.
+// A place says where an entry's record was read. It is the start of the entry's value,
+// in big-endian order, and the digest follows it.
 type place struct {
 	Topic     uint32 // a checksum of its name
 	Partition int32

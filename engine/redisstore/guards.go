@@ -31,14 +31,15 @@ func (g *inRedis) Open(ctx context.Context, h *service.Host) (service.OpenStore,
 		return service.OpenStore{}, err
 	}
 	h.OnClose(func(context.Context) error { return client.Close() })
-	g.store = New(Config{Guard: h.DedupeRules(), Client: client, Service: h.Definition.Name, Topic: h.Config.Topic})
+	g.store = New(Config{Rules: h.DedupeRules(), Client: client, Service: h.Definition.Name, Topic: h.Config.Topic})
 	return service.OpenStore{Ledger: g.store.Ledger, Sweep: g.store.Sweep}, nil
 }
 
 // Client returns the connection, once the service is open.
 func (g *inRedis) Client() *redis.Client { return g.store.Client }
 
-// IDGuard is a service's store and guard that works by [Store.Once].
+// IDGuard is the service.Store and service.Guard that stores each event's id together
+// with the handler's commands. See [Store.Once].
 type IDGuard struct{ inRedis }
 
 // NewIDGuard returns a guard that connects when its service opens.
@@ -49,7 +50,8 @@ func (g *IDGuard) Run(ctx context.Context, d service.Delivery, work func(context
 	return g.store.Once(ctx, d.Attempt, work)
 }
 
-// VersionGuard is a service's store and guard that works by [Store.Apply].
+// VersionGuard is the service.Store and service.Guard that applies each key's versions
+// once and in order. See [Store.Apply].
 type VersionGuard struct{ inRedis }
 
 // NewVersionGuard returns a guard that connects when its service opens.
@@ -80,7 +82,8 @@ func (g *VersionGuard) Seed(ctx context.Context, key []byte, version int64) erro
 	return g.store.Seed(ctx, key, version)
 }
 
-// LeaseGuard is a service's store and guard that works by [dedupe.Leased].
+// LeaseGuard is the service.Store and service.Guard for effects outside Redis. See
+// [dedupe.Leased].
 type LeaseGuard struct {
 	inRedis
 	leased dedupe.Leased
@@ -92,7 +95,7 @@ func NewLeaseGuard() *LeaseGuard { return &LeaseGuard{inRedis: inRedis{method: s
 // Open implements service.Store.
 func (g *LeaseGuard) Open(ctx context.Context, h *service.Host) (service.OpenStore, error) {
 	open, err := g.inRedis.Open(ctx, h)
-	g.leased = dedupe.Leased{Guard: h.DedupeRules(), Store: g.store, Length: h.Config.Lease}
+	g.leased = dedupe.Leased{Rules: h.DedupeRules(), Store: g.store, Length: h.Config.Lease}
 	return open, err
 }
 

@@ -11,7 +11,8 @@ import (
 
 // All of these take KEYS: idKeys, lease; and ARGV: id, owner, length, entry.
 var (
-	// The client may send a script twice, so the owner's own lease is granted.
+	// The client may send a script twice, so a claim is granted if its owner already holds
+	// the lease.
 	claimScript = redis.NewScript(`
 if redis.call('ZSCORE', KEYS[1], ARGV[1]) then return 2 end
 if redis.call('SET', KEYS[3], ARGV[2], 'NX', 'PX', ARGV[3]) or redis.call('GET', KEYS[3]) == ARGV[2] then return 0 end

@@ -34,7 +34,7 @@ func (s *Store) IndexParked(ctx context.Context) error {
 	return s.Client.Set(ctx, done, 1, 0).Err()
 }
 
-// ParkedDepth asks Redis.
+// ParkedDepth counts the group's parked records, and gives the age of the oldest.
 func (s *Store) ParkedDepth(ctx context.Context) dedupe.ParkedDepth {
 	d, err := s.parkedDepth(ctx)
 	if err != nil {

@@ -16,11 +16,11 @@ import (
 	"github.com/kgen/kgen/engine/dedupe"
 )
 
-// positionsKey is a hash from each partition to these words: its owner, serial,
-// offset and topic id, and then the commit's metadata.
+// positionsKey names a hash from each partition to its position: the owner, serial,
+// offset, topic id and the commit's metadata, separated by spaces.
 func (s *Store) positionsKey(topic string) string { return s.key2("positions:" + topic) }
 
-// luaPosition returns a position's owner and serial, and the words after its offset.
+// luaPosition returns a position's owner and serial, and the fields after its offset.
 const luaPosition = `local function position(key, partition)
 	local owner, serial, rest = string.match(redis.call('HGET', key, partition) or '', '^(%S+) (%d+) %S+ (.*)$')
 	return owner or '', tonumber(serial or '0'), rest
@@ -114,20 +114,21 @@ func (s *Store) ServeGroup(ctx context.Context, service, topic string, replace b
 	return s.Client.SetNX(ctx, groupKey(service, topic), s.Group, 0).Err()
 }
 
-// UnplacedGroups implements dedupe.GroupStore. Format 1 does not say which topic
+// GroupsWithoutPositions implements dedupe.GroupStore. Format 1 does not say which topic
 // an id came from.
-func (s *Store) UnplacedGroups(ctx context.Context, _ string) ([]string, error) {
-	unplaced, placed := make(map[string]bool), make(map[string]bool)
+func (s *Store) GroupsWithoutPositions(ctx context.Context, _ string) ([]string, error) {
+	withIDs, withPositions := make(map[string]bool), make(map[string]bool)
 	err := s.scan(ctx, "kgen:[12]:*", func(key string) error {
 		switch group, name := groupOf(key); {
 		case strings.HasPrefix(name, "positions:"):
-			placed[group] = true
-		// The group's own versions may be seeds, and stop repeats wherever it begins.
+			withPositions[group] = true
+		// This group's own versions do not count. They may have come from Seed, and they stop
+		// repeats wherever the group starts reading.
 		case name == "handled", name == "versions" && group != s.Group:
-			unplaced[group] = true
+			withIDs[group] = true
 		}
 		return nil
 	})
-	maps.DeleteFunc(unplaced, func(group string, _ bool) bool { return placed[group] })
-	return slices.Sorted(maps.Keys(unplaced)), err
+	maps.DeleteFunc(withIDs, func(group string, _ bool) bool { return withPositions[group] })
+	return slices.Sorted(maps.Keys(withIDs)), err
 }

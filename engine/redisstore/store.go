@@ -1,6 +1,13 @@
-// Package redisstore keeps, in Redis, what tells a repeated event from a new
-// one, and how far each partition has been handled. Its keys begin with
-// kgen:N:GROUP:, where N is the format's version in which the key was added.
+// Package redisstore is the store of a service that deduplicates in Redis. It keeps the
+// events that have been handled, and the position in each partition. Package dedupe has
+// the rules and defines the terms.
+//
+// A service uses one of [IDGuard], [VersionGuard] and [LeaseGuard]. Start with
+// [Store.Once], in which one Lua script stores an event's id and runs the handler's
+// [Commands].
+//
+// Keys begin with kgen:N:GROUP:, where N is the version of the storage format that
+// added the key.
 package redisstore
 
 import (
@@ -16,9 +23,9 @@ import (
 	"github.com/kgen/kgen/engine/redisdb"
 )
 
-// Config says which part of a Redis is a consumer's.
+// Config names the Redis, and the service, topic and group whose keys a Store uses.
 type Config struct {
-	dedupe.Guard
+	dedupe.Rules
 	Client         *redis.Client
 	Service, Topic string
 }
@@ -63,7 +70,8 @@ func groupOf(key string) (group, name string) {
 	return group, name
 }
 
-// fatalIfEvicting stops the consumer once Redis has taken up such a policy.
+// fatalIfEvicting makes err fatal to the consumer if it says that Redis now has a
+// policy that may evict the service's keys.
 func fatalIfEvicting(err error) error {
 	if _, evicts := errors.AsType[redisdb.EvictionError](err); evicts {
 		return fmt.Errorf("%w: %w", consumer.ErrFatal, err)

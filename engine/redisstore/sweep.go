@@ -23,8 +23,9 @@ for i = 2, #ARGV do
 end
 return 0`)
 
-// Sweep removes the ids that are older than age, and that commits cover. A record
-// that no commit covers will be read again, however long the service was away.
+// Sweep removes the ids that are older than age, and whose records come before the
+// commit of their partition. Any other record will be read again, however long the
+// service was down, so its id must stay.
 func (s *Store) Sweep(ctx context.Context, age time.Duration, commits []consumer.Position) error {
 	now, err := s.Client.Time(ctx).Result()
 	if err != nil {

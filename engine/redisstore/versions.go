@@ -12,9 +12,9 @@ import (
 	"github.com/kgen/kgen/engine/dedupe"
 )
 
-// The hash "versions" maps each key to its version, and "parked:HASH" holds one
-// key's early records by version. Scripts compare versions as text, since Lua's
-// numbers are too short for them.
+// The hash "versions" maps each key to its version, and "parked:HASH" holds one key's
+// early records by version. Scripts compare versions as text, because a Lua number
+// cannot hold every int64.
 
 // KEYS from 5 on are versionKeys. ARGV[9] is the key, and ARGV[10] the version
 // before the event's.
@@ -69,7 +69,8 @@ func (s *Store) current(ctx context.Context, key []byte) (int64, error) {
 // skips an older one, and parks one that is early.
 func (s *Store) Apply(ctx context.Context, a *consumer.Attempt, version int64, effect Effect) error {
 	key := a.Record.Key
-	// Each script is refused if the key has moved on meanwhile.
+	// A script does nothing if the key's version has changed since it was read. The loop
+	// then reads it again.
 	for done := false; !done; {
 		current, err := s.current(ctx, key)
 		switch {
@@ -129,7 +130,8 @@ func (s *Store) park(ctx context.Context, a *consumer.Attempt, version, current 
 	return true, nil
 }
 
-// Seed declares a key's versions up to the given one applied. It never lowers one.
+// Seed records a key's versions up to the given one as already applied. It never lowers
+// a key's version.
 func (s *Store) Seed(ctx context.Context, key []byte, version int64) error {
 	for {
 		current, err := s.current(ctx, key)

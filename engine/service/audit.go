@@ -19,7 +19,7 @@ func (d Definition) CheckTopics(ctx context.Context, cfg Config) (report audit.R
 	return report, err
 }
 
-// needs is what the guarantee asks of a cluster.
+// needs returns what the guarantee requires of the cluster and of each topic.
 func (h *Host) needs() (needs []audit.Need) {
 	d, cfg := h.Definition, h.Config
 	create := d.Name + " topics apply"

@@ -9,23 +9,23 @@ import (
 	"github.com/kgen/kgen/engine/event"
 )
 
-// Chain is the steps that each record passes, in the order of its fields. E is the
-// type of a decoded value. T is what the guard lends to the handler, such as a
+// Chain is the steps that each record passes, in the order of its fields. E is the type
+// of a decoded value. T is what the guard passes to the handler, such as a database
 // transaction, or else [Nothing].
 //
-// An error at any step ends the try. The record is then tried again from the first
+// An error at any step ends the attempt. The record is then retried from the first
 // step, unless the error is permanent.
 type Chain[E, T any] struct {
 	// Decode turns a record's value into an E. A tombstone is not decoded.
 	Decode func(consumer.Record) (E, error)
-	// Version identifies an event under a store of versions. In any other service
-	// this is nil, and Definition.ID identifies it.
+	// Version returns an event's number within its key, if the store works [ByVersion]. In
+	// any other service it is nil, and Definition.ID identifies the event.
 	Version func(consumer.Message[E]) (int64, error)
 	// Guard runs the remaining steps unless the event is a repeat. It is the
 	// definition's store, or nil if there is none.
 	Guard Guard[T]
-	// Handle does the record's work, under a context of its own that ends at the
-	// handler's timeout or when it returns. Only a processor's returns events.
+	// Handle does the record's work, under a context of its own that ends at the handler's
+	// timeout or when it returns. Only a processor's handler returns events.
 	Handle func(context.Context, T, consumer.Message[E]) ([]event.Event, error)
 	// Emit takes a processor's events, and is needed only for an outbox. If it is
 	// nil, they are sent or, under ExactlyOnce, committed with the record's offset.
@@ -37,18 +37,19 @@ type Nothing struct{}
 
 // Guard is the step of a Chain that keeps a repeated event from taking effect.
 type Guard[T any] interface {
-	// Run calls work unless the event has been handled. Nil means that it has been
-	// handled, now or before, or is stored until its turn.
+	// Run calls work unless the event has been handled already. It returns nil if the
+	// event has been handled, now or earlier, or if it is a version that came early and
+	// has been stored to run later.
 	Run(ctx context.Context, d Delivery, work func(context.Context, T) error) error
 }
 
-// Delivery is one try at a record that has been decoded and identified.
+// Delivery is one attempt at a record that has been decoded and identified.
 type Delivery struct {
 	*consumer.Attempt
 	Version int64 // 0 unless the chain has that step
 }
 
-// eventID returns what tells the event from every other.
+// eventID returns the event's identity: its key and version, or else its id.
 func (d Delivery) eventID() string {
 	if d.Version != 0 {
 		return dedupe.VersionID(d.Record.Key, d.Version)
@@ -70,7 +71,7 @@ func (c Chain[E, T]) check(d Definition) error {
 	return nil
 }
 
-// step joins the chain into one try at a record.
+// step joins the chain's steps into the function that makes one attempt at a record.
 func (c Chain[E, T]) step(s *Service) consumer.Step {
 	timeout, emit := s.host.Definition.Consumer.HandlerTimeout, c.emitter(s)
 	work := func(ctx context.Context, d Delivery, lent T, msg consumer.Message[E]) error {

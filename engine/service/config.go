@@ -34,7 +34,7 @@ type Config struct {
 	Start   consumer.Start
 	Workers int
 	Delay   time.Duration
-	// Skip are records to dead-letter without running them.
+	// Skip lists records to dead-letter without calling the handler.
 	Skip        deadletter.Positions
 	OutputTopic string // a processor's
 
@@ -43,12 +43,12 @@ type Config struct {
 	SessionTimeout   time.Duration
 	RebalanceTimeout time.Duration
 
-	// Partitions are those that this instance reads under BalancerManual. With
-	// ReplayOnly there need be none, as Run will not be called.
+	// Partitions are those that this instance reads under BalancerManual. ReplayOnly says
+	// that the service will only replay dead letters, so Partitions may be empty.
 	Partitions consumer.Partitions
 	ReplayOnly bool
 
-	// Partition places each key under PartitionerCustom.
+	// Partition chooses each key's partition under PartitionerCustom.
 	Partition partition.Func
 	// TransactionalID must differ between live instances. If it is empty, it is the
 	// group, or else the service's name, followed by the host's name.
@@ -64,8 +64,8 @@ type Config struct {
 	// the running service.
 	WithoutSpool bool
 
-	definition *Definition // that made it, for Validate
-	startIsSet bool        // by the environment
+	definition *Definition // the one that made this Config, for Validate
+	startIsSet bool        // KAFKA_START was set in the environment
 }
 
 // DefaultConfig returns the settings that the definition gives.
@@ -112,7 +112,7 @@ func (d Definition) transactionalID(cfg Config) string {
 	if cfg.TransactionalID != "" {
 		return cfg.TransactionalID
 	}
-	host, _ := os.Hostname() // two instances with one id fence each other, and say so
+	host, _ := os.Hostname() // two instances with one id fence each other, and report it
 	if d.consumes() {
 		return cfg.Group + "-" + host
 	}

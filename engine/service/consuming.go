@@ -35,7 +35,8 @@ func (h *Host) wait() func(*kgo.Record) time.Duration {
 	return consumer.Delay(h.Config.Delay, h.Config.Log)
 }
 
-// outcomes are the ways, beside handling it, in which the service can finish a record.
+// outcomes lists the ways in which the service can finish a record, other than by
+// handling it.
 func (d Definition) outcomes() []consumer.Outcome {
 	if !d.HasDeadLetters() {
 		return []consumer.Outcome{consumer.Skipped}

@@ -14,7 +14,8 @@ import (
 
 var errNoDeadLetters = errors.New("this service has no dead-letter topic")
 
-// openDeadLetters sets what becomes of the records that fail.
+// openDeadLetters sets the policy for records that fail, and where their dead letters
+// are written.
 func (s *Service) openDeadLetters(context.Context) error {
 	d, cfg := s.host.Definition, s.host.Config
 	s.policy = deadletter.Policy{
@@ -37,8 +38,9 @@ func (s *Service) openDeadLetters(context.Context) error {
 	return nil
 }
 
-// stepUnder returns the service's chain with a policy for the records that fail.
-func (s *Service) stepUnder(policy deadletter.Policy) consumer.Step {
+// stepWithPolicy returns the service's chain, wrapped in a policy for the records that
+// fail.
+func (s *Service) stepWithPolicy(policy deadletter.Policy) consumer.Step {
 	switch parking := s.reader.store.Parking; {
 	case !s.host.Definition.HasDeadLetters():
 		return consumer.Once(s.host.Config.Log, s.chain)
@@ -77,8 +79,8 @@ func (d Definition) ListDeadLetters(ctx context.Context, cfg Config, all bool, o
 			reading = r.consumerConfig()
 		case d.Dedupe.Store == nil:
 			return err
-		default: // the letters must be readable while the store is not
-			cfg.Log.Warn("without the store, only Kafka says which letters have been replayed", "error", err)
+		default: // an operator must be able to list dead letters while the store is down
+			cfg.Log.Warn("the store cannot be read, so only Kafka's offsets say which dead letters have been replayed", "error", err)
 			reading = (&reader{Host: h}).consumerConfig()
 			reading.Positions = consumer.Positions{}
 		}
@@ -106,5 +108,5 @@ func (s *Service) ReplayDeadLetters(ctx context.Context) (deadletter.Summary, er
 		cfg.TransactionalID = s.host.Definition.transactionalID(cfg) + ".replay" // or it would fence the service
 		return s.host.join(cfg, true)
 	}
-	return deadletter.Replay(ctx, s.reader.consumerConfig(), join, s.policy, s.stepUnder)
+	return deadletter.Replay(ctx, s.reader.consumerConfig(), join, s.policy, s.stepWithPolicy)
 }

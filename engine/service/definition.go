@@ -12,11 +12,12 @@ import (
 	"github.com/kgen/kgen/engine/producer"
 )
 
-// Definition is what is fixed when a service is written. A number or a duration
-// that is left at zero gets its usual value, and an option its safest.
+// Definition is what is fixed when a service is written. A number or a duration that is
+// left at zero gets its default, and an option that is left empty gets its safest
+// value.
 //
-// A Definition with a store or an outbox serves one call of [Open], since those
-// keep the connections that they open.
+// A Definition with a store or an outbox can be passed to [Open] only once, because
+// those parts keep the connections that they open.
 type Definition struct {
 	// Name is the service's command, client id and label in metrics.
 	Name string
@@ -24,8 +25,9 @@ type Definition struct {
 	Profile string
 	// EnvPrefix comes before the name of each environment variable.
 	EnvPrefix string
-	// Embedded is for a service inside another program, which has no commands of its
-	// own. It names the Go package that messages then point to.
+	// Embedded is set for a service that runs inside another program, and so has no
+	// commands of its own. It is the name of the generated Go package: where a message
+	// would suggest a command, it can name that package's function instead.
 	Embedded string
 
 	Role      Role
@@ -90,7 +92,8 @@ type Consumer struct {
 	CommitInterval time.Duration
 	Balancer       Balancer
 	OnFailure      OnFailure
-	// MaxAttempts fails a record after that many tries. At 0, only a permanent error does.
+	// MaxAttempts fails a record after that many attempts. At 0, only a permanent error
+	// does.
 	MaxAttempts                   int
 	HandlerTimeout                time.Duration
 	RetryBackoff, RetryBackoffMax time.Duration
@@ -105,13 +108,14 @@ type Dedupe struct {
 	Store Store // nil for none
 	// Retention is how long an event's id is remembered.
 	Retention time.Duration
-	// Mismatch is "fail" or "skip": what becomes of another event under a used id.
+	// Mismatch says what happens to an event that has the id of a different, earlier
+	// event: "fail" fails the record, and "skip" takes it for a repeat.
 	Mismatch string
 	// Lease is the default of the Config field.
 	Lease time.Duration
 }
 
-// Spool says where a producer keeps events while Kafka is away.
+// Spool says where a producer keeps events while Kafka is unreachable.
 type Spool struct {
 	Storage  SpoolStorage // nil for no spool
 	MaxBytes int

@@ -12,7 +12,16 @@
 // topic. The methods of Definition are the operator's commands, which need no
 // running service.
 //
-// A store, an outbox or a spool in Redis brings a dependency, so each is in a package
-// of its own, and reaches a Definition through an interface. A program links only
-// those that it names.
+// A service may also have these parts:
+//
+//   - A store is a SQL database or Redis in which the service records the events that
+//     it has handled. The guard is the step of the Chain that asks the store, and skips
+//     an event that it knows. See package dedupe.
+//   - An outbox is a table of events that database transactions have committed, and
+//     that are yet to be sent. See package outbox.
+//   - A spool is a queue, on disk or in Redis, that holds a producer's events while
+//     Kafka is unreachable. See package spool.
+//
+// Each part that needs a database driver is in a package of its own, and reaches a
+// Definition through an interface, so a program links only the drivers that it uses.
 package service

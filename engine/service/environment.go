@@ -81,8 +81,8 @@ func readOutputTopic(r *env.Reader, cfg *Config) {
 	}
 }
 
-// variables returns those of the store, the outbox and perhaps the spool. Two of
-// them may use one server, so each name comes once.
+// variables returns the environment variables of the store, the outbox and, if
+// withSpool is set, the spool. A variable that two of them share is listed once.
 func (d Definition) variables(withSpool bool) (all []Variable) {
 	add := func(part interface{ Variables() []Variable }) {
 		for _, v := range part.Variables() {

@@ -13,8 +13,9 @@ import (
 	"github.com/kgen/kgen/engine/producer"
 )
 
-// Host is a service or a command as its store, outbox and spool see it. It gives
-// them their settings, and closes what they open.
+// Host is what a store, an outbox or a spool is given when it opens, whether by a
+// running service or by a one-off command. It holds their settings, and later closes
+// what they have opened.
 type Host struct {
 	Definition Definition // with its defaults filled in
 	Config     Config
@@ -39,7 +40,8 @@ func (d Definition) newHost(cfg Config) (*Host, error) {
 	return &Host{Definition: d, Config: cfg}, d.check()
 }
 
-// OnClose has the host call closer when it closes. Later ones are called first.
+// OnClose registers a function to call when the host closes. They are called in reverse
+// order.
 func (h *Host) OnClose(closer func(context.Context) error) { h.closers = append(h.closers, closer) }
 
 func (h *Host) close(ctx context.Context) (err error) {
@@ -78,8 +80,9 @@ func (d Definition) withoutIdempotence() []kgo.Opt {
 	opts := []kgo.Opt{
 		kgo.DisableIdempotentWrite(),
 		kgo.RequiredAcks(acks[d.Producer.Acks]),
-		// With more, a retry could land after the next request, and that one could be
-		// stored although the client fails it together with the first.
+		// With more than one request in flight, a retry could land after the next request.
+		// That next request could also be stored although the client reports it as failed
+		// together with the first.
 		kgo.MaxProduceRequestsInflightPerBroker(1),
 	}
 	if d.Guarantee == AtMostOnce {
@@ -96,8 +99,8 @@ func (h *Host) writtenTopic() string {
 	return h.Config.Topic
 }
 
-// CheckAccess returns an error, with its cure, if the brokers refuse the credentials
-// or TLS fails. An outage is not an error.
+// CheckAccess returns an error that says what to fix if the brokers refuse the
+// credentials or TLS fails. An outage is not an error.
 func (d Definition) CheckAccess(ctx context.Context, cfg Config) error {
 	return d.WithHost(ctx, cfg, func(h *Host) error { return h.Client().CheckAccess(ctx) })
 }

@@ -7,10 +7,11 @@ import (
 
 // ID says where a consumer finds an event's id, and so where a producer puts it.
 type ID struct {
-	from  string // as errors name the place
+	from  string // where the id is, as error messages say it
 	find  consumer.IDSource
 	stamp event.Stamp // nil if the id header is enough
-	// shared is set if different events have one id as a matter of course.
+	// shared is set if different events normally have the same id, as when the id is the
+	// key.
 	shared bool
 }
 

@@ -66,7 +66,7 @@ type OnFailure string
 // the other guarantees never.
 const (
 	OnFailureDeadLetter OnFailure = "dead-letter"
-	OnFailureBlock      OnFailure = "block" // it is tried until it is cured, or skipped by hand
+	OnFailureBlock      OnFailure = "block" // it is retried until it succeeds, or an operator skips it
 	OnFailureSkip       OnFailure = "skip"
 )
 

@@ -32,7 +32,7 @@ func (h *Host) ProducerConfig() producer.Config {
 	if d.produces() {
 		cfg.Stamp = d.ID.stamp
 	} else if cfg.Order == producer.Total {
-		cfg.Order = producer.Serial // a processor tries its input again, so its producer must not stop for good
+		cfg.Order = producer.Serial // Total stops for good after a failed send, but a processor retries its input
 	}
 	return cfg
 }
@@ -71,7 +71,8 @@ func (s *Service) openProducer(ctx context.Context) (err error) {
 		return err
 	}
 	s.host.OnClose(func(ctx context.Context) error {
-		// All that a processor can leave unsent is the outputs of records that will be read again.
+		// A processor ignores this error: any output that is still unsent belongs to an
+		// uncommitted record, which will be read again.
 		if err := s.producer.Close(ctx); s.host.Definition.produces() {
 			return err
 		}

@@ -19,10 +19,11 @@ type Move struct {
 	To string
 	// Apply makes the move. Without it, the move is only shown.
 	Apply bool
-	// Afresh makes the service's store serve Config.Group, though it has served
-	// another. The other's ids and versions do not count for it.
+	// Afresh switches the service's store to Config.Group from the group that it has
+	// served so far. Events that the old group handled then take effect again.
 	Afresh bool
-	// DeadLetters moves the position of replays in the dead-letter topic instead.
+	// DeadLetters moves the position from which dead letters are replayed, and leaves the
+	// group's position in the main topic alone.
 	DeadLetters bool
 }
 
@@ -34,7 +35,7 @@ func (d Definition) Rewind(ctx context.Context, cfg Config, move Move, out io.Wr
 	case err != nil:
 		return fmt.Errorf("cannot rewind to %q: %w", move.To, err)
 	case move.Afresh && d.Dedupe.Store == nil:
-		return errors.New("this service has no store to begin afresh with")
+		return errors.New("Afresh applies only to a service with a store, and this one has none")
 	case move.DeadLetters && !d.HasDeadLetters():
 		return errNoDeadLetters
 	}
@@ -62,7 +63,7 @@ func (d Definition) Rewind(ctx context.Context, cfg Config, move Move, out io.Wr
 func (r *reader) planRewind(ctx context.Context, to consumer.Target, move Move) (consumer.Rewind, error) {
 	d := r.Definition
 	if ledger := r.store.Ledger; ledger != nil && !move.Afresh {
-		if err := ledger.CheckGroup(ctx, r.Client()); err != nil && !errors.Is(err, dedupe.ErrUnplaced) {
+		if err := ledger.CheckGroup(ctx, r.Client()); err != nil && !errors.Is(err, dedupe.ErrNoPosition) {
 			return consumer.Rewind{}, err
 		}
 	}
@@ -85,8 +86,8 @@ func (r *reader) planRewind(ctx context.Context, to consumer.Target, move Move) 
 	return plan, err
 }
 
-// idRetention is how long the store recognises a repeat. It is 0 if there is no
-// store, or one of versions, which never forgets.
+// idRetention is how long the store recognises a repeat. It is 0 if there is no store,
+// or if the store works ByVersion and so never forgets.
 func (d Definition) idRetention() time.Duration {
 	if method := d.Store().Method; method == NoStore || method == ByVersion {
 		return 0

@@ -25,15 +25,15 @@ type Service struct {
 
 	// producer sends the service's events, or a processor's outputs.
 	producer *producer.Producer
-	refusals consumer.Verdicts // of those outputs, by the brokers
+	refusals consumer.Verdicts // counts the outputs that the brokers refuse
 	batcher  *producer.Batcher
 }
 
 // Open returns a service that, once it runs, passes each record of its topic through
 // chain. Close it.
 //
-// It fails if the brokers refuse it, but not if they are away. It waits for any store
-// or database for as long as ctx allows.
+// It fails if the brokers refuse the connection, but not if they are unreachable. It
+// waits for any store or database for as long as ctx allows.
 func Open[E, T any](ctx context.Context, d Definition, cfg Config, chain Chain[E, T]) (*Service, error) {
 	if !d.consumes() {
 		return nil, errors.New("a producer reads no records: call OpenProducer")
@@ -46,7 +46,7 @@ func Open[E, T any](ctx context.Context, d Definition, cfg Config, chain Chain[E
 		return nil, err
 	}
 	s.chain = chain.step(s)
-	s.consumer = consumer.New(s.reader.consumerConfig(), s.stepUnder(s.policy))
+	s.consumer = consumer.New(s.reader.consumerConfig(), s.stepWithPolicy(s.policy))
 	s.monitor.Open(s.report)
 	return s, nil
 }
@@ -96,7 +96,7 @@ func (s *Service) report(ctx context.Context) ops.Report { return s.Status(ctx) 
 
 // Run consumes, and relays any outbox, until ctx ends. It then stops cleanly within the
 // shutdown timeout and returns nil. It waits through outages, so an error is one that
-// waiting cannot cure. It warns if the cluster cannot keep the guarantee. Sends do not
+// waiting cannot fix. It warns if the cluster cannot keep the guarantee. Sends do not
 // depend on it. Call it once.
 func (s *Service) Run(ctx context.Context) error { return s.monitor.Run(ctx, s.prepare, s.work) }
 

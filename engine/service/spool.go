@@ -26,13 +26,13 @@ func (h *Host) newSpoolingProducer(ctx context.Context, cfg producer.Config) (*p
 	if err != nil {
 		return nil, err
 	}
-	// A stop must have time to wait for Kafka, and then to spool.
+	// A shutdown must leave a send enough time to wait for Kafka and then be spooled.
 	after := max(time.Second, min(h.Definition.Spool.After, h.Config.ShutdownTimeout/4))
 	return producer.NewSpooling(cfg, store, after)
 }
 
-// ListSpool writes a JSON line for each event that waits in the spool, or was set
-// aside there.
+// ListSpool writes a JSON line for each event that waits in the spool, or that was set
+// aside there because Kafka refused it.
 func (d Definition) ListSpool(ctx context.Context, cfg Config, out io.Writer) error {
 	if d.Spool.Storage == nil {
 		return errors.New("this service has no spool")

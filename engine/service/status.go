@@ -99,7 +99,7 @@ func (s *Service) openMonitor(context.Context) (err error) {
 	s.monitor, err = ops.New(ops.Config{
 		Client: s.host.Client(), Topic: cfg.Topic, Group: cfg.Group, Profile: d.Profile,
 		Needs: s.host.needs(), Addr: cfg.HTTPAddr, Blank: d.blankStatus(),
-		ReadyInOutage: d.Spool.Storage != nil || d.Outbox != nil && d.produces(), // they take events meanwhile
+		ReadyInOutage: d.Spool.Storage != nil || d.Outbox != nil && d.produces(), // a spool or an outbox accepts events without brokers
 	})
 	if err == nil {
 		s.host.OnClose(s.monitor.Close)

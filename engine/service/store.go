@@ -34,8 +34,8 @@ const (
 	NoStore Method = iota
 	// ByID commits an event's id together with its effect.
 	ByID
-	// ByVersion commits a key's version together with the effect, and keeps a
-	// version that comes early until its turn.
+	// ByVersion commits a key's version together with the effect, and stores a version
+	// that comes early until those before it have been applied.
 	ByVersion
 	// ByLease is for effects outside the store. It leases the id, lets the handler
 	// run, and marks the id as done.
@@ -54,25 +54,27 @@ type OpenStore struct {
 		dedupe.Parking
 		ParkedDepth(context.Context) dedupe.ParkedDepth
 	}
-	// Upgrade, if set, is called in the background once the service runs.
+	// Upgrade, if set, brings data that an earlier release stored up to date. It is called
+	// in the background once the service runs.
 	Upgrade func(context.Context)
 }
 
-// DedupeRules returns how the store is to tell a repeat from a new event.
-func (h *Host) DedupeRules() dedupe.Guard {
+// DedupeRules returns the rules by which the store tells a repeat from a new event.
+func (h *Host) DedupeRules() dedupe.Rules {
 	d := h.Definition
-	rules := dedupe.Guard{Group: h.Config.Group, SkipMismatch: d.Dedupe.Mismatch == "skip", Log: h.Config.Log}
+	rules := dedupe.Rules{Group: h.Config.Group, SkipMismatch: d.Dedupe.Mismatch == "skip", Log: h.Config.Log}
 	if d.Store().Method != ByVersion {
 		rules.IDFrom = d.ID.from
 	}
 	return rules
 }
 
-// recovery is what the consumer does when Kafka's position and its own copy differ.
+// recovery says what the consumer does when the offset committed in Kafka differs from
+// the service's own copy of it.
 func (d Definition) recovery() consumer.Recovery {
 	switch method := d.Store().Method; {
 	case method.HoldsEffects():
-		return consumer.ReadAgain // what the store has lost, it has lost the effects of too
+		return consumer.ReadAgain // the store lost the effects together with the ids, so reading again is safe
 	case method == ByLease:
 		return consumer.ReportLoss // the effects are elsewhere, and reading again would repeat them
 	case d.Guarantee != AtLeastOnce:
@@ -82,8 +84,8 @@ func (d Definition) recovery() consumer.Recovery {
 	}
 }
 
-// A reader is a host that has opened the place where it keeps a copy of its positions:
-// the store if there is one, and otherwise a compacted topic.
+// A reader is a Host that has opened the place where the service keeps its own copy of
+// its committed offsets: the store if there is one, and otherwise a compacted topic.
 type reader struct {
 	*Host
 	keeper consumer.Keeper

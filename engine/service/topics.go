@@ -12,7 +12,8 @@ import (
 )
 
 // ApplyTopics creates the service's topics where they are missing, and reports on each
-// if report is not nil. Fewer replicas than the definition's are for development only.
+// if report is not nil. Pass fewer replicas than the definition asks for only in
+// development.
 func (d Definition) ApplyTopics(ctx context.Context, cfg Config, replicas int, report func(topic string, created bool)) error {
 	return d.WithHost(ctx, cfg, func(h *Host) error {
 		if replicas < h.Definition.Topics.ReplicationFactor {
@@ -35,9 +36,9 @@ func (h *Host) topics(replicas int) []topics.Topic {
 
 	main := topic(cfg.Topic, d.Topics.Partitions)
 	if d.Consumer.Delay > 0 {
-		const usualRetention = 7 * 24 * time.Hour                // which then counts from when a record is due
+		const defaultRetention = 7 * 24 * time.Hour              // Kafka's default, added to the delay
 		main.Configs["message.timestamp.type"] = "LogAppendTime" // the delay counts from the broker's clock
-		main.Configs["retention.ms"] = strconv.FormatInt((cfg.Delay + usualRetention).Milliseconds(), 10)
+		main.Configs["retention.ms"] = strconv.FormatInt((cfg.Delay + defaultRetention).Milliseconds(), 10)
 	}
 	all := []topics.Topic{main}
 	if d.processes() {

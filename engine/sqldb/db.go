@@ -1,6 +1,9 @@
-// Package sqldb opens the service's database and migrates it. All that differs
-// between databases is in a Dialect, and each Dialect is in a package of its own,
-// so that a service links only its own driver.
+// Package sqldb opens the service's SQL database, migrates it, and runs each handler in
+// a transaction that the handler cannot commit. Start with [DB.Transact].
+//
+// Everything that differs between databases is in a [Dialect]. The dialects are in the
+// packages postgres, mysql and sqlite below this one, so that a service links only the
+// driver that it uses.
 package sqldb
 
 import (
@@ -22,8 +25,8 @@ import (
 	"github.com/kgen/kgen/engine/client"
 )
 
-// Tx is a transaction that someone else commits. *sql.Tx is one, and it is what
-// sqlc's generated code takes.
+// Tx is a transaction without Commit, because the caller of the handler commits it.
+// *sql.Tx implements it, and sqlc's generated code accepts it.
 type Tx interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
@@ -37,31 +40,34 @@ type Dialect struct {
 	Name string
 	// Now is an expression for the database's clock, in Unix milliseconds.
 	Now string
-	// IfAbsent ends an INSERT, given a column of the table, so that a duplicate
-	// key affects no row.
+	// IfAbsent returns the clause that makes an INSERT affect no row if the key exists
+	// already. It takes the name of any column of the table.
 	IfAbsent func(column string) string
-	// ForUpdate ends a SELECT so that it locks its rows.
+	// ForUpdate is the clause that makes a SELECT lock its rows.
 	ForUpdate string
-	// LockKey is a statement that takes a number below 2^20 and holds a lock on
-	// it until the transaction ends. It is empty if every write does that.
+	// LockKey is a statement that takes a number below 2^20 and holds a lock on it until
+	// the transaction ends. The outbox locks an event's key with it. It is empty if
+	// transactions already run one at a time.
 	LockKey string
 
 	Numbered  bool // placeholders are $1, $2 and not ?
-	OneWriter bool
-	// Connector does not connect. Its errors never repeat the URL. A limit above
-	// zero is for a driver whose commit heeds no context.
+	OneWriter bool // only one transaction can write at a time, so one connection is used
+	// Connector parses a URL, and does not connect. Its errors never repeat the URL. A
+	// limit above zero is an I/O timeout, for a driver whose commit ignores its context.
 	Connector func(url string, limit time.Duration) (driver.Connector, error)
-	// SetUp are statements for each connection of the engine's own.
+	// SetUp are statements to run on each new connection of the engine's own pools.
 	SetUp []string
-	// ForHandlers sets up the connections of Transact.
+	// ForHandlers wraps the connector of the pool that Transact uses. The database must
+	// end a transaction that stays idle for longer than idle.
 	ForHandlers func(connector driver.Connector, idle time.Duration) driver.Connector
 	// Resets is set if ForHandlers clears the session before each transaction.
 	Resets bool
-	// Committing are the first words of statements that commit without saying so.
+	// Committing lists the first words of the statements that commit implicitly.
 	Committing []string
-	// Lend, if set, is for a database that rolls back by itself and then goes on
-	// running statements. Nothing may commit until the function that it returns
-	// is called, whose error says whether tx is still whole.
+	// Lend, if set, is called before a handler gets tx. It is for a database that may roll
+	// a transaction back by itself and then go on running statements. It must keep
+	// anything from committing until takeBack is called, and takeBack returns an error if
+	// tx was rolled back in between.
 	Lend func(ctx context.Context, conn *sql.Conn, tx *sql.Tx) (takeBack func() error, err error)
 	// Pipeline, if set, runs statements in conn's transaction with one round trip.
 	Pipeline func(ctx context.Context, conn *sql.Conn, statements []Statement) error
@@ -71,16 +77,18 @@ type Dialect struct {
 	// Transient reports whether the database answered with an error that is
 	// about its own state, not about the statement.
 	Transient func(error) bool
-	// ReadOnly reports whether that state is being a replica.
+	// ReadOnly reports whether an error says that the server is read-only, as a former
+	// primary is after a failover.
 	ReadOnly func(error) bool
-	// BadData reports whether an error is the database's verdict on a statement's
-	// values, which it would give again. A missing parent row is none: it may come.
+	// BadData reports whether the database refused a statement's values, and would refuse
+	// them again. A broken foreign key does not count, as the parent row may still arrive.
 	BadData func(error) bool
-	// Misconfigured reports whether waiting cannot cure an error in connecting.
+	// Misconfigured reports whether an error in connecting is one that waiting cannot fix.
 	Misconfigured func(error) bool
 }
 
-// CheckURL does not connect, and its error never repeats the URL.
+// CheckURL returns an error if the URL is malformed. It does not connect, and its error
+// never repeats the URL.
 func (d *Dialect) CheckURL(url string) error {
 	_, err := d.Connector(url, 0)
 	if url == "" {
@@ -110,14 +118,14 @@ func (d *Dialect) Exec(ctx context.Context, tx Tx, query string, args ...any) (i
 	return result.RowsAffected()
 }
 
-// Placeholders returns a list of n of them, for an IN.
+// Placeholders returns n question marks separated by commas, for an IN list.
 func Placeholders(n int) string { return strings.TrimSuffix(strings.Repeat("?,", n), ",") }
 
 // Config configures a DB.
 type Config struct {
 	Dialect *Dialect
 	URL     string
-	// Variable is where the URL came from, as messages name it.
+	// Variable is the environment variable that the URL came from, for messages.
 	Variable string
 	// Connections is the size of each pool.
 	Connections int
@@ -128,19 +136,21 @@ type Config struct {
 	Log  *slog.Logger
 }
 
-// DB is a database.
+// DB is an open database with three pools: for the application, for the engine's own
+// statements, and for the handlers' transactions. Under OneWriter they are one pool.
 type DB struct {
 	*Dialect
-	// Team is for the team's code. The engine has pools of its own, so that busy
-	// handlers cannot keep a lease from being renewed.
-	Team *sql.DB
+	// App is the pool for the application's code. The engine has pools of its own, so that
+	// busy handlers cannot keep a lease from being renewed.
+	App *sql.DB
 	// Pool is for the engine's single statements.
-	Pool    *sql.DB
-	guarded *sql.DB
-	idle    time.Duration
-	// turns lets only as many calls of Transact wait for a connection as there are
-	// connections. So where there is one, a single statement gets it next.
-	turns *semaphore.Weighted
+	Pool     *sql.DB
+	handlers *sql.DB
+	idle     time.Duration
+	// txSlots admits only as many calls of Transact as there are connections. With
+	// SQLite's single connection, a statement of the engine's therefore waits for one
+	// transaction, and not for a queue of them.
+	txSlots *semaphore.Weighted
 	// renewing is set while connections are replaced after a failover.
 	renewing atomic.Bool
 }
@@ -156,18 +166,18 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	limited, _ := db.Connector(cfg.URL, db.txTimeout())
 	if db.OneWriter {
 		db.Pool = newPool(connector, 1) // the others queue here, not in the database
-		db.Team, db.guarded = db.Pool, db.Pool
+		db.App, db.handlers = db.Pool, db.Pool
 	} else {
-		db.Team = newPool(connector, cfg.Connections)
+		db.App = newPool(connector, cfg.Connections)
 		db.Pool = newPool(WithSetUp(connector, db.SetUp...), cfg.Connections)
-		db.guarded = newPool(db.ForHandlers(WithSetUp(limited, db.SetUp...), db.idle), cfg.Connections)
-		db.guarded.SetConnMaxIdleTime(db.idle / 2)
+		db.handlers = newPool(db.ForHandlers(WithSetUp(limited, db.SetUp...), db.idle), cfg.Connections)
+		db.handlers.SetConnMaxIdleTime(db.idle / 2)
 		db.setLifetime(lifetime)
 	}
-	db.turns = semaphore.NewWeighted(int64(db.guarded.Stats().MaxOpenConnections))
+	db.txSlots = semaphore.NewWeighted(int64(db.handlers.Stats().MaxOpenConnections))
 
 	for {
-		err := ping(ctx, db.Team)
+		err := ping(ctx, db.App)
 		if err == nil {
 			return db, nil
 		}
@@ -182,9 +192,10 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	}
 }
 
-// Brief bounds a single statement of the engine's. Where it must first wait for a
-// handler to give up the only connection, it gets that long too.
-func (db *DB) Brief(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+// StatementContext returns a context that limits one statement of the engine's. Under
+// OneWriter the statement may first have to wait for a handler's transaction, so that
+// transaction's timeout is added to the limit.
+func (db *DB) StatementContext(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	if db.OneWriter {
 		limit += db.txTimeout()
 	}
@@ -195,14 +206,14 @@ func (db *DB) Brief(ctx context.Context, limit time.Duration) (context.Context, 
 func (db *DB) txTimeout() time.Duration { return db.idle + 15*time.Second }
 
 // Close closes the pools.
-func (db *DB) Close() error { return errors.Join(db.Team.Close(), db.Pool.Close(), db.guarded.Close()) }
+func (db *DB) Close() error { return errors.Join(db.App.Close(), db.Pool.Close(), db.handlers.Close()) }
 
-// TeamOnly closes the engine's pools, and leaves Team to the caller.
-func (db *DB) TeamOnly() *sql.DB {
+// AppOnly closes the engine's pools, and returns App for the caller to close.
+func (db *DB) AppOnly() *sql.DB {
 	if !db.OneWriter {
-		_, _ = db.Pool.Close(), db.guarded.Close() // they hold no transaction
+		_, _ = db.Pool.Close(), db.handlers.Close() // they hold no transaction
 	}
-	return db.Team
+	return db.App
 }
 
 func newPool(connector driver.Connector, size int) *sql.DB {

@@ -9,7 +9,7 @@ import (
 // lifetime is how long a connection is used, at most.
 const lifetime = 30 * time.Minute
 
-// Exec is the dialect's, and notices a failover.
+// Exec is [Dialect.Exec], and also checks the error for a failover.
 func (db *DB) Exec(ctx context.Context, tx Tx, query string, args ...any) (int64, error) {
 	n, err := db.Dialect.Exec(ctx, tx, query, args...)
 	db.noticeFailover(err)
@@ -23,8 +23,8 @@ func (db *DB) noticeFailover(err error) {
 	if err == nil || !db.ReadOnly(err) || db.renewing.Swap(true) {
 		return
 	}
-	// A pool closes a connection that is over its lifetime when it is next taken
-	// or given back, so this lasts until those that are in use have been.
+	// A pool closes an expired connection when it is next taken or returned, so keep the
+	// short lifetime for a few seconds, to catch those that are in use.
 	db.setLifetime(time.Second)
 	time.AfterFunc(5*time.Second, func() {
 		db.setLifetime(lifetime)
@@ -33,7 +33,7 @@ func (db *DB) noticeFailover(err error) {
 }
 
 func (db *DB) setLifetime(d time.Duration) {
-	for _, pool := range []*sql.DB{db.Team, db.Pool, db.guarded} {
+	for _, pool := range []*sql.DB{db.App, db.Pool, db.handlers} {
 		pool.SetConnMaxLifetime(d)
 	}
 }

@@ -8,8 +8,9 @@ import (
 	"strings"
 )
 
-// CheckSchema returns an error unless the database has had every one of the
-// migrations. It accepts further ones, as old instances meet those in a deploy.
+// CheckSchema returns an error unless the database has had every one of the migrations.
+// It accepts migrations that it does not know, because old instances see those during a
+// rolling deploy.
 func (db *DB) CheckSchema(ctx context.Context, migrations fs.FS) error {
 	missing, err := db.missing(ctx, db.Pool, migrations)
 	if err == nil && len(missing) > 0 {
@@ -18,11 +19,12 @@ func (db *DB) CheckSchema(ctx context.Context, migrations fs.FS) error {
 	return err
 }
 
-// Migrate applies the migrations that the database lacks, then the team's own,
-// while other calls wait. It returns the names of those that it applied.
+// Migrate applies the migrations that the database lacks, and then calls own for the
+// application's tables. Concurrent calls wait for it. It returns the names of those
+// that it applied.
 //
-// That is one transaction, where the database's DDL takes part in one. Where it
-// doesn't, every statement can run again.
+// All of that is one transaction if the database has transactional DDL. For one that
+// doesn't, each statement of a migration is safe to run again.
 func (db *DB) Migrate(ctx context.Context, migrations fs.FS, own func(context.Context, Tx) error) ([]string, error) {
 	conn, err := db.Pool.Conn(ctx)
 	if err != nil {

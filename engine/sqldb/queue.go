@@ -17,15 +17,16 @@ var ErrPanic = errors.New("panic in an argument of a queued statement")
 // that has a result, or before the commit. Its error then fails the transaction
 // and not this call, and args must stay as they are until then.
 func Queue(ctx context.Context, tx Tx, query string, args ...any) error {
-	if q, ok := tx.(*lentTx); ok && q.hold(Statement{query, args}) {
+	if q, ok := tx.(*handlerTx); ok && q.hold(Statement{query, args}) {
 		return nil
 	}
 	_, err := tx.ExecContext(ctx, query, args...)
 	return err
 }
 
-// Statements returns how many a transaction of Transact has been given so far.
-func Statements(tx Tx) int64 { return tx.(*lentTx).statements.Load() }
+// Statements returns how many statements have been run or queued in a transaction of
+// Transact.
+func Statements(tx Tx) int64 { return tx.(*handlerTx).statements.Load() }
 
 // Statement is a query with its arguments.
 type Statement struct {
@@ -33,9 +34,10 @@ type Statement struct {
 	Args  []any
 }
 
-// A lentTx is a transaction as a handler gets it. It keeps held and other
-// statements in the order of their calls, and lets none of them commit.
-type lentTx struct {
+// A handlerTx is the transaction that a handler gets. It runs queued and direct
+// statements in the order of their calls, and refuses any that would end the
+// transaction.
+type handlerTx struct {
 	tx      *sql.Tx
 	inspect func(query string) error
 	send    func(context.Context, []Statement) error // nil if nothing is ever held
@@ -45,10 +47,10 @@ type lentTx struct {
 	mu       sync.Mutex
 	held     []Statement
 	prepared bool  // a prepared statement can run unseen, so nothing more is held
-	err      error // of a flush or an inspection; it lasts, whoever ignores it
+	err      error // from a flush or a refused statement; later calls return it too
 }
 
-func (q *lentTx) hold(s Statement) bool {
+func (q *handlerTx) hold(s Statement) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.prepared || q.send == nil || q.inspect(s.Query) != nil {
@@ -59,8 +61,9 @@ func (q *lentTx) hold(s Statement) bool {
 	return true
 }
 
-// admit comes before each statement that is not held.
-func (q *lentTx) admit(ctx context.Context, query string) error {
+// admit is called before each statement that runs directly. It checks the statement,
+// and sends the queued ones first.
+func (q *handlerTx) admit(ctx context.Context, query string) error {
 	q.statements.Add(1)
 	if err := q.inspect(query); err != nil {
 		q.mu.Lock()
@@ -70,7 +73,7 @@ func (q *lentTx) admit(ctx context.Context, query string) error {
 	return q.flush(ctx)
 }
 
-func (q *lentTx) flush(ctx context.Context) error {
+func (q *handlerTx) flush(ctx context.Context) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.err == nil && len(q.held) > 0 {
@@ -79,8 +82,8 @@ func (q *lentTx) flush(ctx context.Context) error {
 	return q.err
 }
 
-// cause adds to err any lasting failure, which the handler may not have seen.
-func (q *lentTx) cause(err error) error {
+// cause adds q.err to the handler's error, as the handler may not have seen it.
+func (q *handlerTx) cause(err error) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.err == nil || errors.Is(err, q.err) {
@@ -89,21 +92,21 @@ func (q *lentTx) cause(err error) error {
 	return errors.Join(q.err, err)
 }
 
-func (q *lentTx) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+func (q *handlerTx) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
 	if err := q.admit(ctx, query); err != nil {
 		return nil, err
 	}
 	return q.tx.ExecContext(ctx, query, args...)
 }
 
-func (q *lentTx) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+func (q *handlerTx) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
 	if err := q.admit(ctx, query); err != nil {
 		return nil, err
 	}
 	return q.tx.QueryContext(ctx, query, args...)
 }
 
-func (q *lentTx) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
+func (q *handlerTx) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
 	if q.admit(ctx, query) != nil {
 		// A Row cannot be given an error, so it gets that of an ended context.
 		ended, end := context.WithCancel(ctx)
@@ -113,7 +116,7 @@ func (q *lentTx) QueryRowContext(ctx context.Context, query string, args ...any)
 	return q.tx.QueryRowContext(ctx, query, args...)
 }
 
-func (q *lentTx) PrepareContext(ctx context.Context, query string) (*sql.Stmt, error) {
+func (q *handlerTx) PrepareContext(ctx context.Context, query string) (*sql.Stmt, error) {
 	q.mu.Lock()
 	q.prepared = true
 	q.mu.Unlock()
@@ -123,5 +126,6 @@ func (q *lentTx) PrepareContext(ctx context.Context, query string) (*sql.Stmt, e
 	return q.tx.PrepareContext(ctx, query)
 }
 
-// Rollback is how the outbox tells a transaction from a database.
-func (q *lentTx) Rollback() error { return q.tx.Rollback() }
+// Rollback exists because the outbox looks for this method to tell a transaction from a
+// *sql.DB.
+func (q *handlerTx) Rollback() error { return q.tx.Rollback() }

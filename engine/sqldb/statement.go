@@ -9,7 +9,7 @@ import (
 )
 
 // ErrEndsTransaction is the error of a handler's statement that was not run.
-var ErrEndsTransaction = errors.New("it would end the transaction, and so part the event's id from its effect: " +
+var ErrEndsTransaction = errors.New("it would end the transaction, and so separate the event's id from its effect: " +
 	"return nil to commit or an error to roll back, and change tables in a migration")
 
 // firstWords matches a statement's first two words, after any comments. MySQL
@@ -22,9 +22,9 @@ var (
 	setsVariable = regexp.MustCompile(`(?i):=|\binto\s+@`)
 )
 
-// inspect returns an error for a statement that would end the transaction, and
-// reports whether it may leave something in the session. That errs towards
-// true, which only costs a new connection.
+// inspect returns an error for a statement that would end the transaction, and reports
+// whether it may leave something in the session. When in doubt it reports true, which
+// only costs a new connection.
 func (d *Dialect) inspect(query string) (changesSession bool, err error) {
 	var verb, next string
 	if words := firstWords.FindStringSubmatch(query); words != nil {

@@ -3,30 +3,32 @@ package sqldb
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 )
 
 // ErrUnavailable marks an error as the database's fault, not the work's.
 var ErrUnavailable = errors.New("the database is unavailable")
 
 // ErrRolledBack is the error of work that went on after its transaction ended.
-var ErrRolledBack = errors.New("the transaction ended under the handler, which reported no error")
+var ErrRolledBack = errors.New("the transaction ended while the handler was running, and the handler reported no error")
 
 // Transact runs work in a transaction, and commits it if work returns nil. If
 // work ignores the error that rolled it back, nothing after that commits.
 func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error) error {
 	// The wait for a connection is not part of the transaction's time.
-	if err := db.turns.Acquire(ctx, 1); err != nil {
+	if err := db.txSlots.Acquire(ctx, 1); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	taken, err := db.guarded.Conn(ctx)
+	taken, err := db.handlers.Conn(ctx)
 	if err != nil {
-		db.turns.Release(1)
+		db.txSlots.Release(1)
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	conn := &session{Conn: taken, done: sync.OnceFunc(func() { db.turns.Release(1) })}
+	conn := &session{Conn: taken, done: sync.OnceFunc(func() { db.txSlots.Release(1) })}
 	defer conn.release()
 	ctx, cancel := context.WithTimeout(ctx, db.txTimeout())
 	defer cancel()
@@ -60,14 +62,14 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 	}
 	if err != nil {
 		rollBack()
-		return db.blame(ctx, conn, err)
+		return db.classify(ctx, conn, err)
 	}
 	return nil
 }
 
 // run gives work the transaction, and sends what work has queued.
 func (db *DB) run(ctx context.Context, conn *session, tx *sql.Tx, work func(context.Context, Tx) error) error {
-	q := &lentTx{tx: tx, inspect: func(query string) error {
+	q := &handlerTx{tx: tx, inspect: func(query string) error {
 		changes, err := db.inspect(query)
 		if changes && !db.Resets {
 			conn.changed.Store(true)
@@ -96,9 +98,9 @@ func unlessClosed(use func() error) (err error) {
 	return use()
 }
 
-// blame marks err if the database is at fault. A handler cannot tell: it sees
-// its own statement fail either way.
-func (db *DB) blame(ctx context.Context, conn *session, err error) error {
+// classify wraps err in ErrUnavailable if the database is at fault. A handler cannot
+// tell: it sees its own statement fail either way.
+func (db *DB) classify(ctx context.Context, conn *session, err error) error {
 	if errors.Is(err, ErrPanic) {
 		return err
 	}
@@ -113,4 +115,21 @@ func (db *DB) blame(ctx context.Context, conn *session, err error) error {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	return err
+}
+
+// A session is a connection while one call of Transact has it.
+type session struct {
+	*sql.Conn
+	done    func()
+	changed atomic.Bool // it may hold a variable, a setting or a temporary table
+}
+
+// release returns the connection to the pool, or closes it if this record may have left
+// session state that the next one would see. It is safe to call twice.
+func (s *session) release() {
+	if s.changed.Load() {
+		_ = unlessClosed(func() error { return s.Raw(func(any) error { return driver.ErrBadConn }) })
+	}
+	_ = s.Close()
+	s.done()
 }

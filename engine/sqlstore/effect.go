@@ -11,15 +11,15 @@ import (
 	"github.com/kgen/kgen/engine/sqldb"
 )
 
-// Effect is the work that a record stands for.
+// Effect is the handler's work for one record, done in the given transaction.
 type Effect func(context.Context, sqldb.Tx) error
 
-// transact gives one record a transaction of its own. Records never share one:
-// each would see the others' settings, locks and clock. guard says whether the
-// effect is to run.
+// transact gives one record a transaction of its own. Records never share one, because
+// each would see the others' settings, locks and clock. It calls guard first, and runs
+// effect only if guard returns true.
 func (s *Store) transact(ctx context.Context, a *consumer.Attempt, effect Effect, guard func(context.Context, sqldb.Tx) (bool, error)) error {
 	a.Outcome = "" // a transaction that rolled back may have set one
-	used := false  // by the effect: one that does nothing shows nothing of the tables
+	used := false  // the effect ran a statement, so its success shows that the tables accept data
 	err := s.DB.Transact(ctx, func(inTx context.Context, tx sqldb.Tx) error {
 		run, err := guard(inTx, tx)
 		if run && err == nil {
@@ -27,7 +27,7 @@ func (s *Store) transact(ctx context.Context, a *consumer.Attempt, effect Effect
 			err = effect(inTx, tx)
 			used = sqldb.Statements(tx) > before
 		}
-		// A handler that was cut short may have taken that for success.
+		// A handler whose context ended may have stopped early and still returned nil.
 		return cmp.Or(err, ctx.Err())
 	})
 	switch {
@@ -40,15 +40,15 @@ func (s *Store) transact(ctx context.Context, a *consumer.Attempt, effect Effect
 	case errors.Is(err, sqldb.ErrPanic):
 		return consumer.Permanent(err)
 	case errors.Is(err, sqldb.ErrRolledBack):
-		s.Log.Error("a handler ignored the end of its transaction, or ended it: if by a commit, part of its effect is missing", "error", err)
+		s.Log.Error("a handler ignored the end of its transaction, or ended it itself: if it committed, part of its effect is missing", "error", err)
 	case s.DB.BadData(err) && !consumer.IsOutage(err) && !consumer.IsPermanent(err):
 		return s.verdicts.Refuse(a, err)
 	}
 	return err
 }
 
-// fenced returns the end of a query that has one row if the fence holds, and
-// otherwise none. It locks nothing.
+// fenced returns the FROM and WHERE clauses of a query that has one row if the fence
+// holds, and otherwise none. It locks nothing.
 func (s *Store) fenced(fence dedupe.Fence, at consumer.Position) (from string, args []any) {
 	from = ` FROM kgen_positions p`
 	if fence.After != nil {
@@ -59,7 +59,8 @@ func (s *Store) fenced(fence dedupe.Fence, at consumer.Position) (from string, a
 }
 
 // insert stores an entry if the fence holds, and returns nil. If the id is there
-// already it returns that. It waits for any transaction that holds the same id.
+// already, it returns the stored entry. It waits for any transaction that holds the
+// same id.
 func (s *Store) insert(ctx context.Context, tx sqldb.Tx, fence dedupe.Fence, entry dedupe.Entry) (*dedupe.Stored, error) {
 	at := entry.Read
 	from, args := s.fenced(fence, at)

@@ -25,10 +25,11 @@ func (g inDatabase) Variables() []service.Variable { return g.database.Variables
 
 func (g inDatabase) connect(ctx context.Context, h *service.Host) (Config, error) {
 	db, err := g.database.Open(ctx, h)
-	return Config{Guard: h.DedupeRules(), DB: db, Service: h.Definition.Name, Topic: h.Config.Topic}, err
+	return Config{Rules: h.DedupeRules(), DB: db, Service: h.Definition.Name, Topic: h.Config.Topic}, err
 }
 
-// IDGuard is a service's store and guard that works by [IDs].
+// IDGuard is the service.Store and service.Guard that commits each event's id with the
+// handler's writes. See [IDs].
 type IDGuard struct {
 	inDatabase
 	ids IDs
@@ -54,7 +55,8 @@ func (g *IDGuard) Run(ctx context.Context, d service.Delivery, work func(context
 	return g.ids.Once(ctx, d.Attempt, work)
 }
 
-// VersionGuard is a service's store and guard that works by [Versions].
+// VersionGuard is the service.Store and service.Guard that applies each key's versions
+// once and in order. See [Versions].
 type VersionGuard struct {
 	inDatabase
 	versions Versions
@@ -85,7 +87,8 @@ func (g *VersionGuard) Seed(ctx context.Context, key []byte, version int64) erro
 	return g.versions.Seed(ctx, key, version)
 }
 
-// LeaseGuard is a service's store and guard that works by [Leases].
+// LeaseGuard is the service.Store and service.Guard for effects outside the database.
+// See [dedupe.Leased].
 type LeaseGuard struct {
 	inDatabase
 	leased dedupe.Leased
@@ -103,7 +106,7 @@ func (g *LeaseGuard) Open(ctx context.Context, h *service.Host) (service.OpenSto
 		return service.OpenStore{}, err
 	}
 	leases := NewLeases(cfg)
-	g.leased = dedupe.Leased{Guard: cfg.Guard, Store: leases, Length: h.Config.Lease}
+	g.leased = dedupe.Leased{Rules: cfg.Rules, Store: leases, Length: h.Config.Lease}
 	return service.OpenStore{Ledger: leases.Ledger, Sweep: leases.Sweep}, nil
 }
 

@@ -41,7 +41,7 @@ func (s Leases) Claim(ctx context.Context, c dedupe.Claim) (dedupe.State, error)
 
 // Renew implements dedupe.Leases.
 func (s Leases) Renew(ctx context.Context, c dedupe.Claim) (bool, error) {
-	// It must change the row: MySQL counts only those.
+	// The update also bumps handled_at, because MySQL counts only rows that change.
 	renewed, err := s.DB.Exec(ctx, s.DB.Pool, `UPDATE kgen_leases SET lease_until = `+s.DB.Now+` + ?, handled_at = handled_at + 1
 		WHERE id_hash = ? AND lease_owner = ?`, c.Length.Milliseconds(), c.ID[:], c.Owner)
 	return renewed > 0, err

@@ -15,7 +15,7 @@ import (
 
 // Positions implements dedupe.LedgerStore.
 func (s *Store) Positions(ctx context.Context, topic string) (map[int32]consumer.Saved, error) {
-	ctx, cancel := s.DB.Brief(ctx, dedupe.StoreTimeout)
+	ctx, cancel := s.DB.StatementContext(ctx, dedupe.StoreTimeout)
 	defer cancel()
 	rows, err := s.DB.Pool.QueryContext(ctx, s.DB.Bind(`
 		SELECT partition_id, topic_id, next_offset, metadata, owner, write_serial FROM kgen_positions
@@ -73,12 +73,12 @@ func (s *Store) Advance(ctx context.Context, topic, owner string, serial int64, 
 
 // CountIDs implements dedupe.LedgerStore.
 func (s *Store) CountIDs(ctx context.Context, ids []dedupe.Hash) (n int, err error) {
-	// Few sizes of list, so that the driver prepares few statements.
+	// Pad the list to a power of two, so that the driver prepares only a few statements.
 	args := make([]any, min(dedupe.SweepBatch, 1<<bits.Len(uint(len(ids)-1))))
 	for i := range args {
 		args[i] = ids[min(i, len(ids)-1)][:]
 	}
-	ctx, cancel := s.DB.Brief(ctx, dedupe.StoreTimeout)
+	ctx, cancel := s.DB.StatementContext(ctx, dedupe.StoreTimeout)
 	defer cancel()
 	query := s.DB.Bind(`SELECT count(*) FROM ` + s.table + ` WHERE id_hash IN (` + sqldb.Placeholders(len(args)) + `)`)
 	err = s.DB.Pool.QueryRowContext(ctx, query, args...).Scan(&n)
@@ -87,7 +87,7 @@ func (s *Store) CountIDs(ctx context.Context, ids []dedupe.Hash) (n int, err err
 
 // ServedGroup implements dedupe.GroupStore.
 func (s *Store) ServedGroup(ctx context.Context, service, topic string) (group string, err error) {
-	ctx, cancel := s.DB.Brief(ctx, dedupe.StoreTimeout)
+	ctx, cancel := s.DB.StatementContext(ctx, dedupe.StoreTimeout)
 	defer cancel()
 	err = s.DB.Pool.QueryRowContext(ctx, s.DB.Bind(`SELECT consumer_group FROM kgen_groups WHERE service = ? AND topic = ?`), service, topic).Scan(&group)
 	if errors.Is(err, sql.ErrNoRows) {
@@ -105,9 +105,9 @@ func (s *Store) ServeGroup(ctx context.Context, service, topic string, replace b
 	return err
 }
 
-// UnplacedGroups implements dedupe.GroupStore.
-func (s *Store) UnplacedGroups(ctx context.Context, topic string) (groups []string, err error) {
-	query, args := s.unplaced(topic)
+// GroupsWithoutPositions implements dedupe.GroupStore.
+func (s *Store) GroupsWithoutPositions(ctx context.Context, topic string) (groups []string, err error) {
+	query, args := s.groupsQuery(topic)
 	rows, err := s.DB.Pool.QueryContext(ctx, s.DB.Bind(query+` AND consumer_group NOT IN (SELECT consumer_group FROM kgen_positions)`), args...)
 	if err != nil {
 		return nil, err
@@ -124,7 +124,7 @@ func (s *Store) UnplacedGroups(ctx context.Context, topic string) (groups []stri
 }
 
 func (s *Store) exec(ctx context.Context, query string, args ...any) (int64, error) {
-	ctx, cancel := s.DB.Brief(ctx, dedupe.StoreTimeout)
+	ctx, cancel := s.DB.StatementContext(ctx, dedupe.StoreTimeout)
 	defer cancel()
 	return s.DB.Exec(ctx, s.DB.Pool, query, args...)
 }

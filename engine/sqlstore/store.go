@@ -1,5 +1,9 @@
-// Package sqlstore keeps, in the service's database, what tells a repeated
-// event from a new one, and how far each partition has been handled.
+// Package sqlstore is the store of a service that deduplicates in its SQL database. It
+// keeps the events that have been handled, and the position in each partition. Package
+// dedupe has the rules and defines the terms.
+//
+// A service uses one of [IDGuard], [VersionGuard] and [LeaseGuard]. Start with
+// [IDs.Once], which commits an event's id and the handler's writes in one transaction.
 package sqlstore
 
 import (
@@ -12,30 +16,31 @@ import (
 	"github.com/kgen/kgen/engine/sqldb"
 )
 
-// Config says which part of a database is a consumer's.
+// Config names the database, and the service, topic and group whose rows a Store uses.
 type Config struct {
-	dedupe.Guard
+	dedupe.Rules
 	DB             *sqldb.DB
 	Service, Topic string
 }
 
-// Store is what every guard has: a table of ids, and a ledger of positions.
+// Store is the part that IDs, Versions and Leases share: a table of ids, and a ledger
+// of positions.
 type Store struct {
 	Config
 	Ledger *dedupe.Ledger
 
 	verdicts consumer.Verdicts
 	table    string
-	// done is a condition on the table's rows for those of handled events.
+	// done is a SQL condition that selects the table's rows of handled events.
 	done string
-	// unplaced is a query for the groups that may have handled records of a topic.
-	unplaced func(topic string) (query string, args []any)
+	// groupsQuery returns a query for the groups that may have handled records of a topic.
+	groupsQuery func(topic string) (query string, args []any)
 }
 
 func newStore(cfg Config, table string) *Store {
 	s := &Store{Config: cfg, table: table, done: `1 = 1`}
 	s.Ledger = dedupe.NewLedger(s, cfg.Service, cfg.Topic, cfg.Group)
-	s.unplaced = func(topic string) (string, []any) {
+	s.groupsQuery = func(topic string) (string, []any) {
 		return `SELECT DISTINCT consumer_group FROM ` + table + ` WHERE topic = ?`, []any{topic}
 	}
 	return s
@@ -43,7 +48,7 @@ func newStore(cfg Config, table string) *Store {
 
 // Find implements dedupe.Finder.
 func (s *Store) Find(ctx context.Context, id dedupe.Hash) (*dedupe.Stored, error) {
-	ctx, cancel := s.DB.Brief(ctx, dedupe.StoreTimeout)
+	ctx, cancel := s.DB.StatementContext(ctx, dedupe.StoreTimeout)
 	defer cancel()
 	return s.find(ctx, s.DB.Pool, id)
 }

@@ -9,8 +9,9 @@ import (
 	"github.com/kgen/kgen/engine/sqldb"
 )
 
-// Sweep removes the ids that are older than age, and that commits cover. A record
-// that no commit covers will be read again, however long the service was away.
+// Sweep removes the ids that are older than age, and whose records come before the
+// commit of their partition. Any other record will be read again, however long the
+// service was down, so its id must stay.
 func (s *Store) Sweep(ctx context.Context, age time.Duration, commits []consumer.Position) error {
 	var before int64
 	if err := s.DB.Pool.QueryRowContext(ctx, `SELECT `+s.DB.Now).Scan(&before); err != nil {

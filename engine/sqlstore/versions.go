@@ -18,8 +18,9 @@ type Versions struct{ *Store }
 // NewVersions returns a guard that is safe for concurrent use.
 func NewVersions(cfg Config) Versions {
 	s := newStore(cfg, "kgen_version_digests")
-	// The group's own versions may be seeds, and stop repeats wherever it begins.
-	s.unplaced = func(string) (string, []any) {
+	// Leave out this group. Its versions may have come from Seed, and they stop repeats
+	// wherever the group starts reading.
+	s.groupsQuery = func(string) (string, []any) {
 		return `SELECT DISTINCT consumer_group FROM kgen_versions WHERE consumer_group <> ?`, []any{cfg.Group}
 	}
 	return Versions{s}
@@ -34,8 +35,8 @@ func (s Versions) Apply(ctx context.Context, a *consumer.Attempt, version int64,
 	var old bool
 	err := s.transact(ctx, a, effect, func(ctx context.Context, tx sqldb.Tx) (bool, error) {
 		fence = s.Ledger.Fence(a)
-		// The key's row stays locked either way. Otherwise a version could be
-		// parked just after the one before it had looked for it.
+		// The key's row stays locked whether the version is applied or parked. Otherwise a
+		// version could be parked just after its predecessor had looked for it.
 		current, err := s.lock(ctx, tx, key, a.Record.Key)
 		switch old = version <= current; {
 		case err != nil:
@@ -71,7 +72,8 @@ func (s Versions) Apply(ctx context.Context, a *consumer.Attempt, version int64,
 	return nil
 }
 
-// park returns the entry of an earlier parking of the version, if there was one.
+// park stores a version that came early. If it has been parked before, park returns the
+// entry that was stored then.
 func (s Versions) park(ctx context.Context, tx sqldb.Tx, a *consumer.Attempt, fence dedupe.Fence, entry dedupe.Entry, version, current int64) (*dedupe.Stored, error) {
 	record, err := dedupe.Pack(a)
 	if err != nil {
@@ -121,7 +123,8 @@ func (s Versions) set(ctx context.Context, tx sqldb.Tx, key dedupe.Hash, version
 	return err
 }
 
-// Seed declares a key's versions up to the given one applied. It never lowers one.
+// Seed records a key's versions up to the given one as already applied. It never lowers
+// a key's version.
 func (s Versions) Seed(ctx context.Context, name []byte, version int64) error {
 	key := dedupe.HashOf(s.Group, name)
 	return s.DB.Transact(ctx, func(ctx context.Context, tx sqldb.Tx) error {
@@ -153,7 +156,7 @@ func (s Versions) Unpark(ctx context.Context, name []byte, version int64) error 
 	return err
 }
 
-// ParkedDepth asks the database.
+// ParkedDepth counts the group's parked records, and gives the age of the oldest.
 func (s Versions) ParkedDepth(ctx context.Context) (d dedupe.ParkedDepth) {
 	var millis int64
 	err := s.DB.Pool.QueryRowContext(ctx, s.DB.Bind(`

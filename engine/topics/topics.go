@@ -1,5 +1,5 @@
-// Package topics creates the topics of a service, and checks at start that they
-// are there.
+// Package topics creates the topics of a service ([Apply]), and checks at start that
+// they exist ([Await]).
 package topics
 
 import (
@@ -67,7 +67,8 @@ func Apply(ctx context.Context, cfg client.Config, report func(topic string, cre
 }
 
 func create(ctx context.Context, admin *kadm.Client, t Topic, log *slog.Logger) (bool, error) {
-	// Asking first spares an account that may not create topics an error.
+	// Look the topic up first, so that an account that may not create topics gets no error
+	// for one that exists.
 	if err := lookUp(ctx, admin, t.Name); !errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return false, err
 	}
@@ -111,8 +112,8 @@ func isRefusal(err error) bool {
 	return errors.Is(err, kerr.InvalidConfig) || errors.Is(err, kerr.PolicyViolation)
 }
 
-// leaveOutRefused removes the configs that a cluster forbids, as hosted ones do
-// some, and reports whether it has removed any. It asks about each one alone.
+// leaveOutRefused removes the configs that a cluster forbids, as hosted clusters often
+// do, and reports whether it has removed any. It asks about each one alone.
 func leaveOutRefused(ctx context.Context, admin *kadm.Client, t Topic, configs map[string]*string, log *slog.Logger) (removed bool) {
 	validate := func(configs map[string]*string) kadm.CreateTopicResponse {
 		answers, _ := admin.ValidateCreateTopics(ctx, t.Partitions, int16(t.ReplicationFactor), configs, t.Name) // no answer is no refusal

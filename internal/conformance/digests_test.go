@@ -17,11 +17,11 @@ type handler func(a *consumer.Attempt, name string) error
 
 // eachIDGuard gives test the two guards that go by ids, on every store. Each call
 // of open is another instance's.
-func eachIDGuard(t *testing.T, test func(t *testing.T, s store, open func(dedupe.Guard) handler, effects func() []string)) {
+func eachIDGuard(t *testing.T, test func(t *testing.T, s store, open func(dedupe.Rules) handler, effects func() []string)) {
 	t.Parallel()
 	t.Run("atomic", func(t *testing.T) {
 		eachStore(t, func(t *testing.T, s store) {
-			test(t, s, func(g dedupe.Guard) handler {
+			test(t, s, func(g dedupe.Rules) handler {
 				instance := s.open(g)
 				return func(a *consumer.Attempt, name string) error { return instance.once(a, name, nil) }
 			}, s.effects)
@@ -30,8 +30,8 @@ func eachIDGuard(t *testing.T, test func(t *testing.T, s store, open func(dedupe
 	t.Run("leased", func(t *testing.T) {
 		eachStore(t, func(t *testing.T, s store) {
 			var ran []string
-			test(t, s, func(g dedupe.Guard) handler {
-				l := dedupe.Leased{Guard: g, Store: s.leases, Length: time.Minute}
+			test(t, s, func(g dedupe.Rules) handler {
+				l := dedupe.Leased{Rules: g, Store: s.leases, Length: time.Minute}
 				return func(a *consumer.Attempt, name string) error {
 					return l.Run(t.Context(), a, func(context.Context) error { ran = append(ran, name); return nil })
 				}
@@ -61,7 +61,7 @@ func wantDuplicate(t *testing.T, handle handler, a *consumer.Attempt) {
 }
 
 func TestAnotherEventUnderAUsedIDFails(t *testing.T) {
-	eachIDGuard(t, func(t *testing.T, s store, open func(dedupe.Guard) handler, effects func() []string) {
+	eachIDGuard(t, func(t *testing.T, s store, open func(dedupe.Rules) handler, effects func() []string) {
 		handle := open(guard(s.group))
 		check(t, handle(withValue("3", "1"), "first"))
 		wantDuplicate(t, handle, withValue("3", "1"))
@@ -86,7 +86,7 @@ func cloudEvent(source, id, value string) *consumer.Attempt {
 }
 
 func TestCloudEventIsNamedBySourceAndID(t *testing.T) {
-	eachIDGuard(t, func(t *testing.T, s store, open func(dedupe.Guard) handler, effects func() []string) {
+	eachIDGuard(t, func(t *testing.T, s store, open func(dedupe.Rules) handler, effects func() []string) {
 		handle := open(guard(s.group))
 		for i, source := range []string{"/eu", "/us", "/asia"} {
 			a := cloudEvent(source, "1", "same")
@@ -103,7 +103,7 @@ func TestCloudEventIsNamedBySourceAndID(t *testing.T) {
 }
 
 func TestIDWithoutADigestStillCounts(t *testing.T) {
-	eachIDGuard(t, func(t *testing.T, s store, open func(dedupe.Guard) handler, effects func() []string) {
+	eachIDGuard(t, func(t *testing.T, s store, open func(dedupe.Rules) handler, effects func() []string) {
 		check(t, open(guard(s.group))(withValue("1", "old"), "first"))
 		s.dropDigests()
 		handle := open(guard(s.group))

@@ -14,7 +14,7 @@ import (
 )
 
 func leased(s store, length time.Duration) dedupe.Leased {
-	return dedupe.Leased{Guard: guard(s.group), Store: s.leases, Length: length}
+	return dedupe.Leased{Rules: guard(s.group), Store: s.leases, Length: length}
 }
 
 func claim(s store, id, owner string, length time.Duration) dedupe.Claim {

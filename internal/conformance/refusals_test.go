@@ -119,7 +119,7 @@ func TestConnectionsThatAFailoverLeftReadOnlyAreDropped(t *testing.T) {
 			t.Skip("SQLite has no replicas")
 		}
 		// Every open connection is now as one to the old primary, and new ones are not.
-		for _, pool := range []*sql.DB{db.Pool, db.Team} {
+		for _, pool := range []*sql.DB{db.Pool, db.App} {
 			var conns []*sql.Conn
 			for range pool.Stats().MaxOpenConnections {
 				conn, err := pool.Conn(t.Context())
@@ -133,7 +133,7 @@ func TestConnectionsThatAFailoverLeftReadOnlyAreDropped(t *testing.T) {
 			}
 		}
 		brokertest.Eventually(t, "both pools to write again", func() bool {
-			_, teamErr := db.Team.Exec(`INSERT INTO effects (name) VALUES ('team')`)
+			_, teamErr := db.App.Exec(`INSERT INTO effects (name) VALUES ('team')`)
 			return errors.Join(db.effect("engine", nil)(t.Context(), db.Pool), teamErr) == nil
 		})
 	})

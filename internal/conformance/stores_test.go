@@ -57,15 +57,15 @@ type store struct {
 	// sweep removes old ids and done marks.
 	sweep func(age time.Duration, commits []consumer.Position) error
 	// open returns the same store as another instance sees it.
-	open func(dedupe.Guard) store
+	open func(dedupe.Rules) store
 	// backUp copies the store, and returns a function that puts the copy back.
 	backUp func() (restore func())
 	// dropDigests leaves the ids as format 1 stored them.
 	dropDigests func()
 }
 
-func guard(group string) dedupe.Guard {
-	return dedupe.Guard{Group: group, IDFrom: "header:id", Log: quiet}
+func guard(group string) dedupe.Rules {
+	return dedupe.Rules{Group: group, IDFrom: "header:id", Log: quiet}
 }
 
 // take gives a ledger a partition, as an assignment does.
@@ -238,10 +238,10 @@ func (db database) effects(t *testing.T) []string {
 
 // service returns the name of the one that a group belongs to. A group that ends
 // in -2 is the same service under a new name.
-func service(g dedupe.Guard) string { return strings.TrimSuffix(g.Group, "-2") }
+func service(g dedupe.Rules) string { return strings.TrimSuffix(g.Group, "-2") }
 
-func (db database) config(g dedupe.Guard) sqlstore.Config {
-	return sqlstore.Config{Guard: g, DB: db.DB, Service: service(g), Topic: "t"}
+func (db database) config(g dedupe.Rules) sqlstore.Config {
+	return sqlstore.Config{Rules: g, DB: db.DB, Service: service(g), Topic: "t"}
 }
 
 // ids returns a guard that has taken the partition of attempt.
@@ -272,7 +272,7 @@ func (db database) backUp(t *testing.T) (restore func()) {
 	}
 }
 
-func sqlStore(t *testing.T, db database, g dedupe.Guard) store {
+func sqlStore(t *testing.T, db database, g dedupe.Rules) store {
 	cfg := db.config(g)
 	ids, versions, leases := sqlstore.NewIDs(cfg), sqlstore.NewVersions(cfg), sqlstore.NewLeases(cfg)
 	forIDs, forVersions := taking(t, ids.Ledger), taking(t, versions.Ledger)
@@ -289,7 +289,7 @@ func sqlStore(t *testing.T, db database, g dedupe.Guard) store {
 		sweep: func(age time.Duration, commits []consumer.Position) error {
 			return errors.Join(ids.Sweep(t.Context(), age, commits), leases.Sweep(t.Context(), age, commits), versions.Sweep(t.Context(), age, commits))
 		},
-		open:   func(other dedupe.Guard) store { return sqlStore(t, db, other) },
+		open:   func(other dedupe.Rules) store { return sqlStore(t, db, other) },
 		backUp: func() func() { return db.backUp(t) },
 		dropDigests: func() {
 			db.exec(t, `UPDATE kgen_handled SET digest = NULL`, `UPDATE kgen_leases SET digest = NULL`,
@@ -310,12 +310,12 @@ func redisURL(t *testing.T) string {
 
 // openRedis returns a store whose keys, and any others with the group's name in
 // them, are removed when the test ends.
-func openRedis(t *testing.T, location string, g dedupe.Guard) *redisstore.Store {
+func openRedis(t *testing.T, location string, g dedupe.Rules) *redisstore.Store {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
 	db, err := redisdb.Open(ctx, redisdb.Config{URL: location, Log: quiet})
 	check(t, err)
-	s := redisstore.New(redisstore.Config{Guard: g, Client: db, Service: service(g), Topic: "t"})
+	s := redisstore.New(redisstore.Config{Rules: g, Client: db, Service: service(g), Topic: "t"})
 	t.Cleanup(func() {
 		ctx := context.Background()
 		for _, key := range s.Client.Keys(ctx, "*"+g.Group+"*").Val() {
@@ -359,7 +359,7 @@ func backUpRedis(t *testing.T, db *redis.Client, pattern string) (restore func()
 	}
 }
 
-func redisStore(t *testing.T, location string, g dedupe.Guard) store {
+func redisStore(t *testing.T, location string, g dedupe.Rules) store {
 	s, list := openRedis(t, location, g), "effects:"+strings.ToUpper(g.Group)
 	taken := taking(t, s.Ledger)
 	effect := func(name string, after error) redisstore.Effect {
@@ -382,7 +382,7 @@ func redisStore(t *testing.T, location string, g dedupe.Guard) store {
 		},
 		effects: func() []string { return s.Client.LRange(t.Context(), list, 0, -1).Val() },
 		sweep:   func(age time.Duration, commits []consumer.Position) error { return s.Sweep(t.Context(), age, commits) },
-		open:    func(other dedupe.Guard) store { return redisStore(t, location, other) },
+		open:    func(other dedupe.Rules) store { return redisStore(t, location, other) },
 		backUp:  func() func() { return backUpRedis(t, s.Client, "*"+g.Group+"*") },
 		dropDigests: func() {
 			check(t, s.Client.Del(t.Context(), s.Client.Keys(t.Context(), "kgen:2:*"+g.Group+"*").Val()...).Err())

@@ -72,15 +72,16 @@ func (d *Database) connect(ctx context.Context, h *service.Host) (*sqldb.DB, err
 	return sqldb.Open(ctx, cfg)
 }
 
-// Pool returns the connections for the team's own code, once the service is open.
-func (d *Database) Pool() *sql.DB { return d.db.Team }
+// Pool returns the connections for the application's own code, once the service is
+// open.
+func (d *Database) Pool() *sql.DB { return d.db.App }
 
 // OpenPool connects to the database alone, for tests and tools. The caller closes the pool.
 func (d *Database) OpenPool(ctx context.Context, def service.Definition, cfg service.Config) (pool *sql.DB, err error) {
 	err = def.WithHost(ctx, cfg, func(h *service.Host) error {
 		db, err := d.connect(ctx, h)
 		if err == nil {
-			pool = db.TeamOnly()
+			pool = db.AppOnly()
 		}
 		return err
 	})
@@ -88,8 +89,8 @@ func (d *Database) OpenPool(ctx context.Context, def service.Definition, cfg ser
 }
 
 // Migrate brings the engine's tables up to date and then calls own, unless it is nil,
-// for the team's. Other migrations wait meanwhile. It returns the names of the files
-// that it applied.
+// to migrate the application's tables. Other migrations wait meanwhile. It returns the
+// names of the files that it applied.
 func (d *Database) Migrate(ctx context.Context, def service.Definition, cfg service.Config, own func(context.Context, sqldb.Tx) error) (applied []string, err error) {
 	err = def.WithHost(ctx, cfg, func(h *service.Host) error {
 		db, err := d.connect(ctx, h)

@@ -22,8 +22,8 @@ func Variables() []service.Variable {
 	}}
 }
 
-// Open connects to Config.RedisURL. Expiring says whether the caller has keys with a
-// time to live. The caller closes the client.
+// Open connects to Config.RedisURL. The argument expiring says whether the caller has
+// keys with a time to live. The caller closes the client.
 func Open(ctx context.Context, h *service.Host, expiring bool) (*redis.Client, error) {
 	return redisdb.Open(ctx, redisdb.Config{URL: h.Config.RedisURL, Variable: h.Client().Var(urlVariable), Expiring: expiring, Log: h.Config.Log})
 }

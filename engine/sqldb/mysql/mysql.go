@@ -29,15 +29,16 @@ var Dialect = &sqldb.Dialect{
 	LockKey:   `INSERT INTO kgen_outbox_locks (slot) VALUES (?) ON DUPLICATE KEY UPDATE slot = slot`,
 
 	Connector: newConnector,
-	// Whatever the server's defaults: no dirty reads, and no gap locks, which
-	// would deadlock neighbours.
+	// Whatever the server's defaults: no dirty reads, and no gap locks, which would make
+	// records with neighbouring ids deadlock.
 	SetUp: []string{`SET autocommit = 1`, `SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED`},
 	ForHandlers: func(connector driver.Connector, idle time.Duration) driver.Connector {
 		return sqldb.WithSetUp(connector, fmt.Sprintf(`SET autocommit = 0, wait_timeout = %d`, int(idle.Seconds())+1))
 	},
 	Committing: []string{"ALTER", "BEGIN", "CREATE", "DROP", "FLUSH", "GRANT", "LOCK", "OPTIMIZE", "RENAME", "REPAIR", "REVOKE", "START", "TRUNCATE"},
-	// A deadlock rolls the transaction back, and the savepoint with it. Without
-	// autocommit, whatever runs afterwards waits for a commit that never comes.
+	// A deadlock rolls the transaction back, and the savepoint with it, so releasing the
+	// savepoint fails. Autocommit is off, so whatever the handler ran after the deadlock
+	// is never committed.
 	Lend: func(ctx context.Context, _ *sql.Conn, tx *sql.Tx) (func() error, error) {
 		_, err := tx.ExecContext(ctx, `SAVEPOINT kgen`)
 		return func() error {

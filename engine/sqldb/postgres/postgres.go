@@ -75,8 +75,9 @@ func newConnector(url string, _ time.Duration) (driver.Connector, error) {
 	return &poolerAware{Connector: stdlib.GetConnector(*cfg), pooled: stdlib.GetConnector(*unnamed)}, nil
 }
 
-// poolerAware names no prepared statements behind a pooler such as PgBouncer, where
-// each transaction may get another server's session, which lacks them.
+// poolerAware detects a pooler such as PgBouncer, and then uses only unnamed prepared
+// statements. Behind a pooler each transaction may get a different server session,
+// which lacks the named ones.
 type poolerAware struct {
 	driver.Connector
 	pooled    driver.Connector

@@ -9,13 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
-// Offsets needs Kafka to remember a group's commits. Every guarantee rests on
-// that: after a lost commit, records run again or are passed over.
-func Offsets(d Durability) Need {
-	d.Lossless = true
-	return coordinatorLog{Stored{Topic: "__consumer_offsets", Durability: d}, "offsets.topic.replication.factor", "committed offsets"}
-}
-
 // KeepsUp needs a group to read records well before retention deletes them.
 type KeepsUp struct {
 	Topic, Group string
@@ -70,10 +63,10 @@ func (n KeepsUp) lag(f Facts) Finding {
 	switch {
 	case f.Unread.Deleted > 0:
 		return c.found(Unsafe, "%d records were deleted before group %s committed them", f.Unread.Deleted, n.Group).
-			risking("Any of them that it had not handled are lost, unless their producer sends them again.", fix)
+			withRisk("Any of them that it had not handled are lost, unless their producer sends them again.", fix)
 	case f.Unread.Ageing > 0:
-		return c.found(Warning, "group %s has %d records to read that are over half way through the retention of %s", n.Group, f.Unread.Ageing, lasting(retention)).
-			risking("They are deleted unread unless the group catches up.", fix)
+		return c.found(Warning, "group %s has %d records to read that are over half way through the retention of %s", n.Group, f.Unread.Ageing, formatDuration(retention)).
+			withRisk("They are deleted unread unless the group catches up.", fix)
 	}
 	return c.ok("no commit of group %s is near the end of the retention", n.Group)
 }
