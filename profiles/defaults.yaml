@@ -6,24 +6,24 @@ settings:
     value: all
     when: {sends: true}
     only: a service that sends events, or a processor without Kafka transactions
-    reason: With fewer than all acknowledgements, a leader's death loses records that were reported as sent.
+    reason: Unless all in-sync replicas acknowledge a write, the failure of a leader can lose records that were reported as sent.
   - key: producer.idempotent
     value: true
     when: {writes: true}
     only: a service that sends events, outputs or dead letters, and not to a processor with Kafka transactions, which are always idempotent
-    reason: Idempotence keeps the client's own retries from storing a record twice; turn it off only for brokers that forbid it.
+    reason: Idempotence keeps the client's own retries from storing a record twice. Turn it off only for brokers that forbid it.
   - key: producer.max_record_bytes
     value: 1000000
     min: 1KiB
     max: 64MiB
-    reason: Sizes the topics as well; the default fits a broker's usual limit of about 1 MiB.
+    reason: This limits the size of one record, and new topics are created with room for it. The default fits Kafka's usual limit of about 1 MiB.
   - key: producer.buffer_records
     value: 50000
     min: 1
     max: 10000000
     when: {sends: true}
     only: a service that sends events, or a processor without Kafka transactions
-    reason: Bounds the unacknowledged sends; when the buffer is full, a send waits and nothing is dropped.
+    reason: This limits the number of unacknowledged sends. When the buffer is full, a send waits and nothing is dropped.
   - key: producer.buffer_bytes
     value: 32MiB
     min: 1KiB
@@ -31,14 +31,14 @@ settings:
     at_least: producer.max_record_bytes
     when: {sends: true}
     only: a service that sends events, or a processor without Kafka transactions
-    reason: Bounds the memory that sends take while the brokers are slow or away.
+    reason: This limits the memory that unacknowledged sends take while the brokers are slow or unreachable.
   - key: producer.delivery_timeout
     value: 30s
     min: 1s
     max: 1h
     when: {sends: true}
     only: a service that sends events, or a processor without Kafka transactions
-    reason: Long enough to ride out a leader election, and short enough that callers learn of an outage.
+    reason: The timeout should be long enough to outlast a leader election, and short enough that callers learn of an outage.
 
   - key: spool.max_bytes
     value: 1GiB
@@ -46,7 +46,7 @@ settings:
     max: 1024GiB
     when: {has-spool: true}
     only: a service with a spool (--spool disk or redis)
-    reason: Bounds the disk that an outage can fill, and so how long an outage the spool rides out.
+    reason: This limits the disk space that the spool takes, and so the length of the outage that it can absorb.
   - key: spool.after
     value: 5s
     min: 1s
@@ -54,7 +54,7 @@ settings:
     at_most_half: producer.delivery_timeout
     when: {has-spool: true}
     only: a service with a spool (--spool disk or redis)
-    reason: How long a send waits for Kafka before it is spooled; less takes a slow broker for an outage, and sends more events twice.
+    reason: A send waits this long for Kafka before it is spooled. A shorter wait mistakes a slow broker for an outage, and sends more events twice.
 
   - key: consumer.workers
     value: 64
@@ -62,28 +62,28 @@ settings:
     max: 10000
     when: {consumes: true}
     only: a service that reads a topic
-    reason: Handlers mostly wait for I/O, so many run at once, as far as the ordering allows.
+    reason: Handlers mostly wait for I/O, so many can run at once, as far as the ordering allows.
   - key: consumer.max_attempts
     value: unlimited
     min: 0
     max: 1000000
     when: {consumes: true}
     only: a service that reads a topic
-    reason: With a limit, a long outage of something that the handler needs fails good records.
+    reason: By default (0) there is no limit on attempts, because with one, a long outage of something that the handler needs would fail good records.
   - key: consumer.handler_timeout
     value: 30s
     min: 10ms
     max: 1h
     when: {consumes: true}
     only: a service that reads a topic
-    reason: The deadline of each attempt's context, so that a hung call ends as an error.
+    reason: Each attempt's context ends after this long, so that a call that hangs becomes an error.
   - key: consumer.retry_backoff
     value: 100ms
     min: 1ms
     max: 1h
     when: {dead-letters: true}
     only: a service that retries records, as a producer and at-most-once do not
-    reason: The first wait after an error is short, because most faults are brief.
+    reason: The wait before the first retry is short, because most faults are brief.
   - key: consumer.retry_backoff_max
     value: 10s
     min: 1ms
@@ -91,35 +91,35 @@ settings:
     at_least: consumer.retry_backoff
     when: {dead-letters: true}
     only: a service that retries records, as a producer and at-most-once do not
-    reason: The longest wait between attempts, and so how late the service notices that an outage is over.
+    reason: This is the longest wait between attempts, and so the longest that the service takes to notice that an outage is over.
   - key: consumer.window_records
     value: 20000
     min: 1
     max: 10000000
     when: {consumes: true}
     only: a service that reads a topic
-    reason: Bounds the records held in memory, and leaves other keys room to run past a slow one.
+    reason: This limits the window, which is the fetched records that are held in memory. A larger window lets other keys get further ahead of a slow one.
   - key: consumer.window_bytes
     value: 32MiB
     min: 1KiB
     max: 1GiB
     when: {consumes: true}
     only: a service that reads a topic
-    reason: Bounds the memory that fetched records take once unpacked, whatever the backlog, and so the size of a batch.
+    reason: This limits the memory that fetched records take once they are decompressed, however large the backlog. Raising it also allows larger batches.
   - key: consumer.commit_interval
     value: 1s
     min: 1ms
     max: 5m
     when: {consumes: true}
     only: a service that reads a topic
-    reason: A crash repeats about this much finished work; more frequent commits load the brokers.
+    reason: Offsets are committed this often, so a crash repeats about this much finished work. More frequent commits add load on the brokers.
   - key: consumer.session_timeout
     value: 20s
     min: 6s
     max: 30m
     when: {balancer: [cooperative-sticky, sticky, range, round-robin]}
     only: a consumer whose balancer is neither server nor manual
-    reason: How long a dead instance's partitions wait for a new owner; less mistakes pauses for deaths.
+    reason: A crashed instance's partitions wait this long for a new owner. A shorter timeout mistakes a pause for a crash.
 
   - key: dedupe.retention
     value: 336h
@@ -127,19 +127,19 @@ settings:
     max: 87600h
     when: {has-store: true}
     only: a service with a store (profiles deduplicated, exactly-once-store and versioned)
-    reason: How long an event's id and digest are remembered; the default is twice the week for which Kafka usually keeps a record.
+    reason: The store remembers each handled event for this long. The default is twice the week for which Kafka usually keeps a record.
   - key: dedupe.mismatch
     value: fail
     when: {has-store: true}
     only: a service with a store (profiles deduplicated, exactly-once-store and versioned)
-    reason: Another event under a used id fails, so that it is not dropped as a repeat; skip is for producers whose resends differ.
+    reason: With fail, a different event that reuses an id fails, so that it is not dropped as a repeat. Choose skip if a producer's resends can differ from the original.
   - key: dedupe.lease
     value: 15s
     min: 1s
     max: 1h
     when: {leased: true}
     only: a service that claims an id before it works (profile deduplicated)
-    reason: How long a dead instance's claim holds up its event; less mistakes pauses for deaths, and repeats work.
+    reason: An event that a crashed instance was handling waits this long for its lease to expire. A shorter lease mistakes a pause for a crash, and repeats work.
 
   - key: transaction.timeout
     value: 15s
@@ -147,13 +147,13 @@ settings:
     max: 15m
     when: {uses-transactions: true}
     only: a service that uses Kafka transactions (profile exactly-once-kafka)
-    reason: How long a dead instance's open transaction can hold up the readers of what it writes.
+    reason: A crashed instance's open transaction can block the readers of its topics for this long.
 
   - key: topic.partitions
     value: 6
     min: 1
     max: 10000
-    reason: The most instances that can share the work; six divide evenly among one, two or three.
+    reason: No more instances than partitions can share the work. The default of six divides evenly among one, two or three.
   - key: topic.replication_factor
     value: 3
     min: 1
@@ -163,16 +163,16 @@ settings:
     value: 2
     min: 1
     max: 15
-    reason: With two, no acknowledged record is on one broker only.
+    reason: With at least two replicas in sync, no acknowledged record is on only one broker.
   - key: topic.unclean_leader_election
     value: false
-    reason: A replica that has fallen behind would, as leader, discard acknowledged records.
+    reason: If a replica that has fallen behind could become leader, it would discard acknowledged records.
 
   - key: service.shutdown_timeout
     value: 20s
     min: 2s
     max: 10m
-    reason: Half is for running handlers, on a stop or a rebalance; the rest is for the commit and flush.
+    reason: In a shutdown or a rebalance, running handlers get half of this time to finish. The rest is for committing offsets and flushing sends.
 
 # Values that follow from an answer, whatever the profile.
 overrides:
@@ -180,7 +180,7 @@ overrides:
     when: {semantics: at-most-once, acks: [0, 1]}
     value: false
     fixed: true
-    reason: Idempotence needs producer.acks=all, so it is off, and retries with it.
+    reason: Idempotence needs producer.acks=all, so it is off, and so are retries.
   - key: producer.idempotent
     when: {batches: true}
     value: true
@@ -188,11 +188,11 @@ overrides:
   - key: dedupe.mismatch
     when: {id-from: key, keeps-ids: true}
     value: skip
-    reason: With the key as the id, each key has one effect, whatever its later records hold.
+    reason: With the key as the id, each key takes effect once, so its later records are skipped whatever they hold.
   - key: spool.max_bytes
     when: {spool: redis}
     value: 256MiB
-    reason: Bounds the memory that an outage can fill in Redis, and so how long an outage the spool rides out.
+    reason: This limits the memory that the spool takes in Redis, and so the length of the outage that it can absorb.
   - key: topic.partitions
     when: {ordering: total}
     value: 1

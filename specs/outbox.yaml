@@ -5,16 +5,16 @@ promises:
     brief: true
     text: An event passed to `Enqueue` is published if and only if its database transaction commits.
   - when: {has-outbox: true, produces: true, ordering: [key, partition]}
-    text: The outbox first publishes a key's events in the order of their commits, because `Enqueue` locks the key until its transaction ends.
+    text: The outbox publishes a key's events in the order of their commits, apart from any repeats, because `Enqueue` locks the key until its transaction ends.
   - when: {has-outbox: true, produces: true, ordering: total}
-    text: The outbox first publishes all events in the order of their commits, because `Enqueue` holds one lock until its transaction ends.
+    text: The outbox publishes all events in the order of their commits, apart from any repeats, because `Enqueue` holds one lock until its transaction ends.
   - when: {has-outbox: true, role: processor}
     brief: true
-    text: Each input's outputs are enqueued once, in an outbox, by the transaction that holds its effect. A relay then sends them to `${output-topic}`.
+    text: Each input's outputs are written once to an outbox table, in the same transaction as its effect. A relay in the service then sends them to `${output-topic}`.
   - when: {has-outbox: true, role: processor, ordering: [key, partition]}
-    text: Outputs with the same key are first published in the order of their commits.
+    text: Outputs with the same key are published in the order of their commits, apart from any repeats.
   - when: {has-outbox: true, role: processor, ordering: total}
-    text: Outputs are first published in the order of their commits.
+    text: Outputs are published in the order of their commits, apart from any repeats.
   - when: {outbox: [postgres, mysql]}
     text: One instance at a time relays the outbox to Kafka. If it crashes, another takes over within about 10s.
   - when: {has-outbox: true}
@@ -25,18 +25,18 @@ limits:
     brief: true
     text: The outbox's relay may send an event twice, with the same id.
   - when: {has-outbox: true, ordering: [key, partition]}
-    text: A row that the brokers refuse holds back the later rows of its key, until the cause is mended or `outbox discard` deletes it.
+    text: A row that the brokers refuse holds back the later rows of its key, until the cause is fixed or `outbox discard` deletes it.
   - when: {has-outbox: true, ordering: none}
-    text: A row that the brokers refuse stays in the outbox, until the cause is mended or `outbox discard` deletes it.
+    text: A row that the brokers refuse stays in the outbox, until the cause is fixed or `outbox discard` deletes it.
   - when: {has-outbox: true, ordering: total}
-    text: A row that the brokers refuse holds back all later ones, until the cause is mended or `outbox discard` deletes it.
+    text: A row that the brokers refuse holds back all later ones, until the cause is fixed or `outbox discard` deletes it.
   - when: {has-outbox: true, produces: true}
     text: "`Send`, `SendAsync` and the `produce` command bypass the outbox, and are not ordered with it."
   - when: {has-outbox: true, produces: true}
-    text: A restore of the database takes back transactions whose events have been published, and sends again those that were still waiting in the backup.
+    text: Restoring the database from a backup undoes transactions whose events have already been published. It also resends the events that were still in the outbox when the backup was made.
   - when: {has-outbox: true, dedupe: redis}
     text: The outbox's transactions do not include Redis, so a handler that enqueues an event may enqueue it again.
 
 advice:
   - when: {has-outbox: true}
-    text: Sending just after a database commit loses the event in a crash, and sending just before it can announce what never happened. Here the event is a row of the transaction.
+    text: Sending just after a database commit loses the event in a crash, and sending just before it can announce what never happened. Here the event is a row that the same transaction inserts.

@@ -9,17 +9,17 @@ promises:
   - when: {keeps-ids: true, id-from: key}
     text: An event's id is its key, so a resend with the same key is a repeat too.
   - when: {keeps-ids: true, id-from: offset}
-    text: An event's id is the topic's UUID with the record's partition and offset, so senders need supply none.
+    text: An event's id is the topic's UUID with the record's partition and offset, so producers need not supply one.
   - when: {keeps-ids: true}
-    text: Ids are compared exactly, by their SHA-256, and each group has its own.
+    text: Ids are compared exactly, by their SHA-256, and each consumer group has its own set.
   - when: {keeps-ids: true, cloudevent-ids: true}
-    text: A CloudEvent is named by its source and its id together.
+    text: A CloudEvent is identified by its source and its id together.
   - when: {keeps-ids: true, skips-mismatches: false}
-    text: A record with a used id is a repeat only if its topic, key, type and value are the same, or a kgen processor made it from the same input. Any other fails, and its error says so.
+    text: A record whose id is already stored is a repeat only if its topic, key, type and value are the same, or if a kgen processor made it from the same input. Otherwise it fails, with an error that says so.
   - when: {versioned: true, skips-mismatches: false}
-    text: Another event under a key and version that are parked, or were applied within ${dedupe.retention}, fails, and its error says so.
+    text: A different event fails, with an error that says so, if its key and version are those of one that is parked or was applied within ${dedupe.retention}.
   - when: {keeps-ids: true}
-    text: An id is never removed before the group's committed position covers its record, however long the service is down.
+    text: An id is never removed before the group's committed offset has passed its record, however long the service is down.
   - when: {produces: true, id-from: header}
     text: The service writes the id of each event that it sends to the `${id-name}` header.
   - when: {produces: true, id-from: field}
@@ -29,16 +29,16 @@ promises:
   - when: {dedupe: [postgres, mysql, sqlite, redis]}
     text: While the store is down, the service waits.
   - when: {atomic: true}
-    text: A record whose data the store refuses, as for a value that is too long or a broken constraint, fails after five tries. If more than three are refused with none accepted between them, as after a bad migration, they wait instead.
+    text: If the store refuses a record's data, such as a value that is too long or that breaks a constraint, the record fails after five attempts. If it refuses more than three records and accepts none in between, as after a bad migration, they wait instead.
   - when: {has-store: true}
-    text: The store knows which group it serves. Under another name the service refuses to start, because every event would look new.
+    text: The store records the service's consumer group. Under another group the service refuses to start, because every event would look new.
   - when: {atomic: true, dedupe: [postgres, mysql, sqlite]}
     text: Each record has a transaction of its own, and sees no setting that another has made. A statement that would end the transaction early is refused.
   - when: {atomic: true}
     brief: true
     text: If the store is restored from a backup, or fails over to a replica that lagged, the service notices and reads the lost records again. If Kafka no longer has them, it reports data loss and stops.
   - when: {atomic: true, dedupe: redis}
-    text: A Redis whose `maxmemory-policy` is one of the `allkeys` kind is refused, at start and on each new connection.
+    text: A Redis whose `maxmemory-policy` begins with `allkeys` is refused, at start and on each new connection.
   - when: {leased: true, dedupe: redis}
     text: A Redis whose `maxmemory-policy` is not `noeviction` is refused, at start and on each new connection.
 
@@ -48,16 +48,16 @@ limits:
     brief: true
     text: Anything else that the handler does, such as an email or an HTTP call, may happen more than once.
   - when: {atomic: true, dedupe: mysql}
-    text: The handler must not call a procedure that commits, which the service cannot see beforehand.
+    text: The handler must not call a procedure that commits, because the service cannot detect that beforehand.
   - when: {leased: true, dedupe: sqlite}
     text: Leases are renewed through SQLite's one connection, so a handler that holds it for longer than ${dedupe.lease} loses its lease and runs again.
   - when: {versioned: true}
-    text: A record that `Decode` ignores does not advance its key. If it has a version, that is a gap for ever, so ignore it in the handler instead.
+    text: A record that `Decode` ignores does not advance its key's version, so the key's later versions would stay parked for ever. Ignore such a record in the handler instead.
   - when: {atomic: true, dedupe: redis}
     text: Only the queued commands happen once. What the handler reads beforehand is not locked, and may have changed by the time they run.
   - when: {atomic: true, dedupe: redis}
     brief: true
-    text: Redis has no rollback. A command that fails after another has run marks the event partial, and blocks its key until an operator clears the mark.
+    text: Redis has no rollback. If a command fails after another has run, the event is marked as partly applied, and its key is blocked until an operator clears the mark.
 
   # Ids
   - when: {keeps-ids: true, id-from: header}
@@ -66,13 +66,13 @@ limits:
     text: A record without the field `${id-name}` fails, and so does a tombstone, or one whose id is `null` or the all-zero UUID. The same event under two ids takes effect twice.
   - when: {keeps-ids: true, id-from: key, skips-mismatches: true}
     brief: true
-    text: "Each key has one effect: its later records are skipped as repeats, whatever they hold. A record without a key fails."
+    text: "Each key takes effect once: its later records are skipped as repeats, whatever they hold. A record without a key fails."
   - when: {keeps-ids: true, id-from: key, skips-mismatches: false}
     brief: true
-    text: "Each key has one effect: its later records fail, unless they are the same as the first. A record without a key fails."
+    text: "Each key takes effect once: its later records fail, unless they are the same as the first. A record without a key fails."
   - when: {keeps-ids: true, id-from: [header, field], skips-mismatches: true}
     brief: true
-    text: With `dedupe.mismatch=skip`, another event under a used id is dropped as a repeat.
+    text: With `dedupe.mismatch=skip`, a different event that reuses an id is dropped as a repeat.
   - when: {versioned: true, skips-mismatches: true}
     text: With `dedupe.mismatch=skip`, of two different events with one key and version only the first takes effect.
   - when: {versioned: true, skips-mismatches: false}
@@ -86,14 +86,14 @@ limits:
 
   # Stores
   - when: {atomic: true}
-    text: Reading again heals only what the handler wrote from records that the topic still holds, so keep them for longer than your oldest backup. It repeats the handler's other calls, and the dead letters among those records. A compacted topic cannot heal a store.
+    text: After a restore, reading again recovers only what the handler wrote from records that the topic still holds, so keep records for longer than your oldest backup. It also repeats the handler's other calls, and any dead letters among those records. A store cannot be recovered from a compacted topic.
   - when: {leased: true}
     text: A store that is restored, or fails over to a replica that lagged, forgets its latest done marks, and a resend of those events runs again. The service reports that as data loss.
   - when: {leased: true, dedupe: redis}
     brief: true
-    text: The done marks are only as durable as Redis. It needs `appendonly yes` and `appendfsync always`, and even so a failover to a replica can forget the latest.
+    text: The done marks are only as durable as Redis. It needs `appendonly yes` and `appendfsync always`, and even so a failover to a replica can lose the latest marks.
   - when: {atomic: true, dedupe: redis}
-    text: Without `appendonly yes`, each restart of Redis loses effects, which the service must then read again.
+    text: Without `appendonly yes`, each restart of Redis loses effects, and the service must then read their records again.
   - when: {dedupe: redis}
     text: Redis Cluster is refused.
   - when: {atomic: true, dedupe: mysql}
@@ -114,4 +114,4 @@ advice:
   - when: {atomic: true, versioned: false}
     text: Marking an id before the work, as with Redis's `SET NX` alone, loses the event in a crash. Here the id and the effect are stored in one step.
   - when: {leased: true}
-    text: Marking an id before the work, as with Redis's `SET NX` alone, loses the event in a crash. Here the claim is a lease that runs out, and only finished work is marked done.
+    text: Marking an id before the work, as with Redis's `SET NX` alone, loses the event in a crash. Here the claim is a lease that expires, and only finished work is marked done.

@@ -8,12 +8,12 @@ guarantee:
   promises:
     - when: {consumes: true}
       brief: true
-      text: No record is lost. A partition's position is committed only as far as every record before it has finished.
+      text: No record is lost. An offset is committed only when every record before it has finished.
     - when: {role: producer}
       brief: true
       text: An acknowledged event is on at least ${topic.min_insync_replicas} brokers, and survives the loss of one.
     - when: {role: processor}
-      text: A record is finished only when Kafka has acknowledged its outputs. Those of a failed attempt are never sent.
+      text: A record is finished only when Kafka has acknowledged its outputs. The outputs of a failed attempt are never sent.
   limits:
     - when: {consumes: true}
       brief: true

@@ -11,12 +11,12 @@ settings:
     reason: A second attempt could repeat what the first had already done.
   - key: consumer.window_records
     value: 500
-    reason: A crash loses up to a window of records, so it is kept small.
+    reason: A crash can lose every record in the window, which is the fetched records that are held in memory, so the window is kept small.
 guarantee:
   promises:
     - when: {consumes: true}
       brief: true
-      text: No record is handled twice. Kafka confirms the commit of its position first, and then it gets one attempt.
+      text: No record is handled twice. Its offset is committed first, and the handler then gets one attempt at it.
     - when: {role: producer, idempotent: true}
       brief: true
       text: One send is never stored twice, however often the client retries it.
@@ -30,13 +30,13 @@ guarantee:
   limits:
     - when: {consumes: true}
       brief: true
-      text: "A crash loses the records that were committed but not yet handled: up to ${consumer.window_records} for each instance. So may a stop or a rebalance that runs out of time."
+      text: "A crash loses the records that were committed but not yet handled: up to ${consumer.window_records} for each instance. A shutdown or a rebalance that runs out of time may lose them too."
     - when: {consumes: true}
       text: An event that was sent twice is two records, and each is handled.
     - when: {role: producer}
       brief: true
-      text: A send that ends as unknown may be lost. Resending it may store it twice.
+      text: An event whose send has an unknown outcome may be lost. Resending it may store it twice.
     - when: {role: both}
-      text: A send that ends as unknown may be lost. Resending it may store it twice.
+      text: An event whose send has an unknown outcome may be lost. Resending it may store it twice.
     - when: {role: processor}
       text: A crash may lose the outputs of a record that was handled.

@@ -11,17 +11,17 @@ guarantee:
   promises:
     - brief: true
       text: Once an event's id is marked done, no attempt at it starts again, through crashes and rebalances.
-    - text: The service claims the id under a lease, runs the handler, and then marks the id done. The lease is renewed while the handler runs, and the handler's context ends if it is lost.
-    - text: A record whose id another attempt has claimed waits, and is skipped only if that attempt marks it done.
+    - text: The service takes a lease on the id (a claim that expires), runs the handler, and then marks the id done. The lease is renewed while the handler runs, and the handler's context ends if the lease is lost.
+    - text: If another attempt holds the lease on a record's id, the record waits. It is skipped only if that attempt marks the id done.
     - brief: true
-      text: No record is lost. A partition's position is committed only as far as every record before it has finished.
+      text: No record is lost. An offset is committed only when every record before it has finished.
     - when: {role: processor}
-      text: Kafka acknowledges a record's outputs before its id is marked done. Those of a failed attempt are never sent.
+      text: Kafka acknowledges a record's outputs before its id is marked done. The outputs of a failed attempt are never sent.
   limits:
     - brief: true
-      text: A crash or a stall between the effect and the done mark repeats that effect. Pass `msg.ID` on as an idempotency key wherever the other side takes one.
+      text: A crash or a stall between the effect and the done mark repeats that effect. Pass `msg.ID` on as an idempotency key to any API that accepts one.
     - text: An attempt that ends in an error is not marked done, so a retry repeats whatever it had already done.
-    - text: After a crash, the events that were being handled wait up to ${dedupe.lease} for their leases to end.
+    - text: After a crash, the events that were being handled wait up to ${dedupe.lease} for their leases to expire.
     - when: {ordering: [key, partition, total]}
       text: An attempt that stalls past its lease and ignores its context can take effect after later records.
     - when: {role: processor}

@@ -8,22 +8,22 @@ answers:
 settings:
   - key: consumer.commit_interval
     value: 100ms
-    reason: Outputs appear only when their transaction commits, so this adds to their latency.
+    reason: Outputs become visible only when their transaction commits, so this interval adds to their latency.
   - key: consumer.window_records
     value: 120000
-    reason: Outputs wait in the window for their transaction, so its size bounds how many share the cost of one.
+    reason: Records stay in memory until their transaction commits, so this also limits how many records can share the cost of one transaction.
 guarantee:
   promises:
     - when: {role: processor}
       brief: true
       text: Each record's outputs appear in `${output-topic}` once, through crashes and rebalances.
     - when: {role: processor}
-      text: Outputs, dead letters and the input's position commit in one Kafka transaction, or abort together. The outputs of a failed attempt are never sent.
+      text: Outputs, dead letters and the input's offset commit in one Kafka transaction, or abort together. The outputs of a failed attempt are never sent.
     - when: {role: producer}
       brief: true
       text: "`SendBatch` writes its events in one Kafka transaction, so readers see all of them or none, through crashes."
     - when: {role: producer}
-      text: The batches of one process go one at a time, in order.
+      text: One process sends its batches one at a time, in order.
     - when: {role: producer}
       text: The `produce` command sends its input as one batch, or with `--batch N` as batches of N lines.
   limits:
@@ -34,7 +34,7 @@ guarantee:
       brief: true
       text: Readers of the outputs must use `isolation.level=read_committed`, or they see aborted ones too.
     - when: {role: processor}
-      text: An event that was sent twice is two records, and each has its outputs.
+      text: An event that was sent twice is two records, and each produces its own outputs.
     - when: {role: producer}
       brief: true
       text: Readers must use `isolation.level=read_committed`, or they see the events of unfinished and aborted batches too.

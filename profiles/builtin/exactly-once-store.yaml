@@ -13,10 +13,10 @@ guarantee:
       brief: true
       text: What the handler writes in its transaction happens once for each event id, through crashes and rebalances.
     - when: {dedupe: [postgres, mysql, sqlite]}
-      text: The id and the handler's writes commit together, and a record whose id is already there is skipped.
+      text: The id and the handler's writes commit together, and a record whose id is already stored is skipped.
     - when: {dedupe: redis}
       brief: true
       text: The Redis commands that the handler queues run once for each event id, through crashes and rebalances.
     - when: {dedupe: redis}
-      text: One script checks the id, runs the commands and marks the id, and a record whose id is already there is skipped.
-    - text: No record is lost. A partition's position is committed only as far as every record before it has finished.
+      text: One script checks the id, runs the commands and stores the id, and a record whose id is already stored is skipped.
+    - text: No record is lost. An offset is committed only when every record before it has finished.
