@@ -153,7 +153,7 @@ settings:
     value: 6
     min: 1
     max: 10000
-    reason: No more instances than partitions can share the work. The default of six divides evenly among one, two or three.
+    reason: The number of partitions limits how many instances can share the work. The default of six divides evenly among one, two or three.
   - key: topic.replication_factor
     value: 3
     min: 1

@@ -35,7 +35,7 @@ func (d Definition) Rewind(ctx context.Context, cfg Config, move Move, out io.Wr
 	case err != nil:
 		return fmt.Errorf("cannot rewind to %q: %w", move.To, err)
 	case move.Afresh && d.Dedupe.Store == nil:
-		return errors.New("Afresh applies only to a service with a store, and this one has none")
+		return errors.New("only a service with a store can begin afresh, and this one has none")
 	case move.DeadLetters && !d.HasDeadLetters():
 		return errNoDeadLetters
 	}
