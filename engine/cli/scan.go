@@ -78,6 +78,9 @@ func (l Lines) parse(text []byte) (event.Event, error) {
 	if e.ID == "" {
 		return e, fmt.Errorf("no string or number in field %q to use as the id", l.IDField)
 	}
+	if !event.IsID(e.ID) { // the producer would replace it with a new id on every run
+		return e, fmt.Errorf("field %q holds %q, which stands for no id: give the line an id of its own", l.IDField, e.ID)
+	}
 	return e, nil
 }
 

@@ -221,6 +221,10 @@ func (d Definition) check() error {
 	refuse(!hasKey(codecs, d.Producer.Compression), "there is no Compression %q", d.Producer.Compression)
 	refuse(!hasKey(partitioners, d.Producer.Partitioner) && d.Producer.Partitioner != PartitionerCustom, "there is no Partitioner %q", d.Producer.Partitioner)
 	refuse(!hasKey(balancers, d.Consumer.Balancer) && d.Consumer.Balancer != BalancerManual, "there is no Balancer %q", d.Consumer.Balancer)
+	refuse(!slices.Contains([]OnFailure{"", OnFailureDeadLetter, OnFailureBlock, OnFailureSkip}, d.Consumer.OnFailure), "there is no OnFailure %q", d.Consumer.OnFailure)
+	refuse(d.consumes() && d.Consumer.OnFailure != "" && (d.Consumer.OnFailure == OnFailureSkip) != (d.Guarantee == AtMostOnce),
+		"OnFailureSkip and AtMostOnce go together: leave Consumer.OnFailure empty")
+	refuse(!slices.Contains([]string{"", "fail", "skip"}, d.Dedupe.Mismatch), `Dedupe.Mismatch must be "fail" or "skip"`)
 	refuse(!hasKey(acks, d.Producer.Acks), `Producer.Acks must be "all", "1" or "0"`)
 	refuse(d.Producer.Acks != "all" && !d.Producer.DisableIdempotence, `Producer.Acks must be "all" unless DisableIdempotence is set`)
 	refuse(d.Consumer.Commit != d.Guarantee.commitRule(), "Consumer.Commit cannot keep the guarantee %s: leave it nil", d.Guarantee)

@@ -46,6 +46,7 @@ func TestDefinitionThatBreaksItsGuaranteeIsRefused(t *testing.T) {
 		"Consumer.Commit cannot keep": func(d *service.Definition, _ *chain) { d.Consumer.Commit = consumer.CommitBeforeHandling },
 		"unless DisableIdempotence":   func(d *service.Definition, _ *chain) { d.Producer.Acks = "1" },
 		`no Order "keys"`:             func(d *service.Definition, _ *chain) { d.Order = "keys" },
+		`no OnFailure "blocks"`:       func(d *service.Definition, _ *chain) { d.Consumer.OnFailure = "blocks" },
 		"Guard must be":               func(d *service.Definition, _ *chain) { d.Dedupe.Store = redisstore.NewLeaseGuard() },
 		"needs Decode and Handle":     func(_ *service.Definition, c *chain) { c.Handle = nil },
 		"call OpenProducer":           func(d *service.Definition, _ *chain) { d.Role = service.RoleProducer },

@@ -139,6 +139,9 @@ func sizeLimit(ctx context.Context, admin *kadm.Client, topic string) (int, erro
 		return 0, fmt.Errorf("reading the size limit of %s: %w", topic, err)
 	}
 	for _, resource := range described {
+		if resource.Err != nil && !errors.Is(resource.Err, kerr.UnknownTopicOrPartition) {
+			return 0, fmt.Errorf("reading the size limit of %s: %w", topic, resource.Err)
+		}
 		for _, config := range resource.Configs {
 			if config.Key == "max.message.bytes" {
 				return strconv.Atoi(config.MaybeValue())
