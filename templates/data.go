@@ -85,6 +85,31 @@ func (d Data) Guard() TypeName {
 	return guard
 }
 
+// StatusPart is a field of the engine's service.Status.
+type StatusPart struct {
+	Field string
+	TypeName
+}
+
+// StatusParts returns the fields that the engine sets for this service.
+func (d Data) StatusParts() (parts []StatusPart) {
+	for _, part := range []struct {
+		StatusPart
+		applies bool
+	}{
+		{StatusPart{"Consumer", TypeName{"consumer", "Status"}}, d.Consumes()},
+		{StatusPart{"Parked", TypeName{"dedupe", "ParkedDepth"}}, d.Versioned()},
+		{StatusPart{"Sends", TypeName{"producer", "Sends"}}, d.Sends()},
+		{StatusPart{"Spool", TypeName{"spool", "Depth"}}, d.HasSpool()},
+		{StatusPart{"Outbox", TypeName{"ops", "OutboxDepth"}}, d.HasOutbox()},
+	} {
+		if part.applies {
+			parts = append(parts, part.StatusPart)
+		}
+	}
+	return parts
+}
+
 // camel turns a value such as round-robin or max_attempts into part of a Go name.
 func camel(value any) string {
 	var name strings.Builder

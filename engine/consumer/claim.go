@@ -96,6 +96,9 @@ func (c *Consumer) claimTasks(h *claim) int {
 	h.tries = h.tries[:0]
 	var claimed instant
 	for range 1 + min(int(c.fastStreak)/fastPerTask, c.tracker.sched.pending()/c.cores) {
+		if c.cfg.Process.paused.Load() {
+			break
+		}
 		t := c.tracker.next()
 		if t == nil {
 			break

@@ -164,6 +164,9 @@ func (s *Session) send(marks []mark) error {
 		w := m.window
 		point.Commits[w.TopicPartition] = Commit{m.at.EpochOffset, w.topicID, w.crashSearch.report(m.at.Offset).addTo(w.metadata)}
 		outputs, versions[i] = append(outputs, m.outputs), w.crashSearch.version
+		if len(m.outputs) == 0 {
+			w.offered = m.at
+		}
 	}
 	s.mu.Unlock()
 	point.Outputs = slices.Concat(outputs...)

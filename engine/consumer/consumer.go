@@ -7,6 +7,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +58,9 @@ type Config struct {
 	// they do when a partition is revoked.
 	ShutdownTimeout time.Duration
 
+	// Process is nil except in a test that plays several processes in one.
+	Process *Process
+
 	sawRecreation bool // of the topic
 }
 
@@ -89,6 +93,7 @@ type Consumer struct {
 
 // New returns a consumer. It does nothing until Run.
 func New(cfg Config, step Step) *Consumer {
+	cfg.Process = cmp.Or(cfg.Process, &thisProcess)
 	c := &Consumer{
 		cfg: cfg, step: step, log: cfg.Client.Log, cores: runtime.GOMAXPROCS(0), tracker: newTracker(cfg), counters: newCounters(cfg.Outcomes),
 		commitNow: make(chan struct{}, 1), paceNow: make(chan struct{}, 1), aloneNow: make(chan struct{}, 1),
@@ -106,6 +111,7 @@ var ErrRejoin = errors.New("starting again from the committed offsets")
 // Run consumes until ctx ends, then stops cleanly and returns nil. It waits
 // through outages; an error is one that waiting cannot cure. Call it once.
 func (c *Consumer) Run(ctx context.Context) error {
+	defer c.cfg.Process.join(c)()
 	for range c.cfg.Workers {
 		go c.worker()
 	}

@@ -16,6 +16,9 @@ const (
 	isolateFor, maxDoublings = 10 * time.Second, 6
 	// forgetAfter is how long an owner must live to clear a count that has had effects.
 	forgetAfter = 2 * isolateFor
+	// outliveFor is how long an owner must live beyond its isolation to clear the count and the
+	// suspects although the commit has not moved. That allows for a dead owner's lease to end.
+	outliveFor = 2 * time.Minute
 
 	// A record is a culprit after three deaths while trying, or eight while lingering.
 	tryingBlame, lingeringBlame, culpritBlame = 3, 1, 8
@@ -40,6 +43,7 @@ type crashSearch struct {
 	commitOften bool          // see commitOftenAfter
 	cleared     bool          // the owner has lived long enough for its death to begin a new count
 	controlDue  time.Duration // the control period that must come before the next try
+	idled       time.Duration // from opened to the end of the control period, within limits
 	lead        time.Duration // from opened to the current try
 
 	// version counts the changes that must be committed, and stored is the last that was.
@@ -108,17 +112,25 @@ func (q *crashSearch) isCulprit(record recordID) bool {
 
 // review returns to full speed as time passes, given whether the partition is getting on.
 func (q *crashSearch) review(now time.Time, movesOn bool) {
-	if q.version == 0 || q.cleared || q.activity == idling {
+	if q.version == 0 || q.activity != working {
 		return
 	}
-	lived := now.Sub(q.resumed)
-	if lived >= isolateFor && movesOn || lived >= isolateFor<<min(max(q.deaths-isolateAfter, 0), maxDoublings) {
+	lived, isolation := now.Sub(q.resumed), isolateFor<<min(max(q.deaths-isolateAfter, 0), maxDoublings)
+	if lived >= isolateFor && movesOn || lived >= isolation {
 		q.isolating = false
 	}
-	if lived >= forgetAfter && !q.isolating {
-		if q.commitOften = false; movesOn {
-			q.deaths, q.cleared = 0, true
-		}
+	if lived < forgetAfter || q.isolating {
+		return
+	}
+	// A record that keeps failing, as in an outage, must not run alone for ever.
+	outlived := lived >= isolation+outliveFor
+	if q.commitOften = false; (movesOn || outlived) && !q.cleared {
+		q.deaths, q.cleared = 0, true
+		q.version++
+	}
+	if outlived && slices.ContainsFunc(q.suspects, suspect.isOpen) {
+		q.suspects, q.controlDue = slices.DeleteFunc(q.suspects, suspect.isOpen), 0
+		q.version++
 	}
 }
 
@@ -129,6 +141,7 @@ func (q *crashSearch) do(a activity) {
 
 // endControl notes that the process has lived through its control period.
 func (q *crashSearch) endControl(now time.Time) {
+	q.idled = min(now.Sub(q.opened), maxLead+q.controlDue)
 	q.controlDue, q.resumed = 0, now
 	q.do(working)
 }
@@ -145,7 +158,7 @@ func (q *crashSearch) beginTry(record recordID, read int64, now time.Time) {
 	}
 	s.read = max(s.read, read)
 	q.suspects = append(q.suspects, s)
-	q.lead = q.resumed.Sub(q.opened) + min(now.Sub(q.resumed), maxLead)
+	q.lead = q.idled + min(now.Sub(q.resumed), maxLead)
 	q.continueTry(trying, 0)
 }
 

@@ -171,12 +171,13 @@ func TestOnlyDeathsWithoutProgressCount(t *testing.T) {
 		successor string
 		want      int
 	}{
-		"a death":                {func(*crashSearch) {}, 10, "b", 2},
-		"a death after progress": {func(*crashSearch) {}, 11, "b", 0},
-		"a handover":             {(*crashSearch).handOver, 10, "b", 1},
-		"a lost session":         {func(*crashSearch) {}, 10, "a", 1},
-		"a death after idling":   {func(q *crashSearch) { q.review(q.opened.Add(forgetAfter), true) }, 10, "b", 0},
-		"a death after a stall":  {func(q *crashSearch) { q.review(q.opened.Add(time.Hour), false) }, 10, "b", 2},
+		"a death":                    {func(*crashSearch) {}, 10, "b", 2},
+		"a death after progress":     {func(*crashSearch) {}, 11, "b", 0},
+		"a handover":                 {(*crashSearch).handOver, 10, "b", 1},
+		"a lost session":             {func(*crashSearch) {}, 10, "a", 1},
+		"a death after idling":       {func(q *crashSearch) { q.review(q.opened.Add(forgetAfter), true) }, 10, "b", 0},
+		"a death after a stall":      {func(q *crashSearch) { q.review(q.opened.Add(outliveFor), false) }, 10, "b", 2},
+		"a death after a long stall": {func(q *crashSearch) { q.review(q.opened.Add(time.Hour), false) }, 10, "b", 0},
 	} {
 		q, _ := openCrashSearch(crashes{deaths: 1, owner: "z"}, "a", 10, time.Time{})
 		c.end(&q)

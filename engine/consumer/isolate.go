@@ -70,7 +70,10 @@ func (s *Session) isolate(ctx context.Context) {
 		if t == nil {
 			continue
 		}
-		s.runAlone(ctx, t)
+		paused := false
+		if s.awaitTurn(ctx, t, func() bool { paused = s.cfg.Process.pause(); return paused }) {
+			s.runAlone(ctx, t)
+		}
 		// While a commit says that a record runs alone, no other may.
 		for s.saveCrashSearches() != nil && client.Sleep(ctx, 500*time.Millisecond) {
 			continue
@@ -79,6 +82,9 @@ func (s *Session) isolate(ctx context.Context) {
 		s.tracker.alone = nil
 		s.wakeWorker()
 		s.mu.Unlock()
+		if paused {
+			s.cfg.Process.resume()
+		}
 	}
 }
 
@@ -89,6 +95,9 @@ func (s *Session) reviewCrashSearches() {
 		was := w.crashSearch.isolating
 		if w.crashSearch.review(time.Now(), w.movesOn()); was && !w.crashSearch.isolating {
 			resumed = append(resumed, w.Partition)
+		}
+		if w.crashSearch.unsaved() {
+			signal(s.commitNow)
 		}
 	}
 	s.mu.Unlock()
@@ -107,8 +116,7 @@ func (s *Session) saveCrashSearches() error {
 // not stop the instance, so it waits for none, nor for t, longer than StuckAfter.
 func (s *Session) runAlone(ctx context.Context, t *task) {
 	w := t.window
-	busy := func(h *claim) bool { return h.claimed != 0 && h.claimed.age() < s.cfg.StuckAfter }
-	if !s.awaitTurn(ctx, t, func() bool { return !slices.ContainsFunc(s.claims, busy) }) || !s.control(ctx, t) {
+	if !s.awaitTurn(ctx, t, s.cfg.Process.idle) || !s.control(ctx, t) {
 		return
 	}
 
@@ -165,6 +173,8 @@ func (s *Session) control(ctx context.Context, t *task) bool {
 	signal(s.commitNow)
 	var since instant
 	survived := s.awaitTurn(ctx, t, func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		if since == 0 && !q.unsaved() {
 			since = now()
 		}
@@ -180,13 +190,13 @@ func (s *Session) control(ctx context.Context, t *task) bool {
 	return survived
 }
 
-// awaitTurn polls ready with mu held, and reports false if t is withdrawn first.
+// awaitTurn polls ready, and reports false if t is withdrawn first.
 func (s *Session) awaitTurn(ctx context.Context, t *task, ready func() bool) bool {
 	for {
 		s.mu.Lock()
-		gone, isReady := isWithdrawn(t), ready()
+		gone := isWithdrawn(t)
 		s.mu.Unlock()
-		if gone || isReady {
+		if gone || ready() {
 			return !gone
 		}
 		if !client.Sleep(ctx, 2*time.Millisecond) {

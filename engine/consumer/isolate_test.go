@@ -2,13 +2,16 @@ package consumer_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/internal/brokertest"
@@ -126,5 +129,69 @@ func TestCulpritFailsWithoutRunning(t *testing.T) {
 	b.AwaitCommit(group, topic, 0, 5)
 	if handled.Len() != 4 || failed.Len() != 1 || failed.All()[0] != 2 {
 		t.Errorf("%v ran and %v failed, want only 2 to fail", handled.All(), failed.All())
+	}
+}
+
+func TestSuspectedRecordRunsWithNoneOfAnotherConsumer(t *testing.T) {
+	b, cfg := setUp(t, 1, 20)
+	leaveDeaths(t, kadm.NewClient(b.Client()), "activity=working control=0")
+	otherBroker := brokertest.Start(t, kfake.SeedTopics(1, topic))
+	other := consumertest.Config(otherBroker)
+	other.Process = cfg.Process
+	var alone, attempts atomic.Int64
+	var finished atomic.Bool
+	// Its one record keeps failing, and so is always about to run.
+	otherBroker.Produce(topic, consumertest.Records(0, 1)...)
+	other.MaxBackoff = time.Millisecond
+	run(t, other, func(context.Context, *consumer.Attempt) error {
+		if attempts.Add(1); alone.Load() > 0 {
+			t.Error("a record ran beside one that should run alone")
+		}
+		if finished.Load() {
+			return nil
+		}
+		return errors.New("not yet")
+	})
+	brokertest.Eventually(t, "the other consumer to run", func() bool { return attempts.Load() > 0 })
+	run(t, cfg, onTrial(func(context.Context, *consumer.Attempt) error {
+		alone.Add(1)
+		defer alone.Add(-1)
+		time.Sleep(5 * time.Millisecond) // the handler's work
+		return nil
+	}))
+	b.AwaitCommit(group, topic, 0, 20)
+	finished.Store(true)
+	otherBroker.AwaitCommit(group, topic, 0, 1)
+}
+
+// doubtful stores every commit, and reports each one past offset 0 as failed.
+type doubtful struct {
+	consumer.Member
+	stored *brokertest.List[int64]
+}
+
+func (m doubtful) Commit(ctx context.Context, point consumer.Checkpoint) error {
+	offset := point.Commits[consumer.TopicPartition{Topic: topic}].Offset
+	if err := m.Member.Commit(ctx, point); err != nil {
+		return err
+	}
+	if m.stored.Add(offset); offset > 0 {
+		return errors.New("the request timed out")
+	}
+	return nil
+}
+
+func TestCountOfDeathsNeverUndoesACommitThatSeemedToFail(t *testing.T) {
+	b, cfg := setUp(t, 1, 5)
+	var stored brokertest.List[int64]
+	join := cfg.Join
+	cfg.Join = func(ctx context.Context, s *consumer.Session) (consumer.Member, error) {
+		m, err := join(ctx, s)
+		return doubtful{m, &stored}, err
+	}
+	stop := run(t, cfg, func(context.Context, *consumer.Attempt) error { return nil })
+	b.AwaitCommit(group, topic, 0, 5)
+	if err := stop(); err != nil || !slices.IsSorted(stored.All()) {
+		t.Errorf("the broker stored %v (%v)", stored.All(), err)
 	}
 }

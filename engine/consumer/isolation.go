@@ -53,11 +53,14 @@ func (t *Isolation) run(ctx context.Context, a *Attempt, step Step) (err error) 
 	// update changes the inquest and commits, unless the try has stopped being alone.
 	update := func(change func()) {
 		s.mu.Lock()
-		if w.runsAlone == task {
+		stillAlone := w.runsAlone == task
+		if stillAlone {
 			change()
 		}
 		s.mu.Unlock()
-		_ = s.saveCrashSearches() // it is logged, and no other record runs until it succeeds
+		if stillAlone {
+			_ = s.saveCrashSearches() // it is logged, and no other record runs until it succeeds
+		}
 	}
 	defer update(func() { q.endTry(err == nil) })
 	if err := errors.Join(s.saveCrashSearches(), ctx.Err()); err != nil {

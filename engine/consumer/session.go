@@ -84,6 +84,9 @@ func (c *Consumer) runSession(ctx context.Context, start Start) error {
 	s.handOver(s.owned())
 	drained()
 	loops.Wait()
+	s.committing.Lock()
+	s.unsure = true // an abandoned try must not commit for the next session
+	s.committing.Unlock()
 	member.Leave(alive)
 	s.lose(s.owned()) // any that were assigned during the stop
 	return context.Cause(ctx)

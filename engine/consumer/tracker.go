@@ -261,7 +261,11 @@ func (b *tracker) crashSearchMarks() []mark {
 	var marks []mark
 	for _, w := range b.windows {
 		if w.crashSearch.unsaved() && w.committed.seq > 0 {
-			marks = append(marks, mark{window: w, at: w.committed})
+			at := w.committed
+			if w.offered.seq > at.seq {
+				at = w.offered // or this commit could move the offset back
+			}
+			marks = append(marks, mark{window: w, at: at})
 		}
 	}
 	return marks

@@ -38,6 +38,7 @@ type window struct {
 	admitted  position // after the last task
 	finished  position // every record before it is finished
 	committed position // confirmed by the broker
+	offered   position // of the last commit without outputs, which may be stored even if it failed
 	started   uint64   // the seq of the newest task to have run
 
 	paused   bool

@@ -85,7 +85,7 @@ func (d Definition) DefaultConfig() Config {
 // cannot use. It connects to nothing. Open does the same.
 func (cfg Config) Validate() error {
 	if cfg.definition == nil {
-		return Definition{}.validate(cfg) // what every service needs
+		return errors.New("only a Config from DefaultConfig or ConfigFromEnv knows what its service needs: start from one of those")
 	}
 	return cfg.definition.validate(cfg)
 }

@@ -27,7 +27,7 @@ func Config(b *brokertest.Broker) consumer.Config {
 		Start: consumer.Earliest, Rule: consumer.CommitAfterHandling, Order: consumer.ByKey,
 		Workers: 8, Window: consumer.Limit{Records: 2000, Bytes: 8 << 20}, MaxBatchBytes: 8 << 20, CommitInterval: 5 * time.Millisecond,
 		Backoff: time.Millisecond, MaxBackoff: 10 * time.Millisecond,
-		StuckAfter: time.Minute, ShutdownTimeout: 20 * time.Second,
+		StuckAfter: time.Minute, ShutdownTimeout: 20 * time.Second, Process: new(consumer.Process),
 	}
 }
 

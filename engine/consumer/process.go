@@ -1,0 +1,62 @@
+package consumer
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Process is the consumers that die together. A death can be blamed on a record only
+// if none of them was running another, so they all pause while one record runs alone.
+type Process struct {
+	paused atomic.Bool // one of the consumers is running a record alone
+
+	mu        sync.Mutex
+	consumers []*Consumer
+}
+
+// thisProcess is the Process of every consumer that is given no other.
+var thisProcess Process
+
+// join adds a consumer until leave is called.
+func (p *Process) join(c *Consumer) (leave func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.consumers = append(p.consumers, c)
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.consumers = slices.DeleteFunc(p.consumers, func(other *Consumer) bool { return other == c })
+	}
+}
+
+// pause stops the workers from claiming tasks. It reports false if they are paused already.
+func (p *Process) pause() bool { return p.paused.CompareAndSwap(false, true) }
+
+// resume undoes a pause. The caller holds no consumer's lock.
+func (p *Process) resume() {
+	p.paused.Store(false)
+	p.each(func(c *Consumer) { c.wakeWorker() })
+}
+
+// idle reports whether no worker is running a record, other than one that is stuck. The
+// caller holds no consumer's lock.
+func (p *Process) idle() bool {
+	idle := true
+	p.each(func(c *Consumer) {
+		busy := func(h *claim) bool { return h.claimed != 0 && h.claimed.age() < c.cfg.StuckAfter }
+		idle = idle && !slices.ContainsFunc(c.claims, busy)
+	})
+	return idle
+}
+
+// each calls do for every consumer, with that consumer's lock held.
+func (p *Process) each(do func(*Consumer)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.consumers {
+		c.mu.Lock()
+		do(c)
+		c.mu.Unlock()
+	}
+}
