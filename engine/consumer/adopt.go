@@ -7,9 +7,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 )
 
-// Adopt gives the Keeper each commit of a group for which it has no position, as
-// for one that has not run since it got a Keeper. It commits nothing, so the
-// group may be running.
+// Adopt copies a group's committed offsets to the Keeper, for each partition that the
+// Keeper has no position for. That is the case if the group has not run since it got a
+// Keeper. Adopt commits nothing, so the group may be running.
 func Adopt(ctx context.Context, cfg Config) error {
 	cl, err := cfg.Client.New()
 	if err != nil {
@@ -32,7 +32,7 @@ func Adopt(ctx context.Context, cfg Config) error {
 		_, said := cutCrashes(r.commit.metadata)
 		at := Saved{TopicID: found.topicID, Offset: r.offset, Metadata: said, Exact: true}
 		if takeErr := keeper.Take(ctx, cfg.Topic, p, at); takeErr != nil || cfg.Positions.Store != "" {
-			err = errors.Join(err, takeErr) // a store writes the position as it is taken
+			err = errors.Join(err, takeErr) // a store's Take has already written the position
 		} else {
 			err = errors.Join(err, keeper.Save(ctx, cfg.Topic, map[int32]Saved{p: at}))
 		}

@@ -14,7 +14,8 @@ import (
 	"github.com/kgen/kgen/engine/client"
 )
 
-// An opening is how a partition's window begins.
+// An opening is where a newly assigned partition begins, and the metadata that its
+// commits will carry.
 type opening struct {
 	resumption
 	at       kgo.EpochOffset
@@ -42,7 +43,8 @@ func (s *Session) assign(ctx context.Context, cl *kgo.Client, commits map[int32]
 		if !client.Sleep(ctx, time.Second) {
 			return nil, ctx.Err()
 		}
-		// In the end, a partition that does not answer must not keep the others waiting.
+		// After three tries, a partition that does not answer no longer holds up the
+		// others.
 		openings, err = s.take(ctx, admin, commits, tries >= 3)
 	}
 	s.postpone(slices.DeleteFunc(slices.Clone(partitions), func(p int32) bool { _, opens := openings[p]; return opens }))
@@ -53,7 +55,8 @@ func (s *Session) assign(ctx context.Context, cl *kgo.Client, commits map[int32]
 	s.mu.Lock()
 	for p, o := range openings {
 		offsets[p] = kgo.NewOffset().At(o.at.Offset).WithEpoch(o.at.Epoch)
-		// The client asks again if a rebalance interrupted it, before any fetch.
+		// A window is already open if a rebalance interrupted the last call for this
+		// partition. The client has fetched nothing for that window.
 		partition := TopicPartition{s.cfg.Topic, p}
 		if old := s.tracker.windows[partition]; old != nil {
 			s.tracker.close(old)
@@ -73,7 +76,8 @@ func (s *Session) assign(ctx context.Context, cl *kgo.Client, commits map[int32]
 	return offsets, nil
 }
 
-// take decides where each partition begins, and tells the Keeper.
+// take decides where each partition begins, and makes this instance the one that saves
+// its position in the Keeper. For lenient, see Config.survey.
 func (s *Session) take(ctx context.Context, admin *kadm.Client, commits map[int32]groupCommit, lenient bool) (map[int32]opening, error) {
 	found, err := s.cfg.survey(ctx, admin, commits, lenient)
 	if err != nil {
@@ -92,7 +96,7 @@ func (s *Session) take(ctx context.Context, admin *kadm.Client, commits map[int3
 	for p, o := range openings {
 		at := Saved{TopicID: o.topicID, Offset: o.at.Offset, Metadata: o.metadata, Owner: o.saved.Owner, Serial: o.saved.Serial}
 		if o.finding == committed {
-			at.Offset = max(at.Offset, o.saved.Offset) // the commit may be one that has been overtaken
+			at.Offset = max(at.Offset, o.saved.Offset) // the Keeper is written first, so it may be ahead
 		}
 		if err := s.cfg.Positions.Keeper.Take(ctx, s.cfg.Topic, p, at); err != nil {
 			return nil, err
@@ -112,14 +116,15 @@ func (s *Session) postpone(partitions []int32) {
 	s.postponed = append(s.postponed, partitions...)
 }
 
-// plan gives the partitions of a survey an offset that the log still has. It leaves
-// out those for which only a leader could say, if they have none.
+// plan chooses a starting offset, which the log still has, for each partition of a
+// survey. It leaves out a partition that has no leader if only the leader could give
+// that offset.
 func (s *Session) plan(ctx context.Context, admin *kadm.Client, found survey) (map[int32]opening, error) {
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
 	start := s.start
 	if start == Latest && found.since != 0 {
-		start = Start(time.UnixMilli(found.since).Format(time.RFC3339Nano)) // or it would skip what came with the leader
+		start = Start(time.UnixMilli(found.since).Format(time.RFC3339Nano)) // or it would skip what was written once there was a leader
 	}
 	var chosen kadm.ListedOffsets
 	var listErr error
@@ -138,7 +143,8 @@ func (s *Session) plan(ctx context.Context, admin *kadm.Client, found survey) (m
 				at.Offset = listed.Offset
 			}
 		}
-		// To heal a store, the log must be known to have what it lacks.
+		// Reading again for a store that is behind is safe only if the log is known to
+		// still have those records.
 		if at.Offset < 0 || r.offset < r.commit.Offset && r.logStart < 0 {
 			if found.leaderless[p] {
 				continue
@@ -154,14 +160,14 @@ func (s *Session) plan(ctx context.Context, admin *kadm.Client, found survey) (m
 	return openings, nil
 }
 
-// report logs whatever is unusual in how partitions begin.
+// report logs anything unusual about where the partitions begin.
 func (s *Session) report(partitions []int32, openings map[int32]opening) {
 	behind := false
 	for _, p := range partitions {
 		o := openings[p]
 		switch o.finding {
 		case forgotten:
-			if o.offset != o.origin { // or the first commit was never made
+			if o.offset != o.origin { // if they are equal, the first commit was simply never made
 				s.log.Warn("Kafka has forgotten the group's position; resuming from the saved one", "topic", s.cfg.Topic, "partition", p, "offset", o.offset)
 			}
 		case recreated:

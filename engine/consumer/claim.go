@@ -7,15 +7,16 @@ import (
 )
 
 const (
-	// A quick try costs little more than a turn at the consumer's lock does.
+	// A try is fast if it takes less than fastTry. Taking the consumer's lock for each
+	// such try would cost nearly as much as the try itself.
 	fastTry = 50 * time.Microsecond
-	// Every fastPerTask quick tries add a task to a claim, up to maxClaim.
+	// A claim grows by one task for every fastPerTask fast tries, up to maxClaim tasks.
 	fastPerTask, maxClaim = 32, 64
-	// recallAfter is how long a slow try can hold up the rest of its claim.
+	// recallAfter is how long a slow try can delay the other tasks of its claim.
 	recallAfter = 2 * time.Millisecond
 )
 
-// A streak counts the latest quick tries. A slow one halves it.
+// A fastStreak counts recent fast tries. Each slow try halves it.
 type fastStreak int
 
 func (s *fastStreak) note(took time.Duration) {
@@ -26,19 +27,20 @@ func (s *fastStreak) note(took time.Duration) {
 	}
 }
 
-// A claim is the tasks that a worker has taken at once, each of another lane.
-// It is a single task unless the handler has been quick.
+// A claim is the tasks that a worker takes at once, so that it needs the consumer's
+// lock less often. No two are in the same lane. It is a single task unless recent
+// tries have been fast.
 type claim struct {
 	tries []try
-	// at is the index of the running try, or recalled. The worker owns that try.
-	// The others belong to whoever holds the consumer's lock.
+	// at is the index of the running try, or the constant recalled. The worker owns the
+	// running try. The others belong to whoever holds the consumer's lock.
 	at atomic.Int32
-	// unsettled are the tries that the tracker has not heard back about. The
+	// unreported are the tries whose results the tracker has not been given yet. The
 	// consumer's lock guards it.
 	unreported []try
-	claimed    instant // zero while the worker is idle; the same lock guards it
+	claimed    instant // when it was taken, or zero while idle; the same lock guards it
 
-	spare *Attempt // most records need only one try, and so none of their own
+	spare *Attempt // reused, so that a record that succeeds at once allocates none
 }
 
 const recalled = -1
@@ -75,10 +77,10 @@ func (c *Consumer) worker() {
 	c.mu.Unlock()
 }
 
-// lockYielding locks mu. A turn at it is shorter than a sleep on it, and workers
-// that sleep there are woken one by one while cores stand idle. So a worker first
-// lets others run, and tries again; but not on many cores, which that could all
-// keep busy.
+// lockYielding locks mu. The lock is held for less time than it takes to sleep and
+// wake, and workers that sleep on it are woken one by one while cores stand idle. So a
+// worker first yields and tries again. With many cores it does not, because the
+// retries could keep them all busy.
 func (c *Consumer) lockYielding() {
 	const tries, fewCores = 1000, 4
 	for i := 0; i < tries && c.cores <= fewCores; i++ {
@@ -90,8 +92,8 @@ func (c *Consumer) lockYielding() {
 	c.mu.Lock()
 }
 
-// deal fills h, leaving work for the other cores, and returns its size. The
-// caller holds mu.
+// claimTasks fills h with tasks that can run, leaving enough for the other cores, and
+// returns how many it took. The caller holds mu.
 func (c *Consumer) claimTasks(h *claim) int {
 	h.tries = h.tries[:0]
 	var claimed instant
@@ -113,7 +115,7 @@ func (c *Consumer) claimTasks(h *claim) int {
 	return len(h.tries)
 }
 
-// play runs the n tries of h, or as many as it can before a recall.
+// runClaim runs the n tries of h in order, and stops early if h is recalled.
 func (c *Consumer) runClaim(h *claim, n int) {
 	if n > 1 {
 		defer time.AfterFunc(recallAfter, func() { c.recall(h) }).Stop()
@@ -124,7 +126,7 @@ func (c *Consumer) runClaim(h *claim, n int) {
 		t := try.task
 		a := t.attempt(h.spare)
 		a.envPrefix = c.cfg.Client.EnvPrefix
-		err := t.window.ctx.Err() // its partition may have gone since the deal
+		err := t.window.ctx.Err() // its partition may have gone since the task was claimed
 		if err == nil {
 			err = c.step(t.window.ctx, a)
 		}
@@ -143,7 +145,8 @@ func (c *Consumer) runClaim(h *claim, n int) {
 	*h.spare = Attempt{} // or it would keep its record's batch in memory
 }
 
-// settle tells the tracker of tries that are over. The caller holds mu.
+// finishTries counts tries that have ended, and reports the successful ones to the
+// tracker. The failed ones were reported by backOff. The caller holds mu.
 func (c *Consumer) finishTries(tries []try) {
 	for _, try := range tries {
 		c.fastStreak.note(try.took)
@@ -157,15 +160,16 @@ func (c *Consumer) finishTries(tries []try) {
 	clear(tries)
 }
 
-// recall leaves a worker only the try that it is running, so that a slow record
-// holds up neither the other keys of its claim nor their commit. A late timer may
-// recall the next claim instead, which is as safe: its first try always runs.
+// recall takes back all of a claim but the running try: it reports the tries that have
+// ended, and queues again those that have not begun. So a slow record delays neither
+// the other keys of its claim nor their commit. A late timer may recall the worker's
+// next claim instead, which is safe, since a claim's first try always runs.
 func (c *Consumer) recall(h *claim) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	at := int(h.at.Swap(recalled))
 	if at == recalled || at >= len(h.unreported) {
-		return // it is recalled already, or played out
+		return // it has been recalled already, or all its tries have ended
 	}
 	c.finishTries(h.unreported[:at])
 	c.fastStreak.note(recallAfter)

@@ -56,13 +56,13 @@ func waitAt(offset int64, release <-chan struct{}, calls *atomic.Int64) Step {
 	}
 }
 
-func TestSlowRecordHoldsUpItsHandOnlyBriefly(t *testing.T) {
+func TestSlowRecordHoldsUpItsClaimOnlyBriefly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})
 		var calls atomic.Int64
 		c, w := startWorkers(t, 2, 50, 50, waitAt(10, release, &calls))
 		if prefix, open := c.progressOf(w); prefix != 0 || open != 50 {
-			t.Fatalf("the prefix ends at %d with %d open, so the records were not in one hand", prefix, open)
+			t.Fatalf("the prefix ends at %d with %d open, so the records were not in one claim", prefix, open)
 		}
 		time.Sleep(recallAfter)
 		if prefix, open := c.progressOf(w); prefix != 10 || open != 1 {
@@ -75,8 +75,8 @@ func TestSlowRecordHoldsUpItsHandOnlyBriefly(t *testing.T) {
 	})
 }
 
-func TestHandStartsNothingOfALostPartition(t *testing.T) {
-	for name, wait := range map[string]time.Duration{"played out": 0, "recalled": 2 * recallAfter} {
+func TestClaimStartsNothingOfALostPartition(t *testing.T) {
+	for name, wait := range map[string]time.Duration{"run to its end": 0, "recalled": 2 * recallAfter} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				release := make(chan struct{})
@@ -94,7 +94,7 @@ func TestHandStartsNothingOfALostPartition(t *testing.T) {
 	}
 }
 
-func TestHandsKeepEachKeyInOrder(t *testing.T) {
+func TestClaimsKeepEachKeyInOrder(t *testing.T) {
 	const records, keys = 20_000, 100
 	random := rand.New(rand.NewPCG(1, 2))
 	sleeps, failures := make([]time.Duration, records), make([]int, records)

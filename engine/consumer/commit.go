@@ -13,7 +13,8 @@ import (
 	"github.com/kgen/kgen/engine/client"
 )
 
-// Checkpoint is the content of one commit.
+// Checkpoint is what one commit stores: offsets, and any outputs of the records that
+// those offsets cover.
 type Checkpoint struct {
 	Group   string
 	Commits map[TopicPartition]Commit
@@ -27,17 +28,20 @@ type Commit struct {
 	Metadata string
 }
 
-// ErrFatal marks an error of a commit as one that stops the consumer.
+// ErrFatal marks an error that stops the consumer, such as that of a commit which can
+// never succeed.
 var ErrFatal = errors.New("cannot go on")
 
-// commitTimeout bounds a plain commit, which a rebalance may be waiting for. It
-// is shorter than the client's own, after which it would send a second copy.
+// commitTimeout bounds a commit outside a transaction, which a rebalance may be
+// waiting for. It is shorter than the client's own timeout, after which the client
+// would send the commit a second time.
 const commitTimeout = 8 * time.Second
 
 func (s *Session) commitRegularly(ctx context.Context) {
 	regular := time.NewTicker(s.cfg.CommitInterval)
 	defer regular.Stop()
-	// Kafka forgets an offset that no member holds and nobody renews.
+	// Kafka expires an offset that is not committed again, unless the group has
+	// members.
 	renewal := time.NewTicker(time.Minute)
 	defer renewal.Stop()
 	checks := time.NewTicker(checkInterval)
@@ -50,7 +54,7 @@ func (s *Session) commitRegularly(ctx context.Context) {
 		case <-regular.C:
 		case <-s.commitNow:
 			if !failed && !s.commitAgain.Swap(false) && !s.commitNeeded() {
-				continue // the commit that was under way has seen to it
+				continue // the previous commit has covered this request
 			}
 		case <-renewal.C:
 			all = true
@@ -73,16 +77,17 @@ func (s *Session) commitNeeded() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(s.tracker.windows)), s.tracker.needsCommit)
 }
 
-// commit stores what the rule allows; with all, even where nothing has moved.
-// The caller holds s.committing.
+// commit stores the progress that the Rule allows. With all, it also commits the
+// partitions that have not moved. The caller holds s.committing.
 func (s *Session) commit(all bool) error {
 	return errors.Join(s.commitProgress(all), s.commitCrashSearches())
 }
 
 func (s *Session) commitProgress(all bool) error {
 	if s.cfg.Positions.Recovery == NeverRepeat {
-		// The Keeper is told that a position is no longer exact only once the
-		// group has one. Or a new group that crashed would look like a forgotten one.
+		// Commit the starting offsets before the Keeper is told that its position is no
+		// longer exact. Otherwise a new group that crashed in between would look like
+		// one that Kafka has forgotten, and would refuse to start.
 		s.mu.Lock()
 		first := s.tracker.firstMarks()
 		s.mu.Unlock()
@@ -96,8 +101,9 @@ func (s *Session) commitProgress(all bool) error {
 	return s.commitMarks(marks)
 }
 
-// commitCrashSearches stores what the inquests have still to say. It moves no offset, so it
-// needs neither the Keeper nor any output. The caller holds s.committing.
+// commitCrashSearches commits the metadata of the crash searches that have changed. It
+// moves no offset, so it involves neither the Keeper nor any output. The caller holds
+// s.committing.
 func (s *Session) commitCrashSearches() error {
 	s.mu.Lock()
 	marks := s.tracker.crashSearchMarks()
@@ -135,8 +141,8 @@ func (s *Session) commitMarks(marks []mark) error {
 	return nil
 }
 
-// endIfUnsure ends the session if err leaves it without a position to go on
-// from, and reports whether it did. The caller holds s.committing.
+// endIfUnsure ends the session if err is ErrRejoin or ErrFatal, after which it must
+// make no further commit, and reports whether it did. The caller holds s.committing.
 func (s *Session) endIfUnsure(err error) bool {
 	if !errors.Is(err, ErrRejoin) && !errors.Is(err, ErrFatal) {
 		return false
@@ -148,7 +154,8 @@ func (s *Session) endIfUnsure(err error) bool {
 }
 
 func (s *Session) store(marks []mark) error {
-	// First, so that a store is never behind a commit unless it has lost writes.
+	// The Keeper comes first, so that a store is behind the group's commit only if it
+	// has lost writes.
 	if err := s.save(marks); err != nil {
 		return err
 	}

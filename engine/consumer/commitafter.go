@@ -14,8 +14,8 @@ func (afterHandling) commitPoint(w *window) position { return w.finished }
 
 func (afterHandling) mayStart(*task) bool { return true }
 
-// Running everything before the newest started record closes the gaps in the
-// prefix, so that a clean handover repeats nothing.
+// Running every record before the newest started one leaves no finished record beyond
+// the commit, so a clean handover repeats nothing.
 func (afterHandling) drainPoint(w *window) uint64 { return w.started }
 
 func (afterHandling) repeats() bool { return true }

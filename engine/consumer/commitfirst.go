@@ -24,7 +24,8 @@ func (beforeHandling) commitPoint(w *window) position {
 // the partition's next owner may read the record too.
 func (beforeHandling) mayStart(t *task) bool { return t.seq <= t.window.committed.seq }
 
-// No other instance will run what this one commits.
+// No other instance will run what this one commits, so every admitted record should
+// run.
 func (beforeHandling) drainPoint(w *window) uint64 { return w.admitted.seq }
 
 // A record is committed before it can kill the process.

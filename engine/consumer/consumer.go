@@ -1,9 +1,3 @@
-// Package consumer reads one topic with a pool of workers, in order within a
-// key, and commits by its Rule.
-//
-// The decisions are made without I/O: a window tracks each partition, the
-// scheduler picks what runs, and the tracker joins the two. Around the tracker, the
-// Consumer deals tasks to its workers and a session talks to Kafka.
 package consumer
 
 import (
@@ -29,23 +23,25 @@ type Config struct {
 	Group  string
 	Join   Join
 	Start  Start
-	// StartIsSet is for a Start that someone chose for this run, and who should
-	// be told if the group has a position already.
+	// StartIsSet says that an operator chose Start for this run. A warning is then
+	// logged if Start is ignored because the group has a position.
 	StartIsSet bool
 	Positions  Positions
-	// RewindCommand is what errors name as the way to set the position.
+	// RewindCommand is the command that messages suggest for moving the group's
+	// position.
 	RewindCommand string
 	Rule          Rule
 	Order         Order
 	// Wait, if set, says how long a record must still wait before it runs.
 	// The rest of its partition waits behind it.
 	Wait func(*kgo.Record) time.Duration
-	// Outcomes are the Step's own, which Status counts from zero.
+	// Outcomes lists the further outcomes that the Step may set, so that Status reports
+	// each of them even while its count is zero.
 	Outcomes []Outcome
 
 	Workers int
-	Window  Limit // shared among the partitions
-	// MaxBatchBytes is the most that one batch may unpack to.
+	Window  Limit // the most that is held in memory, shared equally among the partitions
+	// MaxBatchBytes is the largest size of a record batch after decompression.
 	MaxBatchBytes  int
 	CommitInterval time.Duration
 	Backoff        time.Duration // after a first failure; it doubles
@@ -57,7 +53,7 @@ type Config struct {
 	// they do when a partition is revoked.
 	ShutdownTimeout time.Duration
 
-	sawRecreation bool // of the topic
+	sawRecreation bool // this process has seen the topic deleted and created again
 }
 
 // Consumer runs a Step on every record of a topic.
@@ -76,14 +72,14 @@ type Consumer struct {
 	aloneNow  chan struct{} // a task must run alone
 
 	mu         sync.Mutex
-	claims     []*claim   // of the workers, and of tries that began alone
-	work       *sync.Cond // a task is ready, or stopped is set
-	progress   *sync.Cond // a window is draining, or no longer holds up polling
+	claims     []*claim   // one for each worker, and for each task that runs alone
+	work       *sync.Cond // signalled when a task is ready, or stopped is set
+	progress   *sync.Cond // signalled when a window drains, or no longer holds up polling
 	tracker    tracker
 	counters   counters
 	fastStreak fastStreak
 	stopped    bool
-	retries    int // since retryLog
+	retries    int // since retryLog, the time of the last log line about a retry
 	retryLog   time.Time
 }
 
@@ -120,7 +116,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 			return err
 		}
 		if errors.Is(err, errRecreated) {
-			start, c.cfg.sawRecreation = Earliest, true // all of the new topic is news
+			start, c.cfg.sawRecreation = Earliest, true // every record of the new topic is unread
 		}
 		c.log.Warn("rejoining", "error", err)
 		if !client.Sleep(ctx, time.Second) {
@@ -142,8 +138,8 @@ func (c *Consumer) reportLoss(what string, attrs ...any) {
 	c.cfg.Client.ReportLoss("data loss: "+what, append(attrs, "topic", c.cfg.Topic)...)
 }
 
-// backOff arranges another try of t, which keeps a. The wait holds its lane but
-// no worker.
+// backOff schedules another try of t, which will get the same Attempt. While t waits
+// it blocks its lane, but occupies no worker.
 func (c *Consumer) backOff(t *task, a *Attempt, err error) {
 	attempt, cause := a.Number, fmt.Sprint(err)
 	a.Outputs = nil
@@ -182,7 +178,8 @@ func (c *Consumer) backOff(t *task, a *Attempt, err error) {
 	}
 }
 
-// changed tells whoever waits on w. The caller holds mu.
+// changed wakes the goroutines that may be waiting for a change to w. The caller holds
+// mu.
 func (c *Consumer) changed(w *window) {
 	if w.draining || w.early || !w.exceeds(c.tracker.share) {
 		c.progress.Broadcast()

@@ -13,7 +13,7 @@ const (
 
 // Timings is a histogram of how long tries took.
 type Timings struct {
-	// Within counts the tries up to each of TimingBounds that were over the one before.
+	// Within has a count for each of TimingBounds. The counts are not cumulative.
 	Within [len(TimingBounds)]uint64
 	Count  uint64
 	Sum    float64 // seconds
@@ -25,8 +25,8 @@ var TimingBounds = [...]time.Duration{
 	250 * time.Millisecond, time.Second, 5 * time.Second, 30 * time.Second,
 }
 
-// A counters counts a consumer's work. It is plain numbers, under the lock that a
-// worker takes anyway, so that counting costs a record next to nothing.
+// counters are the totals of a consumer's work. They are plain numbers under the lock
+// that a worker takes anyway, so counting adds almost nothing to a record's cost.
 type counters struct {
 	handled int64
 	others  map[Outcome]int64

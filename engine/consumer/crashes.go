@@ -7,16 +7,18 @@ import (
 	"time"
 )
 
-// crashes is what a commit says about processes that died while they owned its
-// partition. A process cannot report its own death, so each owner commits what
-// will be true if it dies, and takes that back when it does not.
+// crashes is the part of a commit's metadata about processes that died while they
+// owned the partition. A process cannot report its own death. So each owner commits in
+// advance what will be true if it dies, and corrects that once it makes progress or
+// hands the partition over. See crashSearch for how it is used.
 type crashes struct {
 	deaths   int    // in a row, without progress
 	owner    string // the process whose death is counted in advance, or noOwner
 	activity activity
-	// control is how long the next owner runs no record before it tries a suspect again.
+	// control is the length of the next owner's control period, in which it runs no
+	// record at all before it tries a suspect again.
 	control  time.Duration
-	suspects []suspect // during a try, the last one is its record
+	suspects []suspect // while a record runs alone, it is the last of these
 }
 
 const noOwner = "-"
@@ -25,22 +27,26 @@ const noOwner = "-"
 type activity string
 
 const (
-	// working proves nothing about any one record.
+	// working is normal operation. A death says nothing about any one record.
 	working activity = "working"
-	// idling is a control period, in which no record runs. A death clears the suspects.
+	// idling is a control period. No record runs, so a death clears the suspects that
+	// are not culprits yet.
 	idling activity = "idling"
-	// trying is a try of one record alone that has just begun, or is taking much memory.
+	// trying means that one record runs alone, and has only just begun or is taking
+	// much memory. A death is strong evidence against the record.
 	trying activity = "trying"
-	// lingering is such a try that has lasted. A slow handler is an easy target
-	// for a kill from outside, so a death counts for less.
+	// lingering means that one record has run alone for longer than lingerAfter. A kill
+	// from outside is likely to fall within a slow try, so a death counts for less.
 	lingering activity = "lingering"
 )
 
-// A suspect is a record that was running alone when a process died.
+// A suspect is a record that is running alone, or was when a process died. Each such
+// death adds to its blame. At culpritBlame it is a culprit, and is no longer run.
 type suspect struct {
 	record recordID
-	// read is the offset whose try ran the record. It is the record's own unless
-	// that was parked, or is a dead letter in a replay.
+	// read is the offset of the task that ran the record. That is the record's own
+	// offset, unless a version guard had parked the record or it is a dead letter in a
+	// replay.
 	read  int64
 	blame int
 }
@@ -50,7 +56,7 @@ type recordID struct {
 	offset    int64
 }
 
-// The third version of a commit's metadata adds to the text of the others.
+// Version 3 of a commit's metadata adds these fields to the text of version 1 or 2.
 const (
 	crashesField  = " kgen/3 "
 	crashesFormat = "deaths=%d owner=%s activity=%s control=%d"
@@ -58,7 +64,7 @@ const (
 	suspectFormat = "%d:%d,%d,%d"
 )
 
-// cutCrashes parts a commit's metadata into its crashes and the rest.
+// cutCrashes splits a commit's metadata into its crashes and the rest.
 func cutCrashes(text string) (c crashes, rest string) {
 	rest, own, found := strings.Cut(text, crashesField)
 	if !found {
@@ -83,7 +89,8 @@ func cutCrashes(text string) (c crashes, rest string) {
 	return c, rest
 }
 
-// addTo returns a commit's metadata with c in it, if c has anything to say.
+// addTo returns a commit's metadata with c added, unless c has no deaths and no
+// suspects.
 func (c crashes) addTo(text string) string {
 	if c.deaths == 0 && len(c.suspects) == 0 {
 		return text
@@ -92,7 +99,7 @@ func (c crashes) addTo(text string) string {
 	for _, s := range c.suspects {
 		own = fmt.Appendf(own, suspectField+suspectFormat, s.record.partition, s.record.offset, s.read, s.blame)
 	}
-	end := strings.Index(text, sinceField) // readers of the other versions need that last
+	end := strings.Index(text, sinceField) // readers of versions 1 and 2 need that field last
 	if end < 0 {
 		end = len(text)
 	}

@@ -7,14 +7,15 @@ import (
 )
 
 const (
-	// After commitOftenAfter deaths a partition commits all progress at once, which
-	// brings its commit close to the record at fault. After isolateAfter, its
-	// records run one at a time.
+	// After commitOftenAfter deaths, a partition's progress is committed without delay,
+	// which brings its commit close to the record at fault. After isolateAfter deaths,
+	// each of its records runs alone.
 	commitOftenAfter, isolateAfter = 2, 3
-	// isolateFor is how long they do so, if the commit moves. If it does not, the
+	// isolateFor is how long records run alone if the commit moves. If it does not, the
 	// time doubles with each further death, up to maxDoublings times.
 	isolateFor, maxDoublings = 10 * time.Second, 6
-	// forgetAfter is how long an owner must live to clear a count that has had effects.
+	// forgetAfter is how long an owner must live to reset a count of commitOftenAfter
+	// deaths or more. Any progress resets a lower count.
 	forgetAfter = 2 * isolateFor
 
 	// A record is a culprit after three deaths while trying, or eight while lingering.
@@ -22,17 +23,28 @@ const (
 	// maxSuspects keeps a commit's metadata within the brokers' default of 4,096 bytes.
 	maxSuspects = 48
 
-	// A control period outlasts the previous owner's life by controlMargin. Of that
-	// life, at most maxLead counts between its own control period and the fatal try.
+	// A control period is controlMargin longer than the previous owner can have lived.
+	// Of the time from the end of that owner's own control period to its fatal try, at
+	// most maxLead is counted.
 	controlMargin, maxLead = time.Second, 5 * time.Second
 )
 
-// An inquest decides, for one assignment of a partition, whether a record is
-// killing the process, and which. It does no I/O and no locking. The zero value
-// counts nothing and suspects nobody.
+// A crashSearch decides, for one assignment of a partition, whether a record is
+// killing the process, and which. Its state passes from owner to owner in the commit's
+// metadata.
+//
+// Once several owners in a row have died without progress, records run alone, and the
+// commit names each while it runs. A record that was running when the process died is
+// a suspect. Before a suspect runs again, the next owner runs nothing for longer than
+// the last one lived. If it dies even in that control period, the cause is not the
+// record. A suspect that keeps killing the process becomes a culprit, and fails
+// without being run.
+//
+// A crashSearch does no I/O and no locking. The zero value counts nothing and suspects
+// no record.
 type crashSearch struct {
-	crashes           // as they stand while this owner lives
-	began   int64     // the offset at which it took over
+	crashes           // not counting this owner's death, which report adds
+	began   int64     // the offset at which this owner took over
 	opened  time.Time // when it did
 	resumed time.Time // the same, or the end of its control period
 
@@ -40,9 +52,10 @@ type crashSearch struct {
 	commitOften bool          // see commitOftenAfter
 	cleared     bool          // the owner has lived long enough for its death to begin a new count
 	controlDue  time.Duration // the control period that must come before the next try
-	lead        time.Duration // from opened to the current try
+	lead        time.Duration // the time from opened to the current try, limited by maxLead
 
-	// version counts the changes that must be committed, and stored is the last that was.
+	// version counts the changes that must be committed, and stored is the version that
+	// was committed last.
 	version, stored int
 }
 
@@ -52,7 +65,7 @@ func openCrashSearch(last crashes, owner string, offset int64, now time.Time) (q
 	q = crashSearch{crashes: last, began: offset, opened: now, resumed: now, version: 1}
 	q.owner, q.activity, q.suspects = owner, working, slices.Clone(last.suspects)
 	switch n := len(q.suspects); {
-	case last.owner == owner: // it lost its session, and not its life
+	case last.owner == owner: // the same process has rejoined, so it did not die
 		q.deaths = max(0, q.deaths-1)
 	case last.activity == idling:
 		q.suspects = slices.DeleteFunc(q.suspects, suspect.isOpen)
@@ -71,23 +84,26 @@ func openCrashSearch(last crashes, owner string, offset int64, now time.Time) (q
 	return q, blamed
 }
 
-// isOpen reports whether it is still undecided that s is a culprit.
+// isOpen reports whether s is still only a suspect, and not yet a culprit.
 func (s suspect) isOpen() bool { return s.blame < culpritBlame }
 
-// explain notes that a culprit has been found, here or in another partition, which
-// accounts for the deaths so far. One more brings isolation back.
+// explain notes that a culprit has been found, in this partition or another, which
+// accounts for the deaths so far. Records stop running alone until the next death.
 func (q *crashSearch) explain() {
 	q.deaths, q.isolating = min(q.deaths, isolateAfter-1), false
 }
 
-// counted reports whether this owner's death would be counted. No record runs before that.
+// counted reports whether this owner's death would be counted, because its first
+// commit is stored. No record runs before that.
 func (q *crashSearch) counted() bool { return q.stored > 0 || q.version == 0 }
 
 // unsaved reports whether a change awaits its commit.
 func (q *crashSearch) unsaved() bool { return q.stored < q.version }
 
-// isolates reports whether the task at an offset must run alone. One that stalls the
-// commit does so for longer, since it may be waiting for the dead owner's lease.
+// isolates reports whether the task at an offset must run alone. A task that stalls
+// the commit, by failing as the partition's oldest, still runs alone after the others
+// have stopped doing so: it may only have been waiting for the dead owner's lease, and
+// not have reached the handler yet.
 func (q *crashSearch) isolates(offset int64, stalls bool) bool {
 	alone := q.isolating || stalls && q.deaths >= isolateAfter
 	for _, s := range q.suspects {
@@ -106,7 +122,8 @@ func (q *crashSearch) isCulprit(record recordID) bool {
 	return i >= 0 && !q.suspects[i].isOpen()
 }
 
-// review returns to full speed as time passes, given whether the partition is getting on.
+// review ends isolation, and later resets the count of deaths, once the owner has
+// lived long enough. movesOn says whether the partition is making progress.
 func (q *crashSearch) review(now time.Time, movesOn bool) {
 	if q.version == 0 || q.cleared || q.activity == idling {
 		return
@@ -149,8 +166,9 @@ func (q *crashSearch) beginTry(record recordID, read int64, now time.Time) {
 	q.continueTry(trying, 0)
 }
 
-// continueTry notes that the try may last as long as until before the next such call.
-// Whatever else kills the process at that age will then do so in the control period.
+// continueTry notes that the try may reach the age until before the next call. It
+// makes the control period longer than that, so that any other cause that kills the
+// process at this age also kills the next owner while it runs nothing.
 func (q *crashSearch) continueTry(a activity, until time.Duration) {
 	q.control = q.lead + until + controlMargin
 	q.do(a)
@@ -158,8 +176,9 @@ func (q *crashSearch) continueTry(a activity, until time.Duration) {
 
 func (q *crashSearch) inTry() bool { return q.activity == trying || q.activity == lingering }
 
-// endTry notes that the process has outlived the try. Only success clears the
-// record: an error may have come before the part that kills, as from a held lease.
+// endTry notes that the process has survived the try. Only success clears a record
+// that has any blame: a try may have failed before it reached the code that kills, for
+// example on a lease that another owner holds.
 func (q *crashSearch) endTry(succeeded bool) {
 	if !q.inTry() {
 		return
@@ -170,7 +189,8 @@ func (q *crashSearch) endTry(succeeded bool) {
 	q.do(working)
 }
 
-// handOver notes that the owner gives the partition up alive.
+// handOver notes that the owner gives the partition up cleanly, so no death is to be
+// counted.
 func (q *crashSearch) handOver() {
 	if q.version > 0 {
 		q.endTry(false)
@@ -179,8 +199,9 @@ func (q *crashSearch) handOver() {
 	}
 }
 
-// deathsAt returns the count that stands once an offset is committed. A count that
-// has had effects outlasts progress, since those bring progress about.
+// deathsAt returns the count of deaths once an offset is committed. Progress alone
+// does not reset a count of commitOftenAfter or more, because frequent commits and
+// isolation make progress even while a record keeps killing the process.
 func (q *crashSearch) deathsAt(offset int64) int {
 	if q.forgets(offset) {
 		return 0
@@ -192,7 +213,8 @@ func (q *crashSearch) forgets(offset int64) bool {
 	return q.cleared || offset > q.began && q.deaths < commitOftenAfter
 }
 
-// report returns what a commit of an offset says.
+// report returns the crashes to commit with an offset. They include this owner's own
+// death, unless it has handed the partition over or the count has been reset.
 func (q *crashSearch) report(offset int64) crashes {
 	if q.version == 0 {
 		return crashes{}

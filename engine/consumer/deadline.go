@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// A lazyDeadline is context.WithDeadline, made only if the handler looks at it.
-// Its timer and its entry in the parent cost more than a quick handler does.
+// A lazyDeadline is context.WithDeadline, called only if the handler uses its context.
+// The timer and the registration with the parent cost more than a fast handler does.
 type lazyDeadline struct {
 	parent context.Context
 	at     instant
@@ -19,7 +19,7 @@ type deadline struct {
 	cancel context.CancelFunc
 }
 
-// neverMade takes the place of a deadline that ended unseen.
+// neverMade marks a lazyDeadline that ended before anything used it.
 var neverMade = &deadline{cancel: func() {}}
 
 func (d *lazyDeadline) context() context.Context {

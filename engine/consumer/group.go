@@ -135,8 +135,8 @@ func (m groupMember) Commit(ctx context.Context, point Checkpoint) (err error) {
 	m.client.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, reqErr error) {
 		if err = reqErr; err != nil {
 			if sent {
-				// It could still arrive, and undo a later one. A broker will
-				// refuse it once this member has been replaced.
+				// The commit could still arrive, and undo a later one. After a rejoin this
+				// is a new member, so the broker would refuse it.
 				err = fmt.Errorf("the commit got no answer: %w; %w", err, ErrRejoin)
 			}
 			return

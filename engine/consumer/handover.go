@@ -9,8 +9,8 @@ import (
 	"github.com/kgen/kgen/engine/client"
 )
 
-// handOver gives partitions up in good order: it lets their work finish until
-// a deadline, abandons the rest, and commits.
+// handOver gives partitions up cleanly: it lets their work finish until a deadline,
+// abandons the rest, and commits.
 func (s *Session) handOver(partitions []TopicPartition) {
 	windows := s.windowsOf(partitions)
 	if len(windows) == 0 {
@@ -61,8 +61,9 @@ func (s *Session) lose(partitions []TopicPartition) {
 	defer s.committing.Unlock()
 }
 
-// close abandons the windows' unfinished work. Their handlers are cancelled
-// only afterwards, so one that takes cancellation for success counts for nothing.
+// close abandons the windows' unfinished work. It cancels their handlers only once the
+// window is closed, so a handler that returns nil on cancellation does not get its
+// record committed.
 func (s *Session) close(windows []*window) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

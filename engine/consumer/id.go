@@ -25,8 +25,8 @@ func HeaderID(name string) IDSource {
 // KeyID names an event by its key.
 func KeyID(a *Attempt) (id, source string) { return string(a.Record.Key), "" }
 
-// OffsetID names an event by its place. The topic's UUID is part of that: by
-// its name, the records of a re-created topic would all look like repeats.
+// OffsetID names an event by its topic, partition and offset. It uses the topic's
+// UUID: with the name, the records of a re-created topic would all look like repeats.
 func OffsetID(a *Attempt) (id, source string) {
 	r, text := a.Record, make([]byte, 0, 64)
 	if a.TopicID == [16]byte{} { // before Kafka 3.1
@@ -38,8 +38,8 @@ func OffsetID(a *Attempt) (id, source string) {
 	return string(strconv.AppendInt(append(text, '/'), r.Offset, 10)), ""
 }
 
-// EventID returns what tells a decoded record's event from every other: its id,
-// with any source, or else its place.
+// EventID returns the string that identifies a decoded record's event: its id together
+// with any source, or its OffsetID if it has no id.
 func (a *Attempt) EventID() string {
 	switch {
 	case a.ID == "":

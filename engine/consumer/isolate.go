@@ -8,8 +8,9 @@ import (
 	"github.com/kgen/kgen/engine/client"
 )
 
-// openCrashSearches begins an inquest for each window that has just been opened, and
-// returns what to log. The caller holds mu.
+// openCrashSearches begins a crash search for each window that has just been opened.
+// The caller holds mu, and calls the returned functions, which log, after releasing
+// it.
 func (s *Session) openCrashSearches(openings map[int32]opening) (lines []func()) {
 	if !s.cfg.Rule.repeats() {
 		return nil
@@ -52,7 +53,8 @@ func (s *Session) openCrashSearches(openings map[int32]opening) (lines []func())
 	return lines
 }
 
-// isolate runs the tasks that must run alone, and returns partitions to full speed.
+// isolate runs the tasks that must run alone, and ends a partition's isolation when it
+// is time.
 func (s *Session) isolate(ctx context.Context) {
 	reviews := time.NewTicker(time.Second)
 	defer reviews.Stop()
@@ -103,8 +105,8 @@ func (s *Session) saveCrashSearches() error {
 	return s.commitCrashSearches()
 }
 
-// runAlone gives t one try, once the workers are idle. A handler that is stuck must
-// not stop the instance, so it waits for none, nor for t, longer than StuckAfter.
+// runAlone gives t one try once the workers are idle. A stuck handler must not stop
+// the instance, so it waits at most StuckAfter for any other try, and for t's own.
 func (s *Session) runAlone(ctx context.Context, t *task) {
 	w := t.window
 	busy := func(h *claim) bool { return h.claimed != 0 && h.claimed.age() < s.cfg.StuckAfter }
@@ -120,7 +122,8 @@ func (s *Session) runAlone(ctx context.Context, t *task) {
 	if s.tracker.start(t); t.retryState == nil {
 		t.started = now()
 	}
-	// Others go on if its partition is taken away, but the next task to run alone waits for it.
+	// If its partition is taken away, other tasks go on. The claim makes the next task
+	// that must run alone wait for this one.
 	h := &claim{tries: []try{{task: t}}, spare: new(Attempt), claimed: now()}
 	w.runsAlone, s.claims = t, append(s.claims, h)
 	s.mu.Unlock()
@@ -144,11 +147,11 @@ func (s *Session) runAlone(ctx context.Context, t *task) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	w.runsAlone = nil
-	w.crashSearch.endTry(false) // whoever kills a stuck process does not blame its record
+	w.crashSearch.endTry(false) // if someone kills a stuck process, the record is not blamed
 }
 
-// control runs no record for a while, if t's partition has a suspect. A process that
-// dies even so has another cause of death. It reports whether t is still to run.
+// control waits out the control period, if t's partition has one due. No record runs
+// meanwhile, so a death in it has another cause. It reports whether t is still to run.
 func (s *Session) control(ctx context.Context, t *task) bool {
 	q := &t.window.crashSearch
 	s.mu.Lock()

@@ -9,13 +9,16 @@ import (
 )
 
 const (
-	// lingerAfter is how long a try lasts before it is lingering.
+	// lingerAfter is how long a try lasts before its activity changes from trying to
+	// lingering.
 	lingerAfter = 10 * time.Millisecond
-	// A try is not lingering while the process has grown by suspiciousGrowth bytes in it.
+	// A try stays at trying while the process uses suspiciousGrowth bytes more than
+	// when it began.
 	suspiciousGrowth = 32 << 20
 )
 
-// A Isolation finds the record of a partition that kills the process.
+// An Isolation connects a Step to the search for a record that kills the process. A
+// Step passes the code that could do so to Run.
 type Isolation struct {
 	session *Session
 	window  *window
@@ -50,7 +53,8 @@ func (t *Isolation) run(ctx context.Context, a *Attempt, step Step) (err error) 
 		return step(ctx, a)
 	}
 
-	// update changes the inquest and commits, unless the try has stopped being alone.
+	// update changes the crash search, unless the try no longer runs alone, and
+	// commits.
 	update := func(change func()) {
 		s.mu.Lock()
 		if w.runsAlone == task {
@@ -67,7 +71,8 @@ func (t *Isolation) run(ctx context.Context, a *Attempt, step Step) (err error) 
 	return step(ctx, a)
 }
 
-// watchTry says how a try stands each time that its age doubles, until stop returns.
+// watchTry calls say after lingerAfter and then each time that the try's age doubles,
+// until stop returns. It passes the activity, and the age at which it will call next.
 func watchTry(say func(a activity, until time.Duration)) (stop func()) {
 	began, before := time.Now(), memoryInUse()
 	stopping, stopped := make(chan struct{}), make(chan struct{})

@@ -45,8 +45,9 @@ func (all savedByTopic) save(ctx context.Context, keeper Keeper) error {
 	return nil
 }
 
-// saveLast tells the Keeper where windows have ended, once that is committed. A
-// store has been told before the commit. The caller holds s.committing.
+// saveLast saves the windows' final commits in the Keeper, as exact positions. A store
+// needs no such call, since it saves every position before its commit. The caller
+// holds s.committing.
 func (s *Session) saveLast(windows []*window) {
 	if s.cfg.Positions.Keeper == nil || s.cfg.Positions.Store != "" {
 		return
@@ -64,8 +65,8 @@ func (s *Session) saveLast(windows []*window) {
 	}
 }
 
-// checkKeeper finds a store that is behind while there is nothing to commit, as
-// when it makes every record wait.
+// checkKeeper notices a store that is behind even while there is nothing to commit, as
+// when that store makes every record wait.
 func (s *Session) checkKeeper() {
 	if s.cfg.Positions.Keeper == nil {
 		return
@@ -75,14 +76,15 @@ func (s *Session) checkKeeper() {
 	if s.unsure {
 		return
 	}
-	// An outage is not worth a line: records and commits report it.
+	// An outage is not logged here, since failing records and commits report it.
 	if err := s.cfg.Positions.Keeper.Check(s.alive, s.cfg.Topic, byTopic(s.owned())[s.cfg.Topic]); err != nil {
 		s.endIfUnsure(s.recoverFrom(err))
 	}
 }
 
-// recoverFrom acts on a Keeper's ErrBehind, and returns the error to go on with.
-// The caller holds s.committing.
+// recoverFrom reacts to a Keeper's ErrBehind as the Recovery says, and returns the
+// error for the caller to act on. Other errors pass unchanged. The caller holds
+// s.committing.
 func (s *Session) recoverFrom(err error) error {
 	if !errors.Is(err, ErrBehind) {
 		return err
@@ -92,7 +94,8 @@ func (s *Session) recoverFrom(err error) error {
 	if s.cfg.Positions.Recovery == ReadAgain {
 		return fmt.Errorf("%w; %w", err, ErrRejoin)
 	}
-	// To rejoin would repeat finished work, now that the store has forgotten it.
+	// Rejoining would repeat finished work that the store has forgotten. So take the
+	// partitions again where they are.
 	saved, retakeErr := s.cfg.Positions.Keeper.Load(s.alive, s.cfg.Topic)
 	for _, w := range s.windowsOf(s.owned()) {
 		s.mu.Lock()

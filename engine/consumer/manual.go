@@ -69,7 +69,8 @@ func (m manualMember) commits(ctx context.Context, cfg Config, partitions Partit
 		return nil, fmt.Errorf("%s names partition %d, but %s has only 0 to %d", cfg.Client.Var("KAFKA_PARTITIONS"), slices.Max(partitions), topic, n-1)
 	}
 
-	// Only these partitions: the others may always have a commit pending.
+	// Ask only for these partitions: RequireStable waits for pending transactional
+	// commits, and the other partitions may always have one.
 	req := kmsg.NewPtrOffsetFetchRequest()
 	req.Group, req.RequireStable = group, true
 	req.Topics = []kmsg.OffsetFetchRequestTopic{{Topic: topic, Partitions: partitions}}

@@ -9,8 +9,8 @@ import (
 	"github.com/kgen/kgen/engine/event"
 )
 
-// Record is a record as it was read. Its bytes must not be changed, and share
-// a buffer with its neighbours: clone what you keep.
+// Record is a record as it was read. Its bytes must not be changed. They share a
+// buffer with other records, so clone what you keep.
 type Record struct {
 	// ID is the event's id or, where there is none, TOPIC-UUID/PARTITION/OFFSET.
 	ID        string

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// Output is an Attempt's outputs, with the position of its record.
+// Output holds the Outputs of one Attempt, with the position of the input record.
 type Output struct {
 	Data []byte
 	Position
@@ -21,16 +21,16 @@ type Output struct {
 type OutputError struct {
 	Output
 	Err error
-	// Instead is set if the record is at fault. It returns what is to take the place
-	// of Data, and any further outcome that the record then has.
+	// Instead is set if the input record is at fault. It returns a replacement for
+	// Data, such as a dead letter, and any further outcome to count for the record.
 	Instead func(context.Context) ([]byte, Outcome, error)
 }
 
 func (e *OutputError) Error() string { return e.Err.Error() }
 func (e *OutputError) Unwrap() error { return e.Err }
 
-// stopBefore moves the mark of an output's partition back to just before its
-// record, and drops the mark if nothing is then left of it.
+// stopBefore moves the mark of an output's partition back to just before its input
+// record, and drops the mark if it is left with no outputs.
 func stopBefore(marks []mark, output Output) []mark {
 	i := slices.IndexFunc(marks, func(m mark) bool { return m.window.TopicPartition == output.TopicPartition() })
 	m := &marks[i]
@@ -42,8 +42,8 @@ func stopBefore(marks []mark, output Output) []mark {
 	return marks
 }
 
-// dealWith replaces a refused output if it can, and otherwise makes its partition
-// wait. The caller holds s.committing.
+// dealWith replaces a refused output if it can. Otherwise the partition's commit waits
+// for a backoff, and then offers the output again. The caller holds s.committing.
 func (s *Session) dealWith(refused *OutputError) {
 	var (
 		data    []byte

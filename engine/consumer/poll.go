@@ -16,14 +16,17 @@ const (
 	// pollRecords is how far one poll can take a window past its limit. Polls of
 	// large records take fewer.
 	pollRecords = 500
-	// firstPoll takes its place for a fetch that has not arrived yet.
+	// firstPoll replaces pollRecords while nothing is buffered, as the size of the next
+	// records is then unknown.
 	firstPoll = 8
-	// patience is how long a full window may hold up polling. Pausing its
-	// partition frees the others, but throws away what was already fetched.
+	// pauseAfter is how long a full window may hold up polling before its partition is
+	// paused. A pause lets the others go on, but discards what was already fetched.
 	pauseAfter = 20 * time.Millisecond
-	// pauseAfterCommitWait takes its place for a window that the next commit will free.
+	// pauseAfterCommitWait replaces pauseAfter for a window that is mostly outputs,
+	// which the next commit will free.
 	pauseAfterCommitWait = 250 * time.Millisecond
-	// minMemory is what the windows may hold together, however small their limit.
+	// minMemory is how many bytes the windows may hold together before polling waits,
+	// however small their limit.
 	minMemory = 16 << 20
 )
 
@@ -46,7 +49,8 @@ func (s *Session) poll(ctx context.Context) {
 		if s.pauseFullWindows(ctx) {
 			s.syncPauses()
 		}
-		// Of the next records, the client knows only their average size.
+		// Aim at a quarter of a window's share. The client knows only the average size
+		// of the buffered records, so the largest of the last poll counts too.
 		share, waiting := s.awaitMemory(ctx), cl.BufferedFetchRecords()
 		if next = firstPoll; waiting > 0 {
 			next = pollRecords
@@ -56,8 +60,9 @@ func (s *Session) poll(ctx context.Context) {
 	}
 }
 
-// awaitMemory waits while the windows together are well over their limit, as they
-// can be if a single record is more than a partition's share. It returns that share.
+// awaitMemory waits while the windows together are well over their limit, as they can
+// be if a single record is larger than a window's share. It returns that share, in
+// bytes.
 func (s *Session) awaitMemory(ctx context.Context) (share int) {
 	for pause := time.Millisecond; ; pause = min(2*pause, pauseAfter) {
 		s.mu.Lock()
@@ -72,7 +77,8 @@ func (s *Session) awaitMemory(ctx context.Context) (share int) {
 	}
 }
 
-// receive returns the size of the largest record.
+// receive adds one partition's fetched records to its window, reports any data loss
+// that they reveal, and returns the size of the largest.
 func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) (largest int) {
 	loss, truncated := errors.AsType[*kgo.ErrDataLoss](fetch.Err)
 	if truncated {
@@ -81,7 +87,8 @@ func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) (large
 		s.log.Warn("fetch failed", "partition", fetch.Partition, "error", fetch.Err)
 	}
 
-	// A record keeps its whole batch alive, of which its window may take only a part.
+	// A record keeps its whole batch in memory, and the window counts only the record.
+	// So records are copied if a batch may be larger than a window's share.
 	if s.unpacker.largest.Load() > s.shareBytes.Load() {
 		fetch.Records = cloneRecords(fetch.Records)
 	}
@@ -111,7 +118,8 @@ func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) (large
 	s.wakeWorker()
 	s.mu.Unlock()
 
-	// The client recovers from both of these without a word.
+	// The client resets its offset without an error if the log ends before it, or
+	// begins after it. Both are data loss.
 	if len(fetch.Records) == 0 {
 		return largest
 	}
@@ -189,8 +197,8 @@ func without(all, some []TopicPartition) []TopicPartition {
 	return slices.DeleteFunc(slices.Clone(all), func(p TopicPartition) bool { return slices.Contains(some, p) })
 }
 
-// pace admits records as they fall due and resumes partitions that have room,
-// which the polling goroutine cannot do while it waits for a fetch.
+// pace admits delayed records as they fall due, and resumes paused partitions that
+// have room. The polling goroutine cannot do either while it waits for a fetch.
 func (s *Session) pace(ctx context.Context) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()

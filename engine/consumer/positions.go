@@ -13,8 +13,9 @@ import (
 type Positions struct {
 	Keeper   Keeper // nil for nowhere
 	Recovery Recovery
-	// Store names the kind of store that the Keeper is part of, if any. Commits
-	// carry the name, and so vouch that the store had saved their offset.
+	// Store names the kind of store, if any, that the Keeper is part of. A store is the
+	// database that holds the service's effects or ids. A commit that carries the name
+	// proves that the store had saved its offset.
 	Store string
 }
 
@@ -22,26 +23,31 @@ type Positions struct {
 type Recovery int
 
 const (
-	// Repeat resumes from a saved position even if that is a little old.
+	// Repeat resumes from a saved position even if that is a little old, and so may run
+	// records again.
 	Repeat Recovery = iota
-	// NeverRepeat resumes only from an exact one.
+	// NeverRepeat resumes only from a saved position that is Exact, and otherwise
+	// refuses to start.
 	NeverRepeat
-	// ReadAgain is for a store that holds the effects. If the store is behind,
-	// reading again from its position puts back what it has lost.
+	// ReadAgain is for a store that holds the effects. If the store is behind, the
+	// consumer reads again from the store's position, which restores what was lost.
 	ReadAgain
-	// ReportLoss is for a store that only remembers effects made elsewhere. If
-	// the store is behind, reading again would repeat them.
+	// ReportLoss is for a store that only remembers effects made elsewhere. If the
+	// store is behind, reading again would repeat them, so the consumer logs the loss
+	// and goes on.
 	ReportLoss
 )
 
-// A Keeper stores the positions of one group. It is safe for concurrent use.
+// A Keeper stores a second copy of one group's positions, outside Kafka's group
+// offsets. It is safe for concurrent use.
 type Keeper interface {
 	// Load returns the saved positions of a topic's partitions.
 	Load(ctx context.Context, topic string) (map[int32]Saved, error)
 	// Take makes this instance the one that saves a partition's position. The
 	// Owner and Serial are those that Load returned: it fails if they have changed.
 	Take(ctx context.Context, topic string, partition int32, at Saved) error
-	// Save comes before each commit, which is not made if it fails.
+	// Save is called before each commit of progress. If it fails, the commit is not
+	// made.
 	Save(ctx context.Context, topic string, positions map[int32]Saved) error
 	// Check returns ErrBehind or ErrRejoin if Save would, and writes nothing.
 	Check(ctx context.Context, topic string, partitions []int32) error
@@ -54,23 +60,25 @@ type Saved struct {
 	Metadata string // of the commit
 	// Exact is set if the group's commit has not passed Offset.
 	Exact bool
-	// Owner and Serial are the Keeper's record of the last write.
+	// Owner and Serial identify the last write: the instance that made it, and a number
+	// that each write raises. Only a store uses them.
 	Owner  string
 	Serial int64
 }
 
 var (
-	// ErrBehind is the error of a store that has lost writes.
+	// ErrBehind is the error of a store that has lost writes. Such a store is said to
+	// be behind.
 	ErrBehind = errors.New("the store is behind, as after a restore or a failover")
 	// ErrDenied is the error of a Keeper that the service may not read.
 	ErrDenied = errors.New("the service cannot tell whether it has run before")
 )
 
-// metadata is what a commit says beside its offset.
+// metadata is what a commit stores beside its offset.
 type metadata struct {
-	// partitions is how many the topic had when the group began. That tells a
-	// partition that has had no owner yet, which begins at Start, from one that
-	// was added later, none of whose records may be skipped.
+	// partitions is how many the topic had when the group began. An original partition
+	// without a commit begins at Start. One that was added later is read from its
+	// beginning, since none of its records may be skipped.
 	partitions int32
 	// since is when the group began, in Unix milliseconds, if some partitions had no
 	// leader to say where they ended then. Otherwise it is 0.
@@ -82,12 +90,14 @@ type metadata struct {
 	// origin is the offset from which the store has had every record, or -1 if
 	// that is not known. An empty store is filled again from there.
 	origin int64
-	// moves counts the times that someone has moved the position by hand. A store
-	// from before such a move cannot be healed by reading on from its position.
+	// moves counts the times that someone has moved the position by hand. A store that
+	// is restored from before such a move cannot be repaired by reading on from its
+	// position.
 	moves int
 }
 
-// Version 2 follows the text of version 1, so that a reader of either finds its own.
+// Version 2 appends to the text of version 1, so that a reader of version 1 can still
+// parse it.
 const (
 	metadataV1 = "kgen/1 partitions=%d"
 	metadataV2 = metadataV1 + " kgen/2 store=%s topic=%s origin=%d moves=%d"
@@ -96,7 +106,8 @@ const (
 // sinceField may end the text of either version.
 const sinceField = " since="
 
-// parseMetadata returns as much as the text holds, which may be another program's.
+// parseMetadata returns whatever fields it can find. Another program may have written
+// the text.
 func parseMetadata(text string) metadata {
 	var m metadata
 	if _, err := fmt.Sscanf(text, metadataV2, &m.partitions, &m.store, &m.topicID, &m.origin, &m.moves); err != nil {

@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// oldestFirst is a binary heap of tasks. With few keys most records pass
-// through it, under the consumer's lock. So unlike container/heap it compares
-// without calls, and without reading tasks that are not in the processor's cache.
+// oldestFirst is a binary heap of tasks, ordered by seq. With few keys, most records
+// pass through it under the consumer's lock. It avoids container/heap's interface
+// calls, and keeps a copy of each seq so that a comparison need not load a task.
 type oldestFirst []readyTask
 
 type readyTask struct {

@@ -31,8 +31,8 @@ type finding int
 
 const (
 	neverRead    finding = iota // the partition begins at Start
-	committed                   // the commit holds
-	adopted                     // the commit holds, though the store has not vouched for it
+	committed                   // the group's commit is used
+	adopted                     // the commit is used, though it does not prove that the store saved it
 	forgotten                   // only the Keeper has a position
 	recreated                   // the only position is in an earlier topic of this name
 	storeBehind                 // the store has lost what the commit covers
@@ -40,7 +40,7 @@ const (
 	beyondRepair                // the store is behind, and Kafka cannot give it the records again
 )
 
-// A resumption is where a partition goes on, and why.
+// A resumption is where to resume a partition, and why.
 type resumption struct {
 	evidence
 	finding finding
@@ -50,7 +50,7 @@ type resumption struct {
 	why     string
 }
 
-// resume weighs the evidence. It does no I/O.
+// resume decides from the evidence where to resume a partition. It does no I/O.
 func (p Positions) resume(e evidence) resumption {
 	known := func(id [16]byte) bool { return id != [16]byte{} }
 	otherTopic := e.isSaved && known(e.topicID) && known(e.saved.TopicID) && e.saved.TopicID != e.topicID

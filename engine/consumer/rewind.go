@@ -45,7 +45,7 @@ func ParseTarget(s string) (Target, error) {
 	return Target{offsets: offsets}, nil
 }
 
-// Rewind is a move of a group's position.
+// Rewind is a planned move of a group's position, which Apply makes.
 type Rewind struct {
 	cfg     Config
 	topicID [16]byte
@@ -61,8 +61,8 @@ type move struct {
 	saved     Saved // what the Keeper has
 }
 
-// PlanRewind works out a move, and changes nothing. If the consumer's store
-// forgets ids, remembered says after how long.
+// PlanRewind works out a move, and changes nothing. remembered is how long the
+// consumer's store keeps ids, or 0 if it has no such limit.
 func PlanRewind(ctx context.Context, cfg Config, to Target, remembered time.Duration) (Rewind, error) {
 	cl, err := cfg.Client.New()
 	if err != nil {
@@ -193,8 +193,8 @@ func (r Rewind) Apply(ctx context.Context) error {
 		}
 		return kadm.NewClient(cl).CommitAllOffsets(ctx, r.cfg.Group, offsets)
 	}
-	// Kafka first, as only it can tell for sure that the group is empty. This commit
-	// names no store, so it holds even if the rest is never done.
+	// Commit to Kafka first, as only it can tell for sure that the group is empty. This
+	// commit names no store, so a consumer accepts it even if the steps below fail.
 	if err := commit(func(m move) metadata { return metadata{partitions: m.said.partitions} }); err != nil {
 		return fmt.Errorf("committing the offsets of group %s, which must have no members: %w", r.cfg.Group, err)
 	}

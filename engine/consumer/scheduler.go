@@ -22,8 +22,9 @@ const (
 	Total
 )
 
-// A lane is a queue of tasks of which only the first may run. It is named by a
-// hash: two keys with the same one would only take turns.
+// A lane is a queue of the tasks that must run in order, such as those of one key.
+// Only its first task may run. A key's lane is named by the key's hash: if two keys
+// collide, they only take turns.
 type lane uint64
 
 const noLane lane = 0
@@ -43,12 +44,12 @@ func (o Order) lane(r *kgo.Record) lane {
 
 // The scheduler decides what runs next. It does no I/O and no locking.
 //
-// Lanes belong to the instance, not to an assignment: if a partition leaves
-// and comes back while an abandoned handler still runs, its key stays taken.
+// Lanes belong to the instance, not to an assignment. If a partition leaves and comes
+// back while an abandoned handler still runs, that handler still blocks its lane.
 type scheduler struct {
-	fresh []*task        // not looked at yet, in order
-	last  map[lane]*task // the tasks of a lane are linked to each other
-	ready oldestFirst    // first in their lanes, after a wait
+	fresh []*task        // not yet in a lane, oldest first
+	last  map[lane]*task // each lane's last task, which is linked to those ahead
+	ready oldestFirst    // tasks that have waited, and are first in their lanes
 }
 
 func (s *scheduler) add(t *task) { push(&s.fresh, t) }
@@ -62,9 +63,9 @@ func (s *scheduler) enable(t *task) {
 	s.ready.push(t)
 }
 
-// next returns the oldest task that can run, which keeps the finished prefix
-// moving, or nil. A task joins its lane only now: most then find it free, and
-// run in the order in which they lie in memory.
+// next returns the oldest task that can run, or nil. Oldest first keeps the commit
+// moving. A task joins its lane only here, as late as possible: most then find the
+// lane empty, skip the heap, and run in the order in which they lie in memory.
 func (s *scheduler) next() *task {
 	if len(s.ready) > 0 {
 		return s.ready.pop()

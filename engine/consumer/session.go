@@ -14,7 +14,8 @@ import (
 // Join connects a session to Kafka and arranges for it to get partitions.
 type Join func(context.Context, *Session) (Member, error)
 
-// Member is a session's connection.
+// Member is a session's connection to Kafka: a member of a consumer group, or a reader
+// of fixed partitions.
 type Member interface {
 	// Client is the client to poll.
 	Client() *kgo.Client
@@ -25,27 +26,29 @@ type Member interface {
 	Leave(context.Context)
 }
 
-// Session is the life of one client.
+// Session is the lifetime of one Kafka client, from joining to leaving. After
+// ErrRejoin the Consumer starts a new one.
 type Session struct {
 	*Consumer
 	start    Start
 	member   Member
 	unpacker *unpacker
-	// alive outlasts the request to stop by the shutdown timeout. A client
-	// whose context is cancelled can neither commit nor leave its group.
+	// alive ends only when the shutdown timeout has nearly run out after a request to
+	// stop. The client runs under it, because with a cancelled context it could neither
+	// commit nor leave its group.
 	alive context.Context
 	end   context.CancelCauseFunc
 
-	// committing is held from choosing a commit's offsets to its answer, and
-	// to give up a partition. Brokers accept a member's commit for a partition
-	// that it no longer owns, so this lock is the ownership check.
+	// committing is held from choosing a commit's offsets until the broker answers, and
+	// while giving up a partition. Brokers accept a member's commit for a partition
+	// that it no longer owns, so only this lock prevents such a commit.
 	committing sync.Mutex
 	unsure     bool // a commit's outcome is unknown: make no other
 
 	postponed []int32 // assigned without a leader, and not read; mu guards it
 
-	shareBytes  atomic.Int64 // the tracker's, as polling last saw it
-	commitAgain atomic.Bool  // a commit has stopped short, and the rest is ready
+	shareBytes  atomic.Int64 // a copy of tracker.share.Bytes, to read without mu
+	commitAgain atomic.Bool  // a refused output was replaced, so commit again now
 
 	pausing sync.Mutex
 	paused  []TopicPartition // as the client was last told
@@ -91,9 +94,9 @@ func (c *Consumer) runSession(ctx context.Context, start Start) error {
 
 // newClient returns a client that fetches as every session must.
 func (s *Session) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
-	// What a fetch brings beyond the window only waits in memory, and a pause
-	// drops it. Under a delay, that is nearly all of it. A larger batch still
-	// comes, though only one for each round trip to a broker.
+	// Fetch little of each partition: what the window has no room for only waits in
+	// memory, and a pause discards it. With a delay, that is nearly all of a fetch. A
+	// larger batch still arrives, though only one for each round trip to a broker.
 	partitionBytes := int32(256 << 10)
 	if s.cfg.Wait != nil {
 		partitionBytes = 16 << 10
@@ -103,8 +106,8 @@ func (s *Session) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
 	return cfg.New(append(opts,
 		kgo.WithContext(s.alive),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		// Without its markers, a commit could never reach the end of a log
-		// that ends in a transaction.
+		// Without the transaction markers, a commit could never reach the end of a log
+		// that ends in one.
 		kgo.KeepControlRecords(),
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
 		kgo.ConsumeResetOffset(s.cfg.Rule.reset()),

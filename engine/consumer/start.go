@@ -30,7 +30,7 @@ func ParseStart(s string) (Start, error) {
 
 func (s Start) list(ctx context.Context, admin *kadm.Client, topic string) (kadm.ListedOffsets, error) {
 	if s == Latest {
-		return admin.ListCommittedOffsets(ctx, topic) // before any write that is still undecided
+		return admin.ListCommittedOffsets(ctx, topic) // the last stable offset, before any open transaction
 	}
 	if s == Earliest {
 		return admin.ListStartOffsets(ctx, topic)

@@ -31,7 +31,9 @@ type PartitionStatus struct {
 	Paused    bool        `json:"paused"` // its window is full
 	Oldest    *Unfinished `json:"oldest_unfinished"`
 	// Deaths counts the owners in a row that have died without progress.
-	Deaths     int  `json:"deaths,omitempty"`
+	Deaths int `json:"deaths,omitempty"`
+	// OneAtATime is set while its records run alone, to find one that kills the
+	// process.
 	OneAtATime bool `json:"one_at_a_time,omitempty"`
 }
 
@@ -47,8 +49,9 @@ type Unfinished struct {
 	Error     string  `json:"error,omitempty"`
 }
 
-// Status takes where the partitions end, since a paused one is not fetched.
-// For any that ends lacks, it goes by what it last knew.
+// Status returns what the instance is doing. The caller supplies the partitions' end
+// offsets, since the consumer does not fetch a paused partition. For one that is not
+// in ends, Status uses the last end that it knew.
 func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -74,7 +77,7 @@ func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 	return status
 }
 
-// oldest returns what w's commit waits for, or nil. The caller holds mu.
+// oldest returns the record that w's commit waits for, or nil. The caller holds mu.
 func (c *Consumer) oldest(w *window) *Unfinished {
 	if r := cmp.Or(w.refusal, w.unreadable); r != nil {
 		return &Unfinished{

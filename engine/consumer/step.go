@@ -15,7 +15,9 @@ type Attempt struct {
 	Record *kgo.Record
 	// TopicID is the UUID of the record's topic.
 	TopicID [16]byte
-	// Read is the place that a commit must pass for the record not to come again.
+	// Read is where the consumer read the record that this try is for. It is Record's
+	// own position, unless a Step runs Record on behalf of another, as a replay does
+	// for a dead letter. The work is delivered again until a commit passes Read.
 	Read Position
 	// Lane is the same for records that run one after another, and 0 for one
 	// that follows no other.
@@ -25,23 +27,25 @@ type Attempt struct {
 	ID, Source string
 	// Number counts from 1. Tries that an Outage ended are not counted.
 	Number int
-	// Failure is where a Step notes that it has given up on the record, while
-	// it may still need more tries to dispose of it.
+	// Failure is set by a Step that has given up on the record. The Step may still need
+	// more tries, for example to store the dead letter.
 	Failure error
 	// Refused is set once Verdicts has counted the record.
 	Refused bool
-	// Behind is for a Step that has finished this record, and goes on to others
-	// that must be done before it is committed: the one that it has got to.
+	// Behind is for a Step that has finished this record, and must run others before it
+	// may be committed, such as later versions that were parked until it came. It is
+	// the Attempt of the one that the Step has reached. See GoOnTo.
 	Behind *Attempt
-	// Outcome is how a Step finished the record, if not by handling it.
-	// OutcomesBehind are the same for those that it went on to.
+	// Outcome is how a Step finished the record, and is empty if it was handled.
+	// OutcomesBehind are the outcomes of the records that ran as Behind.
 	Outcome        Outcome
 	OutcomesBehind []Outcome
 	// Outputs, left by a try that succeeds, are passed to the commit that
 	// covers the record. Only the Member knows what their bytes mean.
 	Outputs []byte
-	// Isolation is set while the record's partition is suspected of killing the process.
-	// An Attempt that a Step makes on behalf of this one must get it, and Read too.
+	// Isolation is set if a record of this partition may be killing the process. A Step
+	// that makes another Attempt on behalf of this one must copy Isolation and Read to
+	// it.
 	Isolation *Isolation
 
 	task      *task
@@ -54,8 +58,8 @@ func (a *Attempt) SkipSetting() string {
 	return fmt.Sprintf("%sKAFKA_SKIP=%d:%d", a.envPrefix, a.Record.Partition, a.Record.Offset)
 }
 
-// GoOnTo sets Behind. If that record gets stuck, the log then names it, and not
-// this one.
+// GoOnTo sets Behind. If that record gets stuck, the log and Status name it in place
+// of this one.
 func (a *Attempt) GoOnTo(behind *Attempt) {
 	behind.Isolation, behind.envPrefix = a.Isolation, a.envPrefix
 	if a.Behind = behind; a.task != nil {
@@ -63,9 +67,9 @@ func (a *Attempt) GoOnTo(behind *Attempt) {
 	}
 }
 
-// Step tries a record once. Nil finishes the record; after an error it is
-// tried again. The context ends when the record is abandoned. The Attempt is the
-// Step's only until it returns.
+// Step tries a record once. If it returns nil the record is finished, and after an
+// error it is tried again. The context ends when the record is abandoned in a
+// rebalance or a stop. The Step must not keep the Attempt after it returns.
 type Step func(context.Context, *Attempt) error
 
 type (
@@ -85,8 +89,8 @@ func Permanent(err error) error {
 	return permanentError{err}
 }
 
-// Outage marks err as no fault of the record: something that every record
-// needs is away. Outage(nil) is nil.
+// Outage marks err as no fault of the record: something that every record needs is
+// unavailable. Outage(nil) is nil.
 func Outage(err error) error {
 	if err == nil {
 		return nil

@@ -17,7 +17,8 @@ import (
 // surveyTimeout bounds what a survey asks of Kafka.
 const surveyTimeout = 3 * time.Second
 
-// A survey is where a group stands in a topic.
+// A survey is a group's position in each partition of a topic, worked out from its
+// commits, the Keeper and the log's start offsets.
 type survey struct {
 	topicID    [16]byte
 	partitions map[int32]resumption
@@ -28,9 +29,9 @@ type survey struct {
 	since    int64 // as in metadata
 }
 
-// survey gathers the evidence for the partitions of the given commits. With nil
-// it asks for the commits, and covers every partition. Unless lenient, it fails
-// if it cannot check every position against its log, of those that have a leader.
+// survey gathers the evidence for the partitions of the given commits. If commits is
+// nil, it fetches them and covers every partition. It fails if it cannot list the
+// start offset of a partition that has a leader, unless lenient is set.
 func (cfg Config) survey(ctx context.Context, admin *kadm.Client, commits map[int32]groupCommit, lenient bool) (survey, error) {
 	asking, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
@@ -47,7 +48,8 @@ func (cfg Config) survey(ctx context.Context, admin *kadm.Client, commits map[in
 		commits = all
 	}
 	for p, commit := range commits {
-		// As after a long pause. Taking the partition would move a store's position back.
+		// Another instance has owned the partition since, as after a long pause of this
+		// process. Taking it would move the store's position back.
 		if cfg.Positions.Store != "" && all[p].Offset > max(0, commit.Offset) {
 			return survey{}, fmt.Errorf("partition %d has been committed since it was assigned: %w", p, ErrRejoin)
 		}
@@ -77,7 +79,7 @@ func (cfg Config) survey(ctx context.Context, admin *kadm.Client, commits map[in
 			isNew, s.original = false, max(s.original, parseMetadata(at.Metadata).partitions)
 		}
 	}
-	if isNew && len(saved) == 0 { // of a re-created topic, every partition is a later one
+	if isNew && len(saved) == 0 { // in a re-created topic, every partition counts as added later
 		s.original = int32(len(topic.Partitions))
 		if slices.ContainsFunc(topic.Partitions.Sorted(), func(p kadm.PartitionDetail) bool { return p.Leader < 0 }) {
 			s.since = time.Now().UnixMilli()
@@ -115,7 +117,8 @@ func (cfg Config) commits(ctx context.Context, admin *kadm.Client, partitions in
 	return commits, nil
 }
 
-// load asks the Keeper, unless its answer could change nothing.
+// load returns the Keeper's positions. Without a store, it asks for them only if a
+// wanted partition has no commit.
 func (cfg Config) load(ctx context.Context, wanted, all map[int32]groupCommit) (map[int32]Saved, error) {
 	lacking := slices.ContainsFunc(slices.Collect(maps.Values(wanted)), func(c groupCommit) bool { return !c.exists() })
 	if cfg.Positions.Keeper == nil || cfg.Positions.Store == "" && !lacking {
@@ -171,7 +174,7 @@ func (cfg Config) refusal(s survey) error {
 	return fmt.Errorf("%w\nsay where to go on with `%s`", errors.Join(problems...), cfg.RewindCommand)
 }
 
-// Standing is where a consumer would go on.
+// Standing is where a consumer would resume if it started now.
 type Standing struct {
 	// Offsets has -1 for a partition that the consumer has never read.
 	Offsets map[int32]int64

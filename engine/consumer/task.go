@@ -20,7 +20,7 @@ const (
 	withdrawn // left for the partition's next owner
 )
 
-// A task is a record that has been read.
+// A task is a record that has been polled, with the state of its handling.
 type task struct {
 	record  *kgo.Record
 	topicID [16]byte
@@ -39,17 +39,18 @@ type task struct {
 	workingOn atomic.Pointer[kgo.Record] // set by Attempt.GoOnTo
 }
 
-// culprit returns the record that keeps t from finishing.
+// culprit returns the record that keeps t from finishing: its own, or the one that its
+// Step has gone on to. It has nothing to do with the culprits of a crashSearch.
 func (t *task) culprit() *kgo.Record { return cmp.Or(t.workingOn.Load(), t.record) }
 
-// trouble is what a task's failed tries have left.
+// retryState is what a task keeps from its failed tries.
 type retryState struct {
 	attempt  *Attempt
 	failures int
 	lastErr  string
 }
 
-// newTasks does all the work on records that needs no lock.
+// newTasks makes a task of each record. It runs before the consumer's lock is taken.
 func newTasks(records []*kgo.Record, topicID [16]byte, order Order) []task {
 	tasks := make([]task, len(records))
 	for i, r := range records {
@@ -84,12 +85,12 @@ func cloneRecords(records []*kgo.Record) []*kgo.Record {
 	return pointers
 }
 
-// after is what to commit once t and all before it are finished.
+// after returns the position to commit once t and every task before it have finished.
 func (t *task) after() position {
 	return position{t.seq, kgo.EpochOffset{Epoch: t.record.LeaderEpoch, Offset: t.record.Offset + 1}}
 }
 
-// attempt returns the Attempt of t's last try, or else makes one in spare.
+// attempt returns the Attempt of t's last try or, for a first try, fills in spare.
 func (t *task) attempt(spare *Attempt) *Attempt {
 	if t.retryState != nil {
 		return t.retryState.attempt

@@ -17,7 +17,8 @@ type Rule interface {
 	drainPoint(w *window) uint64
 	// reset is where to resume when a broker has lost the current position.
 	reset() kgo.Offset
-	// repeats reports whether a record runs again after it has killed the process.
+	// repeats reports whether a record would be delivered again after it killed the
+	// process.
 	repeats() bool
 }
 
@@ -36,7 +37,7 @@ func (l Limit) over(n int) Limit {
 type tracker struct {
 	rule    Rule
 	limit   Limit
-	share   Limit // each window's part of it
+	share   Limit // each window's equal part of limit
 	wait    func(*kgo.Record) time.Duration
 	windows map[TopicPartition]*window
 	sched   scheduler
@@ -54,7 +55,8 @@ func newTracker(cfg Config) tracker {
 	}
 }
 
-// open starts a window at an offset, which the group may have stored already.
+// open starts a window at an offset. stored says that the group has already committed
+// that offset.
 func (b *tracker) open(partition TopicPartition, at kgo.EpochOffset, stored bool) *window {
 	b.seq++
 	start := position{b.seq, at}
@@ -67,7 +69,8 @@ func (b *tracker) open(partition TopicPartition, at kgo.EpochOffset, stored bool
 	return w
 }
 
-// admit takes in arrived tasks while they are due and there is room.
+// admit moves tasks from w.arrived to w.tasks while they are due and there is room,
+// and gives the scheduler those that may start.
 func (b *tracker) admit(w *window) {
 	w.early = false
 	for len(w.arrived) > 0 && len(w.tasks) < b.share.Records && !w.draining {
@@ -121,8 +124,8 @@ func (b *tracker) start(t *task) {
 	t.state, t.window.started = running, max(t.window.started, t.seq)
 }
 
-// unpark lets next look at the parked tasks again, once a commit has made room
-// or there is nothing left for one to take.
+// unpark gives w's parked tasks back to the scheduler, once a commit has made room for
+// their outputs or no outputs are waiting for a commit.
 func (b *tracker) unpark(w *window) {
 	for len(w.parked) > 0 && (w.outputBytes < b.share.Bytes || len(w.outputs) == 0) {
 		b.sched.enable(shift(&w.parked))
@@ -139,8 +142,8 @@ func (b *tracker) succeed(t *task) {
 	}
 }
 
-// fail ends a try that did not, and reports whether to call retry later. The
-// task keeps its lane meanwhile.
+// fail ends a try that failed, and reports whether to call retry after a backoff. The
+// task blocks its lane meanwhile.
 func (b *tracker) fail(t *task) bool {
 	t.state = backingOff
 	if w := t.window; w.draining {
@@ -149,8 +152,8 @@ func (b *tracker) fail(t *task) bool {
 	return t.state == backingOff
 }
 
-// putBack queues again a task that next gave out, and that has not run. A drain
-// still counts it as started.
+// putBack queues a task again that next returned, but that has not run. It still
+// counts towards w.started, so a drain runs it.
 func (b *tracker) putBack(t *task) {
 	if t.retryState == nil {
 		t.started = 0
@@ -168,7 +171,8 @@ func (b *tracker) retry(t *task) {
 	}
 }
 
-// drain lets w finish what is worth finishing; it is done when w.open is 0.
+// drain stops w from admitting tasks, and withdraws those that need not run before a
+// handover. The drain is complete when w.open is 0.
 func (b *tracker) drain(w *window) {
 	if w.draining {
 		return
@@ -181,7 +185,8 @@ func (b *tracker) drain(w *window) {
 	b.cut(w, cutoff)
 }
 
-// close stops w.finished for good.
+// close ends work on w. From now on w.finished does not move, even if a running try
+// succeeds.
 func (b *tracker) close(w *window) {
 	w.draining, w.closed = true, true
 	b.cut(w, 0)
@@ -198,8 +203,8 @@ func (b *tracker) remove(w *window) bool {
 	return true
 }
 
-// cut withdraws the tasks after a seq that are not running. It takes a whole
-// suffix, so it never frees a lane for a later record of the same partition.
+// cut withdraws the tasks after cutoff that are not running. Because it withdraws all
+// of them, it never frees a lane for a later record of the same partition.
 func (b *tracker) cut(w *window, cutoff uint64) {
 	w.cutoff = cutoff
 	for _, t := range slices.Backward(w.tasks) {
@@ -214,8 +219,9 @@ func (b *tracker) cut(w *window, cutoff uint64) {
 	b.sched.sweep()
 }
 
-// blocker returns the task that w's finished prefix waits for, if it has started.
-// That may be an abandoned try that has not returned, or of another partition.
+// blocker returns the task that w's commit waits for, or nil if that has not started.
+// It is the first in the lane of w's oldest task, so it may belong to another
+// partition, or be an abandoned try that has not returned.
 func (b *tracker) blocker(w *window) *task {
 	if len(w.tasks) == 0 {
 		return nil
@@ -226,11 +232,12 @@ func (b *tracker) blocker(w *window) *task {
 	return nil
 }
 
-// A mark is one window's part of a commit.
+// A mark is one window's part of a commit: the position to commit, and the outputs of
+// the records before it.
 type mark struct {
 	window  *window
 	at      position
-	outputs []Output // the window's own, which only confirming this mark changes
+	outputs []Output // shares memory with window.outputs
 }
 
 // marks returns what may be committed now, for the partitions still owned.
@@ -256,7 +263,8 @@ func (b *tracker) firstMarks() []mark {
 	return marks
 }
 
-// crashSearchMarks returns the last commit again, for each window whose inquest has changed since.
+// crashSearchMarks returns a mark at the last committed position, for each window
+// whose crash search has changed since that commit.
 func (b *tracker) crashSearchMarks() []mark {
 	var marks []mark
 	for _, w := range b.windows {

@@ -44,7 +44,7 @@ type model struct {
 	published map[Position]int     // outputs, by their input
 }
 
-func TestBoard(t *testing.T) {
+func TestTracker(t *testing.T) {
 	for name, rule := range map[string]Rule{"commit after": CommitAfterHandling, "commit first": CommitBeforeHandling} {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			m := &model{

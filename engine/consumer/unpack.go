@@ -15,33 +15,36 @@ const (
 	recordOverhead = 250
 	// firstFetch is the size of a fetch until it is known how the records unpack.
 	firstFetch, maxFetch = 64 << 10, 8 << 20
-	// unpackTime is longer than the client takes from one batch of a fetch to the next.
+	// unpackTime is longer than the client takes to get from one batch of a fetch to
+	// the next. What was unpacked within that time may not be in the client's buffer
+	// yet.
 	unpackTime = 250 * time.Millisecond
 )
 
 // errNoRoom makes the client fetch a batch again later.
 var errNoRoom = errors.New("no room to unpack a batch yet")
 
-// An unpacker bounds the memory of what the client has fetched, and nobody has
-// polled yet. The client's own limits count compressed bytes, and a fetch can
-// unpack to a thousand times those.
+// An unpacker is the client's decompressor. It bounds the memory of records that the
+// client has fetched and the session has not polled yet. The client's own limits count
+// compressed bytes, and a fetch can unpack to a thousand times as many.
 //
-// It sizes fetches by how the last ones unpacked. When that guess is wrong, it
-// refuses further batches for as long as its budget is spent.
+// It sizes each fetch by the compression ratio of the last one. When that guess is
+// wrong, it refuses further batches until it is within its budget again.
 type unpacker struct {
 	inner  kgo.Decompressor
 	budget int
 	// These are set as the client is made.
 	client         *kgo.Client
 	partitionBytes int32
-	// largest is the largest buffer that one of the latest records can keep alive.
+	// largest is the size of the largest buffer that a recently fetched record keeps in
+	// memory.
 	largest atomic.Int64
 
 	unpacking sync.Mutex // one batch at a time, so that only one can overshoot
 
 	mu      sync.Mutex
 	fetches map[int32]unpacked // the latest from each broker
-	unseen  unpacked           // batches that the client has yet to report
+	unseen  unpacked           // batches that are decompressed, but not yet seen by OnFetchBatchRead
 }
 
 type unpacked struct {
@@ -70,7 +73,7 @@ func (u *unpacker) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byt
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if time.Since(u.unseen.at) > unpackTime {
-		u.unseen.memory = 0 // those were corrupt
+		u.unseen.memory = 0 // the client never reported those, so they were corrupt
 	}
 	u.unseen.memory, u.unseen.at = u.unseen.memory+len(out), time.Now()
 	return out, err
@@ -90,7 +93,8 @@ func (u *unpacker) spent() int {
 			older += f.memory
 		}
 	}
-	// An older fetch may have been dropped, with none after it.
+	// The client may have discarded an older fetch, so count at most what it has
+	// buffered.
 	return recent + min(older, int(u.client.BufferedFetchBytes()+recordOverhead*u.client.BufferedFetchRecords()))
 }
 
@@ -112,7 +116,7 @@ func (u *unpacker) OnFetchBatchRead(broker kgo.BrokerMetadata, _ string, _ int32
 	f.memory += batch.UncompressedBytes + recordOverhead*batch.NumRecords
 	f.largest, f.at = max(f.largest, batch.UncompressedBytes+recordOverhead*batch.NumRecords), time.Now()
 	if batch.CompressionType == 0 {
-		f.largest = f.memory // its records lie in the whole answer
+		f.largest = f.memory // uncompressed records point into the whole response
 	} else {
 		u.unseen.memory = max(0, u.unseen.memory-batch.UncompressedBytes)
 	}

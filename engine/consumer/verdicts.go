@@ -13,15 +13,15 @@ const (
 	maxRefused = 3
 )
 
-// Verdicts weighs the refusals of a database or a broker. A record that is refused
-// among others that are accepted is at fault itself. When all are refused, as
-// after a bad migration, the fault is elsewhere and they wait. It is safe for
-// concurrent use.
+// Verdicts decides whether a record is at fault when a database or a broker refuses
+// its data. If others are being accepted, it is. If all are refused, as after a bad
+// migration, the fault is elsewhere and the records wait. It is safe for concurrent
+// use.
 type Verdicts struct {
 	refused atomic.Int64 // records that were first refused since one was accepted
 }
 
-// Accept notes that a record's data was taken.
+// Accept notes that a record's data was accepted.
 func (v *Verdicts) Accept() {
 	if v.refused.Load() != 0 {
 		v.refused.Store(0)
@@ -34,8 +34,9 @@ func (v *Verdicts) Count() { v.refused.Add(1) }
 // Widespread reports whether every record is being refused.
 func (v *Verdicts) Widespread() bool { return v.refused.Load() > maxRefused }
 
-// Refuse takes the error with which a record's data was refused, and returns it
-// as one to retry, as Permanent, or as an Outage.
+// Refuse classifies the error with which a record's data was refused. It returns an
+// Outage while refusals are widespread, a Permanent error once the record has had
+// verdictTries tries, and otherwise err itself, to be retried.
 func (v *Verdicts) Refuse(a *Attempt, err error) error {
 	if !a.Refused {
 		a.Refused = true

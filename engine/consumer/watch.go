@@ -78,11 +78,13 @@ func (s *Session) checkPartitions(n int) error {
 	return nil
 }
 
-// notReturned is the error of a stuck record that has had none.
+// notReturned is reported as the error of a stuck record whose first try is still
+// running.
 const notReturned = "the handler has not returned"
 
-// nameStuck logs each record that has held back its partition for too long,
-// and again every minute. It takes and returns when each was last named.
+// nameStuck logs each record that has held back its partition for too long, and again
+// every minute. It takes the times at which each was last logged, and returns them
+// updated.
 func (s *Session) nameStuck(before map[*task]time.Time) map[*task]time.Time {
 	named := make(map[*task]time.Time)
 	var lines [][]any

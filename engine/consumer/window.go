@@ -8,24 +8,24 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// A position is a place between two records of a partition. Positions are
-// compared by seq, the order of reading: offsets have gaps, and after a
-// truncation they even go back.
+// A position is a place between two records of a partition. Positions are compared by
+// seq, a counter of the tasks admitted, because offsets have gaps and after a
+// truncation even go back.
 type position struct {
 	seq uint64
 	kgo.EpochOffset
 }
 
-// A window tracks one assignment of a partition, from its oldest unfinished
-// record to its newest. It does no I/O and no locking.
+// A window holds the records of one assignment of a partition, from the oldest
+// unfinished one to the newest that was polled. It does no I/O and no locking.
 type window struct {
 	TopicPartition
 	topicID  [16]byte
 	metadata string // of its commits
 
-	arrived     []*task  // read, but not due or without room yet
+	arrived     []*task  // polled, but not admitted: not due yet, or without room
 	tasks       []*task  // admitted, in order; the first is unfinished
-	held        []*task  // the tasks that the Rule does not let start yet
+	held        []*task  // tasks that may not start until a commit is confirmed
 	parked      []*task  // ready tasks that wait for room for their outputs
 	outputs     []Output // of the records from committed to finished
 	bytes       int      // of all the above
@@ -41,18 +41,18 @@ type window struct {
 	started   uint64   // the seq of the newest task to have run
 
 	paused   bool
-	early    bool   // only time keeps the oldest arrived record out
+	early    bool   // the oldest arrived record is not due yet
 	timed    bool   // a timer is set for that record
 	draining bool   // admits nothing more
 	cutoff   uint64 // while draining, tasks after this seq do not start
 	closed   bool   // nothing that finishes now counts
 
-	refusal    *refusal // why its last commit failed, if for one record
+	refusal    *refusal // the output on which its last commit failed, if any
 	unreadable *refusal // the batch at which the client has stopped reading it
 
 	crashSearch crashSearch
-	isolation   *Isolation // nil unless the inquest may isolate or refuse a record
-	runsAlone   *task      // during its try
+	isolation   *Isolation // nil unless the crash search may isolate or refuse a record
+	runsAlone   *task      // the task that is running alone, if any
 
 	ctx     context.Context // of its handlers
 	abandon context.CancelFunc
@@ -82,7 +82,8 @@ func (w *window) awaitsRetry(now time.Time) bool {
 	return w.refusal != nil && now.Before(w.refusal.retryAt)
 }
 
-// replace gives the task with a seq other outputs, and reports whether it was there.
+// replace swaps the outputs of the task with that seq for data, and reports whether it
+// found them.
 func (w *window) replace(seq uint64, data []byte) bool {
 	i := slices.IndexFunc(w.outputs, func(o Output) bool { return o.seq == seq })
 	if i < 0 {
@@ -98,7 +99,7 @@ func doubled(d time.Duration, n int, limit time.Duration) time.Duration {
 	return time.Duration(min(float64(d)*float64(uint64(1)<<min(n, 40)), float64(limit)))
 }
 
-// arrive takes records that were read.
+// arrive adds polled tasks to w.arrived.
 func (w *window) arrive(tasks []task) {
 	for i := range tasks {
 		t := &tasks[i]
@@ -109,7 +110,7 @@ func (w *window) arrive(tasks []task) {
 	}
 }
 
-// admit takes in the oldest arrived task.
+// admit moves the oldest arrived task to w.tasks, and gives it its seq.
 func (w *window) admit(seq uint64) *task {
 	t := shift(&w.arrived)
 	t.seq = seq
@@ -131,7 +132,7 @@ func (w *window) finish(t *task) {
 		if len(first.outputs) > 0 {
 			push(&w.outputs, Output{first.outputs, Position{w.Topic, w.Partition, first.record.Offset}, first.seq})
 		}
-		first.record, first.outputs, first.retryState = nil, nil, nil // its memory lasts as long as its neighbours'
+		first.record, first.outputs, first.retryState = nil, nil, nil // the tasks of a poll are one allocation, and are freed together
 		if first.workingOn.Load() != nil {
 			first.workingOn.Store(nil)
 		}
@@ -178,7 +179,8 @@ func (w *window) abandoned() int {
 	return n
 }
 
-// push appends to a queue. Append alone would copy a long one five times as often.
+// push appends to a queue, doubling its capacity when it is full. Plain append grows a
+// long slice by only a quarter, and would copy it far more often.
 func push[T any](queue *[]T, last T) {
 	if n := len(*queue); n == cap(*queue) {
 		*queue = append(make([]T, 0, 2*n+64), *queue...)
@@ -186,7 +188,8 @@ func push[T any](queue *[]T, last T) {
 	*queue = append(*queue, last)
 }
 
-// shift removes the first element, leaving nothing behind that pins it.
+// shift removes and returns the first element, and clears its slot for the garbage
+// collector.
 func shift[T any](queue *[]T) T {
 	first := (*queue)[0]
 	clear((*queue)[:1])

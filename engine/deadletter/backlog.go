@@ -15,7 +15,7 @@ import (
 	"github.com/kgen/kgen/engine/event"
 )
 
-// patience is how long the dlq commands wait for a silent cluster.
+// patience is the timeout of each read from the cluster, in this package's commands.
 const patience = 15 * time.Second
 
 // ReplayGroup names the group whose offsets record how far replays have got.
@@ -25,7 +25,8 @@ func ReplayGroup(group string) string { return group + ".replay" }
 // replayed have been replayed, and those from there to end have not.
 type span struct{ start, replayed, end int64 }
 
-// Replaying returns a service's consumer, pointed at its dead letters.
+// Replaying returns a copy of a service's consumer configuration that reads the
+// dead-letter topic, as the replay group.
 func Replaying(cfg consumer.Config) consumer.Config {
 	cfg.Topic, cfg.Group = Topic(cfg.Topic, cfg.Group), ReplayGroup(cfg.Group)
 	cfg.Start, cfg.StartIsSet = consumer.Earliest, false
@@ -33,7 +34,8 @@ func Replaying(cfg consumer.Config) consumer.Config {
 	return cfg
 }
 
-// measure takes what Replaying returned. The refusal is that of a consumer.Standing.
+// measure returns the span of each partition. cfg must come from Replaying. refusal,
+// if not nil, says why a replay would refuse to start.
 func measure(ctx context.Context, admin *kadm.Client, cfg consumer.Config) (spans map[int32]span, refusal, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -63,7 +65,8 @@ type entry struct {
 	FailedAt  time.Time `json:"failed_at"`
 	Error     string    `json:"error"`
 	Replayed  bool      `json:"replayed"`
-	// InSource is set if the key and value are only in the record's own topic.
+	// InSource is set if the letter lacks the key and value, which are only in the
+	// source topic.
 	InSource bool `json:"in_source,omitempty"`
 	event.Listed
 }

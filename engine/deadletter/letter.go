@@ -1,5 +1,6 @@
-// Package deadletter decides when a record has failed for good, keeps it in a
-// topic of its own, and brings it back.
+// Package deadletter decides when a record has failed for good, stores it in a
+// dead-letter topic, and replays it from there. The stored copy, with headers that say
+// where it came from and why it failed, is called a letter.
 package deadletter
 
 import (
@@ -24,7 +25,8 @@ const (
 	headerTimestamp = "kafka_dlt-original-timestamp"
 	headerGroup     = "kafka_dlt-original-consumer-group"
 	headerError     = "kafka_dlt-exception-message"
-	// This one is kgen's: an id may be made from it.
+	// This header is kgen's own. A replay needs it to give a record the same
+	// consumer.OffsetID as before.
 	headerTopicID = "kgen_dlt-original-topic-id"
 )
 
@@ -36,11 +38,13 @@ const (
 	maxErrorBytes = 2048
 	// Headroom is how much larger than its record a dead letter can be.
 	Headroom = 8 << 10
-	// MaxBytes is the client's limit on a dead letter. The topic's own applies
-	// after compression, so a record that fitted its topic may be far larger.
+	// MaxBytes is the client's size limit for a dead letter. It is high because a
+	// topic's limit applies after compression, so a record that fitted its topic may be
+	// far larger than that limit.
 	MaxBytes = 96 << 20
-	// BatchBytes is how much of several dead letters may be sent at once. Under
-	// so high a client limit, more could make a batch that the topic refuses.
+	// BatchBytes is how many bytes of dead letters may be in flight together. With
+	// MaxBytes as its limit, the client could otherwise build a batch that the topic
+	// refuses.
 	BatchBytes = 768 << 10
 )
 
@@ -71,7 +75,7 @@ func letter(a *consumer.Attempt, group string) *kgo.Record {
 
 var errForeign = errors.New("is not a dead letter: it lacks the kafka_dlt-original headers")
 
-// original undoes letter.
+// original returns the record that a letter was made from.
 func original(r *kgo.Record) (*kgo.Record, error) {
 	h := event.Headers(r.Headers)
 	topic, partition, offset, timestamp := h.Get(headerTopic), h.Get(headerPartition), h.Get(headerOffset), h.Get(headerTimestamp)

@@ -16,8 +16,8 @@ import (
 // Policy says what becomes of records that fail.
 type Policy struct {
 	Group string
-	// MaxAttempts fails a record after that many tries. At 0, only a permanent
-	// error does, so that an outage cannot drain the topic into dead letters.
+	// MaxAttempts fails a record after that many tries. At 0, only a permanent error
+	// fails a record, so an outage cannot turn the whole topic into dead letters.
 	MaxAttempts int
 	// Block keeps trying a failed record instead of dead-lettering it.
 	Block bool
@@ -39,7 +39,8 @@ func (p Policy) Wrap(step consumer.Step) consumer.Step {
 		}
 		if a.Failure == nil {
 			err := a.Isolation.Run(ctx, a, step)
-			// An interrupted handler may say anything, "permanent" included.
+			// The error of a cancelled handler is no verdict on the record, even if it is
+			// Permanent.
 			if err == nil || ctx.Err() != nil || !p.failed(a, err) {
 				return err
 			}

@@ -11,14 +11,15 @@ import (
 	"github.com/kgen/kgen/engine/consumer"
 )
 
-// RememberReplays sees to it that a consumer's Keeper knows how far replays have
-// got. Kafka forgets that after a week without one, and the next would then run
-// every old letter again. It keeps trying until ctx ends.
+// RememberReplays copies the replay group's offsets to the consumer's Keeper, where
+// that has none. Kafka forgets them after a week without a replay, and the next replay
+// would then run every old letter again. After an error other than a missing
+// permission, it tries again each minute until ctx ends.
 func RememberReplays(ctx context.Context, cfg consumer.Config) {
 	cfg = Replaying(cfg)
 	for running := true; running; running = client.Sleep(ctx, time.Minute) {
 		switch err := consumer.Adopt(ctx, cfg); {
-		case err == nil, ctx.Err() != nil, errors.Is(err, consumer.ErrDenied): // the Keeper reports that
+		case err == nil, ctx.Err() != nil, errors.Is(err, consumer.ErrDenied): // the Keeper logs a denial itself
 			return
 		case errors.Is(err, kerr.GroupAuthorizationFailed):
 			cfg.Client.Log.Warn("dlq replay will not work: grant this service READ on its group", "group", cfg.Group)

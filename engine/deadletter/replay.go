@@ -19,19 +19,21 @@ import (
 // Summary counts what a replay did.
 type Summary struct {
 	Handled int64 `json:"handled"`
-	// FailedAgain are back at the end of the dead-letter topic.
+	// FailedAgain counts the letters that failed again, and are back at the end of the
+	// dead-letter topic.
 	FailedAgain int64 `json:"failed_again"`
-	// Foreign records have no dead-letter headers, and were passed over.
+	// Foreign counts the records that were skipped because they have no dead-letter
+	// headers.
 	Foreign int64 `json:"foreign"`
 }
 
-// Replay runs the dead letters that are there when it starts through the
-// handler, as the records that they were. It is the service's own consumer,
-// pointed at the dead-letter topic under a group of its own: so it keeps the same
-// guarantee, resumes where it stopped, and never writes to the source topic.
+// Replay turns the dead letters that exist when it starts back into their original
+// records, and runs those through the handler. It uses the service's own consumer, on
+// the dead-letter topic and under a separate group. So it keeps the same guarantee,
+// resumes where it stopped, and never writes to the source topic.
 //
-// cfg and policy are the service's; join makes the membership, given the
-// dead-letter topic's partitions, and under makes the service's Step.
+// cfg and policy are the service's. join returns the Join for the dead-letter topic's
+// partitions, and under builds the service's Step under a given policy.
 func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consumer.Join, policy Policy, under func(Policy) consumer.Step) (Summary, error) {
 	cl, err := cfg.Client.New()
 	if err != nil {
@@ -76,7 +78,7 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 		}
 		inner.Read, inner.Lane, inner.Number, inner.Failure, inner.Behind = a.Read, a.Lane, a.Number, a.Failure, a.Behind
 		inner.Isolation = a.Isolation
-		inner.Refused = true // that all of these are refused says nothing about the store
+		inner.Refused = true // keep it out of Verdicts: that letters are refused again is no outage
 		err = step(ctx, inner)
 		a.Failure, a.Behind, a.Outputs = inner.Failure, inner.Behind, inner.Outputs
 		switch {
@@ -89,7 +91,7 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 		return err
 	})
 	err = replay.Run(running)
-	late := replay.Status(nil).Records[Stored] // their outputs were refused
+	late := replay.Status(nil).Records[Stored] // counted as handled, then dead-lettered for a refused output
 	handled.Add(-late)
 	failed.Add(late)
 	if ctx.Err() != nil {
@@ -98,7 +100,8 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 	return Summary{Handled: handled.Load(), FailedAgain: failed.Load(), Foreign: foreign.Load()}, err
 }
 
-// goal is where a replay stops. Of each span, replayed is how far it has read.
+// A goal is where a replay stops: at the end that each partition had when it began. In
+// its spans, replayed is how far the replay has read.
 type goal struct {
 	mu    sync.Mutex
 	spans map[int32]span

@@ -23,12 +23,13 @@ func TooLarge(err error) bool {
 	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
 }
 
-// Shrinking is what to log on storing the result of Shrink.
+// Shrinking is the message to log when the result of Shrink is stored.
 const Shrinking = "the dead letter is too large, and will hold only its position: replay it before its topic deletes the record"
 
-// Shrink returns a letter with only its record's position and error, or nil if it
-// has no more already. A record that fitted its topic only as part of a compressed
-// batch may not fit the dead-letter topic, and a replay then reads it from there.
+// Shrink returns a letter that has only its record's position and error, or nil if
+// letter is already shrunk. A record that fitted its topic only as part of a
+// compressed batch may not fit the dead-letter topic. A replay then reads the record
+// from the source topic.
 func Shrink(letter *kgo.Record) *kgo.Record {
 	if isShrunk(letter) {
 		return nil
@@ -71,8 +72,9 @@ func read(ctx context.Context, cfg client.Config, at consumer.Position, topicID 
 	}
 }
 
-// open returns the record that a letter stands for. With errGone, it returns what
-// the letter itself holds of it.
+// open returns an Attempt for the record that a letter was made from. If the letter is
+// shrunk and the record has been deleted, it returns errGone, and an Attempt with the
+// little that the letter holds.
 func open(ctx context.Context, cfg client.Config, letter *kgo.Record) (*consumer.Attempt, error) {
 	r, err := original(letter)
 	if err != nil {
@@ -90,8 +92,9 @@ func open(ctx context.Context, cfg client.Config, letter *kgo.Record) (*consumer
 	return a, err
 }
 
-// LetterFor makes the dead letter of a record that a service's group has finished,
-// and so no longer holds. That may have been a letter, in a replay.
+// LetterFor makes the dead letter of a record that the consumer has finished and no
+// longer holds in memory, by fetching the record again. In a replay that record is
+// itself a letter, and the new one is made from its original.
 func LetterFor(ctx context.Context, cfg client.Config, group string, at consumer.Position, topicID [16]byte, failure error) (*kgo.Record, error) {
 	r, err := read(ctx, cfg, at, topicID)
 	a := &consumer.Attempt{Record: r, TopicID: topicID}

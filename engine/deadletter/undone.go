@@ -10,12 +10,13 @@ import (
 	"github.com/kgen/kgen/engine/consumer"
 )
 
-// WatchReplays logs, each minute until ctx ends, if a consumer's store has lost
-// what a replay applied. Only another replay puts that back.
+// WatchReplays checks each minute, until ctx ends, whether the consumer's store has
+// lost effects that a replay applied, and logs an error if so. Only another replay
+// restores them.
 func WatchReplays(ctx context.Context, cfg consumer.Config) {
 	cl, err := cfg.Client.New(client.Silent())
 	if err != nil {
-		return // the consumer fails with the same
+		return // the consumer fails with the same error, and reports it
 	}
 	defer cl.Close()
 	cfg = Replaying(cfg)

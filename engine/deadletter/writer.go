@@ -12,7 +12,7 @@ import (
 	"github.com/kgen/kgen/engine/event"
 )
 
-// Writer sends dead letters as they come.
+// Writer sends each dead letter at once, outside any transaction.
 type Writer struct {
 	client *kgo.Client
 	cfg    client.Config
@@ -41,7 +41,7 @@ func NewWriter(cfg client.Config) (*Writer, error) {
 func (w *Writer) Store(ctx context.Context, _ *consumer.Attempt, letter *kgo.Record) error {
 	err := w.send(ctx, letter, min(event.Size(letter), BatchBytes))
 	if TooLarge(err) {
-		// It may only have shared a batch, so it goes again alone.
+		// The batch that it shared may have been too large, so send it again alone.
 		err = w.send(ctx, letter, BatchBytes)
 	}
 	return err
@@ -53,7 +53,7 @@ func (w *Writer) send(ctx context.Context, original *kgo.Record, size int) error
 		return err
 	}
 	stored := make(chan error, 1)
-	// Not under ctx: its end would fail other partitions' letters too.
+	// Not under ctx: its cancellation would also fail the letters of other records.
 	w.client.Produce(context.WithoutCancel(ctx), letter, func(_ *kgo.Record, err error) {
 		w.room.Release(weight)
 		stored <- err

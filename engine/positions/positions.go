@@ -29,7 +29,7 @@ const (
 	loadTimeout  = 30 * time.Second
 )
 
-// Keeper is a consumer.Keeper.
+// Keeper is a consumer.Keeper that stores positions in a topic.
 type Keeper struct {
 	cfg    client.Config
 	input  string
@@ -38,10 +38,10 @@ type Keeper struct {
 	client *kgo.Client
 
 	mu         sync.Mutex
-	written    map[string]write // by key, since the partition was taken
-	exists     bool             // the topic does
-	unusable   bool             // the last failure was no outage
-	retry      time.Time        // after a failure
+	written    map[string]write // the last write of each key since its partition was taken
+	exists     bool             // the topic is known to exist
+	unusable   bool             // the last write failed because the topic is missing or not allowed
+	retry      time.Time        // when to write again after a failure
 	complained time.Time
 }
 
@@ -50,10 +50,12 @@ type write struct {
 	when time.Time
 }
 
-// New returns the keeper of a group that reads a topic. Under NeverRepeat, a
-// commit that passes an exact position waits until that is withdrawn.
+// New returns the keeper of a group that reads a topic. Under NeverRepeat, an exact
+// position must be withdrawn, by overwriting it with an inexact one, before a commit
+// may pass it.
 func New(cfg client.Config, topic, group string, recovery consumer.Recovery) (*Keeper, error) {
-	// Without idempotence a write can time out. A repeat does no harm here.
+	// An idempotent write cannot be given up once it is sent. This one must be able to
+	// time out, and a duplicate does no harm.
 	cfg.Writes = client.Writes{Partitioner: kgo.ManualPartitioner(), Relaxed: []kgo.Opt{kgo.DisableIdempotentWrite()}}
 	k := &Keeper{cfg: cfg, input: topic, topic: Topic(topic, group), strict: recovery == consumer.NeverRepeat, written: make(map[string]write)}
 	var err error
@@ -139,7 +141,8 @@ func (k *Keeper) read(ctx context.Context, each func(*kgo.Record) error) error {
 	}
 }
 
-// Take implements consumer.Keeper. The partition's next Save is written.
+// Take implements consumer.Keeper. It only makes sure that the partition's next Save
+// is written.
 func (k *Keeper) Take(_ context.Context, topic string, partition int32, _ consumer.Saved) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -147,11 +150,13 @@ func (k *Keeper) Take(_ context.Context, topic string, partition int32, _ consum
 	return nil
 }
 
-// Check implements consumer.Keeper. A topic does not go back.
+// Check implements consumer.Keeper. Unlike a store, a topic is not restored to an
+// earlier state.
 func (*Keeper) Check(context.Context, string, []int32) error { return nil }
 
-// Save implements consumer.Keeper. A position that is a little old only repeats
-// records, so most are not written, and most failures do not stop the commit.
+// Save implements consumer.Keeper. Resuming from a position that is a little old only
+// repeats records. So Save writes a partition's position once per interval, or when an
+// exact one changes, and fails only if it could not withdraw an exact one.
 func (k *Keeper) Save(ctx context.Context, topic string, positions map[int32]consumer.Saved) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -159,7 +164,8 @@ func (k *Keeper) Save(ctx context.Context, topic string, positions map[int32]con
 	for partition, at := range positions {
 		name := key(topic, partition)
 		last, known := k.written[name]
-		// One that stays is written again too, in case its last owner wrote late.
+		// An unchanged position is written again too, in case a late write of the
+		// previous owner has replaced it.
 		if !known || now.Sub(last.when) >= interval || last.Saved != at && (at.Exact || last.Exact) {
 			changed[name] = at
 			withdraws = withdraws || k.strict && !at.Exact && (last.Exact || !known)

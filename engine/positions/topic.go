@@ -16,7 +16,7 @@ import (
 // Topic names the topic that holds a group's positions.
 func Topic(topic, group string) string { return topic + "." + group + ".pos" }
 
-// Compacted gives the description of a topic what this one needs.
+// Compacted returns t with the settings that a positions topic needs.
 func Compacted(t topics.Topic) topics.Topic {
 	t.Partitions, t.MaxBytes = 1, 0
 	t.Configs["cleanup.policy"] = "compact"
@@ -27,7 +27,7 @@ func Compacted(t topics.Topic) topics.Topic {
 // createTimeout bounds the creation of a missing topic.
 const createTimeout = 5 * time.Second
 
-// write needs k.mu held.
+// write sends records, and first creates the topic if need be. The caller holds k.mu.
 func (k *Keeper) write(ctx context.Context, records []*kgo.Record) error {
 	if !k.exists {
 		if err := k.create(ctx); err != nil {
@@ -69,13 +69,15 @@ func (k *Keeper) create(ctx context.Context) error {
 	}))
 }
 
-// failed deals with the error of a write, and returns it if the commit must wait.
+// failed handles the error of a write. It returns an error, which stops the commit,
+// only if the write was to withdraw an exact position.
 func (k *Keeper) failed(err error, withdraws bool) error {
 	gone := errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID)
 	if gone {
 		k.client.PurgeTopicsFromClient(k.topic)
 	}
-	// A topic that the service cannot have holds no position of its own to withdraw.
+	// If the service cannot create or write the topic, it is taken to hold no position
+	// that would need withdrawing.
 	k.unusable = gone || errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.ClusterAuthorizationFailed) ||
 		errors.Is(err, kerr.PolicyViolation) || errors.Is(err, kerr.InvalidConfig) || errors.Is(err, kerr.InvalidTopicException) ||
 		errors.Is(err, kerr.InvalidReplicationFactor)
