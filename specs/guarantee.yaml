@@ -1,5 +1,5 @@
 # The lines of a guarantee that follow from the answers, whatever the profile.
-# They come last, after the profile's own, stores.yaml's and sending.yaml's.
+# They come last, after the profile's own and those of the other files in this folder.
 version: 1
 promises:
   # Ordering
@@ -15,9 +15,9 @@ promises:
   - when: {versioned: true, ordering: key}
     text: Records with the same key are handled one at a time. Different keys run at once, even within a partition.
   - when: {versioned: true, ordering: partition}
-    text: The records of a partition are handled one at a time, and in order but for those that are parked. Different partitions run at once.
+    text: The records of a partition are handled one at a time, and in order, except for those that are parked until an earlier version arrives. Different partitions run at once.
   - when: {versioned: true, ordering: total}
-    text: Records are handled one at a time, and in the order of the topic's single partition but for those that are parked.
+    text: Records are handled one at a time, and in the order of the topic's single partition, except for those that are parked until an earlier version arrives.
   - when: {ordering: total, on-failure: block, versioned: false}
     text: "The order has no holes: no record runs until the one before it has succeeded, or was skipped with `KAFKA_SKIP`."
 
@@ -33,7 +33,7 @@ promises:
     brief: true
     text: A record that fails for good is never passed over. It is retried, with waits of up to ${consumer.retry_backoff_max}, until it succeeds, or `KAFKA_SKIP` sends it to `${dead-letter-topic}`.
   - when: {dead-letters: true}
-    text: A record that kills the process, as by `os.Exit` or a lack of memory, fails for good and is no longer run, once the process has died three to eight times while that record ran alone. A `kill -9` or an eviction fails no record, unless it strikes the same one as often, and never strikes while none runs.
+    text: If a record keeps killing the process, for example by `os.Exit` or a lack of memory, the service runs records one at a time to find it. After three to eight deaths while it ran alone, the record fails for good and is no longer run. A `kill -9` or an eviction fails a record only if it hits that same record as often, and never comes while the service idles between those tries.
 
   # Position
   - when: {delayed: true}
@@ -48,14 +48,14 @@ promises:
   - when: {consumes: true, has-store: false, semantics: at-least-once}
     text: The topic `${positions-topic}` keeps a copy of each partition's position. If Kafka forgets the group, as it does after a week without members, the service resumes from there.
   - when: {consumes: true, has-store: false, semantics: [at-most-once, exactly-once]}
-    text: The topic `${positions-topic}` keeps a copy of each partition's position. If Kafka forgets the group, as it does after a week without members, the service resumes from there after a clean stop. After a crash it refuses to start until `rewind` says where.
+    text: The topic `${positions-topic}` keeps a copy of each partition's position. If Kafka forgets the group, as it does after a week without members, the service resumes from there after a clean stop. After a crash it refuses to start until you set the position with `rewind`.
   - when: {role: processor}
     text: Outputs carry their input's `traceparent`, `tracestate` and `baggage` headers, unless the handler sets its own.
   - when: {consumes: true}
     text: Only committed records are read, never those of an aborted Kafka transaction.
 
   # Memory
-  - text: The service stays within ${memory-limit} of memory whatever its backlog, so give its container that and what your own code needs.
+  - text: The service stays within ${memory-limit} of memory whatever its backlog, so give its container that much, plus what your own code needs.
 
 limits:
   # Memory
@@ -64,7 +64,7 @@ limits:
 
   # Ordering
   - when: {ordering: none, versioned: true}
-    text: Records are sent and taken up in no order, so more of them are parked. Only the versions put a key's effects in order.
+    text: Records are sent and handled in no particular order, so more of them are parked. Only the versions put a key's effects in order.
   - when: {ordering: none, versioned: false}
     brief: true
     text: No order is promised, even for records with the same key.
@@ -90,13 +90,13 @@ limits:
     text: "Dead letters leave holes in the order: later records go on without them, and a replayed one runs out of order."
   - when: {on-failure: block, ordering: key}
     brief: true
-    text: A failed record holds up its key and its partition's commit, and the whole partition once the window is full.
+    text: A failed record holds up its key and its partition's commit. The whole partition stops once the records behind it fill its share of `consumer.window_records` or `consumer.window_bytes`.
   - when: {on-failure: block, ordering: none}
     brief: true
-    text: A failed record holds up its partition's commit, and the whole partition once the window is full.
+    text: A failed record holds up its partition's commit. The whole partition stops once the records behind it fill its share of `consumer.window_records` or `consumer.window_bytes`.
   - when: {on-failure: block, ordering: [partition, total]}
     brief: true
-    text: A failed record stops its partition until someone mends the cause or skips it.
+    text: A failed record stops its partition until someone fixes the cause or skips it.
   - when: {on-failure: dead-letter, transactional: false}
     text: A crash or a rebalance can store a record's dead letter more than once.
   - when: {on-failure: skip}
@@ -105,9 +105,9 @@ limits:
     text: An outage that outlasts a record's attempts fails it, though the record is not at fault.
 
   - when: {role: processor, has-outbox: true}
-    text: An output over `producer.max_record_bytes` fails its input.
+    text: An output over `producer.max_record_bytes` makes its input record fail.
   - when: {role: processor, dead-letters: true, has-outbox: false}
-    text: An output that is over `producer.max_record_bytes`, or that the brokers refuse for its size or content, fails its input. If they refuse every output, the service waits until the topic is mended.
+    text: An output that is over `producer.max_record_bytes`, or that the brokers refuse for its size or content, makes its input record fail. If they refuse every output, the service waits until the topic is fixed.
   - when: {dead-letters: true}
     text: A dead letter that is too large for its topic holds only the record's position, so it can be replayed only while `${topic}` keeps the record.
 
@@ -126,7 +126,7 @@ limits:
   - when: {balancer: server}
     text: The brokers must be Kafka 4 or later, and they set the session timeout.
   - when: {consumes: true, has-store: false}
-    text: Under another group name the service is a new reader, and begins as one.
+    text: Under another group name the service has no position, and begins where any new group does.
   - when: {consumes: true}
     text: Records that the topic's retention deletes before they are read are gone. The service logs that as data loss.
   - when: {semantics: [at-least-once, exactly-once]}
