@@ -44,7 +44,7 @@ type model struct {
 	published map[Position]int     // outputs, by their input
 }
 
-func TestBoard(t *testing.T) {
+func TestTracker(t *testing.T) {
 	for name, rule := range map[string]Rule{"commit after": CommitAfterHandling, "commit first": CommitBeforeHandling} {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			m := &model{
@@ -158,7 +158,7 @@ func (m *model) sameLane(a, b *kgo.Record) bool {
 // checkNothingIsLeftIdle holds when a worker finds no work: a task may wait only
 // for a commit, or for a task of its own lane that is running or resting.
 func (m *model) checkNothingIsLeftIdle(t *rapid.T) {
-	if slices.ContainsFunc(m.owned(), func(w *window) bool { return len(w.parked) > 0 }) {
+	if slices.ContainsFunc(m.owned(), func(w *window) bool { return len(w.awaitingRoom) > 0 }) {
 		return // heal shows that these get their turn
 	}
 	for _, w := range m.owned() {

@@ -63,8 +63,8 @@ func (s *Session) checkPostponed(topic kadm.TopicDetail) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, p := range s.postponed {
-		if topic.Partitions[p].Leader >= 0 {
-			return fmt.Errorf("partition %d has a leader now: %w", p, ErrRejoin)
+		if topic.Partitions[p.Partition].Leader >= 0 {
+			return fmt.Errorf("partition %d has a leader now: %w", p.Partition, ErrRejoin)
 		}
 	}
 	return nil
@@ -78,11 +78,13 @@ func (s *Session) checkPartitions(n int) error {
 	return nil
 }
 
-// notReturned is the error of a stuck record that has had none.
+// notReturned is reported as the error of a stuck record whose first try is still
+// running.
 const notReturned = "the handler has not returned"
 
-// nameStuck logs each record that has held back its partition for too long,
-// and again every minute. It takes and returns when each was last named.
+// nameStuck logs each record that has held back its partition for too long, and again
+// every minute. It takes the times at which each was last logged, and returns them
+// updated.
 func (s *Session) nameStuck(before map[*task]time.Time) map[*task]time.Time {
 	named := make(map[*task]time.Time)
 	var lines [][]any
@@ -102,7 +104,7 @@ func (s *Session) nameStuck(before map[*task]time.Time) map[*task]time.Time {
 		named[t] = time.Now()
 		failures, lastErr := t.failures()
 		lines = append(lines, []any{
-			Describe(t.culprit()), "age", t.started.age().Round(time.Millisecond).String(),
+			Describe(t.current()), "age", t.started.age().Round(time.Millisecond).String(),
 			"failures", failures, "running", t.state == running, "error", cmp.Or(lastErr, notReturned),
 		})
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/kgen/kgen/engine/event"
 )
 
-// patience is how long the dlq commands wait for a silent cluster.
-const patience = 15 * time.Second
+// readTimeout is the timeout of each read from the cluster, in this package's commands.
+const readTimeout = 15 * time.Second
 
 // ReplayGroup names the group whose offsets record how far replays have got.
 func ReplayGroup(group string) string { return group + ".replay" }
@@ -25,7 +25,8 @@ func ReplayGroup(group string) string { return group + ".replay" }
 // replayed have been replayed, and those from there to end have not.
 type span struct{ start, replayed, end int64 }
 
-// Replaying returns a service's consumer, pointed at its dead letters.
+// Replaying returns a copy of a service's consumer configuration that reads the
+// dead-letter topic, as the replay group.
 func Replaying(cfg consumer.Config) consumer.Config {
 	cfg.Topic, cfg.Group = Topic(cfg.Topic, cfg.Group), ReplayGroup(cfg.Group)
 	cfg.Start, cfg.StartIsSet = consumer.Earliest, false
@@ -33,9 +34,10 @@ func Replaying(cfg consumer.Config) consumer.Config {
 	return cfg
 }
 
-// measure takes what Replaying returned. The refusal is that of a consumer.Standing.
+// measure returns the span of each partition. cfg must come from Replaying. refusal,
+// if not nil, says why a replay would refuse to start.
 func measure(ctx context.Context, admin *kadm.Client, cfg consumer.Config) (spans map[int32]span, refusal, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	starts, startErr := admin.ListStartOffsets(ctx, cfg.Topic)
 	ends, endErr := admin.ListCommittedOffsets(ctx, cfg.Topic)
@@ -63,7 +65,8 @@ type entry struct {
 	FailedAt  time.Time `json:"failed_at"`
 	Error     string    `json:"error"`
 	Replayed  bool      `json:"replayed"`
-	// InSource is set if the key and value are only in the record's own topic.
+	// InSource is set if the letter lacks the key and value, which are only in the
+	// source topic.
 	InSource bool `json:"in_source,omitempty"`
 	event.Listed
 }
@@ -116,7 +119,7 @@ func List(ctx context.Context, cfg consumer.Config, all bool, out io.Writer) (in
 	lines, count := json.NewEncoder(out), 0
 	lines.SetEscapeHTML(false)
 	for len(unread) > 0 {
-		pollCtx, cancel := context.WithTimeout(ctx, patience)
+		pollCtx, cancel := context.WithTimeout(ctx, readTimeout)
 		fetches := cl.PollFetches(pollCtx)
 		cancel()
 		if err := fetches.Err(); err != nil {
