@@ -42,6 +42,8 @@ type drain struct {
 	halt     func()
 	// progressAt is when it started or last dealt with an event, in Unix nanoseconds.
 	progressAt atomic.Int64
+	// atEnd is set if the last page that it got reached the end of the spool.
+	atEnd atomic.Bool
 
 	skipped    map[int32]bool
 	partitions int // how many the topic had when the first of them was skipped
@@ -81,6 +83,7 @@ func (d *drain) run(ctx context.Context) {
 		appends := d.backlog.appendCount()
 		page, err := d.store.Read(ctx)
 		if err == nil && len(page.Entries) > 0 {
+			d.atEnd.Store(page.Last)
 			err = d.send(ctx, page.Entries)
 		}
 		if err == nil && page.Last {

@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kgen/kgen/engine/availability"
 	"github.com/kgen/kgen/engine/event"
@@ -185,6 +186,7 @@ func TestSpoolHoldsOnlyThePartitionThatIsDown(t *testing.T) {
 				}
 				restore := f.TakeDown(wide, 2, cause)
 				endOutage()
+				brokertest.Eventually(t, "the other partitions' events to arrive", func() bool { return repeats() >= 0 })
 				for _, in := range instances {
 					in.sendUntil(oneSpooled)
 					for range 10 {
@@ -246,4 +248,20 @@ func TestBatchThatNeedsAPartitionThatIsDownBeginsNoTransaction(t *testing.T) {
 	if results, err = b.SendBatch(t.Context(), []event.Event{{Key: []byte("a")}, {Key: []byte("b")}}); err != nil || results[0].Offset != 0 {
 		t.Errorf("for the other partitions, SendBatch = %+v, %v", results, err)
 	}
+}
+
+func TestSendsLeaveTheSpoolUnderSteadyLoadWithSlowBrokers(t *testing.T) {
+	f := setUpWide(t)
+	var sent []string
+	endOutage := f.outage()
+	in := f.instance("x", openDisk(t, t.TempDir(), 1<<30), &sent)
+	in.sendUntil(allSpooled)
+	f.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		f.KeepControl()
+		f.SleepControl(func() { time.Sleep(300 * time.Millisecond) }) // the network's latency
+		return nil, nil, false
+	})
+	endOutage()
+	in.sendUntil(allAcknowledged)
+	f.requireInOrder(sent)
 }

@@ -18,6 +18,12 @@ import (
 // ErrSpoolFull is why a send waited, if the spool was at its size limit.
 var ErrSpoolFull = errors.New("the spool is at spool.max_bytes")
 
+// How long sends may pause for the drain to catch up with them.
+const (
+	shortestPause = 250 * time.Millisecond
+	longestPause  = 2 * time.Second
+)
+
 // NewSpooling returns a producer that stores what Kafka has not acknowledged
 // within after, and sends it when Kafka is back. Its Close closes the store.
 func NewSpooling(cfg Config, store spool.Store, after time.Duration) (*Producer, error) {
@@ -34,7 +40,7 @@ func NewSpooling(cfg Config, store spool.Store, after time.Duration) (*Producer,
 	if err != nil {
 		return nil, errors.Join(err, live.finish(), store.Close())
 	}
-	return start(cfg, &spooling{live: live, store: store, drain: drain, topic: cfg.Topic}), nil
+	return start(cfg, &spooling{live: live, store: store, drain: drain, topic: cfg.Topic, pause: shortestPause}), nil
 }
 
 // SpoolDepth returns how much the producer's spool holds.
@@ -72,9 +78,10 @@ type spooling struct {
 	drain *drain
 	topic string
 
-	catchUpAt   time.Time // when next to wait for the drain
-	warnedAt    time.Time // when it last logged that it has begun to spool
-	hasMetadata bool      // the live client knows the topic's partitions
+	catchUpAt   time.Time     // when next to wait for the drain
+	pause       time.Duration // and for how long
+	warnedAt    time.Time     // when it last logged that it has begun to spool
+	hasMetadata bool          // the live client knows the topic's partitions
 }
 
 func (t *spooling) send(round []*send) (restart bool) {
@@ -120,13 +127,19 @@ func (t *spooling) sendLive(sends []*send) (unsent []*send, restart bool) {
 	return unsent, restart
 }
 
-// catchUp brings the backlog up to date. Under steady load the drain would never
-// reach the end of the spool, so now and then this gives it a moment to do so.
+// catchUp brings the backlog up to date. Under steady load, each page that the
+// drain sends would be followed by another, so once a second this pauses the sends.
+// If the drain was at the end of the spool and still did not finish, as with
+// distant brokers, the next pause is longer.
 func (t *spooling) catchUp() {
 	if t.drain.hasWork() && time.Now().After(t.catchUpAt) {
-		ctx, cancel := context.WithTimeout(t.live.ctx, 250*time.Millisecond)
+		ctx, cancel := context.WithTimeout(t.live.ctx, t.pause)
 		defer cancel()
-		t.drain.await(ctx)
+		if t.drain.await(ctx); ctx.Err() != nil && t.drain.atEnd.Load() {
+			t.pause = min(2*t.pause, longestPause)
+		} else {
+			t.pause = shortestPause
+		}
 		t.catchUpAt = time.Now().Add(time.Second)
 	}
 	if !t.store.Pending() {

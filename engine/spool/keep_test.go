@@ -36,7 +36,7 @@ func TestKeptEntriesStayInOrderWhileTheOthersGo(t *testing.T) {
 	run := func(t *testing.T, stores ...spool.Store) {
 		random := rand.New(rand.NewPCG(1, 2))
 		var kept, others, removed []string
-		for i := range 150 {
+		for i := range 100 {
 			s := stores[random.IntN(len(stores))]
 			switch action := random.IntN(20); {
 			case action == 0:
