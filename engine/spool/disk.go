@@ -1,6 +1,7 @@
 package spool
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -258,23 +259,53 @@ func (d *Disk) Remove(_ context.Context, keep []int, setAside [][]byte) error {
 			return errors.Join(err, removeIfPresent(aside.path)) // the caller will try again
 		}
 	} else if d.rewriteCurrent(keep) != nil {
-		return d.leaveUnchanged(aside.path, filepath.Join(d.dir, rewriteName))
+		// What is left of either failure costs only room or repeats.
+		_ = removeIfPresent(filepath.Join(d.dir, rewriteName))
+		_ = d.markRemoved(keep)
+		d.offset = d.pageEnd
 	}
 	d.bytes += aside.size
 	return nil
 }
 
-// leaveUnchanged passes a page whose file cannot be rewritten, as on a full disk,
+// leaveUnchanged passes a page that has entries to set aside and no room for them,
 // and deletes what was written in the attempt. The page's sent entries will be
 // sent again after a Rewind, which is better than sending no others until then.
-func (d *Disk) leaveUnchanged(leftovers ...string) (err error) {
-	for _, path := range leftovers {
-		err = errors.Join(err, removeIfPresent(path))
+func (d *Disk) leaveUnchanged(leftover string) error {
+	if err := removeIfPresent(leftover); err != nil {
+		return err
 	}
-	if err == nil {
-		d.offset = d.pageEnd
+	d.offset = d.pageEnd
+	return nil
+}
+
+// markRemoved overwrites one byte of each entry of the last page that is not kept,
+// which needs no room. Left as they are, those entries would be sent again after a
+// Rewind, behind the later events of their keys.
+func (d *Disk) markRemoved(keep []int) error {
+	path := d.segments[d.next].path
+	data, err := readFrom(path, d.offset)
+	if err != nil {
+		return err
 	}
-	return err
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	at, index := d.offset, 0
+	for line := range bytes.Lines(data) {
+		if index == len(d.page) || err != nil {
+			break
+		}
+		if entries, _ := parseLines(path, line); len(entries) > 0 {
+			if _, kept := slices.BinarySearch(keep, index); !kept && isIntact(line, waitingMark) {
+				_, err = file.WriteAt([]byte{removedMark}, at+checksumLength)
+			}
+			index++
+		}
+		at += int64(len(line))
+	}
+	return errors.Join(err, file.Sync(), file.Close())
 }
 
 // rewriteCurrent replaces the file being read with a copy that has only the kept

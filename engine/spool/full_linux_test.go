@@ -46,3 +46,20 @@ func TestFullDiskIsStillReadPastKeptEntries(t *testing.T) {
 		t.Errorf("read %v", got)
 	}
 }
+
+// Live sends of their keys go ahead once entries are sent, so a repeat after the
+// partition's return would put an old event behind newer ones.
+func TestFullDiskDoesNotBringSentEntriesBack(t *testing.T) {
+	p := onDisk(t, t.TempDir())
+	s := p.open(1 << 30)
+	add(t, s, slices.Concat(entries(100, "1", "k1", "2"), entries(200_000, "k2")))
+	var before syscall.Rlimit
+	check(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before))
+	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 100_000, Max: before.Max}))
+	sent, _ := step(t, s)
+	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before))
+	check(t, s.Close())
+	if got := slices.Concat(sent, drain(t, p.open(1<<30))); !slices.Equal(got, []string{"1", "2", "k1", "k2"}) {
+		t.Errorf("read %v", got)
+	}
+}

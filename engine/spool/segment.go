@@ -15,8 +15,13 @@ import (
 const (
 	segmentMagic  = "kgen spool "
 	segmentHeader = segmentMagic + "1\n"
-	// lineOverhead is the checksum, the space and the newline.
-	lineOverhead = 10
+	// The checksum is followed by a mark. It is removedMark only where an entry was
+	// removed from a file that could not be rewritten, as on a full disk.
+	checksumLength = 8
+	waitingMark    = ' '
+	removedMark    = '-'
+	// lineOverhead is the checksum, the mark and the newline.
+	lineOverhead = checksumLength + 2
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -48,11 +53,19 @@ func parseLines(path string, data []byte) ([][]byte, error) {
 			return nil, fmt.Errorf("%s: %w", path, ErrNewer)
 		}
 		line = bytes.TrimSuffix(line, []byte("\n"))
-		sum, entry, _ := bytes.Cut(line, []byte(" "))
-		if string(sum) != fmt.Sprintf("%08x", crc32.Checksum(entry, castagnoli)) {
-			entry = append([]byte("?"), line...) // so that it cannot pass for an entry
+		switch {
+		case isIntact(line, waitingMark):
+			entries = append(entries, line[checksumLength+1:])
+		case !isIntact(line, removedMark):
+			entries = append(entries, append([]byte("?"), line...)) // so that it cannot pass for an entry
 		}
-		entries = append(entries, entry)
 	}
 	return entries, nil
+}
+
+// isIntact reports whether a line has a mark, and an entry that matches its checksum.
+func isIntact(line []byte, mark byte) bool {
+	line = bytes.TrimSuffix(line, []byte("\n"))
+	return len(line) > checksumLength && line[checksumLength] == mark &&
+		string(line[:checksumLength]) == fmt.Sprintf("%08x", crc32.Checksum(line[checksumLength+1:], castagnoli))
 }
