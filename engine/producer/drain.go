@@ -87,6 +87,7 @@ func (d *drain) run(ctx context.Context) {
 			d.backlog.sent(appends, d.skipped, d.partitions)
 		}
 		switch {
+		case errors.Is(err, spool.ErrChanged): // what is left will be sent again, so live sends must still follow it
 		case errors.Is(err, spool.ErrLost):
 			d.cfg.Client.ReportLoss("data loss: spooled events are gone", "error", err)
 			client.Sleep(ctx, time.Second)
@@ -223,8 +224,8 @@ func (d *drain) remove(ctx context.Context, keep []int, setAside [][]byte) error
 		removing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		err := d.store.Remove(removing, keep, setAside)
 		cancel()
-		if err == nil {
-			return nil
+		if err == nil || errors.Is(err, spool.ErrChanged) {
+			return err
 		}
 		d.log.Error("cannot remove sent events from the spool", "error", err)
 		if !client.Sleep(ctx, time.Second) {

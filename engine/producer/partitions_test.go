@@ -1,10 +1,12 @@
 package producer_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -245,5 +247,63 @@ func TestBatchThatNeedsAPartitionThatIsDownBeginsNoTransaction(t *testing.T) {
 	}
 	if results, err = b.SendBatch(t.Context(), []event.Event{{Key: []byte("a")}, {Key: []byte("b")}}); err != nil || results[0].Offset != 0 {
 		t.Errorf("for the other partitions, SendBatch = %+v, %v", results, err)
+	}
+}
+
+// A contested store has a rival that removes the first entry of its first page,
+// after its lease has run out. Its next Read then never returns.
+type contested struct {
+	spool.Store
+	removeFirst func()
+	removed     atomic.Bool
+	readAgain   chan struct{}
+}
+
+func (c *contested) Remove(ctx context.Context, keep []int, setAside [][]byte) error {
+	if !c.removed.Swap(true) {
+		c.removeFirst()
+	}
+	return c.Store.Remove(ctx, keep, setAside)
+}
+
+func (c *contested) Read(ctx context.Context) (spool.Page, error) {
+	if !c.removed.Load() {
+		return c.Store.Read(ctx)
+	}
+	close(c.readAgain)
+	<-ctx.Done()
+	return spool.Page{}, ctx.Err()
+}
+
+func TestLiveSendsFollowEventsThatWereSentButAreStillInTheSpool(t *testing.T) {
+	f, server := setUpWide(t), miniredis.RunT(t)
+	open := func() spool.Store {
+		return redisspool.New(redis.NewClient(&redis.Options{Addr: server.Addr()}), wide, 1<<20)
+	}
+	rival := open()
+	defer rival.Close()
+	add := func(id string) {
+		entry := spool.Entry{Topic: wide, Event: event.Event{ID: id, Key: []byte("a")}}
+		if _, err := rival.Append(t.Context(), [][]byte{entry.Encode()}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	add("a1")
+	if _, err := rival.Read(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	server.FastForward(time.Minute)
+	add("a2")
+
+	store := &contested{Store: open(), readAgain: make(chan struct{}), removeFirst: func() {
+		if err := rival.Remove(t.Context(), nil, nil); err != nil {
+			t.Error(err)
+		}
+	}}
+	in := f.instance("x", store, nil)
+	<-store.readAgain
+	// a2 will be sent again, and would then come after this one.
+	if r, err := in.Send(t.Context(), event.Event{Key: []byte("a")}); err != nil || r.Outcome != producer.Spooled {
+		t.Errorf("Send = %+v, %v", r, err)
 	}
 }

@@ -54,6 +54,10 @@ type Depth struct {
 // ErrLost marks an error of Read that says that entries are gone.
 var ErrLost = errors.New("data loss")
 
+// ErrChanged is the error of a Remove that removed nothing, because the store has
+// changed since the page was read. The next Read returns what is left of the page.
+var ErrChanged = errors.New("the spool has changed since it was read")
+
 // ErrUnsure marks an error after which the entries may be stored all the same.
 var ErrUnsure = errors.New("the spool did not confirm the write")
 

@@ -2,6 +2,7 @@ package spool_test
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -239,7 +240,9 @@ func TestEmptiedRedisIsReportedAndCostsNoLaterEntry(t *testing.T) {
 	check(t, err)
 	server.FlushAll()
 	add(t, s, entries(1, "3", "4", "5"))
-	check(t, s.Remove(t.Context(), nil, nil))
+	if err := s.Remove(t.Context(), nil, nil); !errors.Is(err, spool.ErrChanged) {
+		t.Errorf("Remove = %v", err)
+	}
 	if got := drain(t, s); !slices.Equal(got, []string{"3", "4", "5"}) {
 		t.Errorf("drained %v", got)
 	}

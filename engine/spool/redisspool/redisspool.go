@@ -256,7 +256,7 @@ func (r *Store) Remove(ctx context.Context, keep []int, setAside [][]byte) error
 	}
 	first, err := removeScript.Run(ctx, r.client, r.keys, args...).Text()
 	if errors.Is(err, redis.Nil) {
-		return nil // the next Read returns what is left of the page
+		return spool.ErrChanged
 	}
 	if err != nil {
 		return err
