@@ -8,7 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/alicebob/miniredis/v2"
+	"github.com/redis/go-redis/v9"
+
 	"github.com/kgen/kgen/engine/spool"
+	"github.com/kgen/kgen/engine/spool/redisspool"
 )
 
 // step reads a page, keeps the entries whose ids begin with k, and returns the
@@ -114,5 +118,19 @@ func TestKeepingEachNewEntryMakesNoNewFiles(t *testing.T) {
 	}
 	if files, err := os.ReadDir(dir); err != nil || len(files) > 3 {
 		t.Errorf("the folder has %d files, want the lock and two segments: %v", len(files), err)
+	}
+}
+
+func TestEntriesInThePlaceOfThoseThatRedisForgotAreRead(t *testing.T) {
+	server := miniredis.RunT(t)
+	s := redisspool.New(redis.NewClient(&redis.Options{Addr: server.Addr()}), "t", 1<<20)
+	defer s.Close()
+	add(t, s, entries(1, "k1", "k2", "k3"))
+	step(t, s)
+	_, err := server.Pop("kgen:1:spool:t:waiting") // as in a failover to a replica that lags
+	check(t, err)
+	add(t, s, entries(1, "o1", "o2"))
+	if got, _ := step(t, s); !slices.Equal(got, []string{"o1", "o2"}) {
+		t.Errorf("read %v", got)
 	}
 }

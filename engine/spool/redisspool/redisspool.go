@@ -38,6 +38,10 @@ type Store struct {
 	drainedAt  int64 // once head reaches this, nothing is left that a send must follow
 	// epoch changes with each append, so that an older answer cannot lower drainedAt.
 	epoch int64
+	// total is how many entries were ever appended, by the last Read. If Redis has
+	// forgotten some, new ones take their places, which may be before the cursor.
+	total     int64
+	forgotten bool // so the next Read starts from the front
 }
 
 // A cursor is where the next page begins. Other instances may remove entries on
@@ -164,6 +168,9 @@ func (r *Store) Append(ctx context.Context, entries [][]byte) (int, error) {
 		}
 		args, size = append(args, entry), size+len(entry)
 	}
+	r.mu.Lock()
+	total := r.total
+	r.mu.Unlock()
 	answer, err := appendScript.Run(ctx, r.client, r.keys, args...).Int64Slice()
 
 	r.mu.Lock()
@@ -173,11 +180,12 @@ func (r *Store) Append(ctx context.Context, entries [][]byte) (int, error) {
 		return 0, err // refused before its first write
 	}
 	if err != nil {
-		r.drainedAt = unknown
+		r.drainedAt, r.forgotten = unknown, true // it may have restarted
 		return 0, fmt.Errorf("%w: %w", spool.ErrUnsure, err)
 	}
 	if answer[0] > 0 {
 		r.drainedAt, r.gaps = answer[1], answer[2]
+		r.forgotten = r.forgotten || answer[1]+answer[2]-answer[0] < total
 		r.head = min(r.head, r.drainedAt-1) // in case Redis has been emptied
 	}
 	return int(answer[0]), nil
@@ -204,6 +212,9 @@ func (r *Store) Depth(ctx context.Context) spool.Depth {
 func (r *Store) Read(ctx context.Context) (spool.Page, error) {
 	r.mu.Lock()
 	epoch := r.epoch
+	if r.forgotten {
+		r.cursor, r.forgotten = cursor{}, false
+	}
 	r.mu.Unlock()
 	answer, err := readScript.Run(ctx, r.client, r.keys, r.owner, r.cursor.index, r.cursor.removed, r.cursor.first).Slice()
 	if err != nil {
@@ -226,6 +237,7 @@ func (r *Store) Read(ctx context.Context) (spool.Page, error) {
 func (r *Store) observe(epoch, head, gaps, length int64) (lost int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.total = head + gaps + length
 	if epoch != r.epoch {
 		return 0
 	}
