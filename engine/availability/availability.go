@@ -98,12 +98,19 @@ func (t *Topic) Refresh(ctx context.Context, cl *kgo.Client, maxAge time.Duratio
 		return // the writes themselves report an outage
 	}
 	partitions := topics[t.name].Partitions
-	status, downSince := Status{Partitions: len(partitions), Down: make(map[int32]error)}, make(map[int32]time.Time)
+	affected := make(map[int32]error)
 	for p, detail := range partitions {
-		err := t.diagnose(ctx, cl, detail)
-		if err == nil {
-			continue
+		if err := t.diagnose(ctx, cl, detail); err != nil {
+			affected[p] = err
 		}
+	}
+	// After an outage of the whole topic, partitions return moments apart. The sends
+	// that have waited it out must not fail for the ones that are not first.
+	if before := t.Status(); before.Affected == before.Partitions && len(affected) < len(partitions) {
+		clear(t.downSince)
+	}
+	status, downSince := Status{Partitions: len(partitions), Down: make(map[int32]error)}, make(map[int32]time.Time)
+	for p, err := range affected {
 		if downSince[p] = t.downSince[p]; downSince[p].IsZero() {
 			downSince[p] = time.Now()
 		}
