@@ -224,11 +224,12 @@ func (p *Producer) call(s *send) {
 			p.log.Error("send callback panicked", "id", s.result.ID, "panic", v, "stack", string(debug.Stack()))
 		}
 	}()
-	if s.done != nil {
+	switch {
+	case s.done != nil:
 		s.done(s.result, s.err)
-	} else if p.cfg.Callback != nil {
+	case p.cfg.Callback != nil:
 		p.cfg.Callback(p.log, s.result, s.err)
-	} else if s.err != nil {
+	case s.err != nil:
 		p.log.Error("send was not acknowledged", "id", s.result.ID, "outcome", s.result.Outcome, "error", s.err)
 	}
 }

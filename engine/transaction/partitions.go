@@ -82,7 +82,7 @@ func (m *member) produceWatched(ctx context.Context, point consumer.Checkpoint, 
 	})
 	err := m.produce(writing, point)
 	stop()
-	if err != nil && writing.Err() != nil && ctx.Err() == nil {
+	if err != nil && !fenced(err) && writing.Err() != nil && ctx.Err() == nil {
 		if blocked := m.firstBlocked(point.Outputs); blocked != nil {
 			return blocked // the write that was cancelled first may be another
 		}
