@@ -25,8 +25,6 @@ import (
 // Version is the release of kgen. A Build tells the builds of one release apart.
 const Version = "0.2.0"
 
-const kgenModule = "github.com/kgen/kgen"
-
 // Build says what a kgen program was compiled from. Only Digest is always known.
 type Build struct {
 	Revision string    `json:"revision,omitempty"` // the git commit
@@ -57,7 +55,7 @@ func BuildOf(info *debug.BuildInfo, digest string) Build {
 	source := &info.Main
 	settings := map[string]string{}
 	// In a program that imports kgen, the settings describe that program's repository.
-	if i := slices.IndexFunc(info.Deps, func(m *debug.Module) bool { return m.Path == kgenModule }); i >= 0 {
+	if i := slices.IndexFunc(info.Deps, func(m *debug.Module) bool { return m.Path == specs.KgenModule }); i >= 0 {
 		source = cmp.Or(info.Deps[i].Replace, info.Deps[i])
 	} else {
 		for _, s := range info.Settings {

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"golang.org/x/mod/semver"
+
+	"github.com/kgen/kgen/specs"
 )
 
 // CheckBuild refuses to let a build of this Version change the lock's project,
@@ -14,6 +16,11 @@ func (l Lock) CheckBuild(b Build) error {
 	dated := !b.Time.IsZero() && !wrote.Time.IsZero()
 	switch {
 	case semver.Compare("v"+l.Kgen, "v"+Version) < 0:
+		return nil
+	case b.Module != "" && wrote.Module != "":
+		if semver.Compare(b.Module, wrote.Module) < 0 {
+			return l.newerError(b)
+		}
 		return nil
 	case dated && b.Time.Before(wrote.Time):
 		return l.newerError(b)
@@ -51,7 +58,7 @@ func (b Build) howToGet() string {
 	case b.Revision != "":
 		return fmt.Sprintf("to get that build, run git checkout %.12s && make install in a clone of kgen", b.Revision)
 	case b.Module != "":
-		return fmt.Sprintf("to get that build, run go install %s/cmd/kgen@%s", kgenModule, b.Module)
+		return fmt.Sprintf("to get that build, run go install %s/cmd/kgen@%s", specs.KgenModule, b.Module)
 	}
 	return "that build names no commit, so get it from whoever last generated the project"
 }

@@ -2,84 +2,151 @@ package generator
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"fmt"
-	"go/parser"
-	"go/token"
 	"io/fs"
+	"maps"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kgen/kgen"
+	"github.com/kgen/kgen/generator/merge"
+	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
 
-const (
-	// EnginePath is the import path of the engine in kgen's own module.
-	EnginePath = kgenModule + "/engine"
-	// EngineDir is where a module has its copy of the engine.
-	EngineDir = "internal/kgen"
-)
+// EngineLockPath is where a module records the files of its copy of the engine.
+// No project's lock lists them, so the copy outlives any one project.
+const EngineLockPath = specs.EngineDir + "/lock.json"
 
-// engineFor returns a copy of each engine package that files import, directly or
-// not, under the import path prefix. Nothing else in a copy changes.
-func engineFor(files Files, prefix string) (Files, error) {
-	var engine Files
-	copied := make(map[string]bool)
-	for queue := files; len(queue) > 0; queue = queue[1:] {
-		names, err := importsUnder(queue[0], prefix)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			if copied[name] {
-				continue
-			}
-			copied[name] = true
-			added, err := enginePackage(name, prefix)
-			if err != nil {
-				return nil, fmt.Errorf("render %s: %w", queue[0].Path, err)
-			}
-			engine, queue = append(engine, added...), append(queue[:len(queue):len(queue)], added...)
-		}
-	}
-	return engine, nil
+const engineLockVersion = 1
+
+// IsEngineFile reports whether name, a path from a module's root, is in the engine's folder.
+func IsEngineFile(name string) bool {
+	return strings.HasPrefix(strings.ToLower(name)+"/", specs.EngineDir+"/")
 }
 
-// importsUnder returns the imports of a Go file that begin with prefix, without it.
-func importsUnder(f File, prefix string) (names []string, err error) {
-	if path.Ext(f.Path) != ".go" {
+// An enginePackage is one package of the engine, as kgen has it.
+type enginePackage struct {
+	files   Files    // without the tests, at their paths in a module
+	imports []string // the engine's other packages that it needs
+}
+
+// enginePackages has each package by its name, which is its path under engine/.
+var enginePackages = sync.OnceValue(func() map[string]enginePackage {
+	all := map[string]enginePackage{}
+	err := fs.WalkDir(kgen.Source, "engine", func(from string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || strings.HasSuffix(from, "_test.go"):
+			return err
+		case entry.Name() == "testdata":
+			return fs.SkipDir
+		case entry.IsDir() || path.Dir(from) == "engine":
+			return nil
+		}
+		text, err := kgen.Source.ReadFile(from)
+		under := strings.TrimPrefix(from, "engine/")
+		f := File{path.Join(specs.EngineDir, under), templates.Kgen, withNotice(from, templates.Kgen, merge.LF(text))}
+		p := all[path.Dir(under)]
+		all[path.Dir(under)] = enginePackage{append(p.files, f), append(p.imports, Files{f}.ImportsUnder(specs.EnginePath)...)}
+		return err
+	})
+	if err != nil {
+		panic("the built-in engine cannot be read: " + err.Error())
+	}
+	return all
+})
+
+// EngineSource returns the files of one of the engine's packages, with kgen's
+// own import paths, or nil if it has none of that name.
+func EngineSource(name string) Files { return enginePackages()[name].files }
+
+// RenderEngine returns a module's copy of the engine: the named packages, all
+// that they import, and the lock. Prefix is the copy's import path. Apart from
+// that and the "Code generated" line, each file is as kgen has it.
+func RenderEngine(prefix string, names []string) (Files, error) {
+	if len(names) == 0 {
 		return nil, nil
 	}
-	file, err := parser.ParseFile(token.NewFileSet(), f.Path, f.Content, parser.ImportsOnly|parser.SkipObjectResolution)
-	if err != nil {
-		return nil, err
+	files := Files{{specs.EngineDir + "/.gitattributes", templates.Kgen, []byte("* linguist-vendored\n")}}
+	copied := map[string]bool{}
+	for queue := slices.Clone(names); len(queue) > 0; queue = queue[1:] {
+		if copied[queue[0]] {
+			continue
+		}
+		p, ok := enginePackages()[queue[0]]
+		if !ok {
+			return nil, fmt.Errorf("the engine has no package %s, which a template imports", queue[0])
+		}
+		copied[queue[0]], queue = true, append(queue, p.imports...)
+		for _, f := range p.files {
+			f.Content = bytes.ReplaceAll(f.Content, []byte(`"`+specs.EnginePath+"/"), []byte(`"`+prefix+"/"))
+			files = append(files, f)
+		}
 	}
-	for _, spec := range file.Imports {
-		if name, under := strings.CutPrefix(importPath(spec), prefix+"/"); under {
+	lock := EngineLock{engineLockVersion, map[string]string{}}
+	for _, f := range files {
+		lock.Files[f.Path] = Hash(f.Content)
+	}
+	text, err := json.MarshalIndent(lock, "", "  ")
+	return append(files, File{EngineLockPath, templates.Kgen, append(text, '\n')}).sorted(), err
+}
+
+// EngineLock records a module's copy of the engine as kgen wrote it.
+type EngineLock struct {
+	Version int               `json:"version"`
+	Files   map[string]string `json:"files"` // each hash, by its path from the module's root
+}
+
+// ReadEngineLock reads the engine's lock of the module at root. It lists no
+// files if the module has no copy.
+func ReadEngineLock(root string) (EngineLock, error) {
+	text, err := ReadFile(root, EngineLockPath)
+	if errors.Is(err, fs.ErrNotExist) {
+		return EngineLock{}, nil
+	} else if err != nil {
+		return EngineLock{}, err
+	}
+	var lock EngineLock
+	err = json.Unmarshal(merge.Plain(text), &lock)
+	name := filepath.Join(root, filepath.FromSlash(EngineLockPath))
+	if lock.Version > engineLockVersion {
+		return EngineLock{}, fmt.Errorf("%s was written by a newer kgen: upgrade kgen", name)
+	}
+	// Regen deletes what the lock names.
+	for file := range lock.Files {
+		if !IsEngineFile(file) || profiles.CheckProjectPath(file) != nil {
+			err = fmt.Errorf("%q is not a file of the engine", file)
+		}
+	}
+	if err != nil {
+		return EngineLock{}, fmt.Errorf("%s is damaged (%w): restore it from version control, or delete it and run kgen regen", name, err)
+	}
+	return lock, nil
+}
+
+func (l EngineLock) packages() (names []string) {
+	for file := range l.Files {
+		if name, ok := strings.CutPrefix(path.Dir(file), specs.EngineDir+"/"); ok {
 			names = append(names, name)
 		}
 	}
-	return names, nil
+	return names
 }
 
-// enginePackage returns a package's files, without its tests.
-func enginePackage(name, prefix string) (Files, error) {
-	entries, err := fs.ReadDir(kgen.Source, path.Join("engine", name))
-	if err != nil {
-		return nil, fmt.Errorf("the engine has no package %s", name)
-	}
-	var files Files
-	for _, entry := range entries {
-		if entry.IsDir() || strings.HasSuffix(entry.Name(), "_test.go") {
-			continue
+// isCurrent reports whether this kgen would write the same copy of the same packages.
+func (l EngineLock) isCurrent(prefix string) bool {
+	files, err := RenderEngine(prefix, l.packages())
+	hashes := map[string]string{}
+	for _, f := range files {
+		if f.Path != EngineLockPath {
+			hashes[f.Path] = Hash(f.Content)
 		}
-		text, err := kgen.Source.ReadFile(path.Join("engine", name, entry.Name()))
-		if err != nil {
-			return nil, err
-		}
-		to := path.Join(EngineDir, name, entry.Name())
-		text = bytes.ReplaceAll(text, []byte(`"`+EnginePath+"/"), []byte(`"`+prefix+"/"))
-		files = append(files, File{to, templates.Kgen, withNotice(to, templates.Kgen, text)})
 	}
-	return files, nil
+	return err == nil && maps.Equal(hashes, l.Files)
 }

@@ -52,10 +52,10 @@ func (f *Finder) Find(dir, recorded string) (Team, error) {
 	case recorded != "":
 		path := filepath.FromSlash(recorded)
 		if team.relative = !filepath.IsAbs(path); team.relative {
-			path = filepath.Join(realPath(dir), path)
+			path = filepath.Join(RealPath(dir), path)
 		}
 		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-			if team.Dir = path; f.env != "" && realPath(f.env) != realPath(path) {
+			if team.Dir = path; f.env != "" && RealPath(f.env) != RealPath(path) {
 				team.Ignored = f.env
 			}
 		} else if team.StandIn = true; f.env == "" {
@@ -80,6 +80,14 @@ func (f *Finder) loader(dir string) func() (*profiles.Catalog, error) {
 	return f.catalogs[dir]
 }
 
+// WithoutFlag returns a finder for projects that --profiles was not meant for.
+func (f *Finder) WithoutFlag() *Finder {
+	if f.flag == "" {
+		return f
+	}
+	return NewFinder("")
+}
+
 // Moves reports whether the finder names a folder in place of any recorded one.
 func (f *Finder) Moves() bool { return f.flag != "" }
 
@@ -90,7 +98,7 @@ func (t Team) RecordIn(dir string) string {
 	if t.Dir == "" {
 		return ""
 	}
-	from, to := realPath(dir), realPath(t.Dir)
+	from, to := RealPath(dir), RealPath(t.Dir)
 	if repo := repositoryOf(from); t.relative || repo != "" && repo == repositoryOf(to) {
 		if relative, err := filepath.Rel(from, to); err == nil {
 			return filepath.ToSlash(relative)
@@ -99,9 +107,9 @@ func (t Team) RecordIn(dir string) string {
 	return filepath.ToSlash(to)
 }
 
-// realPath returns an absolute path with no links in the part that exists, so
+// RealPath returns an absolute path with no links in the part that exists, so
 // that ".." leads where the system would take it.
-func realPath(path string) string {
+func RealPath(path string) string {
 	path, _ = filepath.Abs(path) // without a working folder, whatever uses the path fails
 	root, missing, _ := nearestFolder(path)
 	if resolved, err := filepath.EvalSymlinks(root); err == nil {

@@ -105,3 +105,28 @@ func numbered(src []byte) string {
 	}
 	return out.String()
 }
+
+// Imports returns the paths that f imports, if it is a Go file.
+func (f File) Imports() (paths []string) {
+	if path.Ext(f.Path) != ".go" {
+		return nil
+	}
+	// What parses of a broken file still counts, and the compiler reports the rest.
+	file, _ := parser.ParseFile(token.NewFileSet(), f.Path, string(f.Content), parser.ImportsOnly|parser.SkipObjectResolution)
+	for _, spec := range file.Imports {
+		paths = append(paths, importPath(spec))
+	}
+	return paths
+}
+
+// ImportsUnder returns the packages under prefix that the Go files import, without the prefix.
+func (files Files) ImportsUnder(prefix string) (names []string) {
+	for _, f := range files {
+		for _, pkg := range f.Imports() {
+			if name, under := strings.CutPrefix(pkg, prefix+"/"); under {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}

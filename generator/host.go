@@ -1,6 +1,7 @@
 package generator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,39 +18,60 @@ import (
 	"github.com/kgen/kgen/specs"
 )
 
-// Host is the module around a project of the package layout.
+// Host is the Go module that a project is in.
 type Host struct {
 	Dir    string // absolute
 	Module string
 	// Package is the import path of the project's folder.
 	Package string
-	// Up leads from the project's folder to Dir, with forward slashes.
-	Up string
+	// Down leads from Dir to the project's folder, and Up leads back, both with
+	// forward slashes. For a project at the root they are "." and "".
+	Down, Up string
 }
 
-// ModuleDir returns the root of the Go module that dir is in, or would be, if any.
-func ModuleDir(dir string) string { return folderWith(GoMod, realPath(dir)) }
+// HostOf returns the module that a project in dir belongs to, or would. A
+// project that has a go.mod, or is in no module, is its own host.
+func HostOf(dir string) Host {
+	dir = RealPath(dir)
+	h := Host{Dir: cmp.Or(folderWith(GoMod, dir), dir)}
+	down, _ := filepath.Rel(h.Dir, dir) // one is inside the other
+	if h.Down = filepath.ToSlash(down); down != "." {
+		h.Up = strings.Repeat("../", strings.Count(h.Down, "/")+1)
+	}
+	return h
+}
 
-// FindHost returns the module that a package in dir belongs to.
+// FindHost is HostOf for a package, which needs a module around it. It reads the module's path too.
 func FindHost(dir string) (Host, error) {
-	h := Host{Dir: ModuleDir(dir)}
-	if h.Dir == "" {
+	h := HostOf(dir)
+	if folderWith(GoMod, h.Dir) == "" {
 		return Host{}, fmt.Errorf("a package goes inside an existing module, and no folder above %s has a go.mod: run go mod init there, or generate a service", dir)
 	}
 	text, err := ReadFile(h.Dir, GoMod)
 	if err != nil {
 		return Host{}, err
 	}
-	if h.Module = modfile.ModulePath(merge.Plain(text)); h.Module == "" {
-		return Host{}, fmt.Errorf("%s declares no module: mend it", filepath.Join(h.Dir, GoMod))
-	}
-	down, err := filepath.Rel(h.Dir, realPath(dir))
-	if err != nil || down == "." {
+	switch h.Module = modfile.ModulePath(merge.Plain(text)); {
+	case h.Module == "":
+		return Host{}, fmt.Errorf("%s declares no module: add a module line", filepath.Join(h.Dir, GoMod))
+	case h.Up == "":
 		return Host{}, errors.New("a package needs a folder of its own in the module: name one, as in kgen new internal/orders --layout package")
+	case IsEngineFile(h.Down):
+		return Host{}, fmt.Errorf("%s is reserved for the engine that the module's packages share: put the package in another folder", specs.EngineDir)
 	}
-	down = filepath.ToSlash(down)
-	h.Package, h.Up = path.Join(h.Module, down), strings.Repeat("../", strings.Count(down, "/")+1)
+	h.Package = path.Join(h.Module, h.Down)
 	return h, nil
+}
+
+// InModule returns spec with the path of the module around dir, if the project is
+// a package, or a service whose go.mod was deleted so that it joined that module.
+func InModule(dir string, spec specs.Spec) (specs.Spec, error) {
+	if !spec.IsPackage() && (!IsProject(dir) || HostOf(dir).Up == "") {
+		return spec, nil
+	}
+	host, err := FindHost(dir)
+	spec.HostModule = host.Module
+	return spec, err
 }
 
 // Place returns the answers for a project in dir. Those of a package get its
@@ -89,38 +111,34 @@ type HostEdit struct {
 	Before, After []byte
 }
 
-// Edits returns what gives the host the requirements in files. Base is the
-// go.mod that was rendered last time, or nil. Nothing is removed, since the
-// rest of the host may need it: what kgen's code no longer does is returned.
-func (h Host) Edits(base []byte, files Files) (edits []HostEdit, unneeded []string, err error) {
+// Edits returns what gives the host the requirements in files. Nothing is
+// removed, since the rest of the host may need it.
+func (h Host) Edits(files Files) ([]HostEdit, error) {
 	mod, err := ReadFile(h.Dir, GoMod)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	sum, err := ReadFile(h.Dir, GoSum)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, err
+		return nil, err
 	}
-	merged, unneeded, err := merge.Modules(base,
-		merge.Module{Mod: merge.Plain(mod), Sum: merge.Plain(sum)},
-		merge.Module{Mod: files.Find(GoMod).Content, Sum: files.Find(GoSum).Content},
-		func(string) bool { return true })
+	merged, _, err := merge.Modules(nil, merge.Module{Mod: merge.Plain(mod), Sum: merge.Plain(sum)}, files.Module(), nil)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", h.Dir, err)
+		return nil, fmt.Errorf("%s: %w", h.Dir, err)
 	}
 	// The sums go first: a requirement without its sum would break the host's build.
-	edits = []HostEdit{{GoSum, sum, merged.Sum}, {GoMod, mod, merged.Mod}}
+	edits := []HostEdit{{GoSum, sum, merged.Sum}, {GoMod, mod, merged.Mod}}
 	edits = slices.DeleteFunc(edits, func(e HostEdit) bool { return slices.Equal(merge.Plain(e.Before), e.After) })
 	for i, e := range edits {
 		edits[i].After = merge.SavedLike(mod, e.After)
 	}
-	return edits, unneeded, nil
+	return edits, nil
 }
 
-// Apply makes the edits, each by one rename. They only add, so a run that is
+// apply makes the edits, each by one rename. They only add, so a run that is
 // killed among them harms nothing, and the next makes the rest. After an error,
 // or a call of undo, the host is as it was.
-func (h Host) Apply(edits []HostEdit) (undo func() error, err error) {
+func (h Host) apply(edits []HostEdit) (undo func() error, err error) {
 	var done []HostEdit
 	undo = func() (err error) {
 		for _, e := range slices.Backward(done) {

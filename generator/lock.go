@@ -2,6 +2,7 @@ package generator
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -57,6 +58,9 @@ func recordsOf(spec specs.Spec, teamDir string, files Files) (Files, error) {
 	lock := Lock{lockVersion, Version, Build{}, teamDir, spec.Resolved, settingsOf(spec), spec.Guarantee, map[string]LockedFile{}}
 	var records Files
 	for _, f := range files {
+		if IsEngineFile(f.Path) {
+			continue
+		}
 		locked := LockedFile{Owner: f.Owner, Hash: Hash(f.Content)}
 		if f.Owner == templates.Shared {
 			locked.Base = basePath(f.Path)
@@ -82,7 +86,8 @@ func (files Files) Lock() (Lock, error) {
 	return decodeLock(bytes.NewReader(files.Find(LockPath).Content))
 }
 
-// Stamped returns rendered files with a lock that names the build that writes them.
+// Stamped returns rendered files as the build b writes them: the lock names b,
+// and with --engine module, go.mod requires b's version of kgen.
 func (files Files) Stamped(b Build) (Files, error) {
 	lock, err := files.Lock()
 	if err != nil {
@@ -90,6 +95,11 @@ func (files Files) Stamped(b Build) (Files, error) {
 	}
 	lock.Build = b
 	files = slices.Clone(files)
+	if lock.Engine() == specs.EngineModule {
+		if err := requireKgen(files.Find(GoMod), b); err != nil {
+			return nil, err
+		}
+	}
 	*files.Find(LockPath), err = lock.File()
 	return files, err
 }
@@ -167,8 +177,14 @@ func decodeLock(r io.Reader) (Lock, error) {
 	return lock, nil
 }
 
+// Engine returns the project's --engine. One from before that answer has a copy.
+func (l Lock) Engine() specs.Engine {
+	return cmp.Or(specs.Engine(l.Answers[specs.KeyEngine]), specs.EngineCopy)
+}
+
 // matches reports whether the project was generated from the same answers and
 // settings as spec has.
 func (l Lock) matches(spec specs.Spec) bool {
-	return maps.Equal(l.Answers, spec.Resolved) && maps.Equal(l.Settings, settingsOf(spec))
+	answers := l.Answers.With(questions.Answers{specs.KeyEngine: string(l.Engine())})
+	return maps.Equal(answers, spec.Resolved) && maps.Equal(l.Settings, settingsOf(spec))
 }

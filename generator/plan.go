@@ -37,9 +37,13 @@ type Plan struct {
 	Steps []Step
 
 	// For a package, the changes to the module around it.
-	Host      Host
-	HostEdits []HostEdit
-	Wiring    string // the lines of Go with which the host calls it
+	Host        Host
+	HostEdits   []HostEdit
+	EngineSteps []Step // their paths are from the module's root
+	Wiring      string // the lines of Go with which the host calls it
+
+	// forHost plans EngineSteps and HostEdits again, from the module as it is now.
+	forHost func() ([]Step, []HostEdit, error)
 }
 
 // ObstacleError lists the files that a new project would overwrite.
@@ -63,38 +67,10 @@ func NewPlan(spec specs.Spec, dir string, files Files) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	if !spec.IsPackage() {
-		return planFolder(dir, files)
+	if spec.IsPackage() {
+		return planPackage(spec, dir, files)
 	}
-	plan, err := planFolder(dir, slices.DeleteFunc(slices.Clone(files), func(f File) bool { return IsModuleFile(f.Path) }))
-	if err != nil {
-		return Plan{}, err
-	}
-	// Another package's files would not compile beside these.
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), ".go") && files.Find(entry.Name()) == nil && !hasLock(dir) {
-			return Plan{}, fmt.Errorf("%s holds a Go package already: name a new folder", dir)
-		}
-	}
-	if plan.Host, err = FindHost(dir); err != nil {
-		return Plan{}, err
-	}
-	plan.Wiring = wiringOf(files)
-	plan.HostEdits, _, err = plan.Host.Edits(nil, files)
-	return plan, err
-}
-
-// wiringOf returns the first block of Go in a package's README.
-func wiringOf(files Files) string {
-	_, rest, _ := strings.Cut(string(files.Find("README.md").Content), "```go\n")
-	block, _, _ := strings.Cut(rest, "```")
-	return block
-}
-
-func hasLock(dir string) bool {
-	_, err := ReadLock(dir)
-	return err == nil
+	return planFolder(dir, files)
 }
 
 func planFolder(dir string, files Files) (Plan, error) {

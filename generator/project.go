@@ -69,5 +69,8 @@ func Load(dir string) (specs.Spec, error) {
 	if err == nil && p.DiffersFrom(spec) {
 		err = fmt.Errorf("the code in %s was generated from other answers or settings than it has now: run kgen regen first", dir)
 	}
-	return spec, err
+	if err != nil {
+		return spec, err
+	}
+	return InModule(dir, spec)
 }

@@ -4,6 +4,7 @@ package generator
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -13,6 +14,7 @@ import (
 	"text/template"
 
 	"github.com/kgen/kgen/explain"
+	"github.com/kgen/kgen/generator/merge"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
@@ -52,9 +54,22 @@ func (files Files) Find(path string) *File {
 	return nil
 }
 
+// Module returns the go.mod and go.sum among rendered files.
+func (files Files) Module() merge.Module {
+	return merge.Module{Mod: files.Find(GoMod).Content, Sum: files.Find(GoSum).Content}
+}
+
+func (files Files) sorted() Files {
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	return files
+}
+
 // Render returns every file of the project that spec describes. It reads
 // nothing else, so the same spec gives the same bytes everywhere. The lock
 // therefore names no build until the files are Stamped.
+//
+// For a package, the paths of go.mod, go.sum and the engine's files are from
+// the root of the module around it.
 func Render(spec specs.Spec) (Files, error) {
 	return RenderFrom(spec, questions.AnswersFile{})
 }
@@ -82,17 +97,15 @@ func render(spec specs.Spec, origin questions.AnswersFile, sources []templates.S
 		}
 		files = append(files, File{source.Path, source.Owner, content})
 	}
-	engine, err := engineFor(files, spec.EngineImport())
-	if err != nil {
-		return nil, err
-	}
-	files = append(files, engine...)
 	if spec.IsPackage() {
-		if err := trimRequirements(files, demoOnly); err != nil {
+		if err := dropRequirements(files, demoOnly); err != nil {
 			return nil, err
 		}
 	}
 	if files, err = withTeamFiles(spec, files); err != nil {
+		return nil, err
+	}
+	if files, err = withEngine(spec, files); err != nil {
 		return nil, err
 	}
 	if err := checkModule(spec.Module, files.Find(GoMod)); err != nil {
@@ -106,9 +119,25 @@ func render(spec specs.Spec, origin questions.AnswersFile, sources []templates.S
 	if err != nil {
 		return nil, fmt.Errorf("render %s: %w", questions.AnswersFileName, err)
 	}
-	files = slices.Concat(files, records, Files{{questions.AnswersFileName, templates.Team, answers}})
-	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	files = slices.Concat(files, records, Files{{questions.AnswersFileName, templates.Team, answers}}).sorted()
 	return files, checkPaths(files)
+}
+
+// withEngine gives files the engine that they import: a copy, or a requirement.
+func withEngine(spec specs.Spec, files Files) (Files, error) {
+	if !spec.CopiesEngine() {
+		return files, errors.Join(addKgen(files.Find(GoMod)), markIndirect(files))
+	}
+	engine, err := RenderEngine(spec.EngineImport(), files.ImportsUnder(spec.EngineImport()))
+	if err != nil {
+		return nil, err
+	}
+	files = append(files, engine...)
+	// A service's own go.mod was tidy when it was pinned.
+	if spec.IsPackage() || slices.ContainsFunc(spec.Files, func(f specs.TeamFile) bool { return f.Path == GoMod }) {
+		err = markIndirect(files)
+	}
+	return files, err
 }
 
 func renderSource(spec specs.Spec, source templates.Source) (content []byte, err error) {

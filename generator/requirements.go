@@ -2,12 +2,15 @@ package generator
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/kgen/kgen/specs"
 )
 
 // demoOnly are the pinned modules that only a service's demo and tests need.
@@ -31,34 +34,86 @@ func checkModule(module string, goMod *File) error {
 	return nil
 }
 
-// trimRequirements takes some modules out of go.mod and go.sum, and leaves a
-// requirement direct only if files import it. Otherwise go mod tidy and regen
-// would undo each other's work.
-func trimRequirements(files Files, drop []string) error {
-	mod, sum := files.Find(GoMod), files.Find(GoSum)
+// editModule changes a rendered go.mod.
+func editModule(mod *File, edit func(*modfile.File) error) error {
 	file, err := modfile.Parse(mod.Path, mod.Content, nil)
 	if err != nil {
 		return fmt.Errorf("render %w", err)
 	}
-	var kept []*modfile.Require
-	for _, r := range file.Require {
-		imported := slices.ContainsFunc(files, func(f File) bool {
-			return path.Ext(f.Path) == ".go" && (bytes.Contains(f.Content, []byte(`"`+r.Mod.Path+`"`)) || bytes.Contains(f.Content, []byte(`"`+r.Mod.Path+`/`)))
-		})
-		if !slices.Contains(drop, r.Mod.Path) {
-			kept = append(kept, &modfile.Require{Mod: r.Mod, Indirect: !imported})
-		}
+	if err := edit(file); err != nil {
+		return fmt.Errorf("render %s: %w", mod.Path, err)
 	}
-	file.SetRequireSeparateIndirect(kept)
 	file.Cleanup()
 	mod.Content = modfile.Format(file.Syntax)
+	return nil
+}
 
-	var sums []byte
+// dropRequirements takes some modules out of go.mod and go.sum.
+func dropRequirements(files Files, modules []string) error {
+	sum := files.Find(GoSum)
+	var kept []byte
 	for line := range bytes.Lines(sum.Content) {
-		if module, _, _ := strings.Cut(string(line), " "); !slices.Contains(drop, module) {
-			sums = append(sums, line...)
+		if module, _, _ := strings.Cut(string(line), " "); !slices.Contains(modules, module) {
+			kept = append(kept, line...)
 		}
 	}
-	sum.Content = sums
-	return nil
+	sum.Content = kept
+	return editModule(files.Find(GoMod), func(file *modfile.File) (err error) {
+		for _, module := range modules {
+			err = errors.Join(err, file.DropRequire(module))
+		}
+		return err
+	})
+}
+
+// markIndirect leaves a requirement direct only if files import it. Otherwise
+// go mod tidy and regen would undo each other's work.
+func markIndirect(files Files) error {
+	return editModule(files.Find(GoMod), func(file *modfile.File) error {
+		direct := map[string]bool{}
+		for _, f := range files {
+			for _, pkg := range f.Imports() {
+				// One module's path may begin with another's, and the longest holds the package.
+				for pkg != "." && pkg != "/" && !slices.ContainsFunc(file.Require, func(r *modfile.Require) bool { return r.Mod.Path == pkg }) {
+					pkg = path.Dir(pkg)
+				}
+				direct[pkg] = true
+			}
+		}
+		var all []*modfile.Require
+		for _, r := range file.Require {
+			all = append(all, &modfile.Require{Mod: r.Mod, Indirect: !direct[r.Mod.Path]})
+		}
+		file.SetRequireSeparateIndirect(all)
+		return nil
+	})
+}
+
+// addKgen makes go.mod require kgen and pin its command. The version is left
+// for requireKgen, so that it stays out of the merge base: a team that raises
+// it then has nothing to regenerate.
+func addKgen(mod *File) error {
+	return editModule(mod, func(file *modfile.File) error {
+		return errors.Join(file.AddRequire(specs.KgenModule, "v0.0.0"), file.AddTool(specs.KgenModule+"/cmd/kgen"))
+	})
+}
+
+func requireKgen(mod *File, b Build) error {
+	if b.Module == "" {
+		return fmt.Errorf("--engine module makes go.mod require kgen at this program's version, and this build has no module version: "+
+			"run go tool kgen in a module that pins it, install one with go install %s/cmd/kgen@VERSION, or use --engine copy", specs.KgenModule)
+	}
+	return editModule(mod, func(file *modfile.File) error { return file.AddRequire(specs.KgenModule, b.Module) })
+}
+
+// RequiredKgen returns the version of kgen that a go.mod requires, if any.
+func RequiredKgen(mod []byte) string {
+	if file, err := modfile.ParseLax(GoMod, mod, nil); err == nil {
+		for _, r := range file.Require {
+			if r.Mod.Path == specs.KgenModule {
+				return r.Mod.Version
+			}
+		}
+	}
+	return ""
 }

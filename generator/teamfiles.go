@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 	"text/template"
 	"time"
@@ -33,9 +32,6 @@ func withTeamFiles(spec specs.Spec, files Files) (Files, error) {
 			return nil, fmt.Errorf("render %s from %s: %w", f.Path, f.Template, err)
 		}
 	}
-	if slices.ContainsFunc(spec.Files, func(f specs.TeamFile) bool { return f.Path == GoMod }) {
-		return files, trimRequirements(files, nil)
-	}
 	return files, nil
 }
 
@@ -45,7 +41,7 @@ func withTeamFile(spec specs.Spec, files Files, f specs.TeamFile) (Files, error)
 	switch {
 	case spec.IsPackage() && f.When[specs.KeyLayout] == nil:
 		return files, nil // it was written for the root of a service
-	case own != nil && own.Owner == templates.Kgen, strings.HasPrefix(strings.ToLower(f.Path), templates.KafkaDir+"/"):
+	case own != nil && own.Owner == templates.Kgen, IsEngineFile(f.Path), strings.HasPrefix(strings.ToLower(f.Path), templates.KafkaDir+"/"):
 		return nil, errors.New("kgen's own files carry the guarantee, and a profile cannot replace or add to them: choose another path")
 	case own != nil && IsModuleFile(f.Path) && cmp.Or(owner, own.Owner) != own.Owner:
 		return nil, errors.New("it is always shared: remove the owner")

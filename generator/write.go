@@ -27,6 +27,9 @@ func Generate(ctx context.Context, dir string, answers questions.Answers) (specs
 	if err != nil {
 		return specs.Spec{}, err
 	}
+	if spec, err = InModule(dir, spec); err != nil {
+		return specs.Spec{}, err
+	}
 	files, err := Render(spec)
 	if err != nil {
 		return specs.Spec{}, err
@@ -45,18 +48,44 @@ func Generate(ctx context.Context, dir string, answers questions.Answers) (specs
 // one rename. An existing one takes a few, with the lock last; if the process
 // is killed among them, the same command completes the project.
 func (p Plan) Write(ctx context.Context) error {
-	undo, err := p.Host.Apply(p.HostEdits)
-	if err != nil {
-		return err
+	write := p.writePackage
+	if p.forHost == nil {
+		write = func(ctx context.Context) error { return writeSteps(ctx, p.Dir, p.Steps) }
 	}
-	if err := p.write(ctx); err != nil {
-		return errors.Join(fmt.Errorf("write %s: %w", p.Dir, err), undo())
+	if err := write(ctx); err != nil {
+		return fmt.Errorf("write %s: %w", p.Dir, err)
 	}
 	return nil
 }
 
-func (p Plan) write(ctx context.Context) error {
-	dir, err := filepath.Abs(p.Dir)
+// writePackage stages the package together with its part of the engine.
+func (p Plan) writePackage(ctx context.Context) error {
+	release, err := Exclusively(p.Host.Dir)
+	if err != nil {
+		return err
+	}
+	defer release()
+	// Another run may have added a package since the plan was made.
+	steps, edits, err := p.forHost()
+	if err != nil {
+		return err
+	}
+	for _, step := range p.Steps {
+		step.Path = p.Host.Down + "/" + step.Path
+		steps = append(steps, step)
+	}
+	undo, err := p.Host.apply(edits)
+	if err != nil {
+		return err
+	}
+	if err := writeSteps(ctx, p.Host.Dir, steps); err != nil {
+		return errors.Join(err, undo())
+	}
+	return nil
+}
+
+func writeSteps(ctx context.Context, dir string, steps []Step) error {
+	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return err
 	}
@@ -76,7 +105,7 @@ func (p Plan) write(ctx context.Context) error {
 	if err := os.Mkdir(tree, 0o777); err != nil {
 		return err
 	}
-	for _, step := range p.Steps {
+	for _, step := range steps {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}

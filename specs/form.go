@@ -9,7 +9,7 @@ import (
 // allQuestions is in the order of kgen.yaml. An answer can imply only those
 // that come after it.
 var allQuestions = []question{
-	moduleQuestion, nameQuestion, layoutQuestion, envPrefixQuestion, profileQuestion,
+	moduleQuestion, nameQuestion, layoutQuestion, envPrefixQuestion, engineQuestion, profileQuestion,
 	roleQuestion, semanticsQuestion, dedupeQuestion, dedupeByQuestion, outboxQuestion,
 	spoolQuestion, partitionerQuestion, orderingQuestion, topicQuestion, outputTopicQuestion,
 	groupQuestion, codecQuestion, onFailureQuestion, startQuestion, delayQuestion,

@@ -57,6 +57,3 @@ func (s Spec) WiringImport() string {
 	}
 	return s.Module + "/internal/kafka"
 }
-
-// EngineImport is the import path of the folder that holds the engine's packages.
-func (s Spec) EngineImport() string { return s.Module + "/internal/kgen" }

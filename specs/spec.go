@@ -20,6 +20,8 @@ type Spec struct {
 
 	Layout          Layout
 	Module          string
+	HostModule      string // the Go module around the project, if it has no go.mod of its own
+	Engine          Engine
 	Name            string
 	EnvPrefix       string // empty, or ends in _
 	Topic           string

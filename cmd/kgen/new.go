@@ -55,6 +55,9 @@ func runNew(cmd *cobra.Command, args []string, flags *answerFlags, dryRun bool) 
 	if err != nil {
 		return err
 	}
+	if spec, err = generator.InModule(dir, spec); err != nil {
+		return err
+	}
 	origin.Profiles = team.RecordIn(dir)
 	files, err := generator.RenderFrom(spec, origin)
 	if err != nil {

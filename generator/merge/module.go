@@ -2,6 +2,7 @@ package merge
 
 import (
 	"bytes"
+	"errors"
 	"go/version"
 	"maps"
 	"slices"
@@ -33,6 +34,11 @@ func Modules(base []byte, yours, kgens Module, imported func(path string) bool) 
 	before, have := requirements(was), requirements(file)
 
 	changed := raise(have, before, wanted)
+	if edited, err := mergeTools(was, file, wanted); err != nil {
+		return Module{}, nil, err
+	} else if edited {
+		changed = true
+	}
 	dropped := without(before, requirements(wanted))
 	dropped = slices.DeleteFunc(dropped, func(path string) bool { return have[path] == nil })
 	// A dependency that the team added may need any of them.
@@ -61,6 +67,24 @@ func Modules(base []byte, yours, kgens Module, imported func(path string) bool) 
 		merged.Sum = Sums(yours.Sum, kgens.Sum)
 	}
 	return merged, unneeded, nil
+}
+
+// mergeTools gives file the tools that are wanted, and takes out those that only
+// the last rendering had.
+func mergeTools(was, file, wanted *modfile.File) (changed bool, err error) {
+	has := func(f *modfile.File, path string) bool {
+		return slices.ContainsFunc(f.Tool, func(t *modfile.Tool) bool { return t.Path == path })
+	}
+	for _, t := range slices.Concat(was.Tool, wanted.Tool) {
+		switch have, want := has(file, t.Path), has(wanted, t.Path); {
+		case want && !have:
+			changed, err = true, errors.Join(err, file.AddTool(t.Path))
+		case have && !want:
+			changed, err = true, errors.Join(err, file.DropTool(t.Path))
+		}
+	}
+	file.Tool = slices.DeleteFunc(file.Tool, func(t *modfile.Tool) bool { return t.Path == "" }) // DropTool leaves an empty one
+	return changed, err
 }
 
 func withRequirements(file *modfile.File, all map[string]*modfile.Require) []byte {

@@ -9,28 +9,26 @@ import (
 	"github.com/kgen/kgen/generator"
 )
 
-// planUnlessOlder plans the run, and refuses one that could undo a newer kgen's work.
-// A build that would change nothing is never refused.
-func (r *Result) planUnlessOlder(opts Options) error {
-	err := r.plan(opts)
-	if opts.AcceptBuild || err == nil && !r.changesFiles() {
-		return err
+// checkBuild refuses a plan that could undo a newer kgen's work. One that
+// changes nothing is never refused.
+func (p *planner) checkBuild(engineChanges bool) {
+	if p.opts.AcceptBuild || p.Err == nil && len(p.Steps) == 0 && !engineChanges {
+		return
 	}
 	// The plan may have failed on an answer that only the newer build knows.
-	lock, lockErr := generator.ReadLock(r.Dir)
-	if lockErr != nil {
-		return err
+	lock, err := generator.ReadLock(p.Dir)
+	if err != nil {
+		return
 	}
-	if refusal := lock.CheckBuild(opts.build()); refusal != nil {
-		return errors.Join(fmt.Errorf("%s: %w\nTo regenerate with this build all the same, add --accept-build",
-			filepath.Join(r.Dir, filepath.FromSlash(generator.LockPath)), refusal), err)
+	if refusal := lock.CheckBuild(p.opts.build()); refusal != nil {
+		p.Err = errors.Join(fmt.Errorf("%s: %w\nTo regenerate with this build all the same, add --accept-build",
+			filepath.Join(p.Dir, filepath.FromSlash(generator.LockPath)), refusal), p.Err)
 	}
-	return err
 }
 
 // planLock comes after the other steps. Where the lock would only name another
 // kgen, it stays as it is, so that a build that gives the same files is no drift.
-func (p *planner) planLock() error {
+func (p *planner) planLock(engineChanges bool) error {
 	was := p.project.Lock
 	lock, err := p.files.Lock()
 	if err != nil {
@@ -41,10 +39,10 @@ func (p *planner) planLock() error {
 	if err != nil {
 		return err
 	}
-	if !p.changesFiles() && generator.Hash(unchanged.Content) == generator.Hash(p.model) {
+	if len(p.Steps) == 0 && !engineChanges && generator.Hash(unchanged.Content) == generator.Hash(p.model) {
 		return nil
 	}
-	lock.Kgen, lock.Build = generator.Version, p.build
+	lock.Kgen, lock.Build = generator.Version, p.opts.build()
 	f, err := lock.File()
 	if err != nil {
 		return err

@@ -56,7 +56,7 @@ func search(top string) (dirs []string, err error) {
 			return fmt.Errorf("%s cannot be searched: %w", top, err)
 		case err != nil:
 			dirs = append(dirs, path) // it may hide a project, so it is reported as one that failed
-		case entry.IsDir() && name != "." && (ignoredByGo(entry.Name()) || strings.EqualFold(entry.Name(), "node_modules")):
+		case entry.IsDir() && name != "." && generator.IsIgnored(entry.Name()):
 			return fs.SkipDir
 		case entry.Name() == questions.AnswersFileName:
 			dirs = append(dirs, filepath.Dir(path))
@@ -69,26 +69,43 @@ func search(top string) (dirs []string, err error) {
 	return dirs, err
 }
 
-// RunAll regenerates projects in parallel, and returns their results in order.
+// Run is RunAll for the project in dir, and returns only its result.
+func Run(ctx context.Context, dir string, opts Options) Result {
+	return RunAll(ctx, []string{dir}, opts)[0]
+}
+
+// RunAll regenerates the projects in dirs, and every other that shares a Go
+// module with one of them. Modules run in parallel. The results for dirs come
+// first, in their order.
 func RunAll(ctx context.Context, dirs []string, opts Options) []Result {
-	results := make([]Result, len(dirs))
+	var batches [][]string // the named projects of each module
+	batchOf := map[string]int{}
+	for _, dir := range dirs {
+		root := generator.HostOf(dir).Dir
+		if !generator.IsProject(dir) {
+			batches = append(batches, []string{dir}) // it fails alone
+		} else if i, seen := batchOf[root]; seen {
+			batches[i] = append(batches[i], dir)
+		} else {
+			batchOf[root], batches = len(batches), append(batches, []string{dir})
+		}
+	}
+	modules := make([][]Result, len(batches))
 	var group errgroup.Group
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
-	// Packages of one module write the same go.mod, so they take turns.
-	turns := map[string]*sync.Mutex{}
-	for i, dir := range dirs {
-		module := generator.ModuleDir(dir)
-		if turns[module] == nil || module == "" || opts.DryRun {
-			turns[module] = new(sync.Mutex)
-		}
-		turn := turns[module]
+	for i, named := range batches {
 		group.Go(func() error {
-			turn.Lock()
-			defer turn.Unlock()
-			results[i] = Run(ctx, dir, opts)
+			modules[i] = runModule(ctx, named, opts)
 			return nil
 		})
 	}
 	_ = group.Wait() // each result has its own error
+
+	rank := map[string]int{} // 0, and so last, for a project that was not named
+	for i, dir := range dirs {
+		rank[dir] = i - len(dirs)
+	}
+	results := slices.Concat(modules...)
+	slices.SortStableFunc(results, func(a, b Result) int { return rank[a.Dir] - rank[b.Dir] })
 	return results
 }

@@ -19,11 +19,11 @@ import (
 )
 
 // A run first writes every new file, and a journal of where each goes, to a
-// staging folder. One rename to pendingDir then commits it: before that the
-// project is the old one, and after it any run completes the new one.
+// staging folder at the module's root. One rename to pendingDir then commits it:
+// before that the module is the old one, and after it any run completes the new one.
 const (
 	stagingPrefix  = "staging-"
-	pendingDir     = generator.RecordsDir + "/pending"
+	pendingDir     = generator.PendingDir
 	journalName    = "journal.json"
 	journalPath    = pendingDir + "/" + journalName
 	journalVersion = 1
@@ -74,12 +74,17 @@ func commit(ctx context.Context, dir string, steps []Step) error {
 	}
 	defer func() { _ = root.RemoveAll(staging) }() // the next run tries again
 
-	// The lock goes last, so that it never speaks of files that are not there yet.
-	if i := slices.IndexFunc(steps, func(s Step) bool { return s.Path == generator.LockPath }); i >= 0 {
-		steps = slices.Concat(steps[:i], steps[i+1:], steps[i:i+1])
+	// The locks go last, so that they never list files that are not there yet.
+	var files, locks []Step
+	for _, step := range steps {
+		if strings.HasSuffix(step.Path, generator.LockPath) || step.Path == generator.EngineLockPath {
+			locks = append(locks, step)
+		} else {
+			files = append(files, step)
+		}
 	}
 	j := journal{Version: journalVersion}
-	for i, step := range steps {
+	for i, step := range append(files, locks...) {
 		j.Entries = append(j.Entries, entry{step.Path, hashOf(step.Before), hashOf(step.After)})
 		if err := errors.Join(context.Cause(ctx), store(root, path.Join(staging, strconv.Itoa(i)), "", step.After)); err != nil {
 			return err
@@ -127,14 +132,19 @@ func complete(dir string) (kept []string, err error) {
 	for i, e := range j.Entries {
 		saved, err := e.carryOut(root, path.Join(pendingDir, strconv.Itoa(i)))
 		if err != nil {
-			return kept, fmt.Errorf("the project is partly updated: %w; mend that and run kgen regen again, which completes it", err)
+			return kept, fmt.Errorf("the project is partly updated: %w; fix that and run kgen regen again, which completes it", err)
 		}
 		if saved != "" {
 			kept = append(kept, saved)
 		}
 	}
-	// The journal goes first: without it, what is left is only litter.
+	// The journal goes first: without it, what is left is never read.
 	return kept, errors.Join(root.Remove(journalPath), root.RemoveAll(pendingDir))
+}
+
+func hasJournal(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, filepath.FromSlash(journalPath)))
+	return err == nil
 }
 
 func readJournal(dir string) (journal, error) {
@@ -148,8 +158,8 @@ func readJournal(dir string) (journal, error) {
 		return j, fmt.Errorf("%s was written by a newer kgen: upgrade kgen", journalPath)
 	}
 	for _, e := range j.Entries {
-		if !fs.ValidPath(e.Path) || !(Step{Path: e.Path}).IsRecord() {
-			err = errors.Join(err, profiles.CheckProjectPath(e.Path))
+		if !fs.ValidPath(e.Path) || strings.Contains(e.Path, `\`) || slices.Contains(strings.Split(strings.ToLower(e.Path), "/"), ".git") {
+			err = errors.Join(err, fmt.Errorf("%q is not a file of the module", e.Path))
 		}
 	}
 	if err != nil {

@@ -19,7 +19,6 @@ func (p *planner) planLeftovers() error {
 			return err
 		}
 	}
-	p.findStrays()
 	return nil
 }
 
@@ -48,27 +47,51 @@ func (p *planner) planLeftover(name string, locked generator.LockedFile) error {
 	return nil
 }
 
-// findStrays names the files that say they are kgen's and are not rendered,
-// which it does on every run until they are gone. Those in the folder of a
-// renamed command are named once.
+// findStrays names the files that say they are kgen's and are not rendered, on
+// every run until they are gone. It also names, once, the team's files in a
+// folder that kgen's code is leaving.
 func (p *planner) findStrays() {
-	oldCommand := "cmd/" + p.project.Lock.Answers[specs.KeyName]
-	tops := []string{templates.KafkaDir, generator.EngineDir, "cmd", "migrations"}
+	tops := []string{templates.KafkaDir, "cmd", "migrations"}
 	if p.Spec.IsPackage() {
 		tops = []string{"."}
 	}
 	for _, top := range tops {
-		_ = fs.WalkDir(os.DirFS(p.Dir), top, func(name string, _ fs.DirEntry, _ error) error {
-			if ext := path.Ext(name); ext != ".go" && ext != ".sql" || p.isKgens(name) {
-				return nil
-			}
-			if text, _ := p.read(name); generator.HasNotice(text) {
-				p.problem(Leftover, name, "It is no longer generated, and stays because it was edited. It may not build: delete it, or remove its first line to make it yours.")
-			} else if path.Dir(name) == oldCommand && oldCommand != "cmd/"+p.Spec.Name {
-				p.problem(Leftover, name, "It is yours, and the command that it was a part of is now cmd/%s: move it there.", p.Spec.Name)
+		_ = fs.WalkDir(os.DirFS(p.Dir), top, func(name string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil || name == ".":
+			case entry.IsDir() && (generator.IsEngineFile(path.Join(p.host.Down, name)) || generator.IsProject(filepath.Join(p.Dir, name))):
+				return fs.SkipDir
+			case p.checkStray(name):
+				p.checkLeftBehind(name)
 			}
 			return nil
 		})
+	}
+}
+
+// checkStray reports a problem if a file claims to be kgen's and is not. It
+// returns whether the file is instead source code of the team's.
+func (p *planner) checkStray(name string) (teams bool) {
+	if ext := path.Ext(name); ext != ".go" && ext != ".sql" || p.files.Find(name) != nil || p.isKgens(name) {
+		return false
+	}
+	text, _ := p.read(name)
+	if generator.HasNotice(text) {
+		p.problem(Leftover, name, "It is no longer generated, and stays because it was edited. It may not build: delete it, or remove its `Code generated` line to keep it as yours.")
+		return false
+	}
+	return true
+}
+
+func (p *planner) checkLeftBehind(name string) {
+	dir, oldCommand := path.Dir(name), "cmd/"+p.project.Lock.Answers[specs.KeyName]
+	inDir := func(other string) bool { return path.Dir(other) == dir && path.Ext(other) == ".go" }
+	switch {
+	case !inDir(name) || slices.ContainsFunc(p.files, func(f generator.File) bool { return inDir(f.Path) }):
+	case dir == oldCommand:
+		p.problem(Leftover, name, "It is yours, and the command that it was a part of is now cmd/%s: move it there.", p.Spec.Name)
+	case slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Action == Delete && s.Owner == templates.Kgen && inDir(s.Path) }):
+		p.problem(Leftover, name, "It is yours, and kgen has removed the rest of its package: move it to a package of your own, or delete it.")
 	}
 }
 

@@ -1,18 +1,12 @@
 package regen
 
 import (
-	"bytes"
+	"context"
 	"fmt"
-	"go/parser"
-	"go/token"
-	"io/fs"
-	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-
-	"golang.org/x/mod/modfile"
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/generator/merge"
@@ -20,138 +14,243 @@ import (
 	"github.com/kgen/kgen/specs"
 )
 
-// planModule merges go.mod and go.sum.
-func (p *planner) planModule() error {
-	if p.Spec.IsPackage() {
-		return p.planHost()
+// A module is the projects of one Go module. They share an engine and a go.mod,
+// so they are planned together, and all of them are written or none.
+type module struct {
+	root     string
+	opts     Options
+	projects []*planner // those that were named come first
+	tree     generator.Tree
+
+	teamCode      generator.Files // the Go files that are not kgen's, as this run leaves them
+	engine        generator.Files // the copy that the module will have
+	engineChanges bool
+	goMod         *merge.Module // as the projects that were planned so far leave it
+}
+
+// runModule regenerates the named projects, and the others in their module.
+func runModule(ctx context.Context, named []string, opts Options) []Result {
+	m := module{root: generator.HostOf(named[0]).Dir, opts: opts}
+	for _, dir := range named {
+		m.add(dir, opts)
 	}
-	mod, sum := *p.files.Find(generator.GoMod), *p.files.Find(generator.GoSum)
-	locked := p.project.Lock.Files[mod.Path]
-	theirMod, err := p.read(mod.Path)
-	if err != nil {
+	if err := m.run(ctx); err != nil {
+		for _, p := range m.projects {
+			p.fail(err)
+		}
+	}
+	results := make([]Result, len(m.projects))
+	for i, p := range m.projects {
+		results[i] = p.Result
+	}
+	return results
+}
+
+func (m *module) add(dir string, opts Options) {
+	m.projects = append(m.projects, &planner{Result: Result{Dir: dir}, host: generator.HostOf(dir), opts: opts})
+}
+
+func (m *module) run(ctx context.Context) error {
+	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	if theirMod == nil {
-		// The project may have become a part of a larger module.
-		if locked.Hash != generator.Hash(mod.Content) {
-			p.note("go.mod stays deleted, but what the service requires has changed: run go mod tidy.")
+	if first := m.projects[0]; !generator.IsProject(first.Dir) {
+		return first.render() // which says what is missing
+	}
+	if !m.opts.DryRun {
+		release, err := generator.Exclusively(m.root)
+		if err != nil {
+			return err
 		}
+		defer release()
+	}
+	m.tree = generator.ReadTree(m.root)
+	m.addUnnamed()
+	resumed, err := m.resume()
+	if err == nil && len(m.projects[0].Problems) == 0 {
+		err = m.plan()
+		for _, p := range m.projects {
+			p.checkBuild(m.engineChanges)
+		}
+	}
+	if err != nil || !m.settle(resumed) || m.opts.DryRun {
+		return err
+	}
+	return apply(ctx, m.root, m.steps())
+}
+
+// addUnnamed adds the module's other projects. The flags were not meant for
+// them, apart from those that concern the engine.
+func (m *module) addUnnamed() {
+	opts := Options{Finder: m.opts.Finder.WithoutFlag(), DryRun: m.opts.DryRun, AcceptBuild: m.opts.AcceptBuild, Build: m.opts.Build}
+	if engine, given := m.opts.Changes[specs.KeyEngine]; given {
+		opts.Changes = questions.Answers{specs.KeyEngine: engine}
+	}
+	for _, down := range m.tree.Projects {
+		if !slices.ContainsFunc(m.projects, func(p *planner) bool { return p.host.Down == down }) {
+			m.add(m.pathTo(down), opts)
+		}
+	}
+}
+
+// pathTo names a folder of the module the way that the first project was named:
+// by a relative path or an absolute one.
+func (m *module) pathTo(down string) string {
+	dir := filepath.Join(m.root, filepath.FromSlash(down))
+	if relative, err := filepath.Rel(generator.RealPath("."), dir); err == nil && !filepath.IsAbs(m.projects[0].Dir) {
+		return relative
+	}
+	return dir
+}
+
+// plan decides every project's steps. The engine depends on what all of them
+// import, and go.mod and the locks on the engine.
+func (m *module) plan() error {
+	m.each((*planner).render)
+	if !m.each((*planner).planFiles) {
 		return nil
 	}
-	theirSum, err := p.read(sum.Path)
-	if err != nil {
+	if err := m.checkOneEngine(); err != nil {
 		return err
 	}
-	base, err := p.base(locked)
-	if err != nil {
+	m.readTeamCode()
+	if err := m.planEngine(); err != nil {
 		return err
 	}
-	yours := merge.Module{Sum: merge.Plain(theirSum)}
-	if yours.Mod, err = p.renameModule(merge.Plain(theirMod)); err != nil {
-		return err
-	}
-	imports := sync.OnceValue(p.teamImports)
-	merged, unneeded, err := merge.Modules(base, yours, merge.Module{Mod: mod.Content, Sum: sum.Content}, func(module string) bool {
-		return slices.ContainsFunc(imports(), func(path string) bool { return within(path, module) })
+	m.each(m.planGoMod)
+	m.each(func(p *planner) error {
+		p.checkCode(m)
+		return p.planLock(m.engineChanges)
 	})
-	if err != nil {
-		return err
-	}
-	p.adviseTidy(unneeded)
-	p.checkVendor(p.Dir, merged.Mod)
-	p.write(mod, Merge, theirMod, merged.Mod)
-	p.write(sum, Merge, theirSum, merged.Sum)
 	return nil
 }
 
-func (p *planner) planHost() error {
-	base, err := p.base(p.project.Lock.Files[generator.GoMod])
-	if err != nil {
-		return err
+// each runs a stage for the projects that have not failed, and reports whether none has.
+func (m *module) each(stage func(*planner) error) (ok bool) {
+	ok = true
+	for _, p := range m.projects {
+		if p.Err == nil {
+			p.Err = stage(p)
+		}
+		ok = ok && p.Err == nil
 	}
-	if p.Host, err = generator.FindHost(p.Dir); err != nil {
-		return err
-	}
-	var unneeded []string
-	p.HostEdits, unneeded, err = p.Host.Edits(base, p.files)
-	if err != nil {
-		return err
-	}
-	p.adviseTidy(unneeded)
-	mod, err := generator.ReadFile(p.Host.Dir, generator.GoMod)
-	for _, e := range p.HostEdits {
-		if e.Name == generator.GoMod {
-			mod = e.After
+	return ok
+}
+
+func (m *module) checkOneEngine() error {
+	first := m.projects[0]
+	for _, p := range m.projects {
+		if p.Spec.Engine != first.Spec.Engine {
+			return fmt.Errorf("%s has --engine %s and %s has --engine %s, but the projects of one module share one engine: choose it with kgen regen --engine",
+				first.Dir, first.Spec.Engine, p.Dir, p.Spec.Engine)
 		}
 	}
-	p.checkVendor(p.Host.Dir, merge.Plain(mod))
-	return err
+	return nil
 }
 
-// checkVendor compares a module's vendor folder, if it has one, with its go.mod.
-func (p *planner) checkVendor(dir string, mod []byte) {
-	listed, err := generator.ReadFile(dir, "vendor/modules.txt")
-	if err != nil {
-		return
-	}
-	file, err := modfile.Parse(generator.GoMod, mod, nil)
-	if err != nil {
-		return // the merge has reported it
-	}
-	lacking := slices.ContainsFunc(file.Require, func(r *modfile.Require) bool {
-		return !bytes.Contains(listed, []byte("# "+r.Mod.Path+" "+r.Mod.Version))
-	})
-	if lacking || bytes.Count(listed, []byte("## explicit")) > len(file.Require) {
-		p.problem(Vendor, "", "The vendor folder does not match go.mod: run go mod vendor.")
-	}
-}
-
-func (p *planner) adviseTidy(unneeded []string) {
-	if len(unneeded) > 0 {
-		p.note("kgen's code no longer needs %s: run go mod tidy.", strings.Join(unneeded, ", "))
-	}
-}
-
-// renameModule follows a change of the module's path in the answers.
-func (p *planner) renameModule(text []byte) ([]byte, error) {
-	file, err := modfile.Parse(generator.GoMod, text, nil)
-	if err != nil {
-		return nil, fmt.Errorf("%w: mend it, and run this again", err)
-	}
-	switch declared := modfile.ModulePath(text); declared {
-	case p.Spec.Module:
-		return text, nil
-	case p.project.Lock.Answers[specs.KeyModule]:
-		err = file.AddModuleStmt(p.Spec.Module)
-		return modfile.Format(file.Syntax), err
-	default:
-		return nil, fmt.Errorf("go.mod declares the module %q, and %s has %s: make them agree, as with kgen regen --module", declared, questions.AnswersFileName, p.Spec.Module)
-	}
-}
-
-func within(path, parent string) bool { return strings.HasPrefix(path+"/", parent+"/") }
-
-// teamImports returns what the Go files that are not kgen's import.
-func (p *planner) teamImports() (imports []string) {
-	// A file that cannot be read is no part of a build either.
-	_ = fs.WalkDir(os.DirFS(p.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && name != "." && ignoredByGo(entry.Name()) {
-			return fs.SkipDir
-		}
-		if path.Ext(name) != ".go" || p.isKgens(name) {
-			return nil
-		}
-		text, _ := p.read(name)
-		if file, err := parser.ParseFile(token.NewFileSet(), name, string(text), parser.ImportsOnly); err == nil {
-			for _, spec := range file.Imports {
-				imports = append(imports, importPath(spec))
+// readTeamCode reads the Go files that are not kgen's, with the planned steps made.
+func (m *module) readTeamCode() {
+	planned := map[string][]byte{}
+	for _, p := range m.projects {
+		for _, f := range p.files {
+			if p.isKgens(f.Path) {
+				planned[path.Join(p.host.Down, f.Path)] = nil
 			}
 		}
-		return nil
-	})
-	return imports
+	}
+	names := slices.Clone(m.tree.GoFiles)
+	for _, step := range m.steps() {
+		if _, kgens := planned[step.Path]; !kgens && path.Ext(step.Path) == ".go" {
+			planned[step.Path], names = step.After, append(names, step.Path)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		text, known := planned[name]
+		if !known {
+			text, _ = generator.ReadFile(m.root, name) // one that cannot be read is not built either
+		}
+		if text != nil && !generator.HasNotice(text) {
+			m.teamCode = append(m.teamCode, generator.File{Path: name, Content: text})
+		}
+	}
 }
 
-func ignoredByGo(folder string) bool {
-	return folder[0] == '.' || folder[0] == '_' || folder == "testdata" || folder == "vendor"
+// settle gives each project its status, and reports whether the module may be written.
+func (m *module) settle(resumed bool) bool {
+	var blocking []string
+	for _, p := range m.projects {
+		if p.Err != nil || slices.ContainsFunc(p.Problems, Problem.Stops) {
+			blocking = append(blocking, p.Dir)
+		}
+	}
+	for _, p := range m.projects {
+		slices.SortFunc(p.Steps, func(a, b Step) int { return strings.Compare(a.Path, b.Path) })
+		switch {
+		case p.Err != nil:
+			p.fail(p.Err)
+		case slices.Contains(blocking, p.Dir):
+			p.Status = Stopped
+		case len(blocking) > 0:
+			p.Status = Stopped
+			p.problem(Waiting, "", "It is updated together with the other projects of its module. Settle %s first.", strings.Join(blocking, " and "))
+		case len(p.Steps) > 0 && m.opts.DryRun:
+			p.Status = Outdated
+		case len(p.Problems) > 0:
+			p.Status = Attention
+		case len(p.Steps) > 0 || resumed:
+			p.Status = Updated
+		default:
+			p.Status = Current
+		}
+	}
+	return len(blocking) == 0
+}
+
+// steps returns the steps of all projects, with paths from the module's root.
+// Where several change one file, such as go.mod, they become one.
+func (m *module) steps() (all []Step) {
+	index := map[string]int{}
+	for _, p := range m.projects {
+		for _, step := range p.Steps {
+			step.Path = path.Join(p.host.Down, step.Path)
+			if i, again := index[step.Path]; again {
+				all[i].After = step.After
+				continue
+			}
+			index[step.Path], all = len(all), append(all, step)
+		}
+	}
+	return all
+}
+
+// resume completes a run that was interrupted, if there is one. Its journal is
+// at the module's root, or in a package's folder if it covers only that package.
+func (m *module) resume() (resumed bool, err error) {
+	first, dirs := m.projects[0], []string{m.root}
+	for _, p := range m.projects {
+		if p.host.Up != "" {
+			dirs = append(dirs, p.Dir)
+		}
+	}
+	for _, dir := range dirs {
+		switch pending := hasJournal(dir); {
+		case pending && m.opts.DryRun:
+			first.problem(Interrupted, "", "An earlier regen was interrupted: run kgen regen to complete it.")
+			return false, nil
+		case pending:
+			kept, err := complete(dir)
+			if err != nil {
+				return false, err
+			}
+			resumed = true
+			first.note("An earlier regen was interrupted, and is now complete.")
+			for _, name := range kept {
+				first.note("A file was edited meanwhile: your version is in %s.", filepath.Join(dir, filepath.FromSlash(name)))
+			}
+		case !m.opts.DryRun:
+			removeStaging(dir)
+		}
+	}
+	return resumed, nil
 }

@@ -28,28 +28,29 @@ const (
 
 // A Step changes one file. Before is nil if it is missing, and After if it goes.
 type Step struct {
-	Path          string
+	Path          string // from the project's folder; the module's own files may be above it
 	Owner         templates.Owner
 	Action        Action
 	Before, After []byte
 }
 
-// IsRecord reports whether the step only keeps kgen's books.
+// IsRecord reports whether the step changes only what kgen remembers, in .kgen.
 func (s Step) IsRecord() bool { return strings.HasPrefix(s.Path, generator.RecordsDir+"/") }
 
 // A planner decides the steps of one project. It only reads.
 type planner struct {
-	*Result
+	Result
+	host generator.Host
+	opts Options
+
 	project generator.Project
 	origin  questions.AnswersFile
-	files   generator.Files
-	force   bool
-	build   generator.Build
-
+	files   generator.Files // freshly rendered, without the engine
 	model []byte // the lock as it is, whose line ends new files take
 }
 
-func (p *planner) plan() (err error) {
+// planFiles plans all but the engine, go.mod, go.sum and the lock.
+func (p *planner) planFiles() (err error) {
 	if p.model, err = p.read(generator.LockPath); err != nil {
 		return err
 	}
@@ -61,17 +62,16 @@ func (p *planner) plan() (err error) {
 	if err := p.planLeftovers(); err != nil {
 		return err
 	}
-	if err := p.planModule(); err != nil {
-		return err
+	p.findStrays()
+	return p.planStarter()
+}
+
+// fromRoot turns a path from the module's root into one from the project's folder.
+func (p *planner) fromRoot(name string) string {
+	if inside, ok := strings.CutPrefix(name, p.host.Down+"/"); ok {
+		return inside
 	}
-	if err := p.planStarter(); err != nil {
-		return err
-	}
-	if err := p.planLock(); err != nil {
-		return err
-	}
-	slices.SortFunc(p.Steps, func(a, b Step) int { return strings.Compare(a.Path, b.Path) })
-	return nil
+	return p.host.Up + name
 }
 
 // write adds a step that gives a file content, unless it has that already.
@@ -135,7 +135,7 @@ func (p *planner) planKgens(f generator.File, theirs []byte) {
 		p.write(f, Restore, nil, f.Content)
 		return
 	case theirs == nil, bytes.Equal(merge.LF(theirs), f.Content), Step{Path: f.Path}.IsRecord(), generator.Hash(theirs) == locked.Hash:
-	case p.force:
+	case p.opts.Force:
 		kept := keptPath(f.Path, theirs)
 		p.Steps = append(p.Steps, Step{Path: kept, Owner: templates.Team, Action: Create, After: theirs})
 		p.note("Your version of %s goes to %s.", f.Path, kept)

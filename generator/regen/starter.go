@@ -72,7 +72,7 @@ func (p *planner) readTeams(dir string) (files goPackage, err error) {
 	entries, _ := os.ReadDir(filepath.Join(p.Dir, filepath.FromSlash(dir)))
 	for _, entry := range entries {
 		name := dir + "/" + entry.Name()
-		if path.Ext(name) != ".go" || ignoredByGo(entry.Name()) || p.isKgens(name) {
+		if path.Ext(name) != ".go" || generator.IsIgnored(entry.Name()) || p.isKgens(name) {
 			continue
 		}
 		text, err := p.read(name)

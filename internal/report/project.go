@@ -28,7 +28,8 @@ type Project struct {
 	// Asked is whether the wizard ran. The text then gives Command.
 	Asked bool `json:"-"`
 
-	teamDir string
+	teamDir   string
+	engineDir string // from Dir
 }
 
 // File is what kgen new did, or would do, to one file.
@@ -40,7 +41,7 @@ type File struct {
 
 // NewProject returns the report of a plan for spec.
 func NewProject(spec specs.Spec, teamDir string, plan generator.Plan, dryRun bool) Project {
-	p := Project{Explanation: Explain(spec), Dir: plan.Dir, DryRun: dryRun, Edit: "internal/app/handler.go", teamDir: teamDir}
+	p := Project{Explanation: Explain(spec), Dir: plan.Dir, DryRun: dryRun, Edit: "internal/app/handler.go", teamDir: teamDir, engineDir: plan.Host.Up + specs.EngineDir}
 	for _, step := range plan.Steps {
 		p.Files = append(p.Files, File{step.Path, step.Owner, step.Action})
 	}
@@ -52,6 +53,9 @@ func NewProject(spec specs.Spec, teamDir string, plan generator.Plan, dryRun boo
 	if filepath.Clean(p.Dir) != "." {
 		p.Next = append(p.Next, "cd "+shellDir(p.Dir))
 	}
+	if !spec.CopiesEngine() {
+		p.Next = append(p.Next, "go mod tidy") // kgen cannot know the sums of its own module
+	}
 	p.Next = append(p.Next, "make demo", "make test")
 	if !spec.Consumes() {
 		p.Edit = "internal/app/app.go"
@@ -60,6 +64,9 @@ func NewProject(spec specs.Spec, teamDir string, plan generator.Plan, dryRun boo
 }
 
 func (p *Project) describePackage(plan generator.Plan) {
+	for _, step := range plan.EngineSteps {
+		p.Files = append(p.Files, File{plan.Host.Up + step.Path, step.Owner, step.Action})
+	}
 	for _, e := range plan.HostEdits {
 		p.Files = append(p.Files, File{plan.Host.Up + e.Name, templates.Shared, generator.Extend})
 	}
@@ -107,13 +114,17 @@ func (p Project) Text() string {
 }
 
 func (p Project) describeWritten(out *strings.Builder) {
-	written := 0
+	written, engine := 0, 0
 	var extended strings.Builder
 	for _, f := range p.Files {
-		if f.Action != generator.Keep {
-			written++
+		switch {
+		case f.Action == generator.Keep:
+			continue
+		case strings.HasPrefix(f.Path, p.engineDir+"/"):
+			engine++
+			continue
 		}
-		if f.Action == generator.Extend {
+		if written++; f.Action == generator.Extend {
 			fmt.Fprintf(&extended, "Added to %s, and kept what it held.\n", filepath.Join(p.Dir, f.Path))
 		}
 	}
@@ -121,6 +132,9 @@ func (p Project) describeWritten(out *strings.Builder) {
 		fmt.Fprintf(out, "%s already holds this project (profile %s).\n", p.Dir, p.Profile)
 	} else {
 		fmt.Fprintf(out, "Wrote %d files to %s (profile %s).\n%s", written, p.Dir, p.Profile, &extended)
+	}
+	if engine > 0 {
+		fmt.Fprintf(out, "Wrote %d files to %s, the engine that the module's kgen code shares.\n", engine, filepath.Join(p.Dir, p.engineDir))
 	}
 	if p.spec.IsPackage() {
 		fmt.Fprintf(out, "\nWire it in:\n\n%s\nThen:\n  %s\n\n", p.Wiring, strings.Join(p.Next, "\n  "))

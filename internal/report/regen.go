@@ -65,11 +65,7 @@ func NewRegen(results []regen.Result, dryRun, diffs bool) Regen {
 		} else if p.Profile != "" {
 			p.Changes = &result.Changes
 		}
-		steps := slices.Clone(result.Steps)
-		for _, e := range result.HostEdits {
-			steps = append(steps, regen.Step{Path: result.Host.Up + e.Name, Owner: templates.Shared, Action: regen.Merge, Before: e.Before, After: e.After})
-		}
-		for _, step := range steps {
+		for _, step := range result.Steps {
 			f := ChangedFile{Path: step.Path, Owner: step.Owner, Action: step.Action, record: step.IsRecord()}
 			if diffs && !f.record {
 				f.Diff = diffOf(result.Dir, step)

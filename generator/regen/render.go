@@ -1,0 +1,64 @@
+package regen
+
+// render reads the project, and renders it from its answers.
+func (p *planner) render() error {
+opts := p.opts
+	project, err := generator.Open(p.Dir)
+	if err != nil {
+		return err
+	}
+	if project.Lock == nil {
+		return fmt.Errorf("%s does not exist, so kgen cannot tell its own text from your edits: restore %s from version control, or if the project was never generated, run kgen new . --answers %s",
+			filepath.Join(p.Dir, filepath.FromSlash(generator.LockPath)), generator.RecordsDir, questions.AnswersFileName)
+	}
+	if p.Team, err = opts.Finder.Find(p.Dir, project.Profiles); err != nil {
+		return err
+	}
+	origin := project.AnswersFile
+	if origin.Profiles == "" || opts.Finder.Moves() && !opts.DryRun {
+		origin.Profiles = p.Team.RecordIn(p.Dir)
+	}
+	if p.Team.StandIn {
+		p.note("The profiles are from %s (%s), since %s does not exist.", p.Team.Dir, generator.ProfilesVar, project.Profiles)
+	}
+	if p.Team.Ignored != "" {
+		p.note("The profiles are from %s, not from %s (%s).", p.Team.Dir, p.Team.Ignored, generator.ProfilesVar)
+	}
+	if err := p.resolve(project, opts.Changes); err != nil {
+		return err
+	}
+	files, err := generator.RenderFrom(p.Spec, origin)
+	if err != nil {
+		return err
+	}
+	if files, err = files.Stamped(opts.build()); err != nil {
+return err
+}
+	p.Changes = changesOf(*project.Lock, p.Spec, origin.Profiles)
+	if !opts.AcceptMigration {
+		for _, text := range p.Migrations {
+			p.problem(Migration, "", "%s", text)
+		}
+	}
+	p.project, p.origin = project, origin
+	p.files = slices.DeleteFunc(files, func(f generator.File) bool { return generator.IsEngineFile(f.Path) })
+	return nil
+}
+
+func (p *planner) resolve(project generator.Project, changes questions.Answers) (err error) {
+	answers := project.Amended(p.Team.Catalog, changes)
+	isPackage := specs.Layout(project.Lock.Answers[specs.KeyLayout]) == specs.LayoutPackage
+	if isPackage != (specs.Layout(answers[specs.KeyLayout]) == specs.LayoutPackage) {
+		return errors.New("a project keeps its layout: generate the other with kgen new, and move your code there")
+	}
+	if isPackage {
+		// Its import path follows a move, or a new name of its host.
+		if answers, err = generator.Place(p.Dir, answers.With(questions.Answers{specs.KeyModule: changes[specs.KeyModule]})); err != nil {
+			return err
+		}
+	}
+	if p.Spec, err = p.Team.Resolve(answers); err == nil {
+p.Spec, err = generator.InModule(p.Dir, p.Spec)
+}
+	return err
+}
