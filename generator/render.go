@@ -181,13 +181,13 @@ func execute(spec specs.Spec, source templates.Source) ([]byte, error) {
 	t, ok := cached.(*template.Template)
 	if !ok {
 		var err error
-		if t, err = newTemplate(path.Base(source.Path)).Parse(string(source.Text)); err != nil {
+		if t, err = newTemplate(path.Base(source.Path)).Funcs(templates.Funcs).Funcs(template.FuncMap{"literal": goLiteral}).Parse(string(source.Text)); err != nil {
 			return nil, err
 		}
 		parsed.Store(string(source.Text), t)
 	}
 	var out bytes.Buffer
-	err := t.Execute(&out, spec)
+	err := t.Execute(&out, templates.Data{Spec: spec})
 	return out.Bytes(), err
 }
 

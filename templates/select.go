@@ -22,8 +22,10 @@ func Select(spec specs.Spec) ([]Source, error) {
 	if spec.IsPackage() {
 		s.readme("project/package/README.md.tmpl")
 	} else {
-		s.commands(spec)
+		s.add("project/service/main.go.tmpl", "cmd/"+spec.Name+"/main.go", Shared, Template)
+		s.demo(spec)
 		s.starter(spec)
+		s.tooling()
 		s.deployment()
 		s.readme("project/root/README.md.tmpl")
 	}
@@ -57,51 +59,7 @@ func (s *selection) migrations(spec specs.Spec) {
 	}
 }
 
-// WiringDir is the folder of the package that has New and ConfigFromEnv.
-func WiringDir(spec specs.Spec) string {
-	if spec.IsPackage() {
-		return "."
-	}
-	return KafkaDir
-}
-
-func (s *selection) wiring(spec specs.Spec) {
-	s.folder("project/kafka", WiringDir(spec), only{
-		"producer.go":    spec.Sends(),
-		"consumer.go":    spec.Consumes(),
-		"handler.go":     spec.Consumes(),
-		"positions.go":   spec.Consumes(),
-		"deadletters.go": spec.DeadLetters(),
-		"store.go":       spec.HasStore(),
-		"database.go":    spec.HasSQL(),
-		"outbox.go":      spec.HasOutbox(),
-		"spool.go":       spec.HasSpool(),
-	})
-}
-
-func (s *selection) commands(spec specs.Spec) {
-	s.folder("project/service", "cmd/"+spec.Name, only{"dlq.go": spec.DeadLetters(), "rewind.go": spec.Consumes(), "outbox.go": spec.HasOutbox()})
-	s.folder("project/demo", "cmd/demo", only{
-		"faults.go":   !spec.Consumes() && !spec.HasOutbox(),
-		"relay.go":    !spec.Consumes() && spec.HasOutbox(),
-		"crash.go":    spec.Consumes(),
-		"consume.go":  spec.Consumes(),
-		"database.go": spec.HasSQL(),
-	})
-}
-
-func (s *selection) starter(spec specs.Spec) {
-	app := s.folder("project/app", "internal/app", only{
-		"handler.go":        spec.Consumes(),
-		"handler_test.go":   spec.Consumes(),
-		"publish_test.go":   spec.Produces(),
-		"schema.go":         spec.HasSQL(),
-		"partition.go":      spec.Partitioner == specs.PartitionCustom,
-		"partition_test.go": spec.Partitioner == specs.PartitionCustom,
-	})
-	for i := range app {
-		app[i].Owner = Team
-	}
+func (s *selection) tooling() {
 	for _, name := range []string{"Makefile", ".gitignore", ".gitattributes", ".golangci.yml"} {
 		s.add("project/root/"+strings.TrimPrefix(name, ".")+".tmpl", name, Shared, Template)
 	}

@@ -25,7 +25,7 @@ import (
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/redisdb"
 	"github.com/kgen/kgen/engine/redisstore"
-	"github.com/kgen/kgen/engine/rig"
+	"github.com/kgen/kgen/engine/rig/memredis"
 	"github.com/kgen/kgen/engine/sqldb"
 	"github.com/kgen/kgen/engine/sqldb/mysql"
 	"github.com/kgen/kgen/engine/sqldb/postgres"
@@ -302,7 +302,7 @@ func redisURL(t *testing.T) string {
 	if location := serverURL(t, "redis"); location != "" {
 		return location
 	}
-	location, stop, err := rig.Redis()
+	location, stop, err := memredis.Start()
 	check(t, err)
 	t.Cleanup(stop)
 	return location
@@ -313,7 +313,7 @@ func redisURL(t *testing.T) string {
 func openRedis(t *testing.T, location string, g dedupe.Guard) *redisstore.Store {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
-	db, err := redisdb.Open(ctx, location, quiet)
+	db, err := redisdb.Open(ctx, redisdb.Config{URL: location, Log: quiet})
 	check(t, err)
 	s := redisstore.New(redisstore.Config{Guard: g, Client: db, Service: service(g), Topic: "t"})
 	t.Cleanup(func() {
