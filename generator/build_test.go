@@ -6,6 +6,8 @@ import (
 	"testing"
 	"testing/fstest"
 	"time"
+
+	"github.com/kgen/kgen/specs"
 )
 
 const revision = "0123456789abcdef0123456789abcdef01234567"
@@ -18,7 +20,7 @@ func TestBuildOf(t *testing.T) {
 		{Key: "vcs", Value: "git"}, {Key: "vcs.revision", Value: revision},
 		{Key: "vcs.time", Value: "2026-03-04T05:06:07Z"}, {Key: "vcs.modified", Value: "true"},
 	}
-	kgen := func(version string) debug.Module { return debug.Module{Path: kgenModule, Version: version} }
+	kgen := func(version string) debug.Module { return debug.Module{Path: specs.KgenModule, Version: version} }
 	for name, c := range map[string]struct {
 		info debug.BuildInfo
 		want Build

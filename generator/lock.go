@@ -182,9 +182,13 @@ func (l Lock) Engine() specs.Engine {
 	return cmp.Or(specs.Engine(l.Answers[specs.KeyEngine]), specs.EngineCopy)
 }
 
+// HasAnswersOf reports whether the project was generated from the same answers as spec has.
+func (l Lock) HasAnswersOf(spec specs.Spec) bool {
+	return maps.Equal(l.Answers.With(questions.Answers{specs.KeyEngine: string(l.Engine())}), spec.Resolved)
+}
+
 // matches reports whether the project was generated from the same answers and
 // settings as spec has.
 func (l Lock) matches(spec specs.Spec) bool {
-	answers := l.Answers.With(questions.Answers{specs.KeyEngine: string(l.Engine())})
-	return maps.Equal(answers, spec.Resolved) && maps.Equal(l.Settings, settingsOf(spec))
+	return l.HasAnswersOf(spec) && maps.Equal(l.Settings, settingsOf(spec))
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
 
@@ -82,7 +83,7 @@ func TestBadSourcesAreErrors(t *testing.T) {
 func TestGoFilesAreFormattedUnderAnyModulePath(t *testing.T) {
 	for _, module := range []string{"orders", "zz.example/orders/v2"} {
 		for _, f := range filesOf(t, questions.Answers{"module": module, "profile": "exactly-once-store", "dedupe": "postgres"}) {
-			if bytes.Contains(f.Content, []byte(EnginePath)) {
+			if bytes.Contains(f.Content, []byte(specs.EnginePath)) {
 				t.Errorf("%s: %s still refers to kgen's module", module, f.Path)
 			}
 			if path.Ext(f.Path) != ".go" {
@@ -102,7 +103,7 @@ func TestLockCoversEveryFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, f := range files {
-		if strings.HasPrefix(f.Path, RecordsDir+"/") || f.Path == questions.AnswersFileName {
+		if strings.HasPrefix(f.Path, RecordsDir+"/") || f.Path == questions.AnswersFileName || IsEngineFile(f.Path) {
 			continue
 		}
 		locked := lock.Files[f.Path]

@@ -14,6 +14,28 @@ import (
 	"github.com/kgen/kgen/questions"
 )
 
+// permanentTest passes only if two packages share one engine.
+const permanentTest = `package shop
+
+import (
+	"errors"
+	"testing"
+
+	"example.com/shop/internal/ledger"
+	typeevents "example.com/shop/internal/type"
+)
+
+func TestPermanent(t *testing.T) {
+	err := errors.New("no account")
+	if !ledger.IsPermanent(typeevents.Permanent(err)) || !typeevents.IsPermanent(ledger.Permanent(err)) {
+		t.Error("one package does not recognise the other's Permanent")
+	}
+	if ledger.IsPermanent(err) {
+		t.Error("an unmarked error is permanent")
+	}
+}
+`
+
 // Packages of several kinds share a module, with the lines that their READMEs
 // give to wire them in.
 func TestPackages(t *testing.T) {
@@ -51,7 +73,11 @@ func TestPackages(t *testing.T) {
 			strings.Replace(wiring, "runKafka", "Run"+spec.Package(), 1)))
 		dirs = append(dirs, dir)
 	}
+	write("permanent_test.go", permanentTest)
 	run(t, host, "go", "vet", "./...")
+	if out := run(t, host, "go", "test", "-v", "."); !strings.Contains(out, "--- PASS: TestPermanent") {
+		t.Errorf("the packages' errors were not tested:\n%s", out)
+	}
 	run(t, host, "golangci-lint", "run", "--allow-parallel-runners", "./internal/...")
 	run(t, host, "go", "mod", "tidy")
 	for _, r := range regen.RunAll(t.Context(), dirs, regen.Options{Finder: generator.NewFinder(""), DryRun: true}) {

@@ -70,7 +70,7 @@ func TestProfileChangeReachesAnEditedService(t *testing.T) {
 	must(t, runJob(t, repo, workflow, "update"))
 	must(t, runJob(t, repo, workflow, "check"))
 
-	edits["internal/kafka/handler.go"] = [2]string{1: "7 * time.Second"}
+	edits["internal/kafka/settings.go"] = [2]string{1: "7 * time.Second"}
 	for name, edit := range edits {
 		if !strings.Contains(textOf(t, dir, name), edit[1]) {
 			t.Errorf("%s lacks %q", name, edit[1])

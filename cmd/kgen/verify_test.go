@@ -67,7 +67,7 @@ func TestVerifyPassesANewProject(t *testing.T) {
 func TestVerifyTellsTheStoryOfALostRecord(t *testing.T) {
 	t.Parallel()
 	dir, page := newProject(t), filepath.Join(t.TempDir(), "verify.html")
-	editFile(t, filepath.Join(dir, "internal/kafka/consumer/commitafter.go"), "return w.finished", "return w.admitted")
+	editFile(t, filepath.Join(dir, "internal/kgen/consumer/commitafter.go"), "return w.finished", "return w.admitted")
 	stdout, _ := runVerifyCommand(t, exitFinding, dir, "--seed", "2", "--report", page)
 	requireMentions(t, stdout, "\nLOST", "\nCOMMIT AHEAD OF THE WORK", ", past it", "The guarantee was violated.", "--seed 2\n")
 

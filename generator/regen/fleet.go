@@ -7,8 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
-	"sync"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 

@@ -3,14 +3,8 @@ package regen
 import (
 	"bytes"
 	"fmt"
-	"go/parser"
-	"go/token"
-	"io/fs"
-	"os"
-	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/mod/modfile"
 
@@ -18,6 +12,7 @@ import (
 	"github.com/kgen/kgen/generator/merge"
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
+	"github.com/kgen/kgen/templates"
 )
 
 // planGoMod merges what one project requires into the module's go.mod and go.sum.
@@ -89,7 +84,6 @@ func (m *module) imports(module string) bool {
 	})
 }
 
-
 // checkVendor compares a module's vendor folder, if it has one, with its go.mod.
 func (p *planner) checkVendor(dir string, mod []byte) {
 	listed, err := generator.ReadFile(dir, "vendor/modules.txt")
@@ -138,5 +132,3 @@ func (p *planner) renameModule(text []byte) ([]byte, error) {
 }
 
 func within(path, parent string) bool { return strings.HasPrefix(path+"/", parent+"/") }
-
-

@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/generator"
-	"github.com/kgen/kgen/profiles"
 )
 
 // A run first writes every new file, and a journal of where each goes, to a

@@ -67,6 +67,9 @@ func (m *module) run(ctx context.Context) error {
 	m.tree = generator.ReadTree(m.root)
 	m.addUnnamed()
 	resumed, err := m.resume()
+	if resumed {
+		m.tree = generator.ReadTree(m.root)
+	}
 	if err == nil && len(m.projects[0].Problems) == 0 {
 		err = m.plan()
 		for _, p := range m.projects {
@@ -118,10 +121,8 @@ func (m *module) plan() error {
 		return err
 	}
 	m.each(m.planGoMod)
-	m.each(func(p *planner) error {
-		p.checkCode(m)
-		return p.planLock(m.engineChanges)
-	})
+	m.each(func(p *planner) error { return p.checkCode(m) })
+	m.each(func(p *planner) error { return p.planLock(m.engineChanges) })
 	return nil
 }
 

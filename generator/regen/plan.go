@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/kgen/kgen/generator"
@@ -46,7 +45,7 @@ type planner struct {
 	project generator.Project
 	origin  questions.AnswersFile
 	files   generator.Files // freshly rendered, without the engine
-	model []byte // the lock as it is, whose line ends new files take
+	model   []byte          // the lock as it is, whose line ends new files take
 }
 
 // planFiles plans all but the engine, go.mod, go.sum and the lock.

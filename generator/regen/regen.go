@@ -5,12 +5,9 @@ package regen
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/kgen/kgen/generator"
@@ -73,7 +70,7 @@ const (
 	Migration   ProblemKind = "migration"   // a change that leaves state behind
 	Unresolved  ProblemKind = "unresolved"  // an earlier run's conflict
 	Interrupted ProblemKind = "interrupted" // an earlier run, which a dry run cannot complete
-	Waiting ProblemKind = "waiting" // another project of the module, which has stopped or failed
+	Waiting     ProblemKind = "waiting"     // another project of the module, which has stopped or failed
 	Conflict    ProblemKind = "conflict"
 	Leftover    ProblemKind = "leftover" // an edited file that kgen no longer writes
 	Vendor      ProblemKind = "vendor"   // the vendor folder, against go.mod
@@ -94,12 +91,6 @@ func (r *Result) fail(err error) { *r = Result{Dir: r.Dir, Status: Failed, Err: 
 func (r *Result) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
-
-
-
-
-
-
 
 // read returns a file of the project, or nil if it has none.
 func (r *Result) read(path string) ([]byte, error) {

@@ -92,7 +92,7 @@ func randomAnswers(random *rand.Rand) questions.Answers {
 		}
 		for _, q := range specs.Form().Questions() {
 			always := q.Key == specs.KeySemantics || q.Key == specs.KeyDedupe || q.Key == specs.KeyRole
-			if len(q.Choices) > 0 && q.Key != specs.KeyLayout && (always || random.IntN(4) == 0) {
+			if len(q.Choices) > 0 && q.Key != specs.KeyLayout && q.Key != specs.KeyEngine && (always || random.IntN(4) == 0) {
 				answers[q.Key] = q.Values()[random.IntN(len(q.Choices))]
 			}
 		}
@@ -174,7 +174,7 @@ func TestInterruptedRegenIsCompleted(t *testing.T) {
 	for _, n := range []int{0, 1, len(r.Steps) / 2, len(r.Steps) - 1, len(r.Steps)} {
 		dir := editedProject(t)
 		interrupt(t, dir, n)
-		checkStatus(t, Run(t.Context(), dir, Options{DryRun: true}), Stopped)
+		checkStatus(t, Run(t.Context(), dir, Options{Finder: generator.NewFinder(""), DryRun: true}), Stopped)
 		// The next run needs neither the flags nor the consent again.
 		checkStatus(t, Run(t.Context(), dir, Options{Finder: generator.NewFinder("")}), Updated)
 		checkTree(t, treeOf(t, dir), treeOf(t, whole))

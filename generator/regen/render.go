@@ -1,8 +1,19 @@
 package regen
 
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
+)
+
 // render reads the project, and renders it from its answers.
 func (p *planner) render() error {
-opts := p.opts
+	opts := p.opts
 	project, err := generator.Open(p.Dir)
 	if err != nil {
 		return err
@@ -32,8 +43,8 @@ opts := p.opts
 		return err
 	}
 	if files, err = files.Stamped(opts.build()); err != nil {
-return err
-}
+		return err
+	}
 	p.Changes = changesOf(*project.Lock, p.Spec, origin.Profiles)
 	if !opts.AcceptMigration {
 		for _, text := range p.Migrations {
@@ -58,7 +69,7 @@ func (p *planner) resolve(project generator.Project, changes questions.Answers) 
 		}
 	}
 	if p.Spec, err = p.Team.Resolve(answers); err == nil {
-p.Spec, err = generator.InModule(p.Dir, p.Spec)
-}
+		p.Spec, err = generator.InModule(p.Dir, p.Spec)
+	}
 	return err
 }

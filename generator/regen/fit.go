@@ -1,0 +1,127 @@
+package regen
+
+import (
+	"bytes"
+	"go/ast"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/specs"
+	"github.com/kgen/kgen/templates"
+)
+
+// checkCode finds, without a compiler, where the team's code and kgen's no
+// longer fit together. It runs every time, so a project is not called current
+// until they do.
+func (p *planner) checkCode(m *module) error {
+	p.checkEngineImports(m)
+	p.checkWiringUse(m)
+	p.checkDialect()
+	if p.Spec.IsPackage() {
+		return p.checkAPI()
+	}
+	p.checkApp(m)
+	return nil
+}
+
+// checkWiringUse reports the team's uses of names that the wiring package does not have.
+func (p *planner) checkWiringUse(m *module) {
+	dir, pkg := templates.WiringDir(p.Spec), p.Spec.WiringImport()
+	wiring := append(p.teamPackage(m, dir), parsePackage(p.files, dir)...).declarations()
+	for _, file := range p.teamPackage(m, appDir) {
+		if other := file.otherWiring(p.Spec.Module); other != "" {
+			p.problem(Misfit, file.path, "It imports %s, and the module's is %s: replace it.", other, pkg)
+		}
+	}
+	for _, f := range m.teamCode {
+		if !bytes.Contains(f.Content, []byte(pkg)) {
+			continue
+		}
+		if gone := parseGo(f.Path, f.Content).missingFrom(pkg, wiring); len(gone) > 0 {
+			p.problem(Misfit, p.fromRoot(f.Path), "It uses %s, which the %s no longer has.", strings.Join(gone, ", "), p.Spec.Layout)
+		}
+	}
+}
+
+// appMethods are what the engine calls on the value that app.New returns.
+var appMethods = []string{"App.Close", "App.Run"}
+
+// checkApp compares the functions that the service's command needs from the
+// team's package with the starter's.
+func (p *planner) checkApp(m *module) {
+	app, wiring := p.teamPackage(m, appDir), p.Spec.WiringImport()
+	have, starter := app.declarations(), parsePackage(p.files, appDir).declarations()
+	needed := p.teamPackage(m, "cmd/"+p.Spec.Name).callsInto(p.Spec.Module + "/" + appDir)
+	if slices.Contains(needed, "New") {
+		needed = slices.Compact(slices.Sorted(slices.Values(append(needed, appMethods...))))
+	}
+	for _, name := range needed {
+		want, isFunc := starter[name].node.(*ast.FuncDecl)
+		got, declared := have[name]
+		switch theirs, _ := got.node.(*ast.FuncDecl); {
+		case !isFunc:
+		case !declared && !app.mayPromote(name):
+			p.problem(Misfit, appDir, "It needs %s.", signature(want))
+		case theirs != nil && !sameShape(theirs, got.file.imports(wiring), want, starter[name].file.imports(wiring)):
+			p.problem(Misfit, got.file.path, "%s no longer fits. It must take the form %s.", want.Name.Name, signature(want))
+		}
+	}
+}
+
+// checkAPI reports, once, the exported names that a change of answers removes
+// from a package or gives another form. It renders the old answers too, since
+// two versions of kgen may spell one type differently.
+func (p *planner) checkAPI() error {
+	if p.project.Lock.HasAnswersOf(p.Spec) {
+		return nil
+	}
+	was := specs.New(nil, specs.Form().Complete(p.project.Lock.Answers, nil, nil))
+	was.Settings = p.Spec.Settings
+	old, err := generator.Render(was)
+	if err != nil {
+		return err
+	}
+	var names []string
+	now := parsePackage(p.files, ".").declarations()
+	for name, before := range parsePackage(old, ".").declarations() {
+		if _, method, _ := strings.Cut(name, "."); ast.IsExported(name) && (method == "" || ast.IsExported(method)) && form(now[name].node) != form(before.node) {
+			names = append(names, name)
+		}
+	}
+	if slices.Sort(names); len(names) > 0 {
+		p.problem(Misfit, "", "The package's API changes (%s), and kgen does not compile the code that calls it: adapt that, and build it.", strings.Join(names, ", "))
+	}
+	return nil
+}
+
+// checkDialect reports, once, that the team's SQL runs in another database's transactions.
+func (p *planner) checkDialect() {
+	before := p.project.Lock.Answers
+	was := specs.Spec{Dedupe: specs.Store(before[specs.KeyDedupe]), Outbox: specs.Store(before[specs.KeyOutbox])}
+	runsTeamSQL := p.Spec.HasOutbox() || p.Spec.Atomic() && !p.Spec.HasRedis()
+	if runsTeamSQL && was.HasSQL() && was.SQL() != p.Spec.SQL() {
+		p.problem(Misfit, "", "Your SQL was written for %s, and kgen cannot check it: port it to %s, and run your tests.", was.SQL(), p.Spec.SQL())
+	}
+}
+
+// teamPackage parses the team's Go files in one of the project's folders.
+func (p *planner) teamPackage(m *module, dir string) (files goPackage) {
+	for _, f := range m.teamCode {
+		if path.Dir(f.Path) == path.Join(p.host.Down, dir) {
+			files = append(files, parseGo(p.fromRoot(f.Path), f.Content))
+		}
+	}
+	return files
+}
+
+// parsePackage parses the rendered Go files of one folder, without the tests.
+func parsePackage(rendered generator.Files, dir string) (files goPackage) {
+	for _, f := range rendered {
+		if path.Dir(f.Path) == dir && path.Ext(f.Path) == ".go" && !strings.HasSuffix(f.Path, "_test.go") {
+			files = append(files, parseGo(f.Path, f.Content))
+		}
+	}
+	return files
+}
