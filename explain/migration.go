@@ -30,14 +30,14 @@ func Migrations(s specs.Spec, before questions.Answers, settings map[string]stri
 	if old, _, ok := changed(specs.KeyGroup); ok && !s.Consumes() {
 		note("The service stops reading. What the group %s has not handled, and its dead letters, stay unhandled: drain them first.", old)
 	} else if ok && was.HasStore() && s.HasStore() {
-		note("The group changes from %s to %s. The store keeps its %s by group, so every event that is read again takes effect again. The service refuses to start until you run `%s rewind --afresh --to WHERE`. The old group's dead letters stay behind.", old, s.Group, guards(was), s.Name)
+		note("The group changes from %s to %s. The store keeps its %s by group, so every event that is read again takes effect again. The service refuses to start until you run `%s rewind --afresh --to WHERE`. The old group's dead letters stay behind.", old, s.Group, remembered(was), s.Name)
 	} else if ok {
 		note("The group changes from %s to %s. Its position and its dead letters are forgotten, so the service begins at --start (%s), and repeats or misses records, unless you first set its position with rewind.", old, s.Group, s.Start)
 	}
 	if was.HasStore() && was.Dedupe != s.Dedupe {
-		note("The store changes from %s to %s. Finished %s will be forgotten, so a repeated event is handled again, and the handler's own data is not moved. Stop the old service cleanly with no lag first.", was.Dedupe, s.Dedupe, guards(was))
+		note("The store changes from %s to %s. Finished %s will be forgotten, so a repeated event is handled again, and the handler's own data is not moved. Stop the old service cleanly with no lag first.", was.Dedupe, s.Dedupe, remembered(was))
 	} else if was.HasStore() && (was.Leased() != s.Leased() || was.Versioned() != s.Versioned()) {
-		note("The guard changes from %s to %s, which the store keeps apart. Finished %s will be forgotten, so a repeated event is handled again. Stop the old service cleanly with no lag first.", before[specs.KeyProfile], s.Profile, guards(was))
+		note("The way that repeats are detected changes from %s to %s, and the store keeps separate data for each. Finished %s will be forgotten, so a repeated event is handled again. Stop the old service cleanly with no lag first.", before[specs.KeyProfile], s.Profile, remembered(was))
 	}
 	if !was.HasStore() && s.Versioned() {
 		note("Each key's versions are now counted from 1. A key whose next event has a higher one is parked for good, unless you seed it with SeedVersion.")
@@ -68,7 +68,8 @@ func Migrations(s specs.Spec, before questions.Answers, settings map[string]stri
 	return notes
 }
 
-func guards(s specs.Spec) string {
+// remembered names what the store of s keeps in order to detect repeats.
+func remembered(s specs.Spec) string {
 	if s.Versioned() {
 		return "versions, and parked events,"
 	}

@@ -46,8 +46,8 @@ func TestMigrations(t *testing.T) {
 		{store, "dedupe.retention=400h", ""},
 		{"", "profile=at-most-once", "dead-letter topic"},
 		{"", "profile=versioned dedupe=mysql", "SeedVersion"},
-		{store, "profile=deduplicated", "The guard changes"},
-		{store, "profile=versioned", "The guard changes"},
+		{store, "profile=deduplicated", "repeats are detected changes"},
+		{store, "profile=versioned", "repeats are detected changes"},
 	} {
 		from := "profile=at-least-once " + c.from
 		got := explain.Migrations(resolve(t, from+" "+c.change), resolve(t, from).Resolved, map[string]string{"dedupe.retention": "336h"})

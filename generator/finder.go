@@ -43,7 +43,7 @@ type Team struct {
 
 // Find returns the catalog for a kgen.yaml in dir that records the given
 // folder, or none. The flag wins over the record, and the record over the
-// environment. A recorded folder never gives way to the built-in profiles.
+// environment. A recorded folder never falls back to the built-in profiles.
 func (f *Finder) Find(dir, recorded string) (Team, error) {
 	team := Team{Dir: f.env}
 	switch {

@@ -118,7 +118,7 @@ func planFile(dir string, f File) (step Step, obstacle string, err error) {
 
 // Combine returns the content for a file that exists already, if there is one
 // that loses nothing. Combining twice changes nothing more, so a run that was
-// cut short can be repeated.
+// interrupted can be repeated.
 func Combine(f File, theirs []byte) ([]byte, bool) {
 	switch {
 	case bytes.Equal(merge.LF(theirs), f.Content):

@@ -10,8 +10,8 @@ import (
 // maxExistingBytes bounds a file of a project that is read to be compared or merged.
 const maxExistingBytes = 4 << 20
 
-// OddFileError is the error for something that stands where a project has a
-// plain file or folder.
+// OddFileError is the error for something that is in the place of a
+// project's plain file or folder.
 type OddFileError struct {
 	Path string // in the project
 	Is   string

@@ -86,7 +86,7 @@ func executeTeams(spec specs.Spec, f specs.TeamFile, original string) ([]byte, e
 		return nil, err
 	}
 	// Nothing can interrupt a template that loops without writing, so one
-	// that overruns is left to end with the process.
+	// that takes too long keeps running until the process exits.
 	out, done := new(limitedBuffer), make(chan error, 1)
 	go func() { done <- t.Execute(out, teamData{spec}) }()
 	select {

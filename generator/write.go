@@ -154,7 +154,7 @@ func stage(step Step, path, target string) error {
 }
 
 // removeLeftovers removes the staging folders of runs for the same target that
-// were killed. It is only tidying, so a failure is not the caller's concern.
+// were killed. Nothing depends on it, so it reports no error.
 func removeLeftovers(root, prefix string) {
 	entries, _ := os.ReadDir(root)
 	for _, entry := range entries {

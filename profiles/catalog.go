@@ -119,23 +119,23 @@ func readFile(fsys fs.FS, path string, read func(fs.File) error) error {
 }
 
 // inherit returns p over its ancestors, which c has or which were written with
-// p. Heirs are the profiles that led to p.
-func (c *Catalog) inherit(p Profile, written []Profile, heirs []string) (Profile, error) {
+// p. Children are the profiles that extend p, directly or not.
+func (c *Catalog) inherit(p Profile, written []Profile, children []string) (Profile, error) {
 	if p.Extends == "" {
 		return p, nil
 	}
-	if slices.Contains(heirs, p.Name) {
-		return Profile{}, fmt.Errorf("profiles extend each other in a circle, %s -> %s: let one extend a built-in profile", strings.Join(heirs, " -> "), p.Name)
+	if slices.Contains(children, p.Name) {
+		return Profile{}, fmt.Errorf("profiles extend each other in a circle, %s -> %s: let one extend a built-in profile", strings.Join(children, " -> "), p.Name)
 	}
-	if len(heirs) >= maxAncestors {
-		return Profile{}, fmt.Errorf("profile %s has more than the limit of %d ancestors", heirs[0], maxAncestors)
+	if len(children) >= maxAncestors {
+		return Profile{}, fmt.Errorf("profile %s has more than the limit of %d ancestors", children[0], maxAncestors)
 	}
 	parent, err := c.Profile(p.Extends)
 	if err != nil {
 		if parent, err = find(slices.Concat(c.profiles, written), p.Extends); err != nil {
 			return Profile{}, fmt.Errorf("profile %s: extends: %w", p.Name, err)
 		}
-		if parent, err = c.inherit(parent, written, append(heirs, p.Name)); err != nil {
+		if parent, err = c.inherit(parent, written, append(children, p.Name)); err != nil {
 			return Profile{}, err
 		}
 	}

@@ -19,7 +19,7 @@ const maxRepairs = 64
 func Resolve(answers questions.Answers) (specs.Spec, error) { return Builtin().Resolve(answers) }
 
 // Resolve returns the spec that answers describe. If they are well formed but
-// incomplete or at odds, the error is a *Refusal.
+// incomplete or contradictory, the error is a *Refusal.
 func (c *Catalog) Resolve(answers questions.Answers) (specs.Spec, error) {
 	given, err := specs.Form().Canonical(answers)
 	if err != nil {
@@ -33,7 +33,7 @@ func (c *Catalog) Resolve(answers questions.Answers) (specs.Spec, error) {
 }
 
 // nearest follows each refusal's own repair until the answers resolve, since
-// mending one may uncover another. It returns all the changes that it took.
+// fixing one may uncover another. It returns all the changes that it took.
 func (c *Catalog) nearest(given, repair questions.Answers) questions.Answers {
 	changes := questions.Answers{}
 	for i := 0; i < maxRepairs && len(repair) > 0; i++ {
@@ -51,7 +51,7 @@ func (c *Catalog) nearest(given, repair questions.Answers) questions.Answers {
 	return nil
 }
 
-// resolve takes canonical answers. The repair that its refusal proposes mends
+// resolve takes canonical answers. The repair that its refusal proposes fixes
 // that refusal only.
 func (c *Catalog) resolve(given questions.Answers) (specs.Spec, error) {
 	var named Profile

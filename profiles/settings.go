@@ -98,7 +98,7 @@ func (d *defaults) apply(s *specs.Spec, p Profile, pol *policy) error {
 		def := &d.Settings[i]
 		chosen, err := d.choose(s, def, p, pol)
 		if err == nil {
-			chosen, err = def.settle(s, chosen, numbers[def.AtLeast])
+			chosen, err = def.applySet(s, chosen, numbers[def.AtLeast])
 		}
 		if err == nil && def.AtMostHalf != "" && def.When.Holds(s) {
 			chosen, err = def.keepWithinHalf(chosen, numbers[def.AtMostHalf])
@@ -162,7 +162,7 @@ func (d *definition) overlay(s *specs.Spec, chosen override, overrides []overrid
 
 // settle applies --set and the bounds to the value that the profile chose.
 // Floor is the value of the setting that AtLeast names.
-func (d *definition) settle(s *specs.Spec, chosen override, floor int64) (override, error) {
+func (d *definition) applySet(s *specs.Spec, chosen override, floor int64) (override, error) {
 	format := d.field.Format
 	given, isGiven := s.Given[d.Key]
 	if isGiven {

@@ -14,15 +14,15 @@ import (
 	"github.com/kgen/kgen/questions"
 )
 
-// The facts that are neither answers nor traits.
+// The facts that are neither answers nor in yesNoFacts.
 const (
 	factSQL  = "sql"  // the SQL database, whether for dedupe or the outbox
 	factAcks = "acks" // the value of producer.acks
 )
 
-// traits are the yes-or-no facts about a spec that a condition may test,
+// yesNoFacts are those about a spec that a condition may test,
 // beside the answers themselves.
-var traits = map[string]func(*Spec) bool{
+var yesNoFacts = map[string]func(*Spec) bool{
 	"consumes":         (*Spec).Consumes,
 	"produces":         (*Spec).Produces,
 	"transactional":    (*Spec).Transactional,
@@ -70,8 +70,8 @@ func (c Condition) Same(other Condition) bool {
 }
 
 func fact(s *Spec, key string) string {
-	if trait, ok := traits[key]; ok {
-		return strconv.FormatBool(trait(s))
+	if test, ok := yesNoFacts[key]; ok {
+		return strconv.FormatBool(test(s))
 	}
 	switch key {
 	case KeyIDFrom:
@@ -96,7 +96,7 @@ func FactValues() map[string][]string {
 		factAcks:  {acksAll, "1", "0"},
 		factSQL:   {string(NoStore), string(Postgres), string(MySQL), string(SQLite)},
 	}
-	for name := range traits {
+	for name := range yesNoFacts {
 		known[name] = []string{"true", "false"}
 	}
 	for _, q := range form.Questions() {

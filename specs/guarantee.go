@@ -45,7 +45,7 @@ var embedded embed.FS
 func Embedded() fs.FS { return embedded }
 
 // lineFiles are in the order in which their lines are shown.
-var lineFiles = []string{"stores.yaml", "outbox.yaml", "sending.yaml", "guarantee.yaml"}
+var lineFiles = []string{"stores.yaml", "ids.yaml", "outbox.yaml", "sending.yaml", "guarantee.yaml"}
 
 // A lineFile holds lines that follow from the answers, whatever the profile.
 type lineFile struct {

@@ -139,7 +139,7 @@ func nameProblem(name string) string {
 }
 
 // nameFromModule returns the last element of a module path that is not its
-// major version, spelt as a name.
+// major version, as a valid name.
 func nameFromModule(modulePath string) string {
 	prefix, _, _ := module.SplitPathVersion(modulePath)
 	return strings.ReplaceAll(strings.ToLower(path.Base(prefix)), ".", "-")

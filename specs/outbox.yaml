@@ -25,11 +25,11 @@ limits:
     brief: true
     text: The outbox's relay may send an event twice, with the same id.
   - when: {has-outbox: true, ordering: [key, partition]}
-    text: A row that the brokers refuse holds back the later rows of its key, until the cause is mended or `outbox discard` deletes it.
+    text: A row that the brokers refuse holds back the later rows of its key, until the cause is fixed or `outbox discard` deletes it.
   - when: {has-outbox: true, ordering: none}
-    text: A row that the brokers refuse stays in the outbox, until the cause is mended or `outbox discard` deletes it.
+    text: A row that the brokers refuse stays in the outbox, until the cause is fixed or `outbox discard` deletes it.
   - when: {has-outbox: true, ordering: total}
-    text: A row that the brokers refuse holds back all later ones, until the cause is mended or `outbox discard` deletes it.
+    text: A row that the brokers refuse holds back all later ones, until the cause is fixed or `outbox discard` deletes it.
   - when: {has-outbox: true, produces: true}
     text: "`Send`, `SendAsync` and the `produce` command bypass the outbox, and are not ordered with it."
   - when: {has-outbox: true, produces: true}

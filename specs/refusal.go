@@ -44,7 +44,7 @@ func (r *Refusal) Error() string {
 	return r.Reason + "\nNearest choice that works: " + strings.Join(steps, ", and ")
 }
 
-// Missing returns the answers for want of which err was returned, if any.
+// Missing returns the answers whose absence caused err, if any.
 func Missing(err error) []string {
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
 		return refusal.Missing

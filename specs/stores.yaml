@@ -1,31 +1,6 @@
-# The lines of a guarantee that follow from the store and the source of ids.
+# The lines of a guarantee that follow from the store.
 version: 1
 promises:
-  # Ids
-  - when: {keeps-ids: true, id-from: header}
-    text: An event's id is its `${id-name}` header, so a resend with the same id is a repeat too.
-  - when: {keeps-ids: true, id-from: field}
-    text: An event's id is the field `${id-name}` of its JSON value, so a resend with the same id is a repeat too.
-  - when: {keeps-ids: true, id-from: key}
-    text: An event's id is its key, so a resend with the same key is a repeat too.
-  - when: {keeps-ids: true, id-from: offset}
-    text: An event's id is the topic's UUID with the record's partition and offset, so senders need supply none.
-  - when: {keeps-ids: true}
-    text: Ids are compared exactly, by their SHA-256, and each group has its own.
-  - when: {keeps-ids: true, cloudevent-ids: true}
-    text: A CloudEvent is named by its source and its id together.
-  - when: {keeps-ids: true, skips-mismatches: false}
-    text: A record with a used id is a repeat only if its topic, key, type and value are the same, or a kgen processor made it from the same input. Any other fails, and its error says so.
-  - when: {versioned: true, skips-mismatches: false}
-    text: Another event under a key and version that are parked, or were applied within ${dedupe.retention}, fails, and its error says so.
-  - when: {keeps-ids: true}
-    text: An id is never removed before the group's committed position covers its record, however long the service is down.
-  - when: {produces: true, id-from: header}
-    text: The service writes the id of each event that it sends to the `${id-name}` header.
-  - when: {produces: true, id-from: field}
-    text: The service takes the id of each event that it sends from the field `${id-name}`, and fills the field in if it is absent.
-
-  # Stores
   - when: {dedupe: [postgres, mysql, sqlite, redis]}
     text: While the store is down, the service waits.
   - when: {atomic: true}
@@ -59,34 +34,9 @@ limits:
     brief: true
     text: Redis has no rollback. A command that fails after another has run marks the event partial, and blocks its key until an operator clears the mark.
 
-  # Ids
-  - when: {keeps-ids: true, id-from: header}
-    text: A record without the `${id-name}` header fails, and so does one whose id is `null` or the all-zero UUID. The same event under two ids takes effect twice.
-  - when: {keeps-ids: true, id-from: field}
-    text: A record without the field `${id-name}` fails, and so does a tombstone, or one whose id is `null` or the all-zero UUID. The same event under two ids takes effect twice.
-  - when: {keeps-ids: true, id-from: key, skips-mismatches: true}
-    brief: true
-    text: "Each key has one effect: its later records are skipped as repeats, whatever they hold. A record without a key fails."
-  - when: {keeps-ids: true, id-from: key, skips-mismatches: false}
-    brief: true
-    text: "Each key has one effect: its later records fail, unless they are the same as the first. A record without a key fails."
-  - when: {keeps-ids: true, id-from: [header, field], skips-mismatches: true}
-    brief: true
-    text: With `dedupe.mismatch=skip`, another event under a used id is dropped as a repeat.
-  - when: {versioned: true, skips-mismatches: true}
-    text: With `dedupe.mismatch=skip`, of two different events with one key and version only the first takes effect.
-  - when: {versioned: true, skips-mismatches: false}
-    text: Once ${dedupe.retention} has passed, any event with an applied version is skipped as a repeat.
-  - when: {keeps-ids: true, id-from: offset}
-    brief: true
-    text: Only Kafka's redelivery of a record is caught. An event that a producer or an outbox sends twice has two offsets, and takes effect twice.
-  - when: {keeps-ids: true}
-    brief: true
-    text: Ids expire in the background after ${dedupe.retention}, so a repeat that is read later than that takes effect again, even one that was sent in time.
-
   # Stores
   - when: {atomic: true}
-    text: Reading again heals only what the handler wrote from records that the topic still holds, so keep them for longer than your oldest backup. It repeats the handler's other calls, and the dead letters among those records. A compacted topic cannot heal a store.
+    text: Reading again restores only what the handler wrote from records that the topic still holds, so keep them for longer than your oldest backup. It repeats the handler's other calls, and the dead letters among those records. A compacted topic cannot heal a store.
   - when: {leased: true}
     text: A store that is restored, or fails over to a replica that lagged, forgets its latest done marks, and a resend of those events runs again. The service reports that as data loss.
   - when: {leased: true, dedupe: redis}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/mod/module"
+	gomodule "golang.org/x/mod/module"
 	"golang.org/x/mod/zip"
 
 	"github.com/kgen/kgen/specs"
@@ -43,7 +43,7 @@ func publish(t *testing.T, versions ...string) string {
 		must(os.WriteFile(name+".info", fmt.Appendf(nil, `{"Version": %q}`, version), 0o666))
 		archive, err := os.Create(name + ".zip")
 		must(err)
-		must(zip.CreateFromDir(archive, module.Version{Path: specs.KgenModule, Version: version}, source))
+		must(zip.CreateFromDir(archive, gomodule.Version{Path: specs.KgenModule, Version: version}, source))
 		must(archive.Close())
 	}
 	return proxy

@@ -14,6 +14,7 @@ import (
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
 
@@ -81,7 +82,7 @@ func TestProjectIsShortOutsideTheEngine(t *testing.T) {
 	} {
 		files, lines := 0, 0
 		for _, f := range render(t, answers) {
-			if isSource(f) && !strings.HasPrefix(f.Path, generator.EngineDir+"/") {
+			if isSource(f) && !strings.HasPrefix(f.Path, specs.EngineDir+"/") {
 				files, lines = files+1, lines+bytes.Count(f.Content, []byte("\n"))
 			}
 		}

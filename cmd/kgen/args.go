@@ -10,7 +10,7 @@ import (
 	"github.com/kgen/kgen/internal/spelling"
 )
 
-// explainFlagError adds the cure to an error of the flag parser.
+// explainFlagError adds a suggestion to an error of the flag parser.
 func explainFlagError(cmd *cobra.Command, err error) error {
 	if repeated, ok := errors.AsType[*repeatedError](err); ok {
 		return repeated

@@ -41,7 +41,7 @@ flags would change it. With neither, DIR is the current folder.`,
 			return err
 		}
 		if project.DiffersFrom(spec) {
-			cmd.PrintErrln("kgen: the project's code was generated from other answers or settings than these; its GUARANTEES.md says what holds for it until you run kgen regen")
+			cmd.PrintErrln("kgen: the project's code was generated from other answers or settings than these; its GUARANTEES.md still applies until you run kgen regen")
 		}
 		return show(cmd, report.Explain(spec))
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// patience ends a test whose process hangs.
-const patience = time.Minute
+// hangTimeout ends a test whose process hangs.
+const hangTimeout = time.Minute
 
 var minimal = []string{"new", "--module", "example.com/orders", "--semantics", "at-least-once"}
 
@@ -129,7 +129,7 @@ func editFile(t *testing.T, path, old, text string) {
 }
 
 func command(t *testing.T, dir, name string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), hangTimeout)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Dir = dir
@@ -210,7 +210,7 @@ func TestKillWhileWritingLeavesAllOrNothing(t *testing.T) {
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)
 		}
-		for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+		for deadline := time.Now().Add(hangTimeout); time.Now().Before(deadline); {
 			if entries, _ := os.ReadDir(dir); len(entries) > 0 {
 				break
 			}

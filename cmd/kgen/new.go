@@ -89,7 +89,7 @@ func isIncomplete(catalog *profiles.Catalog, dir string, answers questions.Answe
 	return len(specs.Missing(err)) > 0
 }
 
-// decide returns the spec and its folder, with the guide's help if there is one.
+// decide returns the spec and its folder, with the wizard's help if guide is not nil.
 // Dir is empty if none was named.
 func decide(catalog *profiles.Catalog, guide *wizard.Wizard, dir string, answers questions.Answers) (spec specs.Spec, _ string, err error) {
 	resolve := catalog.Resolve

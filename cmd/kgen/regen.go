@@ -31,7 +31,7 @@ change. DIR is the current folder by default, and DIR/... is every project
 under DIR.
 
 kgen's files are replaced, shared files are merged, and your code is never
-touched. It exits with 1 if anything is left for you to settle.`,
+touched. It exits with 1 if anything is left for you to resolve.`,
 		Example: `  kgen regen --set consumer.workers=32
   kgen regen --diff
   kgen regen --check ./...`,

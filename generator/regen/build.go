@@ -21,7 +21,7 @@ func (p *planner) checkBuild(engineChanges bool) {
 		return
 	}
 	if refusal := lock.CheckBuild(p.opts.build()); refusal != nil {
-		p.Err = errors.Join(fmt.Errorf("%s: %w\nTo regenerate with this build all the same, add --accept-build",
+		p.Err = errors.Join(fmt.Errorf("%s: %w\nTo regenerate with this build anyway, add --accept-build",
 			filepath.Join(p.Dir, filepath.FromSlash(generator.LockPath)), refusal), p.Err)
 	}
 }
@@ -39,7 +39,7 @@ func (p *planner) planLock(engineChanges bool) error {
 	if err != nil {
 		return err
 	}
-	if len(p.Steps) == 0 && !engineChanges && generator.Hash(unchanged.Content) == generator.Hash(p.model) {
+	if len(p.Steps) == 0 && !engineChanges && generator.Hash(unchanged.Content) == generator.Hash(p.lockText) {
 		return nil
 	}
 	lock.Kgen, lock.Build = generator.Version, p.opts.build()
@@ -47,7 +47,7 @@ func (p *planner) planLock(engineChanges bool) error {
 	if err != nil {
 		return err
 	}
-	p.write(f, Replace, p.model, f.Content)
+	p.write(f, Replace, p.lockText, f.Content)
 	changes := []Change{{Key: "kgen", From: was.Kgen, To: lock.Kgen}, {Key: "build", From: was.Build.ID(), To: lock.Build.ID()}}
 	p.Answers = append(slices.DeleteFunc(changes, func(c Change) bool { return c.From == c.To }), p.Answers...)
 	return nil

@@ -110,7 +110,7 @@ func (p *planner) planCopy(root, up string, files generator.Files) error {
 	for name, hash := range lock.Files {
 		locked[name] = generator.LockedFile{Owner: templates.Kgen, Hash: hash}
 	}
-	e := planner{Result: Result{Dir: root}, opts: p.opts, files: files, model: p.model, project: generator.Project{Lock: &generator.Lock{Files: locked}}}
+	e := planner{Result: Result{Dir: root}, opts: p.opts, files: files, lockText: p.lockText, project: generator.Project{Lock: &generator.Lock{Files: locked}}}
 	if text, _ := e.read(generator.EngineLockPath); text != nil {
 		locked[generator.EngineLockPath] = generator.LockedFile{Owner: templates.Kgen, Hash: generator.Hash(text)}
 	}

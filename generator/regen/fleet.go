@@ -15,7 +15,7 @@ import (
 	"github.com/kgen/kgen/questions"
 )
 
-// everything ends a pattern that stands for all the projects under a folder.
+// everything ends a pattern that matches all the projects under a folder.
 const everything = "..."
 
 // IsPattern reports whether arg is DIR/..., not one project's folder.

@@ -209,7 +209,7 @@ func move(root *os.Root, from, to string) error {
 }
 
 // removeStaging removes what killed runs left before their commit, or of a
-// journal that they had carried out. It is only tidying, so it reports nothing.
+// journal that they had carried out. Nothing depends on it, so it reports no error.
 func removeStaging(dir string) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {

@@ -76,7 +76,7 @@ func (m *module) run(ctx context.Context) error {
 			p.checkBuild(m.engineChanges)
 		}
 	}
-	if err != nil || !m.settle(resumed) || m.opts.DryRun {
+	if err != nil || !m.setStatuses(resumed) || m.opts.DryRun {
 		return err
 	}
 	return apply(ctx, m.root, m.steps())
@@ -178,7 +178,7 @@ func (m *module) readTeamCode() {
 }
 
 // settle gives each project its status, and reports whether the module may be written.
-func (m *module) settle(resumed bool) bool {
+func (m *module) setStatuses(resumed bool) bool {
 	var blocking []string
 	for _, p := range m.projects {
 		if p.Err != nil || slices.ContainsFunc(p.Problems, Problem.Stops) {
@@ -194,7 +194,7 @@ func (m *module) settle(resumed bool) bool {
 			p.Status = Stopped
 		case len(blocking) > 0:
 			p.Status = Stopped
-			p.problem(Waiting, "", "It is updated together with the other projects of its module. Settle %s first.", strings.Join(blocking, " and "))
+			p.problem(Waiting, "", "It is updated together with the other projects of its module. Resolve the problems of %s first.", strings.Join(blocking, " and "))
 		case len(p.Steps) > 0 && m.opts.DryRun:
 			p.Status = Outdated
 		case len(p.Problems) > 0:

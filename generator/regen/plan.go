@@ -42,15 +42,15 @@ type planner struct {
 	host generator.Host
 	opts Options
 
-	project generator.Project
-	origin  questions.AnswersFile
-	files   generator.Files // freshly rendered, without the engine
-	model   []byte          // the lock as it is, whose line ends new files take
+	project  generator.Project
+	origin   questions.AnswersFile
+	files    generator.Files // freshly rendered, without the engine
+	lockText []byte          // the lock on disk; new files get the same line ends
 }
 
 // planFiles plans all but the engine, go.mod, go.sum and the lock.
 func (p *planner) planFiles() (err error) {
-	if p.model, err = p.read(generator.LockPath); err != nil {
+	if p.lockText, err = p.read(generator.LockPath); err != nil {
 		return err
 	}
 	for _, f := range p.files {
@@ -75,7 +75,7 @@ func (p *planner) fromRoot(name string) string {
 
 // write adds a step that gives a file content, unless it has that already.
 func (p *planner) write(f generator.File, action Action, before, content []byte) {
-	after := merge.EndsLike(p.model, content)
+	after := merge.EndsLike(p.lockText, content)
 	switch {
 	case before == nil && action != Restore:
 		action = Create

@@ -28,7 +28,7 @@ type Options struct {
 
 func (o Options) build() generator.Build { return cmp.Or(o.Build, generator.ThisBuild()) }
 
-// Status is how a project stands after a run.
+// Status is a project's state after a run.
 type Status string
 
 // The statuses of a project.
@@ -37,7 +37,7 @@ const (
 	Outdated  Status = "outdated"  // a dry run found changes to make
 	Updated   Status = "updated"   // the changes were made
 	Attention Status = "attention" // its files are up to date, but the team has work to do
-	Stopped   Status = "stopped"   // nothing was written, for want of a decision
+	Stopped   Status = "stopped"   // nothing was written, because the team must decide something first
 	Failed    Status = "failed"    // it could not be read, resolved or written
 )
 
@@ -54,7 +54,7 @@ type Result struct {
 	Err      error // if it Failed
 }
 
-// A Problem is something that the team must settle.
+// A Problem is something that the team must resolve.
 type Problem struct {
 	Kind    ProblemKind `json:"kind"`
 	Path    string      `json:"path,omitempty"`
@@ -77,7 +77,7 @@ const (
 	Misfit      ProblemKind = "misfit"   // the team's code, against the new wiring
 )
 
-// Stops reports whether nothing is written while the problem stands.
+// Stops reports whether nothing is written until the problem is resolved.
 func (p Problem) Stops() bool {
 	return slices.Contains([]ProblemKind{Edited, Migration, Unresolved, Interrupted, Waiting}, p.Kind)
 }

@@ -138,9 +138,9 @@ func (p Project) describeWritten(out *strings.Builder) {
 	}
 	if p.spec.IsPackage() {
 		fmt.Fprintf(out, "\nWire it in:\n\n%s\nThen:\n  %s\n\n", p.Wiring, strings.Join(p.Next, "\n  "))
-		out.WriteString("Its README.md has the rest of the API. GUARANTEES.md says what holds.\n")
+		out.WriteString("Its README.md has the rest of the API. GUARANTEES.md says what is guaranteed.\n")
 		return
 	}
 	fmt.Fprintf(out, "\nNext:\n  %s\n\n", strings.Join(p.Next, "\n  "))
-	fmt.Fprintf(out, "Your code goes in %s. GUARANTEES.md says what holds.\n", p.Edit)
+	fmt.Fprintf(out, "Your code goes in %s. GUARANTEES.md says what is guaranteed.\n", p.Edit)
 }
