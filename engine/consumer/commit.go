@@ -15,12 +15,16 @@ import (
 
 // Checkpoint is the content of one commit.
 type Checkpoint struct {
-	Topic    string
+	Group   string
+	Commits map[TopicPartition]Commit
+	Outputs []Output
+}
+
+// Commit is one partition's part of a Checkpoint.
+type Commit struct {
+	kgo.EpochOffset
 	TopicID  [16]byte
-	Group    string
-	Offsets  map[int32]kgo.EpochOffset
-	Metadata map[int32]string
-	Outputs  []Output
+	Metadata string
 }
 
 // ErrFatal marks an error of a commit as one that stops the consumer.
@@ -66,26 +70,47 @@ func (s *Session) commitRegularly(ctx context.Context) {
 func (s *Session) commitNeeded() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(slices.Collect(maps.Values(s.board.windows)), s.board.needsCommit)
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.tracker.windows)), s.tracker.needsCommit)
 }
 
 // commit stores what the rule allows; with all, even where nothing has moved.
 // The caller holds s.committing.
 func (s *Session) commit(all bool) error {
+	return errors.Join(s.commitProgress(all), s.commitCrashSearches())
+}
+
+func (s *Session) commitProgress(all bool) error {
 	if s.cfg.Positions.Recovery == NeverRepeat {
 		// The Keeper is told that a position is no longer exact only once the
 		// group has one. Or a new group that crashed would look like a forgotten one.
 		s.mu.Lock()
-		first := s.board.firstMarks()
+		first := s.tracker.firstMarks()
 		s.mu.Unlock()
 		if err := s.commitMarks(first); err != nil {
 			return err
 		}
 	}
 	s.mu.Lock()
-	marks := slices.DeleteFunc(s.board.marks(all), func(m mark) bool { return m.window.awaitsRetry(time.Now()) })
+	marks := slices.DeleteFunc(s.tracker.marks(all), func(m mark) bool { return m.window.awaitsRetry(time.Now()) })
 	s.mu.Unlock()
 	return s.commitMarks(marks)
+}
+
+// commitCrashSearches stores what the inquests have still to say. It moves no offset, so it
+// needs neither the Keeper nor any output. The caller holds s.committing.
+func (s *Session) commitCrashSearches() error {
+	s.mu.Lock()
+	marks := s.tracker.crashSearchMarks()
+	s.mu.Unlock()
+	if len(marks) == 0 || s.unsure {
+		return nil
+	}
+	err := s.send(marks)
+	if err != nil {
+		s.endIfUnsure(fmt.Errorf("committing: %w", err))
+		s.log.Warn("commit failed", "error", err)
+	}
+	return err
 }
 
 func (s *Session) commitMarks(marks []mark) error {
@@ -102,7 +127,7 @@ func (s *Session) commitMarks(marks []mark) error {
 		}
 		// Only what comes after that record in its partition has to wait.
 		marks = stopBefore(marks, refused.Output)
-		refusals = append(slices.DeleteFunc(refusals, func(e *OutputError) bool { return e.Partition == refused.Partition }), refused)
+		refusals = append(slices.DeleteFunc(refusals, func(e *OutputError) bool { return e.TopicPartition() == refused.TopicPartition() }), refused)
 	}
 	for _, refused := range refusals {
 		s.dealWith(refused)
@@ -127,15 +152,20 @@ func (s *Session) store(marks []mark) error {
 	if err := s.save(marks); err != nil {
 		return err
 	}
-	point := Checkpoint{
-		Topic: s.cfg.Topic, Group: s.cfg.Group,
-		Offsets: make(map[int32]kgo.EpochOffset, len(marks)), Metadata: make(map[int32]string, len(marks)),
-	}
+	return s.send(marks)
+}
+
+func (s *Session) send(marks []mark) error {
+	point := Checkpoint{Group: s.cfg.Group, Commits: make(map[TopicPartition]Commit, len(marks))}
 	var outputs [][]Output
-	for _, m := range marks {
-		point.Offsets[m.window.partition], point.Metadata[m.window.partition] = m.at.EpochOffset, m.window.metadata
-		point.TopicID, outputs = m.window.topicID, append(outputs, m.outputs)
+	versions := make([]int, len(marks))
+	s.mu.Lock()
+	for i, m := range marks {
+		w := m.window
+		point.Commits[w.TopicPartition] = Commit{m.at.EpochOffset, w.topicID, w.crashSearch.report(m.at.Offset).addTo(w.metadata)}
+		outputs, versions[i] = append(outputs, m.outputs), w.crashSearch.version
 	}
+	s.mu.Unlock()
 	point.Outputs = slices.Concat(outputs...)
 	if err := s.member.Commit(s.alive, point); err != nil {
 		return err
@@ -143,8 +173,9 @@ func (s *Session) store(marks []mark) error {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, m := range marks {
-		s.board.confirm(m)
+	for i, m := range marks {
+		m.window.crashSearch.stored = versions[i]
+		s.tracker.confirm(m)
 		s.changed(m.window)
 	}
 	s.wakeWorker()

@@ -11,7 +11,7 @@ import (
 
 // handOver gives partitions up in good order: it lets their work finish until
 // a deadline, abandons the rest, and commits.
-func (s *Session) handOver(partitions []int32) {
+func (s *Session) handOver(partitions []TopicPartition) {
 	windows := s.windowsOf(partitions)
 	if len(windows) == 0 {
 		return
@@ -21,7 +21,7 @@ func (s *Session) handOver(partitions []int32) {
 
 	s.mu.Lock()
 	for _, w := range windows {
-		s.board.drain(w)
+		s.tracker.drain(w)
 	}
 	s.wakeWorker()
 	s.await(ctx, func() bool {
@@ -32,6 +32,11 @@ func (s *Session) handOver(partitions []int32) {
 
 	s.committing.Lock()
 	defer s.committing.Unlock()
+	s.mu.Lock()
+	for _, w := range windows {
+		w.crashSearch.handOver()
+	}
+	s.mu.Unlock()
 	// If this keeps failing, the next owner starts from the commit before.
 	err := s.commit(true)
 	for giveUp := time.Now().Add(2 * time.Second); err != nil && time.Now().Before(giveUp) && client.Sleep(s.alive, 200*time.Millisecond); {
@@ -45,7 +50,7 @@ func (s *Session) handOver(partitions []int32) {
 
 // lose gives up partitions that may have another owner already, and commits
 // nothing for them.
-func (s *Session) lose(partitions []int32) {
+func (s *Session) lose(partitions []TopicPartition) {
 	windows := s.windowsOf(partitions)
 	s.close(windows)
 	s.remove("partitions lost", windows)
@@ -63,7 +68,7 @@ func (s *Session) close(windows []*window) {
 	defer s.mu.Unlock()
 	for _, w := range windows {
 		if !w.closed {
-			s.board.close(w)
+			s.tracker.close(w)
 			w.abandon()
 			s.changed(w)
 		}
@@ -76,30 +81,30 @@ func (s *Session) remove(why string, windows []*window) {
 	unfinished := 0
 	s.mu.Lock()
 	for _, w := range windows {
-		if s.board.remove(w) {
-			partitions = append(partitions, w.partition)
+		if s.tracker.remove(w) {
+			partitions = append(partitions, w.Partition)
 			unfinished += w.abandoned()
 		}
 	}
 	s.mu.Unlock()
 	signal(s.paceNow) // a pause would outlive the assignment
-	if len(partitions) > 0 {
+	if slices.Sort(partitions); len(partitions) > 0 {
 		s.log.Info(why, "partitions", partitions, "abandoned", unfinished)
 	}
 }
 
-func (s *Session) owned() []int32 {
+func (s *Session) owned() []TopicPartition {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Sorted(maps.Keys(s.board.windows))
+	return slices.SortedFunc(maps.Keys(s.tracker.windows), TopicPartition.compare)
 }
 
-func (s *Session) windowsOf(partitions []int32) []*window {
+func (s *Session) windowsOf(partitions []TopicPartition) []*window {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var windows []*window
 	for _, p := range partitions {
-		if w := s.board.windows[p]; w != nil {
+		if w := s.tracker.windows[p]; w != nil {
 			windows = append(windows, w)
 		}
 	}

@@ -44,11 +44,11 @@ type Session struct {
 
 	postponed []int32 // assigned without a leader, and not read; mu guards it
 
-	shareBytes  atomic.Int64 // the board's, as polling last saw it
+	shareBytes  atomic.Int64 // the tracker's, as polling last saw it
 	commitAgain atomic.Bool  // a commit has stopped short, and the rest is ready
 
 	pausing sync.Mutex
-	paused  []int32 // as the client was last told
+	paused  []TopicPartition // as the client was last told
 }
 
 func (c *Consumer) runSession(ctx context.Context, start Start) error {
@@ -75,6 +75,7 @@ func (c *Consumer) runSession(ctx context.Context, start Start) error {
 	var loops sync.WaitGroup
 	draining, drained := context.WithCancel(alive)
 	loops.Go(func() { s.commitRegularly(draining) })
+	loops.Go(func() { s.isolate(draining) })
 	loops.Go(func() { s.pace(ctx) })
 	loops.Go(func() { s.watch(ctx) })
 	loops.Go(func() { s.poll(ctx) })

@@ -30,6 +30,9 @@ type PartitionStatus struct {
 	Lag       int64       `json:"lag"`
 	Paused    bool        `json:"paused"` // its window is full
 	Oldest    *Unfinished `json:"oldest_unfinished"`
+	// Deaths counts the owners in a row that have died without progress.
+	Deaths     int  `json:"deaths,omitempty"`
+	OneAtATime bool `json:"one_at_a_time,omitempty"`
 }
 
 // Unfinished is a record that holds back its partition's commit.
@@ -49,17 +52,18 @@ type Unfinished struct {
 func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	status := Status{Partitions: []PartitionStatus{}, Records: maps.Clone(c.tally.others), Retries: c.tally.retries, Timings: c.tally.timings}
-	status.Records[Handled], status.Rollbacks = c.tally.handled, c.rollbacks.Load()
-	for _, p := range slices.Sorted(maps.Keys(c.board.windows)) {
-		w := c.board.windows[p]
-		if end, found := ends.Lookup(c.cfg.Topic, p); found && end.Err == nil {
+	status := Status{Partitions: []PartitionStatus{}, Records: maps.Clone(c.counters.others), Retries: c.counters.retries, Timings: c.counters.timings}
+	status.Records[Handled], status.Rollbacks = c.counters.handled, c.rollbacks.Load()
+	for _, p := range slices.SortedFunc(maps.Keys(c.tracker.windows), TopicPartition.compare) {
+		w := c.tracker.windows[p]
+		if end, found := ends.Lookup(p.Topic, p.Partition); found && end.Err == nil {
 			w.end = end.Offset
 		}
-		row := PartitionStatus{Partition: p, Committed: w.began.Offset, End: max(w.end, w.next), Paused: w.paused, Oldest: c.oldest(w)}
+		row := PartitionStatus{Partition: p.Partition, Committed: w.began.Offset, End: max(w.end, w.next), Paused: w.paused, Oldest: c.oldest(w)}
 		if w.committed.seq > 0 {
 			row.Committed = w.committed.Offset
 		}
+		row.Deaths, row.OneAtATime = w.crashSearch.deathsAt(row.Committed), w.crashSearch.isolating
 		row.Lag = max(0, row.End-row.Committed)
 		status.Lag += row.Lag
 		if row.Oldest != nil && (status.Oldest == nil || row.Oldest.Age > status.Oldest.Age) {
@@ -74,10 +78,10 @@ func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 func (c *Consumer) oldest(w *window) *Unfinished {
 	if r := cmp.Or(w.refusal, w.unreadable); r != nil {
 		return &Unfinished{
-			Partition: w.partition, Offset: r.offset, Age: time.Since(r.since).Seconds(), Stuck: true, Failures: r.failures, Error: r.cause,
+			Partition: w.Partition, Offset: r.offset, Age: time.Since(r.since).Seconds(), Stuck: true, Failures: r.failures, Error: r.cause,
 		}
 	}
-	t := c.board.blocker(w)
+	t := c.tracker.blocker(w)
 	if t == nil {
 		return nil
 	}

@@ -19,9 +19,9 @@ type position struct {
 // A window tracks one assignment of a partition, from its oldest unfinished
 // record to its newest. It does no I/O and no locking.
 type window struct {
-	partition int32
-	topicID   [16]byte
-	metadata  string // of its commits
+	TopicPartition
+	topicID  [16]byte
+	metadata string // of its commits
 
 	arrived     []*task  // read, but not due or without room yet
 	tasks       []*task  // admitted, in order; the first is unfinished
@@ -49,6 +49,10 @@ type window struct {
 
 	refusal    *refusal // why its last commit failed, if for one record
 	unreadable *refusal // the batch at which the client has stopped reading it
+
+	crashSearch crashSearch
+	isolation   *Isolation // nil unless the inquest may isolate or refuse a record
+	runsAlone   *task      // during its try
 
 	ctx     context.Context // of its handlers
 	abandon context.CancelFunc
@@ -125,9 +129,9 @@ func (w *window) finish(t *task) {
 		w.finished = first.after()
 		w.bytes -= first.size
 		if len(first.outputs) > 0 {
-			push(&w.outputs, Output{first.outputs, w.partition, first.record.Offset, first.seq})
+			push(&w.outputs, Output{first.outputs, Position{w.Topic, w.Partition, first.record.Offset}, first.seq})
 		}
-		first.record, first.outputs, first.trouble = nil, nil, nil // its memory lasts as long as its neighbours'
+		first.record, first.outputs, first.retryState = nil, nil, nil // its memory lasts as long as its neighbours'
 		if first.workingOn.Load() != nil {
 			first.workingOn.Store(nil)
 		}
@@ -136,7 +140,9 @@ func (w *window) finish(t *task) {
 
 // confirm notes that the broker has stored at, with the first n outputs.
 func (w *window) confirm(at position, n int) {
-	w.committed, w.refusal = at, nil
+	if at.seq != w.committed.seq {
+		w.committed, w.refusal = at, nil
+	}
 	for range n {
 		w.countOutput(-len(shift(&w.outputs).Data))
 	}
@@ -150,6 +156,15 @@ func (w *window) countOutput(size int) {
 // exceeds reports whether the window holds as much as limit, or more.
 func (w *window) exceeds(limit Limit) bool {
 	return len(w.arrived)+len(w.tasks)+len(w.outputs) >= limit.Records || w.bytes >= limit.Bytes
+}
+
+// stalled reports whether the oldest unfinished task has failed a try.
+func (w *window) stalled() bool { return len(w.tasks) > 0 && w.tasks[0].retryState != nil }
+
+// movesOn reports whether the window has nothing to run, or has made progress and
+// is not stalled.
+func (w *window) movesOn() bool {
+	return len(w.tasks) == 0 || w.committed.Offset > w.began.Offset && !w.stalled()
 }
 
 // abandoned counts the tasks that have not finished.
