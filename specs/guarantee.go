@@ -45,7 +45,10 @@ var embedded embed.FS
 func Embedded() fs.FS { return embedded }
 
 // lineFiles are in the order in which their lines are shown.
-var lineFiles = []string{"stores.yaml", "ids.yaml", "outbox.yaml", "sending.yaml", "guarantee.yaml"}
+var lineFiles = []string{
+	"stores.yaml", "ids.yaml", "outbox.yaml", "sending.yaml", "spool.yaml", "partitioner.yaml",
+	"ordering.yaml", "failures.yaml", "position.yaml", "memory.yaml",
+}
 
 // A lineFile holds lines that follow from the answers, whatever the profile.
 type lineFile struct {

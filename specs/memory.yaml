@@ -1,0 +1,8 @@
+# The lines of a guarantee that follow from the limits on memory.
+version: 1
+promises:
+  - text: The service stays within ${memory-limit} of memory whatever its backlog, so give its container that and what your own code needs.
+
+limits:
+  - when: {consumes: true}
+    text: A batch that unpacks to more than ${batch-limit} is not read. It stops its partition, and the log names it.

@@ -1,0 +1,38 @@
+# The lines of a guarantee that follow from the ordering.
+version: 1
+promises:
+  - when: {consumes: true, ordering: key, versioned: false}
+    brief: true
+    text: Records with the same key are handled one at a time, in order. Different keys run at once, even within a partition.
+  - when: {consumes: true, ordering: partition, versioned: false}
+    brief: true
+    text: The records of a partition are handled one at a time, in order. Different partitions run at once.
+  - when: {consumes: true, ordering: total, versioned: false}
+    brief: true
+    text: Records are handled one at a time, in the order of the topic's single partition.
+  - when: {versioned: true, ordering: key}
+    text: Records with the same key are handled one at a time. Different keys run at once, even within a partition.
+  - when: {versioned: true, ordering: partition}
+    text: The records of a partition are handled one at a time, and in order but for those that are parked. Different partitions run at once.
+  - when: {versioned: true, ordering: total}
+    text: Records are handled one at a time, and in the order of the topic's single partition but for those that are parked.
+  - when: {ordering: total, on-failure: block, versioned: false}
+    text: "The order has no holes: no record runs until the one before it has succeeded, or was skipped with `KAFKA_SKIP`."
+
+limits:
+  - when: {ordering: none, versioned: true}
+    text: Records are sent and taken up in no order, so more of them are parked. Only the versions put a key's effects in order.
+  - when: {ordering: none, versioned: false}
+    brief: true
+    text: No order is promised, even for records with the same key.
+  - when: {ordering: [key, partition], versioned: true}
+    text: Order across keys needs a single partition.
+  - when: {ordering: [key, partition], versioned: false}
+    text: Order across keys needs a single partition. Changing the number of partitions moves keys, so a key's newer records can overtake its older ones.
+  - when: {consumes: true, ordering: partition}
+    text: A slow record holds up its whole partition.
+  - when: {ordering: total}
+    brief: true
+    text: The topic must have one partition, so more instances add no throughput.
+  - when: {dead-letters: true, dedupe: none, ordering: [key, partition, total]}
+    text: Order is promised for first deliveries. After a crash or a rebalance, a repeated record may be delivered again after later ones.
