@@ -99,7 +99,7 @@ func FactValues() map[string][]string {
 	for name := range yesNoFacts {
 		known[name] = []string{"true", "false"}
 	}
-	for _, q := range form.Questions() {
+	for _, q := range allQuestions {
 		if len(q.Choices) > 0 {
 			known[q.Key] = q.Values()
 		}

@@ -58,7 +58,7 @@ func (s Spec) Sends() bool { return s.Produces() || s.Processes() && !s.Transact
 
 // checkRoleAnswers refuses an answer that means nothing to the role.
 func checkRoleAnswers(s *Spec) *Refusal {
-	for _, q := range form.Questions() {
+	for _, q := range allQuestions {
 		if roles := q.Needs[KeyRole]; s.Given[q.Key] == "" || roles == nil || slices.Contains(roles, string(s.Role)) {
 			continue
 		}

@@ -63,7 +63,7 @@ type Spec struct {
 // every project.
 func (s Spec) Recorded() questions.Answers {
 	recorded := s.Given.With(nil)
-	for _, q := range form.Questions() {
+	for _, q := range allQuestions {
 		if value, ok := s.Resolved[q.Key]; ok && q.Pinned {
 			recorded[q.Key] = value
 		}
