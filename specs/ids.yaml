@@ -8,17 +8,17 @@ promises:
   - when: {keeps-ids: true, id-from: key}
     text: An event's id is its key, so a resend with the same key is a repeat too.
   - when: {keeps-ids: true, id-from: offset}
-    text: An event's id is the topic's UUID with the record's partition and offset, so senders need supply none.
+    text: An event's id is the topic's UUID with the record's partition and offset, so producers need not supply one.
   - when: {keeps-ids: true}
-    text: Ids are compared exactly, by their SHA-256, and each group has its own.
+    text: Ids are compared exactly, by their SHA-256, and each consumer group has its own set.
   - when: {keeps-ids: true, cloudevent-ids: true}
-    text: A CloudEvent is named by its source and its id together.
+    text: A CloudEvent is identified by its source and its id together.
   - when: {keeps-ids: true, skips-mismatches: false}
-    text: A record with a used id is a repeat only if its topic, key, type and value are the same, or a kgen processor made it from the same input. Any other fails, and its error says so.
+    text: A record whose id is already stored is a repeat only if its topic, key, type and value are the same, or if a kgen processor made it from the same input. Otherwise it fails, with an error that says so.
   - when: {versioned: true, skips-mismatches: false}
-    text: Another event under a key and version that are parked, or were applied within ${dedupe.retention}, fails, and its error says so.
+    text: A different event fails, with an error that says so, if its key and version are those of one that is parked or was applied within ${dedupe.retention}.
   - when: {keeps-ids: true}
-    text: An id is never removed before the group's committed position covers its record, however long the service is down.
+    text: An id is never removed before the group's committed offset has passed its record, however long the service is down.
   - when: {produces: true, id-from: header}
     text: The service writes the id of each event that it sends to the `${id-name}` header.
   - when: {produces: true, id-from: field}
@@ -31,13 +31,13 @@ limits:
     text: A record without the field `${id-name}` fails, and so does a tombstone, or one whose id is `null` or the all-zero UUID. The same event under two ids takes effect twice.
   - when: {keeps-ids: true, id-from: key, skips-mismatches: true}
     brief: true
-    text: "Each key has one effect: its later records are skipped as repeats, whatever they hold. A record without a key fails."
+    text: "Each key takes effect once: its later records are skipped as repeats, whatever they hold. A record without a key fails."
   - when: {keeps-ids: true, id-from: key, skips-mismatches: false}
     brief: true
-    text: "Each key has one effect: its later records fail, unless they are the same as the first. A record without a key fails."
+    text: "Each key takes effect once: its later records fail, unless they are the same as the first. A record without a key fails."
   - when: {keeps-ids: true, id-from: [header, field], skips-mismatches: true}
     brief: true
-    text: With `dedupe.mismatch=skip`, another event under a used id is dropped as a repeat.
+    text: With `dedupe.mismatch=skip`, a different event that reuses an id is dropped as a repeat.
   - when: {versioned: true, skips-mismatches: true}
     text: With `dedupe.mismatch=skip`, of two different events with one key and version only the first takes effect.
   - when: {versioned: true, skips-mismatches: false}
