@@ -20,6 +20,8 @@ type Spec struct {
 
 	Layout          Layout
 	Module          string
+	HostModule      string // the Go module around the project, if it has no go.mod of its own
+	Engine          Engine
 	Name            string
 	EnvPrefix       string // empty, or ends in _
 	Topic           string
@@ -61,7 +63,7 @@ type Spec struct {
 // every project.
 func (s Spec) Recorded() questions.Answers {
 	recorded := s.Given.With(nil)
-	for _, q := range form.Questions() {
+	for _, q := range allQuestions {
 		if value, ok := s.Resolved[q.Key]; ok && q.Pinned {
 			recorded[q.Key] = value
 		}

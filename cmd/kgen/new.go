@@ -55,6 +55,9 @@ func runNew(cmd *cobra.Command, args []string, flags *answerFlags, dryRun bool) 
 	if err != nil {
 		return err
 	}
+	if spec, err = generator.InModule(dir, spec); err != nil {
+		return err
+	}
 	origin.Profiles = team.RecordIn(dir)
 	files, err := generator.RenderFrom(spec, origin)
 	if err != nil {
@@ -86,7 +89,7 @@ func isIncomplete(catalog *profiles.Catalog, dir string, answers questions.Answe
 	return len(specs.Missing(err)) > 0
 }
 
-// decide returns the spec and its folder, with the guide's help if there is one.
+// decide returns the spec and its folder, with the wizard's help if guide is not nil.
 // Dir is empty if none was named.
 func decide(catalog *profiles.Catalog, guide *wizard.Wizard, dir string, answers questions.Answers) (spec specs.Spec, _ string, err error) {
 	resolve := catalog.Resolve
