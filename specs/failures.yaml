@@ -41,6 +41,6 @@ limits:
   - when: {role: processor, has-outbox: true}
     text: An output over `producer.max_record_bytes` makes its input record fail.
   - when: {role: processor, dead-letters: true, has-outbox: false}
-    text: An output that is over `producer.max_record_bytes`, or that the brokers refuse for its size or content, fails its input. If they refuse every output, the service waits until the topic is fixed.
+    text: An output that is over `producer.max_record_bytes`, or that the brokers refuse for its size or content, makes its input record fail. If they refuse every output, the service waits until the topic is fixed.
   - when: {dead-letters: true}
     text: A dead letter that is too large for its topic holds only the record's position, so it can be replayed only while `${topic}` keeps the record.
