@@ -47,10 +47,13 @@ type Event struct {
 	// Headers travel with the event. One named "id" is replaced by ID, so that
 	// passing on an input's headers cannot make two events look like one.
 	Headers Headers
+	// Topic is the name under which the service declares the topic to write. Its name
+	// in Kafka is accepted too. Empty means the first topic that the service writes.
+	Topic string
 }
 
-// Record returns the event as a record for topic. The record has its own copy
-// of every byte, so the caller may reuse the event's buffers.
+// Record returns the event as a record for topic, which is a name in Kafka. The record has
+// its own copy of every byte, so the caller may reuse the event's buffers.
 func (e Event) Record(topic string) *kgo.Record {
 	size := len(e.ID) + len(e.Key) + len(e.Value)
 	for _, h := range e.Headers {
