@@ -25,10 +25,15 @@ import (
 	"github.com/kgen/kgen/engine/client"
 )
 
+// Execer runs statements that return no rows.
+type Execer interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+}
+
 // Tx is a transaction without Commit, because the caller of the handler commits it.
 // *sql.Tx implements it, and sqlc's generated code accepts it.
 type Tx interface {
-	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	Execer
 	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
@@ -110,7 +115,7 @@ func (d *Dialect) Bind(query string) string {
 }
 
 // Exec runs a statement with ? placeholders, and returns the rows it affected.
-func (d *Dialect) Exec(ctx context.Context, tx Tx, query string, args ...any) (int64, error) {
+func (d *Dialect) Exec(ctx context.Context, tx Execer, query string, args ...any) (int64, error) {
 	result, err := tx.ExecContext(ctx, d.Bind(query), args...)
 	if err != nil {
 		return 0, err
@@ -129,6 +134,9 @@ type Config struct {
 	Variable string
 	// Connections is the size of each pool.
 	Connections int
+	// Shares is the number of parts into which [DB.Share] divides the handlers'
+	// connections. Each part has at least one, even if that exceeds Connections.
+	Shares int
 	// Idle is the longest pause between two statements of Transact. After it,
 	// the database ends the transaction, so that the locks of a frozen instance
 	// cannot stop its successor.
@@ -151,8 +159,9 @@ type DB struct {
 	// SQLite's single connection, a statement of the engine's therefore waits for one
 	// transaction, and not for a queue of them.
 	txSlots *semaphore.Weighted
+	shares  int
 	// renewing is set while connections are replaced after a failover.
-	renewing atomic.Bool
+	renewing *atomic.Bool
 }
 
 // Open connects, waiting for as long as the database is down.
@@ -161,7 +170,7 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	if err := cfg.Dialect.CheckURL(cfg.URL); err != nil {
 		return nil, fmt.Errorf("%s: %w", variable, err)
 	}
-	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second)}
+	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second), shares: cfg.Shares, renewing: new(atomic.Bool)}
 	connector, _ := db.Connector(cfg.URL, 0) // the URL is good
 	limited, _ := db.Connector(cfg.URL, db.txTimeout())
 	if db.OneWriter {
@@ -170,7 +179,7 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	} else {
 		db.App = newPool(connector, cfg.Connections)
 		db.Pool = newPool(WithSetUp(connector, db.SetUp...), cfg.Connections)
-		db.handlers = newPool(db.ForHandlers(WithSetUp(limited, db.SetUp...), db.idle), cfg.Connections)
+		db.handlers = newPool(db.ForHandlers(WithSetUp(limited, db.SetUp...), db.idle), max(cfg.Connections, cfg.Shares))
 		db.handlers.SetConnMaxIdleTime(db.idle / 2)
 		db.setLifetime(lifetime)
 	}
@@ -190,6 +199,18 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 		}
 		return nil, errors.Join(fmt.Errorf("connecting to %s: %w", variable, err), db.Close())
 	}
+}
+
+// Share returns a view of db whose Transact has its own part of the handlers'
+// connections, so that handlers that hang in one view delay no other view. Call it once
+// for each of Config.Shares. Under OneWriter there is nothing to divide, and it returns db.
+func (db *DB) Share() *DB {
+	if db.OneWriter || db.shares < 2 {
+		return db
+	}
+	view := *db
+	view.txSlots = semaphore.NewWeighted(int64(db.handlers.Stats().MaxOpenConnections / db.shares))
+	return &view
 }
 
 // StatementContext returns a context that limits one statement of the engine's. Under

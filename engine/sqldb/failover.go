@@ -10,7 +10,7 @@ import (
 const lifetime = 30 * time.Minute
 
 // Exec is [Dialect.Exec], and also checks the error for a failover.
-func (db *DB) Exec(ctx context.Context, tx Tx, query string, args ...any) (int64, error) {
+func (db *DB) Exec(ctx context.Context, tx Execer, query string, args ...any) (int64, error) {
 	n, err := db.Dialect.Exec(ctx, tx, query, args...)
 	db.noticeFailover(err)
 	return n, err

@@ -16,7 +16,7 @@ var ErrPanic = errors.New("panic in an argument of a queued statement")
 // can, the statement is held back, to be sent with others before the next one
 // that has a result, or before the commit. Its error then fails the transaction
 // and not this call, and args must stay as they are until then.
-func Queue(ctx context.Context, tx Tx, query string, args ...any) error {
+func Queue(ctx context.Context, tx Execer, query string, args ...any) error {
 	if q, ok := tx.(*handlerTx); ok && q.hold(Statement{query, args}) {
 		return nil
 	}
