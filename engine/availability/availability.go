@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -34,6 +35,8 @@ type Status struct {
 	Down map[int32]error
 	// Affected counts those, and the ones that are still in their grace period.
 	Affected int
+	// Missing is set if the topic does not exist, and writing would not create it.
+	Missing error
 }
 
 // Watcher holds the status of the topics that one client writes to.
@@ -119,7 +122,21 @@ func (t *Topic) Refresh(ctx context.Context, cl *kgo.Client, maxAge time.Duratio
 		}
 	}
 	t.downSince, status.Affected = downSince, len(downSince)
+	if err := topics[t.name].Err; errors.Is(err, kerr.UnknownTopicOrPartition) && cl.OptValue(kgo.AllowAutoTopicCreation) != true {
+		status.Missing = err
+	}
 	t.status.Store(&status)
+}
+
+// RefreshAll refreshes topics side by side, so that brokers that do not answer cost one wait.
+func RefreshAll(ctx context.Context, cl *kgo.Client, topics []*Topic, maxAge time.Duration) {
+	var asking sync.WaitGroup
+	for _, t := range topics {
+		if time.Since(t.refreshedAt) >= maxAge {
+			asking.Go(func() { t.Refresh(ctx, cl, maxAge) })
+		}
+	}
+	asking.Wait()
 }
 
 // diagnose returns an ErrDown if the partition would refuse cl's writes.

@@ -2,13 +2,10 @@ package outbox
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
-	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/sqldb"
 )
 
@@ -67,39 +64,4 @@ func (o Outbox) hold(ctx context.Context, rows []row) error {
 		return fmt.Errorf("holding rows: %w", err)
 	}
 	return nil
-}
-
-// listed is one line of a listing.
-type listed struct {
-	Seq int64  `json:"seq"`
-	ID  string `json:"id"`
-	// Error is empty for a row that only waits behind another of its key.
-	Error string `json:"error,omitempty"`
-	event.Listed
-}
-
-// ListHeld writes a JSON line for each held row.
-func (o Outbox) ListHeld(ctx context.Context, out io.Writer) error {
-	lines := json.NewEncoder(out)
-	lines.SetEscapeHTML(false)
-	for last := (row{}); ; {
-		rows, err := o.read(ctx, batchRows, `held_lane > 0 AND (held_lane > ? OR held_lane = ? AND seq > ?)`, last.lane, last.lane, last.seq)
-		if err != nil || len(rows) == 0 {
-			return err
-		}
-		for _, last = range rows {
-			if err := lines.Encode(listed{last.seq, last.ID, last.heldFor, event.List(last.Key, last.Value)}); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-// Discard deletes a held row, whose event is then never published.
-func (o Outbox) Discard(ctx context.Context, seq int64) error {
-	n, err := o.DB.Exec(ctx, o.DB.Pool, `DELETE FROM kgen_outbox WHERE aggregatetype = ? AND held_lane > 0 AND seq = ?`, o.Topic, seq)
-	if err == nil && n == 0 {
-		return fmt.Errorf("the outbox of %s has no held row %d: outbox list shows those that it has", o.Topic, seq)
-	}
-	return err
 }

@@ -14,7 +14,7 @@ import (
 // leaseLength is how long a dead relay keeps the others waiting.
 const leaseLength = 10 * time.Second
 
-// Relay sends an outbox's rows, oldest first, and deletes those that Kafka has
+// Relay sends one topic's rows, oldest first, and deletes those that Kafka has
 // acknowledged. It keeps no cursor: a row with a low number can commit late,
 // and a cursor would have passed it.
 //
@@ -23,14 +23,15 @@ const leaseLength = 10 * time.Second
 // first deliveries.
 type Relay struct {
 	Outbox
-	// Retrier sends the rows that Producer could not, so that they slow no others.
+	// Retrier sends the rows that Producer could not, so that they slow no others. The
+	// relays of several topics may share the two.
 	Producer, Retrier *producer.Producer
 	Log               *slog.Logger
 }
 
 // Run relays, or stands by, until ctx ends.
 func (r Relay) Run(ctx context.Context) {
-	owner := rand.Text()
+	owner := r.Service + ownerSeparator + rand.Text()
 	claim := func(ctx context.Context) (bool, error) { return r.claim(ctx, owner) }
 	for running := true; running; running = client.Sleep(ctx, 500*time.Millisecond) {
 		asked := time.Now()

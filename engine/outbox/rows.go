@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"database/sql"
@@ -26,6 +27,8 @@ type row struct {
 	seq int64
 	// lane is the same for rows that must be sent in order, and above 0.
 	lane int64
+	// heldLane is the lane if the row is held, and otherwise 0.
+	heldLane int64
 	// heldFor is why the row could not be sent, if it has been tried.
 	heldFor string
 	damage  error // set if the row cannot be decoded into an event
@@ -43,24 +46,24 @@ func (o Outbox) read(ctx context.Context, limit int, condition string, args ...a
 		return nil, fmt.Errorf("reading the outbox: %w", err)
 	}
 	defer rows.Close()
-	for size := 0; size < batchBytes && rows.Next(); {
+	for size := 0; size < cmp.Or(o.readBytes, batchBytes) && rows.Next(); {
 		var (
 			r          row
 			key, value sql.Null[[]byte]
 			encoded    []byte
 			headers    []header
 		)
-		if err := rows.Scan(&r.seq, &r.ID, &key, &value, &encoded, &r.lane, &r.heldFor); err != nil {
+		if err := rows.Scan(&r.seq, &r.ID, &key, &value, &encoded, &r.heldLane, &r.heldFor); err != nil {
 			return nil, err
 		}
 		if err := json.Unmarshal(encoded, &headers); err != nil {
 			r.damage = fmt.Errorf("the headers of row %d: %w", r.seq, err)
 		}
-		r.Key, r.Value = nilOnlyIfNull(key), nilOnlyIfNull(value)
+		r.Topic, r.Key, r.Value = o.name(), nilOnlyIfNull(key), nilOnlyIfNull(value)
 		for _, h := range headers {
 			r.Headers = append(r.Headers, event.Header{Key: h.Name, Value: h.Value})
 		}
-		if r.lane == 0 {
+		if r.lane = r.heldLane; r.lane == 0 {
 			r.lane = o.laneOf(r)
 		}
 		found = append(found, r)
@@ -107,8 +110,8 @@ func (o Outbox) remove(ctx context.Context, rows []row) error {
 	return nil
 }
 
-// Depth counts the rows that are yet to be sent, and gives the number of the oldest.
-func (o Outbox) Depth(ctx context.Context) (d ops.OutboxDepth) {
+// depth counts the rows that are yet to be sent, and gives the number of the oldest.
+func (o Outbox) depth(ctx context.Context) (d ops.OutboxDepth) {
 	query := o.DB.Bind(`SELECT count(*), coalesce(min(seq), 0) FROM kgen_outbox WHERE aggregatetype = ?`)
 	if err := o.DB.Pool.QueryRowContext(ctx, query, o.Topic).Scan(&d.Rows, &d.OldestRow); err != nil {
 		d.Error = err.Error()

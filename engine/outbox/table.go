@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
+	"sync"
 
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/event"
@@ -14,10 +16,12 @@ import (
 	"github.com/kgen/kgen/engine/sqldb"
 )
 
-// Table is a service.Outbox in the service's database, with its relay.
+// Table is a service.Outbox in the service's database, with a relay for each topic.
 type Table struct {
-	database *database.Database
-	relay    Relay
+	database          *database.Database
+	set               Set
+	producer, retrier *producer.Producer // of the relays
+	log               *slog.Logger
 }
 
 // NewTable returns an outbox that connects when its service opens.
@@ -28,26 +32,39 @@ func (t *Table) Variables() []service.Variable { return t.database.Variables() }
 
 // Open implements service.Outbox.
 func (t *Table) Open(ctx context.Context, h *service.Host) (err error) {
-	t.relay.Log = h.Config.Log
-	if t.relay.Outbox, err = t.connect(ctx, h); err != nil {
+	if t.set, err = t.connect(ctx, h); err != nil {
 		return err
 	}
-	cfg := h.ProducerConfig()
-	cfg.Order, cfg.Stamp = t.relay.Order, nil // Enqueue has stamped the events
-	if t.relay.Producer, err = openProducer(h, cfg); err != nil {
+	destinations := make([]producer.Destination, len(t.set))
+	for i, o := range t.set {
+		destinations[i] = producer.Destination{Topic: o.Topic, Name: o.Name, Order: o.Order} // Enqueue has stamped the events
+	}
+	cfg := h.ProducerConfig().To(destinations...)
+	t.log = h.Config.Log
+	if t.producer, err = openProducer(h, cfg); err != nil {
 		return err
 	}
-	t.relay.Retrier, err = openProducer(h, cfg)
+	t.retrier, err = openProducer(h, cfg)
 	return err
 }
 
-func (t *Table) connect(ctx context.Context, h *service.Host) (Outbox, error) {
-	cfg := h.ProducerConfig()
-	if cfg.Order == producer.Total {
-		cfg.Order = producer.Serial // Total stops for good after a failed send, but the relay retries
-	}
+func (t *Table) connect(ctx context.Context, h *service.Host) (set Set, err error) {
 	db, err := t.database.Open(ctx, h)
-	return Outbox{DB: db, Topic: cfg.Topic, Order: cfg.Order, Stamp: cfg.Stamp, MaxRecordBytes: cfg.MaxRecordBytes}, err
+	if err != nil {
+		return nil, err
+	}
+	cfg := h.ProducerConfig()
+	destinations := cfg.Destinations()
+	for _, d := range destinations {
+		if d.Order == producer.Total {
+			d.Order = producer.Serial // Total stops for good after a failed send, but the relay retries
+		}
+		set = append(set, Outbox{
+			DB: db, Service: h.Definition.Name, Topic: d.Topic, Name: d.Name, Order: d.Order, Stamp: d.Stamp,
+			MaxRecordBytes: cfg.MaxRecordBytes, readBytes: batchBytes / len(destinations),
+		})
+	}
+	return set, nil
 }
 
 func openProducer(h *service.Host, cfg producer.Config) (*producer.Producer, error) {
@@ -62,14 +79,21 @@ func openProducer(h *service.Host, cfg producer.Config) (*producer.Producer, err
 }
 
 // Relay implements service.Outbox.
-func (t *Table) Relay(ctx context.Context) { t.relay.Run(ctx) }
+func (t *Table) Relay(ctx context.Context) {
+	var relays sync.WaitGroup
+	for _, o := range t.set {
+		relays.Go(func() { Relay{Outbox: o, Producer: t.producer, Retrier: t.retrier, Log: t.log}.Run(ctx) })
+	}
+	t.set.WatchStranded(ctx, t.log)
+	relays.Wait()
+}
 
 // Depth implements service.Outbox.
-func (t *Table) Depth(ctx context.Context) ops.OutboxDepth { return t.relay.Depth(ctx) }
+func (t *Table) Depth(ctx context.Context) ops.OutboxDepth { return t.set.Depth(ctx) }
 
 // Enqueue adds an event to tx, once the service is open, and returns its id.
-func (t *Table) Enqueue(ctx context.Context, tx sqldb.Tx, e event.Event) (id string, err error) {
-	ids, err := t.relay.Enqueue(ctx, tx, e)
+func (t *Table) Enqueue(ctx context.Context, tx sqldb.Execer, e event.Event) (id string, err error) {
+	ids, err := t.set.Enqueue(ctx, tx, e)
 	if err != nil {
 		return "", err
 	}
@@ -79,7 +103,7 @@ func (t *Table) Enqueue(ctx context.Context, tx sqldb.Tx, e event.Event) (id str
 // Emit is the last step of a processor's service.Chain. It adds the outputs to the
 // transaction that holds the record's effect.
 func (t *Table) Emit(ctx context.Context, tx sqldb.Tx, outputs []event.Event) error {
-	_, err := t.relay.Enqueue(ctx, tx, outputs...)
+	_, err := t.set.Enqueue(ctx, tx, outputs...)
 	if errors.Is(err, ErrRefused) {
 		return consumer.Permanent(err)
 	}
@@ -89,20 +113,20 @@ func (t *Table) Emit(ctx context.Context, tx sqldb.Tx, outputs []event.Event) er
 // List writes a JSON line for each row that cannot be sent, or that waits behind such
 // a row of its key. It needs no open service.
 func (t *Table) List(ctx context.Context, d service.Definition, cfg service.Config, out io.Writer) error {
-	return t.command(ctx, d, cfg, func(o Outbox) error { return o.ListHeld(ctx, out) })
+	return t.command(ctx, d, cfg, func(s Set) error { return s.ListHeld(ctx, out) })
 }
 
 // Discard deletes a row that List shows. Its event is never published.
 func (t *Table) Discard(ctx context.Context, d service.Definition, cfg service.Config, seq int64) error {
-	return t.command(ctx, d, cfg, func(o Outbox) error { return o.Discard(ctx, seq) })
+	return t.command(ctx, d, cfg, func(s Set) error { return s.Discard(ctx, seq) })
 }
 
-func (t *Table) command(ctx context.Context, d service.Definition, cfg service.Config, use func(Outbox) error) error {
+func (t *Table) command(ctx context.Context, d service.Definition, cfg service.Config, use func(Set) error) error {
 	return d.WithHost(ctx, cfg, func(h *service.Host) error {
-		o, err := t.connect(ctx, h)
+		set, err := t.connect(ctx, h)
 		if err != nil {
 			return err
 		}
-		return use(o)
+		return use(set)
 	})
 }

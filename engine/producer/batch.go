@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -15,12 +17,14 @@ import (
 )
 
 // Batcher writes batches of events, each in one Kafka transaction: a reader at
-// read_committed sees all of a batch or none. It is safe for concurrent use.
+// read_committed sees all of a batch or none, whatever topics it spans. It is safe for concurrent use.
 type Batcher struct {
-	cfg     Config
-	id      string
-	timeout time.Duration
-	topic   *availability.Topic
+	cfg          Config
+	id           string
+	timeout      time.Duration
+	destinations []Destination
+	topics       event.Topics
+	watcher      *availability.Watcher
 
 	alive context.Context // ends when Close runs out of time
 	abort context.CancelFunc
@@ -36,7 +40,10 @@ type Batcher struct {
 func NewBatcher(cfg Config, id string, timeout time.Duration) *Batcher {
 	watcher := availability.NewWatcher(cfg.Client.Writes.Partitioner, 0)
 	cfg.Client.Writes.Partitioner = watcher
-	b := &Batcher{cfg: cfg, id: id, timeout: timeout, topic: watcher.Topic(cfg.Topic), turn: make(chan struct{}, 1)}
+	b := &Batcher{
+		cfg: cfg, id: id, timeout: timeout,
+		destinations: cfg.Destinations(), topics: cfg.Topics(), watcher: watcher, turn: make(chan struct{}, 1),
+	}
 	b.alive, b.abort = context.WithCancel(context.Background())
 	return b
 }
@@ -63,11 +70,16 @@ func (b *Batcher) SendBatch(ctx context.Context, events []event.Event) ([]Result
 func (b *Batcher) prepare(events []event.Event) (records []*kgo.Record, results []Result, err error) {
 	size := 0
 	for i, e := range events {
-		e, stampErr := e.Identified(b.cfg.Stamp)
-		r := e.Record(b.cfg.Topic)
-		records, results = append(records, r), append(results, Result{ID: e.ID, Partition: -1, Offset: -1})
+		place, undeclared := b.topics.Index(e.Topic)
+		to := b.destinations[place]
+		if undeclared != nil {
+			to = Destination{Name: e.Topic}
+		}
+		e, stampErr := e.Identified(to.Stamp)
+		r := e.Record(to.Topic)
+		records, results = append(records, r), append(results, Result{ID: e.ID, Topic: to.Name, Partition: -1, Offset: -1})
 		size += event.Size(r)
-		if bad := cmp.Or(stampErr, event.CheckSize(r, b.cfg.MaxRecordBytes)); bad != nil && err == nil {
+		if bad := cmp.Or(undeclared, stampErr, event.CheckSize(r, b.cfg.MaxRecordBytes)); bad != nil && err == nil {
 			err = fmt.Errorf("%w: number %d of the batch: %w", ErrInvalid, i+1, bad)
 		}
 	}
@@ -100,7 +112,7 @@ func (b *Batcher) send(ctx context.Context, records []*kgo.Record) (Outcome, err
 		return Failed, err
 	}
 	if err := b.checkPartitions(records); err != nil {
-		return Failed, fmt.Errorf("sending a batch to %s: %w", b.cfg.Topic, err)
+		return Failed, err
 	}
 
 	// No timeout ends a transaction's sends, but closing their client does.
@@ -114,7 +126,7 @@ func (b *Batcher) send(ctx context.Context, records []*kgo.Record) (Outcome, err
 		err = fmt.Errorf("%w: give each process its own %s", err, b.cfg.Client.Var("KAFKA_TRANSACTIONAL_ID"))
 	}
 	if err != nil {
-		return outcome, fmt.Errorf("sending a batch to %s: %w", b.cfg.Topic, err)
+		return outcome, fmt.Errorf("sending a batch to %s: %w", strings.Join(topicsOf(records), ", "), err)
 	}
 	return outcome, nil
 }
@@ -122,17 +134,35 @@ func (b *Batcher) send(ctx context.Context, records []*kgo.Record) (Outcome, err
 // checkPartitions keeps a transaction off a partition that is down. Kafka could
 // not even abort it, and until then the transactional id could begin no other.
 func (b *Batcher) checkPartitions(records []*kgo.Record) error {
-	b.topic.Refresh(b.client.Context(), b.client, time.Second)
-	status := b.topic.Status()
-	if len(status.Down) == status.Partitions {
+	watched := make([]*availability.Topic, len(b.topics))
+	for i, t := range b.topics {
+		watched[i] = b.watcher.Topic(t.InKafka)
+	}
+	availability.RefreshAll(b.client.Context(), b.client, watched, time.Second)
+	status, allDown := make(map[string]availability.Status), true
+	for i, t := range b.topics {
+		s := watched[i].Status()
+		status[t.InKafka], allDown = s, allDown && len(s.Down) == s.Partitions
+	}
+	if allDown {
 		return nil // no other batch could go either, so this one may as well wait
 	}
 	for _, r := range records {
-		if err := b.topic.Check(r, status); err != nil {
-			return err
+		s := status[r.Topic]
+		if err := cmp.Or(s.Missing, b.watcher.Topic(r.Topic).Check(r, s)); err != nil {
+			return fmt.Errorf("sending a batch to %s: %w", r.Topic, err)
 		}
 	}
 	return nil
+}
+
+func topicsOf(records []*kgo.Record) (topics []string) {
+	for _, r := range records {
+		if !slices.Contains(topics, r.Topic) {
+			topics = append(topics, r.Topic)
+		}
+	}
+	return topics
 }
 
 func transact(cl *kgo.Client, records []*kgo.Record) (Outcome, error) {

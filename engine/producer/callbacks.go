@@ -28,9 +28,9 @@ func (p *Producer) runCallbacks() {
 	)
 	run := func() {
 		for s := range p.callbacks {
-			p.slots.Release(1)
+			s.outlet.slots.Release(1)
 			call := calls.Add(1)
-			p.deliver(s)
+			s.outlet.deliver(s)
 			if !calls.CompareAndSwap(call, call+1) {
 				slow.Add(-1)
 				return

@@ -1,9 +1,15 @@
-// Package producer sends events to one topic, and tells the caller what became
+// Package producer sends events to a service's topics, and tells the caller what became
 // of each: [Acknowledged], [Spooled], [Failed] or [Unknown].
 //
 // [New] returns a [Producer]. [NewSpooling] returns one that stores events while
 // Kafka is away, and sends them later. A [Batcher] writes several events in one
 // Kafka transaction.
+//
+// # Several topics
+//
+// An event's Topic chooses one of the producer's destinations. Each has its own queue,
+// Kafka client and share of the buffer, so a topic that is down or missing delays no
+// other. Order holds within a topic, and what follows describes one topic.
 //
 // # Order
 //

@@ -181,7 +181,7 @@ func (d *drain) try(ctx context.Context, entries []pendingEntry, giveUp func(spo
 	for i, e := range entries {
 		events[i] = e.Event
 	}
-	sends, err := d.producer.sendEach(ctx, events)
+	sends, err := d.producer.outlets[0].sendEach(ctx, events, true)
 	for i, s := range sends {
 		switch {
 		case s.err == nil:

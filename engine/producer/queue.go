@@ -27,6 +27,7 @@ const (
 
 // A send is one event on its way.
 type send struct {
+	outlet      *outlet
 	record      *kgo.Record
 	seq         uint64
 	weight      int64 // its share of the buffer
@@ -38,6 +39,7 @@ type send struct {
 	barrierKey  string // the ordering key of the barrier that its failure raised
 	done        func(Result, error)
 	inline      bool // done cannot block, so it need not wait behind callbacks
+	kept        bool // its caller keeps the event until it is acknowledged, so Close loses nothing
 }
 
 // A barrier follows a failed send. It fails the later sends with the same ordering

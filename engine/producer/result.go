@@ -25,7 +25,9 @@ const (
 // Result describes the end of a send. It comes with an error if its Outcome is
 // Failed or Unknown.
 type Result struct {
-	ID      string
+	ID string
+	// Topic is the declared name of the event's topic.
+	Topic   string
 	Outcome Outcome
 	// Retryable says, after an error, that the same send may succeed later.
 	// Otherwise the event or a setting has to change first.
@@ -43,6 +45,9 @@ var (
 	ErrBehindFailure = errors.New("not sent, as it would overtake an earlier event that was not acknowledged")
 	ErrInvalid       = errors.New("the event cannot be sent")
 )
+
+// ErrNoOutcome is what SendEach gives an event that it did not send, or stopped waiting for.
+var ErrNoOutcome = errors.New("the event was not sent, or has no outcome yet")
 
 // badBatch reports whether a broker refused a batch for what is in it. The
 // client then fails the other records in and behind that batch as well.

@@ -14,20 +14,19 @@ var errHeld = errors.New("held")
 
 // sendRounds sends the queue a round at a time. The package's comment says what a
 // round is, and why records are not simply streamed into the client.
-func (p *Producer) sendRounds() {
-	defer close(p.callbacks)
-	defer func() { p.finishErr = p.transport.finish() }()
+func (o *outlet) sendRounds() {
+	defer func() { o.finishErr = o.transport.finish() }()
 
 	// The first round is one record: until the client has the topic's
 	// metadata, it starts sending while it is still buffering.
 	size := 1
-	largest := max(1, p.cfg.BufferRecords/4) // callers refill the rest meanwhile
+	largest := max(1, o.cfg.BufferRecords/4) // callers refill the rest meanwhile
 	for {
-		round, ended, open := p.nextRound(size)
+		round, ended, open := o.nextRound(size)
 		if !open {
 			return
 		}
-		p.report(ended)
+		o.report(ended)
 		if len(round) == 0 {
 			continue
 		}
@@ -35,8 +34,8 @@ func (p *Producer) sendRounds() {
 		if slices.ContainsFunc(round, hasFailed) {
 			sending = slices.DeleteFunc(slices.Clone(round), hasFailed)
 		}
-		restart := p.transport.send(sending)
-		ended, split := p.settle(round)
+		restart := o.transport.send(sending)
+		ended, split := o.settle(round)
 		switch {
 		case restart:
 			size = 1
@@ -45,7 +44,7 @@ func (p *Producer) sendRounds() {
 		case sending[0].err == nil || errors.Is(sending[0].err, availability.ErrDown):
 			size = min(2*size, largest)
 		}
-		p.report(ended)
+		o.report(ended)
 	}
 }
 
@@ -54,23 +53,23 @@ func hasFailed(s *send) bool { return s.err != nil }
 // nextRound waits for sends, and returns either a round of up to size, or some
 // that have ended without being sent. Failures must reach the queue in the order of the
 // sends, so a round's only failed sends are those behind an earlier failure.
-func (p *Producer) nextRound(size int) (round, ended []*send, open bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for len(p.queue.sends) == 0 {
-		if p.closed {
+func (o *outlet) nextRound(size int) (round, ended []*send, open bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for len(o.queue.sends) == 0 {
+		if o.closed {
 			return nil, nil, false
 		}
-		p.wake.Wait()
+		o.wake.Wait()
 	}
 
-	expired := time.Now().Add(-p.cfg.DeliveryTimeout)
+	expired := time.Now().Add(-o.cfg.DeliveryTimeout)
 	reject := func(s *send) error {
-		return cmp.Or(s.err, p.transport.reject(s, s.accepted.Before(expired)), p.queue.blocked(s))
+		return cmp.Or(s.err, o.transport.reject(s, s.accepted.Before(expired)), o.queue.blocked(s))
 	}
 
 	n := 0
-	for _, s := range p.queue.sends[:min(size, len(p.queue.sends))] {
+	for _, s := range o.queue.sends[:min(size, len(o.queue.sends))] {
 		if err := reject(s); err != nil {
 			if n == 0 || !errors.Is(err, ErrBehindFailure) {
 				break
@@ -80,44 +79,44 @@ func (p *Producer) nextRound(size int) (round, ended []*send, open bool) {
 		n++
 	}
 	if n > 0 {
-		return p.queue.take(n), nil, true
+		return o.queue.take(n), nil, true
 	}
-	for _, s := range p.queue.sends {
+	for _, s := range o.queue.sends {
 		if s.err = reject(s); s.err == nil {
 			break
 		}
-		p.queue.failed(s)
+		o.queue.failed(s)
 		n++
 	}
-	return nil, p.queue.take(n), true
+	return nil, o.queue.take(n), true
 }
 
 // settle returns the sends of a round that have ended. Those of a batch that a
 // broker refused go back in the queue, and split is true: smaller rounds will
 // find the record at fault and spare the others. Held ones go back too, and
 // set split if the spool had no room for them.
-func (p *Producer) settle(round []*send) (ended []*send, split bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+func (o *outlet) settle(round []*send) (ended []*send, split bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	ended = make([]*send, 0, len(round))
 	var again []*send
 	for _, s := range round {
 		batchRefused := len(round) > 1 && badBatch(s.err) && s.result.Outcome == Failed
-		if (batchRefused || errors.Is(s.err, errHeld)) && p.queue.blocked(s) == nil {
+		if (batchRefused || errors.Is(s.err, errHeld)) && o.queue.blocked(s) == nil {
 			s.err, split = nil, split || batchRefused || s.heldFor != nil
 			again = append(again, s)
 			continue
 		}
 		if errors.Is(s.err, errHeld) {
-			s.err = p.queue.blocked(s)
+			s.err = o.queue.blocked(s)
 		}
 		if s.err != nil {
-			p.queue.failed(s)
+			o.queue.failed(s)
 		}
 		ended = append(ended, s)
 	}
 	if len(again) > 0 {
-		p.queue.putBack(again)
+		o.queue.putBack(again)
 	}
 	return ended, split
 }

@@ -86,7 +86,7 @@ func (s *sender) send(round []*send) (recreated bool) {
 				s.monitor.count(r.Partition, -1)
 			}
 			if sd.err, sd.partitioned = err, r.Partition >= 0; err == nil {
-				sd.result = Result{ID: sd.result.ID, Outcome: Acknowledged, Partition: r.Partition, Offset: r.Offset}
+				sd.result.Outcome, sd.result.Partition, sd.result.Offset = Acknowledged, r.Partition, r.Offset
 				if s.noAcks {
 					sd.result.Offset = -1 // the client makes one up
 				}

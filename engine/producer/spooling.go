@@ -27,6 +27,9 @@ const (
 // NewSpooling returns a producer that stores what Kafka has not acknowledged
 // within after, and sends it when Kafka is back. Its Close closes the store.
 func NewSpooling(cfg Config, store spool.Store, after time.Duration) (*Producer, error) {
+	if len(cfg.Others) > 0 {
+		return nil, errors.Join(errors.New("a spool serves one topic: write only one, or use an outbox instead"), store.Close())
+	}
 	if err := checkOldest(store, cfg); err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
@@ -45,7 +48,7 @@ func NewSpooling(cfg Config, store spool.Store, after time.Duration) (*Producer,
 
 // SpoolDepth returns how much the producer's spool holds.
 func (p *Producer) SpoolDepth(ctx context.Context) spool.Depth {
-	if t, spools := p.transport.(*spooling); spools {
+	if t, spools := p.outlets[0].transport.(*spooling); spools {
 		return t.store.Depth(ctx)
 	}
 	return spool.Depth{Error: "this process has no spool"}

@@ -50,10 +50,10 @@ type Dialect struct {
 	IfAbsent func(column string) string
 	// ForUpdate is the clause that makes a SELECT lock its rows.
 	ForUpdate string
-	// LockKey is a statement that takes a number below 2^20 and holds a lock on it until
-	// the transaction ends. The outbox locks an event's key with it. It is empty if
-	// transactions already run one at a time.
-	LockKey string
+	// LockKeys returns a statement that locks numbers below 2^20, in their order, until the
+	// transaction ends. It gets their placeholders, as in "(?),(?)". The outbox locks
+	// events' keys with it. It is nil if transactions already run one at a time.
+	LockKeys func(values string) string
 
 	Numbered  bool // placeholders are $1, $2 and not ?
 	OneWriter bool // only one transaction can write at a time, so one connection is used

@@ -26,7 +26,9 @@ var Dialect = &sqldb.Dialect{
 	// INSERT IGNORE would hide other errors too.
 	IfAbsent:  func(column string) string { return ` ON DUPLICATE KEY UPDATE ` + column + ` = ` + column },
 	ForUpdate: ` FOR UPDATE`,
-	LockKey:   `INSERT INTO kgen_outbox_locks (slot) VALUES (?) ON DUPLICATE KEY UPDATE slot = slot`,
+	LockKeys: func(values string) string {
+		return `INSERT INTO kgen_outbox_locks (slot) VALUES ` + values + ` ON DUPLICATE KEY UPDATE slot = slot`
+	},
 
 	Connector: newConnector,
 	// Whatever the server's defaults: no dirty reads, and no gap locks, which would make

@@ -25,7 +25,9 @@ var Dialect = &sqldb.Dialect{
 	Now:       `(extract(epoch FROM clock_timestamp()) * 1000)::bigint`,
 	IfAbsent:  func(string) string { return ` ON CONFLICT DO NOTHING` },
 	ForUpdate: ` FOR UPDATE`,
-	LockKey:   `INSERT INTO kgen_outbox_locks (slot) VALUES (?) ON CONFLICT (slot) DO UPDATE SET slot = excluded.slot WHERE false`, // it locks, and writes nothing
+	LockKeys: func(values string) string {
+		return `INSERT INTO kgen_outbox_locks (slot) VALUES ` + values + ` ON CONFLICT (slot) DO UPDATE SET slot = excluded.slot WHERE false` // it locks, and writes nothing
+	},
 
 	Numbered:  true,
 	Connector: newConnector,
