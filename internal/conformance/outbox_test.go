@@ -208,7 +208,7 @@ func TestRowsThatCannotBeSentHoldUpOnlyTheirKeys(t *testing.T) {
 		byID := make(map[string]listed)
 		brokertest.Eventually(t, "every held row to be listed", func() bool {
 			var lines bytes.Buffer
-			check(t, r.ListHeld(t.Context(), &lines))
+			check(t, outbox.Set{r.Outbox}.ListHeld(t.Context(), &lines))
 			for line := range bytes.Lines(lines.Bytes()) {
 				var l listed
 				check(t, json.Unmarshal(line, &l))
@@ -220,8 +220,8 @@ func TestRowsThatCannotBeSentHoldUpOnlyTheirKeys(t *testing.T) {
 			t.Errorf("the listing has %+v, %+v and %+v", byID["bad-0"], byID["damaged"], byID["later"])
 		}
 
-		check(t, r.Discard(t.Context(), byID["bad-0"].Seq))
-		if r.Discard(t.Context(), byID["bad-0"].Seq) == nil {
+		check(t, outbox.Set{r.Outbox}.Discard(t.Context(), byID["bad-0"].Seq))
+		if (outbox.Set{r.Outbox}).Discard(t.Context(), byID["bad-0"].Seq) == nil {
 			t.Error("a row was discarded twice")
 		}
 		brokertest.Eventually(t, "the key to go on", func() bool { return len(r.FirstDeliveries(topic)) >= 4 })
