@@ -3,7 +3,8 @@
 //
 // Everything that differs between databases is in a [Dialect]. The dialects are in the
 // packages postgres, mysql and sqlite below this one, so that a service links only the
-// driver that it uses.
+// driver that it uses. Package pgxtx has a second one for Postgres, which gives the
+// application pgx's own types.
 package sqldb
 
 import (
@@ -76,6 +77,9 @@ type Dialect struct {
 	Lend func(ctx context.Context, conn *sql.Conn, tx *sql.Tx) (takeBack func() error, err error)
 	// Pipeline, if set, runs statements in conn's transaction with one round trip.
 	Pipeline func(ctx context.Context, conn *sql.Conn, statements []Statement) error
+	// OpenNative is set if the application uses the driver's own API in place of
+	// database/sql. It makes the application's pool, and may use db.App to do so.
+	OpenNative func(ctx context.Context, db *DB, cfg Config) (NativePool, error)
 
 	LockSchema, UnlockSchema string
 	HasSchema                string // a query for whether the table kgen_schema exists
@@ -151,6 +155,8 @@ type DB struct {
 	// App is the pool for the application's code. The engine has pools of its own, so that
 	// busy handlers cannot keep a lease from being renewed.
 	App *sql.DB
+	// Native takes the place of App if the dialect has OpenNative.
+	Native NativePool
 	// Pool is for the engine's single statements.
 	Pool     *sql.DB
 	handlers *sql.DB
@@ -187,6 +193,9 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 
 	for {
 		err := ping(ctx, db.App)
+		if err == nil && db.OpenNative != nil {
+			db.Native, err = db.OpenNative(ctx, db, cfg)
+		}
 		if err == nil {
 			return db, nil
 		}
@@ -227,7 +236,12 @@ func (db *DB) StatementContext(ctx context.Context, limit time.Duration) (contex
 func (db *DB) txTimeout() time.Duration { return db.idle + 15*time.Second }
 
 // Close closes the pools.
-func (db *DB) Close() error { return errors.Join(db.App.Close(), db.Pool.Close(), db.handlers.Close()) }
+func (db *DB) Close() error {
+	if db.Native != nil {
+		db.Native.Close()
+	}
+	return errors.Join(db.App.Close(), db.Pool.Close(), db.handlers.Close())
+}
 
 // AppOnly closes the engine's pools, and returns App for the caller to close.
 func (db *DB) AppOnly() *sql.DB {

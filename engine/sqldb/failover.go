@@ -23,6 +23,9 @@ func (db *DB) noticeFailover(err error) {
 	if err == nil || !db.ReadOnly(err) || db.renewing.Swap(true) {
 		return
 	}
+	if db.Native != nil {
+		go db.Native.Reset() // it may wait for the old primary
+	}
 	// A pool closes an expired connection when it is next taken or returned, so keep the
 	// short lifetime for a few seconds, to catch those that are in use.
 	db.setLifetime(time.Second)

@@ -54,10 +54,15 @@ func (db *DB) Migrate(ctx context.Context, migrations fs.FS, own func(context.Co
 			return nil, fmt.Errorf("applying %s: %w", name, err)
 		}
 	}
-	if own != nil {
-		if err := own(ctx, tx); err != nil {
-			return nil, fmt.Errorf("migrating the service's own tables: %w", err)
-		}
+	switch {
+	case own == nil:
+	case db.Native != nil:
+		err = db.run(ctx, &session{Conn: conn}, tx, own) // Bypass needs the connection
+	default:
+		err = own(ctx, tx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("migrating the service's own tables: %w", err)
 	}
 	return names, tx.Commit()
 }

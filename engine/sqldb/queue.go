@@ -9,8 +9,9 @@ import (
 	"sync/atomic"
 )
 
-// ErrPanic is the error of a queued statement whose argument panicked.
-var ErrPanic = errors.New("panic in an argument of a queued statement")
+// ErrPanic is the error of a statement during which the application's code panicked, as
+// a driver.Valuer may.
+var ErrPanic = errors.New("panic in an argument or a result of a statement")
 
 // Queue runs a statement in tx without waiting for its result. Where the driver
 // can, the statement is held back, to be sent with others before the next one
@@ -39,6 +40,7 @@ type Statement struct {
 // transaction.
 type handlerTx struct {
 	tx      *sql.Tx
+	conn    *session
 	inspect func(query string) error
 	send    func(context.Context, []Statement) error // nil if nothing is ever held
 
@@ -66,11 +68,15 @@ func (q *handlerTx) hold(s Statement) bool {
 func (q *handlerTx) admit(ctx context.Context, query string) error {
 	q.statements.Add(1)
 	if err := q.inspect(query); err != nil {
-		q.mu.Lock()
-		q.err = cmp.Or(q.err, err)
-		q.mu.Unlock()
+		q.fail(err)
 	}
 	return q.flush(ctx)
+}
+
+func (q *handlerTx) fail(err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.err = cmp.Or(q.err, err)
 }
 
 func (q *handlerTx) flush(ctx context.Context) error {

@@ -69,7 +69,7 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 
 // run gives work the transaction, and sends what work has queued.
 func (db *DB) run(ctx context.Context, conn *session, tx *sql.Tx, work func(context.Context, Tx) error) error {
-	q := &handlerTx{tx: tx, inspect: func(query string) error {
+	q := &handlerTx{tx: tx, conn: conn, inspect: func(query string) error {
 		changes, err := db.inspect(query)
 		if changes && !db.Resets {
 			conn.changed.Store(true)
@@ -107,8 +107,9 @@ func (db *DB) classify(ctx context.Context, conn *session, err error) error {
 	db.noticeFailover(err)
 	broken := unlessClosed(func() error { return conn.PingContext(ctx) }) != nil
 	conn.release()
-	if broken && (errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil) {
-		// Running out of time breaks a connection too: ask on another.
+	timedOut := errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil
+	if broken && (timedOut || errors.Is(err, ErrUnfinished) || errors.Is(err, ErrEndsTransaction)) {
+		// These faults of the handler's can break a connection too: ask on another.
 		broken = ping(context.WithoutCancel(ctx), db.Pool) != nil
 	}
 	if broken || db.Transient(err) {

@@ -76,16 +76,34 @@ func (d *Database) connect(ctx context.Context, h *service.Host) (*sqldb.DB, err
 // open.
 func (d *Database) Pool() *sql.DB { return d.db.App }
 
+// NativePool is Pool for a dialect that has OpenNative.
+func (d *Database) NativePool() sqldb.NativePool { return d.db.Native }
+
 // OpenPool connects to the database alone, for tests and tools. The caller closes the pool.
-func (d *Database) OpenPool(ctx context.Context, def service.Definition, cfg service.Config) (pool *sql.DB, err error) {
-	err = def.WithHost(ctx, cfg, func(h *service.Host) error {
-		db, err := d.connect(ctx, h)
-		if err == nil {
-			pool = db.AppOnly()
-		}
+func (d *Database) OpenPool(ctx context.Context, def service.Definition, cfg service.Config) (*sql.DB, error) {
+	db, err := d.openAlone(ctx, def, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return db.AppOnly(), nil
+}
+
+// OpenNativePool is OpenPool for a dialect that has OpenNative.
+func (d *Database) OpenNativePool(ctx context.Context, def service.Definition, cfg service.Config) (sqldb.NativePool, error) {
+	db, err := d.openAlone(ctx, def, cfg)
+	if err != nil {
+		return nil, err
+	}
+	_ = db.AppOnly().Close() // it holds no transaction
+	return db.Native, nil
+}
+
+func (d *Database) openAlone(ctx context.Context, def service.Definition, cfg service.Config) (db *sqldb.DB, err error) {
+	err = def.WithHost(ctx, cfg, func(h *service.Host) (err error) {
+		db, err = d.connect(ctx, h)
 		return err
 	})
-	return pool, err
+	return db, err
 }
 
 // Migrate brings the engine's tables up to date and then calls own, unless it is nil,

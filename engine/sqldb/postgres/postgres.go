@@ -28,9 +28,9 @@ var Dialect = &sqldb.Dialect{
 	LockKey:   `INSERT INTO kgen_outbox_locks (slot) VALUES (?) ON CONFLICT (slot) DO UPDATE SET slot = excluded.slot WHERE false`, // it locks, and writes nothing
 
 	Numbered:  true,
-	Connector: newConnector,
+	Connector: func(url string, _ time.Duration) (driver.Connector, error) { return NewConnector(url) },
 	ForHandlers: func(connector driver.Connector, idle time.Duration) driver.Connector {
-		return resetting{connector, fmt.Sprintf(beginClean, idle.Milliseconds())}
+		return resetting{connector, BeginClean(idle)}
 	},
 	Resets:     true,
 	Pipeline:   sendTogether,
@@ -40,7 +40,8 @@ var Dialect = &sqldb.Dialect{
 	BadData: func(err error) bool {
 		// Bad values, limits, and the constraints NOT NULL, UNIQUE, CHECK and EXCLUDE.
 		// The driver has no type for a value that it cannot encode.
-		return hasSQLState("22", "54000", "23502", "23505", "23514", "23P01")(err) || strings.Contains(err.Error(), "failed to encode args")
+		return hasSQLState("22", "54000", "23502", "23505", "23514", "23P01")(err) || strings.Contains(err.Error(), "failed to encode args") ||
+			hasSQLState("57014")(err) && strings.Contains(err.Error(), "unable to encode") // in a COPY
 	},
 	Transient: isTransient,
 	Misconfigured: func(err error) bool {
@@ -56,7 +57,8 @@ var Dialect = &sqldb.Dialect{
 // replica after a failover, and a lock timeout.
 var isTransient = hasSQLState("08", "40", "53", "57P", "58", "25006", "55P03")
 
-func newConnector(url string, _ time.Duration) (driver.Connector, error) {
+// NewConnector parses a URL, and does not connect. Its errors never repeat the URL.
+func NewConnector(url string, options ...stdlib.OptionOpenDB) (driver.Connector, error) {
 	cfg, err := pgx.ParseConfig(url)
 	// With a second @, part of the password would be taken for a name, and logged.
 	beforeOptions, _, _ := strings.Cut(url, "?")
@@ -68,11 +70,11 @@ func newConnector(url string, _ time.Duration) (driver.Connector, error) {
 		cfg.ConnectTimeout = 10 * time.Second
 	}
 	if strings.Contains(url, "default_query_exec_mode") {
-		return stdlib.GetConnector(*cfg), nil
+		return stdlib.GetConnector(*cfg, options...), nil
 	}
 	unnamed := cfg.Copy()
 	unnamed.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	return &poolerAware{Connector: stdlib.GetConnector(*cfg), pooled: stdlib.GetConnector(*unnamed)}, nil
+	return &poolerAware{Connector: stdlib.GetConnector(*cfg, options...), pooled: stdlib.GetConnector(*unnamed, options...)}, nil
 }
 
 // poolerAware detects a pooler such as PgBouncer, and then uses only unnamed prepared
@@ -105,11 +107,14 @@ func (p *poolerAware) Connect(ctx context.Context) (driver.Conn, error) {
 	return p.pooled.Connect(ctx)
 }
 
-// beginClean clears, in the round trip that begins a transaction, whatever an
-// earlier handler has left in the session. That is committed first, because it
-// includes the defaults with which a transaction begins.
-const beginClean = `BEGIN; RESET ALL; RESET ROLE; DISCARD TEMP; CLOSE ALL; SELECT pg_advisory_unlock_all(); COMMIT; ` +
-	`BEGIN; SET LOCAL idle_in_transaction_session_timeout = %d`
+// BeginClean returns the text that begins a handler's transaction, which the server ends
+// if it is ever idle for longer than idle. In the same round trip it clears whatever an
+// earlier handler has left in the session. That is committed first, because it includes
+// the defaults with which a transaction begins.
+func BeginClean(idle time.Duration) string {
+	return fmt.Sprintf(`BEGIN; RESET ALL; RESET ROLE; DISCARD TEMP; CLOSE ALL; SELECT pg_advisory_unlock_all(); COMMIT; `+
+		`BEGIN; SET LOCAL idle_in_transaction_session_timeout = %d`, idle.Milliseconds())
+}
 
 // resetting makes connections that begin their transactions with a given text.
 type resetting struct {
@@ -145,7 +150,13 @@ type pgxTx struct {
 	tx  pgx.Tx
 }
 
-func (t pgxTx) Commit() error   { return t.tx.Commit(t.ctx) }
+func (t pgxTx) Commit() error {
+	if t.tx.Conn().PgConn().TxStatus() == 'I' {
+		return sqldb.ErrRolledBack // outside a transaction, the server would only warn
+	}
+	return t.tx.Commit(t.ctx)
+}
+
 func (t pgxTx) Rollback() error { return t.tx.Rollback(t.ctx) }
 
 func sendTogether(ctx context.Context, conn *sql.Conn, statements []sqldb.Statement) error {
@@ -154,7 +165,7 @@ func sendTogether(ctx context.Context, conn *sql.Conn, statements []sqldb.Statem
 		batch.Queue(s.Query, s.Args...)
 	}
 	return conn.Raw(func(driverConn any) (err error) {
-		c := driverConn.(resettingConn).Conn()
+		c := driverConn.(interface{ Conn() *pgx.Conn }).Conn()
 		// The arguments are encoded only now, outside the handler that gave them.
 		defer func() {
 			if v := recover(); v != nil {
