@@ -41,8 +41,7 @@ const Skipped Outcome = "skipped"
 func Once(log *slog.Logger, step Step) Step {
 	return func(ctx context.Context, a *Attempt) error {
 		if err := step(ctx, a); err != nil {
-			a.Outcome = Skipped
-			log.Error("record failed and is skipped", Describe(a.Record), "error", err)
+			Skip(log, err, a)
 		}
 		return nil
 	}

@@ -39,6 +39,8 @@ type Config struct {
 	// Outcomes lists the further outcomes that the Step may set, so that Status reports
 	// each of them even while its count is zero.
 	Outcomes []Outcome
+	// Batching, if it has a Step, tries many records at once.
+	Batching Batching
 
 	Workers int
 	Window  Limit // the most that is held in memory, shared equally among the partitions
@@ -85,6 +87,8 @@ type Consumer struct {
 	stopped    bool
 	retries    int // since retryLog, the time of the last log line about a retry
 	retryLog   time.Time
+	batchLog   time.Time   // the time of the last log line about a failed batch
+	batchDue   *time.Timer // wakes a worker when the gathering has waited long enough
 }
 
 // New returns a consumer. It does nothing until Run.
@@ -108,8 +112,12 @@ var ErrRejoin = errors.New("starting again from the committed offsets")
 // through outages; an error is one that waiting cannot cure. Call it once.
 func (c *Consumer) Run(ctx context.Context) error {
 	defer c.cfg.Process.join(c)()
+	worker := c.worker
+	if c.cfg.Batching.Step != nil {
+		worker = c.batchWorker
+	}
 	for range c.cfg.Workers {
-		go c.worker()
+		go worker()
 	}
 	defer c.stopWorkers()
 
@@ -157,7 +165,6 @@ func (c *Consumer) backOff(t *task, a *Attempt, err error) {
 	failures, _ := t.failures()
 	record := t.current()
 	t.retryState = &retryState{a, failures + 1, cause}
-	delay := float64(doubled(c.cfg.Backoff, failures, c.cfg.MaxBackoff))
 	again := c.tracker.fail(t)
 	if again {
 		c.counters.retries++
@@ -175,13 +182,21 @@ func (c *Consumer) backOff(t *task, a *Attempt, err error) {
 		c.log.Warn("record will be retried", Describe(record), "attempt", attempt, "error", err, "failures_since_last_line", retries)
 	}
 	if again {
-		time.AfterFunc(time.Duration(delay*(1-rand.Float64()/4)), func() {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.tracker.retry(t)
-			c.wakeWorker()
-		})
+		c.retryAfter(failures, t)
 	}
+}
+
+// retryAfter ends the tasks' backoff after a delay that doubles with each earlier failure.
+func (c *Consumer) retryAfter(failures int, tasks ...*task) {
+	delay := float64(doubled(c.cfg.Backoff, failures, c.cfg.MaxBackoff))
+	time.AfterFunc(time.Duration(delay*(1-rand.Float64()/4)), func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for _, t := range tasks {
+			c.tracker.retry(t)
+		}
+		c.wakeWorker()
+	})
 }
 
 // changed wakes the goroutines that may be waiting for a change to w. The caller holds
@@ -207,7 +222,7 @@ func (c *Consumer) changed(w *window) {
 
 // wakeWorker is called, with mu held, by whoever may have left a task ready.
 func (c *Consumer) wakeWorker() {
-	if c.tracker.sched.pending() > 0 {
+	if c.tracker.sched.pending() > 0 || len(c.tracker.gathering.tasks) > 0 {
 		c.work.Signal()
 	}
 }

@@ -121,6 +121,11 @@ func (q *crashSearch) isolates(offset int64, stalls bool) bool {
 	return alone
 }
 
+// suspectsTask reports whether the task at an offset runs a suspect or a culprit.
+func (q *crashSearch) suspectsTask(offset int64) bool {
+	return slices.ContainsFunc(q.suspects, func(s suspect) bool { return s.read == offset })
+}
+
 func (q *crashSearch) isCulprit(record recordID) bool {
 	i := q.find(record)
 	return i >= 0 && !q.suspects[i].isOpen()

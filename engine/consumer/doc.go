@@ -25,6 +25,13 @@
 // without I/O. The [Consumer] guards it with one lock, and runs the workers. A
 // [Session] does the polling and committing, for the lifetime of one client.
 //
+// # Batches
+//
+// With [Batching], the tracker gathers the oldest tasks into a batch, which may hold many
+// tasks of one lane, and a worker passes it to a [BatchStep]. A failed batch goes back to
+// the scheduler, with a limit on the size of its tasks' next batches. A task that ends up
+// alone goes to the Step, so only there can a record fail.
+//
 // # Rebalances and stops
 //
 // When a partition is revoked or the consumer stops, the session hands the
@@ -51,7 +58,7 @@
 //  1. What a caller sees: step.go, message.go, consumer.go.
 //  2. The decisions: task.go, window.go, scheduler.go, tracker.go, and the two
 //     rules in commitafter.go and commitfirst.go.
-//  3. The workers: claim.go.
+//  3. The workers: claim.go. For batches: batch.go, gather.go, batchworker.go.
 //  4. Kafka: session.go, group.go (or manual.go), poll.go, commit.go, handover.go.
 //  5. Where to resume: positions.go, resume.go, survey.go, assign.go, keeper.go.
 //  6. Records that kill the process: crashes.go, crashsearch.go, isolate.go,

@@ -65,7 +65,8 @@ func (s *scheduler) enable(t *task) {
 
 // next returns the oldest task that can run, or nil. Oldest first keeps the commit
 // moving. A task joins its lane only here, as late as possible: most then find the
-// lane empty, skip the heap, and run in the order in which they lie in memory.
+// lane empty, skip the heap, and run in the order in which they lie in memory. One that
+// finds a gathered task ahead of it is returned too, as it can join the same batch.
 func (s *scheduler) next() *task {
 	if len(s.ready) > 0 {
 		return s.ready.pop()
@@ -78,7 +79,9 @@ func (s *scheduler) next() *task {
 		if t.ahead == nil {
 			return t
 		}
-		t.ahead.behind = t
+		if t.ahead.behind = t; t.ahead.state == gathered {
+			return t
+		}
 	}
 	return nil
 }

@@ -50,6 +50,7 @@ type Attempt struct {
 
 	task      *task
 	envPrefix string
+	standing  standing // in a Batch
 }
 
 // SkipSetting returns the environment variable, with its value, that dead-letters the

@@ -13,7 +13,8 @@ import (
 type taskState uint8
 
 const (
-	queued taskState = iota
+	queued   taskState = iota
+	gathered           // in the batch that is being filled
 	running
 	backingOff
 	finished
@@ -30,9 +31,11 @@ type task struct {
 	window        *window
 	seq           uint64 // its place in the order of admission
 	state         taskState
+	maxBatch      int32 // once a batch with it has failed, the size of the largest that it may join
 	ahead, behind *task // in its lane
 
 	started    instant     // of its first try
+	splitAt    instant     // when a batch with it last failed
 	retryState *retryState // once a try has failed
 	outputs    []byte      // of the try that finished it
 
@@ -95,9 +98,19 @@ func (t *task) attempt(spare *Attempt) *Attempt {
 	if t.retryState != nil {
 		return t.retryState.attempt
 	}
-	r := t.record
-	*spare = Attempt{Record: r, TopicID: t.topicID, Read: Position{r.Topic, r.Partition, r.Offset}, Lane: uint64(t.lane), Number: 1, Isolation: t.window.isolation, task: t}
+	t.firstAttempt(spare)
 	return spare
+}
+
+func (t *task) firstAttempt(a *Attempt) {
+	r := t.record
+	*a = Attempt{Record: r, TopicID: t.topicID, Read: Position{r.Topic, r.Partition, r.Offset}, Lane: uint64(t.lane), Number: 1, Isolation: t.window.isolation, task: t}
+}
+
+// mustIsolate reports whether the crash search needs t to run with no other task.
+func (t *task) mustIsolate() bool {
+	w := t.window
+	return w.isolation != nil && w.crashSearch.isolates(t.record.Offset, t == w.tasks[0] && w.stalled())
 }
 
 // failures returns how many tries have failed, and the last one's error.

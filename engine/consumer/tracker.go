@@ -45,14 +45,22 @@ type tracker struct {
 
 	// alone is a task that must run with no other. None starts until it is nil again.
 	alone *task
+
+	batching   Batching
+	gathering  gathering
+	outputSize int // what the outputs of one record of a batch are expected to take
 }
 
 func newTracker(cfg Config) tracker {
-	return tracker{
-		rule: cfg.Rule, limit: cfg.Window, wait: cfg.Wait,
+	b := tracker{
+		rule: cfg.Rule, limit: cfg.Window, wait: cfg.Wait, batching: cfg.Batching,
 		windows: make(map[TopicPartition]*window),
 		sched:   scheduler{last: make(map[lane]*task)},
 	}
+	if cfg.Batching.HoldsOutputs {
+		b.outputSize = cfg.Batching.Limit.Bytes / firstBatchOfOutputs
+	}
+	return b
 }
 
 // open starts a window at an offset. stored says that the group has already committed
@@ -104,13 +112,11 @@ func (b *tracker) next() *task {
 	}
 	for t := b.sched.next(); t != nil; t = b.sched.next() {
 		w := t.window
-		// With no room for more outputs, only the task that the next commit is
-		// waiting for may run.
-		if w.outputBytes >= b.share.Bytes && (t != w.tasks[0] || len(w.outputs) > 0) {
+		if b.lacksRoom(t) {
 			w.awaitingRoom = append(w.awaitingRoom, t)
 			continue
 		}
-		if w.isolation != nil && w.crashSearch.isolates(t.record.Offset, t == w.tasks[0] && w.stalled()) {
+		if w.isolation != nil && t.mustIsolate() {
 			b.alone = t
 			return nil
 		}
@@ -118,6 +124,13 @@ func (b *tracker) next() *task {
 		return t
 	}
 	return nil
+}
+
+// lacksRoom reports whether t must wait for room for its outputs. With no room, only the
+// task that the next commit is waiting for may run.
+func (b *tracker) lacksRoom(t *task) bool {
+	w := t.window
+	return w.outputBytes >= b.share.Bytes && (t != w.tasks[0] || len(w.outputs) > 0)
 }
 
 func (b *tracker) start(t *task) {
@@ -207,6 +220,7 @@ func (b *tracker) remove(w *window) bool {
 // of them, it never frees a lane for a later record of the same partition.
 func (b *tracker) cut(w *window, cutoff uint64) {
 	w.cutoff = cutoff
+	b.disperse()
 	for _, t := range slices.Backward(w.tasks) {
 		if t.seq > cutoff && (t.state == queued || t.state == backingOff) {
 			b.sched.release(t)

@@ -36,6 +36,7 @@ type model struct {
 	now     time.Time
 
 	running  []*task
+	batches  [][]*task // running too
 	resting  []*task
 	inFlight []mark
 
@@ -53,13 +54,15 @@ func TestTracker(t *testing.T) {
 				runs:  map[*kgo.Record]int{}, succeeded: map[*kgo.Record]bool{}, published: map[Position]int{},
 			}
 			m.tracker = newTracker(Config{
-				Rule:   rule,
-				Window: Limit{Records: rapid.IntRange(1, 30).Draw(t, "window"), Bytes: rapid.SampledFrom([]int{6, 20, 1 << 20}).Draw(t, "bytes")},
-				Wait:   func(r *kgo.Record) time.Duration { return r.Timestamp.Sub(m.now) },
+				Batching: rapid.SampledFrom([]Batching{{}, {}, {Limit: Limit{Records: 4, Bytes: 1 << 20}}, {Limit: Limit{Records: 12, Bytes: 16}, Wait: 2}}).Draw(t, "batching"),
+				Rule:     rule,
+				Window:   Limit{Records: rapid.IntRange(1, 30).Draw(t, "window"), Bytes: rapid.SampledFrom([]int{6, 20, 1 << 20}).Draw(t, "bytes")},
+				Wait:     func(r *kgo.Record) time.Duration { return r.Timestamp.Sub(m.now) },
 			})
 			t.Repeat(map[string]func(*rapid.T){
 				"produce": m.produce, "assign": m.assign, "fetch": m.fetch, "tick": m.tick,
 				"start": m.start, "start too": m.start, "finish": m.finish, "fail": m.failOne, "retry": m.retryOne, "put back": m.putBackOne,
+				"end batch": m.endOneBatch, "end batch too": m.endOneBatch,
 				"send commit": m.sendCommit, "answer commit": m.answerCommit,
 				"drain": m.drainOne, "close": m.closeOne, "hand over": m.handOver,
 				"": m.check,
@@ -117,13 +120,41 @@ func (m *model) tick(t *rapid.T) {
 }
 
 func (m *model) start(t *rapid.T) {
-	next := m.next()
-	if next == nil {
-		m.checkNothingIsLeftIdle(t)
-		return
+	var tasks []*task
+	if m.batching.Limit.Records > 0 {
+		tasks = m.nextBatch(instant(m.now.Sub(time.Time{})))
+	} else if next := m.next(); next != nil {
+		tasks = []*task{next}
 	}
+	size := 0
+	for i, next := range tasks {
+		m.checkStart(t, next, tasks[:i])
+		if size += next.size; next.maxBatch > 0 && len(tasks) > int(next.maxBatch) {
+			t.Fatalf("a task that may be in a batch of %d is in one of %d", next.maxBatch, len(tasks))
+		}
+	}
+	switch limit := m.batching.Limit; {
+	case len(tasks) == 0:
+		m.checkNothingIsLeftIdle(t)
+	case len(tasks) == 1:
+		m.running = append(m.running, tasks[0])
+	case len(tasks) > limit.Records || size > limit.Bytes:
+		t.Fatalf("a batch has %d records and %d bytes, over the limit of %v", len(tasks), size, limit)
+	default:
+		m.batches = append(m.batches, tasks)
+	}
+}
+
+// busy returns the tasks that hold their lanes.
+func (m *model) busy() []*task {
+	return slices.Concat(m.running, m.resting, slices.Concat(m.batches...), m.gathering.tasks)
+}
+
+// checkStart checks that next may start, after the tasks that come before it in its batch.
+func (m *model) checkStart(t *rapid.T, next *task, before []*task) {
 	r := next.record
-	if w := next.window; w.outputBytes >= m.share.Bytes && next != w.tasks[0] {
+	// A task may have been gathered while there was still room.
+	if w := next.window; w.outputBytes >= m.share.Bytes && next != w.tasks[0] && m.batching.Wait == 0 {
 		t.Fatalf("%d:%d started with no room for its outputs", r.Partition, r.Offset)
 	}
 	if r.Timestamp.After(m.now) {
@@ -132,7 +163,7 @@ func (m *model) start(t *rapid.T) {
 	if next.window.closed {
 		t.Fatalf("%d:%d started after its partition was given up", r.Partition, r.Offset)
 	}
-	for _, other := range slices.Concat(m.running, m.resting) {
+	for _, other := range m.busy() {
 		if other.state != withdrawn && m.sameLane(r, other.record) {
 			t.Fatalf("%d:%d started while %d:%d holds its lane", r.Partition, r.Offset, other.record.Partition, other.record.Offset)
 		}
@@ -141,11 +172,36 @@ func (m *model) start(t *rapid.T) {
 		t.Fatalf("%d:%d started twice, or before its commit", r.Partition, r.Offset)
 	}
 	for _, earlier := range m.logs[r.Partition] {
-		if !m.first && earlier.Offset < r.Offset && m.sameLane(r, earlier) && !m.succeeded[earlier] {
+		inBatch := slices.ContainsFunc(before, func(other *task) bool { return other.record == earlier })
+		if !m.first && earlier.Offset < r.Offset && m.sameLane(r, earlier) && !m.succeeded[earlier] && !inBatch {
 			t.Fatalf("%d:%d overtook %d", r.Partition, r.Offset, earlier.Offset)
 		}
 	}
-	m.running = append(m.running, next)
+}
+
+// endOneBatch finishes the start of a batch, and gives the rest back or lets it wait.
+func (m *model) endOneBatch(t *rapid.T) {
+	tasks := pick(t, &m.batches)
+	endings := make([]ending, len(tasks))
+	rest := rapid.SampledFrom([]ending{endRequeued, endWaiting}).Draw(t, "ending")
+	for i := rapid.IntRange(0, len(tasks)).Draw(t, "finished"); i < len(tasks); i++ {
+		if m.runs[tasks[i].record]--; !m.first {
+			endings[i] = rest
+		} else {
+			endings[i] = endRequeued
+		}
+		tasks[i].maxBatch = rapid.Int32Range(0, 3).Draw(t, "max batch")
+	}
+	m.endTasks(tasks, endings)
+}
+
+func (m *model) endTasks(tasks []*task, endings []ending) {
+	for i, done := range tasks {
+		if endings[i] == endFinished {
+			m.noteSuccess(done)
+		}
+	}
+	m.resting = append(m.resting, m.endBatch(tasks, endings)...)
 }
 
 func (m *model) sameLane(a, b *kgo.Record) bool {
@@ -166,7 +222,7 @@ func (m *model) checkNothingIsLeftIdle(t *rapid.T) {
 			if waiting.state != queued || m.first && waiting.record.Offset >= w.committed.Offset {
 				continue
 			}
-			if !slices.ContainsFunc(slices.Concat(m.running, m.resting), func(busy *task) bool {
+			if !slices.ContainsFunc(m.busy(), func(busy *task) bool {
 				return busy.state != withdrawn && m.sameLane(busy.record, waiting.record)
 			}) {
 				t.Fatalf("%d:%d waits although its lane is free", w.Partition, waiting.record.Offset)
@@ -175,7 +231,7 @@ func (m *model) checkNothingIsLeftIdle(t *rapid.T) {
 	}
 }
 
-func pick(t *rapid.T, tasks *[]*task) *task {
+func pick[T any](t *rapid.T, tasks *[]T) T {
 	if len(*tasks) == 0 {
 		t.Skip("no such task")
 	}
@@ -187,13 +243,17 @@ func pick(t *rapid.T, tasks *[]*task) *task {
 
 func (m *model) finish(t *rapid.T) {
 	done := pick(t, &m.running)
+	m.noteSuccess(done)
+	m.succeed(done)
+}
+
+func (m *model) noteSuccess(done *task) {
 	if !done.window.closed {
 		m.succeeded[done.record] = true
 	}
 	if !m.first {
 		done.outputs = []byte("v")
 	}
-	m.succeed(done)
 }
 
 func (m *model) failOne(t *rapid.T) {
@@ -301,6 +361,10 @@ func (m *model) heal(t *rapid.T) {
 			m.retryOne(t)
 		}
 		m.start(t)
+		for len(m.batches) > 0 {
+			tasks := pick(t, &m.batches)
+			m.endTasks(tasks, make([]ending, len(tasks)))
+		}
 		for len(m.running) > 0 {
 			m.finish(t)
 		}

@@ -19,10 +19,13 @@ const (
 // use.
 type Verdicts struct {
 	refused atomic.Int64 // records that were first refused since one was accepted
+	// acceptedAt is the instant of the last Accept.
+	acceptedAt atomic.Int64
 }
 
 // Accept notes that a record's data was accepted.
 func (v *Verdicts) Accept() {
+	v.acceptedAt.Store(int64(now()))
 	if v.refused.Load() != 0 {
 		v.refused.Store(0)
 	}
@@ -40,7 +43,11 @@ func (v *Verdicts) Widespread() bool { return v.refused.Load() > maxRefused }
 func (v *Verdicts) Refuse(a *Attempt, err error) error {
 	if !a.Refused {
 		a.Refused = true
-		v.Count()
+		// The search of a batch lets its good records go first, and leaves the bad ones to
+		// be refused in a row. They were in fact refused before those were accepted.
+		if accepted := instant(v.acceptedAt.Load()); a.task == nil || a.task.splitAt == 0 || accepted == 0 || accepted <= a.task.splitAt {
+			v.Count()
+		}
 	}
 	switch {
 	case v.Widespread():
