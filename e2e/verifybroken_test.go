@@ -69,7 +69,7 @@ var brokenEngines = []brokenEngine{
 		in("consumer/resume.go", "r.readAgain(said.origin)", "r.finding = committed"),
 		history.Lost),
 	broken("commit despite a failed send", transactional,
-		in("transaction/transaction.go", "if err = m.produce(ctx, point); err == nil {", "if _ = m.produce(ctx, point); err == nil {"),
+		in("transaction/transaction.go", "if err = m.produceWatched(", "if _ = m.produceWatched("),
 		history.Lost),
 	broken("an output kept after its commit", transactional,
 		in("consumer/tracker.go", "w.confirm(m.at, len(m.outputs))", "w.confirm(m.at, max(0, len(m.outputs)-1))"),

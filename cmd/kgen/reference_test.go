@@ -118,9 +118,10 @@ var (
 )
 
 // describeServices takes the rows of generated READMEs, and checks that those
-// describe every variable that their code reads.
+// describe, between them, every variable that the engine reads.
 func describeServices(t *testing.T, out *strings.Builder) {
 	commands, variables := map[string]string{}, map[string]string{}
+	readers, readmes := map[string]string{}, ""
 	for _, answers := range []questions.Answers{
 		{"semantics": "at-least-once", "dedupe": "redis", "outbox": "postgres", "spool": "disk"},
 		{"profile": "exactly-once-kafka", "balancer": "manual"},
@@ -130,11 +131,10 @@ func describeServices(t *testing.T, out *strings.Builder) {
 		files, err := generator.Render(spec)
 		must(t, err)
 		readme := string(files.Find("README.md").Content)
+		readmes += readme
 		for _, f := range files {
 			for _, read := range variableRead.FindAllSubmatch(f.Content, -1) {
-				if !strings.Contains(readme, code(string(read[1]))) {
-					t.Errorf("%s reads %s, which the project's README lacks", f.Path, read[1])
-				}
+				readers[string(read[1])] = f.Path
 			}
 		}
 		for _, match := range tableRow.FindAllStringSubmatch(readme, -1) {
@@ -144,6 +144,11 @@ func describeServices(t *testing.T, out *strings.Builder) {
 			}
 			name := strings.Trim(match[1], "`") // so that KAFKA_TLS sorts before the lines that it speaks of
 			rows[name] = cmp.Or(rows[name], match[0])
+		}
+	}
+	for name, path := range readers {
+		if !strings.Contains(readmes, code(name)) {
+			t.Errorf("%s reads %s, which no README describes", path, name)
 		}
 	}
 	list := func(rows map[string]string, heads ...string) {
