@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"flag"
 	"log/slog"
 	"time"
 
@@ -62,4 +63,11 @@ func (c Commands) withAdminTimeout(action Action) func(context.Context) error {
 		defer cancel()
 		return action(ctx, cfg)
 	})
+}
+
+// topicFlag declares --topic, if the service has several inputs to choose from.
+func (c Commands) topicFlag(f *flag.FlagSet, topic *string, usage string) {
+	if c.Definition.SeveralInputs() {
+		f.StringVar(topic, "topic", "", usage)
+	}
 }

@@ -25,13 +25,16 @@ type Replayer interface {
 // DLQList returns the command that prints the dead letters.
 func (c Commands) DLQList(list ListDeadLetters) Command {
 	var pending bool
+	var topic string
 	return Command{
 		Name: "dlq list",
 		Help: "Print each dead letter as a JSON line",
 		Flags: func(f *flag.FlagSet) {
 			f.BoolVar(&pending, "pending", false, "leave out the ones that have been replayed")
+			c.topicFlag(f, &topic, "list only those that were read from this `topic`")
 		},
 		Run: c.connected(func(ctx context.Context, cfg service.Config) error {
+			cfg.Only = topic
 			_, err := list(ctx, cfg, !pending, os.Stdout)
 			return err
 		}),
@@ -41,14 +44,16 @@ func (c Commands) DLQList(list ListDeadLetters) Command {
 // DLQReplay returns the command that runs the dead letters through the handler.
 func DLQReplay[A App[S], S Replayer](c Commands, start Starter[A, S], list ListDeadLetters) Command {
 	var dryRun bool
+	var topic string
 	return Command{
 		Name: "dlq replay",
 		Help: "Run the dead letters through the handler, from where the last replay stopped",
 		Flags: func(f *flag.FlagSet) {
 			f.BoolVar(&dryRun, "dry-run", false, "print what would be replayed, and change nothing")
+			c.topicFlag(f, &topic, "replay only those that were read from this `topic`")
 		},
 		Run: c.connected(func(ctx context.Context, cfg service.Config) error {
-			if !dryRun {
+			if cfg.Only = topic; !dryRun {
 				// The running service may have the address and the spool.
 				cfg.HTTPAddr, cfg.WithoutSpool, cfg.ReplayOnly = "", true, true
 				return start.serve(ctx, cfg, func(ctx context.Context, _ A, svc S) error { return replay(ctx, svc) })

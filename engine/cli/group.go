@@ -16,11 +16,16 @@ import (
 // Lag returns the command that shows how far the group is behind.
 func (c Commands) Lag(measure func(context.Context, service.Config) (consumer.Lag, error)) Command {
 	var asJSON bool
+	var topic string
 	return Command{
-		Name:  "lag",
-		Help:  "Show each partition's lag and owner",
-		Flags: func(f *flag.FlagSet) { f.BoolVar(&asJSON, "json", false, "print JSON") },
+		Name: "lag",
+		Help: "Show each partition's lag and owner",
+		Flags: func(f *flag.FlagSet) {
+			f.BoolVar(&asJSON, "json", false, "print JSON")
+			c.topicFlag(f, &topic, "show only this `topic`")
+		},
 		Run: c.withAdminTimeout(func(ctx context.Context, cfg service.Config) error {
+			cfg.Only = topic
 			lag, err := measure(ctx, cfg)
 			if err != nil {
 				return err
@@ -36,10 +41,12 @@ func (c Commands) Lag(measure func(context.Context, service.Config) (consumer.La
 // Rewind returns the command that moves the group's position.
 func (c Commands) Rewind(rewind func(context.Context, service.Config, service.Move, io.Writer) error) Command {
 	var move service.Move
+	var topic string
 	return Command{
 		Name: "rewind",
 		Help: "Show how the group's offsets would move; --yes moves them",
 		Flags: func(f *flag.FlagSet) {
+			c.topicFlag(f, &topic, "the `topic` to rewind")
 			f.StringVar(&move.To, "to", "", "`where` to resume: earliest, latest, an RFC 3339 time, or PARTITION:OFFSET,...")
 			f.BoolVar(&move.Apply, "yes", false, "make the move; every instance must be stopped")
 			if c.Definition.Dedupe.Store != nil {
@@ -53,6 +60,7 @@ func (c Commands) Rewind(rewind func(context.Context, service.Config, service.Mo
 			if move.To == "" {
 				return errors.New("say where with --to: earliest, latest, an RFC 3339 time, or PARTITION:OFFSET,... for some partitions")
 			}
+			cfg.Only = topic
 			if err := rewind(ctx, cfg, move, os.Stdout); err != nil {
 				return err
 			}

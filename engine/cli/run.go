@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 
 	"github.com/kgen/kgen/engine/service"
 )
@@ -50,7 +51,7 @@ func Run[A App[S], S Service](c Commands, start Starter[A, S]) Command {
 		Name: "run",
 		Help: "Run the service until SIGTERM or Ctrl-C",
 		Run: c.Configured(func(ctx context.Context, cfg service.Config) error {
-			attrs := []any{"topic", cfg.Topic}
+			attrs := []any{"topic", strings.Join(c.Definition.InputTopics(cfg), ",")}
 			if c.Definition.Role != service.RoleProducer {
 				attrs = append(attrs, "group", cfg.Group, "workers", cfg.Workers)
 			}

@@ -27,6 +27,8 @@ type Config struct {
 	Log     *slog.Logger
 	// EnvPrefix comes before the name of each of the service's environment variables.
 	EnvPrefix string
+	// Input is the topic that the client is for, if the service reads several.
+	Input string
 	// Security holds the TLS and SASL options, as the function [Security] returns them.
 	Security []kgo.Opt
 	// Defaults are options that Options may override.
@@ -136,4 +138,13 @@ func (c Config) ForgetIfRecreated(cl *kgo.Client, topic string, err error) bool 
 	c.ReportLoss("data loss: the topic was deleted or created again, and what was sent to it is gone", "topic", topic)
 	cl.PurgeTopicsFromClient(topic)
 	return true
+}
+
+// SkipSetting returns the environment variable, with its value, that dead-letters a
+// record without running it.
+func (c Config) SkipSetting(partition int32, offset int64) string {
+	if c.Input != "" {
+		return fmt.Sprintf("%s=%s:%d:%d", c.Var("KAFKA_SKIP"), c.Input, partition, offset)
+	}
+	return fmt.Sprintf("%s=%d:%d", c.Var("KAFKA_SKIP"), partition, offset)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -23,6 +24,21 @@ type Lag struct {
 	Total      int64          `json:"total"`
 	Partitions []PartitionLag `json:"partitions"`
 	Advice     []string       `json:"advice"`
+	// Inputs is set for a service that reads several topics. Total is then their sum,
+	// and Topic, Partitions and Advice are empty.
+	Inputs []Lag `json:"inputs,omitempty"`
+}
+
+// SumLags returns the lag of a group that reads one topic or more.
+func SumLags(inputs []Lag) Lag {
+	if len(inputs) == 1 {
+		return inputs[0]
+	}
+	sum := Lag{Partitions: []PartitionLag{}, Advice: []string{}, Inputs: inputs}
+	for _, in := range inputs {
+		sum.Group, sum.Instances, sum.Total = in.Group, max(sum.Instances, in.Instances), sum.Total+in.Total
+	}
+	return sum
 }
 
 // PartitionLag is one partition's part of a Lag.
@@ -83,7 +99,8 @@ type groupMemberInfo struct {
 	assigned kadm.TopicsSet
 }
 
-// describeMembers asks in the classic protocol first, and then in KIP-848's.
+// describeMembers returns the members that read the topic. It asks in the classic protocol
+// first, and then in KIP-848's.
 func describeMembers(ctx context.Context, admin *kadm.Client, topic, group string) ([]groupMemberInfo, error) {
 	name := func(memberID, host string, instanceID *string) string {
 		if instanceID != nil {
@@ -98,6 +115,9 @@ func describeMembers(ctx context.Context, admin *kadm.Client, topic, group strin
 		return nil, err
 	}
 	for _, m := range classic[group].Members {
+		if joined, ok := m.Join.AsConsumer(); ok && len(joined.Topics) > 0 && !slices.Contains(joined.Topics, topic) {
+			continue
+		}
 		info := groupMemberInfo{name: name(m.MemberID, m.ClientHost, m.InstanceID)}
 		if assignment, ok := m.Assigned.AsConsumer(); ok {
 			for _, t := range assignment.Topics {
@@ -108,10 +128,12 @@ func describeMembers(ctx context.Context, admin *kadm.Client, topic, group strin
 		}
 		members = append(members, info)
 	}
-	if len(members) == 0 {
+	if len(classic[group].Members) == 0 {
 		modern, _ := admin.DescribeConsumerGroups(ctx, group) // fails for a classic group, and before Kafka 4
 		for _, m := range modern[group].Members {
-			members = append(members, groupMemberInfo{name(m.MemberID, m.ClientHost, m.InstanceID), m.Assignment})
+			if len(m.SubscribedTopics) == 0 || slices.Contains(m.SubscribedTopics, topic) {
+				members = append(members, groupMemberInfo{name(m.MemberID, m.ClientHost, m.InstanceID), m.Assignment})
+			}
 		}
 	}
 	return members, nil
@@ -138,6 +160,16 @@ func (l Lag) advise(workers string) []string {
 
 // WriteTable prints the lag for a person.
 func (l Lag) WriteTable(w io.Writer) error {
+	if len(l.Inputs) > 0 {
+		for _, in := range l.Inputs {
+			if err := in.WriteTable(w); err != nil {
+				return err
+			}
+			fmt.Fprintln(w)
+		}
+		_, err := fmt.Fprintf(w, "It is %d behind in all.\n", l.Total)
+		return err
+	}
 	var text strings.Builder
 	text.WriteString("PARTITION\tCOMMITTED\tEND\tLAG\tOWNER\n")
 	for _, p := range l.Partitions {

@@ -21,6 +21,26 @@ type Record struct {
 	Partition int32
 	Offset    int64
 	Timestamp time.Time
+
+	ctx context.Context
+}
+
+// Context returns the context for any I/O that decoding needs. It ends at the
+// handler's timeout, or when the decode function returns.
+func (r Record) Context() context.Context {
+	if r.ctx == nil {
+		return context.Background()
+	}
+	return r.ctx
+}
+
+// AsRecord returns the record of a decoded attempt, under ctx.
+func (a *Attempt) AsRecord(ctx context.Context, id string) Record {
+	r := a.Record
+	return Record{
+		ID: id, Key: r.Key, Value: r.Value, Headers: r.Headers,
+		Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp, ctx: ctx,
+	}
 }
 
 // Message is a decoded record.
@@ -46,35 +66,80 @@ type Message[E any] struct {
 // this service. The record is finished without reaching the handler.
 var ErrIgnore = errors.New("record ignored")
 
-// Decoded returns a Step that decodes each record and passes it to handle.
+// A Decoder makes messages of records.
+type Decoder[E any] struct {
+	// FindID finds a record's id before it is decoded.
+	FindID IDSource
+	Decode func(Record) (E, error)
+	// ID, if set, gives the id of a decoded message instead.
+	ID func(Message[E]) (string, error)
+	// Timeout limits the Context of a Record.
+	Timeout time.Duration
+}
+
+// Message sets the attempt's ID, and decodes its record. If the record is ignored, it
+// sets the attempt's Outcome and reports false. An error is permanent unless it is an
+// Outage, or the decode function's context ended.
+func (d *Decoder[E]) Message(ctx context.Context, a *Attempt) (msg Message[E], wanted bool, err error) {
+	defer catch(&err)
+	r := a.Record
+	id, source := d.FindID(a)
+	msg = Message[E]{
+		ID: a.identify(id, source), Key: r.Key, Tombstone: r.Value == nil,
+		Headers: r.Headers, Topic: r.Topic, Partition: r.Partition, Offset: r.Offset,
+		Timestamp: r.Timestamp, Attempt: a.Number,
+	}
+	if !msg.Tombstone {
+		decoding := &lazyDeadline{parent: ctx, at: now() + instant(d.Timeout)}
+		defer decoding.end()
+		switch msg.Value, err = d.Decode(a.AsRecord(decoding, msg.ID)); {
+		case err == nil:
+		case errors.Is(err, ErrIgnore):
+			a.Outcome = Ignored
+			return msg, false, nil
+		case decoding.made.Load() != nil && decoding.Err() != nil: // it was waiting for something
+			return msg, false, fmt.Errorf("decoding: %w (%w)", err, decoding.Err())
+		default:
+			return msg, false, Permanent(fmt.Errorf("decoding: %w", err))
+		}
+	}
+	if d.ID != nil {
+		if id, err = d.ID(msg); err != nil {
+			return msg, false, Permanent(fmt.Errorf("finding the id: %w", err))
+		}
+		msg.ID = a.identify(id, "")
+	}
+	return msg, true, nil
+}
+
+// identify sets the attempt's id unless that is a placeholder, and returns the id of
+// its message.
+func (a *Attempt) identify(id, source string) string {
+	if event.IsID(id) {
+		a.ID, a.Source = id, source
+		return id
+	}
+	a.ID, a.Source = "", ""
+	return a.EventID()
+}
+
+// Decoded returns a Step that decodes each record and passes it to handle. Decoding
+// gets a minute.
 func Decoded[E any](idOf IDSource, decode func(Record) (E, error), handle func(context.Context, *Attempt, Message[E]) error) Step {
-	return func(ctx context.Context, a *Attempt) (err error) {
-		defer catch(&err)
-		r := a.Record
-		if a.ID, a.Source = idOf(a); !event.IsID(a.ID) {
-			a.ID, a.Source = "", ""
-		}
-		msg := Message[E]{
-			ID: a.ID, Key: r.Key, Tombstone: r.Value == nil,
-			Headers: r.Headers, Topic: r.Topic, Partition: r.Partition, Offset: r.Offset,
-			Timestamp: r.Timestamp, Attempt: a.Number,
-		}
-		if msg.ID == "" {
-			msg.ID = a.EventID()
-		}
-		if !msg.Tombstone {
-			msg.Value, err = decode(Record{
-				ID: msg.ID, Key: r.Key, Value: r.Value, Headers: r.Headers,
-				Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp,
-			})
-			if errors.Is(err, ErrIgnore) {
-				a.Outcome = Ignored
-				return nil
-			}
-			if err != nil {
-				return Permanent(fmt.Errorf("decoding: %w", err))
-			}
+	decoder := &Decoder[E]{FindID: idOf, Decode: decode, Timeout: time.Minute}
+	return Recovering(func(ctx context.Context, a *Attempt) error {
+		msg, wanted, err := decoder.Message(ctx, a)
+		if !wanted {
+			return err
 		}
 		return handle(ctx, a, msg)
+	})
+}
+
+// Recovering returns step with its panics turned into permanent errors.
+func Recovering(step Step) Step {
+	return func(ctx context.Context, a *Attempt) (err error) {
+		defer catch(&err)
+		return step(ctx, a)
 	}
 }

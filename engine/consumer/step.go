@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/client"
 )
 
 // Attempt is a record's state from one try to the next.
@@ -48,20 +51,20 @@ type Attempt struct {
 	// it.
 	Isolation *Isolation
 
-	task      *task
-	envPrefix string
+	task   *task
+	client *client.Config // of its consumer
 }
 
 // SkipSetting returns the environment variable, with its value, that dead-letters the
 // record without running it.
 func (a *Attempt) SkipSetting() string {
-	return fmt.Sprintf("%sKAFKA_SKIP=%d:%d", a.envPrefix, a.Record.Partition, a.Record.Offset)
+	return cmp.Or(a.client, new(client.Config)).SkipSetting(a.Record.Partition, a.Record.Offset)
 }
 
 // GoOnTo sets Behind. If that record gets stuck, the log and Status name it in place
 // of this one.
 func (a *Attempt) GoOnTo(behind *Attempt) {
-	behind.Isolation, behind.envPrefix = a.Isolation, a.envPrefix
+	behind.Isolation, behind.client = a.Isolation, a.client
 	if a.Behind = behind; a.task != nil {
 		a.task.workingOn.Store(behind.Record)
 	}

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strconv"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -34,7 +32,7 @@ const Stored consumer.Outcome = "dead_lettered"
 // Wrap returns step with the policy applied.
 func (p Policy) Wrap(step consumer.Step) consumer.Step {
 	return func(ctx context.Context, a *consumer.Attempt) error {
-		if p.Skip[Position{a.Record.Partition, a.Record.Offset}] {
+		if p.Skip.Has(a.Record) {
 			a.Failure = errors.New("skipped by " + a.SkipSetting())
 		}
 		if a.Failure == nil {
@@ -71,28 +69,4 @@ func (p Policy) Wrap(step consumer.Step) consumer.Step {
 func (p Policy) failed(a *consumer.Attempt, err error) bool {
 	exhausted := p.MaxAttempts > 0 && a.Number >= p.MaxAttempts
 	return consumer.IsPermanent(err) || exhausted && !consumer.IsOutage(err)
-}
-
-// Position names a record of the consumed topic.
-type Position struct {
-	Partition int32
-	Offset    int64
-}
-
-// Positions is a set of records.
-type Positions map[Position]bool
-
-// ParsePositions reads PARTITION:OFFSET pairs separated by commas.
-func ParsePositions(s string) (Positions, error) {
-	positions := make(Positions)
-	for pair := range strings.SplitSeq(s, ",") {
-		p, o, _ := strings.Cut(strings.TrimSpace(pair), ":")
-		partition, partitionErr := strconv.ParseUint(p, 10, 31)
-		offset, offsetErr := strconv.ParseUint(o, 10, 63)
-		if partitionErr != nil || offsetErr != nil {
-			return nil, errors.New("want PARTITION:OFFSET pairs separated by commas, such as 0:42,3:1007")
-		}
-		positions[Position{int32(partition), int64(offset)}] = true
-	}
-	return positions, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -21,7 +22,7 @@ const SweepBatch = 1000
 type Sweep func(ctx context.Context, age time.Duration, covered []consumer.Position) error
 
 // Expire calls sweep regularly until ctx ends, once for each consumer that writes ids
-// to the store: the service's own, and the one that replays dead letters. Every
+// to the store: each input's own, and those that replay dead letters. Every
 // instance runs it. They all remove the same ids, which does no harm.
 func (l *Ledger) Expire(ctx context.Context, retention time.Duration, sweep Sweep, readers ...consumer.Config) {
 	for client.Sleep(ctx, min(time.Minute, retention/2)) {
@@ -29,6 +30,9 @@ func (l *Ledger) Expire(ctx context.Context, retention time.Duration, sweep Swee
 		for _, reader := range readers {
 			sweeping, cancel := context.WithTimeout(ctx, 10*time.Minute)
 			covered, err := l.Covered(sweeping, reader)
+			covered = slices.DeleteFunc(covered, func(at consumer.Position) bool { // another reader's turn covers it
+				return at.Topic != reader.Topic && slices.ContainsFunc(readers, func(other consumer.Config) bool { return other.Topic == at.Topic })
+			})
 			if err == nil && len(covered) > 0 {
 				err = sweep(sweeping, retention, covered)
 			}

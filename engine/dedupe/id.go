@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"crypto/subtle"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"log/slog"
 	"strings"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/event"
@@ -55,6 +58,11 @@ type Finder interface {
 // different event with the same id.
 type Rules struct {
 	Group string
+	// Scope, if set, keeps these ids and versions apart from those of the group's other
+	// inputs. It is part of what is stored, so it must never change.
+	Scope string
+	// TypeHeader is the header that holds an event's type, if there is one.
+	TypeHeader string
 	// IDFrom says where ids come from, as --id-from spells it, for error messages. It is
 	// empty if events are identified by key and version.
 	IDFrom string
@@ -62,6 +70,17 @@ type Rules struct {
 	// differs.
 	SkipMismatch bool
 	Log          *slog.Logger
+}
+
+// Hash returns the hash of an id or key within the group and scope.
+func (g Rules) Hash(name []byte) Hash { return HashOf(g.Scoped(g.Group), name) }
+
+// Scoped returns name with the scope after it. No group or topic has a slash in its name.
+func (g Rules) Scoped(name string) string {
+	if g.Scope == "" {
+		return name
+	}
+	return name + "/" + g.Scope
 }
 
 // Duplicate is the outcome of a record whose event had been handled before.
@@ -81,7 +100,7 @@ func (g Rules) Identify(ctx context.Context, store Finder, a *consumer.Attempt) 
 		return entry, nil
 	}
 	entry.Digest = binary.BigEndian.AppendUint32(entry.Digest, crc32.ChecksumIEEE([]byte(a.Source)))
-	withSource := HashOf(g.Group, []byte(a.EventID()))
+	withSource := g.Hash([]byte(a.EventID()))
 	second, err := store.Find(ctx, withSource) // look here first: the entry under the id alone may have expired
 	var first *Stored
 	if err == nil && second == nil {
@@ -103,8 +122,19 @@ func (s Stored) isOfOtherSource(entry Entry) bool {
 }
 
 func (g Rules) entry(a *consumer.Attempt, name string) Entry {
-	digest := event.DigestOf(a.Record)
-	return Entry{ID: HashOf(g.Group, []byte(name)), Digest: digest[:], Read: a.Read}
+	digest := g.digest(a.Record)
+	return Entry{ID: g.Hash([]byte(name)), Digest: digest[:], Read: a.Read}
+}
+
+// digest is the record's event.Digest, with its type mixed into the first half: two
+// events may differ in nothing else, and event.DigestOf knows only the usual headers.
+func (g Rules) digest(r *kgo.Record) event.Digest {
+	digest := event.DigestOf(r)
+	if g.TypeHeader != "" && g.TypeHeader != "type" {
+		sum := sha256.Sum256(event.Headers(r.Headers).Get(g.TypeHeader))
+		subtle.XORBytes(digest[:], digest[:digestSize/2], sum[:])
+	}
+	return digest
 }
 
 func (g Rules) noID(a *consumer.Attempt) error {
@@ -117,7 +147,7 @@ func (g Rules) noID(a *consumer.Attempt) error {
 		headers = "Its headers are " + strings.Join(names, ", ")
 	}
 	return fmt.Errorf("the record has no id at %s, or only a stand-in such as null or the all-zero UUID, so a repeat of it could not be recognised. %s. "+
-		"Have its producer set the id, or regenerate with another --id-from: header:NAME, field:PATH, key or offset", g.IDFrom, headers)
+		"Have its producer set the id, or regenerate with another --id-from: header:NAME, field:PATH, key, offset or func", g.IDFrom, headers)
 }
 
 // Repeat finishes a record whose id is already stored, as a Duplicate. If the digests
@@ -137,6 +167,9 @@ func (g Rules) Repeat(a *consumer.Attempt, entry Entry, stored Stored) error {
 func (g Rules) compare(a *consumer.Attempt, digest event.Digest, stored Stored) error {
 	if g.SkipMismatch || len(stored.Digest) < digestSize || digest.SameEvent(event.Digest(stored.Digest)) {
 		return nil
+	}
+	if g.TypeHeader != "" && event.DigestOf(a.Record) == event.Digest(stored.Digest) {
+		return nil // it was stored before the input had event types
 	}
 	what, cure := "this key and version", "Have the producer give each event of a key its own version"
 	if g.IDFrom != "" {

@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/engine/consumer"
-	"github.com/kgen/kgen/engine/event"
 )
 
 // CheckVersion returns a permanent error if a record cannot be guarded by its version:
@@ -52,8 +51,8 @@ func (g Rules) ComparePark(a *consumer.Attempt, packed []byte) error {
 		return consumer.Outage(err)
 	}
 	r := parked.Record
-	digest := event.DigestOf(r)
-	return g.compare(a, event.DigestOf(a.Record), Stored{Digest: digest[:], Partition: r.Partition, Offset: r.Offset})
+	digest := g.digest(r)
+	return g.compare(a, g.digest(a.Record), Stored{Digest: digest[:], Partition: r.Partition, Offset: r.Offset})
 }
 
 // ParkedDepth is what waits in a store for earlier versions, for all instances together.

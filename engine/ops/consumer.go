@@ -10,12 +10,12 @@ import (
 	"github.com/kgen/kgen/engine/consumer"
 )
 
-// Consumer returns the status of a consumer of the monitor's topic.
-func (m *Monitor) Consumer(ctx context.Context, c *consumer.Consumer) consumer.Status {
+// Ends returns the end offsets of the monitor's topics, for the status of a consumer.
+func (m *Monitor) Ends(ctx context.Context) kadm.ListedOffsets {
 	ends, _ := askKafka(ctx, func(ctx context.Context) (kadm.ListedOffsets, error) {
-		return kadm.NewClient(m.client).ListEndOffsets(ctx, m.cfg.Topic)
-	}) // Health reports an outage, and Status copes with one
-	return c.Status(ends)
+		return kadm.NewClient(m.client).ListEndOffsets(ctx, m.cfg.Topics...)
+	}) // Health reports an outage, and a consumer's Status copes with one
+	return ends
 }
 
 // Consumer measures a consumer.

@@ -34,7 +34,7 @@ type Health struct {
 func (m *Monitor) Health(ctx context.Context) Health {
 	outage, missing := m.reachTopic(ctx)
 	h := Health{
-		Service: m.cfg.Client.Name, Profile: m.cfg.Profile, Topic: m.cfg.Topic, Group: m.cfg.Group,
+		Service: m.cfg.Client.Name, Profile: m.cfg.Profile, Topic: m.cfg.Topics[0], Group: m.cfg.Group,
 		State: m.currentState(), Ready: m.ready(func() error { return cmp.Or(outage, missing) }) == nil,
 		BrokersUp: outage == nil, TopicMissing: missing != nil, DataLosses: m.cfg.Client.Losses.Load(),
 	}
@@ -61,7 +61,7 @@ func (m *Monitor) ready(outage func() error) error {
 }
 
 // reachTopic returns why the brokers cannot be reached, or else whether they say
-// that the service's topic does not exist.
+// that one of the service's topics does not exist.
 func (m *Monitor) reachTopic(ctx context.Context) (outage, missing error) {
 	if outage = m.ping(ctx); outage != nil {
 		return outage, nil
@@ -69,10 +69,12 @@ func (m *Monitor) reachTopic(ctx context.Context) (outage, missing error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout/4)
 	defer cancel()
 	topics, _ := askKafka(ctx, func(ctx context.Context) (kadm.TopicDetails, error) {
-		return kadm.NewClient(m.client).ListTopics(ctx, m.cfg.Topic)
+		return kadm.NewClient(m.client).ListTopics(ctx, m.cfg.Topics...)
 	}) // without an answer, nothing is known to be missing
-	if errors.Is(topics[m.cfg.Topic].Err, kerr.UnknownTopicOrPartition) {
-		missing = fmt.Errorf("topic %s does not exist", m.cfg.Topic)
+	for _, name := range m.cfg.Topics {
+		if errors.Is(topics[name].Err, kerr.UnknownTopicOrPartition) {
+			missing = errors.Join(missing, fmt.Errorf("topic %s does not exist", name))
+		}
 	}
 	return nil, missing
 }

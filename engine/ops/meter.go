@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"maps"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
@@ -19,7 +20,7 @@ func (m *Monitor) Collect(metrics chan<- prometheus.Metric) {
 // labels tell the services in one registry apart. A registry requires all of
 // them to have the same label names, so a producer has an empty group.
 func (m *Monitor) labels() prometheus.Labels {
-	return prometheus.Labels{"service": m.cfg.Client.Name, "topic": m.cfg.Topic, "group": m.cfg.Group}
+	return prometheus.Labels{"service": m.cfg.Client.Name, "topic": m.cfg.Topics[0], "group": m.cfg.Group}
 }
 
 // Meter turns a Report into metrics for Collect, or into their descriptions for
@@ -29,6 +30,13 @@ type Meter struct {
 	labels  prometheus.Labels
 	descs   chan<- *prometheus.Desc
 	metrics chan<- prometheus.Metric
+}
+
+// For returns a meter whose metrics are labelled with another topic.
+func (m Meter) For(topic string) Meter {
+	m.labels = maps.Clone(m.labels)
+	m.labels["topic"] = topic
+	return m
 }
 
 // A series records one value of a metric, under the given label values.

@@ -20,10 +20,13 @@ import (
 
 // Config configures a Monitor.
 type Config struct {
-	Client       client.Config
-	Topic, Group string
-	Profile      string
-	Needs        []audit.Need
+	Client client.Config
+	// Topics are those that the service reads or, as a producer, writes. The first labels
+	// the metrics of the service as a whole.
+	Topics  []string
+	Group   string
+	Profile string
+	Needs   []audit.Need
 	// Addr, if set, is where to serve Handler.
 	Addr string
 	// ReadyInOutage is for a service that can accept events without the brokers.

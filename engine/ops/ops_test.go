@@ -82,7 +82,7 @@ func until(done chan struct{}, err error) func(context.Context) error {
 
 func TestReadinessFollowsTheServiceAndLivenessOnlyItsFailure(t *testing.T) {
 	t.Parallel()
-	m := monitor(t, brokertest.Start(t, kfake.SeedTopics(1, "t")), ops.Config{Topic: "t"})
+	m := monitor(t, brokertest.Start(t, kfake.SeedTopics(1, "t")), ops.Config{Topics: []string{"t"}})
 	prepared, worked := make(chan struct{}), make(chan struct{})
 	ctx, stop := context.WithCancel(t.Context())
 	go func() { _ = m.Run(ctx, until(prepared, nil), until(worked, errors.New("fenced"))) }()
@@ -118,7 +118,7 @@ func TestAnOutageFailsOnlyTheReadinessOfThoseThatNeedBrokers(t *testing.T) {
 func TestMissingTopicFailsReadiness(t *testing.T) {
 	t.Parallel()
 	b := brokertest.Start(t, kfake.SeedTopics(1, "t"))
-	m := monitor(t, b, ops.Config{Topic: "t"})
+	m := monitor(t, b, ops.Config{Topics: []string{"t"}})
 	brokertest.Go(t, func(ctx context.Context) error {
 		return m.Run(ctx, func(context.Context) error { return nil }, func(ctx context.Context) error { <-ctx.Done(); return nil })
 	})
@@ -135,7 +135,7 @@ func TestMissingTopicFailsReadiness(t *testing.T) {
 func TestTwoServicesShareARegistry(t *testing.T) {
 	t.Parallel()
 	b := brokertest.Start(t)
-	full, bare := monitor(t, b, ops.Config{Topic: "t", Group: "g", Blank: everything{}}), monitor(t, b, ops.Config{Topic: "t"})
+	full, bare := monitor(t, b, ops.Config{Topics: []string{"t"}, Group: "g", Blank: everything{}}), monitor(t, b, ops.Config{Topics: []string{"t"}})
 	full.Open(func(ctx context.Context) ops.Report { return everything{full.Health(ctx)} })
 	registry := prometheus.NewPedanticRegistry()
 	if err := errors.Join(registry.Register(full), registry.Register(bare)); err != nil {

@@ -113,7 +113,7 @@ func (s *Store) apply(ctx context.Context, a *consumer.Attempt, entry dedupe.Ent
 	}
 	eventNote, keyNote := "event:"+g.event, "event:"+g.event
 	if key := a.Record.Key; len(key) > 0 {
-		keyNote = fmt.Sprintf("key:%x", dedupe.HashOf(s.Group, key))
+		keyNote = fmt.Sprintf("key:%x", s.Hash(key))
 	}
 	keys, args := s.fencedCall(entry, fence)
 	keys, args = append(append(keys, s.key("partial")), g.keys...), append(args, eventNote, keyNote, g.args[0], g.args[1])

@@ -13,7 +13,8 @@ import (
 // inRedis is the service.Store that the three guards share.
 type inRedis struct {
 	method service.Method
-	store  *Store
+	client *redis.Client
+	stores service.PerInput[*Store]
 }
 
 // Describe implements service.Store.
@@ -26,17 +27,26 @@ func (*inRedis) Variables() []service.Variable { return redisconn.Variables() }
 
 // Open implements service.Store.
 func (g *inRedis) Open(ctx context.Context, h *service.Host) (service.OpenStore, error) {
-	client, err := redisconn.Open(ctx, h, g.method == service.ByLease)
-	if err != nil {
-		return service.OpenStore{}, err
+	_, open, err := g.open(ctx, h)
+	return open, err
+}
+
+func (g *inRedis) open(ctx context.Context, h *service.Host) (*Store, service.OpenStore, error) {
+	if g.client == nil {
+		client, err := redisconn.Open(ctx, h, g.method == service.ByLease)
+		if err != nil {
+			return nil, service.OpenStore{}, err
+		}
+		h.OnClose(func(context.Context) error { return client.Close() })
+		g.client = client
 	}
-	h.OnClose(func(context.Context) error { return client.Close() })
-	g.store = New(Config{Rules: h.DedupeRules(), Client: client, Service: h.Definition.Name, Topic: h.Config.Topic})
-	return service.OpenStore{Ledger: g.store.Ledger, Sweep: g.store.Sweep}, nil
+	store := New(Config{Rules: h.DedupeRules(), Client: g.client, Service: h.Definition.Name, Topic: h.Config.Topic})
+	g.stores.Set(h, store)
+	return store, service.OpenStore{Ledger: store.Ledger, Sweep: store.Sweep}, nil
 }
 
 // Client returns the connection, once the service is open.
-func (g *inRedis) Client() *redis.Client { return g.store.Client }
+func (g *inRedis) Client() *redis.Client { return g.client }
 
 // IDGuard is the service.Store and service.Guard that stores each event's id together
 // with the handler's commands. See [Store.Once].
@@ -47,7 +57,7 @@ func NewIDGuard() *IDGuard { return &IDGuard{inRedis{method: service.ByID}} }
 
 // Run implements service.Guard.
 func (g *IDGuard) Run(ctx context.Context, d service.Delivery, work func(context.Context, *Commands) error) error {
-	return g.store.Once(ctx, d.Attempt, work)
+	return g.stores.Of(d).Once(ctx, d.Attempt, work)
 }
 
 // VersionGuard is the service.Store and service.Guard that applies each key's versions
@@ -59,13 +69,13 @@ func NewVersionGuard() *VersionGuard { return &VersionGuard{inRedis{method: serv
 
 // Open implements service.Store.
 func (g *VersionGuard) Open(ctx context.Context, h *service.Host) (service.OpenStore, error) {
-	open, err := g.inRedis.Open(ctx, h)
+	store, open, err := g.open(ctx, h)
 	if err != nil {
 		return open, err
 	}
-	open.Parking = g.store
+	open.Parking = store
 	open.Upgrade = func(ctx context.Context) {
-		if err := g.store.IndexParked(ctx); err != nil && ctx.Err() == nil {
+		if err := store.IndexParked(ctx); err != nil && ctx.Err() == nil {
 			h.Config.Log.Warn("cannot count the records that were parked before", "error", err)
 		}
 	}
@@ -74,19 +84,14 @@ func (g *VersionGuard) Open(ctx context.Context, h *service.Host) (service.OpenS
 
 // Run implements service.Guard.
 func (g *VersionGuard) Run(ctx context.Context, d service.Delivery, work func(context.Context, *Commands) error) error {
-	return g.store.Apply(ctx, d.Attempt, d.Version, work)
-}
-
-// Seed is [Store.Seed], once the service is open.
-func (g *VersionGuard) Seed(ctx context.Context, key []byte, version int64) error {
-	return g.store.Seed(ctx, key, version)
+	return g.stores.Of(d).Apply(ctx, d.Attempt, d.Version, work)
 }
 
 // LeaseGuard is the service.Store and service.Guard for effects outside Redis. See
 // [dedupe.Leased].
 type LeaseGuard struct {
 	inRedis
-	leased dedupe.Leased
+	leased service.PerInput[dedupe.Leased]
 }
 
 // NewLeaseGuard returns a guard that connects when its service opens.
@@ -94,12 +99,12 @@ func NewLeaseGuard() *LeaseGuard { return &LeaseGuard{inRedis: inRedis{method: s
 
 // Open implements service.Store.
 func (g *LeaseGuard) Open(ctx context.Context, h *service.Host) (service.OpenStore, error) {
-	open, err := g.inRedis.Open(ctx, h)
-	g.leased = dedupe.Leased{Rules: h.DedupeRules(), Store: g.store, Length: h.Config.Lease}
+	store, open, err := g.open(ctx, h)
+	g.leased.Set(h, dedupe.Leased{Rules: h.DedupeRules(), Store: store, Length: h.Config.Lease})
 	return open, err
 }
 
 // Run implements service.Guard.
 func (g *LeaseGuard) Run(ctx context.Context, d service.Delivery, work func(context.Context, service.Nothing) error) error {
-	return g.leased.Run(ctx, d.Attempt, func(ctx context.Context) error { return work(ctx, service.Nothing{}) })
+	return g.leased.Of(d).Run(ctx, d.Attempt, func(ctx context.Context) error { return work(ctx, service.Nothing{}) })
 }

@@ -117,6 +117,9 @@ func (s *Store) ServeGroup(ctx context.Context, service, topic string, replace b
 // GroupsWithoutPositions implements dedupe.GroupStore. Format 1 does not say which topic
 // an id came from.
 func (s *Store) GroupsWithoutPositions(ctx context.Context, _ string) ([]string, error) {
+	if s.Scope != "" {
+		return nil, nil // format 1 had no scopes
+	}
 	withIDs, withPositions := make(map[string]bool), make(map[string]bool)
 	err := s.scan(ctx, "kgen:[12]:*", func(key string) error {
 		switch group, name := groupOf(key); {

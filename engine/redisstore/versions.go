@@ -54,11 +54,11 @@ return redis.call('ZREM', KEYS[3], KEYS[2] .. ' ' .. ARGV[1])`)
 )
 
 func (s *Store) versionKeys(key []byte) []string {
-	return []string{s.key("versions"), s.key(fmt.Sprintf("parked:%x", dedupe.HashOf(s.Group, key))), s.parkedIndex()}
+	return []string{s.key(s.Scoped("versions")), s.key(fmt.Sprintf("parked:%x", s.Hash(key))), s.parkedIndex()}
 }
 
 func (s *Store) current(ctx context.Context, key []byte) (int64, error) {
-	version, err := s.Client.HGet(ctx, s.key("versions"), string(key)).Int64()
+	version, err := s.Client.HGet(ctx, s.key(s.Scoped("versions")), string(key)).Int64()
 	if errors.Is(err, redis.Nil) {
 		return 0, nil
 	}
@@ -79,7 +79,7 @@ func (s *Store) Apply(ctx context.Context, a *consumer.Attempt, version int64, e
 		case version <= current:
 			return s.repeatVersion(ctx, a, version)
 		case version == current+1:
-			event := fmt.Sprintf("%x:%d", dedupe.HashOf(s.Group, key), version)
+			event := fmt.Sprintf("%x:%d", s.Hash(key), version)
 			done, err = s.apply(ctx, a, s.Version(a, version), effect, guard{applyScript, event, s.versionKeys(key), [2]any{key, current}})
 		default:
 			done, err = s.park(ctx, a, version, current)

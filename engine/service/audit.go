@@ -42,18 +42,27 @@ func (h *Host) needs() (needs []audit.Need) {
 		}
 	}
 
-	total, dead := d.Order == OrderTotal, deadletter.Topic(cfg.Topic, cfg.Group)
-	need(true, audit.Cluster{Durability: durability}, stored(cfg.Topic))
-	need(d.Order != OrderNone, audit.Order{Topic: cfg.Topic, Partitions: d.Topics.Partitions, Total: total})
-	need(durability.Lossless, audit.Uncompacted{Topic: cfg.Topic, Strictly: total || d.Store().Method == ByVersion})
-	need(d.produces(), written(cfg.Topic))
-	need(d.Consumer.Delay > 0, audit.Delay{Topic: cfg.Topic, Length: cfg.Delay})
-	need(d.idRetention() > 0, audit.IDs{Topic: cfg.Topic, Retention: d.idRetention()})
-	need(d.consumes(), audit.KeepsUp{Topic: cfg.Topic, Group: cfg.Group, Wait: cfg.Delay}, audit.Offsets(durability))
-	need(d.processes(), stored(cfg.OutputTopic), written(cfg.OutputTopic))
-	need(d.processes() && total, audit.Order{Topic: cfg.OutputTopic, Partitions: 1, Total: true})
-	need(d.HasDeadLetters(), stored(dead), audit.DeadLetters{Topic: dead, From: cfg.Topic, Headroom: deadletter.Headroom})
-	need(d.hasPositionsTopic(), audit.Positions{Topic: positions.Topic(cfg.Topic, cfg.Group), Create: create})
+	need(true, audit.Cluster{Durability: durability})
+	for _, in := range h.inputs() {
+		topic, order := in.Config.Topic, in.Definition.Order
+		need(true, stored(topic))
+		need(order != OrderNone, audit.Order{Topic: topic, Partitions: in.Definition.Topics.Partitions, Total: order == OrderTotal})
+		need(durability.Lossless, audit.Uncompacted{Topic: topic, Strictly: order == OrderTotal || d.Store().Method == ByVersion})
+		need(d.produces(), written(topic))
+		need(d.Consumer.Delay > 0, audit.Delay{Topic: topic, Length: cfg.Delay})
+		need(d.idRetention() > 0, audit.IDs{Topic: topic, Retention: d.idRetention()})
+		need(d.consumes(), audit.KeepsUp{Topic: topic, Group: cfg.Group, Wait: cfg.Delay})
+	}
+	need(d.consumes(), audit.Offsets(durability))
+	for _, topic := range d.OutputTopics(cfg) {
+		need(true, stored(topic), written(topic))
+		need(d.outputOrder() == OrderTotal, audit.Order{Topic: topic, Partitions: 1, Total: true})
+	}
+	for _, topic := range d.InputTopics(cfg) {
+		dead := deadletter.Topic(topic, cfg.Group)
+		need(d.HasDeadLetters(), stored(dead), audit.DeadLetters{Topic: dead, From: topic, Headroom: deadletter.Headroom})
+		need(d.hasPositionsTopic(), audit.Positions{Topic: positions.Topic(topic, cfg.Group), Create: create})
+	}
 	need(d.usesTransactions(), audit.Transactions(durability))
 	return needs
 }

@@ -9,27 +9,31 @@ import (
 	"github.com/kgen/kgen/engine/event"
 )
 
-// Chain is the steps that each record passes, in the order of its fields. E is the type
-// of a decoded value. T is what the guard passes to the handler, such as a database
+// Chain is the application's part of the steps that each record passes. E is the type of
+// a decoded value. T is what the store passes to the handler, such as a database
 // transaction, or else [Nothing].
+//
+// A record is decoded and identified. The definition's store, as a [Guard], then runs
+// the remaining steps unless the event is a repeat: the Config's Middleware, the handler,
+// and passing on the handler's events.
 //
 // An error at any step ends the attempt. The record is then retried from the first
 // step, unless the error is permanent.
 type Chain[E, T any] struct {
-	// Decode turns a record's value into an E. A tombstone is not decoded.
+	// Decode turns a record's value into an E. A tombstone is not decoded. An error is
+	// permanent, unless it is a consumer.Outage or the record's Context has ended.
 	Decode func(consumer.Record) (E, error)
+	// ID returns the id of a decoded event, for an input with [IDFromFunc].
+	ID func(consumer.Message[E]) (string, error)
 	// Version returns an event's number within its key, if the store works [ByVersion]. In
-	// any other service it is nil, and Definition.ID identifies the event.
+	// any other service it is nil.
 	Version func(consumer.Message[E]) (int64, error)
-	// Guard runs the remaining steps unless the event is a repeat. It is the
-	// definition's store, or nil if there is none.
-	Guard Guard[T]
 	// Handle does the record's work, under a context of its own that ends at the handler's
 	// timeout or when it returns. Only a processor's handler returns events.
 	Handle func(context.Context, T, consumer.Message[E]) ([]event.Event, error)
-	// Emit takes a processor's events, and is needed only for an outbox. If it is
-	// nil, they are sent or, under ExactlyOnce, committed with the record's offset.
-	Emit func(context.Context, T, []event.Event) error
+	// HandleBatch, in place of Handle, does the work of several records at once. A
+	// processor's returns a slice of events for each message, or nil for none at all.
+	HandleBatch func(context.Context, T, []consumer.Message[E]) ([][]event.Event, error)
 }
 
 // Nothing is the T of a Chain whose handler gets no transaction.
@@ -47,6 +51,8 @@ type Guard[T any] interface {
 type Delivery struct {
 	*consumer.Attempt
 	Version int64 // 0 unless the chain has that step
+
+	input int
 }
 
 // eventID returns the event's identity: its key and version, or else its id.
@@ -57,75 +63,91 @@ func (d Delivery) eventID() string {
 	return d.EventID()
 }
 
-func (c Chain[E, T]) check(d Definition) error {
+func (c Chain[E, T]) check(d Definition, in Input) error {
 	switch {
-	case c.Decode == nil || c.Handle == nil:
-		return errors.New("the chain needs Decode and Handle")
-	case any(c.Guard) != any(d.Dedupe.Store):
-		return errors.New("the chain's Guard must be the definition's Dedupe.Store")
+	case c.Decode == nil || (c.Handle == nil) == (c.HandleBatch == nil):
+		return errors.New("the chain needs Decode and Handle, or Decode and HandleBatch")
+	case c.ID == nil && in.ID.from == idFromFunc:
+		return errors.New("the chain needs ID, as its input takes ids from a function")
 	case (c.Version != nil) != (d.Store().Method == ByVersion):
 		return errors.New("the chain needs Version if and only if its store is one of versions")
-	case (c.Emit != nil) != (d.processes() && d.Outbox != nil):
-		return errors.New("the chain needs Emit if and only if the service is a processor with an outbox")
 	}
 	return nil
 }
 
-// step joins the chain's steps into the function that makes one attempt at a record.
-func (c Chain[E, T]) step(s *Service) consumer.Step {
-	timeout, emit := s.host.Definition.Consumer.HandlerTimeout, c.emitter(s)
-	work := func(ctx context.Context, d Delivery, lent T, msg consumer.Message[E]) error {
+func (c Chain[E, T]) handlesBatches() bool { return c.HandleBatch != nil }
+
+func (c Chain[E, T]) bind(r *router[T], eventType string) boundRoute[T] {
+	d := r.in.Definition
+	b := &boundChain[E, T]{
+		Chain: c, router: r, eventType: eventType,
+		decoder: consumer.Decoder[E]{FindID: d.ID.find, Decode: c.Decode, Timeout: d.Consumer.HandlerTimeout},
+	}
+	if d.ID.from == idFromFunc {
+		b.decoder.ID = c.ID
+	}
+	if c.Handle == nil {
+		b.Handle = c.handleAlone
+	}
+	return b
+}
+
+// A boundChain is a Chain on one input of an open service.
+type boundChain[E, T any] struct {
+	Chain[E, T]
+	router    *router[T]
+	eventType string
+	decoder   consumer.Decoder[E]
+}
+
+// try makes one attempt at a record.
+func (c *boundChain[E, T]) try(ctx context.Context, a *consumer.Attempt) error {
+	msg, wanted, err := c.decoder.Message(ctx, a)
+	if !wanted {
+		return err
+	}
+	d := Delivery{Attempt: a, input: c.router.in.input}
+	if c.Version != nil {
+		version, err := c.Version(msg)
+		if err := dedupe.CheckVersion(a, version, err); err != nil {
+			return err
+		}
+		d.Version = version
+	}
+	if c.router.guard == nil && len(c.router.in.Config.Middleware) == 0 {
+		var nothing T
 		var events []event.Event
-		err := consumer.Call(ctx, timeout, func(ctx context.Context) (err error) {
+		err := consumer.Call(ctx, c.decoder.Timeout, func(ctx context.Context) (err error) {
+			events, err = c.Handle(ctx, nothing, msg)
+			return err
+		})
+		if err != nil || len(events) == 0 {
+			return err
+		}
+		return c.router.emit(ctx, d, nothing, events)
+	}
+	return c.guarded(ctx, d, msg)
+}
+
+// guarded is the rest of try for a service with a store or middleware. It is a function
+// of its own so that only such a service's messages move to the heap.
+func (c *boundChain[E, T]) guarded(ctx context.Context, d Delivery, msg consumer.Message[E]) error {
+	r := c.router
+	work := func(ctx context.Context, lent T) error {
+		var events []event.Event
+		records := func(ctx context.Context) []consumer.Record { return []consumer.Record{d.AsRecord(ctx, msg.ID)} }
+		err := r.in.call(ctx, c.eventType, records, func(ctx context.Context) (err error) {
 			events, err = c.Handle(ctx, lent, msg)
 			return err
 		})
 		if err != nil || len(events) == 0 {
 			return err
 		}
-		return emit(ctx, d, lent, events)
+		return r.emit(ctx, d, lent, events)
 	}
-	return consumer.Decoded(s.host.Definition.ID.find, c.Decode, func(ctx context.Context, a *consumer.Attempt, msg consumer.Message[E]) error {
-		d := Delivery{Attempt: a}
-		if c.Version != nil {
-			version, err := c.Version(msg)
-			if err := dedupe.CheckVersion(a, version, err); err != nil {
-				return err
-			}
-			d.Version = version
-		}
-		if c.Guard == nil {
-			var nothing T
-			return work(ctx, d, nothing, msg)
-		}
-		return guard(ctx, c.Guard, d, msg, work)
-	})
-}
-
-// guard is a function of its own so that only a guarded message moves to the heap.
-func guard[M, T any](ctx context.Context, g Guard[T], d Delivery, msg M, work func(context.Context, Delivery, T, M) error) error {
-	return g.Run(ctx, d, func(ctx context.Context, lent T) error { return work(ctx, d, lent, msg) })
-}
-
-// emitter returns the last step: it gives the events their ids, and passes them on.
-func (c Chain[E, T]) emitter(s *Service) func(context.Context, Delivery, T, []event.Event) error {
-	def, cfg := s.host.Definition, s.host.Config
-	processor := event.Processor{
-		Group: cfg.Group, Topic: cfg.OutputTopic, MaxBytes: def.Producer.MaxRecordBytes,
-		SharedIDs: def.ID.shared && def.Dedupe.Store == nil,
+	if r.guard == nil {
+		var nothing T
+		return work(ctx, nothing)
 	}
-	return func(ctx context.Context, d Delivery, lent T, events []event.Event) error {
-		if !def.processes() {
-			return consumer.Permanent(errors.New("the handler returned events, and only a processor has a topic for them"))
-		}
-		events, err := processor.Outputs(d.Record, d.eventID(), events)
-		switch {
-		case err != nil:
-			return consumer.Permanent(err)
-		case c.Emit != nil:
-			return c.Emit(ctx, lent, events)
-		default:
-			return s.emit(ctx, d.Attempt, events)
-		}
-	}
+	return r.guard.Run(ctx, d, work)
 }

@@ -20,7 +20,11 @@ import (
 type Config struct {
 	Brokers  []string
 	Security []kgo.Opt // TLS and SASL
-	Topic    string
+	// Topic and OutputTopic are the names in Kafka of the service's only input and only
+	// output. Where it has several, the field is empty, and Topics can rename each: it
+	// maps a declared name to the name in Kafka.
+	Topic, OutputTopic string
+	Topics             map[string]string
 	// HTTPAddr is where to serve health, status and metrics, if anywhere.
 	HTTPAddr        string
 	ShutdownTimeout time.Duration
@@ -32,11 +36,15 @@ type Config struct {
 	// These are for a service that reads a topic.
 	Group   string
 	Start   consumer.Start
-	Workers int
+	Workers int // for each input
 	Delay   time.Duration
 	// Skip lists records to dead-letter without calling the handler.
-	Skip        deadletter.Positions
-	OutputTopic string // a processor's
+	Skip deadletter.Positions
+	// Middleware runs around each call of a handler, the first outermost.
+	Middleware []Middleware
+	// Only, if set, is the one input that Lag, Rewind and the dead letters' functions
+	// work on. A running service reads all its inputs regardless.
+	Only string
 
 	// These are for a member of a consumer group.
 	InstanceID       string
@@ -71,8 +79,14 @@ type Config struct {
 // DefaultConfig returns the settings that the definition gives.
 func (d Definition) DefaultConfig() Config {
 	d = d.withDefaults()
+	only := func(names []string) string {
+		if len(names) == 1 {
+			return names[0]
+		}
+		return ""
+	}
 	return Config{
-		Topic: d.Topics.Main, OutputTopic: d.Topics.Output,
+		Topic: only(d.declaredInputs()), OutputTopic: only(d.Topics.Outputs), Topics: make(map[string]string),
 		Group: d.Consumer.Group, Start: d.Consumer.Start, Workers: d.Consumer.Workers, Delay: d.Consumer.Delay,
 		SessionTimeout: d.Consumer.SessionTimeout, RebalanceTimeout: time.Minute + d.ShutdownTimeout,
 		DatabaseConnections: 16, Lease: d.Dedupe.Lease,
@@ -90,10 +104,11 @@ func (cfg Config) Validate() error {
 	return cfg.definition.validate(cfg)
 }
 
+// validate takes a definition with its defaults filled in.
 func (d Definition) validate(cfg Config) error {
 	r := &env.Reader{Prefix: d.EnvPrefix}
 	r.Require("KAFKA_BROKERS", len(cfg.Brokers) > 0, "HOST:PORT of one or more brokers, separated by commas")
-	r.Require("KAFKA_TOPIC", cfg.Topic != "", "the topic's name")
+	r.Require(topicVariable, d.inputTopic(cfg, 0) != "", "the topic's name")
 	if d.consumes() && d.Consumer.Balancer == BalancerManual {
 		r.Require("KAFKA_PARTITIONS", len(cfg.Partitions) > 0 || cfg.ReplayOnly, "the partitions that this instance reads, such as 0,1,2")
 	}

@@ -12,14 +12,18 @@ import (
 	"github.com/kgen/kgen/engine/transaction"
 )
 
-// consumerConfig returns the settings of the consumer of the service's topic.
+// consumerConfig returns the settings of the consumer of an input.
 func (r *reader) consumerConfig() consumer.Config {
 	d, cfg := r.Definition, r.Config
+	rewind := d.Name + " rewind"
+	if d.SeveralInputs() {
+		rewind += " --topic " + cfg.Topic
+	}
 	return consumer.Config{
 		Client: r.Client(), Topic: cfg.Topic, Group: cfg.Group, Join: r.join(cfg, false),
 		Start: cfg.Start, StartIsSet: cfg.startIsSet,
 		Positions:     consumer.Positions{Keeper: r.keeper, Recovery: d.recovery(), Store: d.Store().Server},
-		RewindCommand: d.Name + " rewind",
+		RewindCommand: rewind,
 		Rule:          d.Consumer.Commit, Order: orders[d.Order].reading, Wait: r.wait(), Outcomes: d.outcomes(),
 		Workers: cfg.Workers,
 		Window:  consumer.Limit{Records: d.Consumer.WindowRecords, Bytes: d.Consumer.WindowBytes}, MaxBatchBytes: d.Consumer.MaxBatchBytes,
@@ -74,10 +78,12 @@ func (h *Host) join(cfg Config, replay bool) consumer.Join {
 }
 
 // Lag returns how far the service's group is behind.
-func (d Definition) Lag(ctx context.Context, cfg Config) (lag consumer.Lag, err error) {
-	err = d.WithHost(ctx, cfg, func(h *Host) (err error) {
-		lag, err = consumer.MeasureLag(ctx, h.Client(), cfg.Topic, cfg.Group)
+func (d Definition) Lag(ctx context.Context, cfg Config) (consumer.Lag, error) {
+	var lags []consumer.Lag
+	err := d.eachInput(ctx, cfg, func(h *Host) error {
+		lag, err := consumer.MeasureLag(ctx, h.Client(), h.Config.Topic, cfg.Group)
+		lags = append(lags, lag)
 		return err
 	})
-	return lag, err
+	return consumer.SumLags(lags), err
 }

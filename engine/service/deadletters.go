@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,99 +15,118 @@ import (
 
 var errNoDeadLetters = errors.New("this service has no dead-letter topic")
 
-// openDeadLetters sets the policy for records that fail, and where their dead letters
-// are written.
+// openDeadLetters sets each input's policy for records that fail, and where their dead
+// letters are written. Each has a writer of its own, so that a dead-letter topic that is
+// down holds up only its input.
 func (s *Service) openDeadLetters(context.Context) error {
-	d, cfg := s.host.Definition, s.host.Config
-	s.policy = deadletter.Policy{
-		Group: cfg.Group, MaxAttempts: d.Consumer.MaxAttempts, Block: d.Consumer.OnFailure == OnFailureBlock,
-		Skip: cfg.Skip, Log: cfg.Log,
+	for _, in := range s.inputs {
+		d, cfg := in.Definition, in.Config
+		in.policy = deadletter.Policy{
+			Group: cfg.Group, MaxAttempts: d.Consumer.MaxAttempts, Block: d.Consumer.OnFailure == OnFailureBlock,
+			Skip: cfg.Skip, Log: cfg.Log, Store: transaction.Hold,
+		}
+		if d.commitsInTransactions() {
+			continue
+		}
+		writer, err := deadletter.NewWriter(in.Client())
+		if err != nil {
+			return err
+		}
+		in.policy.Store = writer.Store
+		in.OnClose(func(context.Context) error {
+			writer.Close()
+			return nil
+		})
 	}
-	if d.commitsInTransactions() {
-		s.policy.Store = transaction.Hold
-		return nil
-	}
-	writer, err := deadletter.NewWriter(s.host.Client())
-	if err != nil {
-		return err
-	}
-	s.policy.Store = writer.Store
-	s.host.OnClose(func(context.Context) error {
-		writer.Close()
-		return nil
-	})
 	return nil
 }
 
-// stepWithPolicy returns the service's chain, wrapped in a policy for the records that
-// fail.
-func (s *Service) stepWithPolicy(policy deadletter.Policy) consumer.Step {
-	switch parking := s.reader.store.Parking; {
-	case !s.host.Definition.HasDeadLetters():
-		return consumer.Once(s.host.Config.Log, s.chain)
+// stepWithPolicy returns the input's chain, wrapped in a policy for the records that fail.
+func (in *openInput) stepWithPolicy(policy deadletter.Policy) consumer.Step {
+	switch parking := in.store.Parking; {
+	case !in.Definition.HasDeadLetters():
+		return consumer.Once(in.Config.Log, in.chain)
 	case parking != nil:
-		return dedupe.Unparking(parking, policy.Wrap(s.chain))
+		return dedupe.Unparking(parking, policy.Wrap(in.chain))
 	default:
-		return policy.Wrap(s.chain)
+		return policy.Wrap(in.chain)
 	}
 }
 
 // watchDeadLetters checks the dead-letter topic, and keeps track of its replays.
-func (s *Service) watchDeadLetters(ctx context.Context) {
-	cfg := s.host.Config
+func (in *openInput) watchDeadLetters(ctx context.Context) {
+	cfg := in.Config
 	// This does not stop the service: good records can be handled meanwhile.
-	if err := topics.Await(ctx, s.host.Client(), deadletter.Topic(cfg.Topic, cfg.Group)); err != nil {
+	if err := topics.Await(ctx, in.Client(), deadletter.Topic(cfg.Topic, cfg.Group)); err != nil {
 		cfg.Log.Error("a record that fails will hold back the commit until its dead letter can be stored", "error", err)
 	}
-	deadletter.RememberReplays(ctx, s.reader.consumerConfig())
-	if s.host.Definition.Store().Method.HoldsEffects() {
-		deadletter.WatchReplays(ctx, s.reader.consumerConfig())
+	deadletter.RememberReplays(ctx, in.consumerConfig())
+	if in.Definition.Store().Method.HoldsEffects() {
+		deadletter.WatchReplays(ctx, in.consumerConfig())
 	}
 }
 
 // ListDeadLetters writes a JSON line for each dead letter that awaits replay or,
 // with all, for every one. It returns how many.
-func (d Definition) ListDeadLetters(ctx context.Context, cfg Config, all bool, out io.Writer) (n int, err error) {
+func (d Definition) ListDeadLetters(ctx context.Context, cfg Config, all bool, out io.Writer) (total int, err error) {
 	if !d.HasDeadLetters() {
 		return 0, errNoDeadLetters
 	}
-	err = d.WithHost(ctx, cfg, func(h *Host) error {
-		opening, cancel := context.WithTimeout(ctx, dedupe.StoreTimeout)
-		defer cancel()
-		var reading consumer.Config
-		switch r, err := h.openReader(opening); {
-		case err == nil:
-			reading = r.consumerConfig()
-		case d.Dedupe.Store == nil:
-			return err
-		default: // an operator must be able to list dead letters while the store is down
-			cfg.Log.Warn("the store cannot be read, so only Kafka's offsets say which dead letters have been replayed", "error", err)
-			reading = (&reader{Host: h}).consumerConfig()
-			reading.Positions = consumer.Positions{}
+	var storeErr error // an operator must be able to list dead letters while the store is down
+	err = d.eachInput(ctx, cfg, func(h *Host) error {
+		reading := (&reader{Host: h}).consumerConfig()
+		reading.Positions = consumer.Positions{}
+		if storeErr == nil {
+			opening, cancel := context.WithTimeout(ctx, dedupe.StoreTimeout)
+			defer cancel()
+			switch r, err := h.openReader(opening); {
+			case err == nil:
+				reading = r.consumerConfig()
+			case d.Dedupe.Store == nil:
+				return err
+			default:
+				storeErr = err
+				cfg.Log.Warn("the store cannot be read, so only Kafka's offsets say which dead letters have been replayed", "error", err)
+			}
 		}
-		n, err = deadletter.List(ctx, reading, all, out)
+		n, err := deadletter.List(ctx, reading, all, out)
+		total += n
 		return err
 	})
-	return n, err
+	return total, err
 }
 
-// ReplayDeadLetters runs the dead letters that await replay through the chain. The
-// service may be running elsewhere meanwhile.
-func (s *Service) ReplayDeadLetters(ctx context.Context) (deadletter.Summary, error) {
+// ReplayDeadLetters runs the dead letters that await replay through the chain, one
+// input after another. The service may be running elsewhere meanwhile.
+func (s *Service) ReplayDeadLetters(ctx context.Context) (total deadletter.Summary, _ error) {
 	if !s.host.Definition.HasDeadLetters() {
-		return deadletter.Summary{}, errNoDeadLetters
+		return total, errNoDeadLetters
 	}
-	if ledger := s.reader.store.Ledger; ledger != nil {
-		if err := ledger.CheckGroup(ctx, s.host.Client()); err != nil {
+	chosen, err := s.host.chosenInputs()
+	for _, h := range chosen {
+		summary, replayErr := s.inputs[h.input].replay(ctx)
+		total.Handled += summary.Handled
+		total.FailedAgain += summary.FailedAgain
+		total.Foreign += summary.Foreign
+		if err = errors.Join(err, replayErr); ctx.Err() != nil {
+			return total, cmp.Or(err, ctx.Err())
+		}
+	}
+	return total, err
+}
+
+func (in *openInput) replay(ctx context.Context) (deadletter.Summary, error) {
+	if ledger := in.store.Ledger; ledger != nil {
+		if err := ledger.CheckGroup(ctx, in.Client()); err != nil {
 			return deadletter.Summary{}, err
 		}
 	}
 	join := func(partitions []int32) consumer.Join {
-		cfg := s.host.Config
+		cfg := in.Config
 		cfg.Partitions = partitions
-		cfg.InstanceID = ""                                                      // or it would stay in its group after it has ended
-		cfg.TransactionalID = s.host.Definition.transactionalID(cfg) + ".replay" // or it would fence the service
-		return s.host.join(cfg, true)
+		cfg.InstanceID = ""                                                  // or it would stay in its group after it has ended
+		cfg.TransactionalID = in.Definition.transactionalID(cfg) + ".replay" // or it would fence the service
+		return in.join(cfg, true)
 	}
-	return deadletter.Replay(ctx, s.reader.consumerConfig(), join, s.policy, s.stepWithPolicy)
+	return deadletter.Replay(ctx, in.consumerConfig(), join, in.policy, in.stepWithPolicy)
 }

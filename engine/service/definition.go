@@ -35,6 +35,9 @@ type Definition struct {
 	Order     Order
 	// ID says where an event's id is. By default that is the header "id".
 	ID ID
+	// Inputs are the topics that the service reads or, as a producer, writes. If there
+	// are none, Topics.Main is the only one.
+	Inputs []Input
 
 	Topics       Topics
 	Producer     Producer
@@ -50,9 +53,12 @@ type Definition struct {
 
 // Topics names a service's topics, and says how ApplyTopics creates them.
 type Topics struct {
-	// Main is the topic that the service reads or, as a producer, writes. Output is
-	// the one that a processor writes. A Config can change both.
-	Main, Output string
+	// Main is the topic that the service reads or, as a producer, writes, if it has no
+	// Inputs.
+	Main string
+	// Outputs are the topics that a processor or a consumer writes. An event goes to
+	// the first, unless it names another.
+	Outputs []string
 
 	Partitions            int
 	ReplicationFactor     int
@@ -97,10 +103,15 @@ type Consumer struct {
 	MaxAttempts                   int
 	HandlerTimeout                time.Duration
 	RetryBackoff, RetryBackoffMax time.Duration
-	// WindowRecords and WindowBytes limit the records that are held in memory.
+	// WindowRecords and WindowBytes limit the records that are held in memory. Each
+	// input gets an equal share.
 	WindowRecords, WindowBytes int
 	// MaxBatchBytes is the most that one fetched batch may decompress to.
 	MaxBatchBytes int
+	// A Chain's HandleBatch gets at most BatchRecords messages and BatchBytes. A record
+	// waits at most BatchWait for others to join it.
+	BatchRecords, BatchBytes int
+	BatchWait                time.Duration
 }
 
 // Dedupe says how a service tells a repeated event from a new one.
@@ -165,7 +176,10 @@ func (d Definition) withDefaults() Definition {
 		d.ID = IDFromHeader("id")
 	}
 
+	d.Inputs = d.inputsWithDefaults()
+
 	t := &d.Topics
+	t.Main = d.Inputs[0].Topic
 	if d.Order == OrderTotal {
 		fallBack(&t.Partitions, 1)
 	}
@@ -195,6 +209,9 @@ func (d Definition) withDefaults() Definition {
 	fallBack(&c.WindowRecords, 20_000)
 	fallBack(&c.WindowBytes, 32<<20)
 	fallBack(&c.MaxBatchBytes, max(32<<20, c.WindowBytes, 4*p.MaxRecordBytes))
+	fallBack(&c.BatchRecords, 500)
+	fallBack(&c.BatchBytes, 1<<20)
+	fallBack(&c.BatchWait, 10*time.Millisecond)
 
 	fallBack(&d.Dedupe.Retention, 14*24*time.Hour)
 	fallBack(&d.Dedupe.Lease, 15*time.Second)
@@ -221,10 +238,7 @@ func (d Definition) check() error {
 	refuse(!hasKey(codecs, d.Producer.Compression), "there is no Compression %q", d.Producer.Compression)
 	refuse(!hasKey(partitioners, d.Producer.Partitioner) && d.Producer.Partitioner != PartitionerCustom, "there is no Partitioner %q", d.Producer.Partitioner)
 	refuse(!hasKey(balancers, d.Consumer.Balancer) && d.Consumer.Balancer != BalancerManual, "there is no Balancer %q", d.Consumer.Balancer)
-	refuse(!slices.Contains([]OnFailure{"", OnFailureDeadLetter, OnFailureBlock, OnFailureSkip}, d.Consumer.OnFailure), "there is no OnFailure %q", d.Consumer.OnFailure)
-	refuse(d.consumes() && d.Consumer.OnFailure != "" && (d.Consumer.OnFailure == OnFailureSkip) != (d.Guarantee == AtMostOnce),
-		"OnFailureSkip and AtMostOnce go together: leave Consumer.OnFailure empty")
-	refuse(!slices.Contains([]string{"", "fail", "skip"}, d.Dedupe.Mismatch), `Dedupe.Mismatch must be "fail" or "skip"`)
+	d.checkInputs(refuse)
 	refuse(!hasKey(acks, d.Producer.Acks), `Producer.Acks must be "all", "1" or "0"`)
 	refuse(d.Producer.Acks != "all" && !d.Producer.DisableIdempotence, `Producer.Acks must be "all" unless DisableIdempotence is set`)
 	refuse(d.Consumer.Commit != d.Guarantee.commitRule(), "Consumer.Commit cannot keep the guarantee %s: leave it nil", d.Guarantee)
@@ -234,6 +248,9 @@ func (d Definition) check() error {
 	refuse(!d.consumes() && store.Method != NoStore, "a producer reads no records, and so has no use for Dedupe.Store")
 	refuse(d.commitsInTransactions() && !d.processes(), "ExactlyOnce needs Dedupe.Store, unless the Role is RoleProcessor or RoleProducer")
 	refuse(d.Spool.Storage != nil && !d.produces(), "only a service that produces can have a Spool")
+	refuse(d.Spool.Storage != nil && len(d.Inputs) > 1, "a Spool holds the events of one topic, and the service writes several")
+	refuse(d.processes() && len(d.Topics.Outputs) == 0, "a processor needs Topics.Outputs")
+	refuse(d.produces() && len(d.Topics.Outputs) > 0, "only a processor or a consumer has Topics.Outputs")
 	if problems != nil {
 		return fmt.Errorf("the service's definition is wrong: %w", errors.Join(problems...))
 	}

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"errors"
 	"log/slog"
 	"os"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/env"
 	"github.com/kgen/kgen/engine/ops"
-	"github.com/kgen/kgen/engine/positions"
 )
 
 // Variable is an environment variable of a store, an outbox or a spool.
@@ -31,13 +29,11 @@ func (d Definition) ConfigFromEnv() (Config, error) {
 	cfg, level, r := d.DefaultConfig(), slog.LevelInfo, &env.Reader{Prefix: d.EnvPrefix}
 	env.Var(r, &cfg.Brokers, "KAFKA_BROKERS", client.ParseBrokers)
 	cfg.Security = client.Security(r)
-	env.Var(r, &cfg.Topic, "KAFKA_TOPIC", env.Name)
+	d.readTopics(r, &cfg)
 	if d.consumes() {
 		d.readConsumer(r, &cfg)
 	}
-	if d.processes() {
-		readOutputTopic(r, &cfg)
-	}
+	d.checkNames(r, cfg)
 	if d.usesTransactions() {
 		env.Var(r, &cfg.TransactionalID, "KAFKA_TRANSACTIONAL_ID", env.Text)
 	}
@@ -53,9 +49,6 @@ func (d Definition) ConfigFromEnv() (Config, error) {
 
 func (d Definition) readConsumer(r *env.Reader, cfg *Config) {
 	env.Var(r, &cfg.Group, "KAFKA_GROUP", env.Name)
-	if len(cfg.Topic)+len(cfg.Group) > 244 {
-		r.Reject("KAFKA_GROUP", errors.New("it and the topic may have 244 characters between them, as other topics are named after both"))
-	}
 	env.Var(r, &cfg.Start, "KAFKA_START", consumer.ParseStart)
 	cfg.startIsSet = r.IsSet("KAFKA_START")
 	env.Var(r, &cfg.Workers, "WORKERS", env.Int(1, 100_000))
@@ -68,16 +61,6 @@ func (d Definition) readConsumer(r *env.Reader, cfg *Config) {
 	}
 	if d.HasDeadLetters() {
 		env.Var(r, &cfg.Skip, "KAFKA_SKIP", deadletter.ParsePositions)
-	}
-}
-
-func readOutputTopic(r *env.Reader, cfg *Config) {
-	env.Var(r, &cfg.OutputTopic, "KAFKA_OUTPUT_TOPIC", env.Name)
-	switch cfg.OutputTopic {
-	case cfg.Topic:
-		r.Reject("KAFKA_OUTPUT_TOPIC", errors.New("it must differ from the topic, or the service would read its own output for ever"))
-	case deadletter.Topic(cfg.Topic, cfg.Group), positions.Topic(cfg.Topic, cfg.Group):
-		r.Reject("KAFKA_OUTPUT_TOPIC", errors.New("the service keeps that name for its dead letters or its positions: choose another"))
 	}
 }
 

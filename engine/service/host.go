@@ -20,6 +20,14 @@ type Host struct {
 	Definition Definition // with its defaults filled in
 	Config     Config
 
+	*shared
+	// A Store is opened once for each input, with a host whose settings are that input's.
+	isInput bool
+	input   int
+}
+
+// shared is the state that a service's host has in common with those of its inputs.
+type shared struct {
 	losses  atomic.Int64
 	sends   producer.Tally
 	closers []func(context.Context) error
@@ -37,7 +45,11 @@ func (d Definition) WithHost(ctx context.Context, cfg Config, use func(*Host) er
 
 func (d Definition) newHost(cfg Config) (*Host, error) {
 	d = d.withDefaults()
-	return &Host{Definition: d, Config: cfg}, d.check()
+	err := errors.Join(d.check(), d.checkRenames(cfg))
+	if cfg.Topic = d.inputTopic(cfg, 0); len(d.Topics.Outputs) > 0 {
+		cfg.OutputTopic = d.outputTopic(cfg, 0)
+	}
+	return &Host{Definition: d, Config: cfg, shared: new(shared)}, err
 }
 
 // OnClose registers a function to call when the host closes. They are called in reverse
@@ -54,16 +66,20 @@ func (h *Host) close(ctx context.Context) (err error) {
 // Client returns the settings that all of the service's Kafka clients share.
 func (h *Host) Client() client.Config {
 	d, cfg := h.Definition, h.Config
+	var input string
+	if h.isInput && d.SeveralInputs() {
+		input = cfg.Topic
+	}
 	return client.Config{
 		Brokers: cfg.Brokers, Security: cfg.Security, Options: cfg.ClientOptions,
-		Name: d.Name, EnvPrefix: d.EnvPrefix, Log: cfg.Log, Losses: &h.losses,
+		Name: d.Name, EnvPrefix: d.EnvPrefix, Input: input, Log: cfg.Log, Losses: &h.losses,
 		Writes: client.Writes{Partitioner: h.partitioner(), Compression: codecs[d.Producer.Compression], Relaxed: d.withoutIdempotence()},
 	}
 }
 
 func (h *Host) partitioner() kgo.Partitioner {
 	switch d := h.Definition; {
-	case d.Role == RoleConsumer:
+	case d.Role == RoleConsumer && len(d.Topics.Outputs) == 0:
 		return nil // dead letters go by the client's default
 	case d.Producer.Partitioner == PartitionerCustom:
 		return partition.Custom(h.writtenTopic(), h.Config.Partition, h.Config.Log)
@@ -93,7 +109,7 @@ func (d Definition) withoutIdempotence() []kgo.Opt {
 
 // writtenTopic is where the service's events or outputs go.
 func (h *Host) writtenTopic() string {
-	if h.Definition.processes() {
+	if len(h.Definition.Topics.Outputs) > 0 {
 		return h.Config.OutputTopic
 	}
 	return h.Config.Topic

@@ -40,3 +40,10 @@ func IDFromKey() ID { return ID{from: "key", find: consumer.KeyID, shared: true}
 // IDFromOffset makes the id from the record's topic, partition and offset. A
 // producer's resend then counts as a new event.
 func IDFromOffset() ID { return ID{from: "offset", find: consumer.OffsetID} }
+
+// IDFromFunc takes the id from the Chain's ID, once the record is decoded.
+func IDFromFunc() ID { return ID{from: idFromFunc, find: noID} }
+
+const idFromFunc = "func"
+
+func noID(*consumer.Attempt) (id, source string) { return "", "" }

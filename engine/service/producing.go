@@ -103,7 +103,39 @@ func (s *Service) SendBatch(ctx context.Context, events []event.Event) ([]produc
 	return s.batcher.SendBatch(ctx, events)
 }
 
-// emit passes on a processor's outputs. Nil means that the record may be committed.
+// Emitter is an Outbox that takes a processor's events in the handler's transaction.
+type Emitter[T any] interface {
+	Emit(context.Context, T, []event.Event) error
+}
+
+// An emitFunc is the last step of a chain: it gives a handler's events their ids, and
+// passes them on. Nil means that the record may be committed.
+type emitFunc[T any] func(context.Context, Delivery, T, []event.Event) error
+
+func emitter[T any](s *Service, in *openInput) emitFunc[T] {
+	def, cfg := in.Definition, in.Config
+	outbox, _ := def.Outbox.(Emitter[T])
+	processor := event.Processor{
+		Group: in.DedupeRules().Scoped(cfg.Group), Topic: cfg.OutputTopic, MaxBytes: def.Producer.MaxRecordBytes,
+		SharedIDs: def.ID.shared && def.Dedupe.Store == nil,
+	}
+	return func(ctx context.Context, d Delivery, lent T, events []event.Event) error {
+		if !def.processes() {
+			return consumer.Permanent(errors.New("the handler returned events, and only a processor has a topic for them"))
+		}
+		events, err := processor.Outputs(d.Record, d.eventID(), events)
+		switch {
+		case err != nil:
+			return consumer.Permanent(err)
+		case outbox != nil:
+			return outbox.Emit(ctx, lent, events)
+		default:
+			return s.emit(ctx, d.Attempt, events)
+		}
+	}
+}
+
+// emit sends a processor's outputs, or leaves them for its Kafka transaction.
 func (s *Service) emit(ctx context.Context, a *consumer.Attempt, outputs []event.Event) error {
 	if s.producer == nil {
 		transaction.Emit(a, s.host.Config.OutputTopic, outputs...)
@@ -113,7 +145,7 @@ func (s *Service) emit(ctx context.Context, a *consumer.Attempt, outputs []event
 	switch {
 	case err == nil:
 		s.refusals.Accept()
-	case producer.IsBadEvent(err) && s.policy.Store != nil:
+	case producer.IsBadEvent(err) && s.host.Definition.HasDeadLetters():
 		return s.refusals.Refuse(a, err)
 	}
 	return consumer.Outage(err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/kgen/kgen/engine/consumer"
@@ -38,8 +39,11 @@ func (d Definition) Rewind(ctx context.Context, cfg Config, move Move, out io.Wr
 		return errors.New("only a service with a store can begin afresh, and this one has none")
 	case move.DeadLetters && !d.HasDeadLetters():
 		return errNoDeadLetters
+	case d.SeveralInputs() && cfg.Only == "":
+		return fmt.Errorf("the service reads several topics, and each is rewound by itself: name one of %s with --topic or Config.Only",
+			strings.Join(d.InputTopics(cfg), ", "))
 	}
-	return d.WithHost(ctx, cfg, func(h *Host) error {
+	return d.eachInput(ctx, cfg, func(h *Host) error {
 		r, err := h.openReader(ctx)
 		if err != nil {
 			return err

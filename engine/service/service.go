@@ -3,6 +3,9 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
@@ -17,11 +20,7 @@ type Service struct {
 	host    *Host
 	monitor *ops.Monitor
 
-	// These are set for a service that reads a topic.
-	reader   *reader
-	chain    consumer.Step
-	policy   deadletter.Policy
-	consumer *consumer.Consumer
+	inputs []*openInput // if it reads any
 
 	// producer sends the service's events, or a processor's outputs.
 	producer *producer.Producer
@@ -29,24 +28,42 @@ type Service struct {
 	batcher  *producer.Batcher
 }
 
-// Open returns a service that, once it runs, passes each record of its topic through
+// An openInput is an input of an open service.
+type openInput struct {
+	*reader
+	chain    consumer.Step
+	policy   deadletter.Policy
+	consumer *consumer.Consumer
+}
+
+// Open returns a service that, once it runs, passes each record of its one topic through
 // chain. Close it.
 //
 // It fails if the brokers refuse the connection, but not if they are unreachable. It
 // waits for any store or database for as long as ctx allows.
 func Open[E, T any](ctx context.Context, d Definition, cfg Config, chain Chain[E, T]) (*Service, error) {
+	return OpenRoutes(ctx, d, cfg, map[string]Route[T]{d.withDefaults().Topics.Main: chain})
+}
+
+// OpenRoutes is Open for a service with several inputs, or with types of events. It
+// takes a route for each type that an input handles, under the type's name, and for
+// each input without types, under its declared name.
+func OpenRoutes[T any](ctx context.Context, d Definition, cfg Config, routes map[string]Route[T]) (*Service, error) {
 	if !d.consumes() {
 		return nil, errors.New("a producer reads no records: call OpenProducer")
 	}
-	if err := chain.check(d); err != nil {
+	if err := checkRoutes(d.withDefaults(), routes); err != nil {
 		return nil, err
 	}
 	s, err := open(ctx, d, cfg)
 	if err != nil {
 		return nil, err
 	}
-	s.chain = chain.step(s)
-	s.consumer = consumer.New(s.reader.consumerConfig(), s.stepWithPolicy(s.policy))
+	for _, in := range s.inputs {
+		router := newRouter(s, in, routes)
+		in.chain = consumer.Recovering(router.try)
+		in.consumer = consumer.New(router.batching(in.consumerConfig()), in.stepWithPolicy(in.policy))
+	}
 	s.monitor.Open(s.report)
 	return s, nil
 }
@@ -66,7 +83,7 @@ func OpenProducer(ctx context.Context, d Definition, cfg Config) (*Service, erro
 
 func open(ctx context.Context, d Definition, cfg Config) (*Service, error) {
 	h, err := d.newHost(cfg)
-	if err = errors.Join(err, d.validate(cfg)); err != nil {
+	if err = errors.Join(err, h.Definition.validate(cfg)); err != nil {
 		return nil, err
 	}
 	s := &Service{host: h}
@@ -77,7 +94,7 @@ func open(ctx context.Context, d Definition, cfg Config) (*Service, error) {
 	}{
 		{true, s.openMonitor}, // first, so that the service is seen to be alive while it waits for a store
 		{true, h.Client().CheckAccess},
-		{d.consumes(), func(ctx context.Context) (err error) { s.reader, err = h.openReader(ctx); return err }},
+		{d.consumes(), s.openInputs},
 		{d.Outbox != nil, func(ctx context.Context) error { return d.Outbox.Open(ctx, h) }},
 		{d.produces() || d.hasProducer() && d.Outbox == nil, s.openProducer},
 		{d.HasDeadLetters(), s.openDeadLetters},
@@ -90,6 +107,17 @@ func open(ctx context.Context, d Definition, cfg Config) (*Service, error) {
 		}
 	}
 	return s, nil
+}
+
+func (s *Service) openInputs(ctx context.Context) error {
+	for _, h := range s.host.inputs() {
+		r, err := h.openReader(ctx)
+		if err != nil {
+			return err
+		}
+		s.inputs = append(s.inputs, &openInput{reader: r})
+	}
+	return nil
 }
 
 func (s *Service) report(ctx context.Context) ops.Report { return s.Status(ctx) }
@@ -106,14 +134,16 @@ func (s *Service) prepare(ctx context.Context) error {
 	if !d.consumes() && d.Outbox == nil {
 		return s.host.Client().AwaitAccess(ctx)
 	}
-	names := []string{cfg.Topic}
-	if d.processes() {
-		names = append(names, cfg.OutputTopic)
-	}
+	names := append(d.InputTopics(cfg), d.OutputTopics(cfg)...)
 	if err := topics.Await(ctx, s.host.Client(), names...); err != nil || d.Dedupe.Store == nil {
 		return err
 	}
-	return s.reader.store.Ledger.AwaitGroup(ctx, s.host.Client())
+	for _, in := range s.inputs {
+		if err := in.store.Ledger.AwaitGroup(ctx, in.Client()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Service) work(ctx context.Context) error {
@@ -124,23 +154,42 @@ func (s *Service) work(ctx context.Context) error {
 	if d.Dedupe.Store != nil {
 		defer client.Beside(ctx, s.expireIDs)()
 	}
-	if d.HasDeadLetters() {
-		defer client.Beside(ctx, s.watchDeadLetters)()
-	}
-	if s.consumer == nil {
+	if len(s.inputs) == 0 {
 		<-ctx.Done()
 		return nil
 	}
-	return s.consumer.Run(ctx)
+	// An error that waiting cannot fix stops the other inputs too, cleanly: a service
+	// that went on without one of its topics would look healthy.
+	consumers, ctx := errgroup.WithContext(ctx)
+	for _, in := range s.inputs {
+		consumers.Go(func() error { return in.run(ctx) })
+	}
+	return consumers.Wait()
 }
 
-// expireIDs removes old ids from the store until ctx ends.
+func (in *openInput) run(ctx context.Context) error {
+	if in.Definition.HasDeadLetters() {
+		defer client.Beside(ctx, in.watchDeadLetters)()
+	}
+	err := in.consumer.Run(ctx)
+	if err != nil && in.Definition.SeveralInputs() {
+		return fmt.Errorf("reading %s: %w", in.Config.Topic, err)
+	}
+	return err
+}
+
+// expireIDs removes old ids from the store until ctx ends. A store sweeps for the whole
+// group, so that of the first input serves for all.
 func (s *Service) expireIDs(ctx context.Context) {
-	store, reading := s.reader.store, s.reader.consumerConfig()
+	store := s.inputs[0].store
 	if store.Upgrade != nil {
 		store.Upgrade(ctx)
 	}
-	store.Ledger.Expire(ctx, s.host.Definition.Dedupe.Retention, store.Sweep, reading, deadletter.Replaying(reading))
+	var readers []consumer.Config
+	for _, in := range s.inputs {
+		readers = append(readers, in.consumerConfig(), deadletter.Replaying(in.consumerConfig()))
+	}
+	store.Ledger.Expire(ctx, s.host.Definition.Dedupe.Retention, store.Sweep, readers...)
 }
 
 // Close releases what Open took, and waits for queued sends until ctx ends. Call it

@@ -29,7 +29,7 @@ func ignore(context.Context, service.Nothing, consumer.Message[string]) ([]event
 }
 
 func definition() service.Definition {
-	return service.Definition{Name: "s", Topics: service.Topics{Main: "in", Output: "out", Partitions: 1}, Consumer: service.Consumer{Group: "g"}}
+	return service.Definition{Name: "s", Topics: service.Topics{Main: "in", Partitions: 1}, Consumer: service.Consumer{Group: "g"}}
 }
 
 func configOn(t *testing.T, b *brokertest.Broker, d service.Definition) service.Config {
@@ -47,12 +47,11 @@ func TestDefinitionThatBreaksItsGuaranteeIsRefused(t *testing.T) {
 		"unless DisableIdempotence":   func(d *service.Definition, _ *chain) { d.Producer.Acks = "1" },
 		`no Order "keys"`:             func(d *service.Definition, _ *chain) { d.Order = "keys" },
 		`no OnFailure "blocks"`:       func(d *service.Definition, _ *chain) { d.Consumer.OnFailure = "blocks" },
-		"Guard must be":               func(d *service.Definition, _ *chain) { d.Dedupe.Store = redisstore.NewLeaseGuard() },
+		"chain's T must be":           func(d *service.Definition, _ *chain) { d.Dedupe.Store = redisstore.NewIDGuard() },
 		"needs Decode and Handle":     func(_ *service.Definition, c *chain) { c.Handle = nil },
 		"call OpenProducer":           func(d *service.Definition, _ *chain) { d.Role = service.RoleProducer },
-		"a store of leases can repeat": func(d *service.Definition, c *chain) {
-			guard := redisstore.NewLeaseGuard()
-			d.Guarantee, d.Dedupe.Store, c.Guard = service.ExactlyOnce, guard, guard
+		"a store of leases can repeat": func(d *service.Definition, _ *chain) {
+			d.Guarantee, d.Dedupe.Store = service.ExactlyOnce, redisstore.NewLeaseGuard()
 		},
 		"refuse a late commit": func(d *service.Definition, _ *chain) {
 			d.Guarantee, d.Consumer.Balancer = service.AtMostOnce, service.BalancerManual
@@ -88,6 +87,7 @@ func TestProcessorSendsOnlyTheOutputsOfRecordsThatSucceed(t *testing.T) {
 			t.Parallel()
 			b, d := brokertest.Start(t, kfake.NumBrokers(1)), definition()
 			d.Role, d.Guarantee, d.Order = service.RoleProcessor, guarantee, service.OrderPartition
+			d.Topics.Outputs = []string{"out"}
 			var contexts brokertest.List[context.Context]
 			svc, err := service.Open(t.Context(), d, configOn(t, b, d), chain{
 				Decode: decode,

@@ -17,7 +17,9 @@ import (
 // service lacks that part.
 type Status struct {
 	ops.Health
+	// Consumer is set if the service reads one topic, and Inputs if it reads several.
 	Consumer *consumer.Status    `json:"consumer,omitempty"`
+	Inputs   []InputStatus       `json:"inputs,omitempty"`
 	Parked   *dedupe.ParkedDepth `json:"parked,omitempty"`
 	Sends    *producer.Sends     `json:"sends,omitempty"`
 	Spool    *spool.Depth        `json:"spool,omitempty"`
@@ -26,10 +28,24 @@ type Status struct {
 	hasStore bool
 }
 
+// InputStatus is the status of the consumer of one input.
+type InputStatus struct {
+	Topic string `json:"topic"`
+	consumer.Status
+}
+
 // blankStatus has a zero value for each part that the service has.
-func (d Definition) blankStatus() Status {
+func (h *Host) blankStatus() Status {
+	d := h.Definition
+	var inputs []InputStatus
+	if d.consumes() && d.SeveralInputs() {
+		for _, topic := range d.InputTopics(h.Config) {
+			inputs = append(inputs, InputStatus{Topic: topic})
+		}
+	}
 	return Status{
-		Consumer: newIf[consumer.Status](d.consumes()),
+		Consumer: newIf[consumer.Status](d.consumes() && !d.SeveralInputs()),
+		Inputs:   inputs,
 		Parked:   newIf[dedupe.ParkedDepth](d.Store().Method == ByVersion),
 		Sends:    newIf[producer.Sends](d.hasProducer()),
 		Spool:    newIf[spool.Depth](d.Spool.Storage != nil),
@@ -47,13 +63,19 @@ func newIf[T any](wanted bool) *T {
 
 // Status returns within a few seconds, whatever is down.
 func (s *Service) Status(ctx context.Context) Status {
-	st := s.host.Definition.blankStatus()
+	st := s.host.blankStatus()
 	st.Health = s.monitor.Health(ctx)
 	if st.Consumer != nil {
-		*st.Consumer = s.monitor.Consumer(ctx, s.consumer)
+		*st.Consumer = s.inputs[0].consumer.Status(s.monitor.Ends(ctx))
+	}
+	if st.Inputs != nil {
+		ends := s.monitor.Ends(ctx)
+		for i, in := range s.inputs {
+			st.Inputs[i].Status = in.consumer.Status(ends)
+		}
 	}
 	if st.Parked != nil {
-		*st.Parked = ops.Ask(ctx, s.reader.store.Parking.ParkedDepth)
+		*st.Parked = ops.Ask(ctx, s.inputs[0].store.Parking.ParkedDepth)
 	}
 	if st.Sends != nil {
 		*st.Sends = s.host.sends.Sends()
@@ -70,9 +92,16 @@ func (s *Service) Status(ctx context.Context) Status {
 // Measure implements ops.Report.
 func (st Status) Measure(m ops.Meter) {
 	st.Health.Measure(m)
-	measure(st.Consumer, m.Consumer)
-	if st.hasStore {
-		measure(st.Consumer, m.Store)
+	measureConsumer := func(m ops.Meter, status consumer.Status) {
+		if m.Consumer(status); st.hasStore {
+			m.Store(status)
+		}
+	}
+	if st.Consumer != nil {
+		measureConsumer(m, *st.Consumer)
+	}
+	for _, in := range st.Inputs {
+		measureConsumer(m.For(in.Topic), in.Status)
 	}
 	measure(st.Parked, m.Parked)
 	measure(st.Sends, m.Sends)
@@ -97,8 +126,8 @@ func (s *Service) Collector() prometheus.Collector { return s.monitor }
 func (s *Service) openMonitor(context.Context) (err error) {
 	d, cfg := s.host.Definition, s.host.Config
 	s.monitor, err = ops.New(ops.Config{
-		Client: s.host.Client(), Topic: cfg.Topic, Group: cfg.Group, Profile: d.Profile,
-		Needs: s.host.needs(), Addr: cfg.HTTPAddr, Blank: d.blankStatus(),
+		Client: s.host.Client(), Topics: d.InputTopics(cfg), Group: cfg.Group, Profile: d.Profile,
+		Needs: s.host.needs(), Addr: cfg.HTTPAddr, Blank: s.host.blankStatus(),
 		ReadyInOutage: d.Spool.Storage != nil || d.Outbox != nil && d.produces(), // a spool or an outbox accepts events without brokers
 	})
 	if err == nil {

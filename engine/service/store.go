@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/dedupe"
@@ -14,7 +15,8 @@ import (
 type Store interface {
 	Describe() StoreInfo
 	Variables() []Variable
-	// Open connects, waiting for as long as the server is down and ctx allows.
+	// Open is called once for each input. It connects, waiting for as long as the server
+	// is down and ctx allows.
 	Open(context.Context, *Host) (OpenStore, error)
 }
 
@@ -52,7 +54,8 @@ type OpenStore struct {
 	// Parking is set under ByVersion.
 	Parking interface {
 		dedupe.Parking
-		ParkedDepth(context.Context) dedupe.ParkedDepth
+		ParkedDepth(context.Context) dedupe.ParkedDepth // of all inputs
+		Seed(ctx context.Context, key []byte, version int64) error
 	}
 	// Upgrade, if set, brings data that an earlier release stored up to date. It is called
 	// in the background once the service runs.
@@ -62,7 +65,10 @@ type OpenStore struct {
 // DedupeRules returns the rules by which the store tells a repeat from a new event.
 func (h *Host) DedupeRules() dedupe.Rules {
 	d := h.Definition
-	rules := dedupe.Rules{Group: h.Config.Group, SkipMismatch: d.Dedupe.Mismatch == "skip", Log: h.Config.Log}
+	rules := dedupe.Rules{
+		Group: h.Config.Group, Scope: h.scope(), TypeHeader: d.Inputs[h.input].Types.From.header,
+		SkipMismatch: d.Dedupe.Mismatch == "skip", Log: h.Config.Log,
+	}
 	if d.Store().Method != ByVersion {
 		rules.IDFrom = d.ID.from
 	}
@@ -84,7 +90,7 @@ func (d Definition) recovery() consumer.Recovery {
 	}
 }
 
-// A reader is a Host that has opened the place where the service keeps its own copy of
+// A reader is the Host of an input that has opened the place where the service keeps its own copy of
 // its committed offsets: the store if there is one, and otherwise a compacted topic.
 type reader struct {
 	*Host
@@ -106,4 +112,21 @@ func (h *Host) openReader(ctx context.Context) (*reader, error) {
 		return nil
 	})
 	return &reader{Host: h, keeper: keeper}, nil
+}
+
+// SeedVersion records that a key's versions up to the given one are applied already. It
+// never lowers a version. A service with one input may leave topic empty.
+func (s *Service) SeedVersion(ctx context.Context, topic string, key []byte, version int64) error {
+	h := *s.host
+	h.Config.Only = topic
+	chosen, err := h.chosenInputs()
+	switch {
+	case err != nil:
+		return err
+	case len(chosen) > 1:
+		return errors.New("each input has versions of its own: name the topic")
+	case h.Definition.Store().Method != ByVersion:
+		return errors.New("the service's store keeps no versions")
+	}
+	return s.inputs[chosen[0].input].store.Parking.Seed(ctx, key, version)
 }

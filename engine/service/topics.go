@@ -23,7 +23,7 @@ func (d Definition) ApplyTopics(ctx context.Context, cfg Config, replicas int, r
 	})
 }
 
-func (h *Host) topics(replicas int) []topics.Topic {
+func (h *Host) topics(replicas int) (all []topics.Topic) {
 	d, cfg := h.Definition, h.Config
 	topic := func(name string, partitions int) topics.Topic {
 		return topics.Topic{
@@ -34,25 +34,33 @@ func (h *Host) topics(replicas int) []topics.Topic {
 		}
 	}
 
-	main := topic(cfg.Topic, d.Topics.Partitions)
-	if d.Consumer.Delay > 0 {
-		const defaultRetention = 7 * 24 * time.Hour              // Kafka's default, added to the delay
-		main.Configs["message.timestamp.type"] = "LogAppendTime" // the delay counts from the broker's clock
-		main.Configs["retention.ms"] = strconv.FormatInt((cfg.Delay + defaultRetention).Milliseconds(), 10)
+	for _, in := range h.inputs() {
+		main := topic(in.Config.Topic, in.Definition.Topics.Partitions)
+		if d.Consumer.Delay > 0 {
+			const defaultRetention = 7 * 24 * time.Hour              // Kafka's default, added to the delay
+			main.Configs["message.timestamp.type"] = "LogAppendTime" // the delay counts from the broker's clock
+			main.Configs["retention.ms"] = strconv.FormatInt((cfg.Delay + defaultRetention).Milliseconds(), 10)
+		}
+		all = append(all, main)
 	}
-	all := []topics.Topic{main}
-	if d.processes() {
-		all = append(all, topic(cfg.OutputTopic, d.Topics.Partitions))
+	for _, name := range d.OutputTopics(cfg) {
+		if d.outputOrder() == OrderTotal {
+			all = append(all, topic(name, 1))
+		} else {
+			all = append(all, topic(name, d.Topics.Partitions))
+		}
 	}
-	if d.HasDeadLetters() {
-		dead := topic(deadletter.Topic(cfg.Topic, cfg.Group), 1)
-		dead.TakesFrom, dead.Headroom = cfg.Topic, deadletter.Headroom
-		dead.Configs["retention.ms"] = "-1" // a dead letter is the last copy
-		dead.Configs["cleanup.policy"] = "delete"
-		all = append(all, dead)
-	}
-	if d.hasPositionsTopic() {
-		all = append(all, positions.Compacted(topic(positions.Topic(cfg.Topic, cfg.Group), 1)))
+	for _, name := range d.InputTopics(cfg) {
+		if d.HasDeadLetters() {
+			dead := topic(deadletter.Topic(name, cfg.Group), 1)
+			dead.TakesFrom, dead.Headroom = name, deadletter.Headroom
+			dead.Configs["retention.ms"] = "-1" // a dead letter is the last copy
+			dead.Configs["cleanup.policy"] = "delete"
+			all = append(all, dead)
+		}
+		if d.hasPositionsTopic() {
+			all = append(all, positions.Compacted(topic(positions.Topic(name, cfg.Group), 1)))
+		}
 	}
 	return all
 }

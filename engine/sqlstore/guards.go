@@ -25,14 +25,17 @@ func (g inDatabase) Variables() []service.Variable { return g.database.Variables
 
 func (g inDatabase) connect(ctx context.Context, h *service.Host) (Config, error) {
 	db, err := g.database.Open(ctx, h)
-	return Config{Rules: h.DedupeRules(), DB: db, Service: h.Definition.Name, Topic: h.Config.Topic}, err
+	if err != nil {
+		return Config{}, err
+	}
+	return Config{Rules: h.DedupeRules(), DB: db.Share(), Service: h.Definition.Name, Topic: h.Config.Topic}, nil
 }
 
 // IDGuard is the service.Store and service.Guard that commits each event's id with the
 // handler's writes. See [IDs].
 type IDGuard struct {
 	inDatabase
-	ids IDs
+	ids service.PerInput[IDs]
 }
 
 // NewIDGuard returns a guard that connects when its service opens.
@@ -46,20 +49,21 @@ func (g *IDGuard) Open(ctx context.Context, h *service.Host) (service.OpenStore,
 	if err != nil {
 		return service.OpenStore{}, err
 	}
-	g.ids = NewIDs(cfg)
-	return service.OpenStore{Ledger: g.ids.Ledger, Sweep: g.ids.Sweep}, nil
+	ids := NewIDs(cfg)
+	g.ids.Set(h, ids)
+	return service.OpenStore{Ledger: ids.Ledger, Sweep: ids.Sweep}, nil
 }
 
 // Run implements service.Guard.
 func (g *IDGuard) Run(ctx context.Context, d service.Delivery, work func(context.Context, sqldb.Tx) error) error {
-	return g.ids.Once(ctx, d.Attempt, work)
+	return g.ids.Of(d).Once(ctx, d.Attempt, work)
 }
 
 // VersionGuard is the service.Store and service.Guard that applies each key's versions
 // once and in order. See [Versions].
 type VersionGuard struct {
 	inDatabase
-	versions Versions
+	versions service.PerInput[Versions]
 }
 
 // NewVersionGuard returns a guard that connects when its service opens.
@@ -73,25 +77,21 @@ func (g *VersionGuard) Open(ctx context.Context, h *service.Host) (service.OpenS
 	if err != nil {
 		return service.OpenStore{}, err
 	}
-	g.versions = NewVersions(cfg)
-	return service.OpenStore{Ledger: g.versions.Ledger, Sweep: g.versions.Sweep, Parking: g.versions}, nil
+	versions := NewVersions(cfg)
+	g.versions.Set(h, versions)
+	return service.OpenStore{Ledger: versions.Ledger, Sweep: versions.Sweep, Parking: versions}, nil
 }
 
 // Run implements service.Guard.
 func (g *VersionGuard) Run(ctx context.Context, d service.Delivery, work func(context.Context, sqldb.Tx) error) error {
-	return g.versions.Apply(ctx, d.Attempt, d.Version, work)
-}
-
-// Seed is [Versions.Seed], once the service is open.
-func (g *VersionGuard) Seed(ctx context.Context, key []byte, version int64) error {
-	return g.versions.Seed(ctx, key, version)
+	return g.versions.Of(d).Apply(ctx, d.Attempt, d.Version, work)
 }
 
 // LeaseGuard is the service.Store and service.Guard for effects outside the database.
 // See [dedupe.Leased].
 type LeaseGuard struct {
 	inDatabase
-	leased dedupe.Leased
+	leased service.PerInput[dedupe.Leased]
 }
 
 // NewLeaseGuard returns a guard that connects when its service opens.
@@ -106,11 +106,11 @@ func (g *LeaseGuard) Open(ctx context.Context, h *service.Host) (service.OpenSto
 		return service.OpenStore{}, err
 	}
 	leases := NewLeases(cfg)
-	g.leased = dedupe.Leased{Rules: cfg.Rules, Store: leases, Length: h.Config.Lease}
+	g.leased.Set(h, dedupe.Leased{Rules: cfg.Rules, Store: leases, Length: h.Config.Lease})
 	return service.OpenStore{Ledger: leases.Ledger, Sweep: leases.Sweep}, nil
 }
 
 // Run implements service.Guard.
 func (g *LeaseGuard) Run(ctx context.Context, d service.Delivery, work func(context.Context, service.Nothing) error) error {
-	return g.leased.Run(ctx, d.Attempt, func(ctx context.Context) error { return work(ctx, service.Nothing{}) })
+	return g.leased.Of(d).Run(ctx, d.Attempt, func(ctx context.Context) error { return work(ctx, service.Nothing{}) })
 }

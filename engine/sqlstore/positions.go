@@ -107,6 +107,9 @@ func (s *Store) ServeGroup(ctx context.Context, service, topic string, replace b
 
 // GroupsWithoutPositions implements dedupe.GroupStore.
 func (s *Store) GroupsWithoutPositions(ctx context.Context, topic string) (groups []string, err error) {
+	if s.Scope != "" {
+		return nil, nil // format 1 had no scopes
+	}
 	query, args := s.groupsQuery(topic)
 	rows, err := s.DB.Pool.QueryContext(ctx, s.DB.Bind(query+` AND consumer_group NOT IN (SELECT consumer_group FROM kgen_positions)`), args...)
 	if err != nil {

@@ -29,7 +29,7 @@ func NewVersions(cfg Config) Versions {
 // Apply runs effect if version is the next of the record's key. It skips an
 // older one, and parks one that is early.
 func (s Versions) Apply(ctx context.Context, a *consumer.Attempt, version int64, effect Effect) error {
-	key, entry := dedupe.HashOf(s.Group, a.Record.Key), s.Version(a, version)
+	key, entry := s.Hash(a.Record.Key), s.Version(a, version)
 	var fence dedupe.Fence
 	var stored *dedupe.Stored
 	var old bool
@@ -83,7 +83,7 @@ func (s Versions) park(ctx context.Context, tx sqldb.Tx, a *consumer.Attempt, fe
 	if err != nil {
 		return nil, err
 	}
-	key := dedupe.HashOf(s.Group, a.Record.Key)
+	key := s.Hash(a.Record.Key)
 	n, err := s.DB.Exec(ctx, tx, `INSERT INTO kgen_parked (key_hash, version, record, parked_at) VALUES (?, ?, ?, `+s.DB.Now+`)`+s.DB.IfAbsent("version"),
 		key[:], version, record)
 	if err == nil && n == 0 {
@@ -126,7 +126,7 @@ func (s Versions) set(ctx context.Context, tx sqldb.Tx, key dedupe.Hash, version
 // Seed records a key's versions up to the given one as already applied. It never lowers
 // a key's version.
 func (s Versions) Seed(ctx context.Context, name []byte, version int64) error {
-	key := dedupe.HashOf(s.Group, name)
+	key := s.Hash(name)
 	return s.DB.Transact(ctx, func(ctx context.Context, tx sqldb.Tx) error {
 		current, err := s.lock(ctx, tx, key, name)
 		if err != nil || version <= current {
@@ -138,7 +138,7 @@ func (s Versions) Seed(ctx context.Context, name []byte, version int64) error {
 
 // NextParked implements dedupe.Parking.
 func (s Versions) NextParked(ctx context.Context, name []byte) (version int64, record []byte, err error) {
-	key := dedupe.HashOf(s.Group, name)
+	key := s.Hash(name)
 	err = s.DB.Pool.QueryRowContext(ctx, s.DB.Bind(`
 		SELECT p.version, p.record FROM kgen_versions v
 		JOIN kgen_parked p ON p.key_hash = v.key_hash AND p.version = v.version + 1
@@ -151,7 +151,7 @@ func (s Versions) NextParked(ctx context.Context, name []byte) (version int64, r
 
 // Unpark implements dedupe.Parking.
 func (s Versions) Unpark(ctx context.Context, name []byte, version int64) error {
-	key := dedupe.HashOf(s.Group, name)
+	key := s.Hash(name)
 	_, err := s.DB.Exec(ctx, s.DB.Pool, `DELETE FROM kgen_parked WHERE key_hash = ? AND version = ?`, key[:], version)
 	return err
 }

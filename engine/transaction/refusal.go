@@ -56,8 +56,8 @@ var errSplit = errors.New("a batch was refused, so batches will be smaller")
 
 func (m *member) letterFor(ctx context.Context, point consumer.Checkpoint, input consumer.Output, failure error) ([]byte, error) {
 	if m.verdicts.Widespread() {
-		return nil, fmt.Errorf("every output is being refused, so this one waits; if it is at fault itself, skip it with %s=%d:%d",
-			m.cfg.Client.Var("KAFKA_SKIP"), input.Partition, input.Offset)
+		return nil, fmt.Errorf("every output is being refused, so this one waits; if it is at fault itself, skip it with %s",
+			m.cfg.Client.SkipSetting(input.Partition, input.Offset))
 	}
 	at := input.Position
 	letter, err := deadletter.LetterFor(ctx, m.cfg.Client, m.cfg.Group, at, point.Commits[at.TopicPartition()].TopicID, failure)
