@@ -9,8 +9,9 @@ import (
 
 // Amend returns a project's answers with changes made, for Resolve. Recorded
 // answers that the changes make meaningless are dropped: those which a newly
-// named profile replaces, and names that kgen pinned for a role or partitioner
-// that the service no longer has. Before holds the answers as last resolved.
+// named profile replaces, those of an input that is no longer listed, and names
+// that kgen pinned for a role or partitioner that the service no longer has.
+// Before holds the answers as last resolved.
 func (c *Catalog) Amend(recorded, changes, before questions.Answers) questions.Answers {
 	answers := recorded.With(changes)
 	named, _ := c.Profile(answers[specs.KeyProfile]) // Resolve reports an unknown one
@@ -19,11 +20,45 @@ func (c *Catalog) Amend(recorded, changes, before questions.Answers) questions.A
 			delete(answers, key)
 		}
 	}
+	asBefore := func(key string) bool { return changes[key] == "" && before[key] == answers[key] }
+	// A consumer may have outputs, but does not inherit those of the processor that it was.
+	role := c.complete(answers, named)[specs.KeyRole]
+	if specs.Role(before[specs.KeyRole]) == specs.RoleProcessor && role != before[specs.KeyRole] && asBefore(specs.KeyOutputTopic) {
+		delete(answers, specs.KeyOutputTopic)
+	}
 	all := c.complete(answers, named)
 	for _, q := range specs.Form().Questions() {
-		if q.Pinned && !q.Applies(all) && changes[q.Key] == "" && before[q.Key] == answers[q.Key] {
+		if q.Pinned && !q.Applies(all) && asBefore(q.Key) {
 			delete(answers, q.Key)
 		}
 	}
+	now := specs.New(nil, all)
+	for key := range answers {
+		topic, own, ok := questions.SplitKey(key)
+		if _, listed := now.Input(topic); ok && changes[key] == "" && (!listed || own == specs.KeyIDScope && !now.Consumes()) {
+			delete(answers, key)
+		}
+	}
+	pinScopes(answers, changes, specs.Restore(before), now)
 	return answers
+}
+
+// pinScopes records the id-scope of each input whose default would now be another
+// scope than it had, so that its stored ids are still found.
+func pinScopes(answers, changes questions.Answers, was, now specs.Spec) {
+	if !was.Consumes() || !now.Consumes() {
+		return
+	}
+	usual := specs.DefaultScope(len(now.Inputs))
+	for _, in := range was.Inputs {
+		key := questions.InputKey(in.Topic, specs.KeyIDScope)
+		_, changed := changes[key]
+		switch _, stays := now.Input(in.Topic); {
+		case changed || !stays:
+		case answers[key] == "" && in.IDScope != usual:
+			answers[key] = string(in.IDScope)
+		case answers[key] == string(usual) && in.IDScope == usual && usual != specs.DefaultScope(len(was.Inputs)):
+			delete(answers, key) // the pin has done its work
+		}
+	}
 }

@@ -120,6 +120,27 @@ settings:
     when: {balancer: [cooperative-sticky, sticky, range, round-robin]}
     only: a consumer whose balancer is neither server nor manual
     reason: A crashed instance's partitions wait this long for a new owner. A shorter timeout mistakes a pause for a crash.
+  - key: consumer.batch_records
+    value: 500
+    min: 1
+    max: 100000
+    when: {handler: batch}
+    only: a service whose handler takes batches (--handler batch)
+    reason: A batch holds at most this many records. A larger one spreads the cost of a call over more of them, and has more to repeat if it fails.
+  - key: consumer.batch_bytes
+    value: 1MiB
+    min: 1KiB
+    max: 1GiB
+    when: {handler: batch}
+    only: a service whose handler takes batches (--handler batch)
+    reason: A batch is full once its records have this size, so that large records do not make one call slow.
+  - key: consumer.batch_wait
+    value: 10ms
+    min: 0s
+    max: 1m
+    when: {handler: batch}
+    only: a service whose handler takes batches (--handler batch)
+    reason: A batch that is not full waits this long for more records, so this adds to the latency of a quiet topic.
 
   - key: dedupe.retention
     value: 336h
@@ -174,7 +195,8 @@ settings:
     max: 10m
     reason: In a shutdown or a rebalance, running handlers get half of this time to finish. The rest is for committing offsets and flushing sends.
 
-# Values that follow from an answer, whatever the profile.
+# Values that follow from an answer, whatever the profile. If only some inputs
+# have the answer, only they get the value.
 overrides:
   - key: producer.idempotent
     when: {semantics: at-most-once, acks: [0, 1]}

@@ -208,7 +208,7 @@ func (p *policy) defaults() questions.Answers {
 
 func (p *policy) checkAnswers(s *specs.Spec) *specs.Refusal {
 	for _, a := range p.Answers {
-		if value, applies := s.Resolved[a.Key]; applies && !a.allows(value) {
+		if value := s.Answer(a.Key); value != "" && !a.allows(value) {
 			return specs.Refuse(questions.Answers{a.Key: cmp.Or(a.Default, a.Allowed[0])}, "the policy allows only %s, not %s: %s",
 				questions.FlagWith(a.Key, spelling.List(a.Allowed, "or")), value, clause(a.Reason))
 		}

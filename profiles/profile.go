@@ -168,3 +168,12 @@ func (p Profile) exampleOf(key string) string {
 	q, _ := specs.Form().Question(key)
 	return q.Default
 }
+
+// holds reports whether o sets the value of the whole service. One that follows
+// from an answer does so only if every topic has that answer.
+func (o *override) holds(s *specs.Spec) bool {
+	if o.source == sourceDefault {
+		return o.When.HoldsThroughout(s)
+	}
+	return o.When.Holds(s)
+}

@@ -68,7 +68,7 @@ func (c *Catalog) resolve(given questions.Answers) (specs.Spec, error) {
 		return specs.Spec{}, refusal
 	}
 	s := specs.New(given, c.complete(given, named))
-	if refusal := c.policy.checkAnswers(&s); refusal != nil {
+	if refusal := specs.CheckEach(&s, c.policy.checkAnswers); refusal != nil {
 		return specs.Spec{}, refusal
 	}
 	if refusal := specs.CheckAnswers(&s); refusal != nil {
@@ -80,6 +80,9 @@ func (c *Catalog) resolve(given questions.Answers) (specs.Spec, error) {
 	}
 	s.Profile, s.Summary, s.Resolved[specs.KeyProfile] = profile.Name, profile.Summary, profile.Name
 	if err := c.defaults.apply(&s, profile, &c.policy); err != nil {
+		return specs.Spec{}, err
+	}
+	if err := c.applyToInputs(&s, profile); err != nil {
 		return specs.Spec{}, err
 	}
 	if refusal := specs.CheckSettings(&s); refusal != nil {
@@ -129,11 +132,17 @@ func checkRequired(given questions.Answers, named Profile) *specs.Refusal {
 
 // checkAgainst refuses an answer that the named profile does not allow.
 func checkAgainst(given questions.Answers, named Profile) *specs.Refusal {
-	for _, q := range specs.Form().Questions() {
-		allowed, value := named.Answers[q.Key], given[q.Key]
-		if value != "" && len(allowed) > 0 && !slices.Contains(allowed, value) {
-			return specs.Refuse(questions.Answers{q.Key: allowed[0]}, "profile %s needs %s, not %s",
-				named.Name, questions.FlagWith(q.Key, spelling.List(allowed, "or")), value)
+	if named.Name == "" {
+		return nil
+	}
+	for _, key := range specs.Form().KeysIn(given) {
+		allowed, value := named.Answers[key], given[key]
+		if _, own, ok := questions.SplitKey(key); ok {
+			allowed = named.Answers[own]
+		}
+		if len(allowed) > 0 && !slices.Contains(allowed, value) {
+			return specs.Refuse(questions.Answers{key: allowed[0]}, "profile %s needs %s, not %s",
+				named.Name, questions.FlagWith(key, spelling.List(allowed, "or")), value)
 		}
 	}
 	return nil

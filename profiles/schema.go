@@ -21,9 +21,9 @@ type schema = jsonschema.Schema
 type properties = map[string]*schema
 
 var schemas = map[string]func() ([]byte, error){
-	"answers": encodeOnce("kgen.yaml", answersSchema),
-	"profile": encodeOnce("A kgen profile", profileSchema),
-	"policy":  encodeOnce("A kgen policy", policySchema),
+	"answers": encodeOnce("kgen.yaml", questions.AnswersVersion, answersSchema),
+	"profile": encodeOnce("A kgen profile", profileVersion, profileSchema),
+	"policy":  encodeOnce("A kgen policy", profileVersion, policySchema),
 }
 
 // SchemaNames lists the formats that have a schema.
@@ -39,11 +39,15 @@ func Schema(name string) ([]byte, error) {
 	return encode()
 }
 
-func encodeOnce(title string, build func() *schema) func() ([]byte, error) {
+func encodeOnce(title string, newest int, build func() *schema) func() ([]byte, error) {
 	return sync.OnceValues(func() ([]byte, error) {
 		s := build()
 		s.Schema, s.Title = "http://json-schema.org/draft-07/schema#", title
-		s.Properties[yamldoc.VersionKey] = &schema{Description: "The version of this format.", Type: "integer", Enum: []any{1}}
+		version := &schema{Description: "The version of this format.", Type: "integer"}
+		for n := 1; n <= newest; n++ {
+			version.Enum = append(version.Enum, n)
+		}
+		s.Properties[yamldoc.VersionKey] = version
 		text, err := json.MarshalIndent(s, "", "  ")
 		return append(text, '\n'), err
 	})
@@ -63,11 +67,35 @@ func answersSchema() *schema {
 		questions.ProfilesKey: text("The folder of the team's profiles, relative to this file."),
 	}
 	for _, q := range specs.Form().Questions() {
-		usage := strings.ReplaceAll(q.Usage, "`", "")
-		keys[q.Key] = text(strings.TrimSpace(strings.ToUpper(usage[:1]) + usage[1:] + ". " + q.Help))
-		keys[q.Key].Enum = anys(q.Values())
+		keys[q.Key] = answerSchema(q)
+		if q.Section != "" {
+			keys[q.Section] = sectionSchema(q)
+		}
 	}
 	return object("", keys)
+}
+
+func answerSchema(q questions.Question) *schema {
+	usage := strings.ReplaceAll(q.Usage, "`", "")
+	s := text(strings.TrimSpace(strings.ToUpper(usage[:1]) + usage[1:] + ". " + q.Help))
+	s.Enum = anys(q.Values())
+	if q.List && q.Section == "" {
+		s.Type, s.Types, s.Items, s.MaxItems = "", []string{"array", "string"}, text(""), &q.MaxItems
+	}
+	return s
+}
+
+// sectionSchema describes inputs or outputs, whose entries may be bare names.
+func sectionSchema(q questions.Question) *schema {
+	keys := properties{questions.EntryKey: text("The topic's name.")}
+	for _, own := range q.PerInput {
+		keys[own.Key] = answerSchema(own)
+	}
+	entry := object("", keys, questions.EntryKey)
+	entry.Type, entry.Types = "", []string{"object", "string"}
+	s := list(fmt.Sprintf("The service's %s, in place of %s.", q.Section, q.Key), entry)
+	s.MaxItems = &q.MaxItems
+	return s
 }
 
 func profileSchema() *schema {

@@ -145,7 +145,7 @@ func (d *defaults) choose(s *specs.Spec, def *definition, p Profile, pol *policy
 // overlay applies those overrides that are a team's, or those that are not.
 func (d *definition) overlay(s *specs.Spec, chosen override, overrides []override, team bool) (override, error) {
 	for _, o := range overrides {
-		if o.Key != d.Key || o.team != team || !o.When.Holds(s) {
+		if o.Key != d.Key || o.team != team || !o.holds(s) {
 			continue
 		}
 		if chosen.Fixed && o.number != chosen.number {
@@ -160,7 +160,7 @@ func (d *definition) overlay(s *specs.Spec, chosen override, overrides []overrid
 	return chosen, nil
 }
 
-// settle applies --set and the bounds to the value that the profile chose.
+// applySet applies --set and the bounds to the value that the profile chose.
 // Floor is the value of the setting that AtLeast names.
 func (d *definition) applySet(s *specs.Spec, chosen override, floor int64) (override, error) {
 	format := d.field.Format

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,8 +31,9 @@ const (
 )
 
 const (
-	// answersVersion is the newest format of kgen.yaml that this kgen reads.
-	answersVersion = 1
+	// AnswersVersion is the newest format of kgen.yaml, which has inputs and
+	// outputs. A file that needs neither is written in the first.
+	AnswersVersion = 2
 	// schemaLine gives editors completion and checks.
 	schemaMark    = "yaml-language-server:"
 	schemaLine    = "# " + schemaMark + " $schema=" + AnswersSchemaPath
@@ -67,23 +69,29 @@ func (f *Form) ReadAnswers(r io.Reader) (AnswersFile, error) {
 		return AnswersFile{}, err
 	}
 	root := doc.Content[0]
-	if err := yamldoc.CheckVersion(root, answersVersion); err != nil {
+	if err := yamldoc.CheckVersion(root, AnswersVersion); err != nil {
 		return AnswersFile{}, err
 	}
 	file := AnswersFile{Answers: Answers{}, text: text, head: doc.HeadComment, foot: doc.FootComment, comments: map[string]comments{}}
 	if err := f.readMapping(&file, root, f.topLevelKey); err != nil {
 		return AnswersFile{}, err
 	}
+	if err := f.readSections(&file, root); err != nil {
+		return AnswersFile{}, err
+	}
 	return file, nil
 }
 
 func (f *Form) topLevelKey(written string) (string, error) {
-	keys := append(f.QuestionKeys(), SettingsKey, ProfilesKey, yamldoc.VersionKey)
+	keys := slices.Concat(f.QuestionKeys(), f.sectionKeys(), []string{SettingsKey, ProfilesKey, yamldoc.VersionKey})
 	if key, ok := spelling.Match(written, keys); ok {
 		return key, nil
 	}
 	if key, err := f.SettingKey(written); err == nil {
 		return "", fmt.Errorf("%s is a setting: indent it under %q", key, SettingsKey+":")
+	}
+	if key, ok := spelling.Match(written, keysOf(f.inputs.PerInput)); ok {
+		return "", fmt.Errorf(`%s belongs to one topic: indent it under that topic's "- topic: NAME" in %q`, key, f.inputs.Section+":")
 	}
 	return "", spelling.Unknown("key", written, keys)
 }
@@ -98,9 +106,10 @@ func (f *Form) readMapping(file *AnswersFile, mapping *yaml.Node, canonicalKey f
 			return yamldoc.At(keyNode, fmt.Errorf("%s is given twice: keep one", key))
 		}
 		file.comments[key] = comments{keyNode.HeadComment, keyNode.LineComment + value.LineComment, keyNode.FootComment}
-		switch key {
-		case yamldoc.VersionKey:
-		case SettingsKey:
+		switch section, _, _ := strings.Cut(key, ","); {
+		case key == yamldoc.VersionKey:
+		case slices.Contains(f.sectionKeys(), section): // a section or an entry's topic, which readSections reads
+		case key == SettingsKey:
 			err = f.readSettings(file, value)
 		default:
 			err = f.readValue(file, key, value)
@@ -121,6 +130,9 @@ func (f *Form) readSettings(file *AnswersFile, n *yaml.Node) error {
 
 func (f *Form) readValue(file *AnswersFile, key string, n *yaml.Node) error {
 	text, err := yamldoc.Text(n)
+	if _, q, _ := f.lookUp(key); q.List && n.Kind == yaml.SequenceNode {
+		text, err = file.readList(key, n)
+	}
 	switch {
 	case err != nil:
 	case key != ProfilesKey:
@@ -141,23 +153,26 @@ func (f *Form) readValue(file *AnswersFile, key string, n *yaml.Node) error {
 // that of a key that is gone, moves to the end.
 func (f *Form) EncodeAnswers(file AnswersFile, answers Answers) ([]byte, error) {
 	root, settings := &yaml.Node{Kind: yaml.MappingNode}, &yaml.Node{Kind: yaml.MappingNode}
-	file.add(root, yamldoc.VersionKey, &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(answersVersion)})
+	version := 1
+	if f.HasSections(answers) {
+		version = AnswersVersion
+	}
+	file.add(root, yamldoc.VersionKey, &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(version)})
 	answers = answers.With(Answers{ProfilesKey: file.Profiles})
 	for _, key := range append([]string{ProfilesKey}, f.Keys()...) {
 		text, ok := answers[key]
-		if !ok {
-			continue
+		switch q, _ := f.Question(key); {
+		case !ok || q.needsSection(answers):
+		case isSetting(key):
+			file.add(settings, key, &yaml.Node{Kind: yaml.ScalarNode, Value: text})
+		default:
+			file.add(root, key, textNode(text))
 		}
-		value := &yaml.Node{Kind: yaml.ScalarNode, Value: text}
-		if isSetting(key) {
-			file.add(settings, key, value)
-			continue
+	}
+	for _, q := range f.questions {
+		if q.needsSection(answers) {
+			file.addSection(root, q, answers)
 		}
-		// Encode quotes what any version of YAML would read as another type.
-		if err := value.Encode(text); err != nil {
-			return nil, err
-		}
-		file.add(root, key, value)
 	}
 	if _, had := file.comments[SettingsKey]; had || len(settings.Content) > 0 {
 		file.add(root, SettingsKey, settings)
@@ -181,10 +196,24 @@ func (f *Form) EncodeAnswers(file AnswersFile, answers Answers) ([]byte, error) 
 	return out.Bytes(), nil
 }
 
+// textNode quotes what any version of YAML would read as another type.
+func textNode(text string) *yaml.Node {
+	n := new(yaml.Node)
+	if err := n.Encode(text); err != nil {
+		n.SetString(text)
+	}
+	return n
+}
+
 func (file AnswersFile) add(mapping *yaml.Node, key string, value *yaml.Node) {
+	file.addAs(mapping, key, key, value)
+}
+
+// addAs adds a value under name, with the comments that the file had on key.
+func (file AnswersFile) addAs(mapping *yaml.Node, key, name string, value *yaml.Node) {
 	c := file.comments[key]
-	keyNode := &yaml.Node{Kind: yaml.ScalarNode, Value: key, HeadComment: c.head, FootComment: c.foot}
-	if len(value.Content) > 0 {
+	keyNode := &yaml.Node{Kind: yaml.ScalarNode, Value: name, HeadComment: c.head, FootComment: c.foot}
+	if len(value.Content) > 0 && value.Style != yaml.FlowStyle {
 		keyNode.LineComment = c.line
 	} else {
 		value.LineComment = c.line

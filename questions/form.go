@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/kgen/kgen/internal/spelling"
 )
 
@@ -15,12 +17,19 @@ import (
 type Form struct {
 	questions []Question
 	all       []Question // the questions, then the settings
+	inputs    Question   // the one that has PerInput
 }
 
 // NewForm returns a form. A question can depend only on those before it. A
 // setting needs only Parse and a Key, which has a dot in it.
 func NewForm(questions, settings []Question) *Form {
-	return &Form{questions, slices.Concat(questions, settings)}
+	f := &Form{questions: questions, all: slices.Concat(questions, settings)}
+	for _, q := range questions {
+		if len(q.PerInput) > 0 {
+			f.inputs = q
+		}
+	}
+	return f
 }
 
 // Questions returns the questions, without the settings.
@@ -49,19 +58,30 @@ func (f *Form) SettingKey(written string) (string, error) {
 // Set checks a value and stores it in a, in its canonical spelling. The error
 // does not repeat the key.
 func (f *Form) Set(a Answers, key, value string) error {
-	q, ok := find(f.all, key)
-	if !ok {
-		return spelling.Unknown("key", key, f.Keys())
+	key, q, err := f.lookUp(key)
+	if err != nil {
+		return err
 	}
 	if value = strings.TrimSpace(value); value == "" {
 		return errors.New("the value is empty: give one, or leave it out")
 	}
-	value, err := q.Canonical(value)
-	if err != nil {
+	if value, err = q.Canonical(value); err != nil {
 		return err
 	}
 	a[key] = value
 	return nil
+}
+
+// lookUp returns a key's canonical spelling, and its question.
+func (f *Form) lookUp(key string) (string, Question, error) {
+	if _, _, ok := SplitKey(key); ok {
+		return f.inputQuestion(key)
+	}
+	q, ok := find(f.all, key)
+	if !ok {
+		return "", q, spelling.Unknown("key", key, f.Keys())
+	}
+	return key, q, nil
 }
 
 // SetPair stores a setting that is written as KEY=VALUE.
@@ -82,21 +102,27 @@ func (f *Form) SetPair(a Answers, pair string) error {
 
 // Unset marks a key for removal by Answers.With. The key is as a person wrote it.
 func (f *Form) Unset(a Answers, written string) error {
-	key, ok := spelling.Match(written, f.Keys())
-	if !ok {
-		return spelling.Unknown("key", written, f.Keys())
+	if key, ok := spelling.Match(written, f.Keys()); ok {
+		written = key
 	}
-	a[key] = ""
-	return nil
+	key, _, err := f.lookUp(written)
+	if err == nil {
+		a[key] = ""
+	}
+	return err
 }
 
-// Flags returns the answers as flags with their values, such as "--role both".
-// No canonical value needs quoting in a shell.
+// Flags returns the answers as flags with their values, such as "--role both",
+// ready for a shell. A flag that takes a list is repeated.
 func (f *Form) Flags(a Answers) []string {
 	var flags []string
-	for _, key := range f.Keys() {
-		if value := a[key]; value != "" {
-			flags = append(flags, FlagWith(key, value))
+	for _, key := range f.KeysIn(a) {
+		if q, _ := f.Question(key); q.List {
+			for _, value := range Items(a[key]) {
+				flags = append(flags, FlagWith(key, value))
+			}
+		} else if a[key] != "" {
+			flags = append(flags, FlagWith(key, shellquote.Join(a[key])))
 		}
 	}
 	return flags
@@ -118,7 +144,18 @@ func (f *Form) Canonical(a Answers) (Answers, error) {
 // question's own default. Where allowed lists a question's values and that
 // answer is not among them, the first of them is used.
 func (f *Form) Complete(given, defaults Answers, allowed map[string][]string) Answers {
+	all := f.completeService(given, defaults, allowed)
+	f.completeInputs(all, given, defaults, allowed)
+	return all
+}
+
+func (f *Form) completeService(given, defaults Answers, allowed map[string][]string) Answers {
 	all := make(Answers, len(f.questions))
+	for i := range f.questions {
+		if key := f.questions[i].Key; given[key] != "" {
+			all[key] = given[key]
+		}
+	}
 	for _, q := range f.questions {
 		value := given[q.Key]
 		if value == "" && q.Implied != nil {
@@ -138,6 +175,9 @@ func (f *Form) Complete(given, defaults Answers, allowed map[string][]string) An
 
 // Flag returns the flag that sets key, such as "--role".
 func Flag(key string) string {
+	if _, _, ok := SplitKey(key); ok {
+		return "--" + InputFlag + " " + key
+	}
 	if isSetting(key) {
 		return "--set " + key
 	}
@@ -146,13 +186,13 @@ func Flag(key string) string {
 
 // FlagWith returns that flag with a value, such as "--role both".
 func FlagWith(key, value string) string {
-	if isSetting(key) {
+	if strings.ContainsAny(key, ".:") {
 		return Flag(key) + "=" + value
 	}
 	return Flag(key) + " " + value
 }
 
-func isSetting(key string) bool { return strings.Contains(key, ".") }
+func isSetting(key string) bool { return strings.Contains(key, ".") && !strings.Contains(key, ":") }
 
 func find(questions []Question, key string) (Question, bool) {
 	for i := range questions {

@@ -13,6 +13,11 @@ import (
 // Answers maps the keys of questions and settings to values, as flags do:
 //
 //	Answers{"module": "example.com/orders", "semantics": "at-least-once", "consumer.workers": "8"}
+//
+// A list has commas between its values, and an input's own answer has the
+// input's topic in its key:
+//
+//	Answers{"topic": "orders,refunds", "orders:events": "OrderPlaced,OrderCancelled"}
 type Answers map[string]string
 
 // With returns a copy of a with the changes made. An empty value removes its
@@ -40,6 +45,17 @@ type Question struct {
 
 	// Needs lists the values that other answers must have for this one to apply.
 	Needs map[string][]string
+	// Also reports whether it applies although Needs is not met. It sees the
+	// answers that were given, and the earlier ones that were not.
+	Also func(Answers) bool
+	// List is set if the answer holds up to MaxItems values, and Parse checks one of them.
+	List     bool
+	MaxItems int
+	// Section is the key under which kgen.yaml has such a list of topics as entries.
+	Section string
+	// PerInput are the questions that each of those topics can answer for itself.
+	// The service's answer to one of them is the default.
+	PerInput []Question
 	// Pinned records the answer in kgen.yaml even if it was not given, so that
 	// a later change of its default cannot move an existing service.
 	Pinned bool
@@ -68,7 +84,7 @@ func (q Question) Values() []string {
 func (q Question) Applies(earlier Answers) bool {
 	for key, values := range q.Needs {
 		if !slices.Contains(values, earlier[key]) {
-			return false
+			return q.Also != nil && q.Also(earlier)
 		}
 	}
 	return true
@@ -76,6 +92,9 @@ func (q Question) Applies(earlier Answers) bool {
 
 // Canonical checks an answer and returns its one spelling.
 func (q Question) Canonical(value string) (string, error) {
+	if q.List {
+		return q.canonicalList(value)
+	}
 	if q.Parse != nil {
 		return q.Parse(value)
 	}

@@ -32,7 +32,7 @@ var yesNoFacts = map[string]func(*Spec) bool{
 	"versioned":        (*Spec).Versioned,
 	"has-outbox":       (*Spec).HasOutbox,
 	"has-store":        (*Spec).HasStore,
-	"skips-mismatches": func(s *Spec) bool { return s.HasStore() && s.Settings.Dedupe.Mismatch == "skip" },
+	"skips-mismatches": func(s *Spec) bool { return s.HasStore() && s.Settings.Dedupe.SkipsMismatch() },
 	"cloudevent-ids": func(s *Spec) bool {
 		return slices.Contains([]string{"header:ce_id", "header:ce-id", "field:id"}, s.IDFrom)
 	},
@@ -45,15 +45,42 @@ var yesNoFacts = map[string]func(*Spec) bool{
 	"uses-transactions": (*Spec).UsesTransactions,
 	"has-spool":         (*Spec).HasSpool,
 	"idempotent":        func(s *Spec) bool { return s.Settings.Producer.Idempotent },
+	"sends-events":      func(s *Spec) bool { return s.CanSend() && !s.Processes() },
+	"several-inputs":    func(s *Spec) bool { return len(s.Inputs) > 1 },
+	"several-outputs":   func(s *Spec) bool { return len(s.Outputs) > 1 },
+	"has-events":        func(s *Spec) bool { return len(s.input().Events) > 0 },
+	"ignores-types":     func(s *Spec) bool { return len(s.input().Ignore) > 0 },
+	"ignores-others":    func(s *Spec) bool { return s.input().IgnoresOthers },
 }
 
 // A Condition lists the values that each of its facts may have. It holds when
 // all of them do, so an empty one always holds.
 type Condition map[string][]string
 
-// Holds reports whether c is true of s. A fact about an answer that does not
-// apply to the role is false.
-func (c Condition) Holds(s *Spec) bool {
+// Holds reports whether c is true of s, for at least one of its topics. A fact
+// about an answer that does not apply to the role is false.
+func (c Condition) Holds(s *Spec) bool { return c.isForSome(s, true) }
+
+// HoldsThroughout reports whether c is true of s for every one of its topics.
+func (c Condition) HoldsThroughout(s *Spec) bool { return !c.isForSome(s, false) }
+
+// isForSome reports whether c has the value want for an input of s, or for its outputs.
+func (c Condition) isForSome(s *Spec, want bool) bool {
+	if len(s.Inputs) < 2 || s.focus != nil || len(c) == 0 {
+		return c.holdsAlone(s) == want
+	}
+	topics := s.Inputs
+	if len(s.Outputs) > 0 {
+		topics = append(slices.Clip(topics), s.Common)
+	}
+	return slices.ContainsFunc(topics, func(in Input) bool {
+		alone := s.For(in)
+		alone.Settings = s.Settings // they may be incomplete, and then so are the input's own
+		return c.holdsAlone(&alone) == want
+	})
+}
+
+func (c Condition) holdsAlone(s *Spec) bool {
 	for key, values := range c {
 		if !slices.Contains(values, fact(s, key)) {
 			return false
@@ -81,7 +108,7 @@ func fact(s *Spec, key string) string {
 	case factSQL:
 		return string(s.SQL())
 	}
-	value := s.Resolved[key]
+	value := s.Answer(key)
 	if key == KeyStart && value != "" && value != startEarliest && value != startLatest {
 		return startTime
 	}

@@ -14,6 +14,8 @@ const (
 	keyMaxAttempts        = "consumer.max_attempts"
 	keyCommitInterval     = "consumer.commit_interval"
 	KeyRetention          = "dedupe.retention"
+	KeyMismatch           = "dedupe.mismatch"
+	KeyPartitions         = "topic.partitions"
 	keyTransactionTimeout = "transaction.timeout"
 	keyReplicationFactor  = "topic.replication_factor"
 	keyMinInsyncReplicas  = "topic.min_insync_replicas"
@@ -46,11 +48,14 @@ var fields = []Field{
 	{"consumer.window_bytes", sizes, func(s *Settings, n int64) { s.Consumer.WindowBytes = int(n) }},
 	{keyCommitInterval, durations, func(s *Settings, n int64) { s.Consumer.CommitInterval = time.Duration(n) }},
 	{"consumer.session_timeout", durations, func(s *Settings, n int64) { s.Consumer.SessionTimeout = time.Duration(n) }},
+	{"consumer.batch_records", counts, func(s *Settings, n int64) { s.Consumer.BatchRecords = int(n) }},
+	{"consumer.batch_bytes", sizes, func(s *Settings, n int64) { s.Consumer.BatchBytes = int(n) }},
+	{"consumer.batch_wait", durations, func(s *Settings, n int64) { s.Consumer.BatchWait = time.Duration(n) }},
 	{KeyRetention, durations, func(s *Settings, n int64) { s.Dedupe.Retention = time.Duration(n) }},
-	{"dedupe.mismatch", mismatches, func(s *Settings, n int64) { s.Dedupe.Mismatch = formatMismatch(n) }},
+	{KeyMismatch, mismatches, func(s *Settings, n int64) { s.Dedupe.Mismatch = formatMismatch(n) }},
 	{"dedupe.lease", durations, func(s *Settings, n int64) { s.Dedupe.Lease = time.Duration(n) }},
 	{keyTransactionTimeout, durations, func(s *Settings, n int64) { s.Transaction.Timeout = time.Duration(n) }},
-	{"topic.partitions", counts, func(s *Settings, n int64) { s.Topic.Partitions = int(n) }},
+	{KeyPartitions, counts, func(s *Settings, n int64) { s.Topic.Partitions = int(n) }},
 	{keyReplicationFactor, counts, func(s *Settings, n int64) { s.Topic.ReplicationFactor = int(n) }},
 	{keyMinInsyncReplicas, counts, func(s *Settings, n int64) { s.Topic.MinInsyncReplicas = int(n) }},
 	{keyUncleanElection, switches, func(s *Settings, n int64) { s.Topic.UncleanLeaderElection = n != 0 }},

@@ -13,14 +13,16 @@ var allQuestions = []question{
 	roleQuestion, semanticsQuestion, dedupeQuestion, dedupeByQuestion, outboxQuestion,
 	spoolQuestion, partitionerQuestion, orderingQuestion, topicQuestion, outputTopicQuestion,
 	groupQuestion, codecQuestion, onFailureQuestion, startQuestion, delayQuestion,
-	balancerQuestion, keyHashQuestion, compressionQuestion, idFromQuestion,
+	balancerQuestion, keyHashQuestion, compressionQuestion, idFromQuestion, handlerQuestion, sqlAPIQuestion,
 }
 
 // answerRules run before a profile is selected, and settingRules after.
 var (
 	answerRules = []rule{
-		checkExactlyOnce, checkStore, checkRoleAnswers, checkDedupeBy, checkOutbox, checkIDFrom,
-		checkSpool, checkPartitioner, checkCompression, checkOnFailure, checkBalancer, checkName, checkTopics, checkEnvPrefix,
+		checkExactlyOnce, checkStore, checkRoleAnswers, checkDedupeBy, checkOutbox, eachInput(checkIDFrom),
+		checkSpool, eachInput(checkPartitioner), checkCompression, eachInput(checkOnFailure), checkBalancer, checkName,
+		checkInputAnswers, checkTopicLengths, checkTopics, checkTopicNames, checkEvents, checkIDScopes, checkRoutes,
+		checkHandler, checkSQLAPI, checkEnvPrefix,
 	}
 	settingRules = []rule{checkAcks, checkIdempotence, checkSpoolSize, checkDurability, checkReplicas, checkTransaction}
 )
@@ -65,9 +67,13 @@ func New(given, all questions.Answers) Spec {
 			q.store(&s, all[q.Key])
 		}
 	}
-	nameOwnTopics(&s)
+	fillInputs(&s, all)
 	return s
 }
+
+// Restore returns the spec that a project's resolved answers describe, without
+// its profile and settings.
+func Restore(resolved questions.Answers) Spec { return New(nil, form.Complete(resolved, nil, nil)) }
 
 // CheckAnswers returns the first reason why the answers of s cannot work together, or nil.
 func CheckAnswers(s *Spec) *Refusal { return firstRefusal(s, answerRules) }

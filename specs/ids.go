@@ -15,6 +15,7 @@ const (
 	IDField  = "field"
 	IDKey    = "key"
 	IDOffset = "offset"
+	IDFunc   = "func"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 )
 
 var (
-	idKinds       = []string{IDHeader, IDField, IDKey, IDOffset}
+	idKinds       = []string{IDHeader, IDField, IDKey, IDOffset, IDFunc}
 	headerPattern = regexp.MustCompile(fmt.Sprintf(`^[a-zA-Z0-9._-]{1,%d}$`, maxIDNameLen))
 	pathPattern   = regexp.MustCompile(fmt.Sprintf(`^[a-zA-Z0-9_-]{1,%[1]d}(\.[a-zA-Z0-9_-]{1,%[1]d}){0,%d}$`, maxIDNameLen, maxFieldDepth-1))
 )
@@ -35,11 +36,11 @@ const KeyIDFrom = "id-from"
 var idFromQuestion = question{
 	Question: questions.Question{
 		Key:      KeyIDFrom,
-		Usage:    "`source` of an event's id: header:NAME, field:PATH, key or offset",
+		Usage:    "`source` of an event's id: header:NAME, field:PATH, key, offset or func",
 		Prompt:   "Where is an event's id?",
-		Help:     "header:NAME is a record header, such as header:ce_id for CloudEvents, and field:PATH a field of the JSON value, such as field:meta.id. For events that carry no id, key takes the record's key, and offset its place in the topic, which cannot catch a resend.",
+		Help:     "header:NAME is a record header, such as header:ce_id for CloudEvents, and field:PATH a field of the JSON value, such as field:meta.id. For events that carry no id, key takes the record's key, and offset its place in the topic, which cannot catch a resend. With func, a function of yours makes the id from the decoded event.",
 		Default:  defaultIDFrom,
-		Examples: []string{defaultIDFrom, "header:ce_id", "field:id", IDKey, IDOffset},
+		Examples: []string{defaultIDFrom, "header:ce_id", "field:id", IDKey, IDOffset, IDFunc},
 		Pinned:   true,
 		Parse:    parseIDFrom,
 	},
@@ -54,38 +55,38 @@ func rewordIDFrom(q *questions.Question, s *Spec) {
 	}
 }
 
-// parseIDFrom keeps the case of a header's name and of a field's path, since
-// Kafka and JSON both tell cases apart.
 func parseIDFrom(value string) (string, error) {
-	written, name, named := strings.Cut(value, ":")
-	kind, _ := spelling.Match(written, idKinds)
-	name = strings.TrimSpace(name)
+	written, _, named := strings.Cut(value, ":")
+	switch kind, _ := spelling.Match(written, idKinds); {
+	case kind == IDHeader || kind == IDField:
+		return parseNamedSource(value, kind, "ce_id", "meta.id")
+	case kind == "" || named:
+		return "", fmt.Errorf("%s is not a source of ids: use header:NAME, field:PATH, key, offset or func", spelling.Quote(value))
+	default:
+		return kind, nil
+	}
+}
+
+// parseNamedSource reads header:NAME or field:PATH. It keeps the case of the name
+// and of the path, since Kafka and JSON both tell cases apart.
+func parseNamedSource(value, kind, exampleHeader, exampleField string) (string, error) {
+	name := strings.TrimSpace(nameOf(value))
 	switch {
 	case kind == IDHeader && !headerPattern.MatchString(name):
-		return "", fmt.Errorf("%s names no usable header: after header: put 1 to %d letters, digits, '.', '_' and '-', as in header:ce_id",
-			spelling.Quote(value), maxIDNameLen)
+		return "", fmt.Errorf("%s names no usable header: after header: put 1 to %d letters, digits, '.', '_' and '-', as in header:%s",
+			spelling.Quote(value), maxIDNameLen, exampleHeader)
 	case kind == IDField && !pathPattern.MatchString(name):
-		return "", fmt.Errorf("%s names no usable field: after field: put 1 to %d names joined by dots, each of up to %d letters, digits, '_' and '-', as in field:meta.id",
-			spelling.Quote(value), maxFieldDepth, maxIDNameLen)
-	case kind == IDHeader || kind == IDField:
-		return kind + ":" + name, nil
-	case kind == "" || named:
-		return "", fmt.Errorf("%s is not a source of ids: use header:NAME, field:PATH, key or offset", spelling.Quote(value))
+		return "", fmt.Errorf("%s names no usable field: after field: put 1 to %d names joined by dots, each of up to %d letters, digits, '_' and '-', as in field:%s",
+			spelling.Quote(value), maxFieldDepth, maxIDNameLen, exampleField)
 	}
-	return kind, nil
+	return kind + ":" + name, nil
 }
 
-// IDKind is the first part of IDFrom: header, field, key or offset.
-func (s Spec) IDKind() string {
-	kind, _, _ := strings.Cut(s.IDFrom, ":")
-	return kind
-}
+// IDKind is the first part of IDFrom: header, field, key, offset or func.
+func (s Spec) IDKind() string { return kindOf(s.IDFrom) }
 
 // IDName is the header's name or the field's path in IDFrom, if it has one.
-func (s Spec) IDName() string {
-	_, name, _ := strings.Cut(s.IDFrom, ":")
-	return name
-}
+func (s Spec) IDName() string { return nameOf(s.IDFrom) }
 
 func checkIDFrom(s *Spec) *Refusal {
 	if s.Consumes() || s.IDName() != "" {

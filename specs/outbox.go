@@ -47,8 +47,8 @@ func checkOutbox(s *Spec) *Refusal {
 	case s.Batches():
 		return Refuse(withoutBatches(s, none),
 			"an outbox sends its events one by one and may send one twice, outside the Kafka transactions that exactly-once gives a producer")
-	case s.Role == RoleConsumer:
-		return Refuse(none, "a consumer sends no events, so it has none to put in an outbox")
+	case !s.CanSend():
+		return Refuse(none, "a consumer sends no events without an output topic, so it has none to put in an outbox")
 	case s.Processes():
 		return Refuse(none,
 			"a processor's outputs go through an outbox only with exactly-once and a SQL store: otherwise the handler has no database transaction for them to join")

@@ -27,6 +27,7 @@ var partitionerQuestion = question{
 			{Value: PartitionCustom, Summary: "by a function that you write"},
 		},
 		Needs: Condition{KeyRole: sendingRoles},
+		Also:  consumerSends,
 	},
 	store:  func(s *Spec, value string) { s.Partitioner = value },
 	reword: rewordPartitioner,
@@ -55,6 +56,7 @@ var keyHashQuestion = question{
 			{Value: "fnv1a", Summary: "as sarama does"},
 		},
 		Needs: Condition{KeyRole: sendingRoles, KeyPartitioner: {PartitionByKey}},
+		Also:  func(a questions.Answers) bool { return consumerSends(a) && a[KeyPartitioner] == PartitionByKey },
 	},
 	store: func(s *Spec, value string) { s.KeyHash = value },
 }

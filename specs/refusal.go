@@ -16,7 +16,7 @@ type Refusal struct {
 	// Missing lists the answers that must be given, if that is the reason.
 	Missing []string
 	// Instead is the nearest choice that works, as changes for Answers.With.
-	// It is empty where only the team can choose: the module and semantics.
+	// It is empty where only the team can choose: such as the module and semantics.
 	Instead questions.Answers
 }
 
@@ -33,8 +33,8 @@ func (r *Refusal) Error() string {
 	if flags := form.Flags(r.Instead); len(flags) > 0 {
 		steps = append(steps, "use "+strings.Join(flags, " "))
 	}
-	for _, key := range form.Keys() {
-		if value, ok := r.Instead[key]; ok && value == "" {
+	for _, key := range form.KeysIn(r.Instead) {
+		if r.Instead[key] == "" {
 			dropped = append(dropped, questions.Flag(key))
 		}
 	}

@@ -52,14 +52,20 @@ func (s Spec) Produces() bool { return s.Role == RoleProducer || s.Role == RoleB
 // Processes reports whether the handler's outputs go to OutputTopic.
 func (s Spec) Processes() bool { return s.Role == RoleProcessor }
 
-// Sends reports whether the service writes events or outputs with the
-// producer.* settings, as all do but a consumer and a transactional processor.
-func (s Spec) Sends() bool { return s.Produces() || s.Processes() && !s.Transactional() }
+// CanSend reports whether the team's code has a topic that it can send to.
+func (s Spec) CanSend() bool { return s.Produces() || len(s.Outputs) > 0 }
+
+// Sends reports whether the producer.* settings govern the service's events or
+// outputs, as they do in all that CanSend but a transactional processor.
+func (s Spec) Sends() bool { return s.CanSend() && !s.Transactional() }
 
 // checkRoleAnswers refuses an answer that means nothing to the role.
 func checkRoleAnswers(s *Spec) *Refusal {
 	for _, q := range allQuestions {
 		if roles := q.Needs[KeyRole]; s.Given[q.Key] == "" || roles == nil || slices.Contains(roles, string(s.Role)) {
+			continue
+		}
+		if q.Also != nil && s.Role == RoleConsumer && s.CanSend() {
 			continue
 		}
 		instead := questions.Answers{q.Key: ""}
@@ -68,11 +74,13 @@ func checkRoleAnswers(s *Spec) *Refusal {
 			if s.Given[KeyRole] == "" && !s.HasOutbox() && !s.HasSpool() && (!s.Atomic() || !s.HasRedis()) {
 				instead = questions.Answers{KeyRole: string(RoleProcessor)}
 			}
-			return Refuse(instead, "only a processor has an output topic, and the role is %s", s.Role)
+			return Refuse(instead, "only a processor or a consumer has an output topic, and the role is %s", s.Role)
 		case q.Key == KeySpool && s.Processes():
 			return Refuse(instead, "a processor has no spool: while Kafka is away, its inputs wait in their topic")
+		case q.Key == KeySpool && s.CanSend():
+			return Refuse(instead, "only a service with the role both or producer has a spool; a consumer can keep what it sends in an outbox")
 		case s.Consumes():
-			return Refuse(instead, "%s is about sending events, and a consumer sends none", questions.Flag(q.Key))
+			return Refuse(instead, "%s is about sending events, and a consumer sends none without an output topic", questions.Flag(q.Key))
 		default:
 			return Refuse(instead, "%s is about reading a topic, and a producer reads none", questions.Flag(q.Key))
 		}

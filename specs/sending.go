@@ -24,7 +24,7 @@ var compressionQuestion = question{
 }
 
 func checkCompression(s *Spec) *Refusal {
-	if s.Given[KeyCompression] == "" || s.Role != RoleConsumer || s.DeadLetters() {
+	if s.Given[KeyCompression] == "" || s.CanSend() || s.DeadLetters() {
 		return nil
 	}
 	return Refuse(questions.Answers{KeyCompression: ""}, "%s is about events and dead letters, and an at-most-once consumer sends none", questions.Flag(KeyCompression))

@@ -34,6 +34,9 @@ type ConsumerSettings struct {
 	WindowBytes     int
 	CommitInterval  time.Duration
 	SessionTimeout  time.Duration
+	BatchRecords    int
+	BatchBytes      int
+	BatchWait       time.Duration
 }
 
 // SpoolSettings are the spool.* settings.
@@ -46,8 +49,11 @@ type SpoolSettings struct {
 type DedupeSettings struct {
 	Retention time.Duration
 	Lease     time.Duration
-	Mismatch  string // fail or skip
+	Mismatch  string // fail or skip; each input has its own SkipsMismatch
 }
+
+// SkipsMismatch reports whether another event under a used id is skipped as a repeat.
+func (d DedupeSettings) SkipsMismatch() bool { return d.Mismatch == mismatchSkip }
 
 // TransactionSettings are the transaction.* settings.
 type TransactionSettings struct {
@@ -56,7 +62,7 @@ type TransactionSettings struct {
 
 // TopicSettings are the topic.* settings.
 type TopicSettings struct {
-	Partitions            int
+	Partitions            int // a topic with total order has one, whatever this says
 	ReplicationFactor     int
 	MinInsyncReplicas     int
 	UncleanLeaderElection bool

@@ -18,26 +18,37 @@ type Spec struct {
 	Profile string
 	Summary string // the profile's, in one line
 
-	Layout          Layout
-	Module          string
-	HostModule      string // the Go module around the project, if it has no go.mod of its own
-	Engine          Engine
-	Name            string
-	EnvPrefix       string // empty, or ends in _
+	Layout     Layout
+	Module     string
+	HostModule string // the Go module around the project, if it has no go.mod of its own
+	Engine     Engine
+	Name       string
+	EnvPrefix  string // empty, or ends in _
+	Group      string // empty for a producer
+
+	Inputs  []Input  // at least one
+	Outputs []string // a processor has at least one, and a consumer may have some
+	// Common has the answers that the outputs follow. With several inputs they are
+	// those of the whole service, which an input may override. Otherwise it is the input.
+	Common Input
+
+	// These are the first input's, and the first output.
 	Topic           string
-	OutputTopic     string // a processor's only
-	Group           string // empty for a producer
+	Codec           Codec
+	IDFrom          string
+	Ordering        Ordering
+	OnFailure       OnFailure
 	DeadLetterTopic string // empty unless DeadLetters
 	PositionsTopic  string // empty unless the service reads a topic and has no store
+	OutputTopic     string
 
 	Semantics   Semantics
-	Ordering    Ordering
 	Dedupe      Store
 	DedupeBy    DedupeBy
 	Outbox      Store
 	Role        Role
-	Codec       Codec
-	OnFailure   OnFailure
+	Handler     Handler
+	SQLAPI      SQLAPI
 	Balancer    Balancer
 	Start       string // "earliest", "latest" or an RFC 3339 time in UTC
 	Delay       time.Duration
@@ -45,7 +56,6 @@ type Spec struct {
 	Partitioner string // key, round-robin, random or custom
 	Compression string
 	KeyHash     string
-	IDFrom      string
 
 	Settings  Settings
 	Guarantee Guarantee
@@ -56,6 +66,8 @@ type Spec struct {
 	Resolved questions.Answers // every answer that applies, without the settings
 	Applied  []Setting         // the settings that apply, each with its reason
 	Files    []TeamFile        // of the team's policy and profile
+
+	focus *Input // what For was given
 }
 
 // Recorded returns what kgen.yaml holds: the explicit answers, and the names

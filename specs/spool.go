@@ -45,6 +45,8 @@ func checkSpool(s *Spec) *Refusal {
 	case s.UsesTransactions():
 		return Refuse(withoutBatches(s, none),
 			"a spool sends its events later and may send one twice, outside the Kafka transactions that exactly-once gives a producer")
+	case len(s.Inputs) > 1:
+		return Refuse(none, "a spool holds the events of one topic, and the service writes %d; an outbox can hold those of several", len(s.Inputs))
 	}
 	return nil
 }

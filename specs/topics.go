@@ -1,8 +1,10 @@
 package specs
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,15 +17,18 @@ const KeyTopic = "topic"
 
 var topicQuestion = question{
 	Question: questions.Question{
-		Key:     KeyTopic,
-		Usage:   "`topic` that the service sends to or reads (default: the name)",
-		Prompt:  "Topic",
-		Help:    "The name of the log in Kafka that holds the events. It need not exist yet.",
-		Pinned:  true,
-		Parse:   parseTopic,
-		Implied: func(earlier questions.Answers) string { return earlier[KeyName] },
+		Key:      KeyTopic,
+		Usage:    "`topic` that the service sends to or reads; repeat it for several (default: the name)",
+		Prompt:   "Topic, or several with commas",
+		Help:     "The name of the log in Kafka that holds the events. It need not exist yet. For several, put commas between them, as in orders, refunds.",
+		List:     true,
+		MaxItems: maxTopics,
+		Section:  "inputs",
+		PerInput: inputQuestions,
+		Pinned:   true,
+		Parse:    parseTopic,
+		Implied:  func(earlier questions.Answers) string { return earlier[KeyName] },
 	},
-	store: func(s *Spec, value string) { s.Topic = value },
 }
 
 // KeyOutputTopic is the key of --output-topic.
@@ -31,16 +36,33 @@ const KeyOutputTopic = "output-topic"
 
 var outputTopicQuestion = question{
 	Question: questions.Question{
-		Key:     KeyOutputTopic,
-		Usage:   "`topic` that a processor writes (default: NAME.out)",
-		Prompt:  "Topic for the results",
-		Help:    "The handler's outputs go here. It must differ from the topic that is read.",
-		Pinned:  true,
-		Parse:   parseTopic,
-		Needs:   Condition{KeyRole: {string(RoleProcessor)}},
-		Implied: func(earlier questions.Answers) string { return earlier[KeyName] + ".out" },
+		Key:      KeyOutputTopic,
+		Usage:    "`topic` that a processor or a consumer writes; repeat it for several (default for a processor: NAME.out)",
+		Prompt:   "Topic for the results",
+		Help:     "The handler's outputs go here. It must differ from the topic that is read. For several, put commas between them: an output goes to the first, unless it names another.",
+		List:     true,
+		MaxItems: maxTopics,
+		Section:  "outputs",
+		Pinned:   true,
+		Parse:    parseTopic,
+		Needs:    Condition{KeyRole: {string(RoleProcessor)}},
+		Also:     consumerSends,
+		Implied: func(earlier questions.Answers) string {
+			if Role(earlier[KeyRole]) != RoleProcessor {
+				return ""
+			}
+			return earlier[KeyName] + ".out"
+		},
 	},
-	store: func(s *Spec, _ string) { s.OutputTopic = s.Resolved[KeyOutputTopic] },
+	store: func(s *Spec, _ string) {
+		s.Outputs = questions.Items(s.Resolved[KeyOutputTopic])
+		s.OutputTopic, _, _ = strings.Cut(s.Resolved[KeyOutputTopic], ",")
+	},
+}
+
+// consumerSends reports whether the answers are those of a consumer with outputs.
+func consumerSends(a questions.Answers) bool {
+	return Role(a[KeyRole]) == RoleConsumer && a[KeyOutputTopic] != ""
 }
 
 // KeyGroup is the key of --group.
@@ -60,7 +82,10 @@ var groupQuestion = question{
 	store: func(s *Spec, _ string) { s.Group = s.Resolved[KeyGroup] },
 }
 
-const maxTopicLen = 249 // Kafka's limit
+const (
+	maxTopicLen = 249 // Kafka's limit
+	maxTopics   = 32  // of inputs, and of outputs; each input has a Kafka client of its own
+)
 
 var topicPattern = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
 
@@ -94,44 +119,84 @@ func topicProblem(name string) string {
 	return ""
 }
 
-// nameOwnTopics names the topics that the service keeps for itself.
-func nameOwnTopics(s *Spec) {
-	if s.DeadLetters() {
-		s.DeadLetterTopic = s.Topic + "." + s.Group + ".dlt"
-	}
-	if s.Consumes() && !s.HasStore() {
-		s.PositionsTopic = s.Topic + "." + s.Group + ".pos"
-	}
+// TopicVariable returns the variable that gives a topic its name in Kafka, in a
+// service with several: KAFKA_TOPIC_ORDERS_V2 for orders.v2.
+func TopicVariable(topic string) string {
+	return "KAFKA_TOPIC_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(topic))
 }
 
-func checkTopics(s *Spec) *Refusal {
-	derived, what := s.DeadLetterTopic, "the dead-letter topic, TOPIC.GROUP.dlt"
-	if derived == "" {
-		derived, what = s.PositionsTopic, "the topic of positions, TOPIC.GROUP.pos"
-	}
-	if excess := len(derived) - maxTopicLen; excess > 0 {
-		key, longer := KeyTopic, s.Topic
-		if len(s.Group) > len(s.Topic) {
-			key, longer = KeyGroup, s.Group
+func checkTopicLengths(s *Spec) *Refusal {
+	for i := range s.Inputs {
+		derived, what := s.Inputs[i].DeadLetterTopic, "the dead-letter topic, TOPIC.GROUP.dlt"
+		if derived == "" {
+			derived, what = s.Inputs[i].PositionsTopic, "the topic of positions, TOPIC.GROUP.pos"
 		}
-		return Refuse(questions.Answers{key: longer[:max(len(longer)-excess, maxNameLen)]},
-			"%s, would have %d characters, and Kafka allows %d", what, len(derived), maxTopicLen)
+		excess := len(derived) - maxTopicLen
+		if excess <= 0 {
+			continue
+		}
+		shorten := func(name string) string { return name[:max(len(name)-excess, maxNameLen)] }
+		instead := questions.Answers{}
+		if topics := s.InputTopics(); len(s.Group) > len(topics[i]) {
+			instead[KeyGroup] = shorten(s.Group)
+		} else {
+			topics[i] = shorten(topics[i])
+			instead[KeyTopic] = questions.List(topics...)
+		}
+		return Refuse(instead, "%s, would have %d characters, and Kafka allows %d", what, len(derived), maxTopicLen)
 	}
-	if !s.Processes() {
+	return nil
+}
+
+// checkTopics refuses two of the service's topics that are one to Kafka, which
+// refuses a name that differs from another only by . and _.
+func checkTopics(s *Spec) *Refusal {
+	taken := map[string]string{} // what each name is, for the refusal
+	claim := func(topic, what string) (other string) {
+		name := strings.ReplaceAll(topic, ".", "_")
+		if other = taken[name]; other == "" && topic != "" {
+			taken[name] = what
+		}
+		return other
+	}
+	for i := range s.Inputs {
+		in := &s.Inputs[i]
+		read, of := "the topic that the "+string(s.Role)+" reads", ""
+		if len(s.Inputs) > 1 {
+			read, of = "the topic "+in.Topic, " for "+in.Topic
+		}
+		for _, own := range [][2]string{
+			{in.Topic, read}, {in.DeadLetterTopic, "the dead-letter topic" + of}, {in.PositionsTopic, "the topic of the service's positions" + of},
+		} {
+			if other := claim(own[0], own[1]); other != "" {
+				return Refuse(nil, "%s collides with %s, as Kafka takes . and _ in a name for the same: leave one out, or rename it", own[1], other)
+			}
+		}
+	}
+	for i, output := range s.Outputs {
+		if other := claim(output, "the output topic "+output); other != "" {
+			outputs := slices.Clone(s.Outputs)
+			if outputs[i] = s.Name + ".results"; output == outputs[i] {
+				outputs[i] = s.Name + ".out"
+			}
+			return Refuse(questions.Answers{KeyOutputTopic: questions.List(outputs...)}, "the output topic %s collides with %s", output, other)
+		}
+	}
+	return nil
+}
+
+// checkTopicNames refuses two topics that would share a variable or a constant.
+func checkTopicNames(s *Spec) *Refusal {
+	if !s.SeveralTopics() {
 		return nil
 	}
-	other := questions.Answers{KeyOutputTopic: s.Name + ".results"}
-	if s.OutputTopic == other[KeyOutputTopic] {
-		other[KeyOutputTopic] = s.Name + ".out"
-	}
-	// Kafka refuses a topic whose name differs from another's only by . and _.
-	switch output := strings.ReplaceAll(s.OutputTopic, ".", "_"); output {
-	case strings.ReplaceAll(s.Topic, ".", "_"):
-		return Refuse(other, "the output topic %s collides with the topic that the processor reads", s.OutputTopic)
-	case strings.ReplaceAll(s.DeadLetterTopic, ".", "_"):
-		return Refuse(other, "the output topic %s collides with the dead-letter topic", s.OutputTopic)
-	case strings.ReplaceAll(s.PositionsTopic, ".", "_"):
-		return Refuse(other, "the output topic %s collides with the topic of the service's positions", s.OutputTopic)
+	owners := map[string]string{}
+	for _, topic := range slices.Concat(s.InputTopics(), s.Outputs) {
+		for _, name := range []string{"the variable " + s.Var(TopicVariable(topic)), "the Go constant Topic" + GoName(topic)} {
+			if owners[name] = cmp.Or(owners[name], topic); owners[name] != topic {
+				return Refuse(nil, "the topics %s and %s would share %s: give one of them another name here, and its real name in its variable", owners[name], topic, name)
+			}
+		}
 	}
 	return nil
 }

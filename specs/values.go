@@ -135,8 +135,13 @@ func formatAcks(n int64) string {
 	return formatCount(n)
 }
 
+const (
+	mismatchSkip = "skip"
+	mismatchFail = "fail"
+)
+
 // mismatchValues are those of dedupe.mismatch, the stricter last.
-var mismatchValues = []string{"skip", "fail"}
+var mismatchValues = []string{mismatchSkip, mismatchFail}
 
 func parseMismatch(value string) (int64, error) {
 	word, ok := spelling.Match(value, mismatchValues)

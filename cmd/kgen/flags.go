@@ -5,9 +5,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/internal/spelling"
@@ -15,12 +17,13 @@ import (
 	"github.com/kgen/kgen/specs"
 )
 
-// answerFlags are the flags that give answers: one for each question, --set,
+// answerFlags are the flags that give answers: one for each question, --input, --set,
 // --answers and --profiles.
 type answerFlags struct {
-	cmd  *cobra.Command
-	file string
-	sets []string
+	cmd    *cobra.Command
+	file   string
+	sets   []string
+	inputs []string
 }
 
 func addAnswerFlags(cmd *cobra.Command) *answerFlags {
@@ -28,13 +31,18 @@ func addAnswerFlags(cmd *cobra.Command) *answerFlags {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	for _, q := range specs.Form().Questions() {
-		flags.String(q.Key, "", usage(q))
+		if q.List {
+			flags.StringArray(q.Key, nil, usage(q))
+		} else {
+			flags.String(q.Key, "", usage(q))
+		}
 		if q.Key == specs.KeyProfile {
 			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(q.Key, completeProfile))
 			continue
 		}
 		completeFlag(cmd, q.Key, completions(q), cobra.ShellCompDirectiveNoFileComp)
 	}
+	f.addInputFlag()
 	addProfilesFlag(cmd)
 	flags.StringArrayVar(&f.sets, "set", nil, "change a setting, as `KEY=VALUE`; kgen explain lists them")
 	var keys []string
@@ -45,6 +53,16 @@ func addAnswerFlags(cmd *cobra.Command) *answerFlags {
 	flags.StringVar(&f.file, "answers", "", "read answers from a `file` like kgen.yaml, or - for stdin; flags win")
 	cmd.SetUsageTemplate(strings.ReplaceAll(cmd.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
 	return f
+}
+
+func (f *answerFlags) addInputFlag() {
+	var keys []string
+	for _, q := range specs.Form().InputQuestions() {
+		keys = append(keys, q.Key)
+	}
+	f.cmd.Flags().StringArrayVar(&f.inputs, questions.InputFlag, nil,
+		"give one topic an answer of its own, as `TOPIC:KEY=VALUE`, such as orders:events=OrderPlaced,OrderCancelled; KEY is "+spelling.List(keys, "or"))
+	completeFlag(f.cmd, questions.InputFlag, nil, cobra.ShellCompDirectiveNoFileComp)
 }
 
 func usage(q questions.Question) string {
@@ -87,9 +105,14 @@ func (f *answerFlags) given() (questions.Answers, error) {
 	answers := questions.Answers{}
 	for _, q := range specs.Form().Questions() {
 		if flag := f.cmd.Flags().Lookup(q.Key); flag.Changed {
-			if err := specs.Form().Set(answers, q.Key, flag.Value.String()); err != nil {
+			if err := specs.Form().Set(answers, q.Key, textOf(flag)); err != nil {
 				return nil, fmt.Errorf("--%s: %w", q.Key, err)
 			}
+		}
+	}
+	for _, text := range f.inputs {
+		if err := specs.Form().SetInput(answers, text); err != nil {
+			return nil, fmt.Errorf("--%s: %w", questions.InputFlag, err)
 		}
 	}
 	for _, pair := range f.sets {
@@ -105,6 +128,19 @@ func (f *answerFlags) given() (questions.Answers, error) {
 		}
 	}
 	return answers, nil
+}
+
+// textOf returns a flag's value as an answer. If one use of a repeated flag is
+// empty, as an unset variable leaves it, so is the answer.
+func textOf(flag *pflag.Flag) string {
+	list, ok := flag.Value.(pflag.SliceValue)
+	if !ok {
+		return flag.Value.String()
+	}
+	if slices.Contains(list.GetSlice(), "") {
+		return ""
+	}
+	return questions.List(list.GetSlice()...)
 }
 
 // team returns the catalog for the file that read returned.
