@@ -3,7 +3,8 @@
 //
 // Everything that differs between databases is in a [Dialect]. The dialects are in the
 // packages postgres, mysql and sqlite below this one, so that a service links only the
-// driver that it uses.
+// driver that it uses. Package pgxtx has a second one for Postgres, which gives the
+// application pgx's own types.
 package sqldb
 
 import (
@@ -25,10 +26,15 @@ import (
 	"github.com/kgen/kgen/engine/client"
 )
 
+// Execer runs statements that return no rows.
+type Execer interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+}
+
 // Tx is a transaction without Commit, because the caller of the handler commits it.
 // *sql.Tx implements it, and sqlc's generated code accepts it.
 type Tx interface {
-	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	Execer
 	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
@@ -71,6 +77,9 @@ type Dialect struct {
 	Lend func(ctx context.Context, conn *sql.Conn, tx *sql.Tx) (takeBack func() error, err error)
 	// Pipeline, if set, runs statements in conn's transaction with one round trip.
 	Pipeline func(ctx context.Context, conn *sql.Conn, statements []Statement) error
+	// OpenNative is set if the application uses the driver's own API in place of
+	// database/sql. It makes the application's pool, and may use db.App to do so.
+	OpenNative func(ctx context.Context, db *DB, cfg Config) (NativePool, error)
 
 	LockSchema, UnlockSchema string
 	HasSchema                string // a query for whether the table kgen_schema exists
@@ -110,7 +119,7 @@ func (d *Dialect) Bind(query string) string {
 }
 
 // Exec runs a statement with ? placeholders, and returns the rows it affected.
-func (d *Dialect) Exec(ctx context.Context, tx Tx, query string, args ...any) (int64, error) {
+func (d *Dialect) Exec(ctx context.Context, tx Execer, query string, args ...any) (int64, error) {
 	result, err := tx.ExecContext(ctx, d.Bind(query), args...)
 	if err != nil {
 		return 0, err
@@ -129,6 +138,9 @@ type Config struct {
 	Variable string
 	// Connections is the size of each pool.
 	Connections int
+	// Shares is the number of parts into which [DB.Share] divides the handlers'
+	// connections. Each part has at least one, even if that exceeds Connections.
+	Shares int
 	// Idle is the longest pause between two statements of Transact. After it,
 	// the database ends the transaction, so that the locks of a frozen instance
 	// cannot stop its successor.
@@ -143,6 +155,8 @@ type DB struct {
 	// App is the pool for the application's code. The engine has pools of its own, so that
 	// busy handlers cannot keep a lease from being renewed.
 	App *sql.DB
+	// Native takes the place of App if the dialect has OpenNative.
+	Native NativePool
 	// Pool is for the engine's single statements.
 	Pool     *sql.DB
 	handlers *sql.DB
@@ -151,8 +165,9 @@ type DB struct {
 	// SQLite's single connection, a statement of the engine's therefore waits for one
 	// transaction, and not for a queue of them.
 	txSlots *semaphore.Weighted
+	shares  int
 	// renewing is set while connections are replaced after a failover.
-	renewing atomic.Bool
+	renewing *atomic.Bool
 }
 
 // Open connects, waiting for as long as the database is down.
@@ -161,7 +176,7 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	if err := cfg.Dialect.CheckURL(cfg.URL); err != nil {
 		return nil, fmt.Errorf("%s: %w", variable, err)
 	}
-	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second)}
+	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second), shares: cfg.Shares, renewing: new(atomic.Bool)}
 	connector, _ := db.Connector(cfg.URL, 0) // the URL is good
 	limited, _ := db.Connector(cfg.URL, db.txTimeout())
 	if db.OneWriter {
@@ -170,7 +185,7 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	} else {
 		db.App = newPool(connector, cfg.Connections)
 		db.Pool = newPool(WithSetUp(connector, db.SetUp...), cfg.Connections)
-		db.handlers = newPool(db.ForHandlers(WithSetUp(limited, db.SetUp...), db.idle), cfg.Connections)
+		db.handlers = newPool(db.ForHandlers(WithSetUp(limited, db.SetUp...), db.idle), max(cfg.Connections, cfg.Shares))
 		db.handlers.SetConnMaxIdleTime(db.idle / 2)
 		db.setLifetime(lifetime)
 	}
@@ -178,6 +193,9 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 
 	for {
 		err := ping(ctx, db.App)
+		if err == nil && db.OpenNative != nil {
+			db.Native, err = db.OpenNative(ctx, db, cfg)
+		}
 		if err == nil {
 			return db, nil
 		}
@@ -190,6 +208,18 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 		}
 		return nil, errors.Join(fmt.Errorf("connecting to %s: %w", variable, err), db.Close())
 	}
+}
+
+// Share returns a view of db whose Transact has its own part of the handlers'
+// connections, so that handlers that hang in one view delay no other view. Call it once
+// for each of Config.Shares. Under OneWriter there is nothing to divide, and it returns db.
+func (db *DB) Share() *DB {
+	if db.OneWriter || db.shares < 2 {
+		return db
+	}
+	view := *db
+	view.txSlots = semaphore.NewWeighted(int64(db.handlers.Stats().MaxOpenConnections / db.shares))
+	return &view
 }
 
 // StatementContext returns a context that limits one statement of the engine's. Under
@@ -206,7 +236,12 @@ func (db *DB) StatementContext(ctx context.Context, limit time.Duration) (contex
 func (db *DB) txTimeout() time.Duration { return db.idle + 15*time.Second }
 
 // Close closes the pools.
-func (db *DB) Close() error { return errors.Join(db.App.Close(), db.Pool.Close(), db.handlers.Close()) }
+func (db *DB) Close() error {
+	if db.Native != nil {
+		db.Native.Close()
+	}
+	return errors.Join(db.App.Close(), db.Pool.Close(), db.handlers.Close())
+}
 
 // AppOnly closes the engine's pools, and returns App for the caller to close.
 func (db *DB) AppOnly() *sql.DB {

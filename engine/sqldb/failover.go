@@ -10,7 +10,7 @@ import (
 const lifetime = 30 * time.Minute
 
 // Exec is [Dialect.Exec], and also checks the error for a failover.
-func (db *DB) Exec(ctx context.Context, tx Tx, query string, args ...any) (int64, error) {
+func (db *DB) Exec(ctx context.Context, tx Execer, query string, args ...any) (int64, error) {
 	n, err := db.Dialect.Exec(ctx, tx, query, args...)
 	db.noticeFailover(err)
 	return n, err
@@ -22,6 +22,9 @@ func (db *DB) Exec(ctx context.Context, tx Tx, query string, args ...any) (int64
 func (db *DB) noticeFailover(err error) {
 	if err == nil || !db.ReadOnly(err) || db.renewing.Swap(true) {
 		return
+	}
+	if db.Native != nil {
+		go db.Native.Reset() // it may wait for the old primary
 	}
 	// A pool closes an expired connection when it is next taken or returned, so keep the
 	// short lifetime for a few seconds, to catch those that are in use.
