@@ -72,7 +72,7 @@ func (c *Consumer) runBatch(tasks []*task) {
 	attempts, pointers := make([]Attempt, len(tasks)), make([]*Attempt, len(tasks))
 	for i, t := range tasks {
 		t.firstAttempt(&attempts[i])
-		attempts[i].envPrefix, pointers[i] = c.cfg.Client.EnvPrefix, &attempts[i]
+		attempts[i].client, pointers[i] = &c.cfg.Client, &attempts[i]
 		if !slices.Contains(windows, t.window) {
 			windows = append(windows, t.window)
 		}
