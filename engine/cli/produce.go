@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"flag"
+	"fmt"
 	"os"
 
 	"github.com/kgen/kgen/engine/event"
@@ -12,23 +14,47 @@ import (
 // Produce returns the command that sends standard input, given how to make an event
 // of a line.
 func (c Commands) Produce(parse func([]byte) (event.Event, error)) Command {
-	lines := Lines{Parse: parse, Out: os.Stdout}
+	lines := Lines{Out: os.Stdout}
 	var batch uint
+	var topic, eventType string
 	return Command{
 		Name: "produce",
 		Help: "Send each line of standard input as an event, and print its outcome",
 		Flags: func(f *flag.FlagSet) {
 			f.StringVar(&lines.IDField, "id-field", "", "take each event's id from this JSON `field`, so that sending a file twice repeats its ids")
+			if c.Definition.SeveralDestinations() {
+				f.StringVar(&topic, "topic", "", "the `topic` to send to (default: the first)")
+			}
+			if c.Definition.HasTypes() {
+				f.StringVar(&eventType, "type", "", "the events' `type`, if the topic has types and the lines do not give one")
+			}
 			if c.Definition.SendsBatches() {
 				f.UintVar(&batch, "batch", 0, "make a transaction of every `N` lines, instead of one of all")
 			}
 		},
 		Run: c.connected(func(ctx context.Context, cfg service.Config) error {
 			return c.Definition.WithHost(ctx, cfg, func(h *service.Host) error {
+				if _, err := h.ProducerConfig().Topics().Index(topic); err != nil {
+					return fmt.Errorf("--topic: %w", err)
+				}
+				lines.Parse = addressed(parse, topic, h.Typist(eventType))
 				lines.MaxBytes, lines.Progress = h.Definition.Producer.MaxRecordBytes, Terminal()
 				return produce(ctx, h, lines, int(batch))
 			})
 		}),
+	}
+}
+
+// addressed returns a parse function whose events have their type, and go to topic if
+// that is set.
+func addressed(parse func([]byte) (event.Event, error), topic string, typed func(event.Event) (event.Event, error)) func([]byte) (event.Event, error) {
+	return func(line []byte) (event.Event, error) {
+		e, err := parse(line)
+		if err != nil {
+			return e, err
+		}
+		e.Topic = cmp.Or(topic, e.Topic)
+		return typed(e)
 	}
 }
 

@@ -22,7 +22,7 @@ func outputs(t *testing.T, p event.Processor, input *kgo.Record, events ...event
 		t.Fatal(err)
 	}
 	for _, e := range events {
-		records = append(records, e.Record(p.Topic))
+		records = append(records, e.Record(p.Topics[0].InKafka))
 	}
 	return records
 }
@@ -48,7 +48,7 @@ func TestDigestTellsEventsApartButNotTheirSends(t *testing.T) {
 
 // Stores and topics hold these: they must be the same in every release.
 func TestDigestAndOriginAreStable(t *testing.T) {
-	r := outputs(t, event.Processor{Group: "g", Topic: "out"}, &kgo.Record{Topic: "in", Value: []byte("v")}, event.Event{Key: []byte("k"), Value: []byte("w")})[0]
+	r := outputs(t, event.Processor{Group: "g", Topics: only("out")}, &kgo.Record{Topic: "in", Value: []byte("v")}, event.Event{Key: []byte("k"), Value: []byte("w")})[0]
 	digest := event.DigestOf(r)
 	if got := string(event.Headers(r.Headers).Get(event.OriginHeader)) + " " + hex.EncodeToString(digest[:]); got != "1:7a2955e8202359225449672c a66ca15e555453d3e75c605f3fcdf98d" {
 		t.Errorf("got %s", got)
@@ -57,7 +57,7 @@ func TestDigestAndOriginAreStable(t *testing.T) {
 
 func TestRepeatedOutputIsTheSameEventWhateverItsValue(t *testing.T) {
 	input := &kgo.Record{Topic: "in", Value: []byte("v")}
-	first, second := event.Processor{Group: "g", Topic: "mid"}, event.Processor{Group: "h", Topic: "out"}
+	first, second := event.Processor{Group: "g", Topics: only("mid")}, event.Processor{Group: "h", Topics: only("out")}
 	at := func(clock string) event.Event { return event.Event{Value: []byte(clock)} }
 	sent, repeated := outputs(t, first, input, at("9:00"))[0], outputs(t, first, input, at("9:01"))[0]
 	if !same(sent, repeated) || !same(outputs(t, second, sent, at("9:02"))[0], outputs(t, second, repeated, at("9:03"))[0]) {
@@ -81,7 +81,7 @@ func TestRepeatedOutputIsTheSameEventWhateverItsValue(t *testing.T) {
 
 func TestInputsWithOneKeyAsTheirIDHaveDifferentOutputs(t *testing.T) {
 	id := func(value string) string {
-		r := outputs(t, event.Processor{SharedIDs: true}, &kgo.Record{Value: []byte(value)}, event.Event{})[0]
+		r := outputs(t, event.Processor{Topics: only("out"), SharedIDs: true}, &kgo.Record{Value: []byte(value)}, event.Event{})[0]
 		return string(event.Headers(r.Headers).Get(event.IDHeader))
 	}
 	if first, repeat, other := id("a"), id("a"), id("b"); first != repeat || first == other {
@@ -97,7 +97,7 @@ func TestOutputsCarryTheTraceOn(t *testing.T) {
 		"traceparent=p tracestate=s baggage=b secret=x": input.Headers,
 	} {
 		var got []string
-		for _, h := range outputs(t, event.Processor{}, input, event.Event{Headers: own})[0].Headers {
+		for _, h := range outputs(t, event.Processor{Topics: only("out")}, input, event.Event{Headers: own})[0].Headers {
 			if h.Key != event.IDHeader && h.Key != event.OriginHeader {
 				got = append(got, h.Key+"="+string(h.Value))
 			}
@@ -130,3 +130,5 @@ func TestOnlyACloudEventHasASource(t *testing.T) {
 		}
 	}
 }
+
+func only(topic string) event.Topics { return event.Topics{{Name: topic, InKafka: topic}} }

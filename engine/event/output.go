@@ -17,10 +17,10 @@ var outputSpace = uuid.MustParse("6f0c1d0e-5b57-4c55-9a3b-7e1f2a64c8d1")
 // traceHeaders are those of W3C Trace Context and Baggage.
 var traceHeaders = [...]string{"traceparent", "tracestate", "baggage"}
 
-// Processor prepares the events that a handler returns for their topic.
+// Processor prepares the events that a handler returns for their topics.
 type Processor struct {
 	Group    string
-	Topic    string
+	Topics   Topics
 	MaxBytes int
 	// SharedIDs is set if different inputs may have one id, and all be handled.
 	// The ids of the outputs then derive from the input's content too.
@@ -32,8 +32,8 @@ type Processor struct {
 // derived from the group, the input's id and its index, so that handling the
 // input again gives the same ids.
 //
-// It checks every size before any event is sent, so that an input never has
-// only some of its outputs written.
+// It checks every topic and size before any event is sent, so that neither leaves
+// an input with only some of its outputs written.
 func (p Processor) Outputs(input *kgo.Record, inputID string, events []Event) ([]Event, error) {
 	if len(events) == 0 {
 		return nil, nil
@@ -45,6 +45,10 @@ func (p Processor) Outputs(input *kgo.Record, inputID string, events []Event) ([
 	outputs := make([]Event, len(events))
 	var uses map[string]int // of the handler's own ids
 	for i, e := range events {
+		place, err := p.Topics.Index(e.Topic)
+		if err != nil {
+			return nil, fmt.Errorf("output %d: %w", i, err)
+		}
 		if !IsID(e.ID) {
 			e.ID = outputID(p.Group, inputID, i)
 		} else if len(events) > 1 {
@@ -55,7 +59,7 @@ func (p Processor) Outputs(input *kgo.Record, inputID string, events []Event) ([
 		}
 		// Two outputs of one input are different events, even under one id.
 		origin := hashParts([]byte(inputID), content, strconv.AppendInt(nil, int64(max(1, uses[e.ID])), 10))
-		e.Headers = outputHeaders(e.Headers, input.Headers, formatOrigin(origin, p.Topic, e.ID))
+		e.Headers = outputHeaders(e.Headers, input.Headers, formatOrigin(origin, p.Topics[place].InKafka, e.ID))
 		if err := e.checkSize(p.MaxBytes); err != nil {
 			return nil, fmt.Errorf("output %d: %w", i, err)
 		}

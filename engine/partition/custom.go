@@ -3,6 +3,7 @@ package partition
 import (
 	"log/slog"
 	"runtime/debug"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -11,11 +12,11 @@ import (
 // key, as a key keeps its order only by always going to the same partition.
 type Func func(key []byte, partitions int) int
 
-// Custom lets choose pick the partition of each record of one topic. If choose panics
+// Custom lets choose pick the partition of each record of the topics. If choose panics
 // or returns a number out of range, the send fails. Records of other topics, such as
 // dead letters, are placed by the hash of their key.
-func Custom(topic string, choose Func, log *slog.Logger) kgo.Partitioner {
-	return custom{topic, kgo.BasicConsistentPartitioner(func(string) func(*kgo.Record, int) int {
+func Custom(topics []string, choose Func, log *slog.Logger) kgo.Partitioner {
+	return custom{topics, kgo.BasicConsistentPartitioner(func(string) func(*kgo.Record, int) int {
 		return func(r *kgo.Record, partitions int) (chosen int) {
 			defer func() { // it may run on one of the client's own goroutines
 				if v := recover(); v != nil {
@@ -29,12 +30,12 @@ func Custom(topic string, choose Func, log *slog.Logger) kgo.Partitioner {
 }
 
 type custom struct {
-	topic string
-	own   kgo.Partitioner
+	topics []string
+	own    kgo.Partitioner
 }
 
 func (c custom) ForTopic(topic string) kgo.TopicPartitioner {
-	if topic == c.topic {
+	if slices.Contains(c.topics, topic) {
 		return c.own.ForTopic(topic)
 	}
 	return kgo.StickyKeyPartitioner(nil).ForTopic(topic)

@@ -46,7 +46,7 @@ func TestWithoutAcksThereIsNoOffset(t *testing.T) {
 
 func TestBadPartitionFailsOnlyItsEvent(t *testing.T) {
 	f := setUp(t, func(cfg *producer.Config) {
-		cfg.Client.Writes.Partitioner = partition.Custom(topic, func(key []byte, _ int) int {
+		cfg.Client.Writes.Partitioner = partition.Custom([]string{topic}, func(key []byte, _ int) int {
 			return map[string][]int{"a": {0}, "b": {7}}[string(key)][0] // and c panics
 		}, cfg.Client.Log)
 	})

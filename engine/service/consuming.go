@@ -72,7 +72,7 @@ func (h *Host) join(cfg Config, replay bool) consumer.Join {
 	}
 	return transaction.Config{
 		Client: h.Client(), ID: d.transactionalID(cfg), Timeout: d.Transactions.Timeout,
-		OutputTopic: cfg.OutputTopic, MaxRecordBytes: d.Producer.MaxRecordBytes, Group: cfg.Group,
+		OutputTopics: h.writtenTopics(), MaxRecordBytes: d.Producer.MaxRecordBytes, Group: cfg.Group,
 		Block: d.Consumer.OnFailure == OnFailureBlock, Replay: replay, Unfenced: manual,
 	}.Wrap(join)
 }

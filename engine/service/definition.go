@@ -150,10 +150,8 @@ func (d Definition) usesTransactions() bool {
 
 func (d Definition) commitsInTransactions() bool { return d.usesTransactions() && d.consumes() }
 
-// hasProducer reports whether events or outputs go through a producer.Producer.
-func (d Definition) hasProducer() bool {
-	return d.produces() || d.processes() && !d.commitsInTransactions()
-}
+// hasProducer reports whether the service has a topic to send to.
+func (d Definition) hasProducer() bool { return d.produces() || len(d.Topics.Outputs) > 0 }
 
 // HasDeadLetters reports whether the service has a dead-letter topic.
 func (d Definition) HasDeadLetters() bool { return d.consumes() && d.Guarantee != AtMostOnce }

@@ -82,7 +82,7 @@ func (h *Host) partitioner() kgo.Partitioner {
 	case d.Role == RoleConsumer && len(d.Topics.Outputs) == 0:
 		return nil // dead letters go by the client's default
 	case d.Producer.Partitioner == PartitionerCustom:
-		return partition.Custom(h.writtenTopic(), h.Config.Partition, h.Config.Log)
+		return partition.Custom(h.writtenTopics(), h.Config.Partition, h.Config.Log)
 	default:
 		return partitioners[d.Producer.Partitioner]()
 	}
@@ -105,14 +105,6 @@ func (d Definition) withoutIdempotence() []kgo.Opt {
 		opts = append(opts, kgo.RecordRetries(0)) // a retry could store an event twice
 	}
 	return opts
-}
-
-// writtenTopic is where the service's events or outputs go.
-func (h *Host) writtenTopic() string {
-	if len(h.Definition.Topics.Outputs) > 0 {
-		return h.Config.OutputTopic
-	}
-	return h.Config.Topic
 }
 
 // CheckAccess returns an error that says what to fix if the brokers refuse the

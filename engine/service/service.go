@@ -24,7 +24,6 @@ type Service struct {
 
 	// producer sends the service's events, or a processor's outputs.
 	producer *producer.Producer
-	refusals consumer.Verdicts // counts the outputs that the brokers refuse
 	batcher  *producer.Batcher
 }
 
@@ -96,7 +95,7 @@ func open(ctx context.Context, d Definition, cfg Config) (*Service, error) {
 		{true, h.Client().CheckAccess},
 		{d.consumes(), s.openInputs},
 		{d.Outbox != nil, func(ctx context.Context) error { return d.Outbox.Open(ctx, h) }},
-		{d.produces() || d.hasProducer() && d.Outbox == nil, s.openProducer},
+		{d.hasProducer(), s.openProducer},
 		{d.HasDeadLetters(), s.openDeadLetters},
 	} {
 		if !step.applies {

@@ -1,12 +1,11 @@
 package transaction
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kbin"
 
 	"github.com/kgen/kgen/engine/availability"
 	"github.com/kgen/kgen/engine/client"
@@ -24,34 +23,45 @@ const (
 	checkInterval = 250 * time.Millisecond
 )
 
-// topicsOf returns the topics that outputs go to. All the records of one output
-// go to the same topic: it is either a handler's events or a dead letter.
+// topicsOf returns the topics that outputs go to.
 func (m *member) topicsOf(outputs []consumer.Output) (topics []*availability.Topic) {
-	var name string
+	var names []string
 	for _, output := range outputs {
-		from := kbin.Reader{Src: output.Data}
-		if next := from.VarintBytes(); len(next) > 0 && string(next) != name {
-			name = string(next)
-			if topic := m.watcher.Topic(name); !slices.Contains(topics, topic) {
-				topics = append(topics, topic)
+		for packed := output.Data; len(packed) > 0; {
+			var topic []byte
+			topic, packed = nextTopic(packed)
+			if !slices.ContainsFunc(names, func(name string) bool { return name == string(topic) }) {
+				names, topics = append(names, string(topic)), append(topics, m.watcher.Topic(string(topic)))
 			}
 		}
 	}
 	return topics
 }
 
-// refresh brings the topics' status up to date, and counts their partitions that are down.
+// refresh brings the topics' status up to date. It counts their partitions that are down,
+// and the topics that are missing.
 func (m *member) refresh(ctx context.Context, topics []*availability.Topic, maxAge time.Duration) (down int) {
+	availability.RefreshAll(ctx, m.producer, topics, maxAge)
 	for _, topic := range topics {
-		topic.Refresh(ctx, m.producer, maxAge)
-		down += len(topic.Status().Down)
+		if down += len(topic.Status().Down); m.missing(topic) != nil {
+			down++
+		}
 	}
 	return down
 }
 
+// missing returns an error if the topic does not exist, and there are other output topics.
+// The client would take seconds to give up on it, and their outputs would wait each time.
+func (m *member) missing(topic *availability.Topic) error {
+	if len(m.outputs) == 1 {
+		return nil
+	}
+	return topic.Status().Missing
+}
+
 // firstBlocked returns a consumer.OutputError for the first output that needs a
-// partition that is down. The consumer then commits what comes before it in its
-// input partition, and the other input partitions.
+// partition that is down or a topic that is missing. The consumer then commits what comes
+// before it in its input partition, and the other input partitions.
 func (m *member) firstBlocked(outputs []consumer.Output) error {
 	var one chunk
 	for i := range outputs {
@@ -59,7 +69,7 @@ func (m *member) firstBlocked(outputs []consumer.Output) error {
 			packed, _ = one.add(packed, &outputs[i], 0)
 			r := &one.records[0]
 			topic := m.watcher.Topic(r.Topic)
-			if err := topic.Check(r, topic.Status()); err != nil {
+			if err := cmp.Or(m.missing(topic), topic.Check(r, topic.Status())); err != nil {
 				return &consumer.OutputError{Output: outputs[i], Err: fmt.Errorf("writing to %s: %w", r.Topic, err)}
 			}
 		}

@@ -29,7 +29,7 @@ func startWithTwoOutputPartitions(t *testing.T) (b *brokertest.Broker, run func(
 	b.Produce(in, slices.Concat(consumertest.Records(0, records), consumertest.Records(1, records))...)
 	cfg := consumertest.Config(b)
 	cfg.Client.Writes.Partitioner = kgo.StickyKeyPartitioner(func(key []byte, _ int) int { return int(key[0]) })
-	cfg.Join = transaction.Config{Client: cfg.Client, ID: "t1", Timeout: brokertest.Patience, OutputTopic: out, MaxRecordBytes: 1 << 20}.Wrap(cfg.Join)
+	cfg.Join = transaction.Config{Client: cfg.Client, ID: "t1", Timeout: brokertest.Patience, OutputTopics: []string{out}, MaxRecordBytes: 1 << 20}.Wrap(cfg.Join)
 	return b, func() {
 		brokertest.Go(t, consumer.New(cfg, func(_ context.Context, a *consumer.Attempt) error {
 			key := []byte{0}

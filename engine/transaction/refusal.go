@@ -13,6 +13,15 @@ import (
 	"github.com/kgen/kgen/engine/deadletter"
 )
 
+// An outputTopic is what is known of one topic's refusals. Each topic has its own, so
+// that one that accepts everything cannot hide another that refuses everything.
+type outputTopic struct {
+	// verdicts tells a few refused records from a topic that refuses every one.
+	verdicts consumer.Verdicts
+	written  bool                       // in this transaction
+	refused  map[consumer.Position]bool // the records that verdicts has counted, while they wait
+}
+
 // refuse returns the error of a chunk in which a record was not written.
 func (m *member) refuse(point consumer.Checkpoint, records []*kgo.Record, failed kgo.ProduceResult) error {
 	r, tooLarge := failed.Record, deadletter.TooLarge(failed.Err)
@@ -28,15 +37,15 @@ func (m *member) refuse(point consumer.Checkpoint, records []*kgo.Record, failed
 
 	input := *m.chunk.inputs[slices.Index(records, r)]
 	refusal := &consumer.OutputError{Output: input, Err: err}
-	switch isOutput := r.Topic == m.cfg.OutputTopic; {
+	switch topic, isOutput := m.outputs[r.Topic]; {
 	case !forContent:
 	case isOutput && (m.cfg.Replay || !m.cfg.Block):
-		if at := input.Position; !m.refused[at] && !m.cfg.Replay {
-			m.refused[at] = true
-			m.verdicts.Count()
+		if at := input.Position; !topic.refused[at] && !m.cfg.Replay {
+			topic.refused[at] = true
+			topic.verdicts.Count()
 		}
 		refusal.Instead = func(ctx context.Context) ([]byte, consumer.Outcome, error) {
-			letter, err := m.letterFor(ctx, point, input, err)
+			letter, err := m.letterFor(ctx, point, topic, input, err)
 			return letter, deadletter.Stored, err
 		}
 	case !isOutput && tooLarge:
@@ -54,8 +63,8 @@ func (m *member) refuse(point consumer.Checkpoint, records []*kgo.Record, failed
 // errSplit is the error of a transaction that is worth trying again at once.
 var errSplit = errors.New("a batch was refused, so batches will be smaller")
 
-func (m *member) letterFor(ctx context.Context, point consumer.Checkpoint, input consumer.Output, failure error) ([]byte, error) {
-	if m.verdicts.Widespread() {
+func (m *member) letterFor(ctx context.Context, point consumer.Checkpoint, topic *outputTopic, input consumer.Output, failure error) ([]byte, error) {
+	if topic.verdicts.Widespread() {
 		return nil, fmt.Errorf("every output is being refused, so this one waits; if it is at fault itself, skip it with %s",
 			m.cfg.Client.SkipSetting(input.Partition, input.Offset))
 	}
@@ -64,7 +73,7 @@ func (m *member) letterFor(ctx context.Context, point consumer.Checkpoint, input
 	if err != nil {
 		return nil, err
 	}
-	delete(m.refused, at)
+	delete(topic.refused, at)
 	m.cfg.Client.Log.Error("record dead-lettered", "topic", at.Topic, "partition", at.Partition, "offset", at.Offset, "error", failure)
 	return pack(letter), nil
 }

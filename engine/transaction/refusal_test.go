@@ -32,7 +32,7 @@ func narrow(t *testing.T, block bool) (*brokertest.Broker, consumer.Config) {
 	b.Produce(in, slices.Concat(consumertest.Records(0, records), consumertest.Records(1, records))...)
 	cfg := consumertest.Config(b)
 	cfg.Join = transaction.Config{
-		Client: cfg.Client, ID: "t1", Timeout: 5 * time.Second, OutputTopic: out, MaxRecordBytes: 1 << 20, Group: group, Block: block,
+		Client: cfg.Client, ID: "t1", Timeout: 5 * time.Second, OutputTopics: []string{out}, MaxRecordBytes: 1 << 20, Group: group, Block: block,
 	}.Wrap(cfg.Join)
 	return b, cfg
 }
@@ -61,7 +61,7 @@ func replay(t *testing.T, cfg consumer.Config, step consumer.Step) deadletter.Su
 	defer cancel()
 	policy := deadletter.Policy{Group: group, Store: transaction.Hold, Log: cfg.Client.Log}
 	join := transaction.Config{
-		Client: cfg.Client, ID: "replay", Timeout: 5 * time.Second, OutputTopic: out, MaxRecordBytes: 1 << 20, Group: group, Block: true, Replay: true,
+		Client: cfg.Client, ID: "replay", Timeout: 5 * time.Second, OutputTopics: []string{out}, MaxRecordBytes: 1 << 20, Group: group, Block: true, Replay: true,
 	}.Wrap(consumer.Group{SessionTimeout: 10 * time.Second, RebalanceTimeout: time.Minute}.Join)
 	summary, err := deadletter.Replay(ctx, cfg, func([]int32) consumer.Join { return join }, policy, func(p deadletter.Policy) consumer.Step { return p.Wrap(step) })
 	if err != nil {

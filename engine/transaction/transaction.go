@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -30,9 +31,10 @@ type Config struct {
 	// ID must differ between live instances. If it is the same after a
 	// restart, the old process's open transaction is aborted at once instead of
 	// holding up the group until its Timeout.
-	ID             string
-	Timeout        time.Duration
-	OutputTopic    string
+	ID      string
+	Timeout time.Duration
+	// OutputTopics are those of the handlers' events. Any other holds dead letters.
+	OutputTopics   []string
 	MaxRecordBytes int
 	// Group is the service's, in a replay too.
 	Group string
@@ -79,7 +81,7 @@ func (cfg Config) open(ctx context.Context) (*member, error) {
 		kgo.TransactionalID(cfg.ID),
 		kgo.TransactionTimeout(cfg.Timeout),
 		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
-			if topic == cfg.OutputTopic {
+			if slices.Contains(cfg.OutputTopics, topic) {
 				return int32(cfg.MaxRecordBytes + event.BatchOverhead)
 			}
 			return deadletter.MaxBytes
@@ -91,7 +93,11 @@ func (cfg Config) open(ctx context.Context) (*member, error) {
 	}
 	m := &member{
 		cfg: cfg, producer: cl, kill: kill, watcher: watcher,
-		chunkBytes: deadletter.BatchBytes, refused: make(map[consumer.Position]bool),
+		chunkBytes: deadletter.BatchBytes,
+		outputs:    make(map[string]*outputTopic),
+	}
+	for _, name := range cfg.OutputTopics {
+		m.outputs[name] = &outputTopic{refused: make(map[consumer.Position]bool)}
 	}
 	if _, _, err = cl.ProducerID(ctx); err == nil {
 		return m, nil
@@ -117,10 +123,7 @@ type member struct {
 	suspect      *consumer.Output
 	suspectBytes int
 
-	// verdicts tells a few refused records from a topic that refuses every one.
-	verdicts    consumer.Verdicts
-	wroteOutput bool                       // in this transaction, and not only dead letters
-	refused     map[consumer.Position]bool // the records that verdicts has counted, while they wait
+	outputs map[string]*outputTopic
 }
 
 func (m *member) Commit(ctx context.Context, point consumer.Checkpoint) error {
@@ -176,13 +179,17 @@ func (m *member) transact(ctx context.Context, point consumer.Checkpoint, topics
 	if err := m.producer.BeginTransaction(); err != nil {
 		return false, err
 	}
-	m.wroteOutput = false
+	for _, topic := range m.outputs {
+		topic.written = false
+	}
 	if err = m.produceWatched(ctx, point, topics, down); err == nil {
 		err = m.addOffsets(ctx, point)
 	}
 	if err == nil {
-		if m.wroteOutput {
-			m.verdicts.Accept()
+		for _, topic := range m.outputs {
+			if topic.written {
+				topic.verdicts.Accept()
+			}
 		}
 		return false, m.producer.EndTransaction(ctx, kgo.TryCommit)
 	}
@@ -225,11 +232,14 @@ func (m *member) send(ctx context.Context, point consumer.Checkpoint) error {
 		records[i] = &m.chunk.records[i]
 	}
 	// Results come in the order of completion, so the first is the cause.
+	var last string
 	for _, result := range m.producer.ProduceSync(ctx, records...) {
 		if result.Err != nil {
 			return m.refuse(point, records, result)
 		}
-		m.wroteOutput = m.wroteOutput || result.Record.Topic == m.cfg.OutputTopic
+		if name := result.Record.Topic; name != last && m.outputs[name] != nil {
+			m.outputs[name].written, last = true, name
+		}
 	}
 	return nil
 }

@@ -40,7 +40,7 @@ func setUp(t *testing.T, opts ...kfake.Opt) (*brokertest.Broker, consumer.Config
 
 func config(b *brokertest.Broker) consumer.Config {
 	cfg := consumertest.Config(b)
-	cfg.Join = transaction.Config{Client: cfg.Client, ID: "t1", Timeout: 5 * time.Second, OutputTopic: out, MaxRecordBytes: 1 << 20}.Wrap(cfg.Join)
+	cfg.Join = transaction.Config{Client: cfg.Client, ID: "t1", Timeout: 5 * time.Second, OutputTopics: []string{out}, MaxRecordBytes: 1 << 20}.Wrap(cfg.Join)
 	return cfg
 }
 
@@ -146,7 +146,7 @@ func TestSharedIDStopsTheOlderInstance(t *testing.T) {
 func TestConsumerOutsideAGroupMakesNoPlainCommit(t *testing.T) {
 	b, cfg := setUp(t)
 	cfg.Join = transaction.Config{
-		Client: cfg.Client, ID: "t1", Timeout: 5 * time.Second, OutputTopic: out, MaxRecordBytes: 1 << 20, Unfenced: true,
+		Client: cfg.Client, ID: "t1", Timeout: 5 * time.Second, OutputTopics: []string{out}, MaxRecordBytes: 1 << 20, Unfenced: true,
 	}.Wrap(consumer.Partitions{0}.Join)
 	var plain atomic.Int64
 	b.ControlKey(kmsg.OffsetCommit.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {

@@ -1,0 +1,164 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/event"
+	"github.com/kgen/kgen/engine/producer"
+	"github.com/kgen/kgen/engine/transaction"
+)
+
+// Emitter is an Outbox that takes a processor's events in the handler's transaction.
+type Emitter[T any] interface {
+	Emit(context.Context, T, []event.Event) error
+}
+
+// An emitFunc is the last step of a chain: it gives a handler's events their ids, and
+// passes them on. Nil means that the record may be committed.
+type emitFunc[T any] func(context.Context, Delivery, T, []event.Event) error
+
+func emitter[T any](s *Service, in *openInput) emitFunc[T] { return newOutputs[T](s, in).emit }
+
+// outputs passes on the events of one input's handlers: to the outbox, to the Kafka
+// transaction that commits their record, or else to the producer.
+type outputs[T any] struct {
+	processes     bool
+	inTransaction bool
+	deadLetters   bool
+	processor     event.Processor
+	outbox        Emitter[T]
+	producer      *producer.Producer
+	// refusals counts the outputs that the brokers refuse, for each of the processor's
+	// topics. One count for all would let a topic that accepts hide one that never does.
+	refusals []consumer.Verdicts
+}
+
+func newOutputs[T any](s *Service, in *openInput) *outputs[T] {
+	def := in.Definition
+	o := &outputs[T]{processes: def.processes(), inTransaction: def.commitsInTransactions(), deadLetters: def.HasDeadLetters(), producer: s.producer}
+	if !o.processes {
+		return o
+	}
+	o.outbox, _ = def.Outbox.(Emitter[T])
+	o.processor = event.Processor{
+		Group: in.DedupeRules().Scoped(in.Config.Group), Topics: in.ProducerConfig().Topics(), MaxBytes: def.Producer.MaxRecordBytes,
+		SharedIDs: def.ID.shared && def.Dedupe.Store == nil,
+	}
+	o.refusals = make([]consumer.Verdicts, len(o.processor.Topics))
+	return o
+}
+
+// emit is the emitFunc.
+func (o *outputs[T]) emit(ctx context.Context, d Delivery, lent T, events []event.Event) error {
+	events, err := o.prepare(d, events)
+	switch {
+	case err != nil:
+		return err
+	case o.outbox != nil:
+		return o.outbox.Emit(ctx, lent, events)
+	case o.inTransaction:
+		o.hold(d.Attempt, events)
+		return nil
+	}
+	refused, err := o.send(ctx, events)
+	if refused < 0 {
+		return err
+	}
+	return o.refusals[o.place(events[refused])].Refuse(d.Attempt, err)
+}
+
+// prepare checks all of one record's events, and gives them their ids.
+func (o *outputs[T]) prepare(d Delivery, events []event.Event) ([]event.Event, error) {
+	if !o.processes {
+		return nil, consumer.Permanent(errors.New("the handler returned events, which only a processor's may: send them from Run instead"))
+	}
+	events, err := o.processor.Outputs(d.Record, d.eventID(), events)
+	if err != nil {
+		return nil, consumer.Permanent(err)
+	}
+	return events, nil
+}
+
+// place returns the index of a prepared event's topic.
+func (o *outputs[T]) place(e event.Event) int {
+	i, _ := o.processor.Topics.Index(e.Topic) // prepare has checked it
+	return i
+}
+
+// hold leaves prepared events for the transaction that commits a's record.
+func (o *outputs[T]) hold(a *consumer.Attempt, events []event.Event) {
+	for _, e := range events {
+		transaction.Emit(a, o.processor.Topics[o.place(e)].InKafka, e)
+	}
+}
+
+// send waits until prepared events are acknowledged. If the brokers have refused one for
+// its content, and that can fail a record, refused is its index. Otherwise it is -1, and
+// any error is an outage.
+func (o *outputs[T]) send(ctx context.Context, events []event.Event) (refused int, err error) {
+	errs, err := o.producer.SendEach(ctx, events)
+	failed := slices.IndexFunc(errs, func(err error) bool { return err != nil && !errors.Is(err, producer.ErrNoOutcome) })
+	if failed >= 0 {
+		err = fmt.Errorf("event %s: %w", events[failed].ID, errs[failed])
+	}
+
+	// A topic that has taken all its events accepts them, whatever became of the others.
+	var unsent []int
+	for i, e := range events {
+		if (i >= len(errs) || errs[i] != nil) && !slices.Contains(unsent, o.place(e)) {
+			unsent = append(unsent, o.place(e))
+		}
+	}
+	for _, e := range events {
+		if place := o.place(e); !slices.Contains(unsent, place) {
+			o.refusals[place].Accept()
+		}
+	}
+	if failed >= 0 && producer.IsBadEvent(err) && o.deadLetters {
+		return failed, err
+	}
+	return -1, consumer.Outage(err)
+}
+
+// emitBatch is emit for the records of a batch, with a slice of events for each. It checks
+// them all first, and then passes them on together and in order. An error that is one
+// record's fault is marked with consumer.Blame and that record's index.
+func (o *outputs[T]) emitBatch(ctx context.Context, batch []Delivery, lent T, events [][]event.Event) error {
+	var (
+		all    []event.Event
+		owners []int // the index in batch of each of all
+	)
+	for i, own := range events {
+		if len(own) == 0 {
+			continue
+		}
+		own, err := o.prepare(batch[i], own)
+		if err != nil {
+			return consumer.Blame(i, err)
+		}
+		all = append(all, own...)
+		for range own {
+			owners = append(owners, i)
+		}
+	}
+	switch {
+	case len(all) == 0:
+		return nil
+	case o.outbox != nil:
+		return o.outbox.Emit(ctx, lent, all)
+	case o.inTransaction:
+		for i, owner := range owners {
+			o.hold(batch[owner].Attempt, all[i:i+1])
+		}
+		return nil
+	}
+	refused, err := o.send(ctx, all)
+	if refused < 0 {
+		return err
+	}
+	return consumer.Blame(owners[refused], o.refusals[o.place(all[refused])].Refuse(batch[owners[refused]].Attempt, err))
+}
