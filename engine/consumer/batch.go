@@ -117,6 +117,15 @@ func (b *Batch) SetAside(a *Attempt) {
 	}
 }
 
+// SetAllAside takes every record out of the batch, to be tried alone.
+func (b *Batch) SetAllAside() {
+	for _, a := range b.attempts {
+		if a.standing != settled {
+			a.standing = setAside
+		}
+	}
+}
+
 // Blame notes that the error which the BatchStep is about to return is a's fault.
 func (b *Batch) Blame(a *Attempt) { b.culprit = a }
 

@@ -16,6 +16,8 @@
 //     [Unparking].
 //   - By lease, for effects outside the store: see [Leased].
 //
+// The first and the last also guard a batch: see [Rules.OnceEach] and [Leased.RunBatch].
+//
 // A store can lose writes that it has confirmed, when it is restored from a backup or
 // fails over. Two things detect that:
 //

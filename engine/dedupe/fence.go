@@ -2,6 +2,7 @@ package dedupe
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/kgen/kgen/engine/consumer"
@@ -76,4 +77,36 @@ func (l *Ledger) suspects(topic string, numbers []int32) []int32 {
 		h.suspect = false
 		return !suspect
 	})
+}
+
+// Fences is the condition that every [Fence] of a batch holds.
+type Fences struct {
+	Topic, Owner string
+	Serials      map[int32]int64 // by partition
+	After        []Hash          // without repeats
+
+	items []Item
+}
+
+// FencesOf joins the fences of some items of one topic. Within the batch a lane needs
+// none, as its records are stored together.
+func FencesOf(items []Item) Fences {
+	all := Fences{Topic: items[0].Read.Topic, Owner: items[0].Fence.Owner, Serials: make(map[int32]int64), items: items}
+	after := make(map[Hash]bool)
+	for _, item := range items {
+		all.Serials[item.Read.Partition] = max(all.Serials[item.Read.Partition], item.Fence.Serial)
+		if item.Fence.After != nil {
+			after[Hash(item.Fence.After)] = true
+		}
+	}
+	all.After = slices.Collect(maps.Keys(after))
+	return all
+}
+
+// Failed is [Fence.Failed] for each of the fences.
+func (f Fences) Failed() (err error) {
+	for _, item := range f.items {
+		err = item.Fence.Failed()
+	}
+	return err
 }

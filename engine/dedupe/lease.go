@@ -35,6 +35,7 @@ const (
 // Leases is a store of claims and done marks.
 type Leases interface {
 	Finder
+	BatchLeases
 	Claim(context.Context, Claim) (State, error)
 	// Renew reports false if the claim has another owner, or is done.
 	Renew(context.Context, Claim) (bool, error)
@@ -73,15 +74,27 @@ func (l Leased) Run(ctx context.Context, a *consumer.Attempt, work func(context.
 	case state == Held:
 		// The holder may have crashed, so skipping the record could lose it.
 		return consumer.Outage(errHeld)
-	case time.Since(asked) >= l.Length: // this process was frozen
+	}
+	return hold(ctx, l, claim, asked, a, work, calls[Claim]{l.Store.Renew, l.Store.Release, l.Store.Mark})
+}
+
+// calls are a store's methods for a Claim, or for Claims.
+type calls[C any] struct {
+	renew         func(context.Context, C) (bool, error)
+	release, mark func(context.Context, C) error
+}
+
+// hold runs work under a claim that the store has granted, and then marks it done. The log
+// names it by the record of a.
+func hold[C any](ctx context.Context, l Leased, claim C, asked time.Time, a *consumer.Attempt, work func(context.Context) error, store calls[C]) error {
+	if time.Since(asked) >= l.Length { // this process was frozen
 		return consumer.Outage(lease.ErrLost)
 	}
-
-	held, stop := lease.Keep(ctx, asked, l.Length, func(ctx context.Context) (bool, error) { return l.Store.Renew(ctx, claim) })
+	held, stop := lease.Keep(ctx, asked, l.Length, func(ctx context.Context) (bool, error) { return store.renew(ctx, claim) })
 	defer stop()
 	if err := work(held); err != nil {
 		lost := errors.Is(context.Cause(held), lease.ErrLost)
-		_ = request(ctx, claim, l.Store.Release) // if this fails, the lease expires
+		_ = request(ctx, claim, store.release) // if this fails, the lease expires
 		if lost {
 			return consumer.Outage(fmt.Errorf("%w: %w", lease.ErrLost, err))
 		}
@@ -89,13 +102,13 @@ func (l Leased) Run(ctx context.Context, a *consumer.Attempt, work func(context.
 	}
 	// A handler whose context ended may have stopped early and still returned nil.
 	if cause := context.Cause(held); cause != nil {
-		_ = request(ctx, claim, l.Store.Release)
+		_ = request(ctx, claim, store.release)
 		return consumer.Outage(cause)
 	}
 
 	// The effect has happened: from here, only the mark is tried again.
 	for {
-		err := request(ctx, claim, l.Store.Mark)
+		err := request(ctx, claim, store.mark)
 		if err == nil {
 			return nil
 		}
@@ -117,7 +130,7 @@ func (l Leased) repeat(ctx context.Context, a *consumer.Attempt, entry Entry) er
 }
 
 // request makes one call to the store, even if the record's context has just ended.
-func request(ctx context.Context, c Claim, call func(context.Context, Claim) error) error {
+func request[C any](ctx context.Context, c C, call func(context.Context, C) error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), StoreTimeout)
 	defer cancel()
 	return call(ctx, c)

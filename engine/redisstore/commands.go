@@ -108,22 +108,16 @@ func (s *Store) apply(ctx context.Context, a *consumer.Attempt, entry dedupe.Ent
 	// Take the fence before the handler runs, so that it also covers what the handler
 	// reads.
 	fence := s.Ledger.Fence(a)
-	if err := effect(ctx, commands); err != nil {
-		return false, s.classify(ctx, entry, fence, err)
-	}
-	eventNote, keyNote := "event:"+g.event, "event:"+g.event
-	if key := a.Record.Key; len(key) > 0 {
-		keyNote = fmt.Sprintf("key:%x", s.Hash(key))
-	}
 	keys, args := s.fencedCall(entry, fence)
+	if err := effect(ctx, commands); err != nil {
+		return false, s.classify(ctx, fenceScript, keys, args, fence.Failed, err)
+	}
+	if err := commands.check(); err != nil {
+		return false, err
+	}
+	eventNote, keyNote := s.notes(a, g.event)
 	keys, args = append(append(keys, s.key("partial")), g.keys...), append(args, eventNote, keyNote, g.args[0], g.args[1])
 	for _, command := range commands.Queued {
-		if len(command) == 0 || len(command) > maxArguments {
-			return false, consumer.Permanent(fmt.Errorf("a command has %d arguments, counting its name, and must have 1 to %d", len(command), maxArguments))
-		}
-		if i := slices.IndexFunc(command, unsendable); i >= 0 {
-			return false, consumer.Permanent(fmt.Errorf("%v: Redis takes no argument of type %T", command[0], command[i]))
-		}
 		args = append(append(args, len(command)), command...)
 	}
 
@@ -155,6 +149,27 @@ func (s *Store) apply(ctx context.Context, a *consumer.Attempt, entry dedupe.Ent
 	return true, nil
 }
 
+// notes returns the fields under which an event, and its key, would be noted as partial.
+func (s *Store) notes(a *consumer.Attempt, event string) (eventNote, keyNote string) {
+	if key := a.Record.Key; len(key) > 0 {
+		return "event:" + event, fmt.Sprintf("key:%x", s.Hash(key))
+	}
+	return "event:" + event, "event:" + event
+}
+
+// check returns a permanent error if a command cannot be sent.
+func (c *Commands) check() error {
+	for _, command := range c.Queued {
+		if len(command) == 0 || len(command) > maxArguments {
+			return consumer.Permanent(fmt.Errorf("a command has %d arguments, counting its name, and must have 1 to %d", len(command), maxArguments))
+		}
+		if i := slices.IndexFunc(command, unsendable); i >= 0 {
+			return consumer.Permanent(fmt.Errorf("%v: Redis takes no argument of type %T", command[0], command[i]))
+		}
+	}
+	return nil
+}
+
 // badData matches the errors with which Redis refuses a command's key or values.
 var badData = regexp.MustCompile(`WRONGTYPE|not an integer|not a (valid )?float|overflow|NaN|exceeds maximum`)
 
@@ -162,14 +177,13 @@ var fenceScript = redis.NewScript(luaFence + `return {'done', ''}`)
 
 // classify turns a handler's error into an outage if what the handler read may have
 // caused it: Redis is down, or has lost earlier events.
-func (s *Store) classify(ctx context.Context, entry dedupe.Entry, fence dedupe.Fence, handlerErr error) error {
-	keys, args := s.fencedCall(entry, fence)
-	switch answer, err := fenceScript.Run(ctx, s.Client, keys, args...).StringSlice(); {
+func (s *Store) classify(ctx context.Context, fence *redis.Script, keys []string, args []any, fenced func() error, handlerErr error) error {
+	switch answer, err := fence.Run(ctx, s.Client, keys, args...).StringSlice(); {
 	case ctx.Err() != nil:
 	case err != nil:
 		return consumer.Outage(handlerErr)
 	case answer[0] == "fenced":
-		return fence.Failed()
+		return fenced()
 	}
 	return handlerErr
 }

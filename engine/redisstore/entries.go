@@ -61,10 +61,15 @@ func (s *Store) Find(ctx context.Context, id dedupe.Hash) (*dedupe.Stored, error
 	if errors.Is(err, redis.Nil) {
 		return nil, nil
 	}
+	return new(storedAs(value)), err
+}
+
+// storedAs returns what is known of a stored id from its entry, which may be empty.
+func storedAs(value string) dedupe.Stored {
 	if at, digest, ok := unpack(value); ok {
-		return &dedupe.Stored{Digest: digest, Partition: at.Partition, Offset: at.Offset}, nil
+		return dedupe.Stored{Digest: digest, Partition: at.Partition, Offset: at.Offset}
 	}
-	return &dedupe.Stored{Partition: -1}, err
+	return dedupe.Stored{Partition: -1}
 }
 
 // CountIDs implements dedupe.LedgerStore.

@@ -60,6 +60,11 @@ func (g *IDGuard) Run(ctx context.Context, d service.Delivery, work func(context
 	return g.stores.Of(d).Once(ctx, d.Attempt, work)
 }
 
+// RunBatch implements service.BatchGuard.
+func (g *IDGuard) RunBatch(ctx context.Context, b service.Batch, work func(context.Context, *Commands) error) error {
+	return g.stores.OfBatch(b).OnceEach(ctx, b.Batch, work)
+}
+
 // VersionGuard is the service.Store and service.Guard that applies each key's versions
 // once and in order. See [Store.Apply].
 type VersionGuard struct{ inRedis }
@@ -107,4 +112,9 @@ func (g *LeaseGuard) Open(ctx context.Context, h *service.Host) (service.OpenSto
 // Run implements service.Guard.
 func (g *LeaseGuard) Run(ctx context.Context, d service.Delivery, work func(context.Context, service.Nothing) error) error {
 	return g.leased.Of(d).Run(ctx, d.Attempt, func(ctx context.Context) error { return work(ctx, service.Nothing{}) })
+}
+
+// RunBatch implements service.BatchGuard.
+func (g *LeaseGuard) RunBatch(ctx context.Context, b service.Batch, work func(context.Context, service.Nothing) error) error {
+	return g.leased.OfBatch(b).RunBatch(ctx, b.Batch, func(ctx context.Context) error { return work(ctx, service.Nothing{}) })
 }

@@ -2,7 +2,6 @@ package redisstore
 
 import (
 	"context"
-	"encoding/hex"
 
 	"github.com/redis/go-redis/v9"
 
@@ -54,6 +53,6 @@ func (s *Store) Mark(ctx context.Context, c dedupe.Claim) error {
 }
 
 func (s *Store) lease(ctx context.Context, script *redis.Script, c dedupe.Claim) (int, error) {
-	keys := append(s.idKeys(), s.key("lease:"+hex.EncodeToString(c.ID[:])))
+	keys := append(s.idKeys(), s.leaseKey(c.ID))
 	return script.Run(ctx, s.Client, keys, c.ID[:], c.Owner, c.Length.Milliseconds(), pack(c.Entry)).Int()
 }

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/redis/go-redis/v9"
 
@@ -35,7 +36,8 @@ type Store struct {
 	Config
 	Ledger *dedupe.Ledger
 
-	verdicts consumer.Verdicts
+	verdicts         consumer.Verdicts
+	warnIrreversible sync.Once
 }
 
 // New returns a group's store.

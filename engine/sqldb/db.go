@@ -57,6 +57,7 @@ type Dialect struct {
 	LockKeys func(values string) string
 
 	Numbered  bool // placeholders are $1, $2 and not ?
+	Arrays    bool // an argument may be a slice, which unnest turns into rows, as in Postgres
 	OneWriter bool // only one transaction can write at a time, so one connection is used
 	// Connector parses a URL, and does not connect. Its errors never repeat the URL. A
 	// limit above zero is an I/O timeout, for a driver whose commit ignores its context.

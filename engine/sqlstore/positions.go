@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -73,16 +72,9 @@ func (s *Store) Advance(ctx context.Context, topic, owner string, serial int64, 
 
 // CountIDs implements dedupe.LedgerStore.
 func (s *Store) CountIDs(ctx context.Context, ids []dedupe.Hash) (n int, err error) {
-	// Pad the list to a power of two, so that the driver prepares only a few statements.
-	args := make([]any, min(dedupe.SweepBatch, 1<<bits.Len(uint(len(ids)-1))))
-	for i := range args {
-		args[i] = ids[min(i, len(ids)-1)][:]
-	}
 	ctx, cancel := s.DB.StatementContext(ctx, dedupe.StoreTimeout)
 	defer cancel()
-	query := s.DB.Bind(`SELECT count(*) FROM ` + s.table + ` WHERE id_hash IN (` + sqldb.Placeholders(len(args)) + `)`)
-	err = s.DB.Pool.QueryRowContext(ctx, query, args...).Scan(&n)
-	return n, err
+	return s.countIDs(ctx, s.DB.Pool, ids)
 }
 
 // ServedGroup implements dedupe.GroupStore.

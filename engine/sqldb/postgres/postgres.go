@@ -30,6 +30,7 @@ var Dialect = &sqldb.Dialect{
 	},
 
 	Numbered:  true,
+	Arrays:    true,
 	Connector: func(url string, _ time.Duration) (driver.Connector, error) { return NewConnector(url) },
 	ForHandlers: func(connector driver.Connector, idle time.Duration) driver.Connector {
 		return resetting{connector, BeginClean(idle)}
