@@ -124,7 +124,7 @@ func (c *boundChain[E, T]) try(ctx context.Context, a *consumer.Attempt) error {
 		if err != nil || len(events) == 0 {
 			return err
 		}
-		return c.router.emit(ctx, d, nothing, events)
+		return c.router.outputs.emit(ctx, d, nothing, events)
 	}
 	return c.guarded(ctx, d, msg)
 }
@@ -143,7 +143,7 @@ func (c *boundChain[E, T]) guarded(ctx context.Context, d Delivery, msg consumer
 		if err != nil || len(events) == 0 {
 			return err
 		}
-		return r.emit(ctx, d, lent, events)
+		return r.outputs.emit(ctx, d, lent, events)
 	}
 	if r.guard == nil {
 		var nothing T

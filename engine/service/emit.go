@@ -17,12 +17,6 @@ type Emitter[T any] interface {
 	Emit(context.Context, T, []event.Event) error
 }
 
-// An emitFunc is the last step of a chain: it gives a handler's events their ids, and
-// passes them on. Nil means that the record may be committed.
-type emitFunc[T any] func(context.Context, Delivery, T, []event.Event) error
-
-func emitter[T any](s *Service, in *openInput) emitFunc[T] { return newOutputs[T](s, in).emit }
-
 // outputs passes on the events of one input's handlers: to the outbox, to the Kafka
 // transaction that commits their record, or else to the producer.
 type outputs[T any] struct {
@@ -52,7 +46,8 @@ func newOutputs[T any](s *Service, in *openInput) *outputs[T] {
 	return o
 }
 
-// emit is the emitFunc.
+// emit is the last step of a chain: it gives a handler's events their ids, and passes them
+// on. Nil means that the record may be committed.
 func (o *outputs[T]) emit(ctx context.Context, d Delivery, lent T, events []event.Event) error {
 	events, err := o.prepare(d, events)
 	switch {
@@ -100,9 +95,21 @@ func (o *outputs[T]) hold(a *consumer.Attempt, events []event.Event) {
 // its content, and that can fail a record, refused is its index. Otherwise it is -1, and
 // any error is an outage.
 func (o *outputs[T]) send(ctx context.Context, events []event.Event) (refused int, err error) {
-	errs, err := o.producer.SendEach(ctx, events)
-	failed := slices.IndexFunc(errs, func(err error) bool { return err != nil && !errors.Is(err, producer.ErrNoOutcome) })
-	if failed >= 0 {
+	errs, err := o.sendEach(ctx, events)
+	if failed := firstFailure(errs); failed >= 0 && producer.IsBadEvent(err) && o.deadLetters {
+		return failed, err
+	}
+	return -1, consumer.Outage(err)
+}
+
+func firstFailure(errs []error) int {
+	return slices.IndexFunc(errs, func(err error) bool { return err != nil && !errors.Is(err, producer.ErrNoOutcome) })
+}
+
+// sendEach is the producer's SendEach, but err is nil only if every event was acknowledged.
+func (o *outputs[T]) sendEach(ctx context.Context, events []event.Event) (errs []error, err error) {
+	errs, err = o.producer.SendEach(ctx, events)
+	if failed := firstFailure(errs); failed >= 0 {
 		err = fmt.Errorf("event %s: %w", events[failed].ID, errs[failed])
 	}
 
@@ -118,47 +125,5 @@ func (o *outputs[T]) send(ctx context.Context, events []event.Event) (refused in
 			o.refusals[place].Accept()
 		}
 	}
-	if failed >= 0 && producer.IsBadEvent(err) && o.deadLetters {
-		return failed, err
-	}
-	return -1, consumer.Outage(err)
-}
-
-// emitBatch is emit for the records of a batch, with a slice of events for each. It checks
-// them all first, and then passes them on together and in order. An error that is one
-// record's fault is marked with consumer.Blame and that record's index.
-func (o *outputs[T]) emitBatch(ctx context.Context, batch []Delivery, lent T, events [][]event.Event) error {
-	var (
-		all    []event.Event
-		owners []int // the index in batch of each of all
-	)
-	for i, own := range events {
-		if len(own) == 0 {
-			continue
-		}
-		own, err := o.prepare(batch[i], own)
-		if err != nil {
-			return consumer.Blame(i, err)
-		}
-		all = append(all, own...)
-		for range own {
-			owners = append(owners, i)
-		}
-	}
-	switch {
-	case len(all) == 0:
-		return nil
-	case o.outbox != nil:
-		return o.outbox.Emit(ctx, lent, all)
-	case o.inTransaction:
-		for i, owner := range owners {
-			o.hold(batch[owner].Attempt, all[i:i+1])
-		}
-		return nil
-	}
-	refused, err := o.send(ctx, all)
-	if refused < 0 {
-		return err
-	}
-	return consumer.Blame(owners[refused], o.refusals[o.place(all[refused])].Refuse(batch[owners[refused]].Attempt, err))
+	return errs, err
 }

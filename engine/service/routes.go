@@ -52,6 +52,7 @@ type Route[T any] interface {
 
 type boundRoute[T any] interface {
 	try(context.Context, *consumer.Attempt) error
+	newList(capacity int) messageList[T]
 }
 
 // routeNames returns the keys of the input's routes.
@@ -103,12 +104,12 @@ type router[T any] struct {
 	only    boundRoute[T]            // if the input has no types
 	batches bool                     // the routes handle batches
 	guard   Guard[T]                 // nil without a store
-	emit    emitFunc[T]
+	outputs *outputs[T]
 }
 
 func newRouter[T any](s *Service, in *openInput, routes map[string]Route[T]) *router[T] {
 	declared := in.Definition.Inputs[in.input]
-	r := &router[T]{in: in, types: declared.Types, routes: make(map[string]boundRoute[T]), emit: emitter[T](s, in)}
+	r := &router[T]{in: in, types: declared.Types, routes: make(map[string]boundRoute[T]), outputs: newOutputs[T](s, in)}
 	r.guard, _ = in.Definition.Dedupe.Store.(Guard[T])
 	r.batches = routes[declared.routeNames()[0]].handlesBatches()
 	if len(r.types.Handled) == 0 {

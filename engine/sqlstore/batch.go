@@ -79,7 +79,7 @@ func (s *Store) countPositions(ctx context.Context, tx sqldb.Tx, fences dedupe.F
 }
 
 func (s *Store) countIDs(ctx context.Context, tx sqldb.Tx, ids []dedupe.Hash) (total int, err error) {
-	for some := range s.chunks(ids) {
+	for some := range chunks(ids) {
 		var n int
 		rows, args := s.selectIDs(some, `id_hash`, `1 = 1`)
 		if err := tx.QueryRowContext(ctx, s.DB.Bind(`SELECT count(*) FROM (`+rows+`) counted`), args...).Scan(&n); err != nil {
@@ -95,7 +95,7 @@ func (s *Store) FindAll(ctx context.Context, ids []dedupe.Hash) (map[dedupe.Hash
 	ctx, cancel := s.DB.StatementContext(ctx, dedupe.StoreTimeout)
 	defer cancel()
 	found := make(map[dedupe.Hash]dedupe.Stored)
-	for some := range s.chunks(ids) {
+	for some := range chunks(ids) {
 		var id sql.RawBytes
 		var stored dedupe.Stored
 		query, args := s.selectIDs(some, `id_hash, digest, partition_id, record_offset`, s.done)
@@ -138,7 +138,7 @@ func (s *Store) insertAll(ctx context.Context, tx sqldb.Execer, items []dedupe.I
 		columns, same = columns+`, lease_owner, lease_until`, same+`, ?, `+s.DB.Now+` + ?`
 		sameArgs = append(sameArgs, claims.Owner, claims.Length.Milliseconds())
 	}
-	for some := range slices.Chunk(sorted, s.rowsPerStatement()) {
+	for some := range slices.Chunk(sorted, s.rowsPerInsert()) {
 		rows, args := s.entryRows(some, same, sameArgs)
 		n, err := s.DB.Exec(ctx, tx, `INSERT INTO `+s.table+` (`+columns+`, id_hash, digest, partition_id, record_offset) `+rows+s.DB.IfAbsent("id_hash"), args...)
 		if err != nil {

@@ -27,7 +27,7 @@ func (s Leases) ClaimAll(ctx context.Context, c dedupe.Claims) (refused []dedupe
 	for _, item := range c.Items {
 		others[item.ID] = true
 	}
-	for some := range s.chunks(dedupe.IDsOf(c.Items)) {
+	for some := range chunks(dedupe.IDsOf(c.Items)) {
 		var id sql.RawBytes
 		query, args := s.selectIDs(some, `id_hash`, `lease_owner = ?`)
 		if err := s.eachRow(ctx, s.DB.Pool, query, append(args, c.Owner), []any{&id}, func() { delete(others, dedupe.Hash(id)) }); err != nil {
@@ -70,7 +70,7 @@ func (s Leases) MarkAll(ctx context.Context, c dedupe.Claims) error {
 // changeAll runs a statement that ends with a condition on the rows of the claims' ids, and
 // returns how many it changed.
 func (s Leases) changeAll(ctx context.Context, c dedupe.Claims, statement string, args ...any) (changed int, err error) {
-	for some := range s.chunks(dedupe.IDsOf(c.Items)) {
+	for some := range chunks(dedupe.IDsOf(c.Items)) {
 		hasID, ids := s.hasID(some)
 		n, err := s.DB.Exec(ctx, s.DB.Pool, statement+` AND `+hasID, slices.Concat(args, ids)...)
 		if err != nil {

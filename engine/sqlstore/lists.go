@@ -8,17 +8,16 @@ import (
 	"github.com/kgen/kgen/engine/sqldb"
 )
 
-// rowsPerStatement is the most ids that one statement is given.
-func (s *Store) rowsPerStatement() int {
+// rowsPerInsert is the most rows that one INSERT is given.
+func (s *Store) rowsPerInsert() int {
 	if s.DB.OneWriter {
 		return 50 // SQLite has no round trips to save, and is slow to bind many arguments
 	}
 	return dedupe.SweepBatch
 }
 
-func (s *Store) chunks(ids []dedupe.Hash) iter.Seq[[]dedupe.Hash] {
-	return slices.Chunk(ids, s.rowsPerStatement())
-}
+// chunks divides ids into lists that are short enough for one statement.
+func chunks(ids []dedupe.Hash) iter.Seq[[]dedupe.Hash] { return slices.Chunk(ids, dedupe.SweepBatch) }
 
 // hasID returns a condition that selects the rows with any of the ids.
 func (s *Store) hasID(ids []dedupe.Hash) (condition string, args []any) {

@@ -49,9 +49,11 @@ type store struct {
 	apply   func(a *consumer.Attempt, version int64, name string, after error) error
 	seed    func(context.Context, []byte, int64) error
 	effects func() []string
-	leases  dedupe.Leases
-	parking dedupe.Parking
-	depth   func(context.Context) dedupe.ParkedDepth
+	// onceEach is once for a batch, with the values of its pending records as the names.
+	onceEach func(b *consumer.Batch, after error) error
+	leases   dedupe.Leases
+	parking  dedupe.Parking
+	depth    func(context.Context) dedupe.ParkedDepth
 	// ids and versions are the ledgers of once and of apply.
 	ids, versions *dedupe.Ledger
 	// sweep removes old ids and done marks.
@@ -285,6 +287,19 @@ func sqlStore(t *testing.T, db database, g dedupe.Rules) store {
 		apply: func(a *consumer.Attempt, version int64, name string, after error) error {
 			return versions.Apply(t.Context(), forVersions(a), version, db.effect(name, after))
 		},
+		onceEach: func(b *consumer.Batch, after error) error {
+			for _, a := range b.Pending() {
+				forIDs(a)
+			}
+			return ids.OnceEach(t.Context(), b, func(ctx context.Context, tx sqldb.Tx) error {
+				for _, name := range pendingValues(b) {
+					if err := db.effect(name, after)(ctx, tx); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+		},
 		effects: func() []string { return db.effects(t) },
 		sweep: func(age time.Duration, commits []consumer.Position) error {
 			return errors.Join(ids.Sweep(t.Context(), age, commits), leases.Sweep(t.Context(), age, commits), versions.Sweep(t.Context(), age, commits))
@@ -379,6 +394,17 @@ func redisStore(t *testing.T, location string, g dedupe.Rules) store {
 		},
 		apply: func(a *consumer.Attempt, version int64, name string, after error) error {
 			return s.Apply(t.Context(), taken(a), version, effect(name, after))
+		},
+		onceEach: func(b *consumer.Batch, after error) error {
+			for _, a := range b.Pending() {
+				taken(a)
+			}
+			return s.OnceEach(t.Context(), b, func(_ context.Context, cmds *redisstore.Commands) error {
+				for _, name := range pendingValues(b) {
+					cmds.Queue("RPUSH", list, name)
+				}
+				return after
+			})
 		},
 		effects: func() []string { return s.Client.LRange(t.Context(), list, 0, -1).Val() },
 		sweep:   func(age time.Duration, commits []consumer.Position) error { return s.Sweep(t.Context(), age, commits) },
