@@ -187,7 +187,7 @@ func execute(spec specs.Spec, source templates.Source) ([]byte, error) {
 		parsed.Store(string(source.Text), t)
 	}
 	var out bytes.Buffer
-	err := t.Execute(&out, templates.Data{Spec: spec})
+	err := t.Execute(&out, source.Data(spec))
 	return out.Bytes(), err
 }
 

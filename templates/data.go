@@ -12,7 +12,13 @@ import (
 
 // Data is what kgen's own templates are executed with: the spec, and values that are
 // prepared from it so that a template need only print them.
-type Data struct{ specs.Spec }
+type Data struct {
+	specs.Spec
+	Route Route // in a file of the starter
+}
+
+// Handlers returns the service's routes.
+func (d Data) Handlers() []Route { return routesOf(d.Spec) }
 
 // Funcs are the functions that kgen's own templates have, beside those of a team's.
 var Funcs = template.FuncMap{"camel": camel, "comment": comment}
@@ -54,14 +60,14 @@ type Size int
 
 // WriteOptions returns the answers on how records are written, if the service writes any.
 func (d Data) WriteOptions() (options []Option) {
-	if d.Produces() || d.Processes() {
+	if d.CanSend() {
 		partitioner := d.Partitioner
 		if partitioner == specs.PartitionByKey {
 			partitioner = d.KeyHash
 		}
 		options = append(options, Option{Field: "Partitioner", Value: partitioner})
 	}
-	if d.Produces() || d.Processes() || d.DeadLetters() {
+	if d.CanSend() || d.DeadLetters() {
 		options = append(options, Option{Field: "Compression", Value: d.Compression})
 	}
 	return options
@@ -87,8 +93,8 @@ func (d Data) Guard() TypeName {
 
 // StatusPart is a field of the engine's service.Status.
 type StatusPart struct {
-	Field string
-	TypeName
+	Field, Type string
+	Star        string // "*" if the engine's field points to it
 }
 
 // StatusParts returns the fields that the engine sets for this service.
@@ -97,11 +103,12 @@ func (d Data) StatusParts() (parts []StatusPart) {
 		StatusPart
 		applies bool
 	}{
-		{StatusPart{"Consumer", TypeName{"consumer", "Status"}}, d.Consumes()},
-		{StatusPart{"Parked", TypeName{"dedupe", "ParkedDepth"}}, d.Versioned()},
-		{StatusPart{"Sends", TypeName{"producer", "Sends"}}, d.Sends()},
-		{StatusPart{"Spool", TypeName{"spool", "Depth"}}, d.HasSpool()},
-		{StatusPart{"Outbox", TypeName{"ops", "OutboxDepth"}}, d.HasOutbox()},
+		{StatusPart{"Consumer", "consumer.Status", "*"}, d.Consumes() && len(d.Inputs) == 1},
+		{StatusPart{"Inputs", "[]service.InputStatus", ""}, d.Consumes() && len(d.Inputs) > 1},
+		{StatusPart{"Parked", "dedupe.ParkedDepth", "*"}, d.Versioned()},
+		{StatusPart{"Sends", "producer.Sends", "*"}, d.Sends()},
+		{StatusPart{"Spool", "spool.Depth", "*"}, d.HasSpool()},
+		{StatusPart{"Outbox", "ops.OutboxDepth", "*"}, d.HasOutbox()},
 	} {
 		if part.applies {
 			parts = append(parts, part.StatusPart)

@@ -16,13 +16,14 @@ var files embed.FS
 // engine: that follows from what they import.
 func Select(spec specs.Spec) ([]Source, error) {
 	var s selection
+	s.signature = s.join("project/signature", signatureOf(spec))
 	s.migrations(spec)
 	s.wiring(spec)
 	s.alerts()
 	if spec.IsPackage() {
 		s.readme("project/package/README.md.tmpl")
 	} else {
-		s.add("project/service/main.go.tmpl", "cmd/"+spec.Name+"/main.go", Shared, Template)
+		s.assemble("project/service", Source{Path: "cmd/" + spec.Name + "/main.go", Owner: Shared}, always("main"), either(spec.Routed(), "routed", "single"))
 		s.demo(spec)
 		s.starter(spec)
 		s.tooling()
@@ -66,7 +67,7 @@ func (s *selection) tooling() {
 }
 
 func (s *selection) readme(from string) {
-	s.sources = append(s.sources, Source{"README.md", Shared, Template, append(s.read("project/root/readmeparts.tmpl"), s.read(from)...)})
+	s.sources = append(s.sources, Source{Path: "README.md", Owner: Shared, Kind: Template, Text: append(s.read("project/root/readmeparts.tmpl"), s.read(from)...)})
 }
 
 func (s *selection) alerts() {
@@ -108,8 +109,9 @@ func (s *selection) module(spec specs.Spec) {
 type only map[string]bool
 
 type selection struct {
-	sources []Source
-	err     error
+	sources   []Source
+	signature []byte // the parts of signatureOf
+	err       error
 }
 
 // folder adds a folder's files as kgen's, and returns them for changes in place.

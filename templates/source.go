@@ -2,6 +2,8 @@
 // that a spec needs.
 package templates
 
+import "github.com/kgen/kgen/specs"
+
 // KafkaDir is where a service has the package that wires the engine up.
 const KafkaDir = "internal/kafka"
 
@@ -33,4 +35,15 @@ type Source struct {
 	Owner Owner
 	Kind  Kind
 	Text  []byte
+
+	route Route // that a file of the starter is for
+}
+
+// Data returns what the source's template is executed with. A file of the starter sees
+// the codec and the failure policy of its own route.
+func (s Source) Data(spec specs.Spec) Data {
+	if in := s.route.Input; in.Topic != "" {
+		spec.Codec, spec.OnFailure = in.Codec, in.OnFailure
+	}
+	return Data{spec, s.route}
 }

@@ -1,97 +1,128 @@
 package templates
 
 import (
+	"slices"
+
 	"github.com/kgen/kgen/specs"
 )
 
+const appDir = "internal/app/"
+
 // starter adds internal/app, which the team owns from then on.
 func (s *selection) starter(spec specs.Spec) {
-	file := func(name string, parts ...part) {
-		s.assemble("project/app", "internal/app/"+name, Team, parts...)
+	first := original // the starter of a service with one topic, or the deposit that a producer sends
+	first.Input = spec.Inputs[0]
+	for _, route := range routesOf(spec) {
+		if route.Original {
+			first = route
+		} else {
+			s.routeStarter(spec, route)
+		}
 	}
-	isJSON := spec.Codec == specs.CodecJSON
-	codec := always("codec/" + string(spec.Codec))
+	file := func(name string, parts ...part) { s.appFile(name, first, parts...) }
+	handles, isJSON := first.Original, first.Input.Codec == specs.CodecJSON
 
-	file("app.go",
+	file("app",
 		always("app/head"),
-		part{"app/run_consumer", spec.Consumes()},
-		part{"app/run_producer", !spec.Consumes()},
+		either(spec.Consumes(), "app/run_consumer", "app/run_producer"),
 		part{"app/accept", spec.Produces() && spec.HasOutbox()},
 		part{"app/transfer", spec.Batches()},
 		part{"app/publish", spec.Produces()},
 	)
-	file("event.go",
-		always("event/head"),
-		part{"event/deposit", isJSON || spec.Produces() || spec.Atomic()},
-		part{"event/decode", spec.Consumes()},
-		part{"event/version", spec.Versioned()},
-		part{"event/encode", spec.Produces() || spec.Processes() && isJSON},
-		part{"event/parseline", spec.Produces()},
-		codec,
-	)
-	if spec.Consumes() {
-		kind := handlerKindOf(spec)
-		inSQL := kind == sqlHandler || kind == sqlProcessor
-		file("handler.go",
-			always("handler/head"),
-			always("handler/"+string(kind)),
-			part{"handler/credit", inSQL},
-			part{"repeats/" + repeatsOf(spec), !spec.Atomic()},
-			always("order/"+orderOf(spec)),
-			codec,
+	if handles || spec.Produces() {
+		file("event",
+			always("event/head"),
+			part{"event/deposit", isJSON || spec.Produces() || spec.Atomic()},
+			part{"event/decode", handles},
+			part{"event/id", first.HasID},
+			part{"event/version", handles && spec.Versioned()},
+			part{"event/encode", spec.Produces() || spec.Processes() && isJSON},
+			part{"event/parseline", spec.Produces()},
 		)
-		file("handler_test.go",
-			always("handler_test/head"),
-			part{"handler_test/sql", inSQL},
-			part{"handler_test/" + string(kind), !inSQL},
-			always("handler_test/tombstone"),
-			part{"handler_test/deposit", isJSON || spec.Atomic()},
-			codec,
-		)
+	}
+	if handles {
+		file("handler", slices.Concat([]part{always("handler/head")}, handlerOf(spec, first))...)
+		file("handler_test", handlerTestOf(spec, isJSON)...)
 	}
 	if spec.Produces() {
-		file("publish_test.go", always("publish_test"))
+		file("publish_test", always("publish_test"))
 	}
 	if spec.HasSQL() {
-		file("schema.go", always("schema"))
+		file("schema", always("schema"))
 	}
 	if spec.Partitioner == specs.PartitionCustom {
-		file("partition.go", always("partition"))
-		file("partition_test.go", always("partition_test"))
+		file("partition", always("partition"))
+		file("partition_test", always("partition_test"))
 	}
 }
 
-// demo adds cmd/demo, which hands the service to one scenario of the engine's rig.
-func (s *selection) demo(spec specs.Spec) {
-	scenario := "send"
-	switch {
-	case spec.Consumes():
-		scenario = "crash"
-	case spec.HasOutbox():
-		scenario = "relay"
-	case spec.Batches():
-		scenario = "batch"
-	case spec.HasSpool():
-		scenario = "spool"
-	}
-	s.assemble("project/demo", "cmd/demo/main.go", Kgen,
-		always("main"),
-		always("scenario/"+scenario),
-		part{"handler/" + string(handlerKindOf(spec)), spec.Consumes()},
+// routeStarter adds the files of a route. They use nothing of the starter's other files
+// but the App and its log, so that regen can add them to code that the team has rewritten.
+func (s *selection) routeStarter(spec specs.Spec, route Route) {
+	isJSON := route.Input.Codec == specs.CodecJSON
+	s.appFile(route.File, route, slices.Concat(
+		[]part{always("route/head")},
+		handlerOf(spec, route),
+		[]part{
+			always("route/decode"),
+			{"event/id", route.HasID},
+			{"event/version", spec.Versioned()},
+			{"event/deposit", isJSON || spec.Atomic()},
+		},
+	)...)
+	s.appFile(route.File+"_test", route,
+		always("route_test/head"),
+		part{"route_test/strict", isJSON},
+		part{"route_test/sql", handlesInSQL(spec)},
+		part{"route_test/redis", spec.Atomic() && spec.HasRedis()},
 	)
 }
 
-// DedupeMethod names the service.Method of the service's store.
-func (d Data) DedupeMethod() string {
-	switch {
-	case !d.HasStore():
-		return "NoStore"
-	case d.Leased():
-		return "ByLease"
-	case d.Versioned():
-		return "ByVersion"
+func (s *selection) appFile(name string, route Route, parts ...part) {
+	parts = append(parts, always("names"), always("codec/"+string(route.Input.Codec)))
+	s.assemble("project/app", Source{Path: appDir + name + ".go", Owner: Team, route: route}, parts...)
+}
+
+func handlerOf(spec specs.Spec, route Route) []part {
+	common := []part{
+		always("handler/common"),
+		{"handler/topics", spec.Processes() && len(spec.Outputs) > 1},
+		{"repeats/" + repeatsOf(spec), !spec.Atomic()},
 	}
-	return "ByID"
+	if !spec.HandlesBatches() {
+		return append(common,
+			always("handler/"+string(handlerKindOf(spec))),
+			part{"handler/credit", handlesInSQL(spec)},
+			always("order/"+orderOf(spec, route)),
+		)
+	}
+	return append(common,
+		always("batch/common"),
+		either(spec.Atomic(), "batch/atomic", "batch/plain"),
+		part{"batch/check", route.Input.Codec == specs.CodecJSON},
+		part{"batch/redis", spec.HasRedis()},
+		part{"batch/postgres", spec.Dedupe == specs.Postgres},
+		part{"batch/values", spec.Dedupe == specs.MySQL || spec.Dedupe == specs.SQLite},
+		either(spec.Processes(), "batch/outputs", "batch/error"),
+		either(route.Input.Ordering == specs.OrderNone, "order/batch-none", "order/batch"),
+	)
+}
+
+func handlerTestOf(spec specs.Spec, isJSON bool) []part {
+	kind, checksDeposits := string(handlerKindOf(spec)), isJSON || spec.Atomic()
+	if handlesInSQL(spec) {
+		kind = "sql"
+	} else if spec.HandlesBatches() && spec.Processes() {
+		kind = "batchprocessor"
+	}
+	return []part{
+		always("handler_test/head"),
+		always("handler_test/" + kind),
+		either(spec.UsesPgx(), "handler_test/pgx", "handler_test/database-sql"),
+		always("handler_test/tombstone"),
+		{"handler_test/deposit", checksDeposits},
+		{"handler_test/blame", checksDeposits && spec.HandlesBatches()},
+	}
 }
 
 // handlerKind names one signature of a handler, and the templates for it.
@@ -128,9 +159,9 @@ func repeatsOf(spec specs.Spec) string {
 }
 
 // orderOf names the comment that says in what order a handler gets messages.
-func orderOf(spec specs.Spec) string {
+func orderOf(spec specs.Spec, route Route) string {
 	if spec.Versioned() {
 		return "version"
 	}
-	return string(spec.Ordering)
+	return string(route.Input.Ordering)
 }

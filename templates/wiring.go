@@ -1,6 +1,11 @@
 package templates
 
-import "github.com/kgen/kgen/specs"
+import (
+	"path"
+	"slices"
+
+	"github.com/kgen/kgen/specs"
+)
 
 // WiringDir is the folder of the package that has New and ConfigFromEnv.
 func WiringDir(spec specs.Spec) string {
@@ -13,16 +18,34 @@ func WiringDir(spec specs.Spec) string {
 // wiring adds the package that tells the engine about the service. Each feature's
 // functions are a file of their own.
 func (s *selection) wiring(spec specs.Spec) {
-	s.folder("project/kafka", WiringDir(spec), only{
-		"consumer.go":    spec.Consumes(),
-		"deadletters.go": spec.DeadLetters(),
-		"producer.go":    spec.Produces(),
-		"batches.go":     spec.Batches(),
-		"spool.go":       spec.HasSpool(),
-		"database.go":    spec.HasSQL(),
-		"outbox.go":      spec.HasOutbox(),
-		"redis.go":       spec.HasRedis(),
-		"versions.go":    spec.Versioned(),
-		"commands.go":    !spec.IsPackage(),
-	})
+	file := func(name string, wanted bool, more ...part) {
+		if wanted {
+			to := Source{Path: path.Join(WiringDir(spec), name+".go"), Owner: Kgen}
+			s.assemble("project/kafka", to, append([]part{always(name)}, more...)...)
+		}
+	}
+	listsInputs := spec.Routed() || len(spec.Inputs) > 1 || spec.Consumes() && spec.Inputs[0].IDScope == specs.ScopeTopic
+
+	file("kafka", true)
+	file("settings", true, either(listsInputs, "settings/inputs", "settings/topic"))
+	file("topics", spec.SeveralTopics())
+	file("consumer", spec.Consumes(),
+		either(spec.Routed(), "consumer/routed", "consumer/single"),
+		part{"consumer/id", slices.ContainsFunc(routesOf(spec), func(r Route) bool { return r.HasID })},
+		part{"consumer/version", spec.Versioned()},
+		part{"consumer/batch", spec.HandlesBatches()},
+	)
+	file("deadletters", spec.DeadLetters())
+	file("producer", spec.CanSend())
+	file("batches", spec.Batches())
+	file("spool", spec.HasSpool())
+	file("database", spec.HasSQL(), part{"database/queue", handlesInSQL(spec) && !spec.UsesPgx()})
+	file("outbox", spec.HasOutbox())
+	file("redis", spec.HasRedis())
+	file("versions", spec.Versioned())
+	file("commands", !spec.IsPackage(), part{"commands/sample", Data{Spec: spec}.HasSample()})
 }
+
+// HasSample reports whether the service has the sample command: it has no produce
+// command, or that would need more than a line to make a record for each route.
+func (d Data) HasSample() bool { return d.Consumes() && (!d.Produces() || d.Routed()) }

@@ -5,12 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/engine/consumer"
-	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/service"
 )
 
@@ -24,9 +20,9 @@ const (
 // Crash is the scenario of a consumer: it runs as a child process, is killed in
 // the middle of a deposit, and is started again.
 type Crash struct {
-	// IDFrom is where the service finds an event's id: header:NAME, field:PATH,
-	// key or offset.
-	IDFrom string
+	// Inputs are the kinds of record that the service handles. They take turns to get
+	// the accounts.
+	Inputs []Input
 	// Dedupe is how the service's store recognises a repeat.
 	Dedupe service.Method
 	// New returns the service, with Decode and a handler that calls w.
@@ -38,7 +34,7 @@ type Crash struct {
 }
 
 func (c Crash) play(ctx context.Context, s *stage) error {
-	events, note, err := c.input()
+	events, note, err := c.events()
 	if err != nil {
 		return err
 	}
@@ -59,42 +55,12 @@ func (c Crash) play(ctx context.Context, s *stage) error {
 	}
 	s.say("3. Started it again and let it catch up. Its handler finished %d more.", len(after))
 
-	ids, err := c.Effects.List(ctx, Aftermath{Config: s.cfg, DB: s.db, Handled: slices.Concat(before, after)})
+	ids, err := c.Effects.List(ctx, Aftermath{Config: s.cfg, Written: s.written, DB: s.db, Handled: slices.Concat(before, after)})
 	if err != nil {
 		return err
 	}
 	total := fmt.Sprintf("total     %d %s, of %d deposited", len(ids)*amount, c.Effects.Where, deposits*amount)
 	return s.judge(ids, c.promise(s.guarantee), total)
-}
-
-// input returns the events to send, with each id where the service looks for it.
-// It adds whatever faults of a producer the service can make up for, and returns
-// a note on those for the story.
-func (c Crash) input() (events []event.Event, note string, err error) {
-	from, name, _ := strings.Cut(c.IDFrom, ":")
-	events = newDeposits(deposits)
-	for i, e := range events {
-		switch {
-		case from == "field":
-			events[i], err = event.Field(name).Stamp(e, e.ID)
-		case from == "header" && name != event.IDHeader:
-			events[i], err = event.StampHeader(name)(e, e.ID)
-		case from == "key" && c.Dedupe != service.ByVersion: // versions count within a key
-			events[i].Key = []byte(e.ID)
-		}
-		if err != nil {
-			return nil, "", err
-		}
-	}
-	if c.Dedupe == service.ByVersion || c.Dedupe != service.NoStore && from != "offset" {
-		events = append(events, events[:resent]...)
-		note = fmt.Sprintf(", %d of them twice", resent)
-	}
-	if c.Dedupe == service.ByVersion {
-		slices.Reverse(events[:3*accounts])
-		note += " and some out of order"
-	}
-	return events, note, nil
 }
 
 func (c Crash) promise(guarantee service.Guarantee) promise {
@@ -114,20 +80,6 @@ func (c Crash) promise(guarantee service.Guarantee) promise {
 		p.conclusion = "Each deposit came out once: outputs and offsets commit together."
 	}
 	return p
-}
-
-// produce stands in for whichever service writes the topic.
-func produce(ctx context.Context, cfg service.Config, events []event.Event) error {
-	cl, err := kgo.NewClient(kgo.SeedBrokers(cfg.Brokers...))
-	if err != nil {
-		return err
-	}
-	defer cl.Close()
-	records := make([]*kgo.Record, len(events))
-	for i, e := range events {
-		records[i] = e.Record(cfg.Topic)
-	}
-	return cl.ProduceSync(ctx, records...).FirstErr()
 }
 
 // consumeUntilKilled runs a consumer until it is in the middle of a deposit,

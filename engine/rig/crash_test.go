@@ -17,7 +17,7 @@ func TestInputHasEachIDWhereTheServiceLooks(t *testing.T) {
 		"field:meta.id": func(e event.Event) string { return event.Field("meta.id").ID(e.Value) },
 		"key":           func(e event.Event) string { return string(e.Key) },
 	} {
-		events, _, err := Crash{IDFrom: from, Dedupe: service.ByID}.input()
+		events, _, err := Crash{Inputs: []Input{{IDFrom: from}}, Dedupe: service.ByID}.events()
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -32,15 +32,15 @@ func TestInputHasEachIDWhereTheServiceLooks(t *testing.T) {
 }
 
 func TestInputHasNoDuplicateThatTheServiceCannotRecognise(t *testing.T) {
-	for _, c := range []Crash{{IDFrom: "header:id"}, {IDFrom: "offset", Dedupe: service.ByID}} {
-		if events, note, err := c.input(); err != nil || len(events) != deposits || note != "" {
-			t.Errorf("%s: got %d events, the note %q and %v; want each deposit once", c.IDFrom, len(events), note, err)
+	for _, c := range []Crash{{Inputs: []Input{{IDFrom: "header:id"}}}, {Inputs: []Input{{IDFrom: "offset"}}, Dedupe: service.ByID}} {
+		if events, note, err := c.events(); err != nil || len(events) != deposits || note != "" {
+			t.Errorf("%s: got %d events, the note %q and %v; want each deposit once", c.Inputs[0].IDFrom, len(events), note, err)
 		}
 	}
 }
 
 func TestVersionedInputIsOutOfOrderWithinItsKeys(t *testing.T) {
-	events, _, err := Crash{IDFrom: "key", Dedupe: service.ByVersion}.input()
+	events, _, err := Crash{Inputs: []Input{{IDFrom: "key"}}, Dedupe: service.ByVersion}.events()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,5 +56,26 @@ func TestVersionedInputIsOutOfOrderWithinItsKeys(t *testing.T) {
 	}
 	if got, want := strings.Join(versions, " "), "3 2 1 4 5 6 7 8 9 10 1"; got != want {
 		t.Errorf("the key a0 has the versions %s, want %s", got, want)
+	}
+}
+
+func TestEachInputGetsAccountsOfItsOwnWithItsTypeAndID(t *testing.T) {
+	events, note, err := Crash{Dedupe: service.ByID, Inputs: []Input{
+		{Topic: "orders", IDFrom: "field:meta.id", TypeFrom: "field:meta.type", Type: "Placed"},
+		{Topic: "refunds", IDFrom: "offset", TypeFrom: "header:kind", Type: "Refunded"},
+	}}.events()
+	if want := " in 2 topics, 5 of them twice"; err != nil || note != want {
+		t.Fatalf("got the note %q and %v, want %q", note, err, want)
+	}
+	topicOf := make(map[string]string)
+	for _, e := range events {
+		if earlier, seen := topicOf[string(e.Key)]; seen && earlier != e.Topic {
+			t.Errorf("%s is in both topics", e.Key)
+		}
+		topicOf[string(e.Key)] = e.Topic
+		placed := event.Field("meta.type").ID(e.Value) == "Placed" && event.Field("meta.id").ID(e.Value) == e.ID
+		if refunded := string(e.Headers.Get("kind")) == "Refunded"; placed != (e.Topic == "orders") || refunded == placed {
+			t.Errorf("%s would get %s with the headers %q", e.Topic, e.Value, e.Headers)
+		}
 	}
 }

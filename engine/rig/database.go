@@ -86,14 +86,15 @@ func (s *stage) openDatabase(ctx context.Context, db *Database, dir string) (err
 	} else if s.cfg.DatabaseURL, err = s.createSchema(ctx, db); err != nil {
 		return err
 	}
-	if _, err := db.Migrate(ctx, s.cfg, createCredits); err != nil {
+	if _, err := db.Migrate(ctx, s.cfg, nil); err != nil {
 		return err
 	}
 	if s.db, err = db.Open(ctx, s.cfg); err != nil {
 		return err
 	}
 	s.onClose(func() { warn("closing the scratch database", s.db.Close()) })
-	return nil
+	_, err = s.db.ExecContext(ctx, createCredits)
+	return err
 }
 
 // createSchema makes a schema on the server of DATABASE_URL, which is dropped

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -33,6 +34,8 @@ type Demo struct {
 	// Config must not come from the environment, or the demo could reach a real
 	// cluster. The rig fills in the addresses, and shortens the waits.
 	Config service.Config
+	// Written is the first topic that the service writes, if it has several topics.
+	Written string
 	// ApplyTopics creates the service's topics.
 	ApplyTopics func(ctx context.Context, cfg service.Config, replicas int, report func(topic string, created bool)) error
 	// Database is set if the service has a SQL database.
@@ -76,7 +79,7 @@ func (d Demo) Main(args []string) int {
 func (d Demo) show(ctx context.Context, out io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, showTimeout)
 	defer cancel()
-	s := &stage{guarantee: d.Guarantee, out: out}
+	s := &stage{guarantee: d.Guarantee, written: cmp.Or(d.Written, d.Config.OutputTopic, d.Config.Topic), out: out}
 	defer s.close()
 	if err := s.open(ctx, d); err != nil {
 		return err

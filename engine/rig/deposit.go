@@ -33,6 +33,9 @@ func Decode(r consumer.Record) (d Deposit, err error) {
 	return d, err
 }
 
+// ID is the demo's id function, for an input whose ids come from one.
+func ID(msg Message) (string, error) { return string(msg.Headers.Get(event.IDHeader)), nil }
+
 // Version is the demo's version function, for a service that dedupes by version.
 func Version(msg Message) (int64, error) { return msg.Value.Version, nil }
 

@@ -19,6 +19,7 @@ type Effects struct {
 // Aftermath is what there is to look at once the consumer has caught up.
 type Aftermath struct {
 	Config  service.Config
+	Written string   // the topic that the service writes
 	DB      *sql.DB  // nil without a database
 	Handled []string // the id of each call of the handler that returned nil
 }
@@ -31,7 +32,7 @@ func Handled() Effects {
 // Outputs counts the committed records of the output topic.
 func Outputs() Effects {
 	return Effects{"in the output topic", func(ctx context.Context, a Aftermath) ([]string, error) {
-		return idsIn(ctx, a.Config.Brokers, a.Config.OutputTopic)
+		return idsIn(ctx, a.Config.Brokers, a.Written)
 	}}
 }
 
@@ -40,10 +41,7 @@ func Credits() Effects { return Effects{"in the store", listCredits} }
 
 // createCredits makes a table with no unique key, so that a deposit that is
 // applied twice shows.
-func createCredits(ctx context.Context, tx sqldb.Tx) error {
-	_, err := tx.ExecContext(ctx, `CREATE TABLE credits (id text NOT NULL)`)
-	return err
-}
+const createCredits = `CREATE TABLE credits (id text NOT NULL)`
 
 func insertCredit(ctx context.Context, tx sqldb.Tx, dialect Dialect, id string) error {
 	query := `INSERT INTO credits (id) VALUES ($1)`

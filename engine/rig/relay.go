@@ -27,18 +27,29 @@ type Relay[S Enqueuer] struct {
 }
 
 func (r Relay[S]) play(ctx context.Context, s *stage) error {
+	return RelayWith[S]{r.New, enqueue[S]}.play(ctx, s)
+}
+
+// RelayWith is Relay for a service whose transactions are not those of database/sql.
+type RelayWith[S Service] struct {
+	New func(context.Context, service.Config) (S, error)
+	// Enqueue adds events to the outbox in one transaction, and commits that or rolls it back.
+	Enqueue func(ctx context.Context, svc S, events []event.Event, commit bool) error
+}
+
+func (r RelayWith[S]) play(ctx context.Context, s *stage) error {
 	svc, err := r.New(ctx, s.cfg)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(fillAndRelay(ctx, s, svc), svc.Close(ctx)); err != nil {
+	if err := errors.Join(r.fillAndRelay(ctx, s, svc), svc.Close(ctx)); err != nil {
 		return err
 	}
 	return s.judgeTopic(ctx, promise{service.AtLeastOnce, "The topic has every deposit that was committed, and no other."})
 }
 
-func fillAndRelay(ctx context.Context, s *stage, svc Enqueuer) error {
-	if err := errors.Join(enqueue(ctx, svc, deposits, (*sql.Tx).Commit), enqueue(ctx, svc, rolledBack, (*sql.Tx).Rollback)); err != nil {
+func (r RelayWith[S]) fillAndRelay(ctx context.Context, s *stage, svc S) error {
+	if err := errors.Join(r.Enqueue(ctx, svc, newDeposits(deposits), true), r.Enqueue(ctx, svc, newDeposits(rolledBack), false)); err != nil {
 		return err
 	}
 	s.say("1. With no relay running, committed %d deposits to the outbox and rolled %d more back.", deposits, rolledBack)
@@ -51,18 +62,20 @@ func fillAndRelay(ctx context.Context, s *stage, svc Enqueuer) error {
 	return nil
 }
 
-// enqueue adds n new deposits to the outbox in one transaction, and ends that with end.
-func enqueue(ctx context.Context, svc Enqueuer, n int, end func(*sql.Tx) error) error {
+func enqueue[S Enqueuer](ctx context.Context, svc S, events []event.Event, commit bool) error {
 	tx, err := svc.DB().BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
-	for _, e := range newDeposits(n) {
+	for _, e := range events {
 		if _, err := svc.Enqueue(ctx, tx, e); err != nil {
 			return errors.Join(err, tx.Rollback())
 		}
 	}
-	return end(tx)
+	if !commit {
+		return tx.Rollback()
+	}
+	return tx.Commit()
 }
 
 // emptyOutbox runs the service until its outbox has no rows.

@@ -135,7 +135,7 @@ func sendDeposits(ctx context.Context, svc Sender, outcome producer.Outcome) (n 
 
 // judgeTopic judges the records that reached the service's topic.
 func (s *stage) judgeTopic(ctx context.Context, p promise) error {
-	ids, err := idsIn(ctx, s.cfg.Brokers, s.cfg.Topic)
+	ids, err := idsIn(ctx, s.cfg.Brokers, s.written)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ import (
 // store that the service uses.
 type stage struct {
 	guarantee service.Guarantee
+	written   string // the topic that the service writes
 	out       io.Writer
 	cluster   *kfake.Cluster
 	cfg       service.Config // it points at all of them

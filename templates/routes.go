@@ -1,0 +1,140 @@
+package templates
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/kgen/kgen/specs"
+)
+
+// Route is one handler of a service, with the names that its starter has in package app.
+type Route struct {
+	specs.Route
+	Topics    []string // of the inputs that have it
+	HasID     bool     // one of those has id-from func
+	Versioned bool
+
+	File                        string // without .go
+	Type                        string
+	Decode, ID, Version, Handle string
+}
+
+// original has the names of the starter of a service with one topic.
+var original = Route{File: "handler", Type: "Deposit", Decode: "Decode", ID: "ID", Version: "Version", Handle: "Handle"}
+
+// starterNames are those that the starter's other files may declare.
+var starterNames = []string{
+	"Accept", "App", "Configure", "Decode", "Deposit", "Encode", "ID", "Migrate", "New", "ParseLine", "Partition", "Publish", "Transfer", "Version",
+}
+
+// routesOf returns the service's routes, of which a producer has none.
+func routesOf(spec specs.Spec) (routes []Route) {
+	if !spec.Consumes() {
+		return nil
+	}
+	types, files := slices.Clone(starterNames), []string(nil)
+	for _, r := range spec.Routes() {
+		route := original
+		if !r.Original {
+			route = Route{
+				File: "on_" + claim(&files, snake(r.GoName), "_") + "_event", Type: claim(&types, r.GoName, "Event"),
+				Decode: "Decode" + r.GoName, ID: "IDOf" + r.GoName, Version: "VersionOf" + r.GoName, Handle: "Handle" + r.GoName,
+			}
+		}
+		route.Route, route.Versioned = r, spec.Versioned()
+		for _, in := range spec.Inputs {
+			if slices.Contains(in.Events, r.Name) || len(in.Events) == 0 && in.Topic == r.Name {
+				route.Topics, route.HasID = append(route.Topics, in.Topic), route.HasID || in.IDKind() == specs.IDFunc
+				route.Input.Ordering = looser(route.Input.Ordering, in.Ordering)
+			}
+		}
+		if len(route.Topics) > 1 {
+			route.Input.Ordering = looser(route.Input.Ordering, specs.OrderPartition)
+		}
+		routes = append(routes, route)
+	}
+	return routes
+}
+
+func looser(a, b specs.Ordering) specs.Ordering {
+	looseFirst := []specs.Ordering{specs.OrderNone, specs.OrderKey, specs.OrderPartition, specs.OrderTotal}
+	return looseFirst[min(slices.Index(looseFirst, a), slices.Index(looseFirst, b))]
+}
+
+// Functions returns what main passes to the wiring for the route, where a is the App.
+func (r Route) Functions() []string {
+	functions := []string{"a." + r.Decode}
+	if r.Original {
+		functions[0] = "app." + r.Decode
+	}
+	if r.HasID {
+		functions = append(functions, "app."+r.ID)
+	}
+	if r.Versioned {
+		functions = append(functions, "app."+r.Version)
+	}
+	return append(functions, "a."+r.Handle)
+}
+
+// Suffix follows On and Route in the names of the route's constructor and type.
+func (r Route) Suffix() string {
+	if r.HasID {
+		return "WithID"
+	}
+	return ""
+}
+
+// FirstHandlerFile returns the starter's file that the team of a consumer opens first.
+func FirstHandlerFile(spec specs.Spec) string {
+	file := original.File
+	if routes := routesOf(spec); len(routes) > 0 {
+		file = routes[0].File
+	}
+	return appDir + file + ".go"
+}
+
+// claim returns name, with suffix added until it is not among the taken, and takes it.
+func claim(taken *[]string, name, suffix string) string {
+	for slices.Contains(*taken, name) {
+		name += suffix
+	}
+	*taken = append(*taken, name)
+	return name
+}
+
+// snake turns a Go name such as HTTPCallMade into http_call_made.
+func snake(name string) string {
+	var out strings.Builder
+	letters := []rune(name)
+	for i, r := range letters {
+		startsWord := i > 0 && unicode.IsUpper(r) && (!unicode.IsUpper(letters[i-1]) || i+1 < len(letters) && unicode.IsLower(letters[i+1]))
+		if startsWord {
+			out.WriteByte('_')
+		}
+		out.WriteRune(unicode.ToLower(r))
+	}
+	return out.String()
+}
+
+// Sample is a kind of record that the service handles. Each has an account of its own,
+// so that all can be a key's first version.
+type Sample struct {
+	specs.Input
+	Type, Account string
+}
+
+// Samples returns one for each event type of each input, and for each input without any.
+func (d Data) Samples() (samples []Sample) {
+	for _, in := range d.Inputs {
+		types := in.Events
+		if len(types) == 0 {
+			types = []string{""}
+		}
+		for _, name := range types {
+			samples = append(samples, Sample{in, name, fmt.Sprint("a", len(samples)+1)})
+		}
+	}
+	return samples
+}
