@@ -21,7 +21,7 @@ type Data struct {
 func (d Data) Handlers() []Route { return routesOf(d.Spec) }
 
 // Funcs are the functions that kgen's own templates have, beside those of a team's.
-var Funcs = template.FuncMap{"camel": camel, "comment": comment}
+var Funcs = template.FuncMap{"camel": camel, "comment": comment, "listed": listed}
 
 // Option is one field of the engine's service.Definition.
 type Option struct {
@@ -103,8 +103,8 @@ func (d Data) StatusParts() (parts []StatusPart) {
 		StatusPart
 		applies bool
 	}{
-		{StatusPart{"Consumer", "consumer.Status", "*"}, d.Consumes() && len(d.Inputs) == 1},
-		{StatusPart{"Inputs", "[]service.InputStatus", ""}, d.Consumes() && len(d.Inputs) > 1},
+		{StatusPart{"Consumer", "consumer.Status", "*"}, d.Consumes() && !d.SeveralInputs()},
+		{StatusPart{"Inputs", "[]service.InputStatus", ""}, d.Consumes() && d.SeveralInputs()},
 		{StatusPart{"Parked", "dedupe.ParkedDepth", "*"}, d.Versioned()},
 		{StatusPart{"Sends", "producer.Sends", "*"}, d.Sends()},
 		{StatusPart{"Spool", "spool.Depth", "*"}, d.HasSpool()},
@@ -124,6 +124,15 @@ func camel(value any) string {
 		name.WriteString(strings.ToUpper(word[:1]) + word[1:])
 	}
 	return name.String()
+}
+
+// listed joins names into Markdown such as "`a`, `b` and `c`".
+func listed(names []string) string {
+	last := len(names) - 1
+	if last < 1 {
+		return "`" + strings.Join(names, "") + "`"
+	}
+	return "`" + strings.Join(names[:last], "`, `") + "` and `" + names[last] + "`"
 }
 
 // comment wraps text into the lines of a Go comment. The text may be a team's, and

@@ -138,3 +138,18 @@ func (d Data) Samples() (samples []Sample) {
 	}
 	return samples
 }
+
+// HasOriginal reports whether the starter has the handler of a service with one topic.
+func (d Data) HasOriginal() bool {
+	return slices.ContainsFunc(d.Handlers(), func(r Route) bool { return r.Original })
+}
+
+// HasEvents reports whether any input has event types.
+func (d Data) HasEvents() bool {
+	return slices.ContainsFunc(d.Inputs, func(in specs.Input) bool { return len(in.Events) > 0 })
+}
+
+// HasIDFunc reports whether the team's code gives the ids of any input.
+func (d Data) HasIDFunc() bool {
+	return slices.ContainsFunc(d.Handlers(), func(r Route) bool { return r.HasID })
+}

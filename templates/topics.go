@@ -31,6 +31,17 @@ func (d Data) InputTopics() (names []string) {
 	return names
 }
 
+// SeveralInputs reports whether the service has more than one input.
+func (d Data) SeveralInputs() bool { return len(d.Inputs) > 1 }
+
+// DeadLetterTopics returns that of each input.
+func (d Data) DeadLetterTopics() (names []string) {
+	for _, in := range d.Inputs {
+		names = append(names, in.DeadLetterTopic)
+	}
+	return names
+}
+
 // Destinations returns the topics that the service's code may write, the default first.
 func (d Data) Destinations() []string {
 	if d.Produces() {

@@ -2,7 +2,6 @@ package templates
 
 import (
 	"path"
-	"slices"
 
 	"github.com/kgen/kgen/specs"
 )
@@ -24,14 +23,15 @@ func (s *selection) wiring(spec specs.Spec) {
 			s.assemble("project/kafka", to, append([]part{always(name)}, more...)...)
 		}
 	}
-	listsInputs := spec.Routed() || len(spec.Inputs) > 1 || spec.Consumes() && spec.Inputs[0].IDScope == specs.ScopeTopic
+	data := Data{Spec: spec}
+	listsInputs := spec.Routed() || data.SeveralInputs() || spec.Consumes() && spec.Inputs[0].IDScope == specs.ScopeTopic
 
 	file("kafka", true)
 	file("settings", true, either(listsInputs, "settings/inputs", "settings/topic"))
 	file("topics", spec.SeveralTopics())
 	file("consumer", spec.Consumes(),
 		either(spec.Routed(), "consumer/routed", "consumer/single"),
-		part{"consumer/id", slices.ContainsFunc(routesOf(spec), func(r Route) bool { return r.HasID })},
+		part{"consumer/id", data.HasIDFunc()},
 		part{"consumer/version", spec.Versioned()},
 		part{"consumer/batch", spec.HandlesBatches()},
 	)
@@ -43,7 +43,7 @@ func (s *selection) wiring(spec specs.Spec) {
 	file("outbox", spec.HasOutbox())
 	file("redis", spec.HasRedis())
 	file("versions", spec.Versioned())
-	file("commands", !spec.IsPackage(), part{"commands/sample", Data{Spec: spec}.HasSample()})
+	file("commands", !spec.IsPackage(), part{"commands/sample", data.HasSample()})
 }
 
 // HasSample reports whether the service has the sample command: it has no produce
