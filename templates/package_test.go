@@ -56,7 +56,11 @@ func TestPackages(t *testing.T) {
 	for name, answers := range map[string]questions.Answers{
 		"order-events": {"semantics": "exactly-once", "role": "producer", "partitioner": "custom", "env-prefix": "ORDERS"},
 		"ledger":       {"profile": "versioned", "dedupe": "postgres", "role": "processor", "env-prefix": "LEDGER"},
-		"type":         {"semantics": "at-least-once", "spool": "disk"},
+		"payments": {
+			"semantics": "at-least-once", "role": "consumer", "handler": "batch", "topic": "orders,refunds", "output-topic": "audit", "env-prefix": "PAYMENTS",
+			"orders:events": "OrderPlaced,OrderCancelled", "refunds:id-from": "func",
+		},
+		"type": {"semantics": "at-least-once", "spool": "disk"},
 	} {
 		dir := filepath.Join(host, "internal", name)
 		spec, err := generator.Generate(t.Context(), dir, answers.With(questions.Answers{"layout": "package"}))

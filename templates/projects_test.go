@@ -47,6 +47,14 @@ var projects = map[string]questions.Answers{
 	"processor":          {"semantics": "at-least-once", "role": "processor", "balancer": "server", "ordering": "partition", "consumer.max_attempts": "3"},
 	"once-processor":     {"semantics": "at-most-once", "role": "processor", "codec": "bytes", "balancer": "range", "ordering": "total"},
 	"manual-transaction": {"profile": "exactly-once-kafka", "balancer": "manual", "on-failure": "block", "ordering": "none"},
+	"payments": {
+		"semantics": "exactly-once", "dedupe": "postgres", "sql-api": "pgx", "role": "processor", "topic": "orders,refunds", "output-topic": "ledger,audit",
+		"orders:events": "order.placed,Deposit", "orders:ignore": "OrderViewed", "refunds:id-from": "func", "refunds:ordering": "none",
+	},
+	"routed-batches": {
+		"semantics": "exactly-once", "dedupe": "sqlite", "handler": "batch", "topic": "orders,refunds,windows",
+		"orders:events": "Größe,$HOME", "orders:type-from": "field:meta.type", "orders:ignore": "others", "refunds:id-scope": "group", "refunds:id-from": "func", "windows:codec": "bytes",
+	},
 	// Names that mean something to Go, YAML or Make.
 	"awkward-names": {
 		"semantics": "at-most-once", "role": "consumer", "balancer": "sticky",

@@ -1,7 +1,6 @@
 package templates
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,7 +12,7 @@ import (
 type Route struct {
 	specs.Route
 	Topics    []string // of the inputs that have it
-	HasID     bool     // one of those has id-from func
+	HasID     bool     // they have id-from func
 	Versioned bool
 
 	File                        string // without .go
@@ -24,29 +23,23 @@ type Route struct {
 // original has the names of the starter of a service with one topic.
 var original = Route{File: "handler", Type: "Deposit", Decode: "Decode", ID: "ID", Version: "Version", Handle: "Handle"}
 
-// starterNames are those that the starter's other files may declare.
-var starterNames = []string{
-	"Accept", "App", "Configure", "Decode", "Deposit", "Encode", "ID", "Migrate", "New", "ParseLine", "Partition", "Publish", "Transfer", "Version",
-}
-
 // routesOf returns the service's routes, of which a producer has none.
 func routesOf(spec specs.Spec) (routes []Route) {
 	if !spec.Consumes() {
 		return nil
 	}
-	types, files := slices.Clone(starterNames), []string(nil)
 	for _, r := range spec.Routes() {
 		route := original
 		if !r.Original {
 			route = Route{
-				File: "on_" + claim(&files, snake(r.GoName), "_") + "_event", Type: claim(&types, r.GoName, "Event"),
+				File: "on_" + snake(r.GoName) + "_event", Type: r.GoName,
 				Decode: "Decode" + r.GoName, ID: "IDOf" + r.GoName, Version: "VersionOf" + r.GoName, Handle: "Handle" + r.GoName,
 			}
 		}
-		route.Route, route.Versioned = r, spec.Versioned()
+		route.Route, route.HasID, route.Versioned = r, r.Input.IDKind() == specs.IDFunc, spec.Versioned()
 		for _, in := range spec.Inputs {
 			if slices.Contains(in.Events, r.Name) || len(in.Events) == 0 && in.Topic == r.Name {
-				route.Topics, route.HasID = append(route.Topics, in.Topic), route.HasID || in.IDKind() == specs.IDFunc
+				route.Topics = append(route.Topics, in.Topic)
 				route.Input.Ordering = looser(route.Input.Ordering, in.Ordering)
 			}
 		}
@@ -95,15 +88,6 @@ func FirstHandlerFile(spec specs.Spec) string {
 	return appDir + file + ".go"
 }
 
-// claim returns name, with suffix added until it is not among the taken, and takes it.
-func claim(taken *[]string, name, suffix string) string {
-	for slices.Contains(*taken, name) {
-		name += suffix
-	}
-	*taken = append(*taken, name)
-	return name
-}
-
 // snake turns a Go name such as HTTPCallMade into http_call_made.
 func snake(name string) string {
 	var out strings.Builder
@@ -118,25 +102,23 @@ func snake(name string) string {
 	return out.String()
 }
 
-// Sample is a kind of record that the service handles. Each has an account of its own,
-// so that all can be a key's first version.
-type Sample struct {
+// RecordKind is one event type of an input or, if it has none, all its records.
+type RecordKind struct {
 	specs.Input
-	Type, Account string
+	Type string
 }
 
-// Samples returns one for each event type of each input, and for each input without any.
-func (d Data) Samples() (samples []Sample) {
+// RecordKinds returns those of every input.
+func (d Data) RecordKinds() (kinds []RecordKind) {
 	for _, in := range d.Inputs {
-		types := in.Events
-		if len(types) == 0 {
-			types = []string{""}
+		if len(in.Events) == 0 {
+			kinds = append(kinds, RecordKind{Input: in})
 		}
-		for _, name := range types {
-			samples = append(samples, Sample{in, name, fmt.Sprint("a", len(samples)+1)})
+		for _, name := range in.Events {
+			kinds = append(kinds, RecordKind{in, name})
 		}
 	}
-	return samples
+	return kinds
 }
 
 // HasOriginal reports whether the starter has the handler of a service with one topic.

@@ -40,10 +40,10 @@ type Source struct {
 }
 
 // Data returns what the source's template is executed with. A file of the starter sees
-// the codec and the failure policy of its own route.
+// the answers of its own route's input.
 func (s Source) Data(spec specs.Spec) Data {
 	if in := s.route.Input; in.Topic != "" {
-		spec.Codec, spec.OnFailure = in.Codec, in.OnFailure
+		spec = spec.For(in)
 	}
 	return Data{spec, s.route}
 }

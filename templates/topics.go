@@ -1,6 +1,10 @@
 package templates
 
-import "github.com/kgen/kgen/specs"
+import (
+	"fmt"
+
+	"github.com/kgen/kgen/specs"
+)
 
 // NamedTopic is a topic of a service that has several.
 type NamedTopic struct {
@@ -12,9 +16,13 @@ type NamedTopic struct {
 
 // NamedTopics returns the inputs, and then the outputs.
 func (d Data) NamedTopics() (topics []NamedTopic) {
-	var constants []string
+	taken := make(map[string]bool)
 	for i, name := range append(d.InputTopics(), d.Outputs...) {
-		constant := claim(&constants, "Topic"+specs.GoName(name), "Topic")
+		constant := "Topic" + specs.GoName(name)
+		for n := 2; taken[constant]; n++ { // as for orders_2 and orders2
+			constant = fmt.Sprint("Topic", specs.GoName(name), "No", n)
+		}
+		taken[constant] = true
 		topics = append(topics, NamedTopic{name, constant, d.Var(specs.TopicVariable(name)), i >= len(d.Inputs)})
 	}
 	return topics
@@ -22,14 +30,6 @@ func (d Data) NamedTopics() (topics []NamedTopic) {
 
 // SecondOutput is for an example of Event.Topic.
 func (d Data) SecondOutput() NamedTopic { return d.NamedTopics()[len(d.Inputs)+1] }
-
-// InputTopics returns the names of the inputs.
-func (d Data) InputTopics() (names []string) {
-	for _, in := range d.Inputs {
-		names = append(names, in.Topic)
-	}
-	return names
-}
 
 // SeveralInputs reports whether the service has more than one input.
 func (d Data) SeveralInputs() bool { return len(d.Inputs) > 1 }

@@ -24,7 +24,7 @@ func (s *selection) wiring(spec specs.Spec) {
 		}
 	}
 	data := Data{Spec: spec}
-	listsInputs := spec.Routed() || data.SeveralInputs() || spec.Consumes() && spec.Inputs[0].IDScope == specs.ScopeTopic
+	listsInputs := spec.Routed() || data.SeveralInputs()
 
 	file("kafka", true)
 	file("settings", true, either(listsInputs, "settings/inputs", "settings/topic"))
@@ -43,7 +43,7 @@ func (s *selection) wiring(spec specs.Spec) {
 	file("outbox", spec.HasOutbox())
 	file("redis", spec.HasRedis())
 	file("versions", spec.Versioned())
-	file("commands", !spec.IsPackage(), part{"commands/sample", data.HasSample()})
+	file("commands", !spec.IsPackage())
 }
 
 // HasSample reports whether the service has the sample command: it has no produce
