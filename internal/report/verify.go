@@ -50,7 +50,7 @@ func (v Verification) Text() string {
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "\nPROMISE\tFAULTS\tRESULT\n")
 	for _, p := range v.Promises {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", p.Promise, p.Faults, promiseResult(p))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", p.Title(), p.Faults, promiseResult(p))
 	}
 	_ = table.Flush() // to a Builder
 
@@ -65,6 +65,7 @@ func (v Verification) Text() string {
 			fired = append(fired, fmt.Sprintf("%s (%d)", f.Name, f.Fired))
 		}
 	}
+	paragraph(&out, "Topics: ", v.Workload())
 	paragraph(&out, "Faults: ", fired)
 	paragraph(&out, "Allowed by the guarantee: ", v.Allowed)
 	bullets(&out, "Faults that never fired", missed)
@@ -105,6 +106,9 @@ func bullets(out *strings.Builder, title string, items []string) {
 
 func writeFinding(out *strings.Builder, f verify.Finding) {
 	title := strings.ToUpper(string(f.Kind))
+	if f.Topic != "" {
+		title += " in " + f.Topic
+	}
 	if f.Count > 1 {
 		title += fmt.Sprintf(", the first of %d", f.Count)
 	}

@@ -10,19 +10,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kgen/kgen/engine/deadletter"
-	"github.com/kgen/kgen/engine/positions"
 	"github.com/kgen/kgen/internal/verify/cluster"
 	"github.com/kgen/kgen/internal/verify/fault"
 	"github.com/kgen/kgen/internal/verify/fleet"
 	"github.com/kgen/kgen/internal/verify/history"
+	"github.com/kgen/kgen/internal/verify/probe"
+	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/internal/verify/store"
 	"github.com/kgen/kgen/internal/verify/workload"
 	"github.com/kgen/kgen/specs"
 )
 
 // ScratchPrefix begins the name of every topic, group and transactional id of a run.
-const ScratchPrefix = "kgen-verify-"
+const ScratchPrefix = probe.ScratchPrefix
 
 // A run is one use of a subject.
 type run struct {
@@ -30,7 +30,9 @@ type run struct {
 	spec specs.Spec
 	rand *rand.Rand
 
-	name     string // of the scratch topic and group
+	name     string // of the scratch group, and the start of each topic's
+	topics   scratch.Topics
+	numbers  probe.Topics
 	dir      string
 	cluster  *cluster.Cluster
 	replicas int // 0 until topics may exist
@@ -39,16 +41,12 @@ type run struct {
 	fleet    *fleet.Fleet
 	stage    *fault.Stage
 	load     *workload.Load
-	input    *cluster.Reader
+	readers  []*cluster.Reader // of the topics that have a workload
 
 	began   time.Time
 	history history.History
 	missed  map[string]string // why a fault did not fire, by its name
 }
-
-func (r *run) outputTopic() string   { return r.name + ".out" }
-func (r *run) letterTopic() string   { return deadletter.Topic(r.name, r.name) }
-func (r *run) positionTopic() string { return positions.Topic(r.name, r.name) }
 
 // Check returns an error if env lacks something that a run of spec needs.
 func Check(spec specs.Spec, env []string) error {
@@ -65,6 +63,7 @@ func (r *run) deploy(ctx context.Context, s *Subject) (err error) {
 		return err
 	}
 	r.name = ScratchPrefix + strings.ToLower(cryptorand.Text()[:10])
+	r.topics = scratch.Name(r.spec, r.name)
 	if r.dir, err = os.MkdirTemp(s.dir, "run-"); err != nil {
 		return err
 	}
@@ -106,13 +105,43 @@ func (r *run) deploy(ctx context.Context, s *Subject) (err error) {
 	settingUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	r.replicas = min(r.spec.Settings.Topic.ReplicationFactor, r.cluster.Size)
-	return r.fleet.SetUp(settingUp, fault.Instances(r.spec)[0], r.replicas)
+	if err := r.fleet.SetUp(settingUp, fault.Instances(r.spec)[0], r.replicas); err != nil {
+		return err
+	}
+	return r.describeTopics(ctx)
+}
+
+// describeTopics learns what the service made of its topics.
+func (r *run) describeTopics(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, r.stage.Patience)
+	defer cancel()
+	r.numbers = make(probe.Topics)
+	for i, t := range r.topics.Loaded {
+		id, partitions, err := r.cluster.Describe(ctx, t.Name)
+		if err != nil {
+			return err
+		}
+		r.topics.Loaded[i].Spec.Settings.Topic.Partitions = partitions
+		if i > 0 {
+			r.numbers[t.Name], r.numbers[probe.TopicID(id)] = i, i
+		}
+	}
+	r.stage.Inputs = r.topics.Inputs()
+	return nil
+}
+
+// inputs names the topics that the service reads, in the order of their numbers.
+func (r *run) inputs() (names []string) {
+	for _, t := range r.topics.Inputs() {
+		names = append(names, t.Name)
+	}
+	return names
 }
 
 func (r *run) ends(ctx context.Context) (map[int32]int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.stage.Patience)
 	defer cancel()
-	return r.cluster.AwaitEnds(ctx, r.name)
+	return r.cluster.AwaitEnds(ctx, r.inputs()...)
 }
 
 func (r *run) openStores(ctx context.Context) (err error) {
@@ -140,8 +169,8 @@ func (r *run) dismantle(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	if r.input != nil {
-		r.input.Close()
+	for _, reader := range r.readers {
+		reader.Close()
 	}
 
 	var errs []error
@@ -162,18 +191,9 @@ func (r *run) dismantle(ctx context.Context) error {
 }
 
 func (r *run) removeFromKafka(ctx context.Context) error {
-	group, topics := "", []string{r.name}
+	group := ""
 	if r.spec.Consumes() {
 		group = r.name
 	}
-	if r.spec.Consumes() && !r.spec.HasStore() {
-		topics = append(topics, r.positionTopic())
-	}
-	if r.spec.Processes() {
-		topics = append(topics, r.outputTopic())
-	}
-	if r.spec.DeadLetters() {
-		topics = append(topics, r.letterTopic())
-	}
-	return r.cluster.Remove(ctx, group, topics)
+	return r.cluster.Remove(ctx, group, r.topics.Names())
 }

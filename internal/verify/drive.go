@@ -11,6 +11,7 @@ import (
 	"github.com/kgen/kgen/internal/verify/fault"
 	"github.com/kgen/kgen/internal/verify/fleet"
 	"github.com/kgen/kgen/internal/verify/history"
+	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/internal/verify/workload"
 )
 
@@ -24,7 +25,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 		}
 	}
 	r.load, err = workload.Start(ctx, workload.Config{
-		Spec: r.spec, Seed: r.Seed, Rate: r.Rate, Delay: r.stage.Delay, Cluster: r.cluster, Topic: r.name, Fleet: r.fleet,
+		Spec: r.spec, Seed: r.Seed, Rate: r.Rate, Delay: r.stage.Delay, Cluster: r.cluster, Topics: r.topics, Fleet: r.fleet,
 	})
 	if err != nil {
 		return err
@@ -109,7 +110,7 @@ func (r *run) noteOffsets(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, r.stage.Patience)
 	defer cancel()
 	for {
-		if r.history.Reached, err = r.cluster.Committed(ctx, r.name, r.name); err == nil || !client.Sleep(ctx, time.Second) {
+		if r.history.Reached, err = r.cluster.Committed(ctx, r.name, r.inputs()...); err == nil || !client.Sleep(ctx, time.Second) {
 			return err
 		}
 	}
@@ -127,7 +128,7 @@ func (r *run) drain(ctx context.Context) error {
 		what   string
 		left   func(context.Context) (int64, error)
 	}{
-		{r.spec.Produces(), "every send to have an outcome", r.unreported},
+		{scratch.Sends(r.spec), "every send to have an outcome", r.unreported},
 		{r.spec.HasSpool(), spool, r.spooled},
 		{r.spec.HasOutbox(), "the outbox to empty", r.sql.Unsent},
 		{r.spec.Consumes(), "the group to commit the whole topic", r.lag},
@@ -194,11 +195,11 @@ func (r *run) spooled(ctx context.Context) (int64, error) {
 }
 
 func (r *run) lag(ctx context.Context) (left int64, err error) {
-	ends, err := r.cluster.Ends(ctx, r.name)
+	ends, err := r.cluster.Ends(ctx, r.inputs()...)
 	if err != nil {
 		return 0, err
 	}
-	committed, err := r.cluster.Committed(ctx, r.name, r.name)
+	committed, err := r.cluster.Committed(ctx, r.name, r.inputs()...)
 	for partition, end := range ends {
 		left += max(0, end-committed[partition])
 	}

@@ -1,12 +1,14 @@
 package verify
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kgen/kgen/internal/verify/fault"
+	"github.com/kgen/kgen/internal/verify/probe"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -57,9 +59,13 @@ func (r *run) environment(instance string) []string {
 	for name, value := range r.cluster.Security {
 		set(name, value)
 	}
-	set("KAFKA_TOPIC", r.name)
-	set("KAFKA_OUTPUT_TOPIC", r.outputTopic())
-	set("KAFKA_GROUP", r.name)
+	for name, value := range r.topics.Variables() {
+		set(name, value)
+	}
+	if len(r.numbers) > 0 {
+		numbers, _ := json.Marshal(r.numbers) // strings and numbers always encode
+		env = append(env, probe.TopicsVariable+"="+string(numbers))
+	}
 	set("KAFKA_TRANSACTIONAL_ID", r.name+"-"+instance)
 	set("KAFKA_START", "earliest")
 	set("KAFKA_SESSION_TIMEOUT", r.stage.Session.String())

@@ -7,16 +7,17 @@ import (
 
 	"github.com/kgen/kgen/internal/verify/cluster"
 	"github.com/kgen/kgen/internal/verify/fault"
+	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/specs"
 )
 
 func TestInstanceGetsOnlyScratchNamesAndTheClustersSecurity(t *testing.T) {
-	spec := specs.Spec{EnvPrefix: "ORDERS_"}
+	spec := specs.Spec{EnvPrefix: "ORDERS_", Inputs: []specs.Input{{Topic: "real"}}}
 	env := []string{
 		"PATH=/bin", "ORDERS_KAFKA_TOPIC=real", "ORDERS_HTTP_ADDR=:8080", "ORDERS_KAFKA_SKIP=0:1", "ORDERS_DATABASE_URL=real",
 		"ORDERS_KAFKA_SASL_USERNAME=orders", "KAFKA_SASL_USERNAME=anyone", "KAFKA_TLS=true",
 	}
-	r := run{Options: Options{Env: env}, spec: spec, name: "scratch", stage: &fault.Stage{}, cluster: &cluster.Cluster{Security: security(spec, env)}}
+	r := run{Options: Options{Env: env}, spec: spec, name: "scratch", topics: scratch.Name(spec, "scratch"), stage: &fault.Stage{}, cluster: &cluster.Cluster{Security: security(spec, env)}}
 	got := r.environment("a")
 	for _, want := range []string{"PATH=/bin", "ORDERS_KAFKA_TOPIC=scratch", "ORDERS_KAFKA_SASL_USERNAME=orders", "ORDERS_KAFKA_TLS=true"} {
 		if !slices.Contains(got, want) {

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kgen/kgen/internal/verify/fault"
@@ -19,6 +20,10 @@ func (r *run) limits() []string {
 	spec, embedded := r.spec, r.cluster.Embedded()
 	add(spec.Consumes(), "Your own handler was not tested. The project's wiring, engine and settings ran with a probe in its place.")
 	add(!spec.Consumes(), "Your own code was not tested. The project's wiring, engine and settings ran with a probe in its place.")
+	add(slices.ContainsFunc(spec.Inputs, func(in specs.Input) bool { return in.IDKind() == specs.IDFunc }),
+		"The probe's own function found each id, in place of yours.")
+	add(spec.Processes() && spec.SeveralTopics(), "Only the handlers' outputs were written. Nothing was sent from outside a handler.")
+	add(len(r.stage.Inputs) > 1, "A lost reply, and a kill during a write, each hit whichever input made the next such request.")
 	add(spec.Partitioner == specs.PartitionCustom, "The probe used a hash of the key in place of your partition function.")
 	add(embedded, "The embedded broker has no replicas and no leader elections, so nothing here shows that records survive the loss of a broker.")
 	add(embedded && spec.UsesTransactions(),

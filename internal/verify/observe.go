@@ -12,6 +12,7 @@ import (
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/internal/verify/probe"
+	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -20,21 +21,18 @@ func (r *run) observe(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*r.stage.Patience)
 	defer cancel()
 	h := &r.history
-	h.Deduped = r.spec.Versioned() || r.spec.HasStore() && r.spec.IDKind() != specs.IDOffset
 	h.Restores = r.stage.Restores
 	r.fleet.Record(h)
 	if err := r.readInput(ctx); err != nil {
 		return err
 	}
-	if r.spec.Processes() {
-		if err := r.read(ctx, r.outputTopic(), func(record *kgo.Record) { h.Outputs = append(h.Outputs, output(record)) }); err != nil {
+	for _, t := range r.topics.Results {
+		if err := r.read(ctx, t.Name, func(record *kgo.Record) { h.Outputs = append(h.Outputs, output(t, record)) }); err != nil {
 			return err
 		}
 	}
-	if r.spec.DeadLetters() {
-		if err := r.read(ctx, r.letterTopic(), func(record *kgo.Record) { h.Letters = append(h.Letters, letter(record)) }); err != nil {
-			return err
-		}
+	if err := r.readLetters(ctx); err != nil {
+		return err
 	}
 	if r.stage.Ledger != nil {
 		h.Effects, err = r.stage.Ledger.Effects(ctx)
@@ -45,19 +43,52 @@ func (r *run) observe(ctx context.Context) (err error) {
 	return r.readWrites(ctx)
 }
 
-func (r *run) readInput(ctx context.Context) (err error) {
-	if r.input == nil {
-		if r.input, err = r.cluster.NewReader(r.name); err != nil {
+// part returns the history of one topic.
+func (r *run) part(t scratch.Topic) history.History {
+	h := r.history.Only(history.Part{
+		Partition: func(place int32) (int32, bool) {
+			topic, partition := probe.Locate(place)
+			return partition, topic == t.Index
+		},
+		Has: func(id string) bool {
+			_, topic := probe.SplitID(id)
+			return topic == t.Index
+		},
+	})
+	h.Deduped = t.Spec.Versioned() || t.Spec.HasStore() && t.Spec.IDKind() != specs.IDOffset
+	if !t.Read {
+		h.Reached = nil // no group has to get through it
+	}
+	return h
+}
+
+// readInput reads what is new in the topics that have a workload.
+func (r *run) readInput(ctx context.Context) error {
+	for i, t := range r.topics.Loaded {
+		if i == len(r.readers) {
+			reader, err := r.cluster.NewReader(t.Name)
+			if err != nil {
+				return err
+			}
+			r.readers = append(r.readers, reader)
+		}
+		if err := r.readers[i].CatchUp(ctx, func(record *kgo.Record) { r.history.Input = append(r.history.Input, input(t, record)) }); err != nil {
 			return err
 		}
 	}
-	return r.input.CatchUp(ctx, func(record *kgo.Record) {
-		p := payload(record)
-		r.history.Input = append(r.history.Input, history.Record{
-			ID: p.ID, Key: string(record.Key), Version: p.Version, Partition: record.Partition, Offset: record.Offset,
-			Time: record.Timestamp, Poison: p.Kind.Poison(), Reuses: p.Reuses, Digest: digest(record.Key, record.Value, record.Headers),
-		})
-	})
+	return nil
+}
+
+func (r *run) readLetters(ctx context.Context) error {
+	if !r.spec.DeadLetters() {
+		return nil
+	}
+	for _, t := range r.topics.Inputs() {
+		if err := r.read(ctx, r.topics.Letters(t), func(record *kgo.Record) { r.history.Letters = append(r.history.Letters, letter(t, record)) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *run) read(ctx context.Context, topic string, visit func(*kgo.Record)) error {
@@ -87,15 +118,25 @@ func payload(record *kgo.Record) probe.Payload {
 	return p
 }
 
-func output(record *kgo.Record) history.Output {
-	return history.Output{ID: string(event.Headers(record.Headers).Get(event.IDHeader)), Of: payload(record).ID}
+func input(t scratch.Topic, record *kgo.Record) history.Record {
+	p := payload(record)
+	return history.Record{
+		ID: p.ID, Key: string(record.Key), Version: p.Version, Partition: probe.Place(t.Index, record.Partition), Offset: record.Offset,
+		Time: record.Timestamp, Poison: p.Kind.Poison(), Reuses: p.Reuses, Digest: digest(record.Key, record.Value, record.Headers),
+		Route: p.Route, Ignored: p.Kind == probe.Ignored, Unknown: p.Kind == probe.Unknown,
+	}
 }
 
-func letter(record *kgo.Record) history.Letter {
-	l := history.Letter{ID: payload(record).ID, Partition: -1, Offset: -1}
+func output(t scratch.Topic, record *kgo.Record) history.Output {
+	return history.Output{ID: string(event.Headers(record.Headers).Get(event.IDHeader)), Of: payload(record).ID, Topic: t.Declared}
+}
+
+// letter has the offset -1 for a record that does not say where it came from.
+func letter(of scratch.Topic, record *kgo.Record) history.Letter {
+	l := history.Letter{ID: payload(record).ID, Partition: probe.Place(of.Index, 0), Offset: -1}
 	headers := event.Headers(record.Headers)
 	if partition, offset := headers.Get("kafka_dlt-original-partition"), headers.Get("kafka_dlt-original-offset"); len(partition) == 4 && len(offset) == 8 {
-		l.Partition, l.Offset = int32(binary.BigEndian.Uint32(partition)), int64(binary.BigEndian.Uint64(offset))
+		l.Partition, l.Offset = probe.Place(of.Index, int32(binary.BigEndian.Uint32(partition))), int64(binary.BigEndian.Uint64(offset))
 	}
 	l.Digest = digest(record.Key, record.Value, slices.DeleteFunc(headers, func(h event.Header) bool { return strings.Contains(h.Key, "_dlt-") }))
 	return l

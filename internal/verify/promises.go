@@ -2,6 +2,7 @@ package verify
 
 import (
 	"github.com/kgen/kgen/internal/verify/history"
+	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/internal/verify/workload"
 	"github.com/kgen/kgen/specs"
 )
@@ -12,6 +13,8 @@ const (
 	reusedIDs     = "reused ids"
 	abortedInput  = "aborted input"
 	poisonRecords = "poison records"
+	ignoredTypes  = "ignored types"
+	unknownTypes  = "unknown types"
 )
 
 // A promise is a part of the guarantee that a history can contradict.
@@ -19,32 +22,54 @@ type promise struct {
 	text   string
 	checks []history.Promise
 	needs  string // the one fault without which it is not tested at all
+	// spansTopics says that it is checked on the history of all topics together.
+	spansTopics bool
 }
 
 type promises []promise
 
 func (p *promises) add(when bool, text, needs string, checks ...history.Promise) {
 	if when {
-		*p = append(*p, promise{text, checks, needs})
+		*p = append(*p, promise{text: text, checks: checks, needs: needs})
 	}
 }
 
-func promisesOf(spec specs.Spec) promises {
+func (p *promises) addSpanning(when bool, text string, check history.Promise) {
+	if when {
+		*p = append(*p, promise{text: text, checks: []history.Promise{check}, spansTopics: true})
+	}
+}
+
+// promisesOf returns what the service promises for one of its topics.
+func promisesOf(t scratch.Topic) promises {
 	var p promises
-	if spec.Consumes() {
+	spec := t.Spec
+	if t.Read {
 		p.ofHandling(spec)
+		p.ofTypes(t)
 		p.ofOrder(spec)
 		p.ofReading(spec)
 	}
-	if spec.Produces() && spec.HasOutbox() {
+	if t.Sent && spec.HasOutbox() {
 		p.add(true, "Published if and only if committed", "", history.PublishedIfCommitted)
 		p.add(spec.Ordering != specs.OrderNone, "A key is published in commit order", "", history.CommitOrder)
-	} else if spec.Produces() {
+	} else if t.Sent {
 		p.ofSending(spec)
 	}
+	return p
+}
+
+// promisesOfLife come last in the report, and hold for every topic.
+func promisesOfLife() promises {
+	var p promises
 	p.add(true, "The service recovers and finishes", "", history.KeepsRunning, history.NothingStuck)
 	p.add(true, "SIGTERM ends it in time", "SIGTERM", history.StopsWithin(shortShutdown+shutdownSlack))
 	return p
+}
+
+func (p *promises) ofTypes(t scratch.Topic) {
+	p.add(t.Spec.Routed(), "Each record reaches only its own handler", "", history.TypesAreRouted)
+	p.add(workload.HasUnknownTypes(t) && t.Spec.DeadLetters(), "An unknown type is dead-lettered", unknownTypes, history.UnknownTypesFail)
 }
 
 func (p *promises) ofHandling(spec specs.Spec) {
@@ -59,10 +84,11 @@ func (p *promises) ofHandling(spec specs.Spec) {
 		p.add(skips, "A reused id is skipped", reusedIDs, history.ReusedIDsAreSkipped)
 	}
 
-	p.add(spec.Transactional(), "Each output appears once", "", history.OutputsOnce, history.LettersOnce)
-	p.add(spec.Processes() && atMostOnce, "No output appears twice", "", history.OutputsAtMostOnce)
-	p.add(spec.Processes() && !atMostOnce && !spec.Transactional(), "No output is lost", "", history.OutputsAtLeastOnce)
-	p.add(spec.Processes(), "A repeated output keeps its id", "", history.StableOutputIDs)
+	each := func(check history.Promise) history.Promise { return history.InEachOutput(spec.Outputs, check) }
+	p.add(spec.Transactional(), "Each output appears once", "", each(history.OutputsOnce), history.LettersOnce)
+	p.add(spec.Processes() && atMostOnce, "No output appears twice", "", each(history.OutputsAtMostOnce))
+	p.add(spec.Processes() && !atMostOnce && !spec.Transactional(), "No output is lost", "", each(history.OutputsAtLeastOnce))
+	p.addSpanning(spec.Processes(), "A repeated output keeps its id", each(history.StableOutputIDs))
 
 	if workload.Poisons(spec) {
 		p.add(spec.DeadLetters(), "Failed records are dead-lettered whole", poisonRecords, history.PoisonIsKept)
@@ -103,7 +129,7 @@ func (p *promises) ofReading(spec specs.Spec) {
 func (p *promises) ofSending(spec specs.Spec) {
 	p.add(spec.Settings.Producer.Acks == "all", "Sends end as they were reported", "", history.SafeSendsArrive, history.OutcomesAreTrue)
 	p.add(spec.Semantics == specs.AtMostOnce || spec.Batches(), "No send is stored twice", "", history.SendsStoredOnce)
-	p.add(spec.Batches(), "A batch appears whole or not at all", "", history.BatchesAreWhole)
+	p.addSpanning(spec.Batches(), "A batch appears whole or not at all", history.BatchesAreWhole)
 	// Without replies, a send on a cut connection can land after the next one.
 	p.add(spec.Ordering != specs.OrderNone && spec.Settings.Producer.Acks != "0", "A key's sends arrive in order", "", history.SendOrder)
 }

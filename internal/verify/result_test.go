@@ -7,6 +7,7 @@ import (
 	"github.com/kgen/kgen/internal/verify/cluster"
 	"github.com/kgen/kgen/internal/verify/fault"
 	"github.com/kgen/kgen/internal/verify/history"
+	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/questions"
 )
@@ -16,7 +17,7 @@ func TestFaultThatNeverFiredIsNotAPass(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := run{spec: spec, stage: &fault.Stage{}, cluster: &cluster.Cluster{}, missed: map[string]string{"SIGTERM": "the reason"}}
+	r := run{spec: spec, topics: scratch.Name(spec, "run"), stage: &fault.Stage{}, cluster: &cluster.Cluster{}, missed: map[string]string{"SIGTERM": "the reason"}}
 	for _, f := range fault.For(spec) {
 		if f.Name != "SIGTERM" {
 			r.history.Faults = append(r.history.Faults, history.Fault{Name: f.Name})

@@ -20,6 +20,7 @@ import (
 
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/env"
+	"github.com/kgen/kgen/internal/verify/probe"
 )
 
 // reachTimeout is how long brokers may take to answer for the first time.
@@ -131,40 +132,58 @@ func (c *Cluster) readTimeouts(ctx context.Context, broker int32) {
 // Embedded reports whether the brokers run in this process.
 func (c *Cluster) Embedded() bool { return c.embedded != nil }
 
-// Committed returns the group's offset for each partition of topic that has one.
-func (c *Cluster) Committed(ctx context.Context, group, topic string) (map[int32]int64, error) {
+// Committed returns the group's offset for each partition of the topics that has
+// one. Here and below, partitions are numbered by probe.Place.
+func (c *Cluster) Committed(ctx context.Context, group string, topics ...string) (map[int32]int64, error) {
 	fetched, err := c.admin.FetchOffsets(ctx, group)
 	if err = errors.Join(err, fetched.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return nil, fmt.Errorf("fetching the offsets of group %s: %w", group, err)
 	}
 	offsets := make(map[int32]int64)
-	for partition, commit := range fetched[topic] {
-		offsets[partition] = commit.At
+	for i, topic := range topics {
+		for partition, commit := range fetched[topic] {
+			offsets[probe.Place(i, partition)] = commit.At
+		}
 	}
 	return offsets, nil
 }
 
-// Ends returns the offset after the last record of each partition of topic,
+// Ends returns the offset after the last record of each partition of the topics,
 // whether or not its transaction has ended.
-func (c *Cluster) Ends(ctx context.Context, topic string) (map[int32]int64, error) {
-	listed, err := c.admin.ListEndOffsets(ctx, topic)
+func (c *Cluster) Ends(ctx context.Context, topics ...string) (map[int32]int64, error) {
+	listed, err := c.admin.ListEndOffsets(ctx, topics...)
 	if err = errors.Join(err, listed.Error()); err != nil {
-		return nil, fmt.Errorf("listing the offsets of %s: %w", topic, err)
+		return nil, fmt.Errorf("listing the offsets of %s: %w", strings.Join(topics, ", "), err)
 	}
 	ends := make(map[int32]int64)
-	for partition, end := range listed[topic] {
-		ends[partition] = end.Offset
+	for i, topic := range topics {
+		for partition, end := range listed[topic] {
+			ends[probe.Place(i, partition)] = end.Offset
+		}
 	}
 	return ends, nil
 }
 
-// AwaitEnds is Ends for a topic whose leaders may be changing.
-func (c *Cluster) AwaitEnds(ctx context.Context, topic string) (ends map[int32]int64, err error) {
+// AwaitEnds is Ends for topics whose leaders may be changing.
+func (c *Cluster) AwaitEnds(ctx context.Context, topics ...string) (ends map[int32]int64, err error) {
 	err = persist(ctx, func() (err error) {
-		ends, err = c.Ends(ctx, topic)
+		ends, err = c.Ends(ctx, topics...)
 		return err
 	})
 	return ends, err
+}
+
+// Describe returns the id of a new topic, and how many partitions it has.
+func (c *Cluster) Describe(ctx context.Context, topic string) (id [16]byte, partitions int, err error) {
+	err = persist(ctx, func() error {
+		listed, err := c.admin.ListTopics(ctx, topic)
+		id, partitions = listed[topic].ID, len(listed[topic].Partitions)
+		return errors.Join(err, listed.Error())
+	})
+	if err != nil {
+		err = fmt.Errorf("looking for the scratch topic %s, which the service was to create: %w; if kgen.yaml has changed, run kgen regen", topic, err)
+	}
+	return id, partitions, err
 }
 
 // Close ends the connection, and the embedded broker.

@@ -2,7 +2,6 @@ package fault
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -10,12 +9,14 @@ import (
 
 	"github.com/kgen/kgen/internal/verify/fleet"
 	"github.com/kgen/kgen/internal/verify/probe"
+	"github.com/kgen/kgen/internal/verify/scratch"
 )
 
 var release = probe.Command{Do: probe.Release}
 
 // hold returns a process that a cue has blocked: the seed's choice, unless that
-// one has nothing to block on.
+// one has nothing to block on. A hold of handlers blocks one in each input that the
+// process has work of.
 func (s *Stage) hold(ctx context.Context, cue probe.Command) (victim *fleet.Process, err error) {
 	chosen, err := s.pick()
 	if err != nil {
@@ -43,6 +44,9 @@ func (s *Stage) hold(ctx context.Context, cue probe.Command) (victim *fleet.Proc
 			p.Tell(release)
 		}
 	}
+	if err == nil && cue.Do != probe.HoldReply {
+		err = s.hope(ctx, time.Second, func() bool { return len(victim.Status().HeldSince(since)) >= len(s.Inputs) })
+	}
 	return victim, err
 }
 
@@ -66,9 +70,10 @@ func (s *Stage) crash(ctx context.Context, p *fleet.Process) (string, error) {
 // random moment rarely finds either.
 func killHeld(when probe.Action) func(context.Context, *Stage) (string, error) {
 	return func(ctx context.Context, s *Stage) (string, error) {
+		since := time.Now()
 		victim, err := s.hold(ctx, probe.Command{Do: when})
 		if err == nil && when == probe.HoldBefore {
-			err = s.temptCommit(ctx, victim)
+			err = s.temptCommit(ctx, victim, victim.Status().HeldSince(since))
 		}
 		if err != nil {
 			return "", err
@@ -77,17 +82,24 @@ func killHeld(when probe.Action) func(context.Context, *Stage) (string, error) {
 	}
 }
 
-// temptCommit gives a process with a blocked handler its chance to commit past
-// that: it runs a later record of the partition, and then commits anything.
-func (s *Stage) temptCommit(ctx context.Context, p *fleet.Process) error {
+// temptCommit gives a process with blocked handlers its chance to commit past each:
+// it runs a later record of the partition, and then commits anything of that input.
+func (s *Stage) temptCommit(ctx context.Context, p *fleet.Process, held []int32) error {
 	const toFinish = 100 * time.Millisecond
-	var overtaken time.Time
+	overtaken := make(map[int]time.Time) // by input
 	return s.hope(ctx, 2*s.commitChance(), func() bool {
-		st := p.Status()
-		if began := st.Began[st.HeldPartition]; overtaken.IsZero() && began.After(st.Held) {
-			overtaken = began
+		st, tempted := p.Status(), make(map[int]bool)
+		for _, place := range held {
+			if input, _ := probe.Locate(place); overtaken[input].IsZero() && st.Began[place].After(st.Holds[place]) {
+				overtaken[input] = st.Began[place]
+			}
 		}
-		return !overtaken.IsZero() && slices.ContainsFunc(slices.Collect(maps.Values(st.Committed)), overtaken.Add(toFinish).Before)
+		for place, asked := range st.Committed {
+			if input, _ := probe.Locate(place); !overtaken[input].IsZero() && asked.After(overtaken[input].Add(toFinish)) {
+				tempted[input] = true
+			}
+		}
+		return len(tempted) == len(held)
 	})
 }
 
@@ -129,11 +141,12 @@ func terminate(ctx context.Context, s *Stage) (string, error) {
 // freeze pauses a process in the middle of a handler, which goes on when it
 // wakes: by then its partition has another owner, who is further on.
 func freeze(ctx context.Context, s *Stage) (string, error) {
+	began := time.Now()
 	victim, err := s.hold(ctx, probe.Command{Do: probe.HoldBefore})
 	if err != nil {
 		return "", err
 	}
-	partition, since := victim.Status().HeldPartition, time.Now()
+	held, since := victim.Status().HeldSince(began), time.Now()
 	defer victim.Pause()()
 	victim.Tell(release)
 	if !rebalances(s.Spec) {
@@ -142,7 +155,7 @@ func freeze(ctx context.Context, s *Stage) (string, error) {
 
 	var successor *fleet.Process
 	err = s.fires(ctx, "no other process took over the paused one's partition", func() bool {
-		successor = s.first(func(st fleet.Status) bool { return st.Began[partition].After(since.Add(s.Session / 2)) })
+		successor = s.first(func(st fleet.Status) bool { return allAfter(st.Began, held, since.Add(s.Session/2)) })
 		return successor != nil
 	})
 	if err != nil {
@@ -151,8 +164,12 @@ func freeze(ctx context.Context, s *Stage) (string, error) {
 	// It may have to wait for a lock or a lease of the paused process.
 	takeover := time.Now()
 	return victim.Name, s.hope(ctx, s.commitChance(), func() bool {
-		return successor.Status().Committed[partition].After(takeover) && time.Since(since) > s.Session
+		return allAfter(successor.Status().Committed, held, takeover) && time.Since(since) > s.Session
 	})
+}
+
+func allAfter(times map[int32]time.Time, partitions []int32, since time.Time) bool {
+	return !slices.ContainsFunc(partitions, func(partition int32) bool { return !times[partition].After(since) })
 }
 
 // replaceMember adds an instance, lets it get ahead on the partitions that it
@@ -166,7 +183,7 @@ func replaceMember(ctx context.Context, s *Stage) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	getsWork := s.Spec.Settings.Topic.Partitions > len(elders)
+	getsWork := slices.ContainsFunc(s.Inputs, func(in scratch.Topic) bool { return in.Spec.Settings.Topic.Partitions > len(elders) })
 	err = s.Await(ctx, newcomer.Name+" to join the group and take its share", func() bool {
 		st := newcomer.Status()
 		return !st.Joined.IsZero() && (st.Runs > 0 || !getsWork)

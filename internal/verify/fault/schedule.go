@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kgen/kgen/internal/verify/probe"
+	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -62,10 +63,12 @@ func spools(s specs.Spec) bool { return s.HasSpool() && !s.HasOutbox() }
 
 // writes reports whether the service writes to Kafka, and gets replies.
 func writes(s specs.Spec) bool {
-	return s.Settings.Producer.Acks != "0" && (s.Produces() || s.Processes() || deadLetters(s))
+	return s.Settings.Producer.Acks != "0" && (scratch.Sends(s) || s.Processes() || deadLetters(s))
 }
 
-func deadLetters(s specs.Spec) bool { return s.Consumes() && s.OnFailure == specs.DeadLetter }
+func deadLetters(s specs.Spec) bool {
+	return s.Consumes() && slices.ContainsFunc(s.Inputs, func(in specs.Input) bool { return in.OnFailure == specs.DeadLetter })
+}
 
 // For returns the faults that apply to a service.
 func For(spec specs.Spec) []Fault {

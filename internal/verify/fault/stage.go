@@ -13,6 +13,8 @@ import (
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/internal/verify/fleet"
 	"github.com/kgen/kgen/internal/verify/history"
+	"github.com/kgen/kgen/internal/verify/probe"
+	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/internal/verify/store"
 	"github.com/kgen/kgen/specs"
 )
@@ -20,12 +22,13 @@ import (
 // Stage is a service under load, and what faults need to know of it.
 type Stage struct {
 	Spec   specs.Spec
+	Inputs []scratch.Topic
 	Fleet  *fleet.Fleet
 	Stores []Store
 	Rand   *rand.Rand
 	// Failed returns an error once the run cannot go on, through no fault of the service.
 	Failed func() error
-	// Ends returns the offset after the last record of each partition.
+	// Ends returns the offset after the last record of each partition of the inputs.
 	Ends func(context.Context) (map[int32]int64, error)
 
 	// Ledger is nil unless the service's effects are in a store.
@@ -164,17 +167,21 @@ func (s *Stage) Stop(ctx context.Context, p *fleet.Process) error {
 // sending from every process.
 func (s *Stage) Recover(ctx context.Context, from string) error {
 	since := time.Now()
-	if s.Spec.Consumes() {
-		for partition := range int32(s.Spec.Settings.Topic.Partitions) {
-			err := s.Await(ctx, fmt.Sprintf("work on partition %d after %s", partition, from), func() bool {
-				return s.first(func(st fleet.Status) bool { return st.Began[partition].After(since) }) != nil
+	for _, in := range s.Inputs {
+		for partition := range int32(in.Spec.Settings.Topic.Partitions) {
+			what := fmt.Sprint("work on partition ", partition)
+			if len(s.Inputs) > 1 {
+				what += " of " + in.Declared
+			}
+			err := s.Await(ctx, what+" after "+from, func() bool {
+				return s.first(func(st fleet.Status) bool { return st.Began[probe.Place(in.Index, partition)].After(since) }) != nil
 			})
 			if err != nil {
 				return err
 			}
 		}
 	}
-	if !s.Spec.Produces() {
+	if !scratch.Sends(s.Spec) {
 		return nil
 	}
 	for _, p := range s.Fleet.Running() {
@@ -187,7 +194,7 @@ func (s *Stage) Recover(ctx context.Context, from string) error {
 
 func (s *Stage) recoverSender(ctx context.Context, p *fleet.Process, since time.Time, from string) error {
 	what := p.Name + " to send after " + from
-	if s.Spec.Ordering == specs.OrderTotal && !s.Spec.HasOutbox() {
+	if slices.ContainsFunc(s.Spec.Inputs, totallyOrdered) && !s.Spec.HasOutbox() {
 		// One failed send stops such a producer for good, and an operator restarts it.
 		if err := s.Await(ctx, what, func() bool { return p.Status().Reported.After(since) }); err != nil || p.Status().Accepted.After(since) {
 			return err
@@ -203,6 +210,8 @@ func (s *Stage) recoverSender(ctx context.Context, p *fleet.Process, since time.
 	}
 	return s.Await(ctx, what, func() bool { return p.Status().Accepted.After(since) })
 }
+
+func totallyOrdered(in specs.Input) bool { return in.Ordering == specs.OrderTotal }
 
 // Heal starts each instance that has left with a disk spool, which only it can send.
 func (s *Stage) Heal(ctx context.Context) error {

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/kgen/kgen/internal/verify/history"
@@ -9,6 +10,7 @@ import (
 )
 
 // Status says when a process last did each thing. A time is zero if it never has.
+// Partitions are numbered by probe.Place.
 type Status struct {
 	Ready, Joined time.Time
 	Began         map[int32]time.Time // a handler, by partition
@@ -18,11 +20,16 @@ type Status struct {
 	Spooled       time.Time
 	Tampered      time.Time
 	Held          time.Time
-	HeldPartition int32
+	Holds         map[int32]time.Time // of a handler, by partition
 
 	Offsets map[int32]int64 // that it last committed
 	Runs    int
 	Unsent  int // events that it was given, and has not reported on
+}
+
+// HeldSince returns the partitions in which a handler has been blocked since a time.
+func (s Status) HeldSince(since time.Time) []int32 {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Holds)), func(partition int32) bool { return !s.Holds[partition].After(since) })
 }
 
 // A journal turns a process's notes into its part of the history.
@@ -40,13 +47,16 @@ type journal struct {
 func newJournal(process string) journal {
 	return journal{
 		process: process, running: make(map[uint64]int), unsent: make(map[string]int),
-		status: Status{Began: make(map[int32]time.Time), Committed: make(map[int32]time.Time), Offsets: make(map[int32]int64)},
+		status: Status{
+			Began: make(map[int32]time.Time), Holds: make(map[int32]time.Time),
+			Committed: make(map[int32]time.Time), Offsets: make(map[int32]int64),
+		},
 	}
 }
 
 func (j *journal) snapshot() Status {
 	s := j.status
-	s.Began, s.Committed, s.Offsets = maps.Clone(s.Began), maps.Clone(s.Committed), maps.Clone(s.Offsets)
+	s.Began, s.Holds, s.Committed, s.Offsets = maps.Clone(s.Began), maps.Clone(s.Holds), maps.Clone(s.Committed), maps.Clone(s.Offsets)
 	return s
 }
 
@@ -70,10 +80,12 @@ func (j *journal) enter(n probe.Note) {
 	case probe.Tampered:
 		j.status.Tampered = at
 	case probe.Held:
-		j.status.Held, j.status.HeldPartition = at, n.Partition
+		if j.status.Held = at; n.ID != "" {
+			j.status.Holds[n.Partition] = at
+		}
 	case probe.Began:
 		j.running[n.Run] = len(j.runs)
-		j.runs = append(j.runs, history.Run{Process: j.process, ID: n.ID, Partition: n.Partition, Offset: n.Offset, Began: at})
+		j.runs = append(j.runs, history.Run{Process: j.process, ID: n.ID, Route: n.Route, Partition: n.Partition, Offset: n.Offset, Began: at})
 		j.status.Began[n.Partition], j.status.Runs = at, len(j.runs)
 	case probe.Effect:
 		j.runs[j.running[n.Run]].Effect = at

@@ -49,6 +49,10 @@ type Record struct {
 	Poison    bool      // no attempt at it can succeed
 	Reuses    string    // the ID of the event whose id it shows to the service, if not its own
 	Digest    uint64    // of its key, value and headers
+	// Route names the handler that it is for, in a service that has routes. There is
+	// no such handler if its type is Ignored or Unknown.
+	Route            string
+	Ignored, Unknown bool
 }
 
 func (r Record) String() string { return fmt.Sprintf("%s at %d:%d", r.ID, r.Partition, r.Offset) }
@@ -57,6 +61,7 @@ func (r Record) String() string { return fmt.Sprintf("%s at %d:%d", r.ID, r.Part
 type Run struct {
 	Process              string
 	ID                   string
+	Route                string // of the handler
 	Partition            int32
 	Offset               int64
 	Began, Effect, Ended time.Time
@@ -74,8 +79,9 @@ type Commit struct {
 
 // Output is a record in a processor's output topic.
 type Output struct {
-	ID string
-	Of string // the ID of its input
+	ID    string
+	Of    string // the ID of its input
+	Topic string
 }
 
 // Letter is a record in the dead-letter topic, with the position that it names.

@@ -12,7 +12,7 @@ func (h History) lettered() map[position]bool {
 }
 
 // PoisonIsKept promises a dead letter, with the original bytes, for each record
-// that cannot succeed, and for no other but one that reuses an id.
+// that cannot succeed, and for no other but one that reuses an id or has an unknown type.
 func PoisonIsKept(h History) []Violation {
 	var found violations
 	records, kept := h.records(), h.lettered()
@@ -22,7 +22,7 @@ func PoisonIsKept(h History) []Violation {
 			found.add(AlteredLetter, l.ID, "a dead letter names %d:%d, where the topic has no record", l.Partition, l.Offset)
 		case l.Digest != r.Digest:
 			found.add(AlteredLetter, r.ID, "the dead letter of %s differs from it in key, value or headers", r)
-		case !r.Poison && r.Reuses == "":
+		case !r.Poison && r.Reuses == "" && !r.Unknown:
 			found.add(FalseLetter, r.ID, "%s was dead-lettered through no fault of its own", r)
 		}
 	}

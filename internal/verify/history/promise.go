@@ -18,6 +18,7 @@ const (
 	Overlap         Kind = "running twice at once"
 	CommitAhead     Kind = "commit ahead of the work"
 	CommitRewind    Kind = "commit moved back"
+	Misrouted       Kind = "wrong handler"
 	Early           Kind = "early delivery"
 	AlteredLetter   Kind = "altered dead letter"
 	FalseLetter     Kind = "healthy record dead-lettered"

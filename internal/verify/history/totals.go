@@ -7,11 +7,13 @@ type Totals struct {
 	Reused    int `json:"reused_ids"`     // records that are another event under a used id
 	Erased    int `json:"erased_effects"` // by restores of the store
 	Runs      int `json:"handler_calls"`
-	Repeats   int `json:"repeats"`   // calls that succeeded for what had succeeded before
-	Unhandled int `json:"unhandled"` // healthy records that no call finished
-	Poison    int `json:"poison"`    // records that failed for good
-	Cured     int `json:"cured"`     // records that failed, and then succeeded
-	Parked    int `json:"parked"`    // versions that came early
+	Repeats   int `json:"repeats"`       // calls that succeeded for what had succeeded before
+	Unhandled int `json:"unhandled"`     // healthy records that no call finished
+	Poison    int `json:"poison"`        // records that failed for good
+	Cured     int `json:"cured"`         // records that failed, and then succeeded
+	Parked    int `json:"parked"`        // versions that came early
+	Ignored   int `json:"ignored_types"` // records of a type that the service ignores
+	Unknown   int `json:"unknown_types"` // and of one that it does not know
 	Commits   int `json:"commits"`
 	Letters   int `json:"dead_letters"`
 	Outputs   int `json:"outputs"`
@@ -23,6 +25,19 @@ type Totals struct {
 	Kills     int `json:"kills"`
 }
 
+// Add adds the totals of another topic of the same run, which had the same processes.
+func (t Totals) Add(u Totals) Totals {
+	return Totals{
+		Records: t.Records + u.Records, Resent: t.Resent + u.Resent, Reused: t.Reused + u.Reused, Erased: t.Erased + u.Erased,
+		Runs: t.Runs + u.Runs, Repeats: t.Repeats + u.Repeats, Unhandled: t.Unhandled + u.Unhandled,
+		Poison: t.Poison + u.Poison, Cured: t.Cured + u.Cured, Parked: t.Parked + u.Parked,
+		Ignored: t.Ignored + u.Ignored, Unknown: t.Unknown + u.Unknown, Commits: t.Commits + u.Commits,
+		Letters: t.Letters + u.Letters, Outputs: t.Outputs + u.Outputs, Surplus: t.Surplus + u.Surplus,
+		Sends: t.Sends + u.Sends, Spooled: t.Spooled + u.Spooled, Unsafe: t.Unsafe + u.Unsafe,
+		Processes: u.Processes, Kills: u.Kills,
+	}
+}
+
 // Totals counts.
 func (h History) Totals() Totals {
 	t := Totals{
@@ -32,8 +47,13 @@ func (h History) Totals() Totals {
 	work, parking := h.work(), h.parking()
 	t.Parked, t.Erased = len(parking), len(h.erased())
 	for _, r := range h.Input {
-		if r.Reuses != "" {
+		switch {
+		case r.Reuses != "":
 			t.Reused++
+		case r.Ignored:
+			t.Ignored++
+		case r.Unknown:
+			t.Unknown++
 		}
 	}
 	for _, r := range h.pieces() {
@@ -49,8 +69,12 @@ func (h History) Totals() Totals {
 		}
 	}
 	quotas := h.quotas()
-	for id, n := range count(h.sources()) {
-		t.Surplus += max(0, n-quotas[id].most)
+	copies := make(map[Output]int)
+	for _, out := range h.Outputs {
+		out.ID = ""
+		if copies[out]++; copies[out] > quotas[out.Of].most {
+			t.Surplus++
+		}
 	}
 	for _, s := range h.Sends {
 		switch s.Outcome {

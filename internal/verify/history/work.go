@@ -84,19 +84,14 @@ func (h History) firsts() map[string]Record {
 }
 
 // pieces returns the first record of each piece, in the order of Input. An event
-// under a reused id is no work.
+// under a reused id is no work, nor is one that no handler is for.
 func (h History) pieces() []Record {
+	work := keep(h.Input, func(r Record) bool { return !r.Ignored && !r.Unknown })
 	if !h.Deduped {
-		return h.Input
+		return work
 	}
-	var pieces []Record
 	first := h.firsts()
-	for _, r := range h.Input {
-		if first[r.ID].position() == r.position() && r.Reuses == "" {
-			pieces = append(pieces, r)
-		}
-	}
-	return pieces
+	return keep(work, func(r Record) bool { return first[r.ID].position() == r.position() && r.Reuses == "" })
 }
 
 // passed reports whether the group is beyond r, and so will never read it again.

@@ -1,11 +1,15 @@
 package probe
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // cues are the commands that are waiting for their moment, or still in force.
 type cues struct {
 	mu       sync.Mutex
 	armed    map[cue]int64 // the command's Since
+	spent    map[cue][]int // the inputs in which a hold has blocked a handler
 	released chan struct{}
 }
 
@@ -14,7 +18,9 @@ type cue struct {
 	request int16
 }
 
-func newCues() *cues { return &cues{armed: make(map[cue]int64), released: make(chan struct{})} }
+func newCues() *cues {
+	return &cues{armed: make(map[cue]int64), spent: make(map[cue][]int), released: make(chan struct{})}
+}
 
 func (c *cues) arm(command Command) {
 	c.mu.Lock()
@@ -41,10 +47,22 @@ func (c *cues) take(q cue, made int64) (released <-chan struct{}, armed bool) {
 	return c.released, true
 }
 
+// takeIn is take for a cue that each input may use once.
+func (c *cues) takeIn(input int, q cue, made int64) (released <-chan struct{}, armed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if since, armed := c.armed[q]; !armed || made < since || slices.Contains(c.spent[q], input) {
+		return nil, false
+	}
+	c.spent[q] = append(c.spent[q], input)
+	return c.released, true
+}
+
 func (c *cues) release() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	clear(c.armed)
+	clear(c.spent)
 	close(c.released)
 	c.released = make(chan struct{})
 }

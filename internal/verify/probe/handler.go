@@ -11,6 +11,8 @@ var errOnCue = errors.New("the probe fails this event on purpose")
 // Call is one call of the handler.
 type Call struct {
 	Payload   Payload
+	Route     string // whose handler is called
+	Topic     string
 	Partition int32
 	Offset    int64
 	Attempt   int
@@ -19,14 +21,29 @@ type Call struct {
 	Apply func(context.Context) error
 }
 
-// Decode is the service's decode function.
-func (p *Probe) Decode(value []byte, partition int32, offset int64) (Payload, error) {
-	payload, err := ParsePayload(value)
-	if err == nil && payload.Kind == Garbled {
+// Decode is the service's decode function. The call has no payload yet.
+func (p *Probe) Decode(value []byte, c Call) (_ Payload, err error) {
+	if c.Payload, err = ParsePayload(value); err == nil && c.Payload.Kind == Garbled {
 		err = errOnCue
-		p.end(p.begin(Call{Payload: payload, Partition: partition, Offset: offset}), err)
+		p.end(p.begin(c), err)
 	}
-	return payload, err
+	return c.Payload, err
+}
+
+// HandleBatch is the service's handler of batches. Each message is a call of its own,
+// and the first that fails ends the batch. Half of the failures name their message,
+// and the service must search for the others.
+func (p *Probe) HandleBatch(ctx context.Context, calls []Call, blame func(index int, err error) error) error {
+	for i, c := range calls {
+		switch err := p.Handle(ctx, c); {
+		case err == nil:
+		case c.Offset%2 == 0:
+			return blame(i, err)
+		default:
+			return err
+		}
+	}
+	return nil
 }
 
 // Handle is the service's handler.
@@ -62,9 +79,11 @@ func (p *Probe) Handle(ctx context.Context, c Call) (err error) {
 
 func (p *Probe) begin(c Call) (run uint64) {
 	run = p.runs.Add(1)
-	p.notes.write(Note{Step: Began, Run: run, ID: c.Payload.ID, Partition: c.Partition, Offset: c.Offset})
+	p.notes.write(Note{Step: Began, Run: run, ID: c.Payload.ID, Route: c.Route, Partition: p.place(c), Offset: c.Offset})
 	return run
 }
+
+func (p *Probe) place(c Call) int32 { return Place(p.topics[c.Topic], c.Partition) }
 
 func (p *Probe) end(run uint64, err error) {
 	p.notes.write(Note{Step: Ended, Run: run, Error: errorText(err)})
@@ -72,8 +91,8 @@ func (p *Probe) end(run uint64, err error) {
 
 // hold is deaf to the handler's context, as the worst handler would be.
 func (p *Probe) hold(when Action, c Call) {
-	if released, armed := p.cues.take(cue{do: when}, c.Payload.Made); armed {
-		p.notes.write(Note{Step: Held, ID: c.Payload.ID, Partition: c.Partition, Offset: c.Offset})
+	if released, armed := p.cues.takeIn(p.topics[c.Topic], cue{do: when}, c.Payload.Made); armed {
+		p.notes.write(Note{Step: Held, ID: c.Payload.ID, Partition: p.place(c), Offset: c.Offset})
 		<-released
 	}
 }

@@ -38,6 +38,7 @@ type Service struct {
 // Probe is one instance.
 type Probe struct {
 	wiring Wiring
+	topics Topics
 	notes  *notes
 	cues   *cues
 	tap    *tap
@@ -82,7 +83,10 @@ func serve(ctx context.Context, w Wiring) error {
 		return err
 	}
 	p := &Probe{wiring: w, notes: newNotes(os.Stdout), cues: newCues()}
-	p.tap = newTap(dial, p.notes, p.cues)
+	if p.topics, err = readTopics(); err != nil {
+		return err
+	}
+	p.tap = newTap(dial, p.notes, p.cues, p.topics)
 	sends := make(chan Command, MaxUnsent)
 	go func() {
 		p.obey(os.Stdin, sends)

@@ -7,6 +7,7 @@
 package probe
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 )
@@ -22,6 +23,8 @@ const (
 	Rejected Kind = "rejected" // every attempt does
 	Panics   Kind = "panics"
 	Garbled  Kind = "garbled" // it cannot be decoded
+	Ignored  Kind = "ignored" // its type is one that the service passes over
+	Unknown  Kind = "unknown" // its type is neither handled nor ignored
 )
 
 // Poison reports whether no attempt at such an event can succeed.
@@ -36,6 +39,14 @@ type Payload struct {
 	Work    time.Duration `json:"work,omitempty"`
 	// Reuses is the ID of an earlier event, whose id this one shows to the service.
 	Reuses string `json:"reuses,omitempty"`
+	// Route names the handler that it is for, if the service has routes: its type, or else its topic.
+	Route string `json:"route,omitempty"`
+}
+
+// ShownID is the id under which the service is to know the event.
+func (p Payload) ShownID() string {
+	shown, _ := SplitID(cmp.Or(p.Reuses, p.ID))
+	return shown
 }
 
 // An envelope leaves the value's other fields free for the project's id.
@@ -60,6 +71,19 @@ func ParsePayload(value []byte) (Payload, error) {
 type Event struct {
 	Key     string  `json:"key"`
 	Payload Payload `json:"payload"`
+	// Topic is the declared name of where to send it.
+	Topic string `json:"topic,omitempty"`
+	// An event's type is in the header TypeHeader, or in a field of the value Typed.
+	TypeHeader string `json:"type_header,omitempty"`
+	Typed      []byte `json:"typed,omitempty"`
+}
+
+// Value returns the value of the event's record.
+func (e Event) Value() []byte {
+	if e.Typed != nil {
+		return e.Typed
+	}
+	return e.Payload.Value()
 }
 
 // Action is what a command asks for.
@@ -68,7 +92,7 @@ type Action string
 // The actions. Release ends all that last.
 const (
 	Send       Action = "send"
-	HoldBefore Action = "hold-before" // block the next healthy event before its effect
+	HoldBefore Action = "hold-before" // block the next healthy event of each input before its effect
 	HoldAfter  Action = "hold-after"  // or after it
 	HoldReply  Action = "hold-reply"  // keep the next reply to Request from the client
 	LoseReply  Action = "lose-reply"  // or close its connection in place of it
@@ -105,12 +129,14 @@ const (
 	Sent      Step = "sent"
 )
 
-// Note is one line of a probe's output. Times are Unix nanoseconds.
+// Note is one line of a probe's output. Times are Unix nanoseconds, and
+// partitions are numbered by Place.
 type Note struct {
 	Step      Step            `json:"step"`
 	Time      int64           `json:"time"`
 	Run       uint64          `json:"run,omitempty"` // numbers the handler's calls
 	ID        string          `json:"id,omitempty"`
+	Route     string          `json:"route,omitempty"`
 	Partition int32           `json:"partition,omitempty"`
 	Offset    int64           `json:"offset,omitempty"`
 	Outcome   string          `json:"outcome,omitempty"`

@@ -26,8 +26,11 @@ type tap struct {
 	conns map[*tappedConn]bool
 }
 
-func newTap(dial dialFunc, n *notes, c *cues) *tap {
-	return &tap{dial: dial, notes: n, cues: c, witness: witness{notes: n}, conns: make(map[*tappedConn]bool)}
+func newTap(dial dialFunc, n *notes, c *cues, topics Topics) *tap {
+	return &tap{
+		dial: dial, notes: n, cues: c, conns: make(map[*tappedConn]bool),
+		witness: witness{notes: n, topics: topics, pending: make(map[string]map[int32]int64)},
+	}
 }
 
 // learnDialer returns the function with which the wiring's clients connect, by

@@ -56,7 +56,7 @@ func newBench(t *testing.T, extra ...kgo.Opt) *bench {
 	}
 
 	b := new(bench)
-	b.tap = newTap(dial, newNotes(&b.out), newCues())
+	b.tap = newTap(dial, newNotes(&b.out), newCues(), nil)
 	if b.client, err = connect(slices.Concat(b.options(), extra)...); err != nil {
 		t.Fatal(err)
 	}
@@ -118,7 +118,7 @@ func TestOnlyStoredCommitsAreNoted(t *testing.T) {
 
 func TestTransactionsOffsetsCountOnlyOnceItCommits(t *testing.T) {
 	b := &bench{}
-	b.tap = newTap(nil, newNotes(&b.out), newCues())
+	b.tap = newTap(nil, newNotes(&b.out), newCues(), nil)
 	for _, transaction := range []struct {
 		offset int64
 		commit bool
@@ -135,5 +135,24 @@ func TestTransactionsOffsetsCountOnlyOnceItCommits(t *testing.T) {
 	}
 	if got := b.noted(Committed); len(got) != 1 || got[0].Offsets[0] != 3 {
 		t.Errorf("noted %+v, want only offset 3", got)
+	}
+}
+
+func TestTransactionsOfTwoInputsAreKeptApart(t *testing.T) {
+	b, second := &bench{}, [16]byte{2}
+	b.tap = newTap(nil, newNotes(&b.out), newCues(), Topics{TopicID(second): 1})
+	for transactionalID, topic := range map[string][16]byte{"first": {1}, "second": second} {
+		b.witness.see(
+			request{Request: &kmsg.TxnOffsetCommitRequest{TransactionalID: transactionalID, Topics: []kmsg.TxnOffsetCommitRequestTopic{{
+				TopicID: topic, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{{Partition: 3, Offset: int64(topic[0])}},
+			}}}},
+			&kmsg.TxnOffsetCommitResponse{Topics: []kmsg.TxnOffsetCommitResponseTopic{{
+				TopicID: topic, Partitions: []kmsg.TxnOffsetCommitResponseTopicPartition{{Partition: 3}},
+			}}})
+	}
+	b.witness.see(request{Request: &kmsg.EndTxnRequest{TransactionalID: "first"}}, &kmsg.EndTxnResponse{})
+	b.witness.see(request{Request: &kmsg.EndTxnRequest{TransactionalID: "second", Commit: true}}, &kmsg.EndTxnResponse{})
+	if got := b.noted(Committed); len(got) != 1 || !maps.Equal(got[0].Offsets, map[int32]int64{Place(1, 3): 2}) {
+		t.Errorf("noted %+v, want only offset 2 of the second topic", got)
 	}
 }

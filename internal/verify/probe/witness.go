@@ -6,14 +6,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// A witness notes each commit that a broker says it has stored. The service
-// reads one topic, so a partition's number is enough.
+// A witness notes each commit that a broker says it has stored.
 type witness struct {
-	notes *notes
+	notes  *notes
+	topics Topics
 
 	mu      sync.Mutex
 	joined  bool
-	pending map[int32]int64 // the offsets of the open transaction
+	pending map[string]map[int32]int64 // the offsets of each open transaction, by its transactional id
 }
 
 // witnessed reports whether see has a use for a request and its reply.
@@ -31,20 +31,20 @@ func (w *witness) see(asked request, reply kmsg.Response) {
 	defer w.mu.Unlock()
 	switch req := asked.Request.(type) {
 	case *kmsg.OffsetCommitRequest:
-		w.commit(asked, storedOffsets(req, reply.(*kmsg.OffsetCommitResponse)))
+		w.commit(asked, w.storedOffsets(req, reply.(*kmsg.OffsetCommitResponse)))
 	case *kmsg.TxnOffsetCommitRequest:
-		w.pending = pendingOffsets(req, reply.(*kmsg.TxnOffsetCommitResponse))
+		w.pending[req.TransactionalID] = w.pendingOffsets(req, reply.(*kmsg.TxnOffsetCommitResponse))
 	case *kmsg.EndTxnRequest:
 		if reply.(*kmsg.EndTxnResponse).ErrorCode != 0 {
 			return
 		}
 		if req.Commit {
-			w.commit(asked, w.pending)
+			w.commit(asked, w.pending[req.TransactionalID])
 		}
-		w.pending = nil
+		delete(w.pending, req.TransactionalID)
 	case *kmsg.InitProducerIDRequest:
 		if req.TransactionalID != nil {
-			w.pending = nil
+			delete(w.pending, *req.TransactionalID)
 		}
 	case *kmsg.SyncGroupRequest:
 		w.join(reply.(*kmsg.SyncGroupResponse).ErrorCode)
@@ -66,34 +66,34 @@ func (w *witness) join(errorCode int16) {
 	}
 }
 
-func storedOffsets(req *kmsg.OffsetCommitRequest, reply *kmsg.OffsetCommitResponse) map[int32]int64 {
+func (w *witness) storedOffsets(req *kmsg.OffsetCommitRequest, reply *kmsg.OffsetCommitResponse) map[int32]int64 {
 	asked, stored := make(map[int32]int64), make(map[int32]int64)
 	for _, t := range req.Topics {
 		for _, p := range t.Partitions {
-			asked[p.Partition] = p.Offset
+			asked[w.topics.place(t.Topic, t.TopicID, p.Partition)] = p.Offset
 		}
 	}
 	for _, t := range reply.Topics {
 		for _, p := range t.Partitions {
-			if p.ErrorCode == 0 {
-				stored[p.Partition] = asked[p.Partition]
+			if place := w.topics.place(t.Topic, t.TopicID, p.Partition); p.ErrorCode == 0 {
+				stored[place] = asked[place]
 			}
 		}
 	}
 	return stored
 }
 
-func pendingOffsets(req *kmsg.TxnOffsetCommitRequest, reply *kmsg.TxnOffsetCommitResponse) map[int32]int64 {
+func (w *witness) pendingOffsets(req *kmsg.TxnOffsetCommitRequest, reply *kmsg.TxnOffsetCommitResponse) map[int32]int64 {
 	asked, pending := make(map[int32]int64), make(map[int32]int64)
 	for _, t := range req.Topics {
 		for _, p := range t.Partitions {
-			asked[p.Partition] = p.Offset
+			asked[w.topics.place(t.Topic, t.TopicID, p.Partition)] = p.Offset
 		}
 	}
 	for _, t := range reply.Topics {
 		for _, p := range t.Partitions {
-			if p.ErrorCode == 0 {
-				pending[p.Partition] = asked[p.Partition]
+			if place := w.topics.place(t.Topic, t.TopicID, p.Partition); p.ErrorCode == 0 {
+				pending[place] = asked[place]
 			}
 		}
 	}

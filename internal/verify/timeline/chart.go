@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/kgen/kgen/internal/verify"
 	"github.com/kgen/kgen/internal/verify/history"
+	"github.com/kgen/kgen/internal/verify/probe"
 )
 
 // The chart's measures, in pixels.
@@ -50,7 +52,7 @@ func draw(r *verify.Result) chart {
 	top := c.Height
 	c.instances(h)
 	if len(h.Commits) > 0 {
-		c.commits(h)
+		c.commits(h, r.Topics)
 	}
 	for _, f := range h.Faults {
 		c.Boxes = slices.Insert(c.Boxes, 0, c.span(f.Span, top+heading, c.Height-top-heading, "shade", f.Name))
@@ -155,25 +157,30 @@ func (c *chart) activity(h history.History) (counts map[string][]int, busiest in
 }
 
 // commits draws each partition's committed offset as a staircase.
-func (c *chart) commits(h history.History) {
+func (c *chart) commits(h history.History, topics []verify.TopicResult) {
 	c.section("Committed offset of each partition")
 	commits := slices.SortedStableFunc(slices.Values(h.Commits), func(a, b history.Commit) int { return a.Answered.Compare(b.Answered) })
-	highest, partitions := int64(1), int32(0)
+	highest, places := int64(1), make(map[int32]bool)
 	for _, commit := range commits {
-		highest, partitions = max(highest, commit.Offset), max(partitions, commit.Partition+1)
+		highest, places[commit.Partition] = max(highest, commit.Offset), true
 	}
 	y := func(offset int64) float64 { return c.Height + plotH*(1-float64(offset)/float64(highest)) }
-	for partition := range partitions {
+	for _, place := range slices.Sorted(maps.Keys(places)) {
 		var points strings.Builder
 		var last int64
 		for _, commit := range commits {
-			if commit.Partition == partition {
+			if commit.Partition == place {
 				x := c.x(commit.Answered)
 				fmt.Fprintf(&points, "%.1f,%.1f %.1f,%.1f ", x, y(last), x, y(commit.Offset))
 				last = commit.Offset
 			}
 		}
-		c.Lines = append(c.Lines, line{points.String(), fmt.Sprint("commit p", partition%6), fmt.Sprintf("partition %d, ending at %d", partition, last)})
+		topic, partition := probe.Locate(place)
+		name, colour := fmt.Sprint("partition ", partition), int(partition)
+		if len(topics) > 1 {
+			name, colour = name+" of "+topics[topic].Topic, topic
+		}
+		c.Lines = append(c.Lines, line{points.String(), fmt.Sprint("commit p", colour%6), fmt.Sprintf("%s, ending at %d", name, last)})
 	}
 	c.Labels = append(c.Labels, label{left - 10, y(highest) + 9, "row", fmt.Sprint(highest)}, label{left - 10, y(0), "row", "0"})
 	c.Height += plotH

@@ -26,7 +26,7 @@ func (s *script) reuse() item {
 	original := s.opening[s.rand.IntN(len(s.opening))]
 	it := original
 	it.Payload = s.payload(probe.Healthy)
-	it.Payload.Reuses, it.Payload.Version = original.Payload.ID, original.Payload.Version
+	it.Payload.Reuses, it.Payload.Version, it.Payload.Route = original.Payload.ID, original.Payload.Version, original.Payload.Route
 	if keyIsInID := s.spec.Versioned() || s.spec.IDKind() == "key"; !keyIsInID && s.rand.IntN(2) == 0 {
 		key := s.rand.IntN(s.keys)
 		it.Key, it.partition = "k"+strconv.Itoa(key), s.partition(key)

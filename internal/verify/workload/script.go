@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/internal/verify/probe"
+	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -28,9 +29,10 @@ type item struct {
 	partition int32
 }
 
-// A script decides the events. It does no I/O, and a seed fixes its decisions.
+// A script decides the events of one topic. It does no I/O, and a seed fixes its decisions.
 type script struct {
-	spec     specs.Spec
+	topic    scratch.Topic
+	spec     specs.Spec // the topic's
 	rand     *rand.Rand
 	prefix   string // of its ids
 	number   int
@@ -40,10 +42,10 @@ type script struct {
 	opening  []item // the first tick's healthy events, whose ids are reused
 }
 
-func newScript(spec specs.Spec, prefix string, seed uint64) *script {
+func newScript(topic scratch.Topic, prefix string, seed uint64) *script {
 	return &script{
-		spec: spec, prefix: prefix, rand: rand.New(rand.NewPCG(seed, uint64(prefix[0]))),
-		keys: 4 * max(6, spec.Settings.Topic.Partitions), versions: make(map[string]int64),
+		topic: topic, spec: topic.Spec, prefix: prefix, rand: rand.New(rand.NewPCG(seed, uint64(topic.Index)<<8|uint64(prefix[0]))),
+		keys: 4 * max(6, topic.Spec.Settings.Topic.Partitions), versions: make(map[string]int64),
 	}
 }
 
@@ -55,7 +57,7 @@ func Poisons(spec specs.Spec) bool { return spec.OnFailure != specs.Block }
 
 func (s *script) payload(kind probe.Kind) probe.Payload {
 	s.number++
-	return probe.Payload{ID: s.prefix + strconv.Itoa(s.number), Kind: kind, Made: time.Now().UnixNano()}
+	return probe.Payload{ID: probe.EventID(s.prefix+strconv.Itoa(s.number), s.topic.Index), Kind: kind, Route: s.route(), Made: time.Now().UnixNano()}
 }
 
 func (s *script) partition(key int) int32 { return int32(key % s.spec.Settings.Topic.Partitions) }
@@ -65,12 +67,12 @@ func (s *script) event(key string, kind probe.Kind) probe.Event {
 	switch {
 	case s.spec.Versioned() && (kind.Poison() || key == ""):
 		// One that never applies would hold up all later versions of its key.
-		e.Key, e.Payload.Version = e.Payload.ID, 1
+		e.Key, e.Payload.Version = e.Payload.ShownID(), 1
 	case s.spec.Versioned():
 		s.versions[key]++
 		e.Payload.Version = s.versions[key]
 	case s.spec.IDKind() == "key" || key == "":
-		e.Key = e.Payload.ID
+		e.Key = e.Payload.ShownID()
 	}
 	return e
 }
@@ -112,6 +114,9 @@ func (s *script) input(turn, n int) []item {
 		kinds := []probe.Kind{probe.Rejected, probe.Garbled, probe.Panics}
 		items = append(items, s.burst(kinds[turn/poisonEvery%len(kinds)], probe.Healthy)...)
 	}
+	if turn%strayEvery == 0 {
+		items = append(items, s.strays(turn/strayEvery)...)
+	}
 	// A retry may hold up a whole partition, which must have time to catch up.
 	if c := s.spec.Settings.Consumer; turn%max(10, int(10*c.RetryBackoff/tick)) == 0 {
 		if !Poisons(s.spec) {
@@ -132,9 +137,17 @@ func (s *script) doomed() []item {
 	return items
 }
 
-// send returns a few events for a process to send together.
-func (s *script) send(process string) probe.Command {
-	c := probe.Command{Do: probe.Send, RollBack: s.spec.HasOutbox() && s.rand.IntN(5) == 0}
+// send returns a few events of each script for a process to send together.
+func send(process string, scripts []*script) probe.Command {
+	first := scripts[0]
+	c := probe.Command{Do: probe.Send, RollBack: first.spec.HasOutbox() && first.rand.IntN(5) == 0}
+	for _, s := range scripts {
+		s.addSends(&c, process)
+	}
+	return c
+}
+
+func (s *script) addSends(c *probe.Command, process string) {
 	// A send's order is promised within a process, and the outbox's across them.
 	if s.spec.HasOutbox() && !s.spec.Versioned() {
 		process = "outbox"
@@ -148,7 +161,8 @@ func (s *script) send(process string) probe.Command {
 		if c.RollBack && s.spec.Versioned() {
 			name = ""
 		}
-		c.Events = append(c.Events, s.event(name, probe.Healthy))
+		e := s.event(name, probe.Healthy)
+		e.Topic = s.topic.Declared
+		c.Events = append(c.Events, withType(s.topic.Input, e))
 	}
-	return c
 }

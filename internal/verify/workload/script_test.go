@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/engine/event"
+	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
@@ -31,11 +32,11 @@ func TestResendsAreIdenticalAndReusesShareOnlyTheID(t *testing.T) {
 	} {
 		t.Run(idFrom, func(t *testing.T) {
 			spec := resolve(t, questions.Answers{"profile": "exactly-once-store", "dedupe": "sqlite", "role": "consumer", "id-from": idFrom})
-			load, s := &Load{cfg: Config{Spec: spec}}, newScript(spec, "e", 1)
+			s := newScript(scratch.Name(spec, "run").Loaded[0], "e", 1)
 			written, resends := map[string]*kgo.Record{}, 0
 			for turn := 1; turn <= 20; turn++ {
 				for _, it := range s.input(turn, 20) {
-					r := load.record(it)
+					r := record(s.topic, it)
 					if first, resent := written[idOf(r)]; resent {
 						if resends++; !reflect.DeepEqual(first, r) {
 							t.Errorf("%s was resent as %s", first.Value, r.Value)
@@ -43,7 +44,7 @@ func TestResendsAreIdenticalAndReusesShareOnlyTheID(t *testing.T) {
 					}
 					written[idOf(r)] = r
 				}
-				if r := load.record(s.reuse()); written[idOf(r)] == nil || bytes.Equal(written[idOf(r)].Value, r.Value) {
+				if r := record(s.topic, s.reuse()); written[idOf(r)] == nil || bytes.Equal(written[idOf(r)].Value, r.Value) {
 					t.Errorf("%s is not another event under a used id", r.Value)
 				}
 			}

@@ -1,11 +1,11 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +15,8 @@ import (
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/internal/verify/cluster"
 	"github.com/kgen/kgen/internal/verify/fleet"
+	"github.com/kgen/kgen/internal/verify/probe"
+	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -25,7 +27,7 @@ type Config struct {
 	Rate    int           // events a second
 	Delay   time.Duration // of each record
 	Cluster *cluster.Cluster
-	Topic   string
+	Topics  scratch.Topics
 	Fleet   *fleet.Fleet
 }
 
@@ -40,7 +42,7 @@ type Load struct {
 
 	mu       sync.Mutex
 	err      error           // of the first write that failed
-	ends     map[int32]int64 // after what it has written
+	ends     map[int32]int64 // after what it has written, by probe.Place
 	opening  map[int32]int64 // the same, after the first tick; nil until that is written
 	aborted  int
 	abortErr error
@@ -50,13 +52,13 @@ type Load struct {
 func Start(ctx context.Context, cfg Config) (_ *Load, err error) {
 	l := &Load{cfg: cfg, stop: make(chan struct{}), ends: make(map[int32]int64)}
 	options := []kgo.Opt{
-		kgo.WithContext(ctx), kgo.DefaultProduceTopic(cfg.Topic), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.WithContext(ctx), kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.UnknownTopicRetries(-1), // the topic is new
 	}
 	if l.producer, err = cfg.Cluster.NewClient(options...); err != nil {
 		return nil, err
 	}
-	if l.aborter, err = cfg.Cluster.NewClient(append(options, kgo.TransactionalID(cfg.Topic+"-aborted"))...); err != nil {
+	if l.aborter, err = cfg.Cluster.NewClient(append(options, kgo.TransactionalID(cfg.Topics.Group+"-aborted"))...); err != nil {
 		l.producer.Close()
 		return nil, err
 	}
@@ -66,37 +68,58 @@ func Start(ctx context.Context, cfg Config) (_ *Load, err error) {
 	})
 
 	perTick := max(1, int(time.Duration(cfg.Rate)*tick/time.Second))
-	if cfg.Spec.Consumes() {
-		input, doomed := newScript(cfg.Spec, "e", cfg.Seed), newScript(cfg.Spec, "x", cfg.Seed)
-		written := perTick
-		if cfg.Spec.Produces() {
-			perTick = max(1, perTick/4)
-			written = max(1, written-perTick)
-		}
-		turn := 0
-		l.every(ctx, tick, func(n int) {
-			if l.holdBack(n) {
-				return
-			}
-			turn++
-			l.write(ctx, input.input(turn, written))
-			if turn == 1 {
-				l.noteOpening(ctx)
-			} else if Reuses(cfg.Spec) && turn%reuseEvery == 0 && l.Settled() {
-				l.write(ctx, []item{input.reuse()})
-			}
-		})
-		l.every(ctx, abortEvery*tick, func(int) { l.abort(ctx, doomed.doomed()) })
+	written, sent := perTick, perTick
+	if cfg.Spec.Consumes() && scratch.Sends(cfg.Spec) {
+		sent = max(1, perTick/4)
+		written = max(1, perTick-sent)
 	}
-	if cfg.Spec.Produces() {
-		sends, batches := newScript(cfg.Spec, "s", cfg.Seed), 0
-		l.every(ctx, tick, func(n int) {
-			if !l.holdBack(n) {
-				l.give(sends, &batches, perTick)
-			}
-		})
+	if cfg.Spec.Consumes() {
+		l.startWriting(ctx, written)
+	}
+	if scratch.Sends(cfg.Spec) {
+		l.startSending(ctx, sent)
 	}
 	return l, nil
+}
+
+func (l *Load) scripts(topics []scratch.Topic, prefix string) (scripts []*script) {
+	for _, t := range topics {
+		scripts = append(scripts, newScript(t, prefix, l.cfg.Seed))
+	}
+	return scripts
+}
+
+// startWriting shares about perTick events among the inputs.
+func (l *Load) startWriting(ctx context.Context, perTick int) {
+	inputs, doomed := l.scripts(l.cfg.Topics.Inputs(), "e"), l.scripts(l.cfg.Topics.Inputs(), "x")
+	turn := 0
+	l.every(ctx, tick, func(n int) {
+		if l.holdBack(n) {
+			return
+		}
+		turn++
+		for _, s := range inputs {
+			l.write(ctx, s.topic, s.input(turn, max(1, perTick/len(inputs))))
+			if Reuses(s.spec) && turn%reuseEvery == 0 && l.Settled() {
+				l.write(ctx, s.topic, []item{s.reuse()})
+			}
+		}
+		if turn == 1 {
+			l.noteOpening(ctx)
+		}
+	})
+	l.every(ctx, abortEvery*tick, func(int) { l.abort(ctx, doomed) })
+}
+
+// startSending has the service send about perTick events.
+func (l *Load) startSending(ctx context.Context, perTick int) {
+	topics := slices.DeleteFunc(slices.Clone(l.cfg.Topics.Loaded), func(t scratch.Topic) bool { return !t.Sent })
+	scripts, batches := l.scripts(topics, "s"), 0
+	l.every(ctx, tick, func(n int) {
+		if !l.holdBack(n) {
+			l.give(scripts, &batches, perTick)
+		}
+	})
 }
 
 func (l *Load) every(ctx context.Context, period time.Duration, step func(n int)) {
@@ -134,14 +157,14 @@ func (l *Load) holdBack(n int) bool {
 	return float64(lag) > float64(l.cfg.Rate)*(tolerated+l.cfg.Delay+l.cfg.Spec.Settings.Consumer.CommitInterval).Seconds()
 }
 
-func (l *Load) write(ctx context.Context, items []item) {
+func (l *Load) write(ctx context.Context, t scratch.Topic, items []item) {
 	for _, it := range items {
 		l.events.Add(1)
-		l.producer.Produce(ctx, l.record(it), func(r *kgo.Record, err error) {
+		l.producer.Produce(ctx, record(t, it), func(r *kgo.Record, err error) {
 			l.mu.Lock()
 			defer l.mu.Unlock()
 			if err == nil {
-				l.ends[r.Partition] = r.Offset + 1
+				l.ends[probe.Place(t.Index, r.Partition)] = r.Offset + 1
 			} else if l.err == nil {
 				l.err = fmt.Errorf("verify could not write to its scratch topic: %w", err)
 			}
@@ -171,28 +194,37 @@ func (l *Load) Settled() bool {
 	return l.opening != nil
 }
 
-// record puts the event's id where the project looks for it.
-func (l *Load) record(it item) *kgo.Record {
+// record puts the event's id and type where the project looks for them.
+func record(t scratch.Topic, it item) *kgo.Record {
+	typed := withType(t.Input, it.Event)
 	e := event.Event{
-		ID: cmp.Or(it.Payload.Reuses, it.Payload.ID), Key: []byte(it.Key), Value: it.Payload.Value(),
+		ID: it.Payload.ShownID(), Key: []byte(it.Key), Value: typed.Value(),
 		Headers: event.Headers{{Key: "kgen-verify", Value: []byte{0, 0xff, '\n'}}}, // for a dead letter to keep
 	}
-	// Neither can fail on a JSON object and an id that is text.
-	switch name := l.cfg.Spec.IDName(); l.cfg.Spec.IDKind() {
+	if typed.TypeHeader != "" {
+		e.Headers = append(e.Headers, event.Header{Key: typed.TypeHeader, Value: []byte(it.Payload.Route)})
+	}
+	// Neither stamp can fail on a JSON object and an id that is text.
+	switch name := t.Spec.IDName(); t.Spec.IDKind() {
 	case specs.IDHeader:
 		e, _ = event.StampHeader(name)(e, e.ID)
 	case specs.IDField:
 		e, _ = event.Field(name).Stamp(e, e.ID)
+	case specs.IDFunc:
+		e.ID = "" // so that only the function can find it
 	}
-	r := e.Record("")
+	r := e.Record(t.Name)
 	r.Partition = it.partition
 	return r
 }
 
-func (l *Load) abort(ctx context.Context, items []item) {
+// abort writes to every input in one transaction, and aborts it.
+func (l *Load) abort(ctx context.Context, scripts []*script) {
 	var records []*kgo.Record
-	for _, it := range items {
-		records = append(records, l.record(it))
+	for _, s := range scripts {
+		for _, it := range s.doomed() {
+			records = append(records, record(s.topic, it))
+		}
 	}
 	err := l.aborter.BeginTransaction()
 	if err == nil {
@@ -207,16 +239,17 @@ func (l *Load) abort(ctx context.Context, items []item) {
 	}
 }
 
-// give shares about n events among the running processes.
-func (l *Load) give(s *script, batches *int, n int) {
+// give shares about n events among the running processes. What a process sends
+// together goes to all the topics.
+func (l *Load) give(scripts []*script, batches *int, n int) {
 	running := l.cfg.Fleet.Running()
 	for _, p := range running {
 		for given := 0; given < max(1, n/len(running)) && p.CanSend(l.cfg.Rate); {
-			c := s.send(p.Name)
+			c := send(p.Name, scripts)
 			*batches++
 			p.Send(c, *batches)
 			l.events.Add(int64(len(c.Events)))
-			if given += len(c.Events); s.spec.Batches() {
+			if given += len(c.Events); l.cfg.Spec.Batches() {
 				break // a transaction takes Kafka most of a tick
 			}
 		}
