@@ -111,3 +111,18 @@ func (p *Process) Tail(n int) string {
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
 	return strings.Join(lines[max(0, len(lines)-n):], "\n")
 }
+
+// PeakMemory returns the most bytes that a running process has had resident. Its
+// rusage would not do: that starts from the size of the process that forked it.
+func PeakMemory(pid int) (int, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		return 0, fmt.Errorf("read its peak memory: %w", err)
+	}
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kiB int
+	if _, err := fmt.Sscan(rest, &kiB); err != nil {
+		return 0, fmt.Errorf("read its peak memory: %w", err)
+	}
+	return kiB << 10, nil
+}

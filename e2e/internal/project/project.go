@@ -35,6 +35,9 @@ var wrappers embed.FS
 type Project struct {
 	Name  string // unique among projects
 	Flags string // for kgen new, separated by spaces
+	// Example is the folder of a worked example. Its kgen.yaml takes the place of Flags,
+	// and its code that of the starter.
+	Example string
 
 	// Probed wraps the starter handler in package probe. Without it,
 	// Writes and Edits, the project is built exactly as kgen wrote it.
@@ -43,8 +46,9 @@ type Project struct {
 	Writes bool
 	Edits  []Edit
 
-	released bool // the release generates it
-	upgraded bool // and the kgen under test then regenerates it
+	released bool   // the release generates it
+	upgraded bool   // and the kgen under test then regenerates it
+	later    []Edit // made before that
 }
 
 // Edit replaces text that must occur exactly once in a generated file.
@@ -58,7 +62,7 @@ func (p Project) Flag(name string) string {
 	if i := slices.Index(flags, "--"+name); i >= 0 {
 		return flags[i+1]
 	}
-	return ""
+	return p.exampleAnswer(name)
 }
 
 // IsProcessor reports whether the service writes an output topic.
@@ -137,6 +141,9 @@ func (b *Builder) Binary(p Project) (string, error) {
 
 // Generate writes the project to dir as kgen does, with its edits and no probe.
 func (b *Builder) Generate(ctx context.Context, p Project, dir string) (err error) {
+	if p.Example != "" {
+		return b.generateExample(ctx, p, dir)
+	}
 	kgen := b.kgen
 	if p.released {
 		if kgen, err = b.release(); err != nil {
@@ -182,12 +189,12 @@ func (b *Builder) build(ctx context.Context, p Project) (string, error) {
 		}
 	}
 	if p.upgraded {
-		if err := b.regenerate(ctx, dir); err != nil {
+		if err := b.regenerate(ctx, dir, p.later); err != nil {
 			return "", err
 		}
 	}
 	binary := filepath.Join(b.dir, "bin", p.Name)
-	return binary, run(ctx, dir, "go", "build", "-buildvcs=false", QuickCompile, "-ldflags=-s -w", "-o", binary, "./cmd/"+service)
+	return binary, run(ctx, dir, "go", "build", "-buildvcs=false", QuickCompile, "-ldflags=-s -w", "-o", binary, "./cmd/"+cmp.Or(p.Flag("name"), service))
 }
 
 func addProbe(dir string, p Project) error {

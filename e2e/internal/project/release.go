@@ -18,9 +18,10 @@ func (p Project) Released() Project {
 	return p
 }
 
-// Upgraded returns a released project as it is after kgen regen.
-func (p Project) Upgraded() Project {
-	p.Name, p.upgraded = p.Name+"+regen", true
+// Upgraded returns a project as it is after some edits, if any, and kgen regen. All
+// its upgrades must make the same edits.
+func (p Project) Upgraded(edits ...Edit) Project {
+	p.Name, p.upgraded, p.later = p.Name+"+regen", true, edits
 	return p
 }
 
@@ -39,8 +40,14 @@ func buildRelease(ctx context.Context, root, dir string) (string, error) {
 	return buildKgen(ctx, dir, dir)
 }
 
-// regenerate runs kgen regen, which must leave nothing to settle, and the team's code as it is.
-func (b *Builder) regenerate(ctx context.Context, dir string) error {
+// regenerate runs kgen regen, which must leave nothing to settle, and the team's
+// code as it is. After edits it may add files there.
+func (b *Builder) regenerate(ctx context.Context, dir string, edits []Edit) error {
+	for _, edit := range edits {
+		if err := edit.apply(dir); err != nil {
+			return err
+		}
+	}
 	app := os.DirFS(filepath.Join(dir, "internal", "app"))
 	before, err := readFiles(app)
 	if err != nil {
@@ -52,6 +59,9 @@ func (b *Builder) regenerate(ctx context.Context, dir string) error {
 	after, err := readFiles(app)
 	if err != nil {
 		return err
+	}
+	if len(edits) > 0 {
+		maps.DeleteFunc(after, func(path, _ string) bool { return before[path] == "" })
 	}
 	if !maps.Equal(before, after) {
 		return fmt.Errorf("kgen regen changed internal/app in %s", dir)

@@ -62,6 +62,14 @@ func (r *Rig) start(name string, cmd *exec.Cmd, env []string) *Instance {
 // PID returns the instance's process id.
 func (in *Instance) PID() int { return in.process.PID() }
 
+// PeakMemory returns the most bytes that the running instance has had resident.
+func (in *Instance) PeakMemory() int {
+	in.rig.t.Helper()
+	peak, err := proc.PeakMemory(in.PID())
+	in.rig.must(err, in.Name)
+	return peak
+}
+
 // Kill is kill -9.
 func (in *Instance) Kill() {
 	in.rig.t.Helper()

@@ -58,6 +58,7 @@ type Rig struct {
 	client    *kgo.Client
 	instances []*Instance
 	store     store
+	named     map[string]string // the rig's name for each topic that Inputs or Outputs lists
 }
 
 // Option changes how a rig is set up.
@@ -107,7 +108,7 @@ func (r *Rig) rename(topic, group string) {
 func (lab Lab) New(t testing.TB, p project.Project, options ...Option) *Rig {
 	t.Helper()
 	name := "e2e-" + strings.ToLower(rand.Text()[:8])
-	r := &Rig{Output: name + "-out", t: t, lab: lab, project: p, dir: t.TempDir()}
+	r := &Rig{Output: name + "-out", t: t, lab: lab, project: p, dir: t.TempDir(), named: map[string]string{}}
 	r.binary = r.build(p)
 	r.env = []string{
 		"KAFKA_BROKERS=" + strings.Join(lab.Servers.Kafka.Brokers, ","),
@@ -130,12 +131,12 @@ func (lab Lab) New(t testing.TB, p project.Project, options ...Option) *Rig {
 	return r
 }
 
-// Upgrade regenerates and builds a project that the release generated, and does
-// what an operator must before its first instance starts. Running instances go
-// on, and StartReleased starts more of them.
-func (r *Rig) Upgrade() {
+// Upgrade edits, regenerates and builds the project, and does what an operator must
+// before its first instance starts. Running instances go on, and StartReleased starts
+// more of them.
+func (r *Rig) Upgrade(edits ...project.Edit) {
 	r.t.Helper()
-	r.binary = r.build(r.project.Upgraded())
+	r.binary = r.build(r.project.Upgraded(edits...))
 	r.ApplyTopics()
 	if r.DB != nil {
 		r.Run("migrate")
