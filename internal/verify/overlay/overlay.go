@@ -4,7 +4,7 @@ package overlay
 import (
 	"bytes"
 	"context"
-	_ "embed"
+	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/internal/verify/probe"
+	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -24,10 +25,11 @@ import (
 // import the project's internal packages.
 const folder = "kgen-verify-probe"
 
-//go:embed main.go.tmpl
-var glueText string
+//go:embed *.go.tmpl
+var glueFiles embed.FS
 
-var glue = template.Must(template.New("main.go").Parse(glueText))
+// glue joins the probe to a project's wiring.
+var glue = template.Must(template.New("main.go.tmpl").ParseFS(glueFiles, "*.go.tmpl"))
 
 // Shortened are the settings that the probe overrides in code, as no variable does.
 type Shortened struct {
@@ -75,8 +77,9 @@ func sources(spec specs.Spec, short Shortened) (map[string][]byte, error) {
 	var main bytes.Buffer
 	err := glue.Execute(&main, struct {
 		specs.Spec
-		Shortened Shortened
-	}{spec, short})
+		Shortened   Shortened
+		SendsEvents bool
+	}{spec, short, scratch.Sends(spec)})
 	if err != nil {
 		return nil, err
 	}

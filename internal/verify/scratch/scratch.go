@@ -45,11 +45,10 @@ func Sends(spec specs.Spec) bool {
 func Name(spec specs.Spec, run string) Topics {
 	all := Topics{Group: run, spec: spec}
 	for i, in := range spec.Inputs {
-		t := Topic{Declared: in.Topic, Name: run, Index: i, Read: spec.Consumes(), Sent: spec.Produces(), Spec: spec, Input: in}
+		t := Topic{Declared: in.Topic, Name: run, Index: i, Read: spec.Consumes(), Sent: spec.Produces(), Spec: spec.For(in), Input: in}
 		if len(spec.Inputs) > 1 {
 			t.Name += ".in" + strconv.Itoa(i+1)
 		}
-		t.Spec.IDFrom, t.Spec.Ordering, t.Spec.OnFailure = in.IDFrom, in.Ordering, in.OnFailure
 		all.Loaded = append(all.Loaded, t)
 	}
 	for i, output := range spec.Outputs {
@@ -62,6 +61,10 @@ func Name(spec specs.Spec, run string) Topics {
 			continue
 		}
 		t.Index, t.Sent, t.Spec.IDFrom = len(all.Loaded), true, specs.IDHeader+":id"
+		// Outputs keep the order of each key unless no input has an order.
+		if slices.ContainsFunc(spec.Inputs, func(in specs.Input) bool { return in.Ordering != specs.OrderNone }) {
+			t.Spec.Ordering = specs.OrderKey
+		}
 		all.Loaded = append(all.Loaded, t)
 	}
 	return all
