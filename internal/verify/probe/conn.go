@@ -73,9 +73,16 @@ func (c *tappedConn) inspectRequest(frame []byte) error {
 
 	produce, writes := req.(*kmsg.ProduceRequest)
 	refuse := writes && c.tap.cues.inForce(Refuse)
-	if refuse || witnessed(req) {
+	lookUp, screened := req.(*kmsg.MetadataRequest)
+	screened = screened && c.tap.screen != nil
+	if refuse || screened || witnessed(req) {
 		if err := req.ReadFrom(body); err != nil {
 			return fmt.Errorf("the probe cannot read a %s request: %w", kmsg.NameForKey(key), err)
+		}
+	}
+	if screened {
+		if err := c.tap.screen(lookUp); err != nil {
+			return err
 		}
 	}
 	if refuse {

@@ -3,7 +3,6 @@ package probe
 import (
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -60,18 +59,4 @@ func (t Topics) place(name string, id [16]byte, partition int32) int32 {
 		name = TopicID(id)
 	}
 	return Place(t[name], partition)
-}
-
-// ScratchPrefix begins the name of every topic, group and transactional id of a run.
-const ScratchPrefix = "kgen-verify-"
-
-// RequireScratch returns an error if the service is set to use a topic that is not
-// the run's own.
-func RequireScratch(topics ...string) error {
-	for _, topic := range topics {
-		if topic != "" && !strings.HasPrefix(topic, ScratchPrefix) {
-			return fmt.Errorf("the project's code would use the real topic %s, which kgen.yaml does not list: run kgen regen", topic)
-		}
-	}
-	return nil
 }

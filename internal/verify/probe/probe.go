@@ -70,13 +70,6 @@ func Main(w Wiring, err error) {
 	}
 }
 
-func setUp(ctx context.Context, w Wiring, replicas int) error {
-	if err := w.ApplyTopics(ctx, replicas, nil); err != nil || w.Migrate == nil {
-		return err
-	}
-	return w.Migrate(ctx)
-}
-
 func serve(ctx context.Context, w Wiring) error {
 	dial, err := learnDialer(w)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
@@ -21,6 +22,8 @@ type tap struct {
 	notes   *notes
 	cues    *cues
 	witness witness
+	// screen, if set, may keep a look-up of topics from the brokers.
+	screen func(*kmsg.MetadataRequest) error
 
 	mu    sync.Mutex
 	conns map[*tappedConn]bool

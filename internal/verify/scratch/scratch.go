@@ -52,7 +52,7 @@ func Name(spec specs.Spec, run string) Topics {
 		all.Loaded = append(all.Loaded, t)
 	}
 	for i, output := range spec.Outputs {
-		t := Topic{Declared: output, Name: run + ".out", Spec: spec}
+		t := Topic{Declared: output, Name: run + ".out", Spec: spec.For(spec.Common)}
 		if len(spec.Outputs) > 1 {
 			t.Name += strconv.Itoa(i + 1)
 		}
@@ -94,9 +94,6 @@ func (all Topics) Names() (names []string) {
 
 // Variables returns the environment variables that lead the service to these
 // topics, without the project's prefix.
-//
-// A service refuses the variable for one topic if it has several. So if its code has
-// more topics than kgen.yaml says, it does not start.
 func (all Topics) Variables() map[string]string {
 	vars := map[string]string{"KAFKA_GROUP": all.Group}
 	topics := slices.Concat(all.Loaded, all.Results)

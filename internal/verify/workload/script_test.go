@@ -2,7 +2,9 @@ package workload
 
 import (
 	"bytes"
+	"maps"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -70,6 +72,39 @@ func TestIDsAreReusedWhereTheServiceGoesOn(t *testing.T) {
 	for _, test := range tests {
 		if spec := resolve(t, test.answers); Reuses(spec) != test.reuses || SkipsReuses(spec) != test.skips {
 			t.Errorf("%v reuses ids: %t, and skips them: %t", test.answers, Reuses(spec), SkipsReuses(spec))
+		}
+	}
+}
+
+func TestInputsShareIDsAndGetEveryType(t *testing.T) {
+	spec := resolve(t, questions.Answers{
+		"semantics": "at-least-once", "role": "consumer", "topic": "orders,refunds",
+		"orders:events": "Placed,Cancelled", "orders:ignore": "Viewed",
+		"refunds:events": "Issued", "refunds:type-from": "field:meta.type", "refunds:id-from": "field:meta.id", "refunds:on-failure": "block",
+	})
+	header := func(name string) func(*kgo.Record) string {
+		return func(r *kgo.Record) string { return string(event.Headers(r.Headers).Get(name)) }
+	}
+	field := func(path event.Field) func(*kgo.Record) string {
+		return func(r *kgo.Record) string { return path.ID(r.Value) }
+	}
+	for i, input := range []struct {
+		typeOf, idOf func(*kgo.Record) string
+		want         []string
+	}{
+		{header("type"), header("id"), []string{"Cancelled", "Placed", "Viewed", otherType}},
+		{field("meta.type"), field("meta.id"), []string{"Issued"}}, // an unknown type would block it
+	} {
+		s := newScript(scratch.Name(spec, "run").Loaded[i], "e", 1)
+		types, ids := map[string]bool{}, map[string]bool{}
+		for turn := 1; turn <= strayEvery; turn++ {
+			for _, it := range s.input(turn, 4) {
+				r := record(s.topic, it)
+				types[input.typeOf(r)], ids[input.idOf(r)] = true, true
+			}
+		}
+		if got := slices.Sorted(maps.Keys(types)); !slices.Equal(got, input.want) || !ids["e1"] {
+			t.Errorf("%s has the types %q and the ids %v, want %q and the id e1", s.topic.Declared, got, ids, input.want)
 		}
 	}
 }
