@@ -57,8 +57,17 @@ func TestInterruptedVerifyLeavesNothingOnRealServers(t *testing.T) {
 		t.Fatalf("kgen exited with %d after:\n%s", cmd.ProcessState.ExitCode(), said)
 	}
 
-	// Each broker hears of a deletion in its own time.
-	err = await.Until(t.Context(), time.Minute, func(context.Context) error {
+	awaitNoScratch(t, name)
+	if files, err := os.ReadDir(temp); err != nil || len(files) > 0 {
+		t.Errorf("its temporary files are left: %v, %v", files, err)
+	}
+}
+
+// awaitNoScratch waits until the servers hold nothing of a run of verify. Each broker
+// hears of a deletion in its own time.
+func awaitNoScratch(t *testing.T, name string) {
+	t.Helper()
+	err := await.Until(t.Context(), time.Minute, func(context.Context) error {
 		if left := scratchOf(t, name); len(left) > 0 {
 			return fmt.Errorf("the servers still have %v of %s", left, name)
 		}
@@ -66,9 +75,6 @@ func TestInterruptedVerifyLeavesNothingOnRealServers(t *testing.T) {
 	})
 	if err != nil {
 		t.Error(err)
-	}
-	if files, err := os.ReadDir(temp); err != nil || len(files) > 0 {
-		t.Errorf("its temporary files are left: %v, %v", files, err)
 	}
 }
 

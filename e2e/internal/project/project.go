@@ -26,7 +26,7 @@ const (
 // QuickCompile is a flag for go build. Leaving out debug information halves the
 // time to link, and leaving out inlining halves the time to compile a project
 // that uses go-redis.
-const QuickCompile = "-gcflags=" + module + "/...=-l -dwarf=false"
+const QuickCompile = "-gcflags=example.com/...=-l -dwarf=false"
 
 //go:embed testdata/*.go
 var wrappers embed.FS

@@ -14,6 +14,16 @@ func (r *Rig) Exec(statements string) {
 	r.must(err, statements)
 }
 
+// Lock runs a statement in a transaction, which holds its locks until unlock is called.
+func (r *Rig) Lock(statement string) (unlock func()) {
+	r.t.Helper()
+	tx, err := r.DB.BeginTx(r.t.Context(), nil)
+	r.must(err, "begin a transaction")
+	_, err = tx.ExecContext(r.t.Context(), statement)
+	r.must(err, statement)
+	return func() { r.must(tx.Rollback(), "release a lock") }
+}
+
 // Redis runs a command in the rig's Redis.
 func (r *Rig) Redis(command ...any) {
 	r.t.Helper()
