@@ -21,7 +21,7 @@ type Data struct {
 func (d Data) Handlers() []Route { return routesOf(d.Spec) }
 
 // Funcs are the functions that kgen's own templates have, beside those of a team's.
-var Funcs = template.FuncMap{"camel": camel, "comment": comment, "listed": listed}
+var Funcs = template.FuncMap{"camel": camel, "comment": comment, "jsonField": jsonField, "listed": listed}
 
 // Option is one field of the engine's service.Definition.
 type Option struct {
@@ -106,7 +106,7 @@ func (d Data) StatusParts() (parts []StatusPart) {
 		{StatusPart{"Consumer", "consumer.Status", "*"}, d.Consumes() && !d.SeveralInputs()},
 		{StatusPart{"Inputs", "[]service.InputStatus", ""}, d.Consumes() && d.SeveralInputs()},
 		{StatusPart{"Parked", "dedupe.ParkedDepth", "*"}, d.Versioned()},
-		{StatusPart{"Sends", "producer.Sends", "*"}, d.Sends()},
+		{StatusPart{"Sends", "producer.Sends", "*"}, d.CanSend()},
 		{StatusPart{"Spool", "spool.Depth", "*"}, d.HasSpool()},
 		{StatusPart{"Outbox", "ops.OutboxDepth", "*"}, d.HasOutbox()},
 	} {
@@ -124,6 +124,12 @@ func camel(value any) string {
 		name.WriteString(strings.ToUpper(word[:1]) + word[1:])
 	}
 	return name.String()
+}
+
+// jsonField returns the member of a JSON object that has text at a dotted path. Neither a
+// path nor an event type has a character that would need escaping.
+func jsonField(path, text string) string {
+	return `"` + strings.ReplaceAll(path, ".", `":{"`) + `":"` + text + `"` + strings.Repeat("}", strings.Count(path, "."))
 }
 
 // listed joins names into Markdown such as "`a`, `b` and `c`".

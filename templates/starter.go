@@ -30,6 +30,7 @@ func (s *selection) starter(spec specs.Spec) {
 		part{"app/publish", spec.Produces()},
 	)
 	if handles || spec.Produces() {
+		sent := spec.Inputs[0] // where Encode's events go, if the service writes its inputs
 		file("event",
 			always("event/head"),
 			part{"event/deposit", isJSON || spec.Produces() || spec.Atomic()},
@@ -37,6 +38,7 @@ func (s *selection) starter(spec specs.Spec) {
 			part{"event/id", first.HasID},
 			part{"event/version", handles && spec.Versioned()},
 			part{"event/encode", spec.Produces() || spec.Processes() && isJSON},
+			either(spec.Produces() && len(sent.Events) > 0, "type/"+sent.TypeKind(), "type/none"),
 			part{"event/parseline", spec.Produces()},
 		)
 	}
