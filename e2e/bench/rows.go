@@ -17,6 +17,7 @@ var (
 	processor  = service{flags: "--semantics exactly-once --dedupe none --role processor", handle: "process.go"}
 	inPostgres = service{flags: "--semantics exactly-once --dedupe postgres", handle: "sql.go"}
 	queuing    = service{flags: "--semantics exactly-once --dedupe postgres", handle: "queue.go"}
+	batching   = service{flags: "--semantics exactly-once --dedupe postgres --handler batch", handle: "batch.go"}
 	inRedis    = service{flags: "--semantics exactly-once --dedupe redis", handle: "redis.go"}
 	producer   = service{flags: "--semantics at-least-once --role producer", run: "produce.go"}
 	heedless   = service{flags: "--semantics at-least-once --role producer", run: "leaderless.go"}
@@ -33,6 +34,12 @@ var (
 		{name: "hand-written", program: goPeer("postgres-singly")},
 	}
 	creditTargets = []report.Target{times("kgen", 1.3, "hand-written"), times("kgen-queue", 2, "hand-written")}
+
+	batchCreditors = []contestant{
+		{name: "kgen-batch", program: batching, records: 200_000},
+		{name: "hand-written", program: goPeer("postgres-singly")},
+	}
+	batchTargets = []report.Target{times("kgen-batch", 8, "hand-written")}
 )
 
 // Each contestant has two or three seconds' worth of records on two cores, and a
@@ -100,6 +107,18 @@ var rows = []row{
 		load: load{partitions: 6, keys: 50, records: 12_000, preloaded: true},
 		play: creditPostgres, store: postgresStore,
 		contestants: creditors,
+	},
+	{
+		name: "batch", title: "Exactly once into Postgres in batches, 100,000 accounts", unit: report.Rate,
+		load: load{partitions: 6, keys: 100_000, records: 12_000, preloaded: true},
+		play: creditPostgres, store: postgresStore,
+		contestants: batchCreditors, targets: batchTargets,
+	},
+	{
+		name: "batch-hot", title: "Exactly once into Postgres in batches, 50 hot accounts", unit: report.Rate,
+		load: load{partitions: 6, keys: 50, records: 12_000, preloaded: true},
+		play: creditPostgres, store: postgresStore,
+		contestants: batchCreditors, targets: batchTargets,
 	},
 	{
 		name: "produce", title: "Producer with ids and key order", unit: report.Rate,

@@ -114,11 +114,11 @@ func (c *Consumer) runBatch(tasks []*task) {
 	defer c.mu.Lock()
 	switch {
 	case IsOutage(err):
-		c.log.Warn("batch will be retried", Describe(first), "records", len(tasks), "error", err)
+		c.log.Warn("record will be retried", Describe(first), "batch_records", len(tasks), "error", err)
 	case batch.culprit != nil:
-		c.log.Warn("batch failed on this record, which will be tried alone", Describe(batch.culprit.Record), "records", len(tasks), "error", err)
+		c.log.Warn("batch failed on this record, which will be tried alone", Describe(batch.culprit.Record), "batch_records", len(tasks), "error", err)
 	default:
-		c.log.Warn("batch failed, and will be split", Describe(first), "records", len(tasks), "error", err)
+		c.log.Warn("batch failed, and will be split", Describe(first), "batch_records", len(tasks), "error", err)
 	}
 }
 
