@@ -64,6 +64,21 @@ func TestWorkThatOutlivesItsTransactionCommitsNothing(t *testing.T) {
 	})
 }
 
+func TestRollbackThatWasNotRefusedIsNoticed(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, db database) {
+		if db.name != "postgres" {
+			t.Skip("TestWorkThatOutlivesItsTransactionCommitsNothing rolls the others back")
+		}
+		err := db.ids(t).Once(t.Context(), attempt("1"), func(ctx context.Context, tx sqldb.Tx) error {
+			_, err := tx.ExecContext(ctx, `SELECT 1; ROLLBACK`)
+			return err
+		})
+		if !errors.Is(err, sqldb.ErrRolledBack) || consumer.IsOutage(err) {
+			t.Errorf("Once = %v", err)
+		}
+	})
+}
+
 func TestHandlersTimeoutIsItsOwnFault(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db database) {
 		slow := map[string]string{
