@@ -51,8 +51,9 @@ type Attempt struct {
 	// it.
 	Isolation *Isolation
 
-	task   *task
-	client *client.Config // of its consumer
+	task     *task
+	client   *client.Config // of its consumer
+	standing standing       // in a Batch
 }
 
 // SkipSetting returns the environment variable, with its value, that dead-letters the
