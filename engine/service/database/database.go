@@ -64,7 +64,7 @@ func (d *Database) Open(ctx context.Context, h *service.Host) (*sqldb.DB, error)
 func (d *Database) connect(ctx context.Context, h *service.Host) (*sqldb.DB, error) {
 	cfg := sqldb.Config{
 		Dialect: d.Dialect, URL: h.Config.DatabaseURL, Variable: h.Client().Var(urlVariable),
-		Connections: h.Config.DatabaseConnections, Log: h.Config.Log,
+		Connections: h.Config.DatabaseConnections, Shares: len(h.Definition.Inputs), Log: h.Config.Log,
 	}
 	if store := h.Definition.Store(); store.Method.HoldsEffects() && store.Server == d.Dialect.Name {
 		cfg.Idle = h.Definition.Consumer.HandlerTimeout + time.Second // handlers run inside its transactions
