@@ -38,6 +38,7 @@ type Service struct {
 // Probe is one instance.
 type Probe struct {
 	wiring Wiring
+	topics Topics
 	notes  *notes
 	cues   *cues
 	tap    *tap
@@ -69,20 +70,16 @@ func Main(w Wiring, err error) {
 	}
 }
 
-func setUp(ctx context.Context, w Wiring, replicas int) error {
-	if err := w.ApplyTopics(ctx, replicas, nil); err != nil || w.Migrate == nil {
-		return err
-	}
-	return w.Migrate(ctx)
-}
-
 func serve(ctx context.Context, w Wiring) error {
 	dial, err := learnDialer(w)
 	if err != nil {
 		return err
 	}
 	p := &Probe{wiring: w, notes: newNotes(os.Stdout), cues: newCues()}
-	p.tap = newTap(dial, p.notes, p.cues)
+	if p.topics, err = readTopics(); err != nil {
+		return err
+	}
+	p.tap = newTap(dial, p.notes, p.cues, p.topics)
 	sends := make(chan Command, MaxUnsent)
 	go func() {
 		p.obey(os.Stdin, sends)
