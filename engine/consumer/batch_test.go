@@ -109,7 +109,10 @@ func (r *batchRig) check(t *testing.T, w *window, dead ...int64) {
 
 func (r *batchRig) wantSizes(t *testing.T, want ...int) {
 	t.Helper()
-	if synctest.Wait(); !slices.Equal(r.sizes, want) {
+	synctest.Wait()
+	r.notes.Lock()
+	defer r.notes.Unlock()
+	if !slices.Equal(r.sizes, want) {
 		t.Fatalf("the handler got %v records, want %v", r.sizes, want)
 	}
 }

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,7 +13,6 @@ import (
 func (c *Consumer) batchWorker() {
 	h := &claim{spare: new(Attempt)}
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.claims = append(c.claims, h)
 	for !c.stopped {
 		tasks := c.claimBatch(h)
@@ -33,6 +33,7 @@ func (c *Consumer) batchWorker() {
 		c.tracker.noteOutputs(len(tasks[0].outputs))
 		c.finishTries(h.tries)
 	}
+	c.mu.Unlock()
 }
 
 // claimBatch returns tasks to run, or nil. If it leaves some waiting for more, it sees to
@@ -89,6 +90,8 @@ func (c *Consumer) runBatch(tasks []*task) {
 		case a.standing == settled || a.standing == inBatch && err == nil && !abandoned:
 			t.outputs = a.Outputs
 			c.counters.finished(a.Outcome, nil)
+		case abandoned && t.window.ctx.Err() != nil:
+			endings[i] = endWaiting
 		case abandoned || a.standing == behindAside:
 			endings[i] = endRequeued
 		case a.standing == setAside:
@@ -100,7 +103,7 @@ func (c *Consumer) runBatch(tasks []*task) {
 		}
 	}
 	if waiting := c.tracker.endBatch(tasks, endings); len(waiting) > 0 {
-		c.backOffTogether(waiting, err)
+		c.backOffTogether(waiting, cmp.Or(err, context.Canceled))
 	}
 	for _, w := range windows {
 		c.changed(w)

@@ -86,7 +86,7 @@ func (b *tracker) gather(t *task, at instant) bool {
 	if t.maxBatch > 0 {
 		g.room.Records = min(g.room.Records, int(t.maxBatch)-len(g.tasks))
 	}
-	if t.maxBatch > 0 || t.window.draining {
+	if t.maxBatch > 0 || t.started != 0 && t.retryState == nil || t.window.draining {
 		g.due = at // it has waited once already, or a handover waits for it
 	}
 	t.state, g.tasks = gathered, append(g.tasks, t)
