@@ -21,6 +21,9 @@ func Guarantee(s specs.Spec) string {
 	section := func(title string, items []string) {
 		fmt.Fprintf(&out, "\n## %s\n\n%s", title, prose.Bullets("- ", items))
 	}
+	if s.SeveralTopics() || s.Routed() {
+		section("Topics", describeTopics(s))
+	}
 	section("Promises", s.Guarantee.Promises)
 	section("Limits", s.Guarantee.Limits)
 	settings := make([]string, len(s.Applied))
@@ -33,14 +36,17 @@ func Guarantee(s specs.Spec) string {
 }
 
 func describeRole(s specs.Spec) string {
-	switch s.Role {
-	case specs.RoleProducer:
-		return fmt.Sprintf("The service sends to the topic `%s`.", s.Topic)
-	case specs.RoleConsumer:
-		return fmt.Sprintf("The service reads the topic `%s` as the group `%s`.", s.Topic, s.Group)
-	case specs.RoleProcessor:
-		return fmt.Sprintf("The service reads the topic `%s` as the group `%s`, and writes to `%s`.", s.Topic, s.Group, s.OutputTopic)
+	topics := theTopics(s.InputTopics())
+	switch {
+	case !s.Consumes():
+		return fmt.Sprintf("The service sends to %s.", topics)
+	case len(s.Outputs) > 0:
+		return fmt.Sprintf("The service reads %s as the group `%s`, and writes to %s.", topics, s.Group, codeList(s.Outputs))
+	case !s.Produces():
+		return fmt.Sprintf("The service reads %s as the group `%s`.", topics, s.Group)
+	case len(s.Inputs) > 1:
+		return fmt.Sprintf("The service sends to %s, and reads them as the group `%s`.", topics, s.Group)
 	default:
-		return fmt.Sprintf("The service sends to the topic `%s`, and reads it as the group `%s`.", s.Topic, s.Group)
+		return fmt.Sprintf("The service sends to %s, and reads it as the group `%s`.", topics, s.Group)
 	}
 }

@@ -2,7 +2,6 @@ package explain
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
@@ -12,61 +11,57 @@ import (
 // leaves behind when its resolved answers and its settings change to
 // those of s.
 func Migrations(s specs.Spec, before questions.Answers, settings map[string]string) []string {
-	var notes []string
-	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
+	var n notes
 	// changed reports whether an answer that had a value now has another.
 	changed := func(key string) (old, now string, ok bool) {
-		old, now = before[key], cmp.Or(s.Resolved[key], "none")
+		old, now = before[key], orNone(s.Resolved[key])
 		return old, now, old != "" && old != "none" && old != now
 	}
-	was := specs.New(nil, specs.Form().Complete(before, nil, nil))
+	was := specs.Restore(before)
 
-	if old, now, ok := changed(specs.KeyTopic); ok {
-		note("The topic changes from %s to %s. What is unread in the old one, in its dead letters, or waiting for it in a spool or outbox stays there: drain them first.", old, now)
-	}
-	if old, now, ok := changed(specs.KeyOutputTopic); ok {
-		note("The output topic changes from %s to %s. Readers of the old one get nothing more: move them too.", old, now)
-	}
+	n.removedInputs(was, s)
+	n.removedOutputs(was, s)
 	if old, _, ok := changed(specs.KeyGroup); ok && !s.Consumes() {
-		note("The service stops reading. What the group %s has not handled, and its dead letters, stay unhandled: drain them first.", old)
+		n.add("The service stops reading. What the group %s has not handled, and its dead letters, stay unhandled: drain them first.", old)
 	} else if ok && was.HasStore() && s.HasStore() {
-		note("The group changes from %s to %s. The store keeps its %s by group, so every event that is read again takes effect again. The service refuses to start until you run `%s rewind --afresh --to WHERE`. The old group's dead letters stay behind.", old, s.Group, remembered(was), s.Name)
+		n.add("The group changes from %s to %s. The store keeps its %s by group, so every event that is read again takes effect again. The service refuses to start until you run `%s rewind --afresh --to WHERE`. The old group's dead letters stay behind.", old, s.Group, remembered(was), s.Name)
 	} else if ok {
-		note("The group changes from %s to %s. Its position and its dead letters are forgotten, so the service begins at --start (%s), and repeats or misses records, unless you first set its position with rewind.", old, s.Group, s.Start)
+		n.add("The group changes from %s to %s. Its position and its dead letters are forgotten, so the service begins at --start (%s), and repeats or misses records, unless you first set its position with rewind.", old, s.Group, s.Start)
 	}
 	if was.HasStore() && was.Dedupe != s.Dedupe {
-		note("The store changes from %s to %s. Finished %s will be forgotten, so a repeated event is handled again, and the handler's own data is not moved. Stop the old service cleanly with no lag first.", was.Dedupe, s.Dedupe, remembered(was))
+		n.add("The store changes from %s to %s. Finished %s will be forgotten, so a repeated event is handled again, and the handler's own data is not moved. Stop the old service cleanly with no lag first.", was.Dedupe, s.Dedupe, remembered(was))
 	} else if was.HasStore() && (was.Leased() != s.Leased() || was.Versioned() != s.Versioned()) {
-		note("The way that repeats are detected changes from %s to %s, and the store keeps separate data for each. Finished %s will be forgotten, so a repeated event is handled again. Stop the old service cleanly with no lag first.", before[specs.KeyProfile], s.Profile, remembered(was))
+		n.add("The way that repeats are detected changes from %s to %s, and the store keeps separate data for each. Finished %s will be forgotten, so a repeated event is handled again. Stop the old service cleanly with no lag first.", before[specs.KeyProfile], s.Profile, remembered(was))
 	}
 	if !was.HasStore() && s.Versioned() {
-		note("Each key's versions are now counted from 1. A key whose next event has a higher one is parked for good, unless you seed it with SeedVersion.")
+		n.add("Each key's versions are now counted from 1. A key whose next event has a higher one is parked for good, unless you seed it with SeedVersion.")
 	}
 	if old, err := specs.ParseDuration(settings[specs.KeyRetention]); err == nil && s.KeepsIDs() && int64(s.Settings.Dedupe.Retention) < old {
-		note("%s falls from %s to %s. Older finished ids will be forgotten for good, so a late repeat is handled again.", specs.KeyRetention, settings[specs.KeyRetention], specs.FormatDuration(int64(s.Settings.Dedupe.Retention)))
+		n.add("%s falls from %s to %s. Older finished ids will be forgotten for good, so a late repeat is handled again.", specs.KeyRetention, settings[specs.KeyRetention], specs.FormatDuration(int64(s.Settings.Dedupe.Retention)))
 	}
 	if was.DeadLetters() && s.Consumes() && !s.DeadLetters() {
-		note("The service loses its dead-letter topic, and the commands that list and replay it: replay what is there first.")
+		n.add("The service loses its dead-letter topic, and the commands that list and replay it: replay what is there first.")
 	}
-	if old, now, ok := changed(specs.KeyIDFrom); ok {
-		note("The source of ids changes from %s to %s. An event that was sent or handled before gets another id, or none, so its repeat is not recognised.", old, now)
-	}
+	n.changedIDs(was, s)
+	n.changedRoutes(was, s)
 	for _, key := range []string{specs.KeyPartitioner, specs.KeyKeyHash} {
 		if old, now, ok := changed(key); ok && s.Resolved[key] != "" && !specs.IgnoresKeys(old) {
-			note("The %s changes from %s to %s. A key's new events go to another partition than its old ones, and can overtake them: let readers catch up first, and change the topic's other producers too.", key, old, now)
+			n.add("The %s changes from %s to %s. A key's new events go to another partition than its old ones, and can overtake them: let readers catch up first, and change the topic's other producers too.", key, old, now)
 		}
 	}
 	if old, now, ok := changed(specs.KeyOutbox); ok {
-		note("The outbox changes from %s to %s. Events that wait in the old one are never sent: let the relay empty it first.", old, now)
+		n.add("The outbox changes from %s to %s. Events that wait in the old one are never sent: let the relay empty it first.", old, now)
 	}
 	if old, now, ok := changed(specs.KeySpool); ok {
-		note("The spool changes from %s to %s. Events that wait in the old one are never sent: run the old service until spool list is empty.", old, now)
+		n.add("The spool changes from %s to %s. Events that wait in the old one are never sent: run the old service until spool list is empty.", old, now)
 	}
 	if was.EnvPrefix != s.EnvPrefix {
-		note("The variables change from %s to %s, and so on. One that keeps its old name is ignored, and its default applies.", was.Var("KAFKA_GROUP"), s.Var("KAFKA_GROUP"))
+		n.add("The variables change from %s to %s, and so on. One that keeps its old name is ignored, and its default applies.", was.Var("KAFKA_GROUP"), s.Var("KAFKA_GROUP"))
 	}
-	return notes
+	return n
 }
+
+func orNone(answer string) string { return cmp.Or(answer, "none") }
 
 // remembered names what the store of s keeps in order to detect repeats.
 func remembered(s specs.Spec) string {

@@ -61,12 +61,18 @@ var goldenStores = map[string][]string{
 }
 
 // goldenCases has each profile, once for each of its goldenStores, and the
-// producers and the layout that no profile's example renders.
+// producers, layout, topics and handlers that no profile's example renders.
 func goldenCases() map[string]questions.Answers {
 	cases := map[string]questions.Answers{
 		"at-least-once-spool":         {"profile": "at-least-once", "role": "producer", "spool": "disk"},
 		"outbox-package":              {"profile": "outbox", "outbox": "postgres", "layout": "package", "env-prefix": "ORDERS"},
 		"exactly-once-kafka-producer": {"profile": "exactly-once-kafka", "role": "producer"},
+		"several-topics-pgx": {
+			"profile": "exactly-once-store", "dedupe": "postgres", "role": "processor", "sql-api": "pgx",
+			"topic": "orders,refunds", "output-topic": "ledger,audit",
+			"orders:events": "OrderPlaced,OrderCancelled", "orders:ignore": "OrderViewed", "refunds:id-from": "func", "refunds:ordering": "none",
+		},
+		"batch-sqlite": {"profile": "exactly-once-store", "dedupe": "sqlite", "role": "consumer", "handler": "batch"},
 	}
 	for _, p := range profiles.Builtin().Profiles() {
 		if goldenStores[p.Name] == nil {

@@ -30,7 +30,9 @@ const LockPath = RecordsDir + "/lock.json"
 const RecordsDir = ".kgen"
 
 const (
-	lockVersion  = 1
+	// lockVersion is the newest format, whose answers may hold lists and an input's
+	// own keys. A lock that has neither is written in the first.
+	lockVersion  = 2
 	maxLockBytes = 1 << 20
 )
 
@@ -53,9 +55,28 @@ type LockedFile struct {
 	Base  string          `json:"base,omitempty"` // the path of a shared file's merge base
 }
 
+// unstated are the answers that a lock leaves out. They are what every project had
+// before kgen asked, so its lock need not change.
+var unstated = questions.Answers{specs.KeyHandler: string(specs.HandlerRecord), specs.KeySQLAPI: string(specs.DatabaseSQL)}
+
+// Resolved returns the lock's answers, with those that it leaves out.
+func (l Lock) Resolved() questions.Answers {
+	all := l.Answers.With(nil)
+	for key, value := range unstated {
+		if q, _ := specs.Form().Question(key); q.Applies(all) {
+			all[key] = cmp.Or(all[key], value)
+		}
+	}
+	return all
+}
+
 // recordsOf returns the lock and the merge bases of files.
 func recordsOf(spec specs.Spec, teamDir string, files Files) (Files, error) {
-	lock := Lock{lockVersion, Version, Build{}, teamDir, spec.Resolved, settingsOf(spec), spec.Guarantee, map[string]LockedFile{}}
+	lock := Lock{1, Version, Build{}, teamDir, spec.Resolved.With(nil), settingsOf(spec), spec.Guarantee, map[string]LockedFile{}}
+	if specs.Form().HasSections(spec.Resolved) {
+		lock.Version = lockVersion
+	}
+	maps.DeleteFunc(lock.Answers, func(key, value string) bool { return unstated[key] == value })
 	var records Files
 	for _, f := range files {
 		if IsEngineFile(f.Path) {
@@ -184,7 +205,7 @@ func (l Lock) Engine() specs.Engine {
 
 // HasAnswersOf reports whether the project was generated from the same answers as spec has.
 func (l Lock) HasAnswersOf(spec specs.Spec) bool {
-	return maps.Equal(l.Answers.With(questions.Answers{specs.KeyEngine: string(l.Engine())}), spec.Resolved)
+	return maps.Equal(l.Resolved().With(questions.Answers{specs.KeyEngine: string(l.Engine())}), spec.Resolved)
 }
 
 // matches reports whether the project was generated from the same answers and

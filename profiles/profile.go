@@ -170,7 +170,7 @@ func (p Profile) exampleOf(key string) string {
 }
 
 // holds reports whether o sets the value of the whole service. One that follows
-// from an answer does so only if every topic has that answer.
+// from an answer does so only if every input has that answer.
 func (o *override) holds(s *specs.Spec) bool {
 	if o.source == sourceDefault {
 		return o.When.HoldsThroughout(s)

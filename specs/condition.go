@@ -57,23 +57,19 @@ var yesNoFacts = map[string]func(*Spec) bool{
 // all of them do, so an empty one always holds.
 type Condition map[string][]string
 
-// Holds reports whether c is true of s, for at least one of its topics. A fact
+// Holds reports whether c is true of s, for at least one of its inputs. A fact
 // about an answer that does not apply to the role is false.
 func (c Condition) Holds(s *Spec) bool { return c.isForSome(s, true) }
 
-// HoldsThroughout reports whether c is true of s for every one of its topics.
+// HoldsThroughout reports whether c is true of s for every one of its inputs.
 func (c Condition) HoldsThroughout(s *Spec) bool { return !c.isForSome(s, false) }
 
-// isForSome reports whether c has the value want for an input of s, or for its outputs.
+// isForSome reports whether c has the value want for an input of s.
 func (c Condition) isForSome(s *Spec, want bool) bool {
 	if len(s.Inputs) < 2 || s.focus != nil || len(c) == 0 {
 		return c.holdsAlone(s) == want
 	}
-	topics := s.Inputs
-	if len(s.Outputs) > 0 {
-		topics = append(slices.Clip(topics), s.Common)
-	}
-	return slices.ContainsFunc(topics, func(in Input) bool {
+	return slices.ContainsFunc(s.Inputs, func(in Input) bool {
 		alone := s.For(in)
 		alone.Settings = s.Settings // they may be incomplete, and then so are the input's own
 		return c.holdsAlone(&alone) == want

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/kgen/kgen/internal/spelling"
@@ -20,6 +19,7 @@ const (
 	memoryPlaceholder     = "memory-limit"
 	batchPlaceholder      = "batch-limit"
 	idNamePlaceholder     = "id-name"
+	typePlaceholder       = "type-source"
 )
 
 var placeholder = regexp.MustCompile(`\$\{[^}]*\}`)
@@ -30,6 +30,8 @@ type line struct {
 	When  Condition `yaml:"when"`
 	Brief bool      `yaml:"brief"` // shown in summaries too
 	Text  string    `yaml:"text"`
+
+	aboutSending bool // its condition is about the topics that are written, not those that are read
 }
 
 // Lines are the promises and limits that a guarantee may have.
@@ -46,9 +48,12 @@ func Embedded() fs.FS { return embedded }
 
 // lineFiles are in the order in which their lines are shown.
 var lineFiles = []string{
-	"stores.yaml", "ids.yaml", "outbox.yaml", "sending.yaml", "spool.yaml", "partitioner.yaml",
-	"ordering.yaml", "failures.yaml", "position.yaml", "memory.yaml",
+	"stores.yaml", "ids.yaml", "sentids.yaml", "inputs.yaml", "handler.yaml", "outputs.yaml",
+	"outbox.yaml", "sending.yaml", "spool.yaml", "partitioner.yaml", "ordering.yaml", "failures.yaml", "position.yaml", "memory.yaml",
 }
+
+// sendingFiles are those of lineFiles that are about the topics that a service writes.
+var sendingFiles = []string{"sentids.yaml", "outbox.yaml", "sending.yaml", "spool.yaml", "partitioner.yaml"}
 
 // A lineFile holds lines that follow from the answers, whatever the profile.
 type lineFile struct {
@@ -81,6 +86,11 @@ func readLineFile(name string) (file lineFile, err error) {
 	if err := yamldoc.Decode(doc.Content[0], &file); err != nil {
 		return file, err
 	}
+	for _, lines := range [][]line{file.Promises, file.Limits, file.Advice} {
+		for i := range lines {
+			lines[i].aboutSending = slices.Contains(sendingFiles, name)
+		}
+	}
 	return file, checkLines(slices.Concat(file.Promises, file.Limits, file.Advice))
 }
 
@@ -103,7 +113,7 @@ func (c Lines) Then(next Lines) Lines {
 func (c Lines) Check() error { return checkLines(slices.Concat(c.Promises, c.Limits)) }
 
 func checkLines(lines []line) error {
-	known := append(form.Keys(), deadLetterPlaceholder, positionsPlaceholder, memoryPlaceholder, batchPlaceholder, idNamePlaceholder)
+	known := append(form.Keys(), deadLetterPlaceholder, positionsPlaceholder, memoryPlaceholder, batchPlaceholder, idNamePlaceholder, typePlaceholder)
 	for _, l := range lines {
 		for _, use := range placeholder.FindAllString(l.Text, -1) {
 			if name := placeholderName(use); !slices.Contains(known, name) {
@@ -115,52 +125,3 @@ func checkLines(lines []line) error {
 }
 
 func placeholderName(use string) string { return use[len("${") : len(use)-len("}")] }
-
-// sentences returns the text of the lines that hold for s, and of the brief
-// ones among them.
-func sentences(lines []line, s *Spec) (all, brief []string) {
-	for _, l := range lines {
-		if !l.When.Holds(s) {
-			continue
-		}
-		text := s.PrefixVariables(strings.TrimSpace(l.Text))
-		if strings.Contains(text, "${") {
-			text = placeholder.ReplaceAllStringFunc(text, s.valueOf)
-		}
-		all = append(all, text)
-		if l.Brief {
-			brief = append(brief, text)
-		}
-	}
-	return all, brief
-}
-
-// valueOf returns the value of a placeholder, or the placeholder itself if it
-// names something that does not apply to s.
-func (s Spec) valueOf(use string) string {
-	name := placeholderName(use)
-	if name == deadLetterPlaceholder && s.DeadLetters() {
-		return s.DeadLetterTopic
-	}
-	if name == positionsPlaceholder && s.PositionsTopic != "" {
-		return s.PositionsTopic
-	}
-	if name == memoryPlaceholder {
-		return formatSize(int64(s.MemoryLimit()))
-	}
-	if name == batchPlaceholder && s.Consumes() {
-		return formatSize(int64(s.MaxBatchBytes()))
-	}
-	if name == idNamePlaceholder && s.IDName() != "" {
-		return s.IDName()
-	}
-	if value, ok := s.Resolved[name]; ok {
-		return value
-	}
-	for _, setting := range s.Applied {
-		if setting.Key == name {
-			return setting.Value
-		}
-	}
-	return use
-}

@@ -105,13 +105,19 @@ func newInput(s *Spec, topic string, own questions.Answers) Input {
 		IDScope:       cmp.Or(IDScope(own[KeyIDScope]), ScopeGroup),
 	}
 	in.Ignore = slices.DeleteFunc(ignore, func(name string) bool { return name == IgnoreOthers })
+	in.DeadLetterTopic, in.PositionsTopic = s.ownTopics(topic)
+	return in
+}
+
+// ownTopics names the topics that the service keeps for an input, where it has them.
+func (s *Spec) ownTopics(topic string) (deadLetters, positions string) {
 	if s.DeadLetters() {
-		in.DeadLetterTopic = topic + "." + s.Group + ".dlt"
+		deadLetters = topic + "." + s.Group + ".dlt"
 	}
 	if s.Consumes() && !s.HasStore() {
-		in.PositionsTopic = topic + "." + s.Group + ".pos"
+		positions = topic + "." + s.Group + ".pos"
 	}
-	return in
+	return deadLetters, positions
 }
 
 // take copies an input's answers to the fields of s that have the same names.

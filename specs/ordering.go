@@ -1,6 +1,10 @@
 package specs
 
-import "github.com/kgen/kgen/questions"
+import (
+	"slices"
+
+	"github.com/kgen/kgen/questions"
+)
 
 // Ordering says which records are handled one after another.
 type Ordering string
@@ -37,4 +41,15 @@ var orderingQuestion = question{
 		},
 	},
 	store: func(s *Spec, value string) { s.Ordering = Ordering(value) },
+}
+
+// OutputOrdering is the order that the outputs keep. It is the strictest of any
+// input, since each may write to every output.
+func (s Spec) OutputOrdering() Ordering {
+	for _, order := range []Ordering{OrderTotal, OrderPartition, OrderKey} {
+		if slices.ContainsFunc(s.Inputs, func(in Input) bool { return in.Ordering == order }) {
+			return order
+		}
+	}
+	return OrderNone
 }

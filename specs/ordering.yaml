@@ -1,23 +1,34 @@
 # The lines of a guarantee that follow from the ordering.
 version: 1
 promises:
-  - when: {consumes: true, ordering: key, versioned: false}
+  - when: {handler: record, ordering: key, versioned: false}
     brief: true
     text: Records with the same key are handled one at a time, in order. Different keys run at once, even within a partition.
-  - when: {consumes: true, ordering: partition, versioned: false}
+  - when: {handler: record, ordering: partition, versioned: false}
     brief: true
     text: The records of a partition are handled one at a time, in order. Different partitions run at once.
-  - when: {consumes: true, ordering: total, versioned: false}
+  - when: {handler: record, ordering: total, versioned: false}
     brief: true
     text: Records are handled one at a time, in the order of the topic's single partition.
+  - when: {handler: batch, ordering: key}
+    brief: true
+    text: Records with the same key reach the handler in order. A batch may hold several of them, and no two batches that hold one key run at once.
+  - when: {handler: batch, ordering: partition}
+    brief: true
+    text: The records of a partition reach the handler in order, one batch at a time. Different partitions may share a batch, or run at once.
+  - when: {handler: batch, ordering: total}
+    brief: true
+    text: Records reach the handler one batch at a time, in the order of the topic's single partition.
   - when: {versioned: true, ordering: key}
     text: Records with the same key are handled one at a time. Different keys run at once, even within a partition.
   - when: {versioned: true, ordering: partition}
     text: The records of a partition are handled one at a time, and in order, except for those that are parked until an earlier version arrives. Different partitions run at once.
   - when: {versioned: true, ordering: total}
     text: Records are handled one at a time, and in the order of the topic's single partition, except for those that are parked until an earlier version arrives.
-  - when: {ordering: total, on-failure: block, versioned: false}
+  - when: {ordering: total, on-failure: block, versioned: false, handler: record}
     text: "The order has no holes: no record runs until the one before it has succeeded, or was skipped with `KAFKA_SKIP`."
+  - when: {ordering: total, on-failure: block, handler: batch}
+    text: "The order has no holes: no record is finished until the one before it has succeeded, or was skipped with `KAFKA_SKIP`."
 
 limits:
   - when: {ordering: none, versioned: true}

@@ -32,6 +32,8 @@ limits:
   - when: {balancer: manual}
     brief: true
     text: Each instance reads the partitions in its `KAFKA_PARTITIONS`. Nothing fences a second owner or takes over from a dead one, so all of this holds only while each partition has exactly one.
+  - when: {balancer: manual, several-inputs: true}
+    text: The one list in `KAFKA_PARTITIONS` holds for every input.
   - when: {balancer: server}
     text: The brokers must be Kafka 4 or later, and they set the session timeout.
   - when: {consumes: true, has-store: false}

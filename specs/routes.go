@@ -23,7 +23,7 @@ type Route struct {
 // one of them, and a team cannot rename the events that others send, so such a
 // route gets the suffix Event.
 var starterNames = []string{
-	"Accept", "App", "Configure", "Decode", "Deposit", "Encode", "ID", "Middleware", "Migrate",
+	"Accept", "App", "Configure", "Decode", "Deposit", "Encode", "ID", "Migrate",
 	"New", "ParseLine", "Partition", "Publish", "Transfer", "Version",
 }
 
@@ -98,7 +98,8 @@ func GoName(text string) string {
 	return string(name)
 }
 
-func inWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+// inWord reports whether r is allowed both in a Go name and in the name of a module's file.
+func inWord(r rune) bool { return unicode.IsLetter(r) || '0' <= r && r <= '9' }
 
 func checkRoutes(s *Spec) *Refusal {
 	if !s.Routed() {

@@ -28,8 +28,8 @@ type Spec struct {
 
 	Inputs  []Input  // at least one
 	Outputs []string // a processor has at least one, and a consumer may have some
-	// Common has the answers that the outputs follow. With several inputs they are
-	// those of the whole service, which an input may override. Otherwise it is the input.
+	// Common has the answers of the whole service, which each of several inputs may
+	// override. With one input, it is that input.
 	Common Input
 
 	// These are the first input's, and the first output.

@@ -17,7 +17,7 @@ promises:
     text: The spool drops nothing. When it holds ${spool.max_bytes}, a send waits up to ${producer.delivery_timeout} for room, and then fails. If only its partition is down, it fails at once.
 
 limits:
-  - when: {has-spool: true, id-from: [header, field, key]}
+  - when: {has-spool: true, id-from: [header, field, key, func]}
     brief: true
     text: A spooled event may be sent more than once, with the same id, and a repeat may come after later events.
   - when: {has-spool: true, id-from: offset}

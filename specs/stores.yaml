@@ -7,7 +7,7 @@ promises:
     text: If the store refuses a record's data, such as a value that is too long or that breaks a constraint, the record fails after five attempts. If it refuses more than three records and accepts none in between, as after a bad migration, they wait instead.
   - when: {has-store: true}
     text: The store records the service's consumer group. Under another group the service refuses to start, because every event would look new.
-  - when: {atomic: true, dedupe: [postgres, mysql, sqlite]}
+  - when: {atomic: true, dedupe: [postgres, mysql, sqlite], handler: record}
     text: Each record has a transaction of its own, and sees no setting that another has made. A statement that would end the transaction early is refused.
   - when: {atomic: true}
     brief: true

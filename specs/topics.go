@@ -38,7 +38,7 @@ var outputTopicQuestion = question{
 	Question: questions.Question{
 		Key:      KeyOutputTopic,
 		Usage:    "`topic` that a processor or a consumer writes; repeat it for several (default for a processor: NAME.out)",
-		Prompt:   "Topic for the results",
+		Prompt:   "Topic for the results, or several",
 		Help:     "The handler's outputs go here. It must differ from the topic that is read. For several, put commas between them: an output goes to the first, unless it names another.",
 		List:     true,
 		MaxItems: maxTopics,
@@ -54,10 +54,18 @@ var outputTopicQuestion = question{
 			return earlier[KeyName] + ".out"
 		},
 	},
+	reword: rewordOutputTopic,
 	store: func(s *Spec, _ string) {
 		s.Outputs = questions.Items(s.Resolved[KeyOutputTopic])
 		s.OutputTopic, _, _ = strings.Cut(s.Resolved[KeyOutputTopic], ",")
 	},
+}
+
+func rewordOutputTopic(q *questions.Question, s *Spec) {
+	if !s.Processes() {
+		q.Prompt = "Topics that it also sends to"
+		q.Help = "A consumer can send events of its own, from its Run. List their topics with commas between them, or leave this empty."
+	}
 }
 
 // consumerSends reports whether the answers are those of a consumer with outputs.

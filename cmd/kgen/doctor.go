@@ -30,7 +30,7 @@ func doctorCommand() *cobra.Command {
 
 It audits for the project in DIR, or in the current folder. With --semantics or
 --profile, it audits any topic instead. It reads the variables that a service
-does: KAFKA_BROKERS, KAFKA_TOPIC, KAFKA_GROUP, KAFKA_TLS* and KAFKA_SASL_*.
+does: KAFKA_BROKERS, KAFKA_TOPIC*, KAFKA_GROUP, KAFKA_TLS* and KAFKA_SASL_*.
 
 The exit status is 1 if the cluster is unsafe, and 2 if it cannot be reached.`,
 		Example: `  kgen doctor orders --brokers localhost:9092
@@ -68,7 +68,7 @@ The exit status is 1 if the cluster is unsafe, and 2 if it cannot be reached.`,
 }
 
 func patientOf(flags *answerFlags, file questions.AnswersFile, args []string, answers questions.Answers) (p doctor.Patient, err error) {
-	p.Topic, p.OutputTopic, p.Group = answers["topic"], answers["output-topic"], answers["group"]
+	p.Inputs, p.Outputs, p.Group = questions.Items(answers[specs.KeyTopic]), questions.Items(answers[specs.KeyOutputTopic]), answers[specs.KeyGroup]
 	if len(args) == 0 && (answers[specs.KeySemantics] != "" || answers[specs.KeyProfile] != "") {
 		team, err := flags.team(file)
 		if err == nil {

@@ -84,8 +84,14 @@ func describeCommands(out *strings.Builder, parent *cobra.Command) {
 
 func describeAnswers(out *strings.Builder) {
 	out.WriteString("\n## Answers\n\nEach is a flag, a key of `kgen.yaml` and a question of the wizard.\n")
+	describeQuestions(out, specs.Form().Questions())
+	out.WriteString("\n### An input's own answers\n\nEach is given as `--input TOPIC:KEY=VALUE`, or in the topic's entry under `inputs`. Where the service has the same answer, that is the default.\n")
+	describeQuestions(out, specs.Form().InputQuestions())
+}
+
+func describeQuestions(out *strings.Builder, all []questions.Question) {
 	table(out, "Answer", "Is", "Values", "Default")
-	for _, q := range specs.Form().Questions() {
+	for _, q := range all {
 		var values []string
 		for _, c := range q.Choices {
 			values = append(values, code(c.Value)+": "+c.Summary)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kgen/kgen/explain"
 	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -44,9 +45,11 @@ func changesOf(lock generator.Lock, spec specs.Spec, teamDir string) Changes {
 		}
 	}
 	add(&c.Answers, Change{Key: "profiles", From: lock.Profiles, To: teamDir})
-	for _, q := range specs.Form().Questions() {
-		add(&c.Answers, Change{Key: q.Key, From: lock.Answers[q.Key], To: spec.Resolved[q.Key]})
+	before := lock.Resolved()
+	for _, key := range specs.Form().QuestionKeys() {
+		add(&c.Answers, Change{Key: key, From: before[key], To: spec.Resolved[key]})
 	}
+	c.Answers = append(c.Answers, inputChanges(specs.Restore(before), spec)...)
 	for _, key := range specs.Form().SettingKeys() {
 		var now specs.Setting
 		if i := slices.IndexFunc(spec.Applied, func(s specs.Setting) bool { return s.Key == key }); i >= 0 {
@@ -58,6 +61,23 @@ func changesOf(lock generator.Lock, spec specs.Spec, teamDir string) Changes {
 	g.Added, g.Removed = beyond(spec.Guarantee, lock.Guarantee), beyond(lock.Guarantee, spec.Guarantee)
 	g.Changed = len(slices.Concat(g.Added.Promises, g.Added.Limits, g.Removed.Promises, g.Removed.Limits)) > 0
 	return c
+}
+
+// inputChanges returns the changes to each input's answers, apart from those that
+// only follow the service's.
+func inputChanges(was, now specs.Spec) (changes []Change) {
+	for _, in := range now.Inputs {
+		old, existed := was.Input(in.Topic)
+		before, after := old.Answers(), in.Answers()
+		for _, q := range specs.Form().InputQuestions() {
+			from, to := before[q.Key], after[q.Key]
+			follows := to == now.Resolved[q.Key] && (!existed || from == was.Resolved[q.Key])
+			if from != to && !follows && q.Applies(now.Resolved) && (existed || q.Key != specs.KeyIDScope) {
+				changes = append(changes, Change{Key: questions.InputKey(in.Topic, q.Key), From: from, To: to})
+			}
+		}
+	}
+	return changes
 }
 
 // beyond returns the sentences of a that b lacks.

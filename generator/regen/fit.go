@@ -20,6 +20,7 @@ func (p *planner) checkCode(m *module) error {
 	p.checkWiringUse(m)
 	p.checkDialect()
 	if p.Spec.IsPackage() {
+		p.checkNewRoutes()
 		return p.checkAPI()
 	}
 	p.checkApp(m)
@@ -77,7 +78,7 @@ func (p *planner) checkAPI() error {
 	if p.project.Lock.HasAnswersOf(p.Spec) {
 		return nil
 	}
-	was := specs.New(nil, specs.Form().Complete(p.project.Lock.Answers, nil, nil))
+	was := specs.Restore(p.project.Lock.Answers)
 	was.Settings = p.Spec.Settings
 	old, err := generator.Render(was)
 	if err != nil {
@@ -96,13 +97,35 @@ func (p *planner) checkAPI() error {
 	return nil
 }
 
-// checkDialect reports, once, that the team's SQL runs in another database's transactions.
+// checkDialect reports, once, that the team's SQL runs in another database's transactions,
+// or through another API.
 func (p *planner) checkDialect() {
-	before := p.project.Lock.Answers
-	was := specs.Spec{Dedupe: specs.Store(before[specs.KeyDedupe]), Outbox: specs.Store(before[specs.KeyOutbox])}
+	was := specs.Restore(p.project.Lock.Answers)
 	runsTeamSQL := p.Spec.HasOutbox() || p.Spec.Atomic() && !p.Spec.HasRedis()
 	if runsTeamSQL && was.HasSQL() && was.SQL() != p.Spec.SQL() {
 		p.problem(Misfit, "", "Your SQL was written for %s, and kgen cannot check it: port it to %s, and run your tests.", was.SQL(), p.Spec.SQL())
+	}
+	if was.HasSQL() && p.Spec.HasSQL() && was.UsesPgx() != p.Spec.UsesPgx() {
+		p.problem(Misfit, "", "Your code's transactions change from %s to %s, which has other methods: adapt your handlers, your migrations and your calls of Enqueue, and build them. The stored data stays valid.", was.SQLAPI, p.Spec.SQLAPI)
+	}
+}
+
+// checkNewRoutes reports, once, the routes that a package gains. Its caller still
+// compiles without them.
+func (p *planner) checkNewRoutes() {
+	was := specs.Restore(p.project.Lock.Answers)
+	if !was.Routed() || !p.Spec.Routed() {
+		return
+	}
+	var added []string
+	had := was.Routes()
+	for _, r := range p.Spec.Routes() {
+		if !slices.ContainsFunc(had, func(old specs.Route) bool { return old.GoName == r.GoName }) {
+			added = append(added, r.GoName)
+		}
+	}
+	if len(added) > 0 {
+		p.problem(Misfit, "", "Routes gains %s, and New fails while a route is missing: pass a handler for each.", strings.Join(added, ", "))
 	}
 }
 

@@ -98,6 +98,9 @@ func namesOf(spec ast.Spec) []*ast.Ident {
 
 // typeName returns a type as it is written, without a pointer or type arguments.
 func typeName(expr ast.Expr) string {
+	if slice, ok := expr.(*ast.ArrayType); ok {
+		return "[]" + typeName(slice.Elt)
+	}
 	name, _, _ := strings.Cut(strings.TrimPrefix(types.ExprString(expr), "*"), "[")
 	return name
 }
@@ -194,9 +197,9 @@ func missingMethods(fn *ast.FuncDecl, service string, wiring map[string]declarat
 // the team's choice.
 func sameShape(a *ast.FuncDecl, aWiring string, b *ast.FuncDecl, bWiring string) bool {
 	same := func(x, y string) bool {
-		x, xOK := strings.CutPrefix(x, aWiring+".")
-		y, yOK := strings.CutPrefix(y, bWiring+".")
-		return !xOK || !yOK || x == y
+		xSlices, x, xOK := strings.Cut(x, aWiring+".")
+		ySlices, y, yOK := strings.Cut(y, bWiring+".")
+		return !xOK || !yOK || x == y && xSlices == ySlices
 	}
 	return slices.EqualFunc(typeNames(a.Type.Params), typeNames(b.Type.Params), same) &&
 		slices.EqualFunc(typeNames(a.Type.Results), typeNames(b.Type.Results), same)

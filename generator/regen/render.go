@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kgen/kgen/explain"
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
@@ -46,6 +47,8 @@ func (p *planner) render() error {
 		return err
 	}
 	p.Changes = changesOf(*project.Lock, p.Spec, origin.Profiles)
+	p.Notes = append(p.Notes, explain.Advisories(p.Spec, project.Lock.Answers)...)
+	p.notePins(project)
 	if !opts.AcceptMigration {
 		for _, text := range p.Migrations {
 			p.problem(Migration, "", "%s", text)
@@ -54,6 +57,16 @@ func (p *planner) render() error {
 	p.project, p.origin = project, origin
 	p.files = slices.DeleteFunc(files, func(f generator.File) bool { return generator.IsEngineFile(f.Path) })
 	return nil
+}
+
+// notePins explains each id-scope that kgen adds to kgen.yaml unasked.
+func (p *planner) notePins(project generator.Project) {
+	for _, topic := range p.Spec.InputTopics() {
+		key := questions.InputKey(topic, specs.KeyIDScope)
+		if scope := p.Spec.Given[key]; scope != "" && project.Answers[key] == "" && p.opts.Changes[key] == "" {
+			p.note("%s gets id-scope: %s in %s, so that it keeps its ids and its handler. Leave that line there.", topic, scope, questions.AnswersFileName)
+		}
+	}
 }
 
 func (p *planner) resolve(project generator.Project, changes questions.Answers) (err error) {

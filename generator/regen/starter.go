@@ -34,7 +34,11 @@ func (p *planner) planStarter() error {
 		if path.Dir(f.Path) == appDir && path.Ext(f.Path) == ".go" {
 			// The starter's tests are of the starter's event, which the team may have replaced.
 			file := parseGo(f.Path, f.Content)
-			if strings.HasSuffix(f.Path, "_test.go") || app.declaresAnyOf(file) {
+			if strings.HasSuffix(f.Path, "_test.go") {
+				continue
+			}
+			if app.declaresAnyOf(file) {
+				p.note("The starter's %s is not added, because your code already has some of its names.", f.Path)
 				continue
 			}
 			app = append(app, file)

@@ -17,10 +17,14 @@ import (
 
 // Deployment is where a service runs.
 type Deployment struct {
-	Brokers     []string `json:"brokers"`
-	Topic       string   `json:"topic"`
-	OutputTopic string   `json:"output_topic,omitempty"`
-	Group       string   `json:"group,omitempty"`
+	Brokers []string `json:"brokers"`
+	// Inputs and Outputs are the names in Kafka of the spec's topics, in its order.
+	Inputs  []string `json:"inputs"`
+	Outputs []string `json:"outputs,omitempty"`
+	// Topic and OutputTopic are the first of each. Examine sets them.
+	Topic       string `json:"topic"`
+	OutputTopic string `json:"output_topic,omitempty"`
+	Group       string `json:"group,omitempty"`
 }
 
 // Patient is what is audited.
@@ -46,31 +50,68 @@ func Examine(ctx context.Context, p *Patient) (audit.Report, error) {
 
 // locate fills in the deployment, and returns what is still missing.
 func (p *Patient) locate(r *env.Reader) error {
-	var usual Deployment
+	var inputsErr, outputsErr error
+	p.Inputs, inputsErr = p.names(r, p.Inputs, p.Spec.InputTopics(), "--topic", "KAFKA_TOPIC")
+	p.Outputs, outputsErr = p.names(r, p.Outputs, p.Spec.Outputs, "--output-topic", "KAFKA_OUTPUT_TOPIC")
+	p.Topic, p.OutputTopic = first(p.Inputs), first(p.Outputs)
+	var group string
 	if p.Generated {
-		usual = Deployment{Topic: p.Spec.Topic, OutputTopic: p.Spec.OutputTopic, Group: p.Spec.Group}
-	}
-	env.Var(r, &usual.Topic, "KAFKA_TOPIC", env.Text)
-	if p.Spec.Processes() {
-		env.Var(r, &usual.OutputTopic, "KAFKA_OUTPUT_TOPIC", env.Text)
+		group = p.Spec.Group
 	}
 	if p.Spec.Consumes() {
-		env.Var(r, &usual.Group, "KAFKA_GROUP", env.Text)
+		env.Var(r, &group, "KAFKA_GROUP", env.Text)
 	}
+	p.Group = cmp.Or(p.Group, group)
 	if len(p.Brokers) == 0 {
 		env.Var(r, &p.Brokers, "KAFKA_BROKERS", client.ParseBrokers)
 	}
-	p.Topic, p.OutputTopic, p.Group = cmp.Or(p.Topic, usual.Topic), cmp.Or(p.OutputTopic, usual.OutputTopic), cmp.Or(p.Group, usual.Group)
 
 	var errs []error
 	if len(p.Brokers) == 0 && r.Err() == nil {
 		errs = append(errs, fmt.Errorf("which cluster? Give --brokers HOST:PORT, or set %s", p.Spec.Var("KAFKA_BROKERS")))
 	}
-	if p.Topic == "" {
+	if len(p.Inputs) == 0 {
 		errs = append(errs, errors.New("which topic? Give --topic NAME"))
 	}
-	if p.Spec.Processes() && p.OutputTopic == "" {
+	if p.Spec.Processes() && len(p.Outputs) == 0 {
 		errs = append(errs, errors.New("a processor writes a second topic: give --output-topic NAME"))
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, inputsErr, outputsErr)...)
+}
+
+// names returns the names in Kafka of the declared inputs, or of the outputs: those
+// that a flag gave, or else those that the service would use.
+func (p *Patient) names(r *env.Reader, given, declared []string, flag, single string) ([]string, error) {
+	switch {
+	case len(given) > 0 && len(given) != len(declared):
+		return given, fmt.Errorf("%s names %d topics, and the project has %d there: name them all, in the order of kgen.yaml, or leave the flag out", flag, len(given), len(declared))
+	case len(given) > 0:
+		return given, nil
+	case len(declared) > 1 && r.IsSet(single):
+		r.Reject(single, fmt.Errorf("the service has several such topics: unset it, and rename each with its own variable, such as %s", p.Spec.Var(specs.TopicVariable(declared[0]))))
+	}
+	var names []string
+	for _, topic := range declared {
+		name := ""
+		if p.Generated {
+			name = topic
+		}
+		if len(declared) == 1 {
+			env.Var(r, &name, single, env.Text)
+		}
+		if p.Spec.SeveralTopics() {
+			env.Var(r, &name, specs.TopicVariable(topic), env.Text)
+		}
+		if name != "" {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+func first(names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return names[0]
 }

@@ -29,7 +29,7 @@ func TestNamesComeFromFlagsThenPrefixedVariablesThenTheProject(t *testing.T) {
 		true:  {"", "__consumer_offsets", "__transaction_state", "flag", "flag.project.dlt", "flag.project.pos", "variable"},
 		false: {"", "__consumer_offsets", "__transaction_state", "flag", "variable"},
 	} {
-		report, err := doctor.Examine(t.Context(), &doctor.Patient{Spec: spec, Generated: generated, Deployment: doctor.Deployment{Topic: "flag"}})
+		report, err := doctor.Examine(t.Context(), &doctor.Patient{Spec: spec, Generated: generated, Deployment: doctor.Deployment{Inputs: []string{"flag"}}})
 		if err != nil {
 			t.Fatal(err)
 		}

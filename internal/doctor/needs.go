@@ -26,42 +26,57 @@ func (p *Patient) needs() []audit.Need {
 	writes := func(topic string) audit.Need {
 		return audit.Writes{Topic: topic, MaxBytes: spec.Settings.Producer.MaxRecordBytes + event.BatchOverhead, Compression: spec.Compression}
 	}
-	total := spec.Ordering == specs.OrderTotal
 
-	needs := []audit.Need{audit.Cluster{Durability: durability}, stored(p.Topic)}
-	if total || spec.Ordering != specs.OrderNone && p.Generated {
-		needs = append(needs, audit.Order{Topic: p.Topic, Partitions: settings.Partitions, Total: total})
-	}
-	if durability.Lossless {
-		needs = append(needs, audit.Uncompacted{Topic: p.Topic, Strictly: total || spec.Versioned()})
-	}
-	if spec.Produces() {
-		needs = append(needs, writes(p.Topic))
-	}
-	if spec.Delay > 0 {
-		needs = append(needs, audit.Delay{Topic: p.Topic, Length: spec.Delay})
-	}
-	if spec.KeepsIDs() {
-		needs = append(needs, audit.IDs{Topic: p.Topic, Retention: spec.Settings.Dedupe.Retention})
+	needs := []audit.Need{audit.Cluster{Durability: durability}}
+	for i, topic := range p.Inputs {
+		needs = append(needs, stored(topic))
+		needs = append(needs, p.inputNeeds(spec.For(spec.Inputs[i]), topic, writes(topic))...)
 	}
 	if spec.Consumes() {
-		needs = append(needs, audit.KeepsUp{Topic: p.Topic, Group: p.Group, Wait: spec.Delay}, audit.Offsets(durability))
+		needs = append(needs, audit.Offsets(durability))
 	}
-	if spec.Processes() {
-		needs = append(needs, stored(p.OutputTopic), writes(p.OutputTopic))
-		if total {
-			needs = append(needs, audit.Order{Topic: p.OutputTopic, Partitions: 1, Total: true})
+	for _, topic := range p.Outputs {
+		needs = append(needs, stored(topic), writes(topic))
+		if spec.OutputOrdering() == specs.OrderTotal {
+			needs = append(needs, audit.Order{Topic: topic, Partitions: 1, Total: true})
 		}
 	}
-	if spec.DeadLetters() && p.Generated {
-		dead := deadletter.Topic(p.Topic, p.Group)
-		needs = append(needs, stored(dead), audit.DeadLetters{Topic: dead, From: p.Topic, Headroom: deadletter.Headroom})
-	}
-	if spec.PositionsTopic != "" && p.Generated {
-		needs = append(needs, audit.Positions{Topic: positions.Topic(p.Topic, p.Group), Create: spec.Name + " topics apply"})
+	for _, topic := range p.Inputs {
+		if spec.DeadLetters() && p.Generated {
+			dead := deadletter.Topic(topic, p.Group)
+			needs = append(needs, stored(dead), audit.DeadLetters{Topic: dead, From: topic, Headroom: deadletter.Headroom})
+		}
+		if spec.PositionsTopic != "" && p.Generated {
+			needs = append(needs, audit.Positions{Topic: positions.Topic(topic, p.Group), Create: spec.Name + " topics apply"})
+		}
 	}
 	if spec.UsesTransactions() {
 		needs = append(needs, audit.Transactions(durability))
+	}
+	return needs
+}
+
+// inputNeeds returns what one input requires of its topic, beyond durability. The
+// spec is as it is for that input.
+func (p *Patient) inputNeeds(spec specs.Spec, topic string, writes audit.Need) (needs []audit.Need) {
+	total := spec.Ordering == specs.OrderTotal
+	if total || spec.Ordering != specs.OrderNone && p.Generated {
+		needs = append(needs, audit.Order{Topic: topic, Partitions: spec.Settings.Topic.Partitions, Total: total})
+	}
+	if spec.Semantics != specs.AtMostOnce {
+		needs = append(needs, audit.Uncompacted{Topic: topic, Strictly: total || spec.Versioned()})
+	}
+	if spec.Produces() {
+		needs = append(needs, writes)
+	}
+	if spec.Delay > 0 {
+		needs = append(needs, audit.Delay{Topic: topic, Length: spec.Delay})
+	}
+	if spec.KeepsIDs() {
+		needs = append(needs, audit.IDs{Topic: topic, Retention: spec.Settings.Dedupe.Retention})
+	}
+	if spec.Consumes() {
+		needs = append(needs, audit.KeepsUp{Topic: topic, Group: p.Group, Wait: spec.Delay})
 	}
 	return needs
 }

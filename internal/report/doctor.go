@@ -6,6 +6,7 @@ import (
 
 	"github.com/kgen/kgen/engine/audit"
 	"github.com/kgen/kgen/internal/doctor"
+	"github.com/kgen/kgen/internal/spelling"
 )
 
 // Diagnosis is the report of kgen doctor.
@@ -23,5 +24,9 @@ func Diagnose(p doctor.Patient, found audit.Report) Diagnosis {
 
 // Text implements Report.
 func (d Diagnosis) Text() string {
-	return fmt.Sprintf("Topic %s at %s, against %s:\n\n%s", d.Topic, strings.Join(d.Brokers, ","), d.Profile, d.Report.Text())
+	subject := "Topic " + d.Topic
+	if len(d.Inputs) > 1 {
+		subject = "Topics " + spelling.List(d.Inputs, "and")
+	}
+	return fmt.Sprintf("%s at %s, against %s:\n\n%s", subject, strings.Join(d.Brokers, ","), d.Profile, d.Report.Text())
 }

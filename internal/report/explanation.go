@@ -12,11 +12,33 @@ type Explanation struct {
 	Profile   string            `json:"profile"`
 	Summary   string            `json:"summary"`
 	Answers   questions.Answers `json:"answers"`
+	Inputs    []Input           `json:"inputs"`
+	Outputs   []string          `json:"outputs"`
 	Settings  []specs.Setting   `json:"settings"`
 	Guarantee specs.Guarantee   `json:"guarantee"`
 	Advice    []string          `json:"advice"`
 
 	spec specs.Spec
+}
+
+// Input is a topic that --topic names, with the answers that apply to it.
+type Input struct {
+	Topic           string            `json:"topic"`
+	Answers         questions.Answers `json:"answers"`
+	DeadLetterTopic string            `json:"dead_letter_topic,omitempty"`
+}
+
+func inputsOf(spec specs.Spec) (inputs []Input) {
+	for _, in := range spec.Inputs {
+		all, own := in.Answers(), questions.Answers{}
+		for _, q := range specs.Form().InputQuestions() {
+			if all[q.Key] != "" && q.Applies(spec.Resolved) {
+				own[q.Key] = all[q.Key]
+			}
+		}
+		inputs = append(inputs, Input{in.Topic, own, in.DeadLetterTopic})
+	}
+	return inputs
 }
 
 // Explain returns the explanation of spec.
@@ -26,6 +48,8 @@ func Explain(spec specs.Spec) Explanation {
 		Profile:   spec.Profile,
 		Summary:   spec.Summary,
 		Answers:   spec.Resolved,
+		Inputs:    inputsOf(spec),
+		Outputs:   append([]string{}, spec.Outputs...),
 		Settings:  spec.Applied,
 		Guarantee: spec.Guarantee,
 		Advice:    spec.Advice,

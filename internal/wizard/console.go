@@ -92,6 +92,8 @@ func (c console) run(prompt survey.Prompt, answer any, options ...survey.AskOpt)
 	}
 	defer mode.RestoreTermMode() //nolint:errcheck // It fails only if the terminal is gone.
 
+	_, isList := prompt.(*survey.Select)
+	c.in.begin(!isList)
 	options = append(options, survey.WithStdio(c.in, c.out, c.out),
 		survey.WithIcons(func(icons *survey.IconSet) { icons.Help.Text = "i" }))
 	err := survey.AskOne(prompt, answer, options...)

@@ -25,12 +25,12 @@ var errCancelled = errors.New("cancelled: nothing was written")
 var (
 	essential = []string{
 		specs.KeyRole, specs.KeySemantics, specs.KeyDedupe,
-		specs.KeyOrdering, specs.KeyTopic, specs.KeyOutputTopic, specs.KeyEnvPrefix,
+		specs.KeyOrdering, specs.KeyTopic, specs.KeyOutputTopic, specs.KeyOutbox, specs.KeyEnvPrefix,
 	}
 	advanced = []string{
 		specs.KeyName, specs.KeyGroup, specs.KeyCodec, specs.KeyOnFailure,
 		specs.KeyStart, specs.KeyDelay, specs.KeyBalancer,
-		specs.KeyDedupeBy, specs.KeyOutbox, specs.KeySpool,
+		specs.KeyDedupeBy, specs.KeyHandler, specs.KeyOutbox, specs.KeySQLAPI, specs.KeySpool,
 		specs.KeyPartitioner, specs.KeyKeyHash, specs.KeyCompression, specs.KeyIDFrom,
 	}
 )
@@ -83,11 +83,11 @@ func (w *Wizard) resolve(given questions.Answers) (specs.Spec, error) {
 	if err != nil {
 		return specs.Spec{}, err
 	}
-	for _, q := range specs.Form().Questions() {
-		if given[q.Key] != "" {
+	for _, key := range specs.Form().KeysIn(w.answers) {
+		if given[key] != "" {
 			continue
 		}
-		shorter, err := w.catalog.Resolve(spec.Given.With(questions.Answers{q.Key: ""}))
+		shorter, err := w.catalog.Resolve(spec.Given.With(questions.Answers{key: ""}))
 		if err == nil && maps.Equal(shorter.Resolved, spec.Resolved) {
 			spec = shorter
 		}
@@ -137,7 +137,14 @@ func (w *Wizard) askEssential() error {
 	}
 	// A preset may need an answer that is otherwise an advanced one.
 	_, err := w.catalog.Resolve(w.answers)
-	return w.ask(specs.Missing(err)...)
+	if err := w.ask(specs.Missing(err)...); err != nil {
+		return err
+	}
+	spec, err := w.catalog.Resolve(w.answers)
+	if err != nil || len(spec.Inputs) == 1 {
+		return err
+	}
+	return w.askEventTypes(spec)
 }
 
 func (w *Wizard) askAdvanced() error {
@@ -149,6 +156,17 @@ func (w *Wizard) askAdvanced() error {
 		q, _ := specs.Form().Question(key)
 		return w.answers[key] != "" || spec.Resolved[key] == "" || len(w.catalog.Possible(q, w.answers)) == 1
 	})
+	offersOutputs := spec.Role == specs.RoleConsumer && !spec.CanSend()
+	offersTypes := spec.Consumes() && !spec.Routed()
+	if offersOutputs {
+		open = append(open, specs.KeyOutputTopic)
+	}
+	if offersTypes {
+		open = append(open, specs.KeyEvents)
+	}
+	if len(spec.Inputs) > 1 {
+		open = append(open, "each topic's own answers")
+	}
 	if len(open) == 0 {
 		return nil
 	}
@@ -156,7 +174,25 @@ func (w *Wizard) askAdvanced() error {
 	if err != nil || !yes {
 		return err
 	}
-	return w.ask(open...)
+	if offersOutputs {
+		q, _ := specs.Form().Question(specs.KeyOutputTopic)
+		if err := w.put(specs.Reword(q, spec), ""); err != nil {
+			return err
+		}
+	}
+	if err := w.ask(advanced...); err != nil {
+		return err
+	}
+	if spec, err = w.catalog.Resolve(w.answers); err != nil {
+		return err
+	}
+	switch {
+	case offersTypes:
+		return w.askEventTypes(spec)
+	case len(spec.Inputs) > 1:
+		return w.askOverrides(spec)
+	}
+	return nil
 }
 
 // ask asks each question that is open and applies to the answers so far.
@@ -166,46 +202,61 @@ func (w *Wizard) ask(keys ...string) error {
 		if err != nil {
 			return err
 		}
-		if w.answers[key] != "" || spec.Resolved[key] == "" {
+		q, _ := specs.Form().Question(key)
+		proposal := spec.Resolved[key]
+		// An outbox that is ruled out stays open, since a consumer may yet get outputs.
+		if w.answers[key] != "" || proposal == "" || key == specs.KeyOutbox && w.isForced(q, proposal) {
 			continue
 		}
-		q, _ := specs.Form().Question(key)
-		q = specs.Reword(q, spec)
-		var value string
-		if len(q.Choices) > 0 {
-			value, err = w.choose(q, spec)
-		} else {
-			value, err = w.enter(q, spec)
+		if key == specs.KeyModule {
+			proposal = ""
 		}
-		if err != nil {
-			return err
-		}
-		if err := specs.Form().Set(w.answers, key, value); err != nil {
+		if err := w.put(specs.Reword(q, spec), proposal); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// choose offers the possible choices of q, starting at the one that spec has.
-func (w *Wizard) choose(q questions.Question, spec specs.Spec) (string, error) {
+func (w *Wizard) isForced(q questions.Question, value string) bool {
+	choices := w.catalog.Possible(q, w.answers)
+	return len(choices) == 1 && choices[0].Value == value
+}
+
+// put asks q and records the answer. A list that has no proposal may be left empty.
+func (w *Wizard) put(q questions.Question, proposal string) (err error) {
+	var value string
+	if len(q.Choices) > 0 {
+		value, err = w.choose(q, proposal)
+	} else {
+		value, err = w.enter(q, proposal)
+	}
+	if err != nil || strings.TrimSpace(value) == "" {
+		return err
+	}
+	return specs.Form().Set(w.answers, q.Key, value)
+}
+
+// choose offers the possible choices of q, starting at the proposal.
+func (w *Wizard) choose(q questions.Question, proposal string) (string, error) {
 	choices := w.catalog.Possible(q, w.answers)
 	if len(choices) == 1 {
 		return choices[0].Value, nil
 	}
-	return w.console.choose(q.Prompt, q.Help, choices, spec.Resolved[q.Key])
+	return w.console.choose(q.Prompt, q.Help, choices, proposal)
 }
 
-// enter asks for free text until it is valid, and proposes the value that
-// spec has.
-func (w *Wizard) enter(q questions.Question, spec specs.Spec) (string, error) {
-	proposal := spec.Resolved[q.Key]
-	if q.Key == specs.KeyModule {
-		proposal = ""
+// enter asks for free text until it is valid.
+func (w *Wizard) enter(q questions.Question, proposal string) (string, error) {
+	optional := q.List && proposal == ""
+	if optional {
+		q.Prompt += " (optional)"
 	}
 	return w.console.enter(q.Prompt, q.Help, proposal, func(value string) error {
-		if strings.TrimSpace(value) == "" {
-			return errors.New("this has no default: type an answer, or ? and Enter for help")
+		if blank := strings.TrimSpace(value) == ""; blank && optional {
+			return nil
+		} else if blank {
+			return errors.New("this needs an answer: type one, or ? for help")
 		}
 		trial := w.answers.With(nil)
 		if err := specs.Form().Set(trial, q.Key, value); err != nil {

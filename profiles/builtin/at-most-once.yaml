@@ -20,12 +20,12 @@ guarantee:
     - when: {role: producer, idempotent: true}
       brief: true
       text: One send is never stored twice, however often the client retries it.
-    - when: {role: both, idempotent: true}
+    - when: {role: [both, consumer], sends-events: true, idempotent: true}
       text: One send is never stored twice, however often the client retries it.
     - when: {role: producer, idempotent: false}
       brief: true
       text: One send is never stored twice, because the client never retries it.
-    - when: {role: both, idempotent: false}
+    - when: {role: [both, consumer], sends-events: true, idempotent: false}
       text: One send is never stored twice, because the client never retries it.
   limits:
     - when: {consumes: true}
@@ -36,7 +36,7 @@ guarantee:
     - when: {role: producer}
       brief: true
       text: An event whose send has an unknown outcome may be lost. Resending it may store it twice.
-    - when: {role: both}
+    - when: {role: [both, consumer], sends-events: true}
       text: An event whose send has an unknown outcome may be lost. Resending it may store it twice.
     - when: {role: processor}
       text: A crash may lose the outputs of a record that was handled.

@@ -14,7 +14,10 @@ settings:
     reason: Records stay in memory until their transaction commits, so this also limits how many records can share the cost of one transaction.
 guarantee:
   promises:
-    - when: {role: processor}
+    - when: {role: processor, several-outputs: true}
+      brief: true
+      text: Each record's outputs appear in their topics once, through crashes and rebalances.
+    - when: {role: processor, several-outputs: false}
       brief: true
       text: Each record's outputs appear in `${output-topic}` once, through crashes and rebalances.
     - when: {role: processor}

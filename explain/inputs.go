@@ -1,0 +1,65 @@
+package explain
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/specs"
+)
+
+// describeTopics returns an item for each topic, with the answers that hold for it.
+func describeTopics(s specs.Spec) (items []string) {
+	named := func(topic string) string {
+		if !s.SeveralTopics() {
+			return "`" + topic + "`"
+		}
+		return fmt.Sprintf("`%s` (`%s`)", topic, s.Var(specs.TopicVariable(topic)))
+	}
+	for _, in := range s.Inputs {
+		items = append(items, named(in.Topic)+" "+describeInput(s, in))
+	}
+	for _, topic := range s.Outputs {
+		items = append(items, fmt.Sprintf("%s is written, with ordering `%s`.", named(topic), s.OutputOrdering()))
+	}
+	return items
+}
+
+func describeInput(s specs.Spec, in specs.Input) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "has codec `%s`, id-from `%s`", in.Codec, in.IDFrom)
+	if !s.Consumes() {
+		return out.String() + fmt.Sprintf(" and ordering `%s`.", in.Ordering)
+	}
+	fmt.Fprintf(&out, ", ordering `%s` and on-failure `%s`.", in.Ordering, in.OnFailure)
+	if len(in.Events) > 0 {
+		fmt.Fprintf(&out, " The service handles its %s", codeList(in.Events))
+		switch {
+		case in.IgnoresOthers:
+			out.WriteString(", and ignores all other types")
+		case len(in.Ignore) > 0:
+			out.WriteString(", and ignores " + codeList(in.Ignore))
+		}
+		out.WriteString(".")
+	}
+	if in.DeadLetterTopic != "" {
+		fmt.Fprintf(&out, " Its dead letters go to `%s`.", in.DeadLetterTopic)
+	}
+	return out.String()
+}
+
+func codeList(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = "`" + name + "`"
+	}
+	return spelling.List(quoted, "and")
+}
+
+// theTopics names one topic or several, as a part of a sentence.
+func theTopics(topics []string) string {
+	if len(topics) == 1 {
+		return "the topic " + codeList(topics)
+	}
+	return "the topics " + codeList(topics)
+}
