@@ -17,7 +17,7 @@ func resolve(t *testing.T, text string) specs.Spec {
 	answers := questions.Answers{specs.KeyModule: "example.com/orders"}
 	for pair := range strings.FieldsSeq(text) {
 		key, value, _ := strings.Cut(pair, "=")
-		answers[key] = value
+		answers = answers.With(questions.Answers{key: value})
 	}
 	spec, err := profiles.Resolve(answers)
 	if err != nil {
@@ -41,6 +41,21 @@ func TestMigrations(t *testing.T) {
 		{"role=processor", "output-topic=other", "Readers of the old one"},
 		{"spool=disk", "spool=redis", "The spool changes"},
 		{"outbox=mysql", "outbox=none", "The outbox changes"},
+		{"", "topic=orders,refunds orders:id-scope=group handler=batch", ""},
+		{"topic=a,b b:events=X", "topic=a b:events= a:id-scope=topic", "(--input b:type-from=header:type --input b:events=X)"},
+		{"topic=a,b", "topic=b,a", "The first topic changes"},
+		{"topic=a,b role=consumer", "topic=b,a", ""},
+		{"topic=a,b", "b:id-from=key", "source of ids in b"},
+		{"topic=a,b a:id-from=key b:id-from=key", "id-from=offset", ""},
+		{store + " topic=a,b a:events=X", "a:id-scope=group", "The id-scope of a changes"},
+		{"", "orders:events=X", "no longer calls App.Handle"},
+		{"orders:events=X", "orders:events=X,Y", ""},
+		{"orders:events=X", "orders:events=Y", "no longer has a handler for X"},
+		{"orders:events=X", "orders:events=", "now goes to App.Handle"},
+		{"orders:events=X", "orders:type-from=field:t", "source of types"},
+		{"role=processor output-topic=a", "output-topic=a,b", ""},
+		{"role=processor output-topic=a", "output-topic=b,a", "The first output topic changes"},
+		{"role=processor output-topic=a,b", "output-topic=a", "The output topic b is removed"},
 		{store, "dedupe=redis", "Finished ids will be forgotten"},
 		{store, "dedupe.retention=1h", "falls from 336h to 1h"},
 		{store, "dedupe.retention=400h", ""},

@@ -60,6 +60,8 @@ func TestSchemasAcceptOurOwnFiles(t *testing.T) {
 func TestSchemasRefuseMistakes(t *testing.T) {
 	for document, format := range map[string]string{
 		"semantics: twice":                              "answers",
+		"inputs: [{topic: a, event: [A]}]":              "answers",
+		"outputs: [{topic: a, ordering: none}]":         "answers",
 		"semantic: at-least-once":                       "answers",
 		"set: {consumer.worker: 1}":                     "answers",
 		"{name: a, summary: s, answers: {role: [all]}}": "profile",

@@ -20,7 +20,7 @@ type axis struct {
 	values []string
 }
 
-var idSources = []string{"header:ce_id", "field:meta.id", "key", "offset"}
+var idSources = []string{"header:ce_id", "field:meta.id", "key", "offset", "func"}
 
 func everyChoice(key string) axis {
 	q, _ := specs.Form().Question(key)
@@ -101,7 +101,8 @@ func TestAnyAnswersAndSettingsGiveAProfileOrTheNearestThatWorks(t *testing.T) {
 		everyChoice("on-failure"), everyChoice("balancer"), everyChoice("codec"),
 		everyChoice("dedupe-by"), everyChoice("outbox"),
 		everyChoice("spool"), everyChoice("partitioner"), everyChoice("key-hash"), everyChoice("compression"),
-		{"id-from", idSources},
+		{"id-from", idSources}, everyChoice("handler"), everyChoice("sql-api"),
+		{"consumer.batch_records", []string{"0", "50"}},
 		{"spool.max_bytes", []string{"1", "1MiB", "3GB"}},
 		{"spool.after", []string{"1ms", "20s", "1h"}},
 		{"producer.delivery_timeout", []string{"1s", "2001ms", "1h"}},
@@ -219,7 +220,7 @@ func checkSpec(t *testing.T, answers questions.Answers, s specs.Spec) {
 		fail("versions are not guarded")
 	case s.Processes() && s.HasOutbox() != s.Atomic(), s.Processes() && s.Atomic() && s.HasRedis():
 		fail("the outputs and the effects do not commit together")
-	case s.HasOutbox() && (s.Outbox != s.SQL() || s.Role == specs.RoleConsumer), s.Profile == "outbox" && !s.HasOutbox():
+	case s.HasOutbox() && (s.Outbox != s.SQL() || !s.CanSend()), s.Profile == "outbox" && !s.HasOutbox():
 		fail("the outbox does not fit")
 	case s.Semantics == specs.AtMostOnce && (s.HasStore() || s.HasOutbox()):
 		fail("at-most-once has a database")
@@ -250,7 +251,7 @@ func checkSpec(t *testing.T, answers questions.Answers, s specs.Spec) {
 			fail("a line names what does not apply: " + sentence)
 		case !s.Consumes() && (strings.Contains(sentence, "handle") || !s.HasOutbox() && !s.Batches() && strings.Contains(sentence, "commit")):
 			fail("a producer's guarantee speaks of consuming: " + sentence)
-		case s.Role == specs.RoleConsumer && (strings.Contains(sentence, " send ") || strings.Contains(strings.ToLower(sentence), " sends with")):
+		case !s.CanSend() && (strings.Contains(sentence, " send ") || strings.Contains(strings.ToLower(sentence), " sends with")):
 			fail("a consumer's guarantee speaks of sending: " + sentence)
 		}
 	}

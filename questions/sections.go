@@ -15,6 +15,8 @@ import (
 // EntryKey is the key that names the topic of an entry in a section.
 const EntryKey = "topic"
 
+var errTwoTopics = errors.New(`an entry has two topics: start each with a dash, as in "- topic: orders"`)
+
 // HasSections reports whether kgen.yaml needs inputs or outputs to hold a. A
 // kgen from before those cannot read such answers.
 func (f *Form) HasSections(a Answers) bool {
@@ -53,6 +55,9 @@ func (f *Form) readSections(file *AnswersFile, root *yaml.Node) error {
 					return yamldoc.At(keyNode, fmt.Errorf("%s takes the place of %q, and does not list its %s: move that topic to %[1]s, or remove the line", q.Section, q.Key+":", topic))
 				}
 			}
+			if old := Items(file.Answers[q.Key]); len(q.PerInput) == 0 && len(old) > 0 && old[0] != topics[0] {
+				return yamldoc.At(keyNode, fmt.Errorf("%s and %q disagree on the first topic, which is the default: put the one that you mean first in %[1]s, and remove the other line", q.Section, q.Key+":"))
+			}
 			if err := f.Set(file.Answers, q.Key, List(topics...)); err != nil {
 				return yamldoc.At(keyNode, fmt.Errorf("%s: %w", q.Section, err))
 			}
@@ -73,6 +78,9 @@ func (f *Form) readEntries(file *AnswersFile, q Question, section *yaml.Node) (t
 		var named string
 		if err == nil {
 			named, err = q.Canonical(name.Value)
+		}
+		if err == nil && len(entry.Content) > 2 && len(Items(named)) > 1 {
+			err = errTwoTopics
 		}
 		if err != nil {
 			return nil, yamldoc.At(entry, fmt.Errorf("%s: %w", q.Section, err))
@@ -100,7 +108,7 @@ func entryName(entry *yaml.Node) (name *yaml.Node, err error) {
 			continue
 		}
 		if name != nil {
-			return nil, errors.New(`an entry has two topics: start each with a dash, as in "- topic: orders"`)
+			return nil, errTwoTopics
 		}
 		name = value
 	}

@@ -105,7 +105,7 @@ func (f *answerFlags) given() (questions.Answers, error) {
 	answers := questions.Answers{}
 	for _, q := range specs.Form().Questions() {
 		if flag := f.cmd.Flags().Lookup(q.Key); flag.Changed {
-			if err := specs.Form().Set(answers, q.Key, textOf(flag)); err != nil {
+			if err := specs.Form().Set(answers, q.Key, answerOf(flag)); err != nil {
 				return nil, fmt.Errorf("--%s: %w", q.Key, err)
 			}
 		}
@@ -130,9 +130,9 @@ func (f *answerFlags) given() (questions.Answers, error) {
 	return answers, nil
 }
 
-// textOf returns a flag's value as an answer. If one use of a repeated flag is
+// answerOf returns a flag's value as an answer. If one use of a repeated flag is
 // empty, as an unset variable leaves it, so is the answer.
-func textOf(flag *pflag.Flag) string {
+func answerOf(flag *pflag.Flag) string {
 	list, ok := flag.Value.(pflag.SliceValue)
 	if !ok {
 		return flag.Value.String()

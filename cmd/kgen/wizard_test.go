@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/kgen/kgen/specs"
 )
 
 // checkSameAs checks that the wizard ended by printing flags, and that they
@@ -37,6 +39,7 @@ func TestWizardFromStartToEnd(t *testing.T) {
 	tty.answer("Which database", enter)
 	tty.answer("must stay in order?", enter)
 	tty.answer("Topic", enter)
+	tty.answer("as part of a database transaction?", enter)
 	tty.answer("advanced options", enter)
 	tty.expect("Profile: exactly-once-store")
 	tty.expect("happens once")
@@ -47,7 +50,7 @@ func TestWizardFromStartToEnd(t *testing.T) {
 	tty.send(enter)
 	tty.expect("make demo")
 	tty.checkSameAs("--module example.com/orders --semantics exactly-once --dedupe postgres")
-	tty.neverSaid("no database remembers", "its only work", "an email is sent once")
+	tty.neverSaid("no database remembers", "its only work", "an email is sent once", "Event types")
 }
 
 func TestWizardOffersAProducerOnlyWhatCanWork(t *testing.T) {
@@ -95,10 +98,12 @@ func TestWizardAsksForWhatAPresetNeeds(t *testing.T) {
 	tty.answer("can never succeed", down+enter)
 	tty.answer("first run begin", "latest"+enter)
 	tty.answer("share the partitions", enter)
+	tty.answer("one event or many", enter)
 	tty.answer("the results spread", enter)
 	tty.answer("Which hash", down+enter)
 	tty.answer("compressed?", enter)
 	tty.answer("Where is an event's id?", enter)
+	tty.answer("Event types", enter)
 	tty.answer("Write the project to timer", enter)
 	tty.checkSameAs("--module example.com/orders --name timer --profile delayed --role processor --ordering key " +
 		"--topic orders --output-topic due --on-failure block --start latest --delay 45s --key-hash crc32")
@@ -115,23 +120,84 @@ func TestWizardOffersAStoreUnderAtLeastOnce(t *testing.T) {
 	tty.checkSameAs("--module example.com/mail --role consumer --semantics at-least-once --dedupe redis --ordering key --topic t")
 }
 
-func TestWizardKeepsVersionsTheOutboxAndTheSpoolUnderAdvanced(t *testing.T) {
+func TestWizardOffersTheOutboxAndKeepsVersionsAndTheSpoolUnderAdvanced(t *testing.T) {
 	given := "--module example.com/orders --name orders --role both --semantics exactly-once"
 	rest := "--ordering key --topic t --group g --codec json --on-failure block --start earliest --delay 0s --balancer range"
 	tty := startTerminal(t, strings.Fields("new "+given+" "+rest)...)
 	tty.answer("Which database", down+enter)
+	tty.answer("as part of a database transaction?", down+enter)
 	tty.answer("advanced options", "y"+enter)
 	tty.answer("What tells a repeat", down+enter)
-	tty.answer("as part of a database transaction?", down+enter)
 	tty.answer("while Kafka is away?", down+enter)
 	tty.answer("spread over the partitions?", enter)
 	tty.answer("Which hash", enter)
 	tty.answer("compressed?", enter)
 	tty.answer("Where is an event's id?", enter)
+	tty.answer("Event types", enter)
 	tty.expect("Profile: versioned")
 	tty.answer("Write the project", enter)
 	tty.checkSameAs(given + " --dedupe mysql --dedupe-by version --outbox mysql --spool disk " + rest)
 	tty.neverSaid("outbox table in Postgres", "whatever the key")
+}
+
+func TestWizardAsksForSeveralTopicsAndTheirEvents(t *testing.T) {
+	given := "--module example.com/pay --name pay --role consumer --semantics exactly-once --dedupe postgres"
+	rest := "--group g --codec json --on-failure block --start earliest --delay 0s --balancer range"
+	tty := startTerminal(t, strings.Fields("new --dedupe-by id --ordering key --compression lz4 "+given+" "+rest)...)
+	tty.answer("Topic", "orders, refunds"+enter)
+	tty.answer("orders: Event types", "a.b, AB"+enter)
+	tty.expect("the same name in Go")
+	tty.answer("orders: Event types", "Placed, Cancelled"+enter)
+	tty.answer("orders: Where is an event's type?", enter)
+	tty.answer("orders: Types to ignore", "others"+enter)
+	tty.answer("refunds: Event types", enter)
+	tty.answer("advanced options", "y"+enter)
+	tty.answer("also sends to", "audit"+enter)
+	tty.answer("one event or many", down+enter)
+	tty.answer("as part of a database transaction?", down+enter)
+	tty.answer("Which Go API", down+enter)
+	tty.answer("spread over the partitions?", enter)
+	tty.answer("Which hash", enter)
+	tty.answer("Where is an event's id?", enter)
+	tty.answer("Does orders differ", enter)
+	tty.answer("Does refunds differ", "y"+enter)
+	tty.answer("refunds: How are events encoded?", enter)
+	tty.answer("refunds: Where is an event's id?", "func"+enter)
+	tty.answer("refunds: Which events must stay in order?", down+enter)
+	tty.answer("refunds: What happens", enter)
+	tty.answer("Write the project", enter)
+	tty.checkSameAs(given + " --dedupe-by id --outbox postgres --ordering key --topic orders --topic refunds --output-topic audit " + rest +
+		" --compression lz4 --handler batch --sql-api pgx --input orders:events=Placed,Cancelled --input orders:ignore=others" +
+		" --input refunds:id-from=func --input refunds:ordering=none")
+}
+
+func TestWizardExplainsEveryKindOfQuestion(t *testing.T) {
+	for name, keys := range map[string]string{"alone": "?", "with Enter": "?" + enter} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			tty := startTerminal(t, "new", "--semantics", "at-most-once", "--ordering", "key")
+			for _, step := range []struct{ prompt, help, answer string }{
+				{"Go module path", "Where the code will live", "example.com/orders"},
+				{"What does the service do?", "A topic is a named log", down},
+				{"Topic", "It need not exist yet", "t"},
+				{"advanced options", "They are:", ""},
+				{"Write the project", "Nothing that is there is lost", ""},
+			} {
+				tty.answer(step.prompt, keys)
+				tty.expect(step.help)
+				tty.answer(step.prompt, step.answer+enter)
+			}
+			tty.checkSameAs("--module example.com/orders --role producer --semantics at-most-once --ordering key --topic t")
+		})
+	}
+}
+
+func TestEveryQuestionOfTheWizardHasHelp(t *testing.T) {
+	for _, q := range append(specs.Form().Questions(), specs.Form().InputQuestions()...) {
+		if q.Prompt != "" && q.Help == "" {
+			t.Errorf("? shows nothing for %s", q.Key)
+		}
+	}
 }
 
 func TestWizardIgnoresKeysThatItDoesNotKnow(t *testing.T) {
@@ -142,6 +208,7 @@ func TestWizardIgnoresKeysThatItDoesNotKnow(t *testing.T) {
 	tty.answer("What does the service do?", strange+enter)
 	tty.answer("What may a crash do?", strange+enter)
 	tty.answer("Skip repeats", strange+enter)
+	tty.answer("as part of a database transaction?", strange+enter)
 	tty.answer("advanced options", strange+enter)
 	tty.answer("Write the project", enter)
 	tty.checkSameAs("--module example.com/orders --semantics at-least-once --ordering key --topic t")
@@ -160,6 +227,7 @@ func TestLeavingTheWizardWritesNothing(t *testing.T) {
 		tty := startTerminal(t, "new", "--module", "example.com/orders", "--role", "both", "--ordering", "key", "--topic", "t")
 		tty.answer("What may a crash do?", enter)
 		tty.answer("Skip repeats", enter)
+		tty.answer("as part of a database transaction?", enter)
 		tty.answer("advanced options", enter)
 		tty.answer("Write the project", "n"+enter)
 		tty.expectExit(exitBadInput)
