@@ -151,4 +151,10 @@ func parseMismatch(value string) (int64, error) {
 	return int64(slices.Index(mismatchValues, word)), nil
 }
 
-func formatMismatch(n int64) string { return mismatchValues[n] }
+// formatMismatch takes any number, since a policy's open bound is the largest or the least.
+func formatMismatch(n int64) string {
+	if n > 0 {
+		return mismatchFail
+	}
+	return mismatchSkip
+}

@@ -141,9 +141,10 @@ func TestWizardOffersTheOutboxAndKeepsVersionsAndTheSpoolUnderAdvanced(t *testin
 }
 
 func TestWizardAsksForSeveralTopicsAndTheirEvents(t *testing.T) {
-	given := "--module example.com/pay --name pay --role consumer --semantics exactly-once --dedupe postgres"
+	given := "--name pay --role consumer --semantics exactly-once --dedupe postgres"
 	rest := "--group g --codec json --on-failure block --start earliest --delay 0s --balancer range"
 	tty := startTerminal(t, strings.Fields("new --dedupe-by id --ordering key --compression lz4 "+given+" "+rest)...)
+	tty.answer("Go module path", "example.com/pay"+enter)
 	tty.answer("Topic", "orders, refunds"+enter)
 	tty.answer("orders: Event types", "a.b, AB"+enter)
 	tty.expect("the same name in Go")
@@ -166,7 +167,7 @@ func TestWizardAsksForSeveralTopicsAndTheirEvents(t *testing.T) {
 	tty.answer("refunds: Which events must stay in order?", down+enter)
 	tty.answer("refunds: What happens", enter)
 	tty.answer("Write the project", enter)
-	tty.checkSameAs(given + " --dedupe-by id --outbox postgres --ordering key --topic orders --topic refunds --output-topic audit " + rest +
+	tty.checkSameAs("--module example.com/pay " + given + " --dedupe-by id --outbox postgres --ordering key --topic orders --topic refunds --output-topic audit " + rest +
 		" --compression lz4 --handler batch --sql-api pgx --input orders:events=Placed,Cancelled --input orders:ignore=others" +
 		" --input refunds:id-from=func --input refunds:ordering=none")
 }

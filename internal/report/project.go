@@ -41,7 +41,7 @@ type File struct {
 
 // NewProject returns the report of a plan for spec.
 func NewProject(spec specs.Spec, teamDir string, plan generator.Plan, dryRun bool) Project {
-	p := Project{Explanation: Explain(spec), Dir: plan.Dir, DryRun: dryRun, Edit: "internal/app/handler.go", teamDir: teamDir, engineDir: plan.Host.Up + specs.EngineDir}
+	p := Project{Explanation: Explain(spec), Dir: plan.Dir, DryRun: dryRun, Edit: templates.FirstHandlerFile(spec), teamDir: teamDir, engineDir: plan.Host.Up + specs.EngineDir}
 	for _, step := range plan.Steps {
 		p.Files = append(p.Files, File{step.Path, step.Owner, step.Action})
 	}
