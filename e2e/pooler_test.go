@@ -11,12 +11,7 @@ import (
 func TestStoreWorksBehindPgBouncerInTransactionMode(t *testing.T) {
 	t.Parallel()
 	r := lab.New(t, postgres, rig.InputTopic(2), rig.Unmigrated)
-	pooler, err := servers.StartPgBouncer(t.Context(), r.StoreURL)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(pooler.Stop)
-	rig.Env("DATABASE_URL=" + pooler.URL)(r)
+	rig.Env("DATABASE_URL=" + pgBouncerFor(t, r.StoreURL))(r)
 	r.Run("migrate")
 
 	r.Start("a")
@@ -27,4 +22,15 @@ func TestStoreWorksBehindPgBouncerInTransactionMode(t *testing.T) {
 	if troubles := r.Log().Find("", rig.Mentions("SQLSTATE")); len(troubles) > 0 {
 		t.Errorf("the service logged %d errors of the database, such as %s", len(troubles), troubles[0].Line)
 	}
+}
+
+// pgBouncerFor returns the URL of a new pooler in front of a Postgres.
+func pgBouncerFor(t *testing.T, location string) string {
+	t.Helper()
+	pooler, err := servers.StartPgBouncer(t.Context(), location)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(pooler.Stop)
+	return pooler.URL
 }
