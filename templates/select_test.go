@@ -21,7 +21,7 @@ import (
 const module = "example.com/orders"
 
 func TestServiceLinksOnlyTheStoresThatItChose(t *testing.T) {
-	optional := []string{"database/sql", "go-redis", "go-sql-driver", "jackc/pgx", "kfake", "modernc.org", "/outbox", "/redisspool", "/redisstore", "/sqlstore"}
+	optional := []string{"database/sql", "go-redis", "go-sql-driver", "jackc/pgx", "kfake", "modernc.org", "/outbox", "/pgxtx", "/redisspool", "/redisstore", "/sqlstore"}
 	for _, tc := range []struct {
 		answers questions.Answers
 		want    []string
@@ -30,6 +30,7 @@ func TestServiceLinksOnlyTheStoresThatItChose(t *testing.T) {
 		{questions.Answers{"semantics": "at-least-once", "spool": "disk"}, nil},
 		{questions.Answers{"profile": "exactly-once-kafka"}, nil},
 		{questions.Answers{"semantics": "exactly-once", "dedupe": "postgres"}, []string{"database/sql", "jackc/pgx", "/sqlstore"}},
+		{questions.Answers{"semantics": "exactly-once", "dedupe": "postgres", "sql-api": "pgx"}, []string{"database/sql", "jackc/pgx", "/pgxtx", "/sqlstore"}},
 		{questions.Answers{"semantics": "exactly-once", "dedupe": "sqlite", "role": "processor"}, []string{"database/sql", "modernc.org", "/outbox", "/sqlstore"}},
 		{questions.Answers{"profile": "deduplicated", "dedupe": "redis"}, []string{"go-redis", "/redisstore"}},
 		{questions.Answers{"profile": "versioned", "dedupe": "mysql"}, []string{"database/sql", "go-sql-driver", "/sqlstore"}},
