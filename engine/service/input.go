@@ -1,9 +1,6 @@
 package service
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // Input is one topic that a service reads. It has a consumer and a Kafka client of its
 // own, in the service's group, so that one input cannot hold up another. A field that
@@ -133,10 +130,11 @@ func (h *Host) Destinations() (all []Destination) {
 	return all
 }
 
-// outputOrder is the strictest order of any input, as each may write to any output.
+// outputOrder is the definition's. It is at least by key if any input has an order, as
+// each input may write to any output.
 func (d Definition) outputOrder() Order {
-	looseFirst := []Order{OrderNone, OrderKey, OrderPartition, OrderTotal}
-	return slices.MaxFunc(d.Inputs, func(a, b Input) int {
-		return cmp.Compare(slices.Index(looseFirst, a.Order), slices.Index(looseFirst, b.Order))
-	}).Order
+	if d.Order == OrderNone && slices.ContainsFunc(d.Inputs, func(in Input) bool { return in.Order != OrderNone }) {
+		return OrderKey
+	}
+	return d.Order
 }
