@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
@@ -21,13 +22,18 @@ type tap struct {
 	notes   *notes
 	cues    *cues
 	witness witness
+	// screen, if set, may keep a look-up of topics from the brokers.
+	screen func(*kmsg.MetadataRequest) error
 
 	mu    sync.Mutex
 	conns map[*tappedConn]bool
 }
 
-func newTap(dial dialFunc, n *notes, c *cues) *tap {
-	return &tap{dial: dial, notes: n, cues: c, witness: witness{notes: n}, conns: make(map[*tappedConn]bool)}
+func newTap(dial dialFunc, n *notes, c *cues, topics Topics) *tap {
+	return &tap{
+		dial: dial, notes: n, cues: c, conns: make(map[*tappedConn]bool),
+		witness: witness{notes: n, topics: topics, pending: make(map[string]map[int32]int64)},
+	}
 }
 
 // learnDialer returns the function with which the wiring's clients connect, by
