@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/rig/membroker"
 	"github.com/kgen/kgen/engine/service"
 )
 
@@ -49,6 +50,9 @@ func (c Crash) play(ctx context.Context, s *stage) error {
 	}
 	s.say("2. Killed the consumer (kill -9) in the middle of deposit %d. Its handler had finished %d.", crashAt, len(before))
 
+	if err := membroker.Evict(ctx, s.cfg.Brokers, s.cfg.Group); err != nil {
+		return err
+	}
 	after, err := c.catchUp(ctx, s.cfg)
 	if err != nil {
 		return err
