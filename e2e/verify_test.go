@@ -158,6 +158,24 @@ func TestVerifyPassesEveryProfile(t *testing.T) {
 	})
 }
 
+// twoInputs has event types in one input, and none in the other.
+const twoInputs = " --topic orders --topic refunds --input orders:events=Placed,Cancelled --input orders:ignore=Viewed"
+
+// The payments example is another such project.
+func TestVerifyPassesSeveralTopics(t *testing.T) {
+	t.Parallel()
+	atOnce(t, []project.Project{
+		{Name: "sends-and-reads", Flags: "--semantics at-least-once" + twoInputs +
+			" --input orders:type-from=field:meta.type --input refunds:ordering=partition --input refunds:on-failure=block"},
+		{Name: "transactional-batches", Flags: transactional + twoInputs +
+			" --handler batch --output-topic ledger --output-topic audit --input refunds:ordering=total"},
+		{Name: "pgx-batches", Flags: storeConsumer + twoInputs +
+			" --handler batch --sql-api pgx --outbox postgres --output-topic ledger --input refunds:id-from=func"},
+	}, projectName, func(t *testing.T, p project.Project) {
+		requireHeld(t, subjectOf(t, p).run(t, verify.Options{Seed: 1, Rate: testRate}))
+	})
+}
+
 func TestVerifyPassesWorkersThatClaimManyRecords(t *testing.T) {
 	t.Parallel()
 	atOnce(t, []project.Project{

@@ -74,7 +74,7 @@ func (r *run) judge() *Result {
 		for _, f := range findings {
 			row.Violations, row.Verdict, result.Verdict = row.Violations+f.Count, Violated, Violated
 		}
-		if len(c.topics) < len(parts) {
+		if !r.isGeneral(c) {
 			for _, t := range c.topics {
 				row.Topics = append(row.Topics, t.Declared)
 			}
@@ -83,6 +83,15 @@ func (r *run) judge() *Result {
 		result.Findings = append(result.Findings, findings...)
 	}
 	return result
+}
+
+// isGeneral reports whether a promise is made for every topic that is read, or for
+// every one that is sent to.
+func (r *run) isGeneral(c check) bool {
+	like := c.topics[0]
+	return !slices.ContainsFunc(r.topics.Loaded, func(t scratch.Topic) bool {
+		return t.Read == like.Read && !slices.ContainsFunc(c.topics, func(own scratch.Topic) bool { return own.Index == t.Index })
+	})
 }
 
 // calls counts the handler's calls for each of a topic's types.

@@ -67,6 +67,14 @@ func promisesOfLife() promises {
 	return p
 }
 
+// ofHandlerCalls adapts a promise about when and how often the handler runs.
+func ofHandlerCalls(spec specs.Spec, check history.Promise) history.Promise {
+	if spec.HandlesBatches() {
+		return history.ApartFromDecoding(check)
+	}
+	return check
+}
+
 func (p *promises) ofTypes(t scratch.Topic) {
 	p.add(t.Spec.Routed(), "Each record reaches only its own handler", "", history.TypesAreRouted)
 	p.add(workload.HasUnknownTypes(t) && t.Spec.DeadLetters(), "An unknown type is dead-lettered", unknownTypes, history.UnknownTypesFail)
@@ -74,7 +82,7 @@ func (p *promises) ofTypes(t scratch.Topic) {
 
 func (p *promises) ofHandling(spec specs.Spec) {
 	atMostOnce := spec.Semantics == specs.AtMostOnce
-	p.add(atMostOnce, "No record is handled twice", "", history.NothingRepeated)
+	p.add(atMostOnce, "No record is handled twice", "", ofHandlerCalls(spec, history.NothingRepeated))
 	p.add(!atMostOnce && !spec.Versioned(), "No record is lost", "", history.NothingLost)
 	p.add(spec.Leased(), "Nothing runs again once marked done", "", history.NothingAfterTheMark)
 	p.add(spec.Atomic(), "Each effect in the store happens once", "", history.EffectsOnce, history.NothingAfterTheMark)
@@ -110,9 +118,9 @@ func (p *promises) ofOrder(spec specs.Spec) {
 	switch {
 	case spec.Versioned():
 	case spec.Semantics == specs.AtMostOnce:
-		p.add(true, inOrder, "", history.InOrderInEachProcess(lane))
+		p.add(true, inOrder, "", ofHandlerCalls(spec, history.InOrderInEachProcess(lane)))
 	default:
-		p.add(true, inOrder, "", history.InOrder(lane), history.EffectsInOrder(lane))
+		p.add(true, inOrder, "", ofHandlerCalls(spec, history.InOrder(lane)), history.EffectsInOrder(lane))
 	}
 	p.add(true, "A "+noun+" never runs twice at once", "", history.OneAtATime(lane))
 }

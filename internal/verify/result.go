@@ -51,7 +51,7 @@ type PromiseResult struct {
 	Faults     string  `json:"faults"` // that tested it
 	Verdict    Verdict `json:"verdict"`
 	Violations int     `json:"violations"`
-	// Topics are those that the promise is made for, unless it is made for all.
+	// Topics are those that the promise is made for, if some inputs or outputs lack it.
 	Topics []string `json:"topics,omitempty"`
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,6 +60,12 @@ func Embed(ctx context.Context) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting the embedded broker: %w", err)
 	}
+	// When kfake cuts a reply short at a fetch's total size, it leaves out the list of
+	// aborted transactions, whose records are then read. Each partition's limit remains.
+	embedded.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		req.(*kmsg.FetchRequest).MaxBytes = math.MaxInt32
+		return nil, nil, false
+	})
 	c, err := Connect(ctx, embedded.ListenAddrs(), nil)
 	if err != nil {
 		embedded.Close()

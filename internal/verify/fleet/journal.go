@@ -85,7 +85,9 @@ func (j *journal) enter(n probe.Note) {
 		}
 	case probe.Began:
 		j.running[n.Run] = len(j.runs)
-		j.runs = append(j.runs, history.Run{Process: j.process, ID: n.ID, Route: n.Route, Partition: n.Partition, Offset: n.Offset, Began: at})
+		j.runs = append(j.runs, history.Run{
+			Process: j.process, ID: n.ID, Route: n.Route, Decoding: n.Decoding, Partition: n.Partition, Offset: n.Offset, Began: at,
+		})
 		j.status.Began[n.Partition], j.status.Runs = at, len(j.runs)
 	case probe.Effect:
 		j.runs[j.running[n.Run]].Effect = at

@@ -34,6 +34,15 @@ func NothingRepeated(h History) []Violation {
 	return found
 }
 
+// ApartFromDecoding returns a promise that overlooks the records that could not be
+// decoded. A batch is decoded before any of it is handled, and may be decoded again.
+func ApartFromDecoding(promise Promise) Promise {
+	return func(h History) []Violation {
+		h.Runs = keep(h.Runs, func(run Run) bool { return !run.Decoding })
+		return promise(h)
+	}
+}
+
 // NothingInvented promises that only input records were handled, and so no aborted one.
 func NothingInvented(h History) []Violation {
 	var found violations

@@ -62,6 +62,7 @@ type Run struct {
 	Process              string
 	ID                   string
 	Route                string // of the handler
+	Decoding             bool   // the record could not be decoded, and so the handler was not called
 	Partition            int32
 	Offset               int64
 	Began, Effect, Ended time.Time

@@ -16,6 +16,7 @@ type Call struct {
 	Partition int32
 	Offset    int64
 	Attempt   int
+	decoding  bool
 	// Apply, if set, puts the event's effect in the store. Without it, the note
 	// is the effect.
 	Apply func(context.Context) error
@@ -24,7 +25,7 @@ type Call struct {
 // Decode is the service's decode function. The call has no payload yet.
 func (p *Probe) Decode(value []byte, c Call) (_ Payload, err error) {
 	if c.Payload, err = ParsePayload(value); err == nil && c.Payload.Kind == Garbled {
-		err = errOnCue
+		err, c.decoding = errOnCue, true
 		p.end(p.begin(c), err)
 	}
 	return c.Payload, err
@@ -79,7 +80,7 @@ func (p *Probe) Handle(ctx context.Context, c Call) (err error) {
 
 func (p *Probe) begin(c Call) (run uint64) {
 	run = p.runs.Add(1)
-	p.notes.write(Note{Step: Began, Run: run, ID: c.Payload.ID, Route: c.Route, Partition: p.place(c), Offset: c.Offset})
+	p.notes.write(Note{Step: Began, Run: run, ID: c.Payload.ID, Route: c.Route, Decoding: c.decoding, Partition: p.place(c), Offset: c.Offset})
 	return run
 }
 

@@ -137,6 +137,7 @@ type Note struct {
 	Run       uint64          `json:"run,omitempty"` // numbers the handler's calls
 	ID        string          `json:"id,omitempty"`
 	Route     string          `json:"route,omitempty"`
+	Decoding  bool            `json:"decoding,omitempty"`
 	Partition int32           `json:"partition,omitempty"`
 	Offset    int64           `json:"offset,omitempty"`
 	Outcome   string          `json:"outcome,omitempty"`
