@@ -90,7 +90,7 @@ var brokenEngines = []brokenEngine{
 		in("consumer/handover.go", "context.WithTimeout(s.alive, s.cfg.ShutdownTimeout/2)", "context.WithCancel(context.Background())"),
 		history.LateShutdown),
 	broken("one set of ids for all inputs", "--semantics at-least-once --dedupe postgres --role consumer"+twoInputs,
-		in("service/inputs.go", "; in.OwnIDs {\n\t\treturn in.Topic", "; in.OwnIDs {\n\t\treturn \"all\""),
+		in("service/input.go", "; in.OwnIDs {\n\t\treturn in.Topic", "; in.OwnIDs {\n\t\treturn \"all\""),
 		history.FalseLetter),
 	broken("no retry", plainConsumer,
 		in("consumer/consumer.go", "c.tracker.retry(t)", ""),
