@@ -113,5 +113,6 @@ func (s *Service) SendBatch(ctx context.Context, events []event.Event) ([]produc
 
 // SeveralDestinations reports whether the service writes more than one topic.
 func (d Definition) SeveralDestinations() bool {
+	d = d.withDefaults()
 	return d.produces() && d.SeveralInputs() || len(d.Topics.Outputs) > 1
 }

@@ -15,6 +15,7 @@ import (
 // HasTypes reports whether any of the topics that the service both writes and reads has
 // types of event.
 func (d Definition) HasTypes() bool {
+	d = d.withDefaults()
 	return d.produces() && slices.ContainsFunc(d.Inputs, func(in Input) bool { return len(in.Types.Handled) > 0 })
 }
 
