@@ -120,7 +120,7 @@ func TestLockCoversEveryFile(t *testing.T) {
 
 func TestBadLocksAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"version": 2, "files": []}`:                    "upgrade kgen",
+		`{"version": 3, "files": []}`:                    "upgrade kgen",
 		`{"version": 1, "kgen": "99.0.0"}`:               "upgrade kgen",
 		`{"version": 1, "build": {"revision": "$(id)"}}`: "build is malformed",
 		"<<<<<<< HEAD":             "not a lock",

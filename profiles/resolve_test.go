@@ -148,6 +148,7 @@ func TestDefaultSettings(t *testing.T) {
 		Consumer: specs.ConsumerSettings{
 			Workers: 64, HandlerTimeout: 30 * time.Second, RetryBackoff: 100 * time.Millisecond, RetryBackoffMax: 10 * time.Second,
 			WindowRecords: 20_000, WindowBytes: 32 << 20, CommitInterval: time.Second, SessionTimeout: 20 * time.Second,
+			BatchRecords: 500, BatchBytes: 1 << 20, BatchWait: 10 * time.Millisecond,
 		},
 		Spool:       specs.SpoolSettings{MaxBytes: 1 << 30, After: 5 * time.Second},
 		Dedupe:      specs.DedupeSettings{Retention: 336 * time.Hour, Lease: 15 * time.Second, Mismatch: "fail"},

@@ -35,9 +35,9 @@ var sqlAPIQuestion = question{
 func (s Spec) UsesPgx() bool { return s.SQLAPI == Pgx && s.SQL() == Postgres }
 
 func checkSQLAPI(s *Spec) *Refusal {
-	if s.SQLAPI != Pgx || s.SQL() == Postgres {
+	if s.SQL() == Postgres || s.SQLAPI != Pgx && s.Given[KeySQLAPI] == "" {
 		return nil
 	}
-	return Refuse(questions.Answers{KeySQLAPI: ""}, "pgx works only with Postgres, and the service has neither %s nor %s",
+	return Refuse(questions.Answers{KeySQLAPI: ""}, "%s has an effect only with Postgres, and the service has neither %s nor %s", questions.Flag(KeySQLAPI),
 		questions.FlagWith(KeyDedupe, string(Postgres)), questions.FlagWith(KeyOutbox, string(Postgres)))
 }
