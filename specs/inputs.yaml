@@ -21,13 +21,15 @@ limits:
     text: An event that is sent to two of the inputs takes effect once for each.
   - when: {several-inputs: true, has-store: true}
     text: The inputs share the store, so an outage of it, or a lock that one handler holds in it, can hold up all of them.
+  - when: {several-inputs: true, consumes: true}
+    text: A rebalance involves every input, and an error that stops one, such as a missing permission, stops the service.
   - when: {several-inputs: true, produces: true}
     text: An event goes to the first topic, unless its `Topic` names another. What is said here about the order of sends holds within each topic, and not across them.
   - when: {ignores-types: true, ignores-others: false}
     text: Records of the ignored types are passed over, and reach no handler.
   - when: {ignores-others: true}
     brief: true
-    text: A record of any type that has no handler is passed over, even if the type is new or misspelt.
+    text: A record of any type that has no handler is passed over, even if the type is new. Only one that differs from a handled type just by case, quotes or spaces fails.
   - when: {ignores-types: true, ignores-others: false, versioned: true}
     brief: true
     text: A record of an ignored type does not advance its key's version, so producers must not number those.

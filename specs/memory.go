@@ -14,6 +14,8 @@ func (s Spec) MemoryLimit() int {
 		// One and a half windows, half of one that is fetched, and a batch past that.
 		// The garbage collector lets the heap grow to twice what is in use.
 		limit += 2 * (2*max(s.Settings.Consumer.WindowBytes, 16*mib) + s.MaxBatchBytes())
+		// The inputs share the window, but each has clients of its own, and at least 1 MiB of fetched records.
+		limit += 2 * 3 * mib * max(len(s.Inputs)-1, 0)
 	}
 	if s.Sends() {
 		limit += 3 * s.Settings.Producer.BufferBytes

@@ -6,3 +6,5 @@ promises:
 limits:
   - when: {consumes: true}
     text: A batch that unpacks to more than ${batch-limit} is not read. It stops its partition, and the log names it.
+  - when: {consumes: true, several-inputs: true}
+    text: The limit on memory allows for one fetched batch of that size at a time. If producers write such large batches to several inputs, add twice that size for each further one.

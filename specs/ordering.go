@@ -43,13 +43,11 @@ var orderingQuestion = question{
 	store: func(s *Spec, value string) { s.Ordering = Ordering(value) },
 }
 
-// OutputOrdering is the order that the outputs keep. It is the strictest of any
-// input, since each may write to every output.
+// OutputOrdering is the order that the outputs keep. It is the service's, and at
+// least by key if any input has an order, since each may write to every output.
 func (s Spec) OutputOrdering() Ordering {
-	for _, order := range []Ordering{OrderTotal, OrderPartition, OrderKey} {
-		if slices.ContainsFunc(s.Inputs, func(in Input) bool { return in.Ordering == order }) {
-			return order
-		}
+	if s.Common.Ordering == OrderNone && slices.ContainsFunc(s.Inputs, func(in Input) bool { return in.Ordering != OrderNone }) {
+		return OrderKey
 	}
-	return OrderNone
+	return s.Common.Ordering
 }

@@ -49,7 +49,8 @@ func TestNamesComeFromFlagsThenPrefixedVariablesThenTheProject(t *testing.T) {
 func TestEveryTopicIsAuditedByItsOwnAnswers(t *testing.T) {
 	b := brokertest.Start(t, kfake.SeedTopics(6, "orders", "eu.refunds", "ledger", "audit"))
 	spec, err := profiles.Builtin().Preview(questions.Answers{
-		"semantics": "at-least-once", "role": "consumer", "group": "g", "topic": "orders,refunds", "output-topic": "ledger,audit", "refunds:ordering": "total",
+		"semantics": "at-least-once", "role": "consumer", "group": "g", "topic": "orders,refunds", "output-topic": "ledger,audit",
+		"ordering": "total", "orders:ordering": "key",
 	})
 	if err != nil {
 		t.Fatal(err)
