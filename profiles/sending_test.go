@@ -22,7 +22,7 @@ func sendingFault(s specs.Spec) string {
 		return "the spool is too small or too late"
 	case scatters && s.Settings.Topic.Partitions > 1 && (s.Ordering != specs.OrderNone || s.Versioned()):
 		return "the partitioner scatters a key that must stay together"
-	case (s.Resolved["key-hash"] != "") != (s.Role != specs.RoleConsumer && s.Partitioner == specs.PartitionByKey):
+	case (s.Resolved["key-hash"] != "") != (s.CanSend() && s.Partitioner == specs.PartitionByKey):
 		return "the key hash does not fit"
 	case producer.Acks != "all" && (s.Semantics != specs.AtMostOnce || producer.Idempotent):
 		return "the acks are too few"

@@ -154,7 +154,7 @@ func (s *Spec) input() Input {
 
 // Answer returns a resolved answer, or "" if it does not apply. For one that
 // each input has, it is that of the input that Topic names.
-func (s Spec) Answer(key string) string {
+func (s *Spec) Answer(key string) string {
 	value := s.Resolved[key]
 	switch {
 	case value == "":
