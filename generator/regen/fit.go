@@ -52,6 +52,11 @@ var appMethods = []string{"App.Close", "App.Run"}
 // checkApp compares the functions that the service's command needs from the
 // team's package with the starter's.
 func (p *planner) checkApp(m *module) {
+	if slices.ContainsFunc(p.Problems, func(problem Problem) bool {
+		return problem.Kind == Conflict && path.Dir(problem.Path) == "cmd/"+p.Spec.Name
+	}) {
+		return // what the command calls is not known until the conflict is resolved
+	}
 	app, wiring := p.teamPackage(m, appDir), p.Spec.WiringImport()
 	have, starter := app.declarations(), parsePackage(p.files, appDir).declarations()
 	needed := p.teamPackage(m, "cmd/"+p.Spec.Name).callsInto(p.Spec.Module + "/" + appDir)
