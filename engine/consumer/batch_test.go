@@ -61,7 +61,10 @@ func startBatches(t *testing.T, rule Rule, keys int, handle func(context.Context
 	for range 8 {
 		go r.batchWorker()
 	}
-	t.Cleanup(r.stopWorkers)
+	t.Cleanup(func() {
+		r.stopWorkers()
+		time.Sleep(time.Second) // for the handlers that are running
+	})
 	return r
 }
 
