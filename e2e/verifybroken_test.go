@@ -63,7 +63,7 @@ var brokenEngines = []brokenEngine{
 		in("sqlstore/ids.go", "return stored == nil, err", "return true, err"),
 		history.Repeated),
 	broken("digests never compared", storeConsumer,
-		in("dedupe/id.go", "digest.SameEvent(event.Digest(stored.Digest))", "true"),
+		in("dedupe/id.go", "sameEvent(digest, stored.Digest)", "true"),
 		history.Dropped),
 	broken("a store that is behind ignored", storeConsumer,
 		in("consumer/resume.go", "r.readAgain(said.origin)", "r.finding = committed"),

@@ -36,6 +36,16 @@ func (n *notes) removedInputs(was, now specs.Spec) {
 		} else {
 			n.add("The topic %s is removed. What is unread in it, %s%s To keep it, list it too: --topic replaces the whole list.", in.Topic, stays, lost)
 		}
+		if !was.Consumes() || !now.Consumes() || !was.Routed() && !now.Routed() {
+			continue
+		}
+		if was.HasStore() && now.HasStore() {
+			n.add("No other topic inherits the finished %s of %s. If it only gets another name in Kafka, keep it and set %s instead. If you list it again later, give it id-scope %s.",
+				remembered(was), in.Topic, was.Var(specs.TopicVariable(in.Topic)), in.IDScope)
+		}
+		if len(in.Events) == 0 {
+			n.add("The service no longer calls %s for %s, and a handler that kgen adds for a new topic holds only starter code.", handlerOf(was, in), in.Topic)
+		}
 	}
 	if _, stays := now.Input(was.Topic); stays && was.Topic != now.Topic && was.Produces() && now.Produces() {
 		n.add("The first topic changes from %s to %s, and events that name no topic now go there. Set Event.Topic where your code means %[1]s.", was.Topic, now.Topic)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"flag"
 	"log/slog"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/kgen/kgen/engine/service"
@@ -39,11 +41,22 @@ func (c Commands) Configured(action Action, checks ...func(service.Config) error
 			err = errors.Join(err, check(cfg))
 		}
 		if err != nil {
-			return err
+			return withoutRepeats(err)
 		}
 		slog.SetDefault(cfg.Log)
 		return action(ctx, cfg)
 	}
+}
+
+// withoutRepeats drops the lines of an error that two checks have both found.
+func withoutRepeats(err error) error {
+	var lines []string
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		if !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return errors.New(strings.Join(lines, "\n"))
 }
 
 // connected is Configured, and checks first that the brokers accept the settings.

@@ -99,8 +99,8 @@ type groupMemberInfo struct {
 	assigned kadm.TopicsSet
 }
 
-// describeMembers returns the members that read the topic. It asks in the classic protocol
-// first, and then in KIP-848's.
+// describeMembers returns the members that read the topic or, if that is empty, all of
+// them. It asks in the classic protocol first, and then in KIP-848's.
 func describeMembers(ctx context.Context, admin *kadm.Client, topic, group string) ([]groupMemberInfo, error) {
 	name := func(memberID, host string, instanceID *string) string {
 		if instanceID != nil {
@@ -108,6 +108,7 @@ func describeMembers(ctx context.Context, admin *kadm.Client, topic, group strin
 		}
 		return memberID + "@" + strings.TrimPrefix(host, "/")
 	}
+	reads := func(topics []string) bool { return topic == "" || len(topics) == 0 || slices.Contains(topics, topic) }
 	var members []groupMemberInfo
 
 	classic, err := admin.DescribeGroups(ctx, group)
@@ -115,7 +116,7 @@ func describeMembers(ctx context.Context, admin *kadm.Client, topic, group strin
 		return nil, err
 	}
 	for _, m := range classic[group].Members {
-		if joined, ok := m.Join.AsConsumer(); ok && len(joined.Topics) > 0 && !slices.Contains(joined.Topics, topic) {
+		if joined, ok := m.Join.AsConsumer(); ok && !reads(joined.Topics) {
 			continue
 		}
 		info := groupMemberInfo{name: name(m.MemberID, m.ClientHost, m.InstanceID)}
@@ -131,7 +132,7 @@ func describeMembers(ctx context.Context, admin *kadm.Client, topic, group strin
 	if len(classic[group].Members) == 0 {
 		modern, _ := admin.DescribeConsumerGroups(ctx, group) // fails for a classic group, and before Kafka 4
 		for _, m := range modern[group].Members {
-			if len(m.SubscribedTopics) == 0 || slices.Contains(m.SubscribedTopics, topic) {
+			if reads(m.SubscribedTopics) {
 				members = append(members, groupMemberInfo{name(m.MemberID, m.ClientHost, m.InstanceID), m.Assignment})
 			}
 		}

@@ -45,7 +45,8 @@ func (a *Attempt) AsRecord(ctx context.Context, id string) Record {
 
 // Message is a decoded record.
 type Message[E any] struct {
-	// ID is the same on every delivery: pass it on as an idempotency key.
+	// ID is the same on every delivery: pass it on as an idempotency key. Events of two
+	// topics may have the same ID, so a service with several inputs adds Topic to that key.
 	ID string
 	// Key is nil for a record without one.
 	Key   []byte

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -34,7 +33,8 @@ func HashOf(group string, name []byte) Hash {
 // Entry is what a store keeps of an event that it has handled.
 type Entry struct {
 	ID Hash
-	// Digest is an event.Digest, followed for a CloudEvent by a checksum of its source.
+	// Digest is an event.Digest. After it come a hash of the event's type, if the Rules
+	// have a TypeHeader, and for a CloudEvent a checksum of its source.
 	Digest []byte
 	Read   consumer.Position
 }
@@ -115,26 +115,49 @@ func (g Rules) Identify(ctx context.Context, store Finder, a *consumer.Attempt) 
 	return entry, nil
 }
 
-const digestSize = len(event.Digest{})
+const (
+	digestSize = len(event.Digest{})
+	typeSize   = 6 // more than a source's checksum, so that a digest's length tells which it has
+)
+
+// extras returns what follows the event.Digest in a stored digest. Either may be empty.
+func extras(digest []byte) (eventType, source []byte) {
+	if rest := digest[digestSize:]; len(rest) >= typeSize {
+		return rest[:typeSize], rest[typeSize:]
+	}
+	return nil, digest[digestSize:]
+}
 
 func (s Stored) isOfOtherSource(entry Entry) bool {
-	return len(entry.Digest) > digestSize && len(s.Digest) >= digestSize && !bytes.Equal(s.Digest[digestSize:], entry.Digest[digestSize:])
+	if len(s.Digest) < digestSize {
+		return false
+	}
+	_, source := extras(entry.Digest)
+	_, storedSource := extras(s.Digest)
+	return len(source) > 0 && !bytes.Equal(source, storedSource)
 }
 
 func (g Rules) entry(a *consumer.Attempt, name string) Entry {
-	digest := g.digest(a.Record)
-	return Entry{ID: g.Hash([]byte(name)), Digest: digest[:], Read: a.Read}
+	return Entry{ID: g.Hash([]byte(name)), Digest: g.digest(a.Record), Read: a.Read}
 }
 
-// digest is the record's event.Digest, with its type mixed into the first half: two
-// events may differ in nothing else, and event.DigestOf knows only the usual headers.
-func (g Rules) digest(r *kgo.Record) event.Digest {
+// digest returns an Entry's Digest, up to the source. Two events may differ in nothing
+// but their type, and event.DigestOf knows only the usual headers for that.
+func (g Rules) digest(r *kgo.Record) []byte {
 	digest := event.DigestOf(r)
-	if g.TypeHeader != "" && g.TypeHeader != "type" {
-		sum := sha256.Sum256(event.Headers(r.Headers).Get(g.TypeHeader))
-		subtle.XORBytes(digest[:], digest[:digestSize/2], sum[:])
+	if g.TypeHeader == "" {
+		return digest[:]
 	}
-	return digest
+	sum := sha256.Sum256(event.Headers(r.Headers).Get(g.TypeHeader))
+	return append(digest[:], sum[:typeSize]...)
+}
+
+// sameEvent compares the types only if both digests have one, as an input may have gained
+// or lost its types since the earlier was stored.
+func sameEvent(a, b []byte) bool {
+	typeA, _ := extras(a)
+	typeB, _ := extras(b)
+	return event.Digest(a).SameEvent(event.Digest(b)) && (typeA == nil || typeB == nil || bytes.Equal(typeA, typeB))
 }
 
 func (g Rules) noID(a *consumer.Attempt) error {
@@ -156,7 +179,7 @@ func (g Rules) Repeat(a *consumer.Attempt, entry Entry, stored Stored) error {
 	if stored.isOfOtherSource(entry) {
 		return consumer.Outage(errors.New("an event of another source has just stored the same id")) // the retry stores it under its source and id
 	}
-	if err := g.compare(a, event.Digest(entry.Digest), stored); err != nil {
+	if err := g.compare(a, entry.Digest, stored); err != nil {
 		return err
 	}
 	a.Outcome = Duplicate
@@ -164,12 +187,9 @@ func (g Rules) Repeat(a *consumer.Attempt, entry Entry, stored Stored) error {
 	return nil
 }
 
-func (g Rules) compare(a *consumer.Attempt, digest event.Digest, stored Stored) error {
-	if g.SkipMismatch || len(stored.Digest) < digestSize || digest.SameEvent(event.Digest(stored.Digest)) {
+func (g Rules) compare(a *consumer.Attempt, digest []byte, stored Stored) error {
+	if g.SkipMismatch || len(stored.Digest) < digestSize || sameEvent(digest, stored.Digest) {
 		return nil
-	}
-	if g.TypeHeader != "" && event.DigestOf(a.Record) == event.Digest(stored.Digest) {
-		return nil // it was stored before the input had event types
 	}
 	what, cure := "this key and version", "Have the producer give each event of a key its own version"
 	if g.IDFrom != "" {

@@ -51,8 +51,7 @@ func (g Rules) ComparePark(a *consumer.Attempt, packed []byte) error {
 		return consumer.Outage(err)
 	}
 	r := parked.Record
-	digest := g.digest(r)
-	return g.compare(a, g.digest(a.Record), Stored{Digest: digest[:], Partition: r.Partition, Offset: r.Offset})
+	return g.compare(a, g.digest(a.Record), Stored{Digest: g.digest(r), Partition: r.Partition, Offset: r.Offset})
 }
 
 // ParkedDepth is what waits in a store for earlier versions, for all instances together.

@@ -132,3 +132,19 @@ func TestOnlyACloudEventHasASource(t *testing.T) {
 }
 
 func only(topic string) event.Topics { return event.Topics{{Name: topic, InKafka: topic}} }
+
+func TestInputsThatDifferOnlyByTypeGiveDifferentOutputs(t *testing.T) {
+	p := event.Processor{Group: "g", Topics: event.Topics{{Name: "out", InKafka: "out"}}, MaxBytes: 1000, SharedIDs: true, TypeHeader: "kind"}
+	ids := make(map[string]bool)
+	for _, kind := range []string{"Locked", "Unlocked", "Locked"} {
+		input := &kgo.Record{Key: []byte("k"), Value: []byte("{}"), Headers: event.Headers{{Key: "kind", Value: []byte(kind)}}}
+		outputs, err := p.Outputs(input, "k", []event.Event{{}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		ids[outputs[0].ID] = true
+	}
+	if len(ids) != 2 {
+		t.Errorf("the outputs have %d ids, want one for each type", len(ids))
+	}
+}

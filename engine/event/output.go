@@ -25,6 +25,9 @@ type Processor struct {
 	// SharedIDs is set if different inputs may have one id, and all be handled.
 	// The ids of the outputs then derive from the input's content too.
 	SharedIDs bool
+	// TypeHeader is the header that holds an input's type, if there is one. It counts as
+	// part of the input's content.
+	TypeHeader string
 }
 
 // Outputs returns a copy of the events that one input gave rise to, each with
@@ -39,6 +42,9 @@ func (p Processor) Outputs(input *kgo.Record, inputID string, events []Event) ([
 		return nil, nil
 	}
 	content := DigestOf(input).stable()
+	if p.TypeHeader != "" && !slices.Contains(typeHeaders[:], p.TypeHeader) {
+		content = append(slices.Clip(content), Headers(input.Headers).Get(p.TypeHeader)...)
+	}
 	if p.SharedIDs {
 		inputID += string(content)
 	}

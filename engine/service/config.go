@@ -112,6 +112,7 @@ func (d Definition) validate(cfg Config) error {
 	if d.consumes() && d.Consumer.Balancer == BalancerManual {
 		r.Require("KAFKA_PARTITIONS", len(cfg.Partitions) > 0 || cfg.ReplayOnly, "the partitions that this instance reads, such as 0,1,2")
 	}
+	d.checkNames(r, cfg)
 	for _, v := range d.variables(!cfg.WithoutSpool) {
 		if v.Check != nil {
 			r.Reject(v.Name, v.Check(cfg))

@@ -40,7 +40,7 @@ func newOutputs[T any](s *Service, in *openInput) *outputs[T] {
 	o.outbox, _ = def.Outbox.(Emitter[T])
 	o.processor = event.Processor{
 		Group: in.DedupeRules().Scoped(in.Config.Group), Topics: in.ProducerConfig().Topics(), MaxBytes: def.Producer.MaxRecordBytes,
-		SharedIDs: def.ID.shared && def.Dedupe.Store == nil,
+		SharedIDs: def.ID.shared && def.Dedupe.Store == nil, TypeHeader: in.DedupeRules().TypeHeader,
 	}
 	o.refusals = make([]consumer.Verdicts, len(o.processor.Topics))
 	return o

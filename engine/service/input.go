@@ -72,7 +72,7 @@ func (h *Host) inputs() []*Host {
 		}
 		cfg.Topic = d.inputTopic(cfg, i)
 		if in.OwnIDs { // or the inputs of one instance would fence each other
-			cfg.TransactionalID = d.transactionalID(cfg) + "." + in.Topic
+			cfg.TransactionalID = d.transactionalID(cfg) + "/" + in.Topic + "/" // no topic has a slash, so a replay's suffix cannot make it another input's
 			if cfg.InstanceID != "" {
 				cfg.InstanceID += "." + in.Topic
 			}

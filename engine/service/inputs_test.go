@@ -279,3 +279,12 @@ func TestEachTopicIsRenamedByItsOwnVariable(t *testing.T) {
 		})
 	}
 }
+
+func TestInputsThatCodeGivesOneNameAreRefused(t *testing.T) {
+	d := shop()
+	cfg := d.DefaultConfig()
+	cfg.Brokers, cfg.Topics["refunds"] = []string{"127.0.0.1:1"}, "orders"
+	if _, err := service.OpenRoutes(t.Context(), d, cfg, noting(nil)); err == nil || !strings.Contains(err.Error(), "another input has that name") {
+		t.Errorf("OpenRoutes = %v", err)
+	}
+}
