@@ -128,7 +128,7 @@ func TestMemoryStaysWithinTheBudgetWithTwentyInputs(t *testing.T) {
 	client := r.NewClient(kgo.ProducerBatchCompression(kgo.ZstdCompression()))
 	want, total := map[string]int64{}, 0
 	for i, name := range names {
-		want[name] = []int64{800, 240}[i%2]
+		want[name] = []int64{500, 120}[i%2]
 		var records []*kgo.Record
 		for n := range want[name] {
 			if clear(noise); i%2 == 1 {

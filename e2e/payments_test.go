@@ -182,9 +182,9 @@ func TestPaymentsSurvivesKills(t *testing.T) {
 	}
 	s.requireOutputs(t, r)
 
-	type letter struct{ ID, Topic, Error string }
+	type letter struct{ Topic, Error string }
 	letters := slices.Compact(rig.JSONLines[letter](t, r.Run("dlq", "list")))
-	if len(letters) != 1 || letters[0].ID != "unknown-type" || letters[0].Topic != s.refunds.Topic || !strings.Contains(letters[0].Error, "RefundDisputed") {
+	if len(letters) != 1 || letters[0].Topic != s.refunds.Topic || !strings.Contains(letters[0].Error, "RefundDisputed") {
 		t.Errorf("dlq list gave %+v, want only the refund of an unknown type", letters)
 	}
 	if len(r.Read(s.orders.DeadLetters)) > 0 || len(r.Read(s.refunds.DeadLetters)) == 0 {

@@ -52,6 +52,7 @@ func Embed(ctx context.Context) (*Cluster, error) {
 	embedded, err := kfake.NewCluster(
 		kfake.MaxVersions(versions),
 		kfake.NumBrokers(3),
+		kfake.ListenFn(listenLingering),
 		kfake.GroupMinSessionTimeout(minSession),
 		kfake.BrokerConfigs(map[string]string{
 			"group.consumer.heartbeat.interval.ms": "250",
