@@ -2,6 +2,7 @@ package specs
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -121,6 +122,11 @@ var balancerQuestion = question{
 }
 
 func checkBalancer(s *Spec) *Refusal {
+	otherSize := func(in Input) bool { return (in.Ordering == OrderTotal) != (s.Inputs[0].Ordering == OrderTotal) }
+	if s.Balancer == BalanceManual && slices.ContainsFunc(s.Inputs, otherSize) {
+		return Refuse(questions.Answers{KeyBalancer: "cooperative-sticky"},
+			"under a manual balancer one list of partitions serves every input, and only an input with total ordering has a single partition")
+	}
 	if s.Semantics != AtMostOnce || s.Balancer != BalanceManual {
 		return nil
 	}

@@ -71,6 +71,9 @@ func (h *Host) inputs() []*Host {
 			d.Topics.Partitions = 1
 		}
 		cfg.Topic = d.inputTopic(cfg, i)
+		if d.SeveralInputs() && cfg.Log != nil {
+			cfg.Log = cfg.Log.With("input", cfg.Topic)
+		}
 		if in.OwnIDs { // or the inputs of one instance would fence each other
 			cfg.TransactionalID = d.transactionalID(cfg) + "/" + in.Topic + "/" // no topic has a slash, so a replay's suffix cannot make it another input's
 			if cfg.InstanceID != "" {
