@@ -145,11 +145,11 @@ func TestBatchWaitsForMoreButNotInAHandover(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := startBatches(t, CommitBeforeHandling, 2, func(context.Context, *Batch) error { return nil })
 		w := r.poll(t, 0, 3)
-		time.Sleep(batchWait - 1)
+		time.Sleep(batchWait - time.Nanosecond)
 		r.poll(t, 0, 4)
 		r.poll(t, 1, 2)
 		r.wantSizes(t)
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		r.wantSizes(t, 9)
 
 		r.poll(t, 0, 5)
