@@ -23,9 +23,9 @@ type Batching struct {
 // the consumer's [Step].
 //
 // If it returns nil, the records that are still in the batch are finished. After an
-// [Outage] they wait, and are tried in a batch again. After an error marked by
-// [Batch.Blame], that record is tried alone. After any other error they are tried in
-// smaller and smaller batches, until the one at fault is alone.
+// [Outage] they wait, and are tried in a batch again, or in smaller ones if it lasts.
+// After an error marked by [Batch.Blame], that record is tried alone. After any other
+// error they are tried in smaller and smaller batches, until the one at fault is alone.
 //
 // Under [CommitBeforeHandling] nothing may run twice, so an error skips them all.
 //

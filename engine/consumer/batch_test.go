@@ -223,12 +223,11 @@ func TestFailingRecordHoldsUpOnlyItsKey(t *testing.T) {
 	}
 }
 
-func TestOutageSplitsNothing(t *testing.T) {
+func TestShortOutageSplitsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		over := time.Now().Add(1400 * time.Millisecond)
-		r := startBatches(t, CommitAfterHandling, 10, func(_ context.Context, b *Batch) error {
+		r := startBatches(t, CommitAfterHandling, 10, func(context.Context, *Batch) error {
 			if time.Now().Before(over) {
-				b.Blame(b.Pending()[0])
 				return Outage(errors.New("down"))
 			}
 			return nil
@@ -241,6 +240,31 @@ func TestOutageSplitsNothing(t *testing.T) {
 		r.wantSizes(t, 100, 100, 100, 100)
 		r.check(t, w)
 	})
+}
+
+func TestOutageOfOneRecordHoldsUpOnlyItsKey(t *testing.T) {
+	for _, blames := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			over := time.Now().Add(time.Minute)
+			r := startBatches(t, CommitAfterHandling, 10, func(_ context.Context, b *Batch) error {
+				i := indexOf(b, 3)
+				if i < 0 || time.Now().After(over) {
+					return nil
+				}
+				if blames {
+					b.Blame(b.Pending()[i])
+				}
+				return Outage(errors.New("the row is locked"))
+			})
+			w := r.poll(t, 0, 200)
+			time.Sleep(30 * time.Second)
+			if _, open := r.progressOf(w); open != 20 {
+				t.Errorf("%d records wait, want the 20 of one key", open)
+			}
+			time.Sleep(time.Minute)
+			r.check(t, w)
+		})
+	}
 }
 
 func TestAtMostOnceRunsNoBatchAgain(t *testing.T) {

@@ -9,6 +9,11 @@ import (
 	"time"
 )
 
+// outagesBeforeSplit is how often a batch is tried again whole after an Outage. One that
+// lasts may concern only some of its records, such as a row that stays locked, or be due to
+// the batch's own size.
+const outagesBeforeSplit = 3
+
 // batchWorker takes the place of worker under Config.Batching.
 func (c *Consumer) batchWorker() {
 	h := &claim{spare: new(Attempt)}
@@ -30,7 +35,9 @@ func (c *Consumer) batchWorker() {
 		c.mu.Unlock()
 		c.runClaim(h, 1)
 		c.mu.Lock()
-		c.tracker.noteOutputs(len(tasks[0].outputs))
+		if !h.tries[0].failed {
+			c.tracker.noteOutputs(len(tasks[0].outputs))
+		}
 		c.finishTries(h.tries)
 	}
 	c.mu.Unlock()
@@ -85,6 +92,7 @@ func (c *Consumer) runBatch(tasks []*task) {
 
 	c.mu.Lock()
 	c.counters.tried(took)
+	lasting := slices.ContainsFunc(tasks, func(t *task) bool { failures, _ := t.failures(); return failures >= outagesBeforeSplit })
 	for i, t := range tasks {
 		switch a := &attempts[i]; {
 		case a.standing == settled || a.standing == inBatch && err == nil && !abandoned:
@@ -97,7 +105,9 @@ func (c *Consumer) runBatch(tasks []*task) {
 		case a.standing == setAside:
 			endings[i], t.maxBatch = endRequeued, 1
 		case IsOutage(err):
-			endings[i] = endWaiting
+			if endings[i] = endWaiting; lasting || a == batch.culprit {
+				t.maxBatch = batch.nextSize(a)
+			}
 		default:
 			endings[i], t.maxBatch, t.splitAt = endRequeued, batch.nextSize(a), began+instant(took)
 		}

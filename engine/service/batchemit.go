@@ -45,7 +45,8 @@ func (t *batchTry[T]) emitAll(ctx context.Context, lent T, attempts []*consumer.
 	}
 
 	errs, err := o.sendEach(ctx, all)
-	if err == nil || !slices.Contains(errs, nil) && !producer.IsBadEvent(err) {
+	everyRecordFailed := !slices.Contains(errs, nil) && len(slices.Compact(slices.Clone(owners))) == len(attempts)
+	if err == nil || everyRecordFailed && !producer.IsBadEvent(err) {
 		return consumer.Outage(err)
 	}
 	// One event or partition is at fault. If the whole batch waited for it, each try would

@@ -108,7 +108,7 @@ func (db *DB) classify(ctx context.Context, conn *session, err error) error {
 	broken := unlessClosed(func() error { return conn.PingContext(ctx) }) != nil
 	conn.release()
 	timedOut := errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil
-	if broken && (timedOut || errors.Is(err, ErrUnfinished) || errors.Is(err, ErrEndsTransaction)) {
+	if broken && (timedOut || errors.Is(err, ErrUnfinished) || errors.Is(err, ErrEndsTransaction) || db.BadData(err)) {
 		// These faults of the handler's can break a connection too: ask on another.
 		broken = ping(context.WithoutCancel(ctx), db.Pool) != nil
 	}

@@ -43,6 +43,9 @@ func (s IDs) OnceEach(ctx context.Context, batch *consumer.Batch, effect Effect)
 			// If a commit that failed went through after all, the next attempt finds out.
 			return consumer.Outage(err)
 		}
+		if errors.Is(err, sqldb.ErrRolledBack) {
+			s.Log.Error(endedTransaction, "batch_records", len(items), "error", err)
+		}
 		return err
 	})
 }

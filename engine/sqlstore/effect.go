@@ -14,6 +14,8 @@ import (
 // Effect is the handler's work for one record, done in the given transaction.
 type Effect func(context.Context, sqldb.Tx) error
 
+const endedTransaction = "a handler ignored the end of its transaction, or ended it itself: if it committed, part of its effect is missing"
+
 // transact gives one record a transaction of its own. Records never share one, because
 // each would see the others' settings, locks and clock. It calls guard first, and runs
 // effect only if guard returns true.
@@ -40,7 +42,7 @@ func (s *Store) transact(ctx context.Context, a *consumer.Attempt, effect Effect
 	case errors.Is(err, sqldb.ErrPanic):
 		return consumer.Permanent(err)
 	case errors.Is(err, sqldb.ErrRolledBack):
-		s.Log.Error("a handler ignored the end of its transaction, or ended it itself: if it committed, part of its effect is missing", "error", err)
+		s.Log.Error(endedTransaction, "error", err)
 	case s.DB.BadData(err) && !consumer.IsOutage(err) && !consumer.IsPermanent(err):
 		return s.verdicts.Refuse(a, err)
 	}

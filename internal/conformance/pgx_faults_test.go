@@ -319,6 +319,12 @@ func TestPgxDataThatTheDatabaseRefusesFailsItsRecord(t *testing.T) {
 		}
 	}
 	check(t, s.handle("good", running(`SELECT 1`)))
+	refused("a later statement of a batch that cannot be encoded", func(ctx context.Context, tx pgx.Tx) error {
+		var batch pgx.Batch
+		batch.Queue(`SELECT $1::int4`, 1)
+		batch.Queue(`SELECT $1::int4`, int64(1)<<40)
+		return tx.SendBatch(ctx, &batch).Close()
+	})
 	refused("a copy of a number that is too large", func(ctx context.Context, tx pgx.Tx) error {
 		_, err := tx.CopyFrom(ctx, pgx.Identifier{"effects"}, []string{"n"}, pgx.CopyFromRows([][]any{{int64(1) << 40}}))
 		return err
