@@ -128,7 +128,7 @@ func TestMemoryStaysWithinTheBudgetWithTwentyInputs(t *testing.T) {
 	client := r.NewClient(kgo.ProducerBatchCompression(kgo.ZstdCompression()))
 	want, total := map[string]int64{}, 0
 	for i, name := range names {
-		want[name] = []int64{500, 120}[i%2]
+		want[name] = []int64{850, 120}[i%2]
 		var records []*kgo.Record
 		for n := range want[name] {
 			if clear(noise); i%2 == 1 {
@@ -164,5 +164,8 @@ func TestMemoryStaysWithinTheBudgetWithTwentyInputs(t *testing.T) {
 	peak, budget := in.PeakMemory()>>20, spec.MemoryLimit()>>20
 	if t.Logf("backlogs of %d MiB took at most %d MiB, of a budget of %d MiB", total>>20, peak, budget); peak > budget {
 		t.Error("that is over the budget")
+	}
+	if total>>20 <= budget {
+		t.Error("the backlogs would fit in the budget whole: make them larger")
 	}
 }

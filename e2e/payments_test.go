@@ -159,14 +159,14 @@ func TestPaymentsSurvivesKills(t *testing.T) {
 	a, b = r.Start("a"), r.Start("b")
 	r.AwaitCount("payments", 2*s.next)
 
-	// The relay dies when it has published rows of the outbox, and cannot delete them.
+	// The relay of each output dies when it has published rows, and waits to delete them.
 	r.AwaitCount("kgen_outbox", 0)
 	r.Exec(`CREATE TABLE gate ();
 		CREATE FUNCTION pass_gate() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM FROM gate; RETURN OLD; END';
 		CREATE TRIGGER gate BEFORE DELETE ON kgen_outbox FOR EACH ROW EXECUTE FUNCTION pass_gate()`)
 	unlock = r.Lock("LOCK gate")
 	s.trade(200)
-	r.AwaitCount("pg_locks WHERE NOT granted AND relation = 'gate'::regclass AND database = (SELECT oid FROM pg_database WHERE datname = current_database())", 1)
+	r.AwaitCount("pg_locks WHERE NOT granted AND relation = 'gate'::regclass AND database = (SELECT oid FROM pg_database WHERE datname = current_database())", 2)
 	a.Kill()
 	b.Kill()
 	r.Exec("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'")
