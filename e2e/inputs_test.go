@@ -161,7 +161,8 @@ func TestMemoryStaysWithinTheBudgetWithTwentyInputs(t *testing.T) {
 		return nil
 	})
 
-	peak, budget := in.PeakMemory()>>20, spec.MemoryLimit()>>20
+	const ofOneInput = 256 // the guarantee allows more for each further input
+	peak, budget := in.PeakMemory()>>20, min(spec.MemoryLimit()>>20, ofOneInput)
 	if t.Logf("backlogs of %d MiB took at most %d MiB, of a budget of %d MiB", total>>20, peak, budget); peak > budget {
 		t.Error("that is over the budget")
 	}

@@ -258,7 +258,7 @@ func TestBlockHoldsUntilSkipped(t *testing.T) {
 }
 
 func TestParsePositionsRefusesWhatIsNotOne(t *testing.T) {
-	for _, text := range []string{"5", "0:", ":5", "-1:5", "0:5,", "0:5:6", "a:b"} {
+	for _, text := range []string{"5", "0:", ":5", "-1:5", "0:5,", "t:0:5:6", "t:0", "a:b"} {
 		if _, err := deadletter.ParsePositions(text); err == nil {
 			t.Errorf("%q was accepted", text)
 		}

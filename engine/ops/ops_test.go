@@ -45,7 +45,7 @@ func (e everything) Measure(m ops.Meter) {
 
 func monitor(t *testing.T, b *brokertest.Broker, cfg ops.Config) *ops.Monitor {
 	t.Helper()
-	cfg.Client = b.Config()
+	cfg.Client, cfg.Topics = b.Config(), []string{"t"}
 	cfg.Client.Losses = new(atomic.Int64)
 	if cfg.Blank == nil {
 		cfg.Blank = ops.Health{}
@@ -82,7 +82,7 @@ func until(done chan struct{}, err error) func(context.Context) error {
 
 func TestReadinessFollowsTheServiceAndLivenessOnlyItsFailure(t *testing.T) {
 	t.Parallel()
-	m := monitor(t, brokertest.Start(t, kfake.SeedTopics(1, "t")), ops.Config{Topics: []string{"t"}})
+	m := monitor(t, brokertest.Start(t, kfake.SeedTopics(1, "t")), ops.Config{})
 	prepared, worked := make(chan struct{}), make(chan struct{})
 	ctx, stop := context.WithCancel(t.Context())
 	go func() { _ = m.Run(ctx, until(prepared, nil), until(worked, errors.New("fenced"))) }()
@@ -118,7 +118,7 @@ func TestAnOutageFailsOnlyTheReadinessOfThoseThatNeedBrokers(t *testing.T) {
 func TestMissingTopicFailsReadiness(t *testing.T) {
 	t.Parallel()
 	b := brokertest.Start(t, kfake.SeedTopics(1, "t"))
-	m := monitor(t, b, ops.Config{Topics: []string{"t"}})
+	m := monitor(t, b, ops.Config{})
 	brokertest.Go(t, func(ctx context.Context) error {
 		return m.Run(ctx, func(context.Context) error { return nil }, func(ctx context.Context) error { <-ctx.Done(); return nil })
 	})
@@ -135,7 +135,7 @@ func TestMissingTopicFailsReadiness(t *testing.T) {
 func TestTwoServicesShareARegistry(t *testing.T) {
 	t.Parallel()
 	b := brokertest.Start(t)
-	full, bare := monitor(t, b, ops.Config{Topics: []string{"t"}, Group: "g", Blank: everything{}}), monitor(t, b, ops.Config{Topics: []string{"t"}})
+	full, bare := monitor(t, b, ops.Config{Group: "g", Blank: everything{}}), monitor(t, b, ops.Config{})
 	full.Open(func(ctx context.Context) ops.Report { return everything{full.Health(ctx)} })
 	registry := prometheus.NewPedanticRegistry()
 	if err := errors.Join(registry.Register(full), registry.Register(bare)); err != nil {
@@ -193,7 +193,7 @@ func TestATakenAddressIsAnError(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer taken.Close()
-	if _, err := ops.New(ops.Config{Client: brokertest.Start(t).Config(), Addr: taken.Addr().String(), Blank: ops.Health{}}); err == nil || !strings.Contains(err.Error(), "HTTP_ADDR") {
+	if _, err := ops.New(ops.Config{Client: brokertest.Start(t).Config(), Topics: []string{"t"}, Addr: taken.Addr().String(), Blank: ops.Health{}}); err == nil || !strings.Contains(err.Error(), "HTTP_ADDR") {
 		t.Errorf("New = %v", err)
 	}
 }
