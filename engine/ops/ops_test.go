@@ -97,7 +97,7 @@ func TestReadinessFollowsTheServiceAndLivenessOnlyItsFailure(t *testing.T) {
 
 func TestAnOutageFailsOnlyTheReadinessOfThoseThatNeedBrokers(t *testing.T) {
 	t.Parallel()
-	b := brokertest.Start(t)
+	b := brokertest.Start(t, kfake.SeedTopics(1, "t"))
 	needy, spooling := monitor(t, b, ops.Config{}), monitor(t, b, ops.Config{ReadyInOutage: true})
 	awaitCodes(t, "before the spool is open", spooling, 200, 503)
 	for _, m := range []*ops.Monitor{needy, spooling} {
