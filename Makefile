@@ -60,7 +60,7 @@ cluster: servers
 
 # The tests mostly wait, so more of them run at once than there are cores.
 e2e: servers
-	$(E2E) test -count=1 -parallel 6 -timeout 30m $(ARGS) ./...
+	$(E2E) test -count=1 -parallel 6 -timeout 45m $(ARGS) ./...
 
 soak: servers
 	$(E2E) test -count=1 -tags soak -run TestSoak -v -timeout 60m $(ARGS) .

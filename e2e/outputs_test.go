@@ -51,7 +51,7 @@ func TestTransactionsAcrossTopicsSurviveKills(t *testing.T) {
 
 	r.Start("b")
 	for _, input := range []string{"orders", "refunds"} {
-		a, id := r.Start("a"), r.Group+"-a."+input
+		a, id := r.Start("a"), r.Group+"-a/"+input+"/"
 		r.Await("a kill during a transaction of "+input, func(ctx context.Context) error {
 			sendMore()
 			a.Pause()

@@ -54,7 +54,7 @@ var brokenEngines = []brokenEngine{
 		in("consumer/tracker.go", "delete(b.windows, w.TopicPartition)", ""),
 		history.CommitRewind),
 	broken("mark before the effect", "--semantics at-least-once --dedupe postgres --role consumer",
-		in("dedupe/lease.go", "held, stop := lease.Keep(", "_ = request(ctx, claim, l.Store.Mark)\nheld, stop := lease.Keep("),
+		in("dedupe/lease.go", "held, stop := lease.Keep(", "_ = request(ctx, claim, store.mark)\nheld, stop := lease.Keep("),
 		history.Lost),
 	broken("id in a separate transaction", storeConsumer,
 		in("sqlstore/ids.go", "s.insert(ctx, tx, fence, entry)", "s.insert(ctx, s.DB.Pool, fence, entry)"),
@@ -93,7 +93,7 @@ var brokenEngines = []brokenEngine{
 		in("service/input.go", "; in.OwnIDs {\n\t\treturn in.Topic", "; in.OwnIDs {\n\t\treturn \"all\""),
 		history.FalseLetter),
 	broken("no retry", plainConsumer,
-		in("consumer/consumer.go", "c.tracker.retry(t)", ""),
+		in("consumer/consumer.go", "c.tracker.retry(t)", "_ = t"),
 		history.Stuck),
 }
 
