@@ -128,7 +128,7 @@ func (c *Consumer) runClaim(h *claim, n int) {
 		try := &h.tries[i]
 		t := try.task
 		a := t.attempt(h.spare)
-		a.client = &c.cfg.Client
+		a.client, a.began = &c.cfg.Client, began
 		err := t.window.ctx.Err() // its partition may have gone since the task was claimed
 		if err == nil {
 			err = c.step(t.window.ctx, a)

@@ -91,7 +91,12 @@ func (d *Decoder[E]) Message(ctx context.Context, a *Attempt) (msg Message[E], w
 		Timestamp: r.Timestamp, Attempt: a.Number,
 	}
 	if !msg.Tombstone {
-		decoding := &lazyDeadline{parent: ctx, at: now() + instant(d.Timeout)}
+		began, both := a.began, new([2]lazyDeadline)
+		if began == 0 {
+			began = now()
+		}
+		decoding := &both[0]
+		decoding.parent, decoding.at, a.spare = ctx, began+instant(d.Timeout), &both[1]
 		defer decoding.end()
 		switch msg.Value, err = d.Decode(a.AsRecord(decoding, msg.ID)); {
 		case err == nil:

@@ -51,9 +51,12 @@ type Attempt struct {
 	// it.
 	Isolation *Isolation
 
-	task     *task
-	client   *client.Config // of its consumer
-	standing standing       // in a Batch
+	task   *task
+	client *client.Config // of its consumer
+	// These two save a reading of the clock and an allocation for each record.
+	began    instant       // of this try, or zero if that is not known
+	spare    *lazyDeadline // for the handler, allocated together with the decoder's
+	standing standing      // in a Batch
 }
 
 // SkipSetting returns the environment variable, with its value, that dead-letters the
@@ -117,8 +120,21 @@ func IsOutage(err error) bool {
 // Call runs a handler with a deadline, and turns its panic into a permanent
 // error. It waits for a handler that ignores the deadline: going on without it
 // would let its key run twice at once.
-func Call(parent context.Context, timeout time.Duration, handle func(context.Context) error) (err error) {
-	ctx := &lazyDeadline{parent: parent, at: now() + instant(timeout)}
+func Call(parent context.Context, timeout time.Duration, handle func(context.Context) error) error {
+	return call(parent, new(lazyDeadline), timeout, handle)
+}
+
+// Call is the function [Call], for the handler of a record that has been decoded.
+func (a *Attempt) Call(parent context.Context, timeout time.Duration, handle func(context.Context) error) error {
+	ctx := a.spare
+	if a.spare = nil; ctx == nil {
+		ctx = new(lazyDeadline)
+	}
+	return call(parent, ctx, timeout, handle)
+}
+
+func call(parent context.Context, ctx *lazyDeadline, timeout time.Duration, handle func(context.Context) error) (err error) {
+	ctx.parent, ctx.at = parent, now()+instant(timeout)
 	defer ctx.end()
 	defer catch(&err)
 	if err = handle(ctx); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {

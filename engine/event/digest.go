@@ -76,18 +76,19 @@ const originFormat = "1:"
 
 func formatOrigin(origin [halfDigest]byte, topic, id string) []byte {
 	value := append(make([]byte, 0, len(originFormat)+2*(halfDigest+crc32.Size)), originFormat...)
-	return appendAddress(hex.AppendEncode(value, origin[:]), topic, []byte(id))
+	return appendAddress(hex.AppendEncode(value, origin[:]), topic, id)
 }
 
-func appendAddress(to []byte, topic string, id []byte) []byte {
-	sum := crc32.Update(crc32.ChecksumIEEE([]byte(topic)), crc32.IEEETable, id)
-	return hex.AppendEncode(to, binary.BigEndian.AppendUint32(make([]byte, 0, crc32.Size), sum))
+func appendAddress(to []byte, topic, id string) []byte {
+	var sum [crc32.Size]byte
+	binary.BigEndian.PutUint32(sum[:], crc32.ChecksumIEEE([]byte(topic+id)))
+	return hex.AppendEncode(to, sum[:])
 }
 
 // originOf returns the record's OriginHeader, if that was written for it.
 func originOf(r *kgo.Record) []byte {
 	value := Headers(r.Headers).Get(OriginHeader)
-	if !bytes.HasPrefix(value, []byte(originFormat)) || !bytes.HasSuffix(value, appendAddress(nil, r.Topic, Headers(r.Headers).Get(IDHeader))) {
+	if !bytes.HasPrefix(value, []byte(originFormat)) || !bytes.HasSuffix(value, appendAddress(nil, r.Topic, string(Headers(r.Headers).Get(IDHeader)))) {
 		return nil
 	}
 	return value

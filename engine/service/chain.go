@@ -117,7 +117,7 @@ func (c *boundChain[E, T]) try(ctx context.Context, a *consumer.Attempt) error {
 	if c.router.guard == nil && len(c.router.in.Config.Middleware) == 0 {
 		var nothing T
 		var events []event.Event
-		err := consumer.Call(ctx, c.decoder.Timeout, func(ctx context.Context) (err error) {
+		err := a.Call(ctx, c.decoder.Timeout, func(ctx context.Context) (err error) {
 			events, err = c.Handle(ctx, nothing, msg)
 			return err
 		})

@@ -56,16 +56,6 @@ func packHeader(b []byte, h event.Header) []byte {
 	return kbin.AppendVarintBytes(kbin.AppendVarintString(b, h.Key), h.Value)
 }
 
-// nextTopic returns the topic of the first record of packed, and the records after it.
-func nextTopic(packed []byte) (topic, rest []byte) {
-	from := kbin.Reader{Src: packed}
-	topic, _, _ = from.VarintBytes(), from.VarintBytes(), from.VarintBytes()
-	for from.VarintBytes() != nil { // a header's name
-		from.VarintBytes()
-	}
-	return topic, from.Src
-}
-
 // A chunk is the records that are sent at once. Its memory serves the next one too.
 type chunk struct {
 	records []kgo.Record

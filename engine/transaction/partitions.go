@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/kgen/kgen/engine/availability"
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/deadletter"
 )
 
 // A transaction must keep off a partition that is down. Kafka cannot end one that
@@ -23,19 +23,20 @@ const (
 	checkInterval = 250 * time.Millisecond
 )
 
-// topicsOf returns the topics that outputs go to.
+// topicsOf returns the topics that outputs may go to: the output topics, and that of the
+// dead letters. Looking at each output would cost a cache miss for every record.
 func (m *member) topicsOf(outputs []consumer.Output) (topics []*availability.Topic) {
-	var names []string
-	for _, output := range outputs {
-		for packed := output.Data; len(packed) > 0; {
-			var topic []byte
-			topic, packed = nextTopic(packed)
-			if !slices.ContainsFunc(names, func(name string) bool { return name == string(topic) }) {
-				names, topics = append(names, string(topic)), append(topics, m.watcher.Topic(string(topic)))
-			}
-		}
+	if len(outputs) == 0 {
+		return nil
 	}
-	return topics
+	for name := range m.outputs {
+		topics = append(topics, m.watcher.Topic(name))
+	}
+	letters := outputs[0].Topic // a replay reads the dead-letter topic itself
+	if !m.cfg.Replay {
+		letters = deadletter.Topic(letters, m.cfg.Group)
+	}
+	return append(topics, m.watcher.Topic(letters))
 }
 
 // refresh brings the topics' status up to date. It counts their partitions that are down,
