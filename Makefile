@@ -13,6 +13,8 @@ export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 # .ci/run installs the linter and docker-compose there.
 export PATH := $(KGEN_CACHE)/bin:$(PATH)
 
+PACKAGES_AT_ONCE = $(shell n=$$(getconf _NPROCESSORS_ONLN); echo $$((n > 4 ? n : 4)))
+
 LINT = golangci-lint run --allow-parallel-runners
 E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" go
 
@@ -27,10 +29,11 @@ install:
 dist:
 	go run ./internal/dist dist $(PLATFORMS)
 
-# The race detector would triple the time of these, which start no goroutines of their own.
+# The race detector would triple the time of the first, which start no goroutines of their own.
+# The others often wait, so at least four packages run at once.
 test:
 	go test ./cmd/... ./explain/... ./profiles/... ./questions/... ./specs/...
-	go test $(RACE) ./engine/... ./generator/... ./internal/... ./templates/...
+	go test $(RACE) -p $(PACKAGES_AT_ONCE) ./engine/... ./generator/... ./internal/... ./templates/...
 
 lint:
 	go vet -tags projects ./...
