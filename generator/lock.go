@@ -30,9 +30,9 @@ const LockPath = RecordsDir + "/lock.json"
 const RecordsDir = ".kgen"
 
 const (
-	// lockVersion is the newest format, whose answers may hold lists and an input's
-	// own keys. A lock that has neither is written in the first.
-	lockVersion  = 2
+	// lockVersion is the newest format. A lock has the format of a kgen.yaml that
+	// holds its answers.
+	lockVersion  = questions.AnswersVersion
 	maxLockBytes = 1 << 20
 )
 
@@ -72,10 +72,7 @@ func (l Lock) Resolved() questions.Answers {
 
 // recordsOf returns the lock and the merge bases of files.
 func recordsOf(spec specs.Spec, teamDir string, files Files) (Files, error) {
-	lock := Lock{1, Version, Build{}, teamDir, spec.Resolved.With(nil), settingsOf(spec), spec.Guarantee, map[string]LockedFile{}}
-	if specs.Form().HasSections(spec.Resolved) {
-		lock.Version = lockVersion
-	}
+	lock := Lock{specs.Form().Version(spec.Resolved), Version, Build{}, teamDir, spec.Resolved.With(nil), settingsOf(spec), spec.Guarantee, map[string]LockedFile{}}
 	maps.DeleteFunc(lock.Answers, func(key, value string) bool { return unstated[key] == value })
 	var records Files
 	for _, f := range files {

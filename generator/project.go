@@ -72,5 +72,8 @@ func Load(dir string) (specs.Spec, error) {
 	if err != nil {
 		return spec, err
 	}
-	return InModule(dir, spec)
+	if spec, err = InModule(dir, spec); err != nil {
+		return spec, err
+	}
+	return WithRecordedSchemas(dir, spec)
 }

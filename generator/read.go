@@ -8,7 +8,8 @@ import (
 )
 
 // maxExistingBytes bounds a file of a project that is read to be compared or merged.
-const maxExistingBytes = 4 << 20
+// The Go types of the largest schemas fit.
+const maxExistingBytes = 64 << 20
 
 // OddFileError is the error for something that is in the place of a
 // project's plain file or folder.

@@ -77,6 +77,9 @@ func Render(spec specs.Spec) (Files, error) {
 // RenderFrom is Render for a spec whose answers were read from a file. The
 // project's kgen.yaml keeps that file's comments, and its folder of profiles.
 func RenderFrom(spec specs.Spec, origin questions.AnswersFile) (Files, error) {
+	if spec.HasSchemas() && spec.Schemas == nil {
+		return nil, errors.New("render: the spec's schemas have not been read: call LoadSchemas first")
+	}
 	sources, err := templates.Select(spec)
 	if err != nil {
 		return nil, err
@@ -97,6 +100,11 @@ func render(spec specs.Spec, origin questions.AnswersFile, sources []templates.S
 		}
 		files = append(files, File{source.Path, source.Owner, content})
 	}
+	fromSchemas, err := schemaFiles(spec)
+	if err != nil {
+		return nil, err
+	}
+	files = append(files, fromSchemas...)
 	if spec.IsPackage() {
 		if err := dropRequirements(files, demoOnly); err != nil {
 			return nil, err
@@ -111,7 +119,10 @@ func render(spec specs.Spec, origin questions.AnswersFile, sources []templates.S
 	if err := checkModule(spec.Module, files.Find(GoMod)); err != nil {
 		return nil, err
 	}
-	records, err := recordsOf(spec, origin.Profiles, files)
+	// The lock leaves out new schema files, since the next run reads them and renders none.
+	records, err := recordsOf(spec, origin.Profiles, slices.DeleteFunc(slices.Clone(files), func(f File) bool {
+		return f.Owner == templates.Team && fromSchemas.Find(f.Path) != nil
+	}))
 	if err != nil {
 		return nil, err
 	}

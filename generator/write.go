@@ -13,11 +13,12 @@ import (
 
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/schemas/load"
 	"github.com/kgen/kgen/specs"
 )
 
 // Generate resolves answers under the built-in profiles, and writes the
-// project to dir.
+// project to dir. The paths of its schemas begin at dir.
 func Generate(ctx context.Context, dir string, answers questions.Answers) (specs.Spec, error) {
 	answers, err := Place(dir, answers)
 	if err != nil {
@@ -28,6 +29,9 @@ func Generate(ctx context.Context, dir string, answers questions.Answers) (specs
 		return specs.Spec{}, err
 	}
 	if spec, err = InModule(dir, spec); err != nil {
+		return specs.Spec{}, err
+	}
+	if spec, err = LoadSchemas(profiles.Builtin(), spec, dir, load.Source{Fresh: true}); err != nil {
 		return specs.Spec{}, err
 	}
 	files, err := Render(spec)

@@ -9,7 +9,7 @@ import (
 
 // Amend returns a project's answers with changes made, for Resolve. Recorded
 // answers that the changes make meaningless are dropped: those which a newly
-// named profile replaces, those of an input that is no longer listed, and names
+// named profile replaces, those of a topic that is no longer listed, and names
 // that kgen pinned for a role or partitioner that the service no longer has.
 // Before holds the answers as last resolved.
 func (c *Catalog) Amend(recorded, changes, before questions.Answers) questions.Answers {
@@ -35,11 +35,12 @@ func (c *Catalog) Amend(recorded, changes, before questions.Answers) questions.A
 	now := specs.New(nil, all)
 	for key := range answers {
 		topic, own, ok := questions.SplitKey(key)
-		if _, listed := now.Input(topic); ok && changes[key] == "" && (!listed || own == specs.KeyIDScope && !now.Consumes()) {
+		if listed := slices.Contains(now.Topics(), topic); ok && changes[key] == "" && (!listed || own == specs.KeyIDScope && !now.Consumes()) {
 			delete(answers, key)
 		}
 	}
 	pinScopes(answers, changes, specs.Restore(before), now)
+	followEnvelopes(answers, changes, now)
 	return answers
 }
 
@@ -59,6 +60,24 @@ func pinScopes(answers, changes questions.Answers, was, now specs.Spec) {
 			answers[key] = string(in.IDScope)
 		case answers[key] == string(usual) && in.IDScope == usual && usual != specs.DefaultScope(len(was.Inputs)):
 			delete(answers, key) // the pin has done its work
+		}
+	}
+}
+
+// followEnvelopes moves the recorded source of ids to where an envelope has them, for
+// each input that gains one and had the usual source.
+func followEnvelopes(answers, changes questions.Answers, now specs.Spec) {
+	follow := func(key string, in specs.Input) {
+		if in.HasEnvelope() && in.IDFrom == specs.DefaultIDFrom && changes[key] == "" && changes[specs.KeyIDFrom] == "" {
+			answers[key] = specs.EnvelopeIDFrom
+		}
+	}
+	if now.Resolved[specs.KeyEnvelope] != "" {
+		follow(specs.KeyIDFrom, now.Common)
+	}
+	for _, in := range now.Inputs {
+		if key := questions.InputKey(in.Topic, specs.KeyIDFrom); answers[key] != "" || answers[specs.KeyIDFrom] != specs.EnvelopeIDFrom {
+			follow(key, in)
 		}
 	}
 }

@@ -48,10 +48,13 @@ type settingPolicy struct {
 	min, max int64
 }
 
-// A policy has no say in what a service is called. It may limit the answers
+// A policy has no say in what a service and its files are called. It may limit the answers
 // that select the guarantee, but they must be the team's own choice.
 var (
-	namingKeys    = []string{specs.KeyModule, specs.KeyName, specs.KeyLayout, specs.KeyEnvPrefix, specs.KeyProfile, specs.KeyTopic, specs.KeyOutputTopic, specs.KeyGroup}
+	namingKeys = []string{
+		specs.KeyModule, specs.KeyName, specs.KeyLayout, specs.KeyEnvPrefix, specs.KeyProfile, specs.KeyTopic, specs.KeyOutputTopic, specs.KeyGroup,
+		specs.KeySchema, specs.KeyKeySchema, specs.KeySchemaPackage,
+	}
 	guaranteeKeys = []string{specs.KeySemantics, specs.KeyDedupe, specs.KeyDedupeBy}
 )
 

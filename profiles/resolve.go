@@ -71,6 +71,9 @@ func (c *Catalog) resolve(given questions.Answers) (specs.Spec, error) {
 	if refusal := specs.CheckEach(&s, c.policy.checkAnswers); refusal != nil {
 		return specs.Spec{}, refusal
 	}
+	if refusal := specs.CheckOutputs(&s, c.policy.checkAnswers); refusal != nil {
+		return specs.Spec{}, refusal
+	}
 	if refusal := specs.CheckAnswers(&s); refusal != nil {
 		return specs.Spec{}, refusal
 	}

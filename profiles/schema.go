@@ -88,7 +88,7 @@ func answerSchema(q questions.Question) *schema {
 // sectionSchema describes inputs or outputs, whose entries may be bare names.
 func sectionSchema(q questions.Question) *schema {
 	keys := properties{questions.EntryKey: text("The topic's name.")}
-	for _, own := range q.PerInput {
+	for _, own := range q.PerTopic {
 		keys[own.Key] = answerSchema(own)
 	}
 	entry := object("", keys, questions.EntryKey)

@@ -31,9 +31,9 @@ const (
 )
 
 const (
-	// AnswersVersion is the newest format of kgen.yaml, which has inputs and
-	// outputs. A file that needs neither is written in the first.
-	AnswersVersion = 2
+	// AnswersVersion is the newest format of kgen.yaml. A file is written in the
+	// oldest that can hold it.
+	AnswersVersion = SchemasVersion
 	// schemaLine gives editors completion and checks.
 	schemaMark    = "yaml-language-server:"
 	schemaLine    = "# " + schemaMark + " $schema=" + AnswersSchemaPath
@@ -90,7 +90,7 @@ func (f *Form) topLevelKey(written string) (string, error) {
 	if key, err := f.SettingKey(written); err == nil {
 		return "", fmt.Errorf("%s is a setting: indent it under %q", key, SettingsKey+":")
 	}
-	if key, ok := spelling.Match(written, keysOf(f.inputs.PerInput)); ok {
+	if key, ok := spelling.Match(written, keysOf(f.inputs.PerTopic)); ok {
 		return "", fmt.Errorf(`%s belongs to one topic: indent it under that topic's "- topic: NAME" in %q`, key, f.inputs.Section+":")
 	}
 	return "", spelling.Unknown("key", written, keys)
@@ -153,11 +153,7 @@ func (f *Form) readValue(file *AnswersFile, key string, n *yaml.Node) error {
 // that of a key that is gone, moves to the end.
 func (f *Form) EncodeAnswers(file AnswersFile, answers Answers) ([]byte, error) {
 	root, settings := &yaml.Node{Kind: yaml.MappingNode}, &yaml.Node{Kind: yaml.MappingNode}
-	version := 1
-	if f.HasSections(answers) {
-		version = AnswersVersion
-	}
-	file.add(root, yamldoc.VersionKey, &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(version)})
+	file.add(root, yamldoc.VersionKey, &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(f.Version(answers))})
 	answers = answers.With(Answers{ProfilesKey: file.Profiles})
 	for _, key := range append([]string{ProfilesKey}, f.Keys()...) {
 		text, ok := answers[key]
@@ -165,6 +161,8 @@ func (f *Form) EncodeAnswers(file AnswersFile, answers Answers) ([]byte, error) 
 		case !ok || q.needsSection(answers):
 		case isSetting(key):
 			file.add(settings, key, &yaml.Node{Kind: yaml.ScalarNode, Value: text})
+		case q.List && len(Items(text)) > 1:
+			file.add(root, key, file.listNode(key, text))
 		default:
 			file.add(root, key, textNode(text))
 		}

@@ -17,7 +17,8 @@ import (
 type Form struct {
 	questions []Question
 	all       []Question // the questions, then the settings
-	inputs    Question   // the one that has PerInput
+	// These are the two questions that have a Section.
+	inputs, outputs Question
 }
 
 // NewForm returns a form. A question can depend only on those before it. A
@@ -25,8 +26,12 @@ type Form struct {
 func NewForm(questions, settings []Question) *Form {
 	f := &Form{questions: questions, all: slices.Concat(questions, settings)}
 	for _, q := range questions {
-		if len(q.PerInput) > 0 {
+		switch {
+		case q.Section == "":
+		case f.inputs.Key == "":
 			f.inputs = q
+		default:
+			f.outputs = q
 		}
 	}
 	return f
@@ -75,7 +80,7 @@ func (f *Form) Set(a Answers, key, value string) error {
 // lookUp returns a key's canonical spelling, and its question.
 func (f *Form) lookUp(key string) (string, Question, error) {
 	if _, _, ok := SplitKey(key); ok {
-		return f.inputQuestion(key)
+		return f.ownQuestion(f.inputs, key)
 	}
 	q, ok := find(f.all, key)
 	if !ok {
@@ -113,16 +118,18 @@ func (f *Form) Unset(a Answers, written string) error {
 }
 
 // Flags returns the answers as flags with their values, such as "--role both",
-// ready for a shell. A flag that takes a list is repeated.
-func (f *Form) Flags(a Answers) []string {
+// ready for a shell. A flag that takes a list is repeated. Outputs names the
+// service's output topics, if a does not.
+func (f *Form) Flags(a Answers, outputs ...string) []string {
 	var flags []string
+	outputs = slices.Concat(outputs, Items(a[f.outputs.Key]))
 	for _, key := range f.KeysIn(a) {
 		if q, _ := f.Question(key); q.List {
 			for _, value := range Items(a[key]) {
-				flags = append(flags, FlagWith(key, value))
+				flags = append(flags, FlagWith(key, shellquote.Join(value)))
 			}
 		} else if a[key] != "" {
-			flags = append(flags, FlagWith(key, shellquote.Join(a[key])))
+			flags = append(flags, FlagWith(key, shellquote.Join(a[key]), outputs...))
 		}
 	}
 	return flags
@@ -145,7 +152,12 @@ func (f *Form) Canonical(a Answers) (Answers, error) {
 // answer is not among them, the first of them is used.
 func (f *Form) Complete(given, defaults Answers, allowed map[string][]string) Answers {
 	all := f.completeService(given, defaults, allowed)
-	f.completeInputs(all, given, defaults, allowed)
+	for _, topic := range f.completedInputs(all, given) {
+		f.completeTopic(f.inputs, topic, all, given, defaults, allowed)
+	}
+	for _, topic := range f.outputs.withOwnAnswers(all, given) {
+		f.completeTopic(f.outputs, topic, all, given, defaults, allowed)
+	}
 	return all
 }
 
@@ -173,9 +185,12 @@ func (f *Form) completeService(given, defaults Answers, allowed map[string][]str
 	return all
 }
 
-// Flag returns the flag that sets key, such as "--role".
-func Flag(key string) string {
-	if _, _, ok := SplitKey(key); ok {
+// Flag returns the flag that sets key, such as "--role". A topic's own answer
+// is an input's, unless the topic is among outputs.
+func Flag(key string, outputs ...string) string {
+	if topic, _, ok := SplitKey(key); ok && slices.Contains(outputs, topic) {
+		return "--" + OutputFlag + " " + key
+	} else if ok {
 		return "--" + InputFlag + " " + key
 	}
 	if isSetting(key) {
@@ -185,9 +200,9 @@ func Flag(key string) string {
 }
 
 // FlagWith returns that flag with a value, such as "--role both".
-func FlagWith(key, value string) string {
+func FlagWith(key, value string, outputs ...string) string {
 	if strings.ContainsAny(key, ".:") {
-		return Flag(key) + "=" + value
+		return Flag(key, outputs...) + "=" + value
 	}
 	return Flag(key) + " " + value
 }

@@ -11,8 +11,11 @@ import (
 	"github.com/kgen/kgen/internal/spelling"
 )
 
-// InputFlag is the flag that gives one input an answer of its own.
-const InputFlag = "input"
+// The flags that give one topic an answer of its own.
+const (
+	InputFlag  = "input"
+	OutputFlag = "output"
+)
 
 // Items returns the values of an answer that is a list.
 func Items(answer string) []string {
@@ -25,8 +28,8 @@ func Items(answer string) []string {
 // List returns values as one answer.
 func List(values ...string) string { return strings.Join(values, ",") }
 
-// InputKey returns the key of an answer that one input has for itself, such as
-// orders:events.
+// InputKey returns the key of an answer that one input or output has for itself,
+// such as orders:events.
 func InputKey(topic, key string) string { return topic + ":" + key }
 
 // SplitKey undoes InputKey. It reports false for a key of the whole service.
@@ -55,14 +58,17 @@ func (a Answers) Inputs() (topics []string) {
 }
 
 // InputQuestions returns the questions that each input can answer for itself.
-func (f *Form) InputQuestions() []Question { return slices.Clone(f.inputs.PerInput) }
+func (f *Form) InputQuestions() []Question { return slices.Clone(f.inputs.PerTopic) }
+
+// OutputQuestions returns those of the InputQuestions that each output can answer too.
+func (f *Form) OutputQuestions() []Question { return slices.Clone(f.outputs.PerTopic) }
 
 // KeysIn returns the keys of a in the canonical order: the questions, each
-// input's own, and the settings.
+// topic's own, and the settings.
 func (f *Form) KeysIn(a Answers) []string {
 	keys := f.QuestionKeys()
-	for _, topic := range distinct(append(Items(a[f.inputs.Key]), a.Inputs()...)) {
-		for _, q := range f.inputs.PerInput {
+	for _, topic := range distinct(slices.Concat(Items(a[f.inputs.Key]), Items(a[f.outputs.Key]), a.Inputs())) {
+		for _, q := range f.inputs.PerTopic {
 			keys = append(keys, InputKey(topic, q.Key))
 		}
 	}
@@ -75,11 +81,20 @@ func (f *Form) KeysIn(a Answers) []string {
 // SetInput stores an input's answer that is written as TOPIC:KEY=VALUE. A list
 // grows with each call. Any other answer cannot be given two values.
 func (f *Form) SetInput(a Answers, text string) error {
+	return f.setOwn(f.inputs, a, text, "orders:events=OrderPlaced,OrderCancelled")
+}
+
+// SetOutput is SetInput for an output.
+func (f *Form) SetOutput(a Answers, text string) error {
+	return f.setOwn(f.outputs, a, text, "ledger:codec=avro")
+}
+
+func (f *Form) setOwn(section Question, a Answers, text, example string) error {
 	written, value, ok := strings.Cut(text, "=")
 	if _, _, named := SplitKey(written); !ok || !named {
-		return fmt.Errorf("%s is not TOPIC:KEY=VALUE, such as orders:events=OrderPlaced,OrderCancelled", spelling.Quote(text))
+		return fmt.Errorf("%s is not TOPIC:KEY=VALUE, such as %s", spelling.Quote(text), example)
 	}
-	key, q, err := f.inputQuestion(written)
+	key, q, err := f.ownQuestion(section, written)
 	if err != nil {
 		return err
 	}
@@ -96,43 +111,56 @@ func (f *Form) SetInput(a Answers, text string) error {
 	return nil
 }
 
-// inputQuestion returns the canonical spelling of TOPIC:KEY, and its question.
-func (f *Form) inputQuestion(written string) (string, Question, error) {
+// ownQuestion returns the canonical spelling of TOPIC:KEY for a topic of a section,
+// and its question.
+func (f *Form) ownQuestion(section Question, written string) (string, Question, error) {
 	topic, name, _ := SplitKey(written)
-	topic, err := f.inputs.Parse(strings.TrimSpace(topic))
+	topic, err := section.Parse(strings.TrimSpace(topic))
 	if err != nil {
 		return "", Question{}, err
 	}
-	keys := keysOf(f.inputs.PerInput)
+	keys, kind := keysOf(section.PerTopic), strings.TrimSuffix(section.Section, "s")
 	if key, ok := spelling.Match(name, keys); ok {
-		q, _ := find(f.inputs.PerInput, key)
+		q, _ := find(section.PerTopic, key)
 		return InputKey(topic, key), q, nil
 	}
+	if key, ok := spelling.Match(name, keysOf(f.inputs.PerTopic)); ok {
+		return "", Question{}, fmt.Errorf("only an input has its own %s, so remove it; an output has its own %s", key, spelling.List(keys, "and"))
+	}
 	if key, ok := spelling.Match(name, f.Keys()); ok {
-		return "", Question{}, fmt.Errorf("%s is for the whole service, so give it outside the input; an input has its own %s", key, spelling.List(keys, "and"))
+		return "", Question{}, fmt.Errorf("%s is for the whole service, so give it outside the %s; an %[2]s has its own %s", key, kind, spelling.List(keys, "and"))
 	}
 	return "", Question{}, spelling.Unknown("key", name, keys)
 }
 
-// completeInputs adds every answer of each input to all, unless there is one
-// input and it has no answers of its own. An input is completed as if it were
-// the service's only one, so its own answers imply what the service's would.
-func (f *Form) completeInputs(all, given, defaults Answers, allowed map[string][]string) {
-	topics := Items(all[f.inputs.Key])
-	if len(topics) < 2 && len(given.Inputs()) == 0 {
-		return
+// withOwnAnswers returns those of a section's topics, which all lists, that have
+// answers of their own in given.
+func (q Question) withOwnAnswers(all, given Answers) []string {
+	own := given.Inputs()
+	return slices.DeleteFunc(Items(all[q.Key]), func(topic string) bool { return !slices.Contains(own, topic) })
+}
+
+// completedInputs returns the inputs whose answers are spelt out: all of them, unless
+// there is one and it has no answers of its own.
+func (f *Form) completedInputs(all, given Answers) []string {
+	if topics := Items(all[f.inputs.Key]); len(topics) > 1 {
+		return topics
 	}
-	for _, topic := range topics {
-		own := given.Own(topic)
-		alone := f.completeService(given.With(own), defaults, allowed)
-		maps.Copy(alone, own)
-		for _, q := range f.inputs.PerInput {
-			if alone[q.Key] == "" && q.Implied != nil {
-				alone[q.Key] = q.Implied(alone)
-			}
-			if value := cmp.Or(alone[q.Key], q.Default); value != "" && q.Applies(alone) {
-				all[InputKey(topic, q.Key)] = value
-			}
+	return f.inputs.withOwnAnswers(all, given)
+}
+
+// completeTopic adds every answer of one topic to all. It is completed as if it were
+// the service's only one, so its own answers imply what the service's would.
+func (f *Form) completeTopic(section Question, topic string, all, given, defaults Answers, allowed map[string][]string) {
+	own := given.Own(topic)
+	alone := f.completeService(given.With(own), defaults, allowed)
+	maps.Copy(alone, own)
+	for _, q := range section.PerTopic {
+		if alone[q.Key] == "" && q.Implied != nil {
+			alone[q.Key] = q.Implied(alone)
+		}
+		if value := cmp.Or(alone[q.Key], q.Default); value != "" && q.Applies(alone) {
+			all[InputKey(topic, q.Key)] = value
 		}
 	}
 }

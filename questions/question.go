@@ -14,8 +14,8 @@ import (
 //
 //	Answers{"module": "example.com/orders", "semantics": "at-least-once", "consumer.workers": "8"}
 //
-// A list has commas between its values, and an input's own answer has the
-// input's topic in its key:
+// A list has commas between its values, and an answer that an input or an output
+// has for itself has the topic in its key:
 //
 //	Answers{"topic": "orders,refunds", "orders:events": "OrderPlaced,OrderCancelled"}
 type Answers map[string]string
@@ -53,9 +53,11 @@ type Question struct {
 	MaxItems int
 	// Section is the key under which kgen.yaml has such a list of topics as entries.
 	Section string
-	// PerInput are the questions that each of those topics can answer for itself.
+	// PerTopic are the questions that each of those topics can answer for itself.
 	// The service's answer to one of them is the default.
-	PerInput []Question
+	PerTopic []Question
+	// Since is the first format of kgen.yaml that has the question, if that is not 1.
+	Since int
 	// Pinned records the answer in kgen.yaml even if it was not given, so that
 	// a later change of its default cannot move an existing service.
 	Pinned bool
@@ -69,6 +71,7 @@ type Question struct {
 type Choice struct {
 	Value   string
 	Summary string
+	Since   int // as in Question
 }
 
 // Values returns the values of the choices.
@@ -102,7 +105,7 @@ func (q Question) Canonical(value string) (string, error) {
 }
 
 // otherNames are the usual other spellings of some choices.
-var otherNames = map[string]string{"postgresql": "postgres", "mariadb": "mysql", "sqlite3": "sqlite"}
+var otherNames = map[string]string{"postgresql": "postgres", "mariadb": "mysql", "sqlite3": "sqlite", "proto": "protobuf"}
 
 // Choose returns the one of values that a person meant by value.
 func Choose(value string, values []string) (string, error) {

@@ -17,14 +17,34 @@ const EntryKey = "topic"
 
 var errTwoTopics = errors.New(`an entry has two topics: start each with a dash, as in "- topic: orders"`)
 
-// HasSections reports whether kgen.yaml needs inputs or outputs to hold a. A
-// kgen from before those cannot read such answers.
-func (f *Form) HasSections(a Answers) bool {
-	return slices.ContainsFunc(f.questions, func(q Question) bool { return q.needsSection(a) })
+// The formats of kgen.yaml after the first.
+const (
+	SectionsVersion = 2 // inputs and outputs
+	SchemasVersion  = 3 // schemas, envelopes, and an output's own answers
+)
+
+// Version returns the oldest format of kgen.yaml that can hold a. A kgen from before
+// that format refuses the file, and says that it is too old.
+func (f *Form) Version(a Answers) int {
+	version := 1
+	if f.inputs.needsSection(a) || f.outputs.needsSection(a) {
+		version = SectionsVersion
+	}
+	if len(f.outputs.withOwnAnswers(a, a)) > 0 {
+		version = SchemasVersion
+	}
+	for key, value := range a {
+		_, q, _ := f.lookUp(key)
+		version = max(version, q.Since)
+		if i := slices.Index(q.Values(), value); i >= 0 {
+			version = max(version, q.Choices[i].Since)
+		}
+	}
+	return version
 }
 
 func (q Question) needsSection(a Answers) bool {
-	return q.Section != "" && (len(Items(a[q.Key])) > 1 || len(q.PerInput) > 0 && len(a.Inputs()) > 0)
+	return q.Section != "" && (len(Items(a[q.Key])) > 1 || len(q.withOwnAnswers(a, a)) > 0)
 }
 
 func (f *Form) sectionKeys() (keys []string) {
@@ -55,7 +75,7 @@ func (f *Form) readSections(file *AnswersFile, root *yaml.Node) error {
 					return yamldoc.At(keyNode, fmt.Errorf("%s takes the place of %q, and does not list its %s: move that topic to %[1]s, or remove the line", q.Section, q.Key+":", topic))
 				}
 			}
-			if old := Items(file.Answers[q.Key]); len(q.PerInput) == 0 && len(old) > 0 && old[0] != topics[0] {
+			if old := Items(file.Answers[q.Key]); q.Key == f.outputs.Key && len(old) > 0 && old[0] != topics[0] {
 				return yamldoc.At(keyNode, fmt.Errorf("%s and %q disagree on the first topic, which is the default: put the one that you mean first in %[1]s, and remove the other line", q.Section, q.Key+":"))
 			}
 			if err := f.Set(file.Answers, q.Key, List(topics...)); err != nil {
@@ -121,13 +141,10 @@ func entryName(entry *yaml.Node) (name *yaml.Node, err error) {
 // readEntry reads the answers that an entry has for itself.
 func (f *Form) readEntry(file *AnswersFile, q Question, topic string, entry *yaml.Node) error {
 	return f.readMapping(file, entry, func(written string) (string, error) {
-		switch _, isName := spelling.Match(written, []string{EntryKey}); {
-		case isName:
+		if _, isName := spelling.Match(written, []string{EntryKey}); isName {
 			return itemKey(q.Section, topic), nil
-		case len(q.PerInput) == 0:
-			return "", fmt.Errorf("%s: an entry has only a topic, so remove %s", q.Section, spelling.Quote(written))
 		}
-		key, _, err := f.inputQuestion(InputKey(topic, written))
+		key, _, err := f.ownQuestion(q, InputKey(topic, written))
 		return key, err
 	})
 }
@@ -161,7 +178,7 @@ func (file AnswersFile) addSection(root *yaml.Node, q Question, answers Answers)
 		name.LineComment = c.line
 		entry := &yaml.Node{Kind: yaml.MappingNode, HeadComment: strings.TrimSpace(c.head + "\n" + onKey.head), FootComment: c.foot}
 		entry.Content = []*yaml.Node{{Kind: yaml.ScalarNode, Value: EntryKey, FootComment: onKey.foot}, name}
-		for _, own := range q.PerInput {
+		for _, own := range q.PerTopic {
 			key := InputKey(topic, own.Key)
 			switch value := answers[key]; {
 			case value == "":

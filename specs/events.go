@@ -1,7 +1,6 @@
 package specs
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,6 +23,9 @@ const IgnoreOthers = "others"
 // DefaultTypeFrom is where an input with events has their type, unless it says otherwise.
 const DefaultTypeFrom = IDHeader + ":type"
 
+// TypeFromSchema is the source of types that takes a record's from the schema that wrote it.
+const TypeFromSchema = "schema"
+
 const (
 	maxTypes        = 256 // handled and ignored, over all inputs
 	maxTypeLen      = 100 // in bytes; a type becomes a part of a file's name
@@ -32,17 +34,22 @@ const (
 
 var typeFromQuestion = questions.Question{
 	Key:      KeyTypeFrom,
-	Usage:    "`source` of an event's type: header:NAME or field:PATH (default: " + DefaultTypeFrom + ")",
+	Usage:    "`source` of an event's type: header:NAME, field:PATH or schema (default: " + EnvelopeTypeFrom + " with an envelope, schema with a registry, or else " + DefaultTypeFrom + ")",
 	Prompt:   "Where is an event's type?",
-	Help:     "header:NAME is a record header, such as header:ce_type for CloudEvents, and field:PATH a field of the JSON value, such as field:meta.type.",
-	Examples: []string{DefaultTypeFrom, "header:ce_type", "field:type"},
+	Help:     "header:NAME is a record header, such as header:ce_type for CloudEvents, and field:PATH a field of the JSON value, such as field:meta.type. With a schema registry, schema takes the type that the record was written as.",
+	Examples: []string{DefaultTypeFrom, "header:ce_type", "field:type", TypeFromSchema},
 	Parse:    parseTypeFrom,
 	Needs:    Condition{KeyRole: consumingRoles},
 	Implied: func(own questions.Answers) string {
-		if own[KeyEvents] != "" {
-			return DefaultTypeFrom
+		switch {
+		case own[KeyEvents] == "":
+			return ""
+		case Envelope(own[KeyEnvelope]).wraps():
+			return EnvelopeTypeFrom
+		case Codec(own[KeyCodec]).UsesRegistry():
+			return TypeFromSchema
 		}
-		return ""
+		return DefaultTypeFrom
 	},
 }
 
@@ -75,13 +82,15 @@ var ignoreQuestion = questions.Question{
 }
 
 func parseTypeFrom(value string) (string, error) {
-	switch kind, _ := spelling.Match(kindOf(value), []string{IDHeader, IDField, "schema"}); kind {
+	switch kind, _ := spelling.Match(kindOf(value), []string{IDHeader, IDField, TypeFromSchema}); kind {
 	case IDHeader, IDField:
 		return parseNamedSource(value, kind, "ce_type", "meta.type")
-	case "":
-		return "", fmt.Errorf("%s is not a source of types: use header:NAME or field:PATH", spelling.Quote(value))
+	case TypeFromSchema:
+		if nameOf(value) == "" {
+			return kind, nil
+		}
 	}
-	return "", errors.New("taking the type from a schema is not available yet: use header:NAME or field:PATH")
+	return "", fmt.Errorf("%s is not a source of types: use header:NAME, field:PATH or schema", spelling.Quote(value))
 }
 
 // parseEventType keeps a type as it is written, since the service compares it byte by byte.
@@ -115,6 +124,10 @@ func checkEvents(s *Spec) *Refusal {
 				return Refuse(questions.Answers{key: ""}, "%s has no effect, because %s lists no events, and so one handler gets all its records; list them with %s",
 					questions.Flag(key), in.Topic, questions.FlagWith(questions.InputKey(in.Topic, KeyEvents), "A,B"))
 			}
+		}
+		if in.TypeFrom == TypeFromSchema && !in.Codec.UsesRegistry() {
+			return Refuse(questions.Answers{questions.InputKey(in.Topic, KeyTypeFrom): ""},
+				"the records of %s cannot take their type from a schema, because with codec %s they name none", in.Topic, in.Codec)
 		}
 		for _, name := range in.Ignore {
 			if slices.Contains(in.Events, name) {

@@ -12,7 +12,8 @@ var allQuestions = []question{
 	moduleQuestion, nameQuestion, layoutQuestion, envPrefixQuestion, engineQuestion, profileQuestion,
 	roleQuestion, semanticsQuestion, dedupeQuestion, dedupeByQuestion, outboxQuestion,
 	spoolQuestion, partitionerQuestion, orderingQuestion, topicQuestion, outputTopicQuestion,
-	groupQuestion, codecQuestion, onFailureQuestion, startQuestion, delayQuestion,
+	groupQuestion, schemaQuestion, codecQuestion, keySchemaQuestion, schemaPackageQuestion,
+	subjectStrategyQuestion, envelopeQuestion, onFailureQuestion, startQuestion, delayQuestion,
 	balancerQuestion, keyHashQuestion, compressionQuestion, idFromQuestion, handlerQuestion, sqlAPIQuestion,
 }
 
@@ -21,7 +22,8 @@ var (
 	answerRules = []rule{
 		checkExactlyOnce, checkStore, checkRoleAnswers, checkDedupeBy, checkOutbox, eachInput(checkIDFrom),
 		checkSpool, eachInput(checkPartitioner), checkCompression, eachInput(checkOnFailure), checkBalancer, checkName,
-		checkInputAnswers, checkTopicLengths, checkTopics, checkTopicNames, checkEvents, checkIDScopes, checkRoutes,
+		checkInputAnswers, checkTopicLengths, checkTopics, checkTopicNames, checkFormats, eachInput(checkEnvelope),
+		checkEvents, checkIDScopes, checkRoutes,
 		checkHandler, checkSQLAPI, checkEnvPrefix,
 	}
 	settingRules = []rule{checkAcks, checkIdempotence, checkSpoolSize, checkDurability, checkReplicas, checkTransaction}
@@ -60,7 +62,7 @@ func Form() *questions.Form { return form }
 func New(given, all questions.Answers) Spec {
 	s := Spec{Given: given, Resolved: make(questions.Answers, len(all))}
 	for _, q := range allQuestions {
-		if q.Applies(all) {
+		if q.Applies(all) && !isUnstated(q.Question, all[q.Key]) {
 			s.Resolved[q.Key] = all[q.Key]
 		}
 		if q.store != nil {
@@ -68,8 +70,13 @@ func New(given, all questions.Answers) Spec {
 		}
 	}
 	fillInputs(&s, all)
+	fillOutputs(&s, all)
 	return s
 }
+
+// isUnstated reports whether an answer is left out of the resolved ones: it is the
+// default of a question that older projects do not have, whose locks need not change.
+func isUnstated(q questions.Question, value string) bool { return q.Since > 0 && value == q.Default }
 
 // Restore returns the spec that a project's resolved answers describe, without
 // its profile and settings.
@@ -84,6 +91,7 @@ func CheckSettings(s *Spec) *Refusal { return firstRefusal(s, settingRules) }
 func firstRefusal(s *Spec, rules []rule) *Refusal {
 	for _, check := range rules {
 		if refusal := check(s); refusal != nil {
+			refusal.outputs = s.Outputs
 			return refusal
 		}
 	}

@@ -18,8 +18,10 @@ const (
 	IDFunc   = "func"
 )
 
+// DefaultIDFrom is where an event has its id, unless an answer or an envelope says otherwise.
+const DefaultIDFrom = IDHeader + ":id"
+
 const (
-	defaultIDFrom = IDHeader + ":id"
 	maxIDNameLen  = 128 // of a header, and of each name in a path
 	maxFieldDepth = 8
 )
@@ -39,10 +41,16 @@ var idFromQuestion = question{
 		Usage:    "`source` of an event's id: header:NAME, field:PATH, key, offset or func",
 		Prompt:   "Where is an event's id?",
 		Help:     "header:NAME is a record header, such as header:ce_id for CloudEvents, and field:PATH a field of the JSON value, such as field:meta.id. For events that carry no id, key takes the record's key, and offset its place in the topic, which cannot catch a resend. With func, a function of yours makes the id from the decoded event.",
-		Default:  defaultIDFrom,
-		Examples: []string{defaultIDFrom, "header:ce_id", "field:id", IDKey, IDOffset, IDFunc},
+		Default:  DefaultIDFrom,
+		Examples: []string{DefaultIDFrom, "header:ce_id", "field:id", IDKey, IDOffset, IDFunc},
 		Pinned:   true,
 		Parse:    parseIDFrom,
+		Implied: func(earlier questions.Answers) string {
+			if Envelope(earlier[KeyEnvelope]).wraps() {
+				return EnvelopeIDFrom
+			}
+			return ""
+		},
 	},
 	store:  func(s *Spec, value string) { s.IDFrom = value },
 	reword: rewordIDFrom,
@@ -92,6 +100,6 @@ func checkIDFrom(s *Spec) *Refusal {
 	if s.Consumes() || s.IDName() != "" {
 		return nil
 	}
-	return Refuse(questions.Answers{KeyIDFrom: defaultIDFrom},
+	return Refuse(questions.Answers{KeyIDFrom: DefaultIDFrom},
 		"a producer must put each event's id in a header or a field, and %s is only a way for a reader to name a record", questions.FlagWith(KeyIDFrom, s.IDFrom))
 }

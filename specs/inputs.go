@@ -3,6 +3,7 @@ package specs
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,8 +14,8 @@ import (
 // Input is a topic that --topic names, with the answers that hold for it. The
 // service reads it, unless it is a producer.
 type Input struct {
-	Topic     string
-	Codec     Codec
+	Topic string
+	Format
 	IDFrom    string
 	Ordering  Ordering
 	OnFailure OnFailure
@@ -37,7 +38,7 @@ func (in Input) IDKind() string { return kindOf(in.IDFrom) }
 // IDName is the header's name or the field's path in IDFrom, if it has one.
 func (in Input) IDName() string { return nameOf(in.IDFrom) }
 
-// TypeKind is the first part of TypeFrom: header or field, or empty without events.
+// TypeKind is the first part of TypeFrom: header, field or schema, or empty without events.
 func (in Input) TypeKind() string { return kindOf(in.TypeFrom) }
 
 // TypeName is the header's name or the field's path in TypeFrom.
@@ -59,27 +60,24 @@ func (in Input) Answers() questions.Answers {
 	if in.IgnoresOthers {
 		ignore = slices.Concat(ignore, []string{IgnoreOthers})
 	}
-	return questions.Answers{
+	return in.Format.Answers().With(questions.Answers{
 		KeyTypeFrom: in.TypeFrom, KeyEvents: questions.List(in.Events...), KeyIgnore: questions.List(ignore...),
-		KeyCodec: string(in.Codec), KeyIDFrom: in.IDFrom, KeyOrdering: string(in.Ordering),
+		KeyIDFrom: in.IDFrom, KeyOrdering: string(in.Ordering),
 		KeyOnFailure: string(in.OnFailure), KeyIDScope: string(in.IDScope),
-	}
+	})
 }
 
 // inputQuestions are in the order of an entry in kgen.yaml.
-var inputQuestions = []questions.Question{
-	typeFromQuestion, eventsQuestion, ignoreQuestion, codecQuestion.Question,
-	idFromQuestion.Question, orderingQuestion.Question, onFailureQuestion.Question, idScopeQuestion,
-}
+var inputQuestions = slices.Concat(
+	[]questions.Question{typeFromQuestion, eventsQuestion, ignoreQuestion},
+	formatQuestions,
+	[]questions.Question{idFromQuestion.Question, orderingQuestion.Question, onFailureQuestion.Question, idScopeQuestion},
+)
 
 // fillInputs gives s its inputs, once it has the answers of the whole service.
 func fillInputs(s *Spec, all questions.Answers) {
 	for _, topic := range questions.Items(all[KeyTopic]) {
-		own := all.Own(topic)
-		for key, value := range own {
-			s.Resolved[questions.InputKey(topic, key)] = value
-		}
-		s.Inputs = append(s.Inputs, newInput(s, topic, own))
+		s.Inputs = append(s.Inputs, newInput(s, topic, s.resolveOwn(topic, all)))
 	}
 	if len(s.Inputs) == 0 { // the module gave no name, which checkName refuses
 		s.Inputs = []Input{newInput(s, "", nil)}
@@ -91,11 +89,22 @@ func fillInputs(s *Spec, all questions.Answers) {
 	s.take(&s.Inputs[0])
 }
 
+// resolveOwn adds a topic's own answers to the resolved ones, and returns them.
+func (s *Spec) resolveOwn(topic string, all questions.Answers) questions.Answers {
+	own := all.Own(topic)
+	for _, q := range inputQuestions {
+		if value, ok := own[q.Key]; ok && (!isUnstated(q, value) || !isUnstated(q, all[q.Key])) {
+			s.Resolved[questions.InputKey(topic, q.Key)] = value
+		}
+	}
+	return own
+}
+
 func newInput(s *Spec, topic string, own questions.Answers) Input {
 	ignore := questions.Items(own[KeyIgnore])
 	in := Input{
 		Topic:         topic,
-		Codec:         cmp.Or(Codec(own[KeyCodec]), s.Codec),
+		Format:        formatOf(s.Resolved, own),
 		IDFrom:        cmp.Or(own[KeyIDFrom], s.IDFrom),
 		Ordering:      cmp.Or(Ordering(own[KeyOrdering]), s.Ordering),
 		OnFailure:     cmp.Or(OnFailure(own[KeyOnFailure]), s.OnFailure),
@@ -157,6 +166,12 @@ func (s *Spec) input() Input {
 func (s *Spec) Answer(key string) string {
 	value := s.Resolved[key]
 	switch {
+	case key == KeyEnvelope:
+		return string(s.input().Envelope)
+	case key == KeySubjectStrategy && !s.Codec.UsesRegistry():
+		return ""
+	case key == KeySubjectStrategy:
+		return string(s.input().Subjects)
 	case value == "":
 		return ""
 	case key == KeyTopic:
@@ -217,7 +232,7 @@ func eachInput(check rule) rule {
 	return func(s *Spec) *Refusal { return CheckEach(s, check) }
 }
 
-// about makes r a refusal of one input, if that has answers of its own.
+// about makes r a refusal of one topic, if that has answers of its own.
 func (r *Refusal) about(s *Spec, topic string) *Refusal {
 	if r == nil {
 		return nil
@@ -226,7 +241,11 @@ func (r *Refusal) about(s *Spec, topic string) *Refusal {
 	if len(own) == 0 {
 		return r
 	}
-	r.Reason = "input " + topic + ": " + r.Reason
+	kind := "input "
+	if r.outputs = s.Outputs; slices.Contains(s.Outputs, topic) {
+		kind = "output "
+	}
+	r.Reason = kind + topic + ": " + r.Reason
 	for _, q := range inputQuestions {
 		if value, ok := r.Instead[q.Key]; ok {
 			delete(r.Instead, q.Key)
@@ -239,10 +258,13 @@ func (r *Refusal) about(s *Spec, topic string) *Refusal {
 // checkInputAnswers refuses an input's answer that would have no effect.
 func checkInputAnswers(s *Spec) *Refusal {
 	for _, topic := range s.Given.Inputs() {
-		if _, listed := s.Input(topic); !listed {
+		if !slices.Contains(s.Topics(), topic) {
 			return refuseUnlisted(s, topic)
 		}
 		for _, q := range inputQuestions {
+			if key := questions.InputKey(topic, q.Key); s.Given[key] != "" && slices.Contains(s.Outputs, topic) && !isAboutFormat(q.Key) {
+				return Refuse(questions.Answers{key: ""}, "only an input has its own %s, and %s is an output", q.Key, topic)
+			}
 			if key := questions.InputKey(topic, q.Key); s.Given[key] != "" && !q.Applies(s.Resolved) {
 				return Refuse(questions.Answers{key: ""}, "%s is about reading a topic, and a producer reads none", questions.Flag(key))
 			}
@@ -253,8 +275,14 @@ func checkInputAnswers(s *Spec) *Refusal {
 
 func refuseUnlisted(s *Spec, topic string) *Refusal {
 	reason := fmt.Sprintf("%s has answers for %s, which %s does not list", questions.Flag(questions.InputFlag), topic, questions.Flag(KeyTopic))
-	if near, ok := spelling.Nearest(topic, s.InputTopics()); ok {
+	mayBeOutput := len(s.Outputs) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(s.Given.Own(topic))), func(key string) bool { return !isAboutFormat(key) })
+	if mayBeOutput {
+		reason = fmt.Sprintf("there are answers for %s, which neither %s nor %s lists", topic, questions.Flag(KeyTopic), questions.Flag(KeyOutputTopic))
+	}
+	if near, ok := spelling.Nearest(topic, s.Topics()); ok {
 		return Refuse(nil, "%s: did you mean %s? If not, list both", reason, near)
+	} else if mayBeOutput {
+		return Refuse(nil, "%s: list it in one of them", reason)
 	}
 	return Refuse(questions.Answers{KeyTopic: questions.List(append(questions.Items(s.Given[KeyTopic]), topic)...)}, "%s", reason)
 }

@@ -18,6 +18,8 @@ type Refusal struct {
 	// Instead is the nearest choice that works, as changes for Answers.With.
 	// It is empty where only the team can choose: such as the module and semantics.
 	Instead questions.Answers
+
+	outputs []string // the service's, whose own answers have another flag
 }
 
 // Refuse returns a refusal, with the change that would satisfy the rule.
@@ -30,12 +32,12 @@ func (r *Refusal) Error() string {
 		return r.Reason
 	}
 	var steps, dropped []string
-	if flags := form.Flags(r.Instead); len(flags) > 0 {
+	if flags := form.Flags(r.Instead, r.outputs...); len(flags) > 0 {
 		steps = append(steps, "use "+strings.Join(flags, " "))
 	}
 	for _, key := range form.KeysIn(r.Instead) {
 		if r.Instead[key] == "" {
-			dropped = append(dropped, questions.Flag(key))
+			dropped = append(dropped, questions.Flag(key, r.outputs...))
 		}
 	}
 	if len(dropped) > 0 {

@@ -23,7 +23,7 @@ func sentences(lines []line, s *Spec) (all, brief []string) {
 	written := read
 	if len(s.Outputs) > 0 {
 		outputs := s.Common
-		outputs.Ordering, outputs.IDFrom = s.OutputOrdering(), defaultIDFrom
+		outputs.Ordering, outputs.IDFrom = s.OutputOrdering(), DefaultIDFrom
 		written = []Spec{s.For(outputs)}
 	}
 	for _, l := range lines {
@@ -106,6 +106,8 @@ func (s *Spec) valueOf(use string) string {
 		return "its `" + in.TypeName() + "` header"
 	case name == typePlaceholder && in.TypeKind() == IDField:
 		return "the field `" + in.TypeName() + "` of its JSON value"
+	case name == typePlaceholder && in.TypeFrom == TypeFromSchema:
+		return "the one that it was written as, according to its schema in the registry"
 	case name == KeyOutputTopic && len(s.Outputs) > 0:
 		return strings.Join(s.Outputs, ", ")
 	case s.Answer(name) != "":

@@ -32,6 +32,9 @@ type Spec struct {
 	// override. With one input, it is that input.
 	Common Input
 
+	// Schemas is nil until the generator has read the schema files, and in a service without any.
+	Schemas *Schemas
+
 	// These are the first input's, and the first output.
 	Topic           string
 	Codec           Codec
@@ -67,7 +70,8 @@ type Spec struct {
 	Applied  []Setting         // the settings that apply, each with its reason
 	Files    []TeamFile        // of the team's policy and profile
 
-	focus *Input // what For was given
+	outputFormats map[string]Format
+	focus         *Input // what For was given
 }
 
 // Recorded returns what kgen.yaml holds: the explicit answers, and the names
@@ -78,6 +82,12 @@ func (s Spec) Recorded() questions.Answers {
 	for _, q := range allQuestions {
 		if value, ok := s.Resolved[q.Key]; ok && q.Pinned {
 			recorded[q.Key] = value
+		}
+	}
+	// An input's envelope may imply another source of ids than the service's, which is now pinned.
+	for i := range s.Inputs {
+		if in := &s.Inputs[i]; in.IDFrom != recorded[KeyIDFrom] {
+			recorded[questions.InputKey(in.Topic, KeyIDFrom)] = in.IDFrom
 		}
 	}
 	return recorded

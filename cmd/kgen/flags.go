@@ -17,13 +17,14 @@ import (
 	"github.com/kgen/kgen/specs"
 )
 
-// answerFlags are the flags that give answers: one for each question, --input, --set,
-// --answers and --profiles.
+// answerFlags are the flags that give answers: one for each question, --input, --output,
+// --set, --answers and --profiles.
 type answerFlags struct {
-	cmd    *cobra.Command
-	file   string
-	sets   []string
-	inputs []string
+	cmd     *cobra.Command
+	file    string
+	sets    []string
+	inputs  []string
+	outputs []string
 }
 
 func addAnswerFlags(cmd *cobra.Command) *answerFlags {
@@ -40,9 +41,14 @@ func addAnswerFlags(cmd *cobra.Command) *answerFlags {
 			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(q.Key, completeProfile))
 			continue
 		}
+		if q.Key == specs.KeySchema || q.Key == specs.KeyKeySchema {
+			cobra.CheckErr(cmd.MarkFlagFilename(q.Key, "avsc", "proto", "json"))
+			continue
+		}
 		completeFlag(cmd, q.Key, completions(q), cobra.ShellCompDirectiveNoFileComp)
 	}
-	f.addInputFlag()
+	f.addTopicFlag(questions.InputFlag, &f.inputs, "topic", "orders:events=OrderPlaced,OrderCancelled", specs.Form().InputQuestions())
+	f.addTopicFlag(questions.OutputFlag, &f.outputs, "output topic", "ledger:schema=entry.avsc", specs.Form().OutputQuestions())
 	addProfilesFlag(cmd)
 	flags.StringArrayVar(&f.sets, "set", nil, "change a setting, as `KEY=VALUE`; kgen explain lists them")
 	var keys []string
@@ -55,14 +61,14 @@ func addAnswerFlags(cmd *cobra.Command) *answerFlags {
 	return f
 }
 
-func (f *answerFlags) addInputFlag() {
+func (f *answerFlags) addTopicFlag(name string, values *[]string, kind, example string, own []questions.Question) {
 	var keys []string
-	for _, q := range specs.Form().InputQuestions() {
+	for _, q := range own {
 		keys = append(keys, q.Key)
 	}
-	f.cmd.Flags().StringArrayVar(&f.inputs, questions.InputFlag, nil,
-		"give one topic an answer of its own, as `TOPIC:KEY=VALUE`, such as orders:events=OrderPlaced,OrderCancelled; KEY is "+spelling.List(keys, "or"))
-	completeFlag(f.cmd, questions.InputFlag, nil, cobra.ShellCompDirectiveNoFileComp)
+	f.cmd.Flags().StringArrayVar(values, name, nil,
+		"give one "+kind+" an answer of its own, as `TOPIC:KEY=VALUE`, such as "+example+"; KEY is "+spelling.List(keys, "or"))
+	completeFlag(f.cmd, name, nil, cobra.ShellCompDirectiveNoFileComp)
 }
 
 func usage(q questions.Question) string {
@@ -115,6 +121,11 @@ func (f *answerFlags) given() (questions.Answers, error) {
 			return nil, fmt.Errorf("--%s: %w", questions.InputFlag, err)
 		}
 	}
+	for _, text := range f.outputs {
+		if err := specs.Form().SetOutput(answers, text); err != nil {
+			return nil, fmt.Errorf("--%s: %w", questions.OutputFlag, err)
+		}
+	}
 	for _, pair := range f.sets {
 		setting := questions.Answers{}
 		if err := specs.Form().SetPair(setting, pair); err != nil {
@@ -141,6 +152,22 @@ func answerOf(flag *pflag.Flag) string {
 		return ""
 	}
 	return questions.List(list.GetSlice()...)
+}
+
+// schemaFolders says where the paths in each answer begin, for a project in dir: those
+// of the file that read returned at that file, and the others at the working folder.
+func (f *answerFlags) schemaFolders(file questions.AnswersFile, dir string) func(key string) string {
+	given, _ := f.given() // read has reported any error
+	here, ofFile := generator.RealPath("."), generator.RealPath(filepath.Dir(f.file))
+	if dir != "" && ofFile == generator.RealPath(dir) {
+		ofFile = ""
+	}
+	return func(key string) string {
+		if given[key] == "" && file.Answers[key] != "" {
+			return ofFile
+		}
+		return here
+	}
 }
 
 // team returns the catalog for the file that read returned.

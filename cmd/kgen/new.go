@@ -11,6 +11,7 @@ import (
 	"github.com/kgen/kgen/internal/wizard"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/schemas/load"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -58,6 +59,10 @@ func runNew(cmd *cobra.Command, args []string, flags *answerFlags, dryRun bool) 
 	if spec, err = generator.InModule(dir, spec); err != nil {
 		return err
 	}
+	typed, schemas := spec.Given, load.Source{Fresh: true, From: flags.schemaFolders(origin, dir)}
+	if spec, err = generator.LoadSchemas(team.Catalog, spec, dir, schemas); err != nil {
+		return err
+	}
 	origin.Profiles = team.RecordIn(dir)
 	files, err := generator.RenderFrom(spec, origin)
 	if err != nil {
@@ -79,7 +84,7 @@ func runNew(cmd *cobra.Command, args []string, flags *answerFlags, dryRun bool) 
 			return err
 		}
 	}
-	project := report.NewProject(spec, team.Dir, plan, dryRun)
+	project := report.NewProject(spec, typed, team.Dir, plan, dryRun)
 	project.Asked = guide != nil
 	return show(cmd, project)
 }

@@ -81,10 +81,12 @@ func (f *regenFlags) run(cmd *cobra.Command, args []string) error {
 	return exitStatus(exitBadInput)
 }
 
-func (f *regenFlags) readChanges(projects int) (err error) {
-	if _, f.Changes, err = f.read(); err != nil {
+func (f *regenFlags) readChanges(projects int) error {
+	file, changes, err := f.read()
+	if err != nil {
 		return err
 	}
+	f.Changes, f.PathsFrom = changes, f.schemaFolders(file, "")
 	if f.Finder, err = finder(f.cmd); err != nil {
 		return err
 	}

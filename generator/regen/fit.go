@@ -84,7 +84,12 @@ func (p *planner) checkAPI() error {
 		return nil
 	}
 	was := specs.Restore(p.project.Lock.Answers)
-	was.Settings = p.Spec.Settings
+	was.Settings, was.HostModule = p.Spec.Settings, p.Spec.HostModule
+	was, err := generator.WithRecordedSchemas(p.Dir, was)
+	if err != nil {
+		p.note("kgen cannot tell whether the package's API changes, because %s is damaged: build the code that calls it.", generator.SchemasPath)
+		return nil
+	}
 	old, err := generator.Render(was)
 	if err != nil {
 		return err

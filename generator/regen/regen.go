@@ -17,7 +17,10 @@ import (
 
 // Options are the choices for the projects that a run names.
 type Options struct {
-	Changes         questions.Answers // as for Answers.With
+	Changes questions.Answers // as for Answers.With
+	// PathsFrom returns the folder at which the schemas' paths in one of Changes begin.
+	// If it is nil, that is the project's.
+	PathsFrom       func(key string) string
 	Finder          *generator.Finder
 	DryRun          bool
 	Force           bool // replace kgen's files even if they were edited, and keep copies

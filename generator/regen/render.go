@@ -9,6 +9,7 @@ import (
 	"github.com/kgen/kgen/explain"
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/schemas/load"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -84,5 +85,14 @@ func (p *planner) resolve(project generator.Project, changes questions.Answers) 
 	if p.Spec, err = p.Team.Resolve(answers); err == nil {
 		p.Spec, err = generator.InModule(p.Dir, p.Spec)
 	}
+	if err != nil {
+		return err
+	}
+	p.Spec, err = generator.LoadSchemas(p.Team.Catalog, p.Spec, p.Dir, load.Source{From: func(key string) string {
+		if changes[key] == "" || p.opts.PathsFrom == nil {
+			return ""
+		}
+		return p.opts.PathsFrom(key)
+	}})
 	return err
 }

@@ -28,6 +28,7 @@ type Project struct {
 	// Asked is whether the wizard ran. The text then gives Command.
 	Asked bool `json:"-"`
 
+	typed     questions.Answers
 	teamDir   string
 	engineDir string // from Dir
 }
@@ -39,9 +40,10 @@ type File struct {
 	Action generator.Action `json:"action"`
 }
 
-// NewProject returns the report of a plan for spec.
-func NewProject(spec specs.Spec, teamDir string, plan generator.Plan, dryRun bool) Project {
-	p := Project{Explanation: Explain(spec), Dir: plan.Dir, DryRun: dryRun, Edit: templates.FirstHandlerFile(spec), teamDir: teamDir, engineDir: plan.Host.Up + specs.EngineDir}
+// NewProject returns the report of a plan for spec. Typed are the answers as they were
+// given, before the schemas were read.
+func NewProject(spec specs.Spec, typed questions.Answers, teamDir string, plan generator.Plan, dryRun bool) Project {
+	p := Project{Explanation: Explain(spec), Dir: plan.Dir, DryRun: dryRun, Edit: templates.FirstHandlerFile(spec), typed: typed, teamDir: teamDir, engineDir: plan.Host.Up + specs.EngineDir}
 	for _, step := range plan.Steps {
 		p.Files = append(p.Files, File{step.Path, step.Owner, step.Action})
 	}
@@ -81,11 +83,11 @@ func (p Project) commandWords() []string {
 	if p.teamDir != "" {
 		words = append(words, "--profiles "+shellDir(p.teamDir))
 	}
-	given := p.spec.Given
+	given := p.typed
 	if p.spec.IsPackage() {
 		given = given.With(questions.Answers{specs.KeyModule: ""})
 	}
-	return append(words, specs.Form().Flags(given)...)
+	return append(words, specs.Form().Flags(given, p.spec.Outputs...)...)
 }
 
 // shellDir returns dir as one word of a shell that no command takes for a flag.

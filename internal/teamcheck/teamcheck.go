@@ -11,6 +11,7 @@ import (
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/schemas/load"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -80,6 +81,9 @@ func checkProfile(catalog *profiles.Catalog, p profiles.Profile) (outcome Outcom
 		seen := slices.ContainsFunc(done, func(other questions.Answers) bool { return maps.Equal(other, spec.Resolved) })
 		if seen || len(done) > 0 && len(spec.Files) == 0 {
 			continue
+		}
+		if spec, err = load.Schemas(spec, catalog.Resolve, load.Source{Fresh: true}); err != nil {
+			return outcome, nil, fmt.Errorf("with %v: %w", specs.Form().Flags(answers), err)
 		}
 		files, err := generator.Render(spec)
 		if err != nil {

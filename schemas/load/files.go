@@ -1,0 +1,131 @@
+package load
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/kgen/kgen/schemas"
+)
+
+// files reads a project's schema files, each once, within the limits.
+type files struct {
+	Source
+	read   map[string][]byte
+	copied []string // those that came from Source.Copies
+	total  int
+}
+
+// Read is a schemas.Request's.
+func (f *files) Read(name string) ([]byte, error) {
+	name = path.Clean(name)
+	if text, ok := f.read[name]; ok {
+		return text, nil
+	}
+	text, copied, err := f.find(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(f.read) == schemas.MaxFiles:
+		return nil, fmt.Errorf("with %s the project has more schema files than the limit of %d", name, schemas.MaxFiles)
+	case f.total+len(text) > schemas.MaxTotalBytes:
+		return nil, fmt.Errorf("with %s the project's schemas are larger than the limit of %d MiB", name, schemas.MaxTotalBytes>>20)
+	case copied:
+		f.copied = append(f.copied, name)
+	}
+	f.read[name], f.total = text, f.total+len(text)
+	return text, nil
+}
+
+// find returns a file's text without counting it as one of the project's.
+func (f *files) find(name string) (text []byte, copied bool, err error) {
+	raw, ok := f.New[name]
+	if !ok {
+		raw, err = f.readDisk(name)
+	}
+	if text, ok := f.Copies[name]; ok && errors.Is(err, fs.ErrNotExist) && (f.Dir == "" || !fs.ValidPath(name)) {
+		return text, f.Dir != "", nil
+	} else if err != nil {
+		return nil, false, err
+	}
+	text, err = decode(name, raw)
+	return text, false, err
+}
+
+func (f *files) readDisk(name string) ([]byte, error) {
+	if f.Dir == "" {
+		return nil, missingError(name)
+	}
+	full := filepath.FromSlash(name)
+	if !filepath.IsAbs(full) {
+		full = filepath.Join(f.Dir, full)
+	}
+	// Opening a pipe would wait for its writer.
+	switch info, err := os.Stat(full); {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
+		return nil, missingError(name)
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a plain file: name each schema file", full)
+	}
+	file, err := os.Open(full)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, schemas.MaxFileBytes+1))
+}
+
+type missingError string
+
+func (e missingError) Error() string { return string(e) + " does not exist" }
+
+func (missingError) Unwrap() error { return fs.ErrNotExist }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// decode returns a file as UTF-8 with LF line ends. It never guesses at a character.
+func decode(name string, raw []byte) ([]byte, error) {
+	fault := func(before []byte, format string, args ...any) error {
+		return &schemas.Error{File: name, Line: 1 + bytes.Count(before, []byte("\n")), Cause: fmt.Errorf(format, args...)}
+	}
+	if len(raw) > schemas.MaxFileBytes {
+		return nil, fault(nil, "the file is larger than the limit of %d MiB: divide it", schemas.MaxFileBytes>>20)
+	} else if bytes.HasPrefix(raw, []byte("Obj\x01")) {
+		return nil, fault(nil, "this is an Avro data file: extract its schema with avro-tools getschema")
+	}
+	decoder := transform.Transformer(transform.Nop)
+	if zero := slices.Index(raw[:min(len(raw), 2)], 0); zero >= 0 { // UTF-16 without a mark: a schema begins with ASCII
+		decoder = unicode.UTF16(zero == 0, unicode.IgnoreBOM).NewDecoder()
+	}
+	text, marked := bytes.CutPrefix(raw, []byte("\ufeff"))
+	if !marked {
+		var err error
+		if text, _, err = transform.Bytes(unicode.BOMOverride(decoder), raw); err != nil {
+			return nil, fault(nil, "the file is not UTF-8 or UTF-16 text: %w", err)
+		}
+	}
+	// DOS editors end a file with Ctrl-Z.
+	text = []byte(lineEnds.Replace(strings.TrimRight(string(text), "\x1a")))
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRune(text[i:])
+		if r == 0 || r == utf8.RuneError && size == 1 {
+			return nil, fault(text[:i], "the byte 0x%02X is not UTF-8 text: save the file as UTF-8", text[i])
+		}
+		i += size
+	}
+	return text, nil
+}
