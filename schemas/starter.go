@@ -63,7 +63,8 @@ message %[1]s {
     "account": {"type": "string"},
     "amount": {"type": "integer"}%[2]s
   },
-  "required": ["account", "amount"%[3]s]
+  "required": ["account", "amount"%[3]s],
+  "additionalProperties": false
 }
 `, `,
     "version": {"type": "integer"}`},
