@@ -4,6 +4,10 @@ KGEN_CACHE    ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kgen
 KAFKA_VERSION ?= 4.4.0
 KAFKA_LIBS    ?= $(KGEN_CACHE)/kafka-$(KAFKA_VERSION)
 
+APICURIO_VERSION ?= 2.3.1.Final
+APICURIO         ?= $(KGEN_CACHE)/apicurio-$(APICURIO_VERSION)
+PYTHON_VENV      ?= $(KGEN_CACHE)/python
+
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),$(if $(shell command -v $(firstword $(shell go env CC))),-race))
 
@@ -16,9 +20,9 @@ export PATH := $(KGEN_CACHE)/bin:$(PATH)
 PACKAGES_AT_ONCE = $(shell n=$$(getconf _NPROCESSORS_ONLN); echo $$((n > 4 ? n : 4)))
 
 LINT = golangci-lint run --allow-parallel-runners
-E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" go
+E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" KGEN_APICURIO="$(APICURIO)" KGEN_PYTHON="$(PYTHON_VENV)" go
 
-.PHONY: build install dist test lint golden pins projects demo servers cluster e2e soak bench bench-delay
+.PHONY: build install dist test lint golden pins projects demo kafka servers cluster e2e soak bench bench-delay
 
 build:
 	go build -o bin/kgen ./cmd/kgen
@@ -55,21 +59,25 @@ demo: build
 	bin/kgen new "$$dir/deposits" --module example.com/deposits --semantics at-least-once </dev/null >/dev/null && \
 	$(MAKE) --no-print-directory -C "$$dir/deposits" demo
 
-servers:
+kafka:
 	e2e/servers/fetch-kafka "$(KAFKA_VERSION)" "$(KAFKA_LIBS)"
 
-cluster: servers
+servers: kafka
+	e2e/servers/fetch-apicurio "$(APICURIO_VERSION)" "$(APICURIO)"
+	e2e/servers/fetch-python "$(PYTHON_VENV)"
+
+cluster: kafka
 	$(E2E) run ./cmd/cluster
 
 # The tests mostly wait, so more of them run at once than there are cores.
 e2e: servers
 	$(E2E) test -count=1 -parallel 6 -timeout 45m $(ARGS) ./...
 
-soak: servers
+soak: kafka
 	$(E2E) test -count=1 -tags soak -run TestSoak -v -timeout 60m $(ARGS) .
 
-bench: servers
+bench: kafka
 	export KGEN_CACHE="$(KGEN_CACHE)" && $(E2E) run ./bench $(ARGS)
 
-bench-delay: servers
+bench-delay: kafka
 	$(E2E) test -run '^$$' -bench . -benchtime 1x -timeout 30m $(ARGS) .

@@ -1,5 +1,5 @@
-// Package servers starts Apache Kafka, Postgres, MariaDB and Redis on the
-// loopback interface, each with its data in a temporary folder.
+// Package servers starts Apache Kafka, Postgres, MariaDB, Redis and a schema registry
+// on the loopback interface, each with its data in a temporary folder.
 package servers
 
 import (
