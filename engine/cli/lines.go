@@ -20,6 +20,9 @@ type Lines struct {
 	Parse func([]byte) (event.Event, error)
 	// IDField, if set, is the top-level JSON field that holds each event's id.
 	IDField string
+	// Seal, if set, encodes each event once it has its id. A line that does not fit its
+	// schema then ends the input, as one that cannot be parsed does.
+	Seal func(event.Event) (event.Event, error)
 	// MaxBytes is the longest line allowed.
 	MaxBytes int
 	// Out gets each outcome as a JSON line.

@@ -12,16 +12,19 @@ import (
 )
 
 // Produce returns the command that sends standard input, given how to make an event
-// of a line.
+// of a line. If parse is nil, each line is an event's value.
 func (c Commands) Produce(parse func([]byte) (event.Event, error)) Command {
 	lines := Lines{Out: os.Stdout}
 	var batch uint
-	var topic, eventType string
+	var topic, eventType, keyField string
 	return Command{
 		Name: "produce",
 		Help: "Send each line of standard input as an event, and print its outcome",
 		Flags: func(f *flag.FlagSet) {
 			f.StringVar(&lines.IDField, "id-field", "", "take each event's id from this JSON `field`, so that sending a file twice repeats its ids")
+			if parse == nil {
+				f.StringVar(&keyField, "key-field", "", "take each event's key from this JSON `field`, with dots between nested names (default: no key)")
+			}
 			if c.Definition.SeveralDestinations() {
 				f.StringVar(&topic, "topic", "", "the `topic` to send to (default: the first)")
 			}
@@ -34,14 +37,41 @@ func (c Commands) Produce(parse func([]byte) (event.Event, error)) Command {
 		},
 		Run: c.connected(func(ctx context.Context, cfg service.Config) error {
 			return c.Definition.WithHost(ctx, cfg, func(h *service.Host) error {
-				if _, err := h.ProducerConfig().Topics().Index(topic); err != nil {
+				place, err := h.ProducerConfig().Topics().Index(topic)
+				if err != nil {
 					return fmt.Errorf("--topic: %w", err)
 				}
-				lines.Parse = addressed(parse, topic, h.Typist(eventType))
+				if err := h.LookUpSchemas(ctx); err != nil {
+					return err
+				}
+				if lines.Parse = parse; parse == nil {
+					lines.Parse = wholeLine(event.Field(keyField), cfg.Formats[h.Destinations()[place].Name].Key.Codec != nil)
+				}
+				lines.Parse, lines.Seal = addressed(lines.Parse, topic, h.Typist(eventType)), h.Sealer()
 				lines.MaxBytes, lines.Progress = h.Definition.Producer.MaxRecordBytes, Terminal()
 				return produce(ctx, h, lines, int(batch))
 			})
 		}),
+	}
+}
+
+// wholeLine returns a parse function that takes a line for the value, and the key from a
+// field of it, if key is set. Only a key with a schema can be more than text.
+func wholeLine(key event.Field, keyHasSchema bool) func([]byte) (event.Event, error) {
+	return func(line []byte) (event.Event, error) {
+		e := event.Event{Value: line}
+		if key == "" {
+			return e, nil
+		}
+		switch raw, text := key.JSON(line), key.ID(line); {
+		case keyHasSchema && raw != nil && string(raw) != "null":
+			e.KeyData = raw
+		case text != "":
+			e.Key = []byte(text)
+		default:
+			return e, fmt.Errorf("--key-field needs a JSON object with a string or a number in field %q", key)
+		}
+		return e, nil
 	}
 }
 

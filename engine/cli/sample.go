@@ -42,10 +42,14 @@ func (c Commands) Sample(samples ...Sample) Command {
 				s.Key = []byte(key)
 			}
 			r, err := c.Definition.SendSample(ctx, cfg, s)
-			if err == nil {
-				fmt.Printf("sent to %s, partition %d, offset %d: %s\n", r.Topic, r.Partition, r.Offset, r.Value)
+			if err != nil {
+				return err
 			}
-			return err
+			if cfg.Formats[s.Topic].Value.Codec != nil {
+				r.Value = s.Value // what was stored is not text
+			}
+			fmt.Printf("sent to %s, partition %d, offset %d: %s\n", r.Topic, r.Partition, r.Offset, r.Value)
+			return nil
 		}),
 	}
 }

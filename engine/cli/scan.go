@@ -43,6 +43,9 @@ func (l Lines) scan(ctx context.Context, in io.Reader) <-chan line {
 				continue
 			}
 			e, err := l.parse(bytes.Clone(text))
+			if err == nil && l.Seal != nil {
+				e, err = l.Seal(e)
+			}
 			if !emit(line{number, e, err}) {
 				return
 			}

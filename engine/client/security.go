@@ -18,7 +18,7 @@ import (
 // ask for. It reports problems to r, and never puts a secret in them.
 func Security(r *env.Reader) []kgo.Opt {
 	var opts []kgo.Opt
-	config, encrypt := readTLS(r)
+	config, encrypt := ReadTLS(r, "KAFKA_TLS")
 	asked := encrypt
 	declined := false
 	env.Var(r, &encrypt, "KAFKA_TLS", func(s string) (bool, error) {
@@ -34,33 +34,34 @@ func Security(r *env.Reader) []kgo.Opt {
 	return append(opts, readSASL(r, encrypt || declined)...)
 }
 
-// readTLS also reports whether any of its variables is set.
-func readTLS(r *env.Reader) (*tls.Config, bool) {
+// ReadTLS reads the variables NAME_CA, NAME_CERT, NAME_KEY and NAME_SERVER_NAME, and reports
+// whether any of them is set.
+func ReadTLS(r *env.Reader, name string) (*tls.Config, bool) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	var ca, cert, key string
-	hasCA, hasCert, hasKey := env.Secret(r, &ca, "KAFKA_TLS_CA"), env.Secret(r, &cert, "KAFKA_TLS_CERT"), env.Secret(r, &key, "KAFKA_TLS_KEY")
-	env.Var(r, &config.ServerName, "KAFKA_TLS_SERVER_NAME", env.Text)
+	hasCA, hasCert, hasKey := env.Secret(r, &ca, name+"_CA"), env.Secret(r, &cert, name+"_CERT"), env.Secret(r, &key, name+"_KEY")
+	env.Var(r, &config.ServerName, name+"_SERVER_NAME", env.Text)
 
 	if ca != "" {
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
-			r.Reject("KAFKA_TLS_CA", errors.New("want certificates in PEM, or a file of them in its _FILE form"))
+			r.Reject(name+"_CA", errors.New("want certificates in PEM, or a file of them in its _FILE form"))
 		}
 	}
 	switch {
 	case hasCert && !hasKey:
-		r.Reject("KAFKA_TLS_KEY", errors.New("not set, and the client certificate needs its key"))
+		r.Reject(name+"_KEY", errors.New("not set, and the client certificate needs its key"))
 	case hasKey && !hasCert:
-		r.Reject("KAFKA_TLS_CERT", errors.New("not set, and the client key needs its certificate"))
+		r.Reject(name+"_CERT", errors.New("not set, and the client key needs its certificate"))
 	case cert != "" && key != "":
 		pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
 		switch {
 		case err == nil:
 		case strings.Contains(key, "ENCRYPTED"):
-			r.Reject("KAFKA_TLS_KEY", errors.New("the key is encrypted: decrypt it with `openssl pkey`"))
+			r.Reject(name+"_KEY", errors.New("the key is encrypted: decrypt it with `openssl pkey`"))
 		case !x509.NewCertPool().AppendCertsFromPEM([]byte(cert)):
-			r.Reject("KAFKA_TLS_CERT", errors.New("want a certificate in PEM, or a file of it in its _FILE form"))
+			r.Reject(name+"_CERT", errors.New("want a certificate in PEM, or a file of it in its _FILE form"))
 		default:
-			r.Reject("KAFKA_TLS_KEY", fmt.Errorf("want the key of %sKAFKA_TLS_CERT in PEM, or a file of it in its _FILE form: %w", r.Prefix, err))
+			r.Reject(name+"_KEY", fmt.Errorf("want the key of %s_CERT in PEM, or a file of it in its _FILE form: %w", r.Prefix+name, err))
 		}
 		// With config.Certificates, Go would not send a certificate whose authority the
 		// broker does not list, and the error would then say that there is no certificate.

@@ -19,11 +19,3 @@ type Checker interface {
 
 // ErrNoSuchType is the error of a [Checker] for a writer's schema that has only other types.
 var ErrNoSuchType = errors.New("the schema has no such type")
-
-// As is an event's Data together with its type. It is needed only where Value could be of
-// several of the topic's types, as a json.RawMessage can.
-type As struct {
-	// Type is the Event or the Name of a [Type].
-	Type  string
-	Value any
-}

@@ -14,7 +14,7 @@ type IDSource func(*Attempt) (id, source string)
 func HeaderID(name string) IDSource {
 	sourceHeader, isCloudEvent := map[string]string{"ce_id": "ce_source", "ce-id": "ce-source"}[name]
 	return func(a *Attempt) (id, source string) {
-		headers := event.Headers(a.Record.Headers)
+		headers := event.Headers(a.Content().Headers)
 		if isCloudEvent {
 			source = string(headers.Get(sourceHeader))
 		}

@@ -22,7 +22,8 @@ type Record struct {
 	Offset    int64
 	Timestamp time.Time
 
-	ctx context.Context
+	ctx     context.Context
+	payload Payload
 }
 
 // Context returns the context for any I/O that decoding needs. It ends at the
@@ -36,10 +37,10 @@ func (r Record) Context() context.Context {
 
 // AsRecord returns the record of a decoded attempt, under ctx.
 func (a *Attempt) AsRecord(ctx context.Context, id string) Record {
-	r := a.Record
+	r := a.Content()
 	return Record{
 		ID: id, Key: r.Key, Value: r.Value, Headers: r.Headers,
-		Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp, ctx: ctx,
+		Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp, ctx: ctx, payload: a.Payload,
 	}
 }
 
@@ -61,6 +62,8 @@ type Message[E any] struct {
 	Timestamp time.Time
 	// Attempt counts this instance's tries of the record, from 1.
 	Attempt int
+
+	payload Payload
 }
 
 // ErrIgnore is what a decode function returns for a record that is not for
@@ -83,12 +86,12 @@ type Decoder[E any] struct {
 // Outage, or the decode function's context ended.
 func (d *Decoder[E]) Message(ctx context.Context, a *Attempt) (msg Message[E], wanted bool, err error) {
 	defer catch(&err)
-	r := a.Record
+	r := a.Content()
 	id, source := d.FindID(a)
 	msg = Message[E]{
 		ID: a.identify(id, source), Key: r.Key, Tombstone: r.Value == nil,
 		Headers: r.Headers, Topic: r.Topic, Partition: r.Partition, Offset: r.Offset,
-		Timestamp: r.Timestamp, Attempt: a.Number,
+		Timestamp: r.Timestamp, Attempt: a.Number, payload: a.Payload,
 	}
 	if !msg.Tombstone {
 		began, both := a.began, new([2]lazyDeadline)

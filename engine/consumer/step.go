@@ -15,7 +15,12 @@ import (
 
 // Attempt is a record's state from one try to the next.
 type Attempt struct {
+	// Record is as it was read, and is what a dead letter or a parked record keeps.
 	Record *kgo.Record
+	// Unwrapped is set if the record's topic has an envelope or a schema. See Content.
+	Unwrapped *kgo.Record
+	// Payload is set if the record's topic has a schema.
+	Payload Payload
 	// TopicID is the UUID of the record's topic.
 	TopicID [16]byte
 	// Read is where the consumer read the record that this try is for. It is Record's

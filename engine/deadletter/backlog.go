@@ -69,9 +69,14 @@ type entry struct {
 	// source topic.
 	InSource bool `json:"in_source,omitempty"`
 	event.Listed
+	event.Decoded
 }
 
-func newEntry(dead *kgo.Record, replayed bool) entry {
+// Decode returns what a listing adds about a record, and the event's id if that is not in
+// the id header.
+type Decode func(context.Context, *kgo.Record) (id string, _ event.Decoded)
+
+func newEntry(ctx context.Context, dead *kgo.Record, replayed bool, decode Decode) entry {
 	headers := event.Headers(dead.Headers)
 	e := entry{
 		ID: string(headers.Get(event.IDHeader)), FailedAt: dead.Timestamp.UTC(),
@@ -83,12 +88,17 @@ func newEntry(dead *kgo.Record, replayed bool) entry {
 	}
 	e.Topic, e.Partition, e.Offset = r.Topic, r.Partition, r.Offset
 	e.Listed = event.List(r.Key, r.Value)
+	if decode != nil && err == nil {
+		id, decoded := decode(ctx, r)
+		e.ID, e.Decoded = cmp.Or(id, e.ID), decoded
+	}
 	return e
 }
 
 // List writes a JSON line for each dead letter of a consumer that awaits
 // replay or, with all, for every one. It returns how many, and changes nothing.
-func List(ctx context.Context, cfg consumer.Config, all bool, out io.Writer) (int, error) {
+// decode may be nil.
+func List(ctx context.Context, cfg consumer.Config, all bool, decode Decode, out io.Writer) (int, error) {
 	cl, err := cfg.Client.New(kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
 	if err != nil {
 		return 0, err
@@ -128,7 +138,7 @@ func List(ctx context.Context, cfg consumer.Config, all bool, out io.Writer) (in
 		for r := range fetches.RecordsAll() {
 			s := spans[r.Partition]
 			if r.Offset < s.end && !r.Attrs.IsControl() {
-				if err := lines.Encode(newEntry(r, r.Offset < s.replayed)); err != nil {
+				if err := lines.Encode(newEntry(ctx, r, r.Offset < s.replayed, decode)); err != nil {
 					return count, err
 				}
 				count++

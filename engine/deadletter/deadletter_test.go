@@ -273,7 +273,7 @@ func TestReplayResumesAndLeavesTheSourceAlone(t *testing.T) {
 	f.AwaitCommit(group, topic, 1, 5)
 	list := func(all bool) []string {
 		var out strings.Builder
-		if _, err := deadletter.List(t.Context(), f.cfg, all, &out); err != nil {
+		if _, err := deadletter.List(t.Context(), f.cfg, all, nil, &out); err != nil {
 			t.Fatal(err)
 		}
 		return slices.Collect(strings.Lines(out.String()))
@@ -347,7 +347,7 @@ func TestLetterThatDoesNotFitHoldsItsPosition(t *testing.T) {
 	f.run(t, reject)
 	f.AwaitCommit(group, topic, 0, 2)
 	var listing strings.Builder
-	if _, err := deadletter.List(t.Context(), f.cfg, true, &listing); err != nil || strings.Count(listing.String(), `"in_source":true`) != 1 {
+	if _, err := deadletter.List(t.Context(), f.cfg, true, nil, &listing); err != nil || strings.Count(listing.String(), `"in_source":true`) != 1 {
 		t.Fatalf("List = %v:\n%s", err, &listing)
 	}
 

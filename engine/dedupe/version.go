@@ -50,8 +50,11 @@ func (g Rules) ComparePark(a *consumer.Attempt, packed []byte) error {
 	if err != nil {
 		return consumer.Outage(err)
 	}
-	r := parked.Record
-	return g.compare(a, g.digest(a.Record), Stored{Digest: g.digest(r), Partition: r.Partition, Offset: r.Offset})
+	if g.Unwrap != nil {
+		parked.Unwrapped, _ = g.Unwrap(parked.Record) // one that was parked without an envelope is compared as it is
+	}
+	r := parked.Content()
+	return g.compare(a, g.digest(a.Content()), Stored{Digest: g.digest(r), Partition: r.Partition, Offset: r.Offset})
 }
 
 // ParkedDepth is what waits in a store for earlier versions, for all instances together.

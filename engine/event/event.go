@@ -42,14 +42,20 @@ type Event struct {
 	ID string
 	// Key chooses the partition, and with it the order. Nil means no key.
 	Key []byte
-	// Value is the payload. Nil makes the event a tombstone.
+	// Value is the payload. With no Data either, nil makes the event a tombstone.
 	Value []byte
+	// Data and KeyData take the place of Value and Key on a topic that has a schema for
+	// them. Each is a value of one of the topic's Go types, a pointer to one, or a
+	// json.RawMessage.
+	Data, KeyData any
 	// Headers travel with the event. One named "id" is replaced by ID, so that
 	// passing on an input's headers cannot make two events look like one.
 	Headers Headers
 	// Topic is the name under which the service declares the topic to write. Its name
 	// in Kafka is accepted too. Empty means the first topic that the service writes.
 	Topic string
+
+	sealed bool // see Sealed
 }
 
 // Record returns the event as a record for topic, which is a name in Kafka. The record has

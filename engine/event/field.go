@@ -11,14 +11,22 @@ import (
 // Field is the path to an id in a JSON value, such as "meta.id".
 type Field string
 
-// ID returns the string or number at the path, or "" if there is none.
-func (f Field) ID(value []byte) string {
+// JSON returns what is at the path, or nil if there is nothing.
+func (f Field) JSON(value []byte) json.RawMessage {
 	for name := range strings.SplitSeq(string(f), ".") {
 		var object map[string]json.RawMessage
 		if json.Unmarshal(value, &object) != nil {
-			return ""
+			return nil
 		}
 		value = object[name]
+	}
+	return value
+}
+
+// ID returns the string or number at the path, or "" if there is none.
+func (f Field) ID(value []byte) string {
+	if value = f.JSON(value); value == nil {
+		return ""
 	}
 	var text string
 	if json.Unmarshal(value, &text) != nil {

@@ -2,6 +2,7 @@ package event
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"unicode/utf8"
 )
 
@@ -12,6 +13,14 @@ type Listed struct {
 	KeyBase64   string  `json:"key_base64,omitempty"`
 	Value       *string `json:"value"`
 	ValueBase64 string  `json:"value_base64,omitempty"`
+}
+
+// Decoded is what a listing adds for a topic with a schema or an envelope.
+type Decoded struct {
+	DecodedKey   json.RawMessage `json:"decoded_key,omitempty"`
+	DecodedValue json.RawMessage `json:"decoded_value,omitempty"`
+	// DecodeError says why one of those is missing.
+	DecodeError string `json:"decode_error,omitempty"`
 }
 
 // List prepares a key and a value for a listing.

@@ -22,6 +22,11 @@ type Processor struct {
 	Group    string
 	Topics   Topics
 	MaxBytes int
+	// Stamps, if set, has the Stamp of each of Topics, or nil for one that needs none.
+	Stamps []Stamp
+	// Disown, if set, removes the headers that a handler has copied from its input, and
+	// that are true only of the input.
+	Disown func(output Event, input *kgo.Record) Headers
 	// SharedIDs is set if different inputs may have one id, and all be handled.
 	// The ids of the outputs then derive from the input's content too.
 	SharedIDs bool
@@ -35,8 +40,8 @@ type Processor struct {
 // derived from the group, the input's id and its index, so that handling the
 // input again gives the same ids.
 //
-// It checks every topic and size before any event is sent, so that neither leaves
-// an input with only some of its outputs written.
+// It encodes every event, and checks every topic and size, before any event is sent, so
+// that none of those leaves an input with only some of its outputs written.
 func (p Processor) Outputs(input *kgo.Record, inputID string, events []Event) ([]Event, error) {
 	if len(events) == 0 {
 		return nil, nil
@@ -65,8 +70,19 @@ func (p Processor) Outputs(input *kgo.Record, inputID string, events []Event) ([
 		}
 		// Two outputs of one input are different events, even under one id.
 		origin := hashParts([]byte(inputID), content, strconv.AppendInt(nil, int64(max(1, uses[e.ID])), 10))
+		if p.Disown != nil {
+			e.Headers = p.Disown(e, input)
+		}
 		e.Headers = outputHeaders(e.Headers, input.Headers, formatOrigin(origin, p.Topics[place].InKafka, e.ID))
-		if err := e.checkSize(p.MaxBytes); err != nil {
+		if p.Stamps != nil && p.Stamps[place] != nil {
+			e, err = e.Sealed(p.Stamps[place])
+		} else if e.Data != nil || e.KeyData != nil {
+			err = e.noSchema()
+		}
+		if err == nil {
+			err = e.checkSize(p.MaxBytes)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("output %d: %w", i, err)
 		}
 		outputs[i] = e

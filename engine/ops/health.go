@@ -35,7 +35,7 @@ func (m *Monitor) Health(ctx context.Context) Health {
 	outage, missing := m.reachTopic(ctx)
 	h := Health{
 		Service: m.cfg.Client.Name, Profile: m.cfg.Profile, Topic: m.cfg.Topics[0], Group: m.cfg.Group,
-		State: m.currentState(), Ready: m.ready(func() error { return cmp.Or(outage, missing) }) == nil,
+		State: m.currentState(), Ready: m.ready(ctx, func() error { return cmp.Or(outage, missing) }) == nil,
 		BrokersUp: outage == nil, TopicMissing: missing != nil, DataLosses: m.cfg.Client.Losses.Load(),
 	}
 	if outage != nil {
@@ -50,14 +50,17 @@ func (m *Monitor) Health(ctx context.Context) Health {
 
 // ready returns why the service should be given no work. It calls outage only
 // if that matters.
-func (m *Monitor) ready(outage func() error) error {
+func (m *Monitor) ready(ctx context.Context, outage func() error) error {
 	switch state := m.currentState(); {
 	case m.cfg.ReadyInOutage && m.report.Load() != nil && (state == Starting || state == Running):
 		return nil
 	case state != Running:
 		return errors.New(string(state))
 	}
-	return outage()
+	if err := outage(); err != nil || m.cfg.HeldUp == nil {
+		return err
+	}
+	return Ask(ctx, m.cfg.HeldUp)
 }
 
 // reachTopic returns why the brokers cannot be reached, or else whether they say

@@ -45,7 +45,7 @@ func (m *Monitor) routes() (http.Handler, error) {
 		answer(w, nil)
 	})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		answer(w, m.ready(func() error { return errors.Join(m.reachTopic(r.Context())) }))
+		answer(w, m.ready(r.Context(), func() error { return errors.Join(m.reachTopic(r.Context())) }))
 	})
 	mux.HandleFunc("GET /status", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")

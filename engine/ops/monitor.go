@@ -31,6 +31,9 @@ type Config struct {
 	Addr string
 	// ReadyInOutage is for a service that can accept events without the brokers.
 	ReadyInOutage bool
+	// HeldUp, if set, returns the outage of another server that records are waiting for.
+	// It fails readiness as an outage of the brokers does.
+	HeldUp func(context.Context) error
 	// Blank is the zero value of the service's Report, which says what its metrics are.
 	Blank Report
 }

@@ -62,3 +62,14 @@ func (m Meter) Outbox(d OutboxDepth) {
 		oldest(float64(d.OldestRow))
 	}
 }
+
+// RegistryHealth says whether a schema registry answers, and accepts the credentials.
+type RegistryHealth struct {
+	Up    bool   `json:"up"`
+	Error string `json:"error,omitempty"`
+}
+
+// Registry measures a schema registry.
+func (m Meter) Registry(h RegistryHealth) {
+	m.gauge("schema_registry_up", "Whether the schema registry answers, and accepts the credentials.")(oneIf(h.Up))
+}

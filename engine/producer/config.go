@@ -45,7 +45,7 @@ type Destination struct {
 	// Name is the name that the service declares, if that differs.
 	Name  string
 	Order Order
-	// Stamp, if set, puts an event's id where the topic's consumers look for it.
+	// Stamp, if set, gives an event the form that the topic's consumers expect.
 	Stamp event.Stamp
 }
 

@@ -93,7 +93,7 @@ func (t *batchTry[T]) decode(ctx context.Context) error {
 			t.batch.SetAside(a)
 			continue
 		}
-		route, err := t.find(a)
+		route, err := t.find(ctx, a)
 		if route != nil {
 			if lists[route] == nil {
 				lists[route] = route.newList((len(attempts) - i) / max(1, len(t.types.Handled)))
@@ -104,7 +104,7 @@ func (t *batchTry[T]) decode(ctx context.Context) error {
 		}
 		switch {
 		case err == nil:
-		case consumer.IsPermanent(err) || t.once():
+		case consumer.IsPermanent(err) || t.once() || route == nil: // without a route, it may be waiting for its schema
 			t.batch.SetAside(a)
 		default: // the next record might wait as long, for the same reason
 			t.batch.Blame(a)

@@ -1,13 +1,16 @@
 package service
 
 import (
+	"crypto/tls"
 	"errors"
 	"log/slog"
+	"maps"
 	"os"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/engine/codec"
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/env"
@@ -72,6 +75,15 @@ type Config struct {
 	// the running service.
 	WithoutSpool bool
 
+	// Formats has the format of each topic that has a schema, under its declared name.
+	Formats map[string]codec.Format
+	// SchemaRegistryURL is one or more URLs of the same registry, separated by commas.
+	SchemaRegistryURL string
+	// A registry takes either a username and a password, or a bearer token.
+	SchemaRegistryUsername, SchemaRegistryPassword, SchemaRegistryToken string
+	// SchemaRegistryTLS is nil for the system's authorities, and no client certificate.
+	SchemaRegistryTLS *tls.Config
+
 	definition *Definition // the one that made this Config, for Validate
 	startIsSet bool        // KAFKA_START was set in the environment
 }
@@ -89,7 +101,7 @@ func (d Definition) DefaultConfig() Config {
 		Topic: only(d.declaredInputs()), OutputTopic: only(d.Topics.Outputs), Topics: make(map[string]string),
 		Group: d.Consumer.Group, Start: d.Consumer.Start, Workers: d.Consumer.Workers, Delay: d.Consumer.Delay,
 		SessionTimeout: d.Consumer.SessionTimeout, RebalanceTimeout: time.Minute + d.ShutdownTimeout,
-		DatabaseConnections: 16, Lease: d.Dedupe.Lease,
+		DatabaseConnections: 16, Lease: d.Dedupe.Lease, Formats: maps.Clone(d.Formats),
 		ShutdownTimeout: d.ShutdownTimeout, Log: slog.Default(),
 		definition: &d,
 	}

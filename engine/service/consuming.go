@@ -33,10 +33,14 @@ func (r *reader) consumerConfig() consumer.Config {
 }
 
 func (h *Host) wait() func(*kgo.Record) time.Duration {
-	if h.Definition.Consumer.Delay == 0 {
-		return nil
+	var delay func(*kgo.Record) time.Duration
+	if h.Definition.Consumer.Delay != 0 {
+		delay = consumer.Delay(h.Config.Delay, h.Config.Log)
 	}
-	return consumer.Delay(h.Config.Delay, h.Config.Log)
+	if o := h.newOpener(); o != nil && o.schemas != nil && h.Definition.Guarantee == AtMostOnce {
+		return o.waitForSchemas(delay)
+	}
+	return delay
 }
 
 // outcomes lists the ways in which the service can finish a record, other than by

@@ -89,7 +89,7 @@ func (d Definition) ListDeadLetters(ctx context.Context, cfg Config, all bool, o
 				cfg.Log.Warn("the store cannot be read, so only Kafka's offsets say which dead letters have been replayed", "error", err)
 			}
 		}
-		n, err := deadletter.List(ctx, reading, all, out)
+		n, err := deadletter.List(ctx, reading, all, h.newOpener().listing(), out)
 		total += n
 		return err
 	})

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kgen/kgen/engine/codec"
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/producer"
 )
@@ -46,6 +47,13 @@ type Definition struct {
 	Outbox       Outbox // nil for none
 	Spool        Spool
 	Transactions Transactions
+
+	// Registry is nil unless a topic has a schema.
+	Registry Registry
+	// Formats is the default of the Config field.
+	Formats map[string]codec.Format
+	// Envelopes has the envelope of each topic that has one, under its declared name.
+	Envelopes map[string]Envelope
 
 	// ShutdownTimeout is the default of the Config field.
 	ShutdownTimeout time.Duration

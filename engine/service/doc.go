@@ -21,6 +21,9 @@
 //     that are yet to be sent. See package outbox.
 //   - A spool is a queue, on disk or in Redis, that holds a producer's events while
 //     Kafka is unreachable. See package spool.
+//   - A registry holds the schemas of the topics that have one. See package codec.
+//   - An envelope carries an event's attributes together with its data. See package
+//     cloudevents.
 //
 // Each part that needs a database driver is in a package of its own, and reaches a
 // Definition through an interface, so a program links only the drivers that it uses.

@@ -42,6 +42,12 @@ func newOutputs[T any](s *Service, in *openInput) *outputs[T] {
 		Group: in.DedupeRules().Scoped(in.Config.Group), Topics: in.ProducerConfig().Topics(), MaxBytes: def.Producer.MaxRecordBytes,
 		SharedIDs: def.ID.shared && def.Dedupe.Store == nil, TypeHeader: in.DedupeRules().TypeHeader,
 	}
+	for _, to := range in.Destinations() {
+		o.processor.Stamps = append(o.processor.Stamps, in.stamp(to))
+	}
+	if envelope := def.Envelopes[in.declared()]; envelope != nil {
+		o.processor.Disown = envelope.Disown
+	}
 	o.refusals = make([]consumer.Verdicts, len(o.processor.Topics))
 	return o
 }
@@ -71,7 +77,7 @@ func (o *outputs[T]) prepare(d Delivery, events []event.Event) ([]event.Event, e
 	if !o.processes {
 		return nil, consumer.Permanent(errors.New("the handler returned events, which only a processor's may: send them from Run instead"))
 	}
-	events, err := o.processor.Outputs(d.Record, d.eventID(), events)
+	events, err := o.processor.Outputs(d.Content(), d.eventID(), events)
 	if err != nil {
 		return nil, consumer.Permanent(err)
 	}

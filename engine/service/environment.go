@@ -13,7 +13,7 @@ import (
 	"github.com/kgen/kgen/engine/ops"
 )
 
-// Variable is an environment variable of a store, an outbox or a spool.
+// Variable is an environment variable of a store, an outbox, a spool or a registry.
 type Variable struct {
 	Name string
 	// Read sets the variable's field of a Config.
@@ -64,8 +64,8 @@ func (d Definition) readConsumer(r *env.Reader, cfg *Config) {
 	}
 }
 
-// variables returns the environment variables of the store, the outbox and, if
-// withSpool is set, the spool. A variable that two of them share is listed once.
+// variables returns the environment variables of the store, the outbox, the registry
+// and, if withSpool is set, the spool. A variable that two of them share is listed once.
 func (d Definition) variables(withSpool bool) (all []Variable) {
 	add := func(part interface{ Variables() []Variable }) {
 		for _, v := range part.Variables() {
@@ -79,6 +79,9 @@ func (d Definition) variables(withSpool bool) (all []Variable) {
 	}
 	if d.Outbox != nil {
 		add(d.Outbox)
+	}
+	if d.Registry != nil {
+		add(d.Registry)
 	}
 	if d.Spool.Storage != nil && withSpool {
 		add(d.Spool.Storage)

@@ -13,8 +13,8 @@ import (
 	"github.com/kgen/kgen/engine/producer"
 )
 
-// Host is what a store, an outbox or a spool is given when it opens, whether by a
-// running service or by a one-off command. It holds their settings, and later closes
+// Host is what a store, an outbox, a spool or a registry is given when it opens, whether by
+// a running service or by a one-off command. It holds their settings, and later closes
 // what they have opened.
 type Host struct {
 	Definition Definition // with its defaults filled in
@@ -30,6 +30,7 @@ type Host struct {
 type shared struct {
 	losses  atomic.Int64
 	sends   producer.Tally
+	schemas Schemas // nil without a registry
 	closers []func(context.Context) error
 }
 
@@ -45,11 +46,15 @@ func (d Definition) WithHost(ctx context.Context, cfg Config, use func(*Host) er
 
 func (d Definition) newHost(cfg Config) (*Host, error) {
 	d = d.withDefaults()
-	err := errors.Join(d.check(), d.checkRenames(cfg))
+	err := errors.Join(d.check(), d.checkRenames(cfg), d.checkFormats(cfg))
 	if cfg.Topic = d.inputTopic(cfg, 0); len(d.Topics.Outputs) > 0 {
 		cfg.OutputTopic = d.outputTopic(cfg, 0)
 	}
-	return &Host{Definition: d, Config: cfg, shared: new(shared)}, err
+	h := &Host{Definition: d, Config: cfg, shared: new(shared)}
+	if err == nil && d.Registry != nil {
+		h.schemas, err = d.Registry.Open(h)
+	}
+	return h, err
 }
 
 // OnClose registers a function to call when the host closes. They are called in reverse

@@ -10,6 +10,7 @@ type ID struct {
 	from  string // where the id is, as error messages say it
 	find  consumer.IDSource
 	stamp event.Stamp // nil if the id header is enough
+	field event.Field // set if the id is in a field
 	// shared is set if different events normally have the same id, as when the id is the
 	// key.
 	shared bool
@@ -24,14 +25,15 @@ func IDFromHeader(name string) ID {
 	return id
 }
 
-// IDFromField takes the id from a field of the JSON value. Dots separate the names
-// of nested fields.
+// IDFromField takes the id from a field of the value, which is JSON or has a schema. Dots
+// separate the names of nested fields.
 func IDFromField(path string) ID {
 	field := event.Field(path)
 	find := func(a *consumer.Attempt) (id, source string) {
-		return field.ID(a.Record.Value), field.Source(a.Record.Value)
+		value := jsonOf(a)
+		return field.ID(value), field.Source(value)
 	}
-	return ID{from: "field:" + path, find: find, stamp: field.Stamp}
+	return ID{from: "field:" + path, find: find, stamp: field.Stamp, field: field}
 }
 
 // IDFromKey takes the record's key for the id.

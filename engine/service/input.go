@@ -85,6 +85,9 @@ func (h *Host) inputs() []*Host {
 	return hosts
 }
 
+// declared returns the declared name of the host's input.
+func (h *Host) declared() string { return h.Definition.Inputs[h.input].Topic }
+
 // scope returns the name under which the host's input keeps its ids apart, if it does.
 func (h *Host) scope() string {
 	if in := h.Definition.Inputs[h.input]; in.OwnIDs {
@@ -116,6 +119,8 @@ type Destination struct {
 	// where ID says.
 	IsInput bool
 	ID      ID
+
+	types Types
 }
 
 // Destinations returns the topics that the service may write events to. An event that
@@ -124,7 +129,7 @@ func (h *Host) Destinations() (all []Destination) {
 	d := h.Definition
 	if d.produces() {
 		for i, in := range d.Inputs {
-			all = append(all, Destination{in.Topic, d.inputTopic(h.Config, i), in.Order, true, in.ID})
+			all = append(all, Destination{in.Topic, d.inputTopic(h.Config, i), in.Order, true, in.ID, in.Types})
 		}
 	}
 	for i, name := range d.Topics.Outputs {

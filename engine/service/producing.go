@@ -33,7 +33,7 @@ func (h *Host) ProducerConfig() producer.Config {
 		if order == producer.Total && d.sendsOutputs() {
 			order = producer.Serial // Total stops for good after a failed send, but a processor retries its input
 		}
-		all = append(all, producer.Destination{Topic: to.Topic, Name: to.Name, Order: order, Stamp: to.ID.stamp})
+		all = append(all, producer.Destination{Topic: to.Topic, Name: to.Name, Order: order, Stamp: h.stamp(to)})
 	}
 	if len(all) == 0 {
 		return cfg
@@ -55,9 +55,12 @@ func (h *Host) writtenTopics() (names []string) {
 }
 
 // NewProducer returns a producer for the service's destinations, with its spool if it
-// has one. Close it to flush.
+// has one. It waits for their registry for as long as ctx allows. Close it to flush.
 func (d Definition) NewProducer(ctx context.Context, cfg Config) (*producer.Producer, error) {
 	h, err := d.newHost(cfg) // a producer closes what it has opened, so the host needs no closing
+	if err == nil {
+		err = h.awaitSchemas(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

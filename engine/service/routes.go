@@ -26,21 +26,28 @@ type TypeSource struct {
 	from   string // as error messages say it
 	header string
 	field  event.Field
+	schema bool
 	find   func(*consumer.Attempt) []byte
 }
 
 // TypeFromHeader takes the type from a header.
 func TypeFromHeader(name string) TypeSource {
-	find := func(a *consumer.Attempt) []byte { return event.Headers(a.Record.Headers).Get(name) }
+	find := func(a *consumer.Attempt) []byte { return event.Headers(a.Content().Headers).Get(name) }
 	return TypeSource{from: "header:" + name, header: name, find: find}
 }
 
-// TypeFromField takes the type from a field of the JSON value. Dots separate the names of
-// nested fields.
+// TypeFromField takes the type from a field of the value, which is JSON or has a schema. Dots
+// separate the names of nested fields.
 func TypeFromField(path string) TypeSource {
 	field := event.Field(path)
-	find := func(a *consumer.Attempt) []byte { return []byte(field.ID(a.Record.Value)) }
+	find := func(a *consumer.Attempt) []byte { return []byte(field.ID(jsonOf(a))) }
 	return TypeSource{from: "field:" + path, field: field, find: find}
+}
+
+// TypeFromSchema takes the type from the schema that wrote the value. One of the input's
+// codec.Types goes by its Event, and Types.Ignored lists others by full or simple name.
+func TypeFromSchema() TypeSource {
+	return TypeSource{from: "schema", schema: true, find: func(*consumer.Attempt) []byte { return nil }}
 }
 
 // Route is a [Chain] of any type of value.
@@ -100,6 +107,7 @@ func checkRoutes[T any](d Definition, routes map[string]Route[T]) (err error) {
 type router[T any] struct {
 	in      *openInput
 	types   Types
+	opener  *opener                  // nil if the input has neither a schema nor an envelope
 	routes  map[string]boundRoute[T] // by type; nil for a type that is ignored
 	only    boundRoute[T]            // if the input has no types
 	batches bool                     // the routes handle batches
@@ -109,7 +117,7 @@ type router[T any] struct {
 
 func newRouter[T any](s *Service, in *openInput, routes map[string]Route[T]) *router[T] {
 	declared := in.Definition.Inputs[in.input]
-	r := &router[T]{in: in, types: declared.Types, routes: make(map[string]boundRoute[T]), outputs: newOutputs[T](s, in)}
+	r := &router[T]{in: in, types: declared.Types, opener: in.newOpener(), routes: make(map[string]boundRoute[T]), outputs: newOutputs[T](s, in)}
 	r.guard, _ = in.Definition.Dedupe.Store.(Guard[T])
 	r.batches = routes[declared.routeNames()[0]].handlesBatches()
 	if len(r.types.Handled) == 0 {
@@ -126,20 +134,45 @@ func newRouter[T any](s *Service, in *openInput, routes map[string]Route[T]) *ro
 
 // try makes one attempt at a record.
 func (r *router[T]) try(ctx context.Context, a *consumer.Attempt) error {
-	route, err := r.find(a)
+	route, err := r.find(ctx, a)
 	if route == nil {
-		return err
+		return r.opener.judge(a, err)
 	}
 	return route.try(ctx, a)
 }
 
 // find returns a record's route. If the record is ignored, it sets the attempt's Outcome
 // and returns nil.
-func (r *router[T]) find(a *consumer.Attempt) (boundRoute[T], error) {
-	if r.only != nil {
+func (r *router[T]) find(ctx context.Context, a *consumer.Attempt) (boundRoute[T], error) {
+	switch {
+	case r.opener != nil:
+		return r.open(ctx, a)
+	case r.only != nil:
 		return r.only, nil
 	}
-	name := r.types.From.find(a)
+	return r.routeOf(a, r.types.From.find(a))
+}
+
+// open is find for an input with a schema or an envelope.
+func (r *router[T]) open(ctx context.Context, a *consumer.Attempt) (boundRoute[T], error) {
+	name, err := r.opener.typeOf(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	route := r.only
+	if route == nil {
+		if route, err = r.routeOf(a, name); route == nil {
+			return nil, err // if its header is enough to ignore it, it needs no registry
+		}
+	}
+	if err := r.opener.resolve(ctx, a); err != nil {
+		return nil, err
+	}
+	return route, nil
+}
+
+// routeOf returns the route of a record with the named type.
+func (r *router[T]) routeOf(a *consumer.Attempt, name []byte) (boundRoute[T], error) {
 	switch route, known := r.routes[string(name)]; {
 	case route != nil:
 		return route, nil

@@ -18,7 +18,8 @@ type Sample struct {
 	// is empty, the first that fits is used.
 	Topic, Type string
 	// ID is a new UUID if it is empty.
-	ID         string
+	ID string
+	// Key and Value are JSON where the topic has a schema for them.
 	Key, Value []byte
 }
 
@@ -50,9 +51,15 @@ func (d Definition) SendSample(ctx context.Context, cfg Config, s Sample) (sent 
 	}
 	cfg.Only = s.Topic
 	err = d.eachInput(ctx, cfg, func(h *Host) error {
-		e, err := h.Definition.Inputs[h.input].Types.From.stamp(event.Event{ID: s.ID, Key: s.Key, Value: s.Value}, s.Type)
+		in := h.Definition.Inputs[h.input]
+		if writer := h.schemaWriter(in.Topic); writer != nil {
+			if err := writer.LookUp(ctx, true); err != nil {
+				return err
+			}
+		}
+		e, err := in.Types.From.stamp(event.Event{ID: s.ID, Key: s.Key, Value: s.Value}, s.Type)
 		if err == nil {
-			e, err = e.Identified(h.Definition.ID.stamp)
+			e, err = h.fromText(in.Topic, e, s.Type).Identified(h.stamp(Destination{Name: in.Topic, ID: in.ID, types: in.Types}))
 		}
 		if err != nil {
 			return err
@@ -75,7 +82,7 @@ func (t TypeSource) stamp(e event.Event, eventType string) (event.Event, error) 
 	switch {
 	case t.header != "":
 		e.Headers = append(e.Headers, event.Header{Key: t.header, Value: []byte(eventType)})
-	case t.field != "":
+	case t.field != "" && e.Data == nil:
 		stamped, err := t.field.Stamp(event.Event{Value: e.Value}, eventType)
 		if err != nil {
 			return e, fmt.Errorf("cannot write the type to %s: the value must be a JSON object", strings.Replace(t.from, ":", " ", 1))

@@ -39,7 +39,8 @@ type openInput struct {
 // chain. Close it.
 //
 // It fails if the brokers refuse the connection, but not if they are unreachable. It
-// waits for any store or database for as long as ctx allows.
+// waits for any store or database for as long as ctx allows, and so it does for the
+// registry of a topic that it writes.
 func Open[E, T any](ctx context.Context, d Definition, cfg Config, chain Chain[E, T]) (*Service, error) {
 	return OpenRoutes(ctx, d, cfg, map[string]Route[T]{d.withDefaults().Topics.Main: chain})
 }
@@ -97,6 +98,7 @@ func open(ctx context.Context, d Definition, cfg Config) (*Service, error) {
 		{d.Outbox != nil, func(ctx context.Context) error { return d.Outbox.Open(ctx, h) }},
 		{d.hasProducer(), s.openProducer},
 		{d.HasDeadLetters(), s.openDeadLetters},
+		{d.Registry != nil, s.awaitSchemas},
 	} {
 		if !step.applies {
 			continue

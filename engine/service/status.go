@@ -24,6 +24,7 @@ type Status struct {
 	Sends    *producer.Sends     `json:"sends,omitempty"`
 	Spool    *spool.Depth        `json:"spool,omitempty"`
 	Outbox   *ops.OutboxDepth    `json:"outbox,omitempty"`
+	Registry *ops.RegistryHealth `json:"schema_registry,omitempty"`
 
 	hasStore bool
 }
@@ -50,6 +51,7 @@ func (h *Host) blankStatus() Status {
 		Sends:    newIf[producer.Sends](d.hasProducer()),
 		Spool:    newIf[spool.Depth](d.Spool.Storage != nil),
 		Outbox:   newIf[ops.OutboxDepth](d.Outbox != nil),
+		Registry: newIf[ops.RegistryHealth](d.Registry != nil),
 		hasStore: d.Dedupe.Store != nil,
 	}
 }
@@ -86,6 +88,9 @@ func (s *Service) Status(ctx context.Context) Status {
 	if st.Outbox != nil {
 		*st.Outbox = ops.Ask(ctx, s.host.Definition.Outbox.Depth)
 	}
+	if st.Registry != nil {
+		*st.Registry = ops.Ask(ctx, s.host.schemas.Health)
+	}
 	return st
 }
 
@@ -107,6 +112,7 @@ func (st Status) Measure(m ops.Meter) {
 	measure(st.Sends, m.Sends)
 	measure(st.Spool, m.Spool)
 	measure(st.Outbox, m.Outbox)
+	measure(st.Registry, m.Registry)
 }
 
 func measure[T any](part *T, with func(T)) {
@@ -125,9 +131,13 @@ func (s *Service) Collector() prometheus.Collector { return s.monitor }
 
 func (s *Service) openMonitor(context.Context) (err error) {
 	d, cfg := s.host.Definition, s.host.Config
+	var heldUp func(context.Context) error
+	if s.host.schemas != nil {
+		heldUp = s.host.schemas.HeldUp
+	}
 	s.monitor, err = ops.New(ops.Config{
 		Client: s.host.Client(), Topics: d.InputTopics(cfg), Group: cfg.Group, Profile: d.Profile,
-		Needs: s.host.needs(), Addr: cfg.HTTPAddr, Blank: s.host.blankStatus(),
+		Needs: s.host.needs(), Addr: cfg.HTTPAddr, Blank: s.host.blankStatus(), HeldUp: heldUp,
 		ReadyInOutage: d.Spool.Storage != nil || d.Outbox != nil && d.produces(), // a spool or an outbox accepts events without brokers
 	})
 	if err == nil {

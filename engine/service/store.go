@@ -69,6 +69,9 @@ func (h *Host) DedupeRules() dedupe.Rules {
 		Group: h.Config.Group, Scope: h.scope(), TypeHeader: d.Inputs[h.input].Types.From.header,
 		SkipMismatch: d.Dedupe.Mismatch == "skip", Log: h.Config.Log,
 	}
+	if envelope := d.Envelopes[h.declared()]; envelope != nil {
+		rules.Unwrap = envelope.Unwrap
+	}
 	if d.Store().Method != ByVersion {
 		rules.IDFrom = d.ID.from
 	}

@@ -1,0 +1,138 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/kgen/kgen/engine/codec"
+)
+
+const (
+	// The limits of one cache. Its bytes are those of the schemas' text.
+	maxEntries    = 512
+	maxCacheBytes = 32 << 20
+	// refetchAfter is how long the failure of a fetch answers for further ones.
+	refetchAfter = 250 * time.Millisecond
+)
+
+// A cache holds the schemas of one side of one topic, so that a topic full of strange ids
+// cannot crowd out another's. Each fetch runs in a goroutine of its own, and serves all the
+// workers that need it.
+type cache struct {
+	// fetch gets the result of the id's last fetch, which is zero at first.
+	fetch func(id schemaID, before result) result
+
+	mu      sync.RWMutex
+	entries map[schemaID]*entry
+	bytes   int
+}
+
+// A result is the end of a fetch. It is final if it has a writer, or says that the record is
+// in another language.
+type result struct {
+	writer codec.Compiled
+	size   int
+	// mismatch is set for a schema in another language, and err for any other failure.
+	mismatch, err error
+	// missingSince is when the registry began to say that it lacks the schema.
+	missingSince time.Time
+}
+
+func (r result) isFinal() bool { return r.writer != nil || r.mismatch != nil }
+
+type entry struct {
+	result
+	fetching chan struct{} // closed when the fetch ends; nil if there is none
+	began    time.Time     // of the last fetch
+	// toldAt is when a caller was first given the failure, and zero until then. Without it,
+	// callers that come seldom might each start a slow fetch, and none see how it ended.
+	toldAt time.Time
+}
+
+var errTooManyFetches = errors.New("too many schemas are being fetched at once")
+
+// get returns an id's schema, and starts a fetch if one is due. It waits for that until
+// patience has passed since the fetch began, so that many callers do not each wait in turn.
+func (c *cache) get(ctx context.Context, id schemaID, patience time.Duration) result {
+	c.mu.RLock()
+	var known result
+	if e := c.entries[id]; e != nil {
+		known = e.result
+	}
+	c.mu.RUnlock()
+	if known.isFinal() {
+		return known
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.entries[id]
+	if e == nil {
+		if !c.makeRoom(maxEntries-1, nil) {
+			return result{err: errTooManyFetches}
+		}
+		e = new(entry)
+		c.entries[id] = e
+	}
+	isDue := e.fetching == nil && (e.began.IsZero() || !e.toldAt.IsZero() && time.Since(e.toldAt) >= refetchAfter)
+	if isDue {
+		c.start(id, e)
+	}
+	// In an outage, only the caller that tries again waits.
+	if done, left := e.fetching, patience-time.Since(e.began); done != nil && left > 0 && (isDue || e.err == nil) {
+		c.mu.Unlock()
+		waiting, cancel := context.WithTimeout(ctx, left)
+		select {
+		case <-done:
+		case <-waiting.Done():
+		}
+		cancel()
+		c.mu.Lock()
+	}
+
+	switch {
+	case e.isFinal():
+	case e.fetching == nil && e.toldAt.IsZero():
+		e.toldAt = time.Now()
+	case e.fetching != nil && (e.err == nil || !e.missingSince.IsZero()): // a record must not fail for an old answer
+		return result{err: fmt.Errorf("waiting for the schema registry to send %s", id)}
+	}
+	return e.result
+}
+
+// start begins a fetch. The caller holds mu.
+func (c *cache) start(id schemaID, e *entry) {
+	done, before := make(chan struct{}), e.result
+	e.fetching, e.began = done, time.Now()
+	go func() {
+		defer close(done)
+		fetched := c.fetch(id, before)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		e.result, e.fetching, e.toldAt = fetched, nil, time.Time{}
+		c.bytes += fetched.size
+		c.makeRoom(maxEntries, e)
+	}()
+}
+
+// makeRoom drops entries other than keep until at most limit are left, within
+// maxCacheBytes, and reports whether it could. Those without a schema go first. The caller
+// holds mu.
+func (c *cache) makeRoom(limit int, keep *entry) bool {
+	fits := func() bool { return len(c.entries) <= limit && c.bytes <= maxCacheBytes }
+	for _, evenSchemas := range []bool{false, true} {
+		for id, e := range c.entries {
+			if fits() {
+				return true
+			}
+			if e != keep && e.fetching == nil && (e.writer == nil || evenSchemas) {
+				delete(c.entries, id)
+				c.bytes -= e.size
+			}
+		}
+	}
+	return fits()
+}
