@@ -105,6 +105,9 @@ func render(spec specs.Spec, origin questions.AnswersFile, sources []templates.S
 		return nil, err
 	}
 	files = append(files, fromSchemas...)
+	if err := addCodecs(spec, files); err != nil {
+		return nil, err
+	}
 	if spec.IsPackage() {
 		if err := dropRequirements(files, demoOnly); err != nil {
 			return nil, err

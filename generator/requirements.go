@@ -10,7 +10,9 @@ import (
 
 	"golang.org/x/mod/modfile"
 
+	"github.com/kgen/kgen/generator/merge"
 	"github.com/kgen/kgen/specs"
+	"github.com/kgen/kgen/templates"
 )
 
 // demoOnly are the pinned modules that only a service's demo and tests need.
@@ -45,6 +47,22 @@ func editModule(mod *File, edit func(*modfile.File) error) error {
 	}
 	file.Cleanup()
 	mod.Content = modfile.Format(file.Syntax)
+	return nil
+}
+
+// addCodecs adds what the codecs of spec require to go.mod and go.sum.
+func addCodecs(spec specs.Spec, files Files) error {
+	additions, err := templates.ModuleAdditions(spec)
+	if err != nil {
+		return err
+	}
+	for _, addition := range additions {
+		merged, _, err := merge.Modules(nil, files.Module(), merge.Module(addition), nil)
+		if err != nil {
+			return fmt.Errorf("render %w", err)
+		}
+		files.Find(GoMod).Content, files.Find(GoSum).Content = merged.Mod, merge.Sums(merged.Sum, addition.Sum)
+	}
 	return nil
 }
 

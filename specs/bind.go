@@ -108,7 +108,22 @@ func (s Spec) bindTopic(topic string, found Found, earlier map[string]TopicTypes
 		refusal = Refuse(questions.Answers{questions.InputKey(topic, KeyEvents): questions.List(eventNames(types.Values)...)},
 			"the schemas of %s give it the event types %s, and it lists no events: list them, so that each gets a handler, or choose one with FILE#TYPE", topic, typeList(types.Values))
 	}
+	if refusal == nil {
+		refusal = s.checkStarterFields(topic, types.Values)
+	}
 	return types, refusal
+}
+
+// checkStarterFields refuses a source of ids or types that the starter's schema cannot have.
+func (s Spec) checkStarterFields(topic string, types []Type) *Refusal {
+	in, _ := s.Input(topic)
+	for _, source := range []string{in.IDFrom, in.TypeFrom} {
+		if kindOf(source) == IDField && !slices.Contains([]string{"account", "amount", "version"}, nameOf(source)) && types[0].Starter {
+			return Refuse(nil, "%s reads the field %s, which the starter's schema, a deposit with an account and an amount, does not have: name a schema that has it with %s, or use a header",
+				topic, nameOf(source), questions.Flag(KeySchema))
+		}
+	}
+	return nil
 }
 
 // listedTypes returns the types that refs select: a named one, or else a file's roots.
@@ -155,7 +170,11 @@ func addType(types []Type, t Type) []Type {
 func (s Spec) withInputTypes(types []Type, f Format, inputs map[string]TopicTypes) []Type {
 	for i := range s.Inputs {
 		if in := &s.Inputs[i]; in.Codec.Language() == f.Codec.Language() && slices.Equal(in.Schema, f.Schema) && in.SchemaPackage == f.SchemaPackage {
-			for _, t := range inputs[in.Topic].Values {
+			values := inputs[in.Topic].Values
+			for _, t := range values {
+				if len(where(values, func(other Type) bool { return other.Name == t.Name })) > 1 {
+					t.Event = "" // the type does not say which event a value is
+				}
 				types = addType(types, t)
 			}
 		}

@@ -21,7 +21,7 @@ type Data struct {
 func (d Data) Handlers() []Route { return routesOf(d.Spec) }
 
 // Funcs are the functions that kgen's own templates have, beside those of a team's.
-var Funcs = template.FuncMap{"camel": camel, "comment": comment, "jsonField": jsonField, "listed": listed}
+var Funcs = template.FuncMap{"camel": camel, "comment": comment, "goText": goText, "jsonField": jsonField, "listed": listed}
 
 // Option is one field of the engine's service.Definition.
 type Option struct {
@@ -97,6 +97,11 @@ type StatusPart struct {
 	Star        string // "*" if the engine's field points to it
 }
 
+// JSON is the field's name in /status.
+func (p StatusPart) JSON() string {
+	return strings.Replace(strings.ToLower(p.Field), "registry", "schema_registry", 1)
+}
+
 // StatusParts returns the fields that the engine sets for this service.
 func (d Data) StatusParts() (parts []StatusPart) {
 	for _, part := range []struct {
@@ -109,6 +114,7 @@ func (d Data) StatusParts() (parts []StatusPart) {
 		{StatusPart{"Sends", "producer.Sends", "*"}, d.CanSend()},
 		{StatusPart{"Spool", "spool.Depth", "*"}, d.HasSpool()},
 		{StatusPart{"Outbox", "ops.OutboxDepth", "*"}, d.HasOutbox()},
+		{StatusPart{"Registry", "ops.RegistryHealth", "*"}, d.UsesRegistry()},
 	} {
 		if part.applies {
 			parts = append(parts, part.StatusPart)

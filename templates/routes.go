@@ -14,6 +14,8 @@ type Route struct {
 	Topics    []string // of the inputs that have it
 	HasID     bool     // they have id-from func
 	Versioned bool
+	Typed
+	Output Output // of a processor
 
 	File                        string // without .go
 	Type                        string
@@ -46,6 +48,16 @@ func routesOf(spec specs.Spec) (routes []Route) {
 		if len(route.Topics) > 1 {
 			route.Input.Ordering = looser(route.Input.Ordering, specs.OrderPartition)
 		}
+		event := ""
+		if len(r.Input.Events) > 0 {
+			event = r.Name
+		}
+		if route.Typed = typedOf(spec, r.Input.Topic, event); route.hasSchema() {
+			route.Type = route.Value.String()
+		}
+		if spec.Processes() {
+			route.Output = outputOf(spec, route)
+		}
 		routes = append(routes, route)
 	}
 	return routes
@@ -69,6 +81,17 @@ func (r Route) Functions() []string {
 		functions = append(functions, "app."+r.Version)
 	}
 	return append(functions, "a."+r.Handle)
+}
+
+// DecodeCall is how the route's test calls its decode function, where a is the App.
+func (r Route) DecodeCall() string { return strings.TrimPrefix(r.Functions()[0], "app.") }
+
+// TestKey is the key of a message that a test makes. It has none where keys have a schema.
+func (r Route) TestKey() string {
+	if r.hasKey() {
+		return ""
+	}
+	return "a1"
 }
 
 // Suffix follows On and Route in the names of the route's constructor and type.

@@ -19,6 +19,7 @@ func Select(spec specs.Spec) ([]Source, error) {
 	s.signature = s.join("project/signature", signatureOf(spec))
 	s.migrations(spec)
 	s.wiring(spec)
+	s.schemas(spec)
 	s.alerts()
 	if spec.IsPackage() {
 		s.readme("project/package/README.md.tmpl")
@@ -97,6 +98,23 @@ func ModuleSet(spec specs.Spec) string {
 		set += "-redis"
 	}
 	return set
+}
+
+// ModuleAddition is what a codec adds to the pinned requirements and sums of any set.
+type ModuleAddition struct{ Mod, Sum []byte }
+
+// RegistryCodecs are those that have an addition, in modules/add-CODEC.
+var RegistryCodecs = []specs.Codec{specs.CodecAvro, specs.CodecProtobuf, specs.CodecJSONSchema}
+
+// ModuleAdditions returns those of the codecs that spec uses.
+func ModuleAdditions(spec specs.Spec) (additions []ModuleAddition, _ error) {
+	var s selection
+	for _, codec := range RegistryCodecs {
+		if name := "modules/add-" + string(codec); spec.UsesCodec(codec) {
+			additions = append(additions, ModuleAddition{s.read(name + ".mod.txt"), s.read(name + ".sum")})
+		}
+	}
+	return additions, s.err
 }
 
 func (s *selection) module(spec specs.Spec) {

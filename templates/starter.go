@@ -10,7 +10,7 @@ const appDir = "internal/app/"
 
 // starter adds internal/app, which the team owns from then on.
 func (s *selection) starter(spec specs.Spec) {
-	first := original // the starter of a service with one topic, or the deposit that a producer sends
+	first := original // the starter of a service with one topic, or the event that a producer sends
 	first.Input = spec.Inputs[0]
 	for _, route := range routesOf(spec) {
 		if route.Original {
@@ -20,34 +20,35 @@ func (s *selection) starter(spec specs.Spec) {
 		}
 	}
 	file := func(name string, parts ...part) { s.appFile(name, first, parts...) }
-	handles, isJSON := first.Original, first.Input.Codec == specs.CodecJSON
+	sent := Data{Spec: spec}.Sent()
 
 	file("app",
 		always("app/head"),
 		either(spec.Consumes(), "app/run_consumer", "app/run_producer"),
 		part{"app/accept", spec.Produces() && spec.HasOutbox()},
-		part{"app/transfer", spec.Batches()},
+		part{"app/transfer", spec.Batches() && sent.isDeposit()},
+		part{"app/publishall", spec.Batches() && !sent.isDeposit()},
 		part{"app/publish", spec.Produces()},
 	)
-	if handles || spec.Produces() {
-		sent := spec.Inputs[0] // where Encode's events go, if the service writes its inputs
-		file("event",
-			always("event/head"),
-			part{"event/deposit", isJSON || spec.Produces() || spec.Atomic()},
-			part{"event/decode", handles},
-			part{"event/id", first.HasID},
-			part{"event/version", handles && spec.Versioned()},
-			part{"event/encode", spec.Produces() || spec.Processes() && isJSON},
-			either(spec.Produces() && len(sent.Events) > 0, "type/"+sent.TypeKind(), "type/none"),
-			part{"event/parseline", spec.Produces()},
-		)
+	if first.Original || spec.Produces() {
+		s.eventStarter(spec, first, sent)
 	}
-	if handles {
+	if first.Original {
 		file("handler", slices.Concat([]part{always("handler/head")}, handlerOf(spec, first))...)
-		file("handler_test", handlerTestOf(spec, isJSON)...)
+		if first.hasSchema() || converts(spec, first) {
+			file("handler_test", typedTestOf(spec, first)...)
+		} else {
+			file("handler_test", handlerTestOf(spec, first.IsDeposit())...)
+		}
 	}
-	if spec.Produces() {
-		file("publish_test", always("publish_test"))
+	if spec.Produces() && sent.Example != "" {
+		file("publish_test",
+			always("publish_test"),
+			part{"publish_test/registry", spec.UsesRegistry()},
+			either(sent.hasSchema(), "publish_test/typed", "publish_test/deposit"),
+			part{"publish_test/registered", sent.Registered},
+			part{"publish_test/json", sent.hasSchema() && !sent.Registered},
+		)
 	}
 	if spec.HasSQL() {
 		file("schema", always("schema"))
@@ -58,10 +59,34 @@ func (s *selection) starter(spec specs.Spec) {
 	}
 }
 
+// eventStarter adds the functions that decode the records of the first route, if it is
+// the Original one, and that encode what the service sends.
+func (s *selection) eventStarter(spec specs.Spec, first Route, sent Sent) {
+	handles, in := first.Original, spec.Inputs[0] // where Encode's events go, if the service writes its inputs
+	readsDeposits := handles && !first.hasSchema() && (first.IsDeposit() || spec.Atomic())
+	sendsDeposits, sendsTyped := spec.Produces() && !sent.hasSchema(), spec.Produces() && sent.hasSchema()
+	hasType := spec.Produces() && len(in.Events) > 0
+	s.appFile("event", first,
+		always("event/head"),
+		part{"event/deposit", readsDeposits || sendsDeposits},
+		part{"event/decode", handles},
+		part{"event/id", first.HasID},
+		part{"event/version", handles && spec.Versioned()},
+		part{"event/encode", sendsDeposits || spec.Processes() && first.IsDeposit() && !converts(spec, first)},
+		either(hasType && sendsDeposits, "type/"+in.TypeKind(), "type/none"),
+		part{"event/parseline", sendsDeposits},
+		either(first.Input.Codec == specs.CodecBytes, "line/bytes", "line/json"),
+		part{"typed/send/deposit", sendsTyped && sent.isDeposit()},
+		part{"typed/send/value", sendsTyped && !sent.isDeposit()},
+		part{"typed/send/data", sendsTyped && sent.Registered},
+		part{"typed/send/json", sendsTyped && !sent.Registered},
+		part{"typed/send/header", sendsTyped && hasType && in.TypeKind() == specs.IDHeader},
+	)
+}
+
 // routeStarter adds the files of a route. They use nothing of the starter's other files
 // but the App and its log, so that regen can add them to code that the team has rewritten.
 func (s *selection) routeStarter(spec specs.Spec, route Route) {
-	isJSON := route.Input.Codec == specs.CodecJSON
 	s.appFile(route.File, route, slices.Concat(
 		[]part{always("route/head")},
 		handlerOf(spec, route),
@@ -69,45 +94,69 @@ func (s *selection) routeStarter(spec specs.Spec, route Route) {
 			always("route/decode"),
 			{"event/id", route.HasID},
 			{"event/version", spec.Versioned()},
-			{"event/deposit", isJSON || spec.Atomic()},
+			{"event/deposit", !route.hasSchema() && (route.IsDeposit() || spec.Atomic())},
 		},
 	)...)
+	if route.hasSchema() || converts(spec, route) {
+		s.appFile(route.File+"_test", route, typedTestOf(spec, route)...)
+		return
+	}
 	s.appFile(route.File+"_test", route,
 		always("route_test/head"),
-		part{"route_test/strict", isJSON},
+		part{"route_test/strict", route.IsDeposit()},
 		part{"route_test/sql", handlesInSQL(spec)},
 		part{"route_test/redis", spec.Atomic() && spec.HasRedis()},
 	)
 }
 
 func (s *selection) appFile(name string, route Route, parts ...part) {
-	parts = append(parts, always("names"), always("codec/"+string(route.Input.Codec)))
+	codec := string(route.Input.Codec)
+	if route.Input.HasSchema() {
+		codec = "schema"
+	}
+	parts = append(parts,
+		always("names"),
+		always("codec/"+codec),
+		part{"codec/deposit", route.Value.Starter},
+		part{"codec/teams", route.isTeams()},
+		either(route.hasKey(), "key/typed", "key/plain"),
+	)
 	s.assemble("project/app", Source{Path: appDir + name + ".go", Owner: Team, route: route}, parts...)
 }
 
 func handlerOf(spec specs.Spec, route Route) []part {
-	common := []part{
+	parts := []part{
 		always("handler/common"),
 		{"handler/topics", spec.Processes() && len(spec.Outputs) > 1},
 		{"repeats/" + repeatsOf(spec), !spec.Atomic()},
 	}
-	if !spec.HandlesBatches() {
-		return append(common,
+	typed := route.hasSchema() || converts(spec, route)
+	switch {
+	case spec.HandlesBatches():
+		credits := spec.Atomic() && !route.isTeams()
+		parts = append(parts,
+			always("batch/common"),
+			either(credits, "batch/atomic", "batch/plain"),
+			part{"batch/check", route.IsDeposit()},
+			part{"batch/redis", spec.HasRedis()},
+			part{"batch/postgres", spec.Dedupe == specs.Postgres},
+			part{"batch/values", spec.Dedupe == specs.MySQL || spec.Dedupe == specs.SQLite},
+			either(spec.Processes() && !typed, "batch/outputs", "batch/error"),
+			either(route.Input.Ordering == specs.OrderNone, "order/batch-none", "order/batch"),
+		)
+	case typed:
+		parts = append(parts, always("order/"+orderOf(spec, route)))
+	default:
+		parts = append(parts,
 			always("handler/"+string(handlerKindOf(spec))),
 			part{"handler/credit", handlesInSQL(spec)},
 			always("order/"+orderOf(spec, route)),
 		)
 	}
-	return append(common,
-		always("batch/common"),
-		either(spec.Atomic(), "batch/atomic", "batch/plain"),
-		part{"batch/check", route.Input.Codec == specs.CodecJSON},
-		part{"batch/redis", spec.HasRedis()},
-		part{"batch/postgres", spec.Dedupe == specs.Postgres},
-		part{"batch/values", spec.Dedupe == specs.MySQL || spec.Dedupe == specs.SQLite},
-		either(spec.Processes(), "batch/outputs", "batch/error"),
-		either(route.Input.Ordering == specs.OrderNone, "order/batch-none", "order/batch"),
-	)
+	if typed {
+		parts = append(parts, typedHandlerOf(spec, route)...)
+	}
+	return parts
 }
 
 func handlerTestOf(spec specs.Spec, isJSON bool) []part {

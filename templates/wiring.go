@@ -27,7 +27,11 @@ func (s *selection) wiring(spec specs.Spec) {
 	listsInputs := spec.Routed() || data.SeveralInputs()
 
 	file("kafka", true)
-	file("settings", true, either(listsInputs, "settings/inputs", "settings/topic"))
+	file("settings", true, either(listsInputs, "settings/inputs", "settings/topic"),
+		part{"settings/registry", spec.UsesRegistry()},
+		part{"settings/envelopes", spec.HasEnvelopes()},
+	)
+	file("schemas", spec.UsesRegistry())
 	file("topics", spec.SeveralTopics())
 	file("consumer", spec.Consumes(),
 		either(spec.Routed(), "consumer/routed", "consumer/single"),
