@@ -11,7 +11,11 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-var errMalformed = errors.New("the bytes are cut short, or are not Protobuf")
+var (
+	errMalformed = errors.New("the bytes are cut short, or are not Protobuf")
+	errList      = errors.New("was written as a list, and would be read as one value")
+	errNotText   = errors.New("was written as bytes, and a string can hold only UTF-8")
+)
 
 // fieldError is a fault in the field at a path such as lines.price.units.
 type fieldError struct {
@@ -71,8 +75,6 @@ func (p *plan) check(body []byte, depth int) error {
 	return nil
 }
 
-var errList = errors.New("was written as a list, and would be read as one value")
-
 // claim adds the field to those seen, unless it would overwrite one that the writer kept.
 func (f *fieldPlan) claim(seen []*fieldPlan) ([]*fieldPlan, error) {
 	for _, other := range seen {
@@ -110,7 +112,7 @@ func (f *fieldPlan) check(number protowire.Number, wire protowire.Type, value []
 	case f.wire != protowire.BytesType:
 		return f.checkNumbers(value)
 	case f.wrote == protoreflect.BytesKind && f.reads == protoreflect.StringKind && !utf8.Valid(value):
-		return errors.New("was written as bytes that are not UTF-8, and cannot be read as string")
+		return errNotText
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package protobuf
 
 import (
+	"errors"
 	"fmt"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -12,6 +13,9 @@ type plan struct {
 	fields map[protowire.Number]*fieldPlan
 	// fault is set if no such message can be read, whichever fields it has.
 	fault error
+	// missing is set if the reader requires a field that the writer lacks. The protobuf
+	// library checks that for each record.
+	missing error
 	// recursive is set, in the outermost plan, if some message can contain its own type.
 	recursive bool
 }
@@ -19,6 +23,9 @@ type plan struct {
 // fieldPlan is the part of a plan for one field number.
 type fieldPlan struct {
 	name protoreflect.Name
+	// undeclared is set if only the reader has the field. A record may hold it all the same,
+	// if its producer passed on unknown fields.
+	undeclared bool
 	// fault is set if no value of the field can be read. A record without it still can.
 	fault        error
 	wrote, reads protoreflect.Kind
@@ -70,11 +77,15 @@ func (p *planner) message(writer, reader protoreflect.MessageDescriptor) *plan {
 	for i := range reader.Fields().Len() {
 		r := reader.Fields().Get(i)
 		w := writer.Fields().ByNumber(r.Number())
-		if w == nil {
-			// The record may have it all the same, if its producer passed on unknown fields.
+		undeclared := w == nil
+		if undeclared {
 			w = r
+			if r.Cardinality() == protoreflect.Required {
+				made.missing = within(r.Name(), errors.New("is required, and the writer doesn't have it"))
+			}
 		}
 		field := p.field(w, r)
+		field.undeclared = undeclared
 		made.fields[r.Number()] = field
 		if err := field.renumbered[0]; err != nil && !w.HasPresence() && !w.IsList() {
 			made.fault = within(field.name, err) // a zero is not written, so check would miss it

@@ -8,6 +8,7 @@
 package protobuf
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -29,7 +30,10 @@ var Codec codec.Codec = language{}
 // maxDepth limits the nesting of a record's messages, as the C++ and Java libraries do.
 const maxDepth = 100
 
-var errDepth = fmt.Errorf("messages are nested more than %d deep", maxDepth)
+var (
+	errDepth    = fmt.Errorf("messages are nested more than %d deep", maxDepth)
+	errLanguage = errors.New("the writer's schema is not in Protobuf")
+)
 
 type language struct{}
 
@@ -134,14 +138,14 @@ func (s *schema) Unmarshal(typeName string, writer codec.Compiled, payload []byt
 	}
 	from, ok := writer.(*schema)
 	if !ok {
-		return fmt.Errorf("the record's schema is not in Protobuf, as that of %s is", typeName)
+		return errLanguage
 	}
 	written, body, err := from.split(payload)
 	if err != nil {
 		return err
 	}
-	if err := s.accepts(declared.descriptor, from, written); err != nil {
-		return err
+	if !s.accepts(declared.descriptor, from, written) {
+		return fmt.Errorf("the record is a %s, not a %s", written.FullName(), typeName)
 	}
 	message, err := target(into, declared.descriptor)
 	if err != nil {
@@ -160,29 +164,6 @@ func (s *schema) Unmarshal(typeName string, writer codec.Compiled, payload []byt
 		return protofile.Plain(err)
 	}
 	return nil
-}
-
-// accepts says whether a written message may be read as the wanted one. It may have moved to
-// another package. With another name it is another event, however alike the fields are.
-func (s *schema) accepts(wanted protoreflect.MessageDescriptor, writer *schema, written protoreflect.MessageDescriptor) error {
-	if written.FullName() == wanted.FullName() ||
-		localName(written) == localName(wanted) && !s.knows(written) && !writer.knows(wanted) {
-		return nil
-	}
-	return fmt.Errorf("the record is a %s, not a %s", written.FullName(), wanted.FullName())
-}
-
-func (s *schema) knows(message protoreflect.MessageDescriptor) bool {
-	_, err := s.files.FindDescriptorByName(message.FullName())
-	return err == nil
-}
-
-// localName is a message's name within its package, such as Order.Line.
-func localName(message protoreflect.MessageDescriptor) string {
-	if parent, ok := message.Parent().(protoreflect.MessageDescriptor); ok {
-		return localName(parent) + "." + string(message.Name())
-	}
-	return string(message.Name())
 }
 
 // target returns the message to decode into, given a *Msg or a **Msg. The latter is set to a
