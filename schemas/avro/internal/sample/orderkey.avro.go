@@ -1,0 +1,5 @@
+//nolint:gocritic,misspell // The names and comments are the schema's.
+package schemas
+
+// OrderKey is an Avro long.
+type OrderKey = int64
