@@ -192,6 +192,9 @@ func (f *file) link(tree *ast.FileNode) error {
 		return err
 	}
 	f.linked = linked[0].(linker.Result)
+	if f.linked.Package() == "google.protobuf" {
+		return errors.New(`package google.protobuf is that of the well-known types: import one by its usual name, such as "google/protobuf/timestamp.proto"`)
+	}
 	f.uses = map[protoreflect.FullName]string{}
 	return walk.Descriptors(f.linked, func(declaration protoreflect.Descriptor) error {
 		if field, ok := declaration.(protoreflect.FieldDescriptor); ok {

@@ -51,6 +51,10 @@ func (language) Compile(root *codec.Schema) (codec.Compiled, error) {
 	if s.file, err = register(s.files, linked[0]); err != nil {
 		return nil, protofile.Plain(err)
 	}
+	s.files.RangeFilesByPackage("google.protobuf", func(file protoreflect.FileDescriptor) bool {
+		s.imitates = protofile.WellKnown(file.Path()) == nil
+		return !s.imitates
+	})
 	s.types = dynamicpb.NewTypes(s.files)
 	s.index(s.file.Messages(), nil)
 	return s, nil

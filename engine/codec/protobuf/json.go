@@ -3,6 +3,7 @@ package protobuf
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"google.golang.org/protobuf/encoding/protojson"
@@ -17,9 +18,16 @@ import (
 	"github.com/kgen/kgen/engine/codec/protobuf/protofile"
 )
 
+// protojson knows the well-known types by name, and panics if one lacks its usual fields.
+var errImitation = errors.New("the schema has its own copy of package google.protobuf, and so no form in JSON: " +
+	"import those types from google/protobuf/")
+
 // ToJSON uses Protobuf's JSON mapping, in which a 64-bit integer is a string. It shows fields
 // that have their zero value, and has no place for those that the schema lacks.
 func (s *schema) ToJSON(payload []byte) ([]byte, error) {
+	if s.imitates {
+		return nil, errImitation
+	}
 	written, body, err := s.split(payload)
 	if err != nil {
 		return nil, err
@@ -54,6 +62,9 @@ func (s *schema) decode(descriptor protoreflect.MessageDescriptor, body []byte, 
 
 // FromJSON takes a field by its name in the schema, or by its JSON name.
 func (s *schema) FromJSON(typeName string, text []byte) ([]byte, error) {
+	if s.imitates {
+		return nil, errImitation
+	}
 	declared, err := s.message(typeName)
 	if err != nil {
 		return nil, err
@@ -107,10 +118,7 @@ var anyMessage = (*anypb.Any)(nil).ProtoReflect().Descriptor()
 // It walks the content of the others, since protojson puts no limit on their depth.
 func (t *anyTypes) rewrite(convert func([]byte) []byte) func(protoreflect.Message, int) error {
 	return func(message protoreflect.Message, depth int) error {
-		if descriptor := message.Descriptor(); descriptor != anyMessage {
-			if descriptor.FullName() == anyMessage.FullName() {
-				return fmt.Errorf("the schema declares %s itself, and must import it instead", anyMessage.FullName())
-			}
+		if message.Descriptor() != anyMessage {
 			return nil
 		}
 		url, valueField := message.Get(anyMessage.Fields().ByName("type_url")).String(), anyMessage.Fields().ByName("value")

@@ -46,8 +46,10 @@ type schema struct {
 	types *dynamicpb.Types
 	// declaresEntries is set if the file spells out its maps' entries as messages.
 	declaresEntries bool
-	messages        map[string]indexed // by full name
-	plans           sync.Map           // of pair to *plan
+	// imitates is set if one of its own files is in the package of the well-known types.
+	imitates bool
+	messages map[string]indexed // by full name
+	plans    sync.Map           // of pair to *plan
 }
 
 func (s *schema) message(name string) (indexed, error) {
@@ -145,7 +147,7 @@ func (s *schema) Unmarshal(typeName string, writer codec.Compiled, payload []byt
 		return err
 	}
 	if !s.accepts(declared.descriptor, from, written) {
-		return fmt.Errorf("the record is a %s, not a %s", written.FullName(), typeName)
+		return fmt.Errorf("the record's type is %s, not %s", written.FullName(), typeName)
 	}
 	message, err := target(into, declared.descriptor)
 	if err != nil {
