@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -17,10 +18,14 @@ func describeTopics(s specs.Spec) (items []string) {
 		return fmt.Sprintf("`%s` (`%s`)", topic, s.Var(specs.TopicVariable(topic)))
 	}
 	for _, in := range s.Inputs {
-		items = append(items, named(in.Topic)+" "+describeInput(s, in))
+		items = append(items, named(in.Topic)+" "+describeInput(s, in)+describeFormat(in.Format))
 	}
 	for _, topic := range s.Outputs {
-		items = append(items, fmt.Sprintf("%s is written, with ordering `%s`.", named(topic), s.OutputOrdering()))
+		format, codec := s.Format(topic), ""
+		if format.HasSchema() {
+			codec = fmt.Sprintf("codec `%s` and ", format.Codec)
+		}
+		items = append(items, fmt.Sprintf("%s is written, with %sordering `%s`.", named(topic), codec, s.OutputOrdering())+describeFormat(format))
 	}
 	return items
 }
@@ -46,6 +51,23 @@ func describeInput(s specs.Spec, in specs.Input) string {
 		fmt.Fprintf(&out, " Its dead letters go to `%s`.", in.DeadLetterTopic)
 	}
 	return out.String()
+}
+
+// describeFormat returns a sentence, after a space, for each part of a format beyond its codec.
+func describeFormat(f specs.Format) (text string) {
+	if len(f.Schema) > 0 {
+		text += " Its values follow " + codeList(questions.Items(specs.SchemaAnswer(f.Schema...))) + "."
+	}
+	if f.KeySchema.File != "" {
+		text += " Its keys follow `" + f.KeySchema.String() + "`."
+	}
+	if f.Codec.UsesRegistry() {
+		text += " Its subject strategy is `" + string(f.Subjects) + "`."
+	}
+	if f.HasEnvelope() {
+		text += " Its envelope is `" + string(f.Envelope) + "`."
+	}
+	return text
 }
 
 func codeList(names []string) string {

@@ -35,7 +35,7 @@ type schemasRecord struct {
 func LoadSchemas(catalog *profiles.Catalog, spec specs.Spec, dir string, src load.Source) (specs.Spec, error) {
 	src.Dir = RealPath(dir)
 	if !src.Fresh {
-		src.Copies, _ = readSchemaCopies(dir) // regen replaces a damaged record
+		src.Copies, _ = ReadSchemaCopies(dir) // regen replaces a damaged record
 	}
 	return load.Schemas(spec, catalog.Resolve, src)
 }
@@ -45,7 +45,7 @@ func WithRecordedSchemas(dir string, spec specs.Spec) (specs.Spec, error) {
 	if !spec.HasSchemas() {
 		return spec, nil
 	}
-	copies, err := readSchemaCopies(dir)
+	copies, err := ReadSchemaCopies(dir)
 	if err == nil {
 		spec, err = load.Copied(spec, copies)
 	}
@@ -55,7 +55,8 @@ func WithRecordedSchemas(dir string, spec specs.Spec) (specs.Spec, error) {
 	return spec, nil
 }
 
-func readSchemaCopies(dir string) (map[string][]byte, error) {
+// ReadSchemaCopies returns the schema files of the project in dir as kgen last read them.
+func ReadSchemaCopies(dir string) (map[string][]byte, error) {
 	text, err := ReadFile(dir, SchemasPath)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("it is missing")

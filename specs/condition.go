@@ -49,6 +49,7 @@ var yesNoFacts = map[string]func(*Spec) bool{
 	"several-inputs":    func(s *Spec) bool { return len(s.Inputs) > 1 },
 	"several-outputs":   func(s *Spec) bool { return len(s.Outputs) > 1 },
 	"has-events":        func(s *Spec) bool { return len(s.input().Events) > 0 },
+	"can-send":          (*Spec).CanSend,
 	"has-schema":        func(s *Spec) bool { return s.input().HasSchema() },
 	"has-key-schema":    func(s *Spec) bool { return s.input().KeySchema.File != "" },
 	"has-envelope":      func(s *Spec) bool { return s.input().HasEnvelope() },

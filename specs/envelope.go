@@ -25,14 +25,13 @@ var envelopeQuestion = question{
 	Question: questions.Question{
 		Key:     KeyEnvelope,
 		Usage:   "what a record has around its data",
-		Prompt:  "Are the events CloudEvents?",
 		Help:    "A CloudEvent has an id, a source and a type beside its data. The service reads both modes, whichever it writes.",
 		Default: string(NoEnvelope),
 		Since:   questions.SchemasVersion,
 		Choices: []questions.Choice{
-			{Value: string(NoEnvelope), Summary: "no, a record's value is just the data"},
-			{Value: string(CloudEvents), Summary: "yes, written in binary mode: attributes in headers"},
-			{Value: string(CloudEventsStructured), Summary: "yes, written in structured mode: all in one JSON value"},
+			{Value: string(NoEnvelope), Summary: "a record's value is just the data"},
+			{Value: string(CloudEvents), Summary: "CloudEvents, written in binary mode: attributes in headers"},
+			{Value: string(CloudEventsStructured), Summary: "CloudEvents, written in structured mode: all in one JSON value"},
 		},
 	},
 }

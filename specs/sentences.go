@@ -1,6 +1,7 @@
 package specs
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,9 +23,7 @@ func sentences(lines []line, s *Spec) (all, brief []string) {
 	}
 	written := read
 	if len(s.Outputs) > 0 {
-		outputs := s.Common
-		outputs.Ordering, outputs.IDFrom = s.OutputOrdering(), DefaultIDFrom
-		written = []Spec{s.For(outputs)}
+		written = s.forOutputs()
 	}
 	for _, l := range lines {
 		topics := read
@@ -37,6 +36,20 @@ func sentences(lines []line, s *Spec) (all, brief []string) {
 		}
 	}
 	return all, brief
+}
+
+// forOutputs returns s as it is for each output or, if they have the same format, for all.
+func (s *Spec) forOutputs() (each []Spec) {
+	output := s.Common
+	output.Ordering, output.IDFrom, output.Format = s.OutputOrdering(), DefaultIDFrom, s.Format(s.OutputTopic)
+	if !slices.ContainsFunc(s.Outputs, func(topic string) bool { return !maps.Equal(s.Format(topic).Answers(), output.Format.Answers()) }) {
+		return []Spec{s.For(output)}
+	}
+	for _, topic := range s.Outputs {
+		output.Topic, output.Format = topic, s.Format(topic)
+		each = append(each, s.For(output))
+	}
+	return each
 }
 
 // sentences returns the line for the topics that it holds for. If it is not the

@@ -1,7 +1,7 @@
 # The lines of a guarantee that say where a sent event has its id.
 version: 1
 promises:
-  - when: {sends-events: true, id-from: header}
+  - when: {sends-events: true, id-from: header, has-envelope: false}
     text: The service writes the id of each event that it sends to the `${id-name}` header.
   - when: {sends-events: true, id-from: field}
     text: The service takes the id of each event that it sends from the field `${id-name}`, and fills the field in if it is absent.

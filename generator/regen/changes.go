@@ -50,6 +50,7 @@ func changesOf(lock generator.Lock, spec specs.Spec, teamDir string) Changes {
 		add(&c.Answers, Change{Key: key, From: before[key], To: spec.Resolved[key]})
 	}
 	c.Answers = append(c.Answers, inputChanges(specs.Restore(before), spec)...)
+	c.Answers = append(c.Answers, outputChanges(specs.Restore(before), spec)...)
 	for _, key := range specs.Form().SettingKeys() {
 		var now specs.Setting
 		if i := slices.IndexFunc(spec.Applied, func(s specs.Setting) bool { return s.Key == key }); i >= 0 {
@@ -74,6 +75,22 @@ func inputChanges(was, now specs.Spec) (changes []Change) {
 			follows := to == now.Resolved[q.Key] && (!existed || from == was.Resolved[q.Key])
 			if from != to && !follows && q.Applies(now.Resolved) && (existed || q.Key != specs.KeyIDScope) {
 				changes = append(changes, Change{Key: questions.InputKey(in.Topic, q.Key), From: from, To: to})
+			}
+		}
+	}
+	return changes
+}
+
+// outputChanges is inputChanges for the outputs.
+func outputChanges(was, now specs.Spec) (changes []Change) {
+	for _, topic := range now.Outputs {
+		before, after := was.Format(topic).Answers(), now.Format(topic).Answers()
+		for _, q := range specs.Form().OutputQuestions() {
+			key := questions.InputKey(topic, q.Key)
+			from, to := before[q.Key], after[q.Key]
+			follows := to == now.Resolved[q.Key] && (from == "" || from == was.Resolved[q.Key])
+			if from != to && !follows && was.Resolved[key]+now.Resolved[key] != "" {
+				changes = append(changes, Change{Key: key, From: from, To: to})
 			}
 		}
 	}

@@ -18,7 +18,9 @@ import (
 func (p *planner) checkCode(m *module) error {
 	p.checkEngineImports(m)
 	p.checkWiringUse(m)
+	p.checkSchemaUse(m)
 	p.checkDialect()
+	p.checkFormats()
 	if p.Spec.IsPackage() {
 		p.checkNewRoutes()
 		return p.checkAPI()

@@ -52,7 +52,7 @@ func (p *planner) planLeftover(name string, locked generator.LockedFile) error {
 // every run until they are gone. It also names, once, the team's files in a
 // folder that kgen's code is leaving.
 func (p *planner) findStrays() {
-	tops := []string{templates.KafkaDir, "cmd", "migrations"}
+	tops := []string{templates.KafkaDir, p.Spec.SchemasDir(), "cmd", "migrations"}
 	if p.Spec.IsPackage() {
 		tops = []string{"."}
 	}

@@ -50,6 +50,7 @@ func (p *planner) render() error {
 	p.Changes = changesOf(*project.Lock, p.Spec, origin.Profiles)
 	p.Notes = append(p.Notes, explain.Advisories(p.Spec, project.Lock.Answers)...)
 	p.notePins(project)
+	p.noteSchemas()
 	if !opts.AcceptMigration {
 		for _, text := range p.Migrations {
 			p.problem(Migration, "", "%s", text)

@@ -9,14 +9,16 @@ import (
 // Explanation is the report of kgen explain.
 type Explanation struct {
 	header
-	Profile   string            `json:"profile"`
-	Summary   string            `json:"summary"`
-	Answers   questions.Answers `json:"answers"`
-	Inputs    []Input           `json:"inputs"`
-	Outputs   []string          `json:"outputs"`
-	Settings  []specs.Setting   `json:"settings"`
-	Guarantee specs.Guarantee   `json:"guarantee"`
-	Advice    []string          `json:"advice"`
+	Profile string            `json:"profile"`
+	Summary string            `json:"summary"`
+	Answers questions.Answers `json:"answers"`
+	Inputs  []Input           `json:"inputs"`
+	Outputs []string          `json:"outputs"`
+	// OutputAnswers has the format of each output.
+	OutputAnswers map[string]questions.Answers `json:"output_answers,omitempty"`
+	Settings      []specs.Setting              `json:"settings"`
+	Guarantee     specs.Guarantee              `json:"guarantee"`
+	Advice        []string                     `json:"advice"`
 
 	spec specs.Spec
 }
@@ -43,17 +45,22 @@ func inputsOf(spec specs.Spec) (inputs []Input) {
 
 // Explain returns the explanation of spec.
 func Explain(spec specs.Spec) Explanation {
+	formats := map[string]questions.Answers{}
+	for _, topic := range spec.Outputs {
+		formats[topic] = spec.Format(topic).Answers()
+	}
 	return Explanation{
-		header:    header{jsonVersion},
-		Profile:   spec.Profile,
-		Summary:   spec.Summary,
-		Answers:   spec.Resolved,
-		Inputs:    inputsOf(spec),
-		Outputs:   append([]string{}, spec.Outputs...),
-		Settings:  spec.Applied,
-		Guarantee: spec.Guarantee,
-		Advice:    spec.Advice,
-		spec:      spec,
+		OutputAnswers: formats,
+		header:        header{jsonVersion},
+		Profile:       spec.Profile,
+		Summary:       spec.Summary,
+		Answers:       spec.Resolved,
+		Inputs:        inputsOf(spec),
+		Outputs:       append([]string{}, spec.Outputs...),
+		Settings:      spec.Applied,
+		Guarantee:     spec.Guarantee,
+		Advice:        spec.Advice,
+		spec:          spec,
 	}
 }
 

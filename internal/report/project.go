@@ -1,15 +1,21 @@
 package report
 
 import (
+	"bytes"
 	"fmt"
+	"io/fs"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/internal/prose"
+	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/schemas"
 	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
@@ -24,6 +30,9 @@ type Project struct {
 	Next    []string `json:"next"`
 	Edit    string   `json:"edit,omitempty"`
 	Wiring  string   `json:"wiring,omitempty"` // for a package, the Go that calls it
+
+	// Notes say what is left to do about the schemas.
+	Notes []string `json:"notes,omitempty"`
 
 	// Asked is whether the wizard ran. The text then gives Command.
 	Asked bool `json:"-"`
@@ -47,7 +56,7 @@ func NewProject(spec specs.Spec, typed questions.Answers, teamDir string, plan g
 	for _, step := range plan.Steps {
 		p.Files = append(p.Files, File{step.Path, step.Owner, step.Action})
 	}
-	p.Command = strings.Join(p.commandWords(), " ")
+	p.Command, p.Notes = strings.Join(p.commandWords(), " "), schemaNotes(spec)
 	if spec.IsPackage() {
 		p.describePackage(plan)
 		return p
@@ -55,14 +64,46 @@ func NewProject(spec specs.Spec, typed questions.Answers, teamDir string, plan g
 	if filepath.Clean(p.Dir) != "." {
 		p.Next = append(p.Next, "cd "+shellDir(p.Dir))
 	}
-	if !spec.CopiesEngine() {
-		p.Next = append(p.Next, "go mod tidy") // kgen cannot know the sums of its own module
+	// kgen cannot know the sums of its own module, or of that with a team's types.
+	if !spec.CopiesEngine() || slices.ContainsFunc(spec.Topics(), func(topic string) bool { return spec.Format(topic).SchemaPackage != "" }) {
+		p.Next = append(p.Next, "go mod tidy")
 	}
 	p.Next = append(p.Next, "make demo", "make test")
 	if !spec.Consumes() {
 		p.Edit = "internal/app/app.go"
 	}
 	return p
+}
+
+func schemaNotes(spec specs.Spec) (notes []string) {
+	if spec.Schemas == nil {
+		return nil
+	}
+	var starters, outside []string
+	for _, name := range slices.Sorted(maps.Keys(spec.Schemas.Files)) {
+		if !fs.ValidPath(name) {
+			outside = append(outside, name)
+		} else if bytes.Equal(spec.Schemas.Files[name], schemas.Starter(name, spec.Versioned())) {
+			starters = append(starters, name)
+		}
+	}
+	if len(starters) > 0 {
+		notes = append(notes, "Put your own fields in "+spelling.List(starters, "and")+", and run kgen regen.")
+	}
+	if len(outside) > 0 {
+		notes = append(notes, fmt.Sprintf("kgen regen follows %s, outside the project. A checkout that lacks a file there uses the copy in %s.", outside[0]+others(len(outside)-1), generator.SchemasPath))
+	}
+	if unbuilt := templates.Unbuilt(spec); len(unbuilt) > 0 {
+		notes = append(notes, "The outputs have another type than the inputs, so the service sends none until you build them: see "+spelling.List(unbuilt, "and")+".")
+	}
+	return notes
+}
+
+func others(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" and %d more", n)
 }
 
 func (p *Project) describePackage(plan generator.Plan) {
@@ -108,6 +149,9 @@ func (p Project) Text() string {
 		}
 	} else {
 		p.describeWritten(&out)
+	}
+	for _, note := range p.Notes {
+		out.WriteString(prose.Wrap("", note))
 	}
 	if p.Asked {
 		out.WriteString("\nThe same without questions:\n" + prose.Fill("  ", "    ", ` \`, p.commandWords()))

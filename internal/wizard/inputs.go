@@ -41,6 +41,9 @@ func (w *Wizard) askOverrides(spec specs.Spec) error {
 			if yes && err == nil {
 				err = w.askInput(topic, key)
 			}
+			if yes && err == nil && key == specs.KeyCodec {
+				err = w.askInputSchema(topic)
+			}
 		}
 		if err != nil {
 			return err

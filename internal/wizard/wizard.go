@@ -41,6 +41,8 @@ type Wizard struct {
 	console console
 	answers questions.Answers
 	greeted bool
+	// askedSchema is set once that question was put, since it may be left empty.
+	askedSchema bool
 }
 
 // IsTerminal reports whether a person can be asked through in and out.
@@ -140,6 +142,9 @@ func (w *Wizard) askEssential() error {
 	if err := w.ask(specs.Missing(err)...); err != nil {
 		return err
 	}
+	if err := w.askSchema(); err != nil {
+		return err
+	}
 	spec, err := w.catalog.Resolve(w.answers)
 	if err != nil || len(spec.Inputs) == 1 {
 		return err
@@ -214,6 +219,11 @@ func (w *Wizard) ask(keys ...string) error {
 		if err := w.put(specs.Reword(q, spec), proposal); err != nil {
 			return err
 		}
+		if key == specs.KeyCodec {
+			if err := w.askSchema(); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -260,6 +270,9 @@ func (w *Wizard) enter(q questions.Question, proposal string) (string, error) {
 		}
 		trial := w.answers.With(nil)
 		if err := specs.Form().Set(trial, q.Key, value); err != nil {
+			return err
+		}
+		if err := checkSchemaFiles(q.Key, trial[q.Key]); err != nil {
 			return err
 		}
 		_, err := w.catalog.Complete(trial)
