@@ -80,6 +80,11 @@ func (t GoType) Into(name string) string {
 // is reports whether a value of one type can be sent as the other.
 func (t GoType) is(other GoType) bool { return t.Base == other.Base && t.Language == other.Language }
 
+// isString reports whether a type is Avro's plain string, which Go's string is too.
+func isString(t specs.Type) bool {
+	return t.Language == specs.CodecAvro && t.Name == "string" && !strings.Contains(t.Schema.Text, "logicalType")
+}
+
 // namesInUse are those of the packages and variables that the templates have beside a schema's types.
 var namesInUse = strings.Fields(`
 	a app avro bytes cfg cmds codec context ctx d err errors event fmt io json jsonschema kafka key kfake kgo log maps

@@ -164,7 +164,7 @@ func (d Data) Samples() (samples []string) {
 	for _, kind := range d.RecordKinds() {
 		t, typed := d.TypeOf(kind.Topic, kind.Type)
 		key := "a1"
-		if k := d.Types(kind.Topic).Key; k != nil && k.GoName != "string" {
+		if k := d.Types(kind.Topic).Key; k != nil && !isString(*k) {
 			key = string(k.Example)
 		} else if !typed || t.Starter {
 			hasDeposits = true

@@ -116,7 +116,7 @@ func (d Data) Sent() Sent {
 	if sent.hasKey() {
 		sent.KeyField = "KeyData: d.Account"
 	}
-	if sent.isTeams() || sent.hasKey() && sent.Key.Base != "string" {
+	if sent.isTeams() || sent.hasKey() && !isString(sent.Key.Type) {
 		sent.Noun, sent.Var, sent.KeyField = "value", "v", ""
 	}
 	return sent

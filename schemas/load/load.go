@@ -12,6 +12,8 @@ import (
 
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/schemas"
+	"github.com/kgen/kgen/schemas/avro"
+	"github.com/kgen/kgen/schemas/protobuf"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -95,7 +97,10 @@ func newFiles(src Source) *files {
 var languages = []struct {
 	codec    specs.Codec
 	generate schemas.Generate
-}{}
+}{
+	{specs.CodecAvro, avro.Generate},
+	{specs.CodecProtobuf, protobuf.Generate},
+}
 
 // A use is the values or the keys of a topic.
 type use struct {
