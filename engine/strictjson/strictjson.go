@@ -1,0 +1,145 @@
+// Package strictjson reads and writes the Go types that kgen makes from a JSON Schema.
+//
+// Where encoding/json would change a value to make it fit, this package returns an error
+// that names the field. Keys match in case, a required property must be present, null is
+// not zero, and a number or a time is either kept exactly or refused.
+//
+// A struct is a JSON object, unless the "as" tags of its fields say otherwise:
+//
+//	json:"id"          a required property; a pointer is nil for null
+//	json:"id,omitzero" an optional property, which is nil if absent; see also [Optional]
+//	property:"a,b"     a property whose name a json tag can't hold, with optional:"true"
+//	as:"rest"          the other properties or items; without it, they are an error
+//	as:"item"          the next item of an array, with optional:"true"
+//	as:"variant"       one of several alternatives, of which one is set
+//	as:"value"         the whole value
+//
+// Other tags hold the schema's keywords, such as minimum:"0", or items.minimum:"0" for the
+// elements of a slice or map. A named type returns its own from a method JSONKeywords, and
+// an enum has a method Valid.
+package strictjson
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Marshal encodes a generated type. Equal values give equal bytes.
+func Marshal(value any) ([]byte, error) {
+	v := reflect.ValueOf(value)
+	if !v.IsValid() {
+		return nil, errors.New("cannot encode nil")
+	}
+	tree, err := encode(planFor(v.Type()), v, 0)
+	if err != nil {
+		return nil, err
+	}
+	return Append(nil, tree), nil
+}
+
+// Unmarshal replaces the value that into points to. After an error, it is unchanged.
+func Unmarshal[T any](text []byte, into *T) error {
+	tree, err := Parse(text)
+	if err != nil {
+		return err
+	}
+	var value T
+	if err := new(decoder).decode(planFor(reflect.TypeFor[T]()), tree, reflect.ValueOf(&value).Elem()); err != nil {
+		return err
+	}
+	*into = value
+	return nil
+}
+
+// Optional is a property that may be absent, null or a value. The zero value is absent.
+type Optional[T any] struct {
+	Value *T // nil if the property is absent or null
+	Null  bool
+}
+
+// Some returns an Optional that holds a value.
+func Some[T any](value T) Optional[T] { return Optional[T]{Value: &value} }
+
+// Null returns an Optional that is written as null.
+func Null[T any]() Optional[T] { return Optional[T]{Null: true} }
+
+// Get returns the value, and whether there is one.
+func (o Optional[T]) Get() (value T, ok bool) {
+	if o.Value == nil {
+		return value, false
+	}
+	return *o.Value, true
+}
+
+// MarshalJSON writes the value, or null if there is none.
+func (o Optional[T]) MarshalJSON() ([]byte, error) { return Marshal(o) }
+
+// UnmarshalJSON reads a value or null.
+func (o *Optional[T]) UnmarshalJSON(text []byte) error { return Unmarshal(text, o) }
+
+func (Optional[T]) optional() {}
+
+// Error is a fault in one field of a value.
+type Error struct {
+	Path  []string // the keys and indexes that lead to the field
+	Cause error
+}
+
+var (
+	index    = regexp.MustCompile(`^[0-9]{1,9}$`)
+	plainKey = regexp.MustCompile(`^[\pL\pN_$@-]{1,60}$`)
+)
+
+// Error returns one line, such as "lines[2].price: got a string, want a number".
+func (e *Error) Error() string {
+	const longest = 16 // steps
+	var path strings.Builder
+	for i, step := range e.Path {
+		switch {
+		case i == longest/2 && len(e.Path) > longest:
+			path.WriteString("..")
+		case i > longest/2 && i < len(e.Path)-longest/2:
+		case index.MatchString(step):
+			path.WriteString("[" + step + "]")
+		case plainKey.MatchString(step):
+			path.WriteString("." + step)
+		default:
+			path.WriteString("[" + brief(step) + "]")
+		}
+	}
+	if path.Len() == 0 {
+		return e.Cause.Error()
+	}
+	return strings.TrimPrefix(path.String(), ".") + ": " + e.Cause.Error()
+}
+
+func (e *Error) Unwrap() error { return e.Cause }
+
+// In returns err as a fault of the field with a key or an index, or of one inside it.
+func In[Step string | int](step Step, err error) error {
+	outer := &Error{Path: []string{fmt.Sprint(step)}, Cause: err}
+	if inner, ok := errors.AsType[*Error](err); ok {
+		outer.Path, outer.Cause = append(outer.Path, inner.Path...), inner.Cause
+	}
+	return outer
+}
+
+// brief shows a value in a message, on one line and cut short.
+func brief(value any) string {
+	const longest = 60
+	text, quoted := value.(string)
+	if !quoted {
+		text = string(Append(nil, value))
+	}
+	if cut := fmt.Sprintf("%.*s", longest, text); cut != text {
+		text = cut + "..."
+	}
+	if quoted {
+		return strconv.Quote(text)
+	}
+	return text
+}
