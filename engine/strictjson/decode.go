@@ -179,7 +179,7 @@ func (d *decoder) object(p *plan, object map[string]any, into reflect.Value) err
 	for _, constants := range []bool{true, false} {
 		for i := range p.fields {
 			f := &p.fields[i]
-			if (f.constant != nil) != constants {
+			if f.isConstant() != constants {
 				continue
 			}
 			switch value, ok := object[f.name]; {

@@ -14,11 +14,8 @@ import (
 
 // encode returns a Go value as a tree. Depth counts the arrays and objects around it.
 func encode(p *plan, v reflect.Value, depth int) (any, error) {
-	switch {
-	case p.nullable && v.IsNil():
+	if p.nullable && v.IsNil() {
 		return nil, nil
-	case p.constant != nil && v.IsZero():
-		return *p.constant, nil
 	}
 	tree, err := toTree(p, v, depth)
 	if err != nil {
@@ -145,6 +142,11 @@ func encodeObject(p *plan, v reflect.Value, depth int) (any, error) {
 	members := make(ordered, 0, len(p.fields))
 	for _, f := range p.fields {
 		if f.optional && v.Field(f.index).IsZero() {
+			continue
+		}
+		// A constant need not be set. False may be meant, so it is never replaced.
+		if f.constant != nil && f.form != boolForm && !f.nullable && v.Field(f.index).IsZero() {
+			members = append(members, member{f.name, *f.constant})
 			continue
 		}
 		value, err := encode(f.plan, v.Field(f.index), depth)

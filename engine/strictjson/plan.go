@@ -54,6 +54,10 @@ type field struct {
 	discriminator, selector string
 }
 
+func (f *field) isConstant() bool {
+	return f.constant != nil || f.form == pointerForm && f.elem.constant != nil
+}
+
 type enum interface{ Valid() bool }
 
 var plans sync.Map // by reflect.Type
