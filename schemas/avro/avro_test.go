@@ -204,7 +204,10 @@ func TestBrokenSchemas(t *testing.T) {
 	for i := 1; i < 40; i++ {
 		doubling += "," + strings.ReplaceAll(record(fmt.Sprint("R", i), fmt.Sprintf(`"R%d"`, i-1), fmt.Sprintf(`"R%d"`, i-1)), "\n", "")
 	}
+	withDefaults := strings.NewReplacer(`"long"}`, `"long","default":1}`, `"}`, `","default":{}}`).Replace(doubling)
 	for _, c := range []struct{ schema, want string }{
+		{"[" + withDefaults + "]", "is too large"},
+		{record("A", `["A","null"],"default":{}`), `a.avsc:2: the default of the field f0, {}, is not a value`},
 		{"{\n\"type\": \"int\",\n}", "a.avsc:2: "},
 		{`{"protocol":"P","types":[]}`, "a.avsc:1: this is an Avro protocol"},
 		{`{"type":"object","properties":{}}`, "a.avsc:1: this looks like a JSON Schema"},
@@ -222,7 +225,7 @@ func TestBrokenSchemas(t *testing.T) {
 		{record("A", `["int",{"type":"int","logicalType":"date"}]`), `a.avsc:2: the union has two branches of the type int`},
 		{record("A", `"int"},`+"\n"+`{"name":"f0","type":"int"`), `a.avsc:3: A has the field f0 twice`},
 		{record("A", record("B"), record("B")), `a.avsc:3: B is already defined on line 2`},
-		{record("A", `"int"`, `"string","default":null`), `a.avsc:3: the default of the field f1, null, is not a value of its string type: to allow null`},
+		{record("A", `"int"`, `"string","default":null`), `a.avsc:3: the default of the field f1, null, is not a value of the type string: to allow null`},
 		{record("A", `"int","default":3000000000`), `a.avsc:2: the default of the field f0`},
 		{record("A", `{"type":"enum","name":"E","symbols":["X","X"]}`), `a.avsc:2: E has the symbol X twice`},
 		{record("A", `{"type":"enum","name":"E","symbols":["X"],"default":"Y"}`), `a.avsc:2: the default of E must be one of its symbols`},

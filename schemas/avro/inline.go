@@ -15,7 +15,6 @@ import (
 type writer struct {
 	linker  *linker
 	written map[string]*node
-	order   []*node
 	// rivals are pairs of definitions of one name, of which the first stands for both.
 	rivals [][2]*node
 	moved  bool
@@ -38,14 +37,19 @@ func (w *writer) text(n *node) (string, error) {
 }
 
 func (w *writer) parse(n *node, text string) (*avsc.Type, error) {
-	t, err := avsc.Parse(text)
-	if err == nil {
-		return t, nil
+	root, err := avsc.Parse(text)
+	if err != nil {
+		return nil, n.errorf("%w", err)
 	}
-	if cause := w.badDefault(); cause != nil {
-		return nil, cause
+	for _, t := range namedTypes(root) {
+		if w.written[t.Name] == nil {
+			return nil, n.errorf("%s is defined in a field's own object: give it an object of its own, as the field's type", t.Name)
+		}
+		if err := checkDefaults(w.written[t.Name], t); err != nil {
+			return nil, err
+		}
 	}
-	return nil, n.errorf("%w", err)
+	return root, nil
 }
 
 func jsonString(text string) *jsondoc.Node { return &jsondoc.Node{Kind: jsondoc.String, Text: text} }
@@ -141,7 +145,7 @@ func (w *writer) resolved(n *node) *node {
 }
 
 func (w *writer) definition(n *node, namespace string, depth int) (*jsondoc.Node, error) {
-	w.written[n.name], w.order = n, append(w.order, n)
+	w.written[n.name] = n
 	out := n.json
 	if namespace != n.namespace && !strings.Contains(out.Get("name").Text, ".") {
 		out = with(out, "namespace", jsonString(avsc.Namespace(n.name)))

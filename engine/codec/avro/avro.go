@@ -32,6 +32,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/kgen/kgen/engine/codec"
@@ -48,11 +49,25 @@ type language struct{}
 func (language) Name() string { return "avro" }
 
 func (language) Compile(schema *codec.Schema) (codec.Compiled, error) {
-	root, err := parse(schema)
+	root, err := avsc.Parse(schema.Text, importsOf(schema, map[*codec.Schema]bool{schema: true}, nil)...)
 	if err != nil {
 		return nil, fmt.Errorf("the schema is not valid Avro: %w", err)
 	}
 	return &compiled{root: root}, nil
+}
+
+// importsOf appends the text of each import, once, after those that it imports itself.
+func importsOf(schema *codec.Schema, seen map[*codec.Schema]bool, texts []string) []string {
+	for _, imported := range schema.Imports {
+		if seen[imported] {
+			continue
+		}
+		seen[imported] = true
+		if texts = importsOf(imported, seen, texts); !slices.Contains(texts, imported.Text) {
+			texts = append(texts, imported.Text)
+		}
+	}
+	return texts
 }
 
 type compiled struct {

@@ -53,10 +53,12 @@ func wrongForm(t *avsc.Type, v *jsonValue) error {
 }
 
 func recordFromJSON(out []byte, t *avsc.Type, v *jsonValue, depth int) (_ []byte, err error) {
-	for _, key := range slices.Sorted(maps.Keys(v.members)) {
-		if !hasField(t, key) {
-			return nil, unknownField(t, key)
-		}
+	unknown := maps.Clone(v.members)
+	for _, f := range t.Fields {
+		delete(unknown, f.Name)
+	}
+	if len(unknown) > 0 {
+		return nil, unknownField(t, slices.Min(slices.Collect(maps.Keys(unknown))))
 	}
 	for _, f := range t.Fields {
 		if value := v.members[f.Name]; value != nil {
@@ -197,12 +199,9 @@ func scalarFromJSON(out []byte, t *avsc.Type, v *jsonValue) ([]byte, error) {
 	case t.Logical == avsc.Duration:
 		return durationFromJSON(out, v)
 	}
-	var content []byte
-	for _, r := range v.text {
-		if r > math.MaxUint8 {
-			return nil, fmt.Errorf(`%q is not a byte: Avro's JSON has one character from \u0000 to \u00ff for each`, r)
-		}
-		content = append(content, byte(r))
+	content, ok := avsc.BytesOf(v.text)
+	if !ok {
+		return nil, fmt.Errorf(`%.40q is not bytes: Avro's JSON has one character from \u0000 to \u00ff for each`, v.text)
 	}
 	return appendBytes(out, t, content)
 }

@@ -8,23 +8,24 @@ import (
 )
 
 // Parse parses a schema that may use the types of its imports, each of which may use
-// those of the imports before it. It accepts any name, as older registries did.
+// those of the imports before it. It accepts any name and any default, as registries hold
+// such schemas, and what they wrote can be read.
 func Parse(text string, imports ...string) (*Type, error) {
 	var cache avro.SchemaCache
 	anyName := avro.WithLaxNames(nil)
 	for _, imported := range imports {
-		if _, err := cache.Parse(imported, anyName); err != nil {
+		if _, err := cache.Parse(hideDefaults(imported), anyName); err != nil {
 			return nil, fmt.Errorf("in a schema that it refers to: %w", err)
 		}
 	}
-	schema, err := cache.Parse(text, anyName)
+	schema, err := cache.Parse(hideDefaults(text), anyName)
 	if err != nil {
 		return nil, err
 	}
 	b := builder{
 		definitions: map[string]*avro.SchemaNode{},
 		named:       map[string]*Type{},
-		defaults:    defaults{pending: map[*Field]any{}},
+		defaults:    defaults{pending: map[*Field]string{}},
 	}
 	root := schema.Root() // which holds the imported definitions too
 	b.collect(root)
@@ -33,9 +34,7 @@ func Parse(text string, imports ...string) (*Type, error) {
 		return nil, b.err
 	}
 	for _, f := range b.withDefaults {
-		if !b.defaults.encode(f) {
-			return nil, fmt.Errorf("the default of field %s contains itself, or is too large", f.Name)
-		}
+		b.defaults.encode(f)
 	}
 	return t, nil
 }
@@ -131,9 +130,9 @@ func (b *builder) define(name string) *Type {
 		for i := range n.Fields {
 			f := &n.Fields[i]
 			t.Fields[i] = Field{Name: f.Name, Aliases: f.Aliases, Doc: f.Doc, Type: b.build(&f.Type, namespace)}
-			if f.HasDefault {
+			if text, ok := f.Props[hiddenDefault].(string); ok {
 				b.withDefaults = append(b.withDefaults, &t.Fields[i])
-				b.defaults.pending[&t.Fields[i]] = f.Default
+				b.defaults.pending[&t.Fields[i]] = text
 			}
 		}
 	}

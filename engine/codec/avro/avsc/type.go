@@ -82,8 +82,10 @@ type Field struct {
 	Aliases []string
 	Doc     string
 	Type    *Type
-	// Default is in Avro's binary encoding. It is nil if the field has no default.
+	// Default is in Avro's binary encoding. It is nil if the field has no valid default.
 	Default []byte
+	// DefaultError says why a default is not valid. Its text follows "the default".
+	DefaultError error
 }
 
 // SimpleName returns a full name without its namespace.

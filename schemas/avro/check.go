@@ -1,10 +1,8 @@
 package avro
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/kgen/kgen/engine/codec/avro/avsc"
+	"github.com/kgen/kgen/internal/jsondoc"
 )
 
 // maxValueBytes limits a Go value without what it points to. A record that holds another
@@ -39,18 +37,43 @@ func checkSizes(l *linked) error {
 		sizes[t] = total
 		return total, nil
 	}
-	named := map[string]*avsc.Type{}
-	walk(l.root, func(t *avsc.Type) bool {
-		isNew := named[t.Name] == nil
-		named[t.Name] = t
-		return isNew
-	})
-	for _, name := range slices.Sorted(maps.Keys(named)) {
-		if _, err := measure(named[name]); err != nil {
+	for _, t := range namedTypes(l.root) {
+		if _, err := measure(t); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// checkDefaults refuses a default that is not valid, which the parser lets pass.
+func checkDefaults(definition *node, t *avsc.Type) error {
+	for i, f := range t.Fields {
+		if f.DefaultError == nil {
+			continue
+		}
+		value, cure := definition.json.Get("fields").Items[i].Get("default"), ""
+		switch {
+		case value.Kind == jsondoc.Null:
+			cure = `: to allow null, make the type a union that begins with "null"`
+		case value.Text == "null" && f.Type.Branch("null") >= 0:
+			cure = ": write null without the quotes"
+		}
+		return definition.file.errorf(value, "the default of the field %s, %.60s, %w%s", f.Name, value.JSON(), f.DefaultError, cure)
+	}
+	return nil
+}
+
+// namedTypes returns each record, enum and fixed in root, once.
+func namedTypes(root *avsc.Type) (all []*avsc.Type) {
+	seen := map[*avsc.Type]bool{}
+	walk(root, func(t *avsc.Type) bool {
+		if seen[t] {
+			return false
+		}
+		seen[t], all = true, append(all, t)
+		return true
+	})
+	return all
 }
 
 // walk calls visit for each named type in t, and goes into those for which it returns true.
