@@ -31,7 +31,7 @@ func (Mode) Disown(output event.Event, input *kgo.Record) event.Headers {
 	}
 	return slices.DeleteFunc(slices.Clone(output.Headers), func(h event.Header) bool {
 		describesInput := slices.Contains(notInherited, h.Key) || isContentType(h) && !bytes.Equal(output.Value, input.Value)
-		return describesInput && bytes.Equal(h.Value, event.Headers(input.Headers).Get(h.Key))
+		return describesInput && slices.ContainsFunc(input.Headers, func(its event.Header) bool { return its.Key == h.Key && bytes.Equal(its.Value, h.Value) })
 	})
 }
 

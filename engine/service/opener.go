@@ -80,10 +80,13 @@ func (o *opener) typeOf(ctx context.Context, a *consumer.Attempt) (_ []byte, err
 	switch simple := written[strings.LastIndexByte(written, '.')+1:]; {
 	case err != nil:
 		return nil, consumer.Permanent(fmt.Errorf("decoding: %w", err))
-	case own != nil:
+	case own != nil && own.Name == written:
 		return []byte(cmp.Or(own.Event, own.Name)), nil
+	case slices.Contains(o.types.Ignored, written):
 	case slices.Contains(o.types.Ignored, simple):
 		return []byte(simple), nil
+	case own != nil: // by an alias, for one
+		return []byte(cmp.Or(own.Event, own.Name)), nil
 	}
 	return []byte(written), nil
 }

@@ -90,27 +90,36 @@ func (s *stamper) stamp(e event.Event, id string) (event.Event, error) {
 	return s.envelope.Wrap(e, attributes)
 }
 
-// encode encodes an event's Data, and puts its type in the header where readers look for it.
+// encode encodes an event's Data, and puts its type where readers look for it, unless the
+// event has one there.
 func (s *stamper) encode(e event.Event, id string) (event.Event, Attributes, error) {
-	attributes := s.usual
+	attributes, from := s.usual, s.to.types.From
 	if s.writer == nil {
 		return e, attributes, nil
 	}
-	header := s.to.types.From.header
-	var named []byte
-	if header != "" {
-		named = e.Headers.Get(header)
+	var named string
+	if from.find != nil {
+		text, _ := e.Data.(json.RawMessage)
+		named = from.of(event.Event{Value: text, Headers: e.Headers})
 	}
-	if _, hasType := e.Data.(codec.As); len(named) > 0 && e.Data != nil && !hasType {
-		e.Data = codec.As{Type: string(named), Value: e.Data}
+	if _, hasType := e.Data.(codec.As); named != "" && e.Data != nil && !hasType {
+		e.Data = codec.As{Type: named, Value: e.Data}
 	}
 	e, typ, err := s.writer.Encode(e, id, s.idField)
 	if err != nil || typ == nil {
 		return e, attributes, err
 	}
 	attributes.Type = cmp.Or(typ.Event, typ.Name, attributes.Type)
-	if header != "" && len(named) == 0 && typ.Event != "" {
-		e.Headers = append(slices.Clip(e.Headers), event.Header{Key: header, Value: []byte(typ.Event)})
+	switch {
+	case named != "" || typ.Event == "":
+	case from.header != "":
+		e.Headers = append(slices.Clip(e.Headers), event.Header{Key: from.header, Value: []byte(typ.Event)})
+	case from.field != "":
+		typed, _, err := s.writer.Encode(event.Event{Value: e.Value}, typ.Event, from.field) // as it would fill in an id
+		if err != nil {
+			return e, attributes, fmt.Errorf("cannot write the type %s to field %s: set that field in Data", typ.Event, from.field)
+		}
+		e.Value = typed.Value
 	}
 	return e, attributes, nil
 }

@@ -30,8 +30,7 @@ type cache struct {
 	bytes   int
 }
 
-// A result is the end of a fetch. It is final if it has a writer, or says that the record is
-// in another language.
+// A result is the end of a fetch.
 type result struct {
 	writer codec.Compiled
 	size   int
@@ -39,9 +38,9 @@ type result struct {
 	mismatch, err error
 	// missingSince is when the registry began to say that it lacks the schema.
 	missingSince time.Time
+	// final is set once the schema has been fetched, whether or not it can be used.
+	final bool
 }
-
-func (r result) isFinal() bool { return r.writer != nil || r.mismatch != nil }
 
 type entry struct {
 	result
@@ -63,7 +62,7 @@ func (c *cache) get(ctx context.Context, id schemaID, patience time.Duration) re
 		known = e.result
 	}
 	c.mu.RUnlock()
-	if known.isFinal() {
+	if known.final {
 		return known
 	}
 
@@ -77,7 +76,7 @@ func (c *cache) get(ctx context.Context, id schemaID, patience time.Duration) re
 		e = new(entry)
 		c.entries[id] = e
 	}
-	isDue := e.fetching == nil && (e.began.IsZero() || !e.toldAt.IsZero() && time.Since(e.toldAt) >= refetchAfter)
+	isDue := !e.final && e.fetching == nil && (e.began.IsZero() || !e.toldAt.IsZero() && time.Since(e.toldAt) >= refetchAfter)
 	if isDue {
 		c.start(id, e)
 	}
@@ -94,7 +93,7 @@ func (c *cache) get(ctx context.Context, id schemaID, patience time.Duration) re
 	}
 
 	switch {
-	case e.isFinal():
+	case e.final:
 	case e.fetching == nil && e.toldAt.IsZero():
 		e.toldAt = time.Now()
 	case e.fetching != nil && (e.err == nil || !e.missingSince.IsZero()): // a record must not fail for an old answer

@@ -48,7 +48,8 @@ type client struct {
 	preferred atomic.Int32 // the endpoint that answered last
 
 	mu       sync.Mutex
-	loggedAt time.Time // when the outage was last logged; zero if there is none
+	failure  error     // of the last request, if that met an outage
+	loggedAt time.Time // when that outage was last logged
 }
 
 type endpoint struct {
@@ -201,7 +202,7 @@ func (c *client) redact(text string) string {
 func (c *client) noteOutage(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if time.Since(c.loggedAt) >= 30*time.Second {
+	if c.failure = err; time.Since(c.loggedAt) >= 30*time.Second {
 		c.loggedAt = time.Now()
 		c.log.Error("the schema registry is unavailable", "error", err)
 	}
@@ -210,14 +211,15 @@ func (c *client) noteOutage(err error) {
 func (c *client) noteAnswer() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.loggedAt.IsZero() {
-		c.loggedAt = time.Time{}
+	if c.failure != nil {
+		c.failure, c.loggedAt = nil, time.Time{}
 		c.log.Info("the schema registry answers again")
 	}
 }
 
-func (c *client) isFailing() bool {
+// outage returns the outage that a request has met, unless one has been answered since.
+func (c *client) outage() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return !c.loggedAt.IsZero()
+	return c.failure
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -23,6 +25,9 @@ type reader struct {
 	client     *client
 	value, key *source // nil for plain bytes
 	verdicts   consumer.Verdicts
+	// newest has an *atomic.Int64 for each partition: about the highest offset whose schemas
+	// have been found.
+	newest sync.Map
 }
 
 func newReader(alive context.Context, c *client, t *topic, grace time.Duration) *reader {
@@ -36,8 +41,19 @@ func (r *reader) Resolve(ctx context.Context, record *kgo.Record) (service.Paylo
 	}
 	if p.value.writer != nil || r.value == nil && p.key.writer != nil {
 		r.verdicts.Accept()
+		if newest := r.newestOf(record.Partition); record.Offset > newest.Load() {
+			newest.Store(record.Offset)
+		}
 	}
 	return p, nil
+}
+
+func (r *reader) newestOf(partition int32) *atomic.Int64 {
+	newest, found := r.newest.Load(partition)
+	if !found {
+		newest, _ = r.newest.LoadOrStore(partition, new(atomic.Int64))
+	}
+	return newest.(*atomic.Int64)
 }
 
 func (r *reader) resolve(ctx context.Context, record *kgo.Record, patience time.Duration) (p *payload, valueErr, keyErr error) {
@@ -67,9 +83,9 @@ func (s *source) resolve(ctx context.Context, b []byte, headers event.Headers, p
 	return encoded{side: s.side, id: id, writer: found.writer, bytes: payload, err: err}, found.err
 }
 
-// Judge blames a record whose schema is missing or cannot be compiled, but only while other
-// records are being read. If none is, a producer may have moved on to a schema that this
-// registry or this build lacks, and the whole topic would become dead letters.
+// Judge blames a record whose schema is missing or cannot be compiled, unless there are
+// several in a row and no later record has been read. A producer may then have moved on to a
+// schema that this registry or this build lacks, and the whole topic would become dead letters.
 func (r *reader) Judge(a *consumer.Attempt, err error) error {
 	unusable, answered := errors.AsType[unusableError](err)
 	if answered && !a.Refused {
@@ -77,7 +93,7 @@ func (r *reader) Judge(a *consumer.Attempt, err error) error {
 		r.verdicts.Count()
 	}
 	switch {
-	case answered && r.verdicts.Widespread():
+	case answered && r.verdicts.Widespread() && a.Record.Offset >= r.newestOf(a.Record.Partition).Load():
 		return consumer.Outage(fmt.Errorf("no record's schema can be used, so this one waits; if it is at fault itself, skip it with %s: %w", a.SkipSetting(), err))
 	case unusable.settled:
 		return consumer.Permanent(err)
@@ -93,18 +109,22 @@ func (r *reader) Pending(record *kgo.Record) bool {
 }
 
 func (r *reader) Decode(ctx context.Context, record *kgo.Record) (decoded event.Decoded) {
-	patience := 2 * requestTimeout
-	if r.client.isFailing() {
+	patience, outage := 2*requestTimeout, r.client.outage()
+	if outage != nil {
 		patience = 0
 	}
 	p, valueErr, keyErr := r.resolve(ctx, record, patience)
+	unresolved := cmp.Or(valueErr, keyErr) != nil
 	if r.value != nil && record.Value != nil && valueErr == nil {
 		valueErr = p.Unmarshal(&decoded.DecodedValue)
 	}
 	if r.key != nil && record.Key != nil && keyErr == nil {
 		keyErr = p.UnmarshalKey(&decoded.DecodedKey)
 	}
-	if err := cmp.Or(valueErr, keyErr); err != nil {
+	switch err := cmp.Or(valueErr, keyErr); {
+	case unresolved && outage != nil:
+		decoded.DecodeError = outage.Error()
+	case err != nil:
 		decoded.DecodeError = err.Error()
 	}
 	return decoded

@@ -96,7 +96,7 @@ func (s *schemas) Health(ctx context.Context) ops.RegistryHealth {
 }
 
 func (s *schemas) HeldUp(ctx context.Context) error {
-	if !s.client.isFailing() {
+	if s.client.outage() == nil {
 		return nil
 	}
 	return s.probe(ctx)

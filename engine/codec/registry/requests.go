@@ -2,8 +2,12 @@ package registry
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
@@ -17,8 +21,12 @@ const (
 	maxSchemaBytes = 16 << 20
 )
 
-// latest stands for a subject's newest version.
-const latest = -1
+const (
+	// latest stands for a subject's newest version.
+	latest = -1
+	// comparedVersions is how many of a subject's newest versions lookUp compares itself.
+	comparedVersions = 20
+)
 
 // errNoSchema is for an answer that is JSON, but not a registry's.
 var errNoSchema = errors.New("its answer holds no schema")
@@ -66,13 +74,44 @@ func (c *client) byID(ctx context.Context, id schemaID) (sr.Schema, error) {
 
 // lookUp returns the version of a subject that is the given schema.
 func (c *client) lookUp(ctx context.Context, subject string, schema sr.Schema) (sr.SubjectSchema, error) {
-	return ask(ctx, c, func(cl *sr.Client) (sr.SubjectSchema, error) {
+	found, err := ask(ctx, c, func(cl *sr.Client) (sr.SubjectSchema, error) {
 		found, err := cl.LookupSchema(ctx, subject, schema)
 		if err == nil && found.ID <= 0 {
 			err = errNoSchema
 		}
 		return found, err
 	})
+	if !errors.Is(err, errNotFound) {
+		return found, err
+	}
+
+	// Apicurio compares the text, so it misses a schema that another tool has laid out anew.
+	versions, err := c.versions(ctx, subject)
+	if err != nil {
+		return found, err
+	}
+	slices.Sort(versions)
+	for _, version := range slices.Backward(versions[max(0, len(versions)-comparedVersions):]) {
+		found, err := c.version(ctx, subject, version)
+		if consumer.IsOutage(err) || err == nil && sameSchema(found.Schema, schema) {
+			return found, err
+		}
+	}
+	return found, errNotFound
+}
+
+// sameSchema ignores white space around a schema, and the layout of one in JSON.
+func sameSchema(a, b sr.Schema) bool {
+	plain := func(text string) (value any) {
+		if !json.Valid([]byte(text)) {
+			return strings.TrimSpace(text)
+		}
+		decoder := json.NewDecoder(strings.NewReader(text))
+		decoder.UseNumber()
+		_ = decoder.Decode(&value) // it is valid
+		return value
+	}
+	return a.Type == b.Type && slices.Equal(a.References, b.References) && reflect.DeepEqual(plain(a.Schema), plain(b.Schema))
 }
 
 // A finder returns the version of a subject that is the given schema. It may register it.

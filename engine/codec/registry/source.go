@@ -51,7 +51,7 @@ func (s *source) fetchSchema(id schemaID, before result) result {
 	case err != nil:
 		return result{err: err}
 	case schema.Type != s.language:
-		return result{mismatch: fmt.Errorf("was written with %s, whose language is %s, and the service reads %s", id, languageName(schema.Type), languageName(s.language))}
+		return result{final: true, mismatch: fmt.Errorf("was written with %s, whose language is %s, and the service reads %s", id, languageName(schema.Type), languageName(s.language))}
 	}
 	writer, size, err := s.client.compile(s.alive, s.codec, schema)
 	switch {
@@ -62,10 +62,10 @@ func (s *source) fetchSchema(id schemaID, before result) result {
 		if errors.Is(err, errNotFound) {
 			return s.missing(before, cause)
 		}
-		return result{err: unusableError{cause, true}}
+		return result{final: true, err: unusableError{cause, true}}
 	}
 	s.witness.Store(&witness{id, schema.Schema})
-	return result{writer: writer, size: size}
+	return result{final: true, writer: writer, size: size}
 }
 
 // missing returns the result for a schema that the registry says it lacks. That counts

@@ -87,6 +87,7 @@ func (w *writer) Encode(e event.Event, id string, idField event.Field) (_ event.
 	if w.value == nil {
 		return e, nil, nil
 	}
+	as, _ := e.Data.(codec.As)
 	value, t, err := w.encode(w.value, e.Value, e.Data, "Value", "Data")
 	if data, ok := withIDField(e.Data, id, idField); ok && err != nil { // the schema may require the field that JSON has left out
 		value, t, err = w.encode(w.value, e.Value, data, "Value", "Data")
@@ -100,7 +101,12 @@ func (w *writer) Encode(e event.Event, id string, idField event.Field) (_ event.
 	if t == nil {
 		return e, nil, err
 	}
-	return e, &t.Type, err
+	typ := &t.Type
+	if as.Type != t.Event && slices.ContainsFunc(w.value.types, func(other *ownType) bool { return other.Name == t.Name && other.Event != t.Event }) {
+		typ = new(t.Type)
+		typ.Event = "" // several events have this type, and the data does not say which it is
+	}
+	return e, typ, err
 }
 
 // encode returns a value or a key in the wire format, and the type of any data. The last
@@ -170,7 +176,7 @@ func (s *side) typeOf(data any) (*ownType, any, error) {
 	switch {
 	case i < 0:
 		return nil, nil, fmt.Errorf("is a %T, and the topic takes only %s", data, s.list(goName))
-	case slices.ContainsFunc(s.types[i+1:], fits):
+	case slices.ContainsFunc(s.types, func(t *ownType) bool { return fits(t) && t.Name != s.types[i].Name }):
 		return nil, nil, fmt.Errorf("could be of several types: name one of %s, with --type or codec.As", s.list(eventName))
 	}
 	return s.types[i], data, nil

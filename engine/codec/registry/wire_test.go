@@ -1,0 +1,58 @@
+package registry
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+)
+
+func FuzzSplit(f *testing.F) {
+	f.Add([]byte("\x00\x00\x00\x00\x07payload"), []byte{}, false)
+	f.Add([]byte("payload"), []byte("\x010123456789abcdef\x00"), true)
+	f.Add([]byte("payload"), []byte("\x00\x00\x00\x01\x00\x02"), true)
+	f.Add([]byte("\x0a\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"), []byte{}, false)
+	f.Fuzz(func(t *testing.T, value, header []byte, hasHeader bool) {
+		if !hasHeader {
+			header = nil
+		}
+		id, payload, err := split(value, header)
+		if err != nil {
+			if len(err.Error()) > 200 {
+				t.Fatalf("the error is too long: %v", err)
+			}
+			return
+		}
+		again := withID(int(id.number), payload)
+		if id.number == 0 {
+			again = slices.Concat([]byte{guidMagic}, id.guid[:], payload)
+		}
+		if id.number < 0 || !bytes.Equal(again, slices.Concat(header, value)) {
+			t.Fatalf("got %v and %q", id, payload)
+		}
+	})
+}
+
+func TestCacheIsBoundedAndDropsFailuresFirst(t *testing.T) {
+	type compiled struct{ registered }
+	fetches := make(map[int32]int) // each get waits for its fetch
+	c := &cache{entries: make(map[schemaID]*entry), fetch: func(id schemaID, _ result) result {
+		if fetches[id.number]++; id.number < 0 {
+			return result{err: errors.New("unknown")}
+		}
+		return result{final: true, writer: compiled{}, size: maxCacheBytes / 4}
+	}}
+	for i := range int32(2 * maxEntries) {
+		c.get(t.Context(), schemaID{number: 1}, time.Minute)
+		c.get(t.Context(), schemaID{number: -1 - i}, time.Minute)
+	}
+	if len(c.entries) > maxEntries || fetches[1] != 1 {
+		t.Errorf("there are %d entries, and the schema was fetched %d times", len(c.entries), fetches[1])
+	}
+	for i := range int32(10) {
+		if got := c.get(t.Context(), schemaID{number: 2 + i}, time.Minute); got.writer == nil || c.bytes > maxCacheBytes {
+			t.Fatalf("got %+v, with %d bytes in the cache", got, c.bytes)
+		}
+	}
+}
