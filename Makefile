@@ -7,6 +7,7 @@ KAFKA_LIBS    ?= $(KGEN_CACHE)/kafka-$(KAFKA_VERSION)
 APICURIO_VERSION ?= 2.3.1.Final
 APICURIO         ?= $(KGEN_CACHE)/apicurio-$(APICURIO_VERSION)
 PYTHON_VENV      ?= $(KGEN_CACHE)/python
+ASYNCAPI_PARSER  ?= $(KGEN_CACHE)/asyncapi-parser
 
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),$(if $(shell command -v $(firstword $(shell go env CC))),-race))
@@ -20,7 +21,7 @@ export PATH := $(KGEN_CACHE)/bin:$(PATH)
 PACKAGES_AT_ONCE = $(shell n=$$(getconf _NPROCESSORS_ONLN); echo $$((n > 4 ? n : 4)))
 
 LINT = golangci-lint run --allow-parallel-runners
-E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" KGEN_APICURIO="$(APICURIO)" KGEN_PYTHON="$(PYTHON_VENV)" go
+E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" KGEN_APICURIO="$(APICURIO)" KGEN_PYTHON="$(PYTHON_VENV)" KGEN_ASYNCAPI_PARSER="$(ASYNCAPI_PARSER)" go
 
 .PHONY: build install dist test lint golden pins projects demo kafka servers cluster e2e soak bench bench-delay
 
@@ -65,6 +66,7 @@ kafka:
 servers: kafka
 	e2e/servers/fetch-apicurio "$(APICURIO_VERSION)" "$(APICURIO)"
 	e2e/servers/fetch-python "$(PYTHON_VENV)"
+	e2e/servers/fetch-asyncapi-parser "$(ASYNCAPI_PARSER)"
 
 cluster: kafka
 	$(E2E) run ./cmd/cluster

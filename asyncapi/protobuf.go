@@ -29,12 +29,12 @@ type outline struct {
 }
 
 type protoMessage struct {
-	name   string // the full name
-	start  ast.SourcePos
-	marked bool
-	used   bool // as the type of another's field
+	name      string // the full name
+	start     ast.SourcePos
+	marked    bool
+	used      bool // as the type of another's field
 	recursive bool // it is the type of a field inside itself
-	nests  bool // it declares other messages
+	nests     bool // it declares other messages
 }
 
 func outlineOf(source string) (outline, error) {

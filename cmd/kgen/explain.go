@@ -20,12 +20,17 @@ flags would change it. With neither, DIR is the current folder.`,
 		Args:              optionalDir,
 		ValidArgsFunction: completeDir,
 	}
-	flags := addAnswerFlags(cmd)
+	flags, document := addAnswerFlags(cmd), addDocumentFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		file, answers, err := flags.read()
 		if err != nil {
 			return err
 		}
+		imported, err := document.read(answers)
+		if err != nil {
+			return err
+		}
+		answers = imported.Answers
 		var project generator.Project
 		var team generator.Team
 		if dir := dirOr(args, "."); len(args) == 0 && len(answers) > 0 {

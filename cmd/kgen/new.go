@@ -27,23 +27,29 @@ open. Without a terminal it never asks.`,
 		Example: `  kgen new
   kgen new --module example.com/orders --semantics at-least-once
   kgen new internal/orders --layout package --semantics at-least-once
-  kgen new . --answers kgen.yaml`,
+  kgen new . --answers kgen.yaml
+  kgen new --asyncapi asyncapi.yaml --param env=prod`,
 		Args:              optionalDir,
 		ValidArgsFunction: completeDir,
 	}
-	flags := addAnswerFlags(cmd)
+	flags, document := addAnswerFlags(cmd), addDocumentFlags(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "list the files, and write nothing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return runNew(cmd, args, flags, *dryRun)
+		return runNew(cmd, args, flags, document, *dryRun)
 	}
 	return cmd
 }
 
-func runNew(cmd *cobra.Command, args []string, flags *answerFlags, dryRun bool) error {
-	origin, answers, err := flags.read()
+func runNew(cmd *cobra.Command, args []string, flags *answerFlags, document *documentFlags, dryRun bool) error {
+	origin, given, err := flags.read()
 	if err != nil {
 		return err
 	}
+	imported, err := document.read(given)
+	if err != nil {
+		return err
+	}
+	answers := imported.Answers
 	team, err := flags.team(origin)
 	if err != nil {
 		return err
@@ -59,9 +65,9 @@ func runNew(cmd *cobra.Command, args []string, flags *answerFlags, dryRun bool) 
 	if spec, err = generator.InModule(dir, spec); err != nil {
 		return err
 	}
-	typed, schemas := spec.Given, load.Source{Fresh: true, From: flags.schemaFolders(origin, dir)}
+	typed, schemas := withoutImported(spec.Given, given, imported), load.Source{Fresh: true, New: imported.Files, From: flags.schemaFolders(origin, dir)}
 	if spec, err = generator.LoadSchemas(team.Catalog, spec, dir, schemas); err != nil {
-		return err
+		return imported.Locate(err)
 	}
 	origin.Profiles = team.RecordIn(dir)
 	files, err := generator.RenderFrom(spec, origin)
@@ -84,7 +90,7 @@ func runNew(cmd *cobra.Command, args []string, flags *answerFlags, dryRun bool) 
 			return err
 		}
 	}
-	project := report.NewProject(spec, typed, team.Dir, plan, dryRun)
+	project := report.NewProject(spec, typed, team.Dir, plan, dryRun, document.words()...)
 	project.Asked = guide != nil
 	return show(cmd, project)
 }

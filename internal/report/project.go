@@ -37,9 +37,10 @@ type Project struct {
 	// Asked is whether the wizard ran. The text then gives Command.
 	Asked bool `json:"-"`
 
-	typed     questions.Answers
-	teamDir   string
-	engineDir string // from Dir
+	typed      questions.Answers
+	otherFlags []string
+	teamDir    string
+	engineDir  string // from Dir
 }
 
 // File is what kgen new did, or would do, to one file.
@@ -50,9 +51,9 @@ type File struct {
 }
 
 // NewProject returns the report of a plan for spec. Typed are the answers as they were
-// given, before the schemas were read.
-func NewProject(spec specs.Spec, typed questions.Answers, teamDir string, plan generator.Plan, dryRun bool) Project {
-	p := Project{Explanation: Explain(spec), Dir: plan.Dir, DryRun: dryRun, Edit: templates.FirstHandlerFile(spec), typed: typed, teamDir: teamDir, engineDir: plan.Host.Up + specs.EngineDir}
+// given, before the schemas were read, and otherFlags are those that gave the rest.
+func NewProject(spec specs.Spec, typed questions.Answers, teamDir string, plan generator.Plan, dryRun bool, otherFlags ...string) Project {
+	p := Project{Explanation: Explain(spec), Dir: plan.Dir, DryRun: dryRun, Edit: templates.FirstHandlerFile(spec), typed: typed, otherFlags: otherFlags, teamDir: teamDir, engineDir: plan.Host.Up + specs.EngineDir}
 	for _, step := range plan.Steps {
 		p.Files = append(p.Files, File{step.Path, step.Owner, step.Action})
 	}
@@ -124,6 +125,7 @@ func (p Project) commandWords() []string {
 	if p.teamDir != "" {
 		words = append(words, "--profiles "+shellDir(p.teamDir))
 	}
+	words = append(words, p.otherFlags...)
 	given := p.typed
 	if p.spec.IsPackage() {
 		given = given.With(questions.Answers{specs.KeyModule: ""})

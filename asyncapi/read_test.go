@@ -1,0 +1,149 @@
+package asyncapi
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/tools/txtar"
+
+	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/schemas/load"
+	"github.com/kgen/kgen/specs"
+)
+
+func request(document string, given questions.Answers) Request {
+	return requestFor(map[string]string{"doc.yaml": document}, given)
+}
+
+func requestFor(files map[string]string, given questions.Answers) Request {
+	return Request{Path: "doc.yaml", Given: given, Params: map[string]string{}, ReadFile: func(path string) ([]byte, error) {
+		if text, ok := files[filepath.ToSlash(path)]; ok {
+			return []byte(text), nil
+		}
+		return nil, fs.ErrNotExist
+	}}
+}
+
+type testCase struct {
+	name            string
+	files, sections map[string]string
+}
+
+func readCases(t testing.TB) (cases []testCase) {
+	all, err := os.ReadFile("testdata/documents.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var files map[string]string
+	for _, text := range strings.Split(string(all), "\n=== ")[1:] {
+		archive, sections := txtar.Parse([]byte(text)), map[string]string{}
+		for _, f := range archive.Files {
+			sections[f.Name] = string(f.Data)
+		}
+		if sections["doc.yaml"] != "" {
+			files = sections
+		}
+		cases = append(cases, testCase{strings.TrimSpace(string(archive.Comment)), files, sections})
+	}
+	return cases
+}
+
+func pairs(text string) questions.Answers {
+	answers := questions.Answers{}
+	for _, pair := range strings.Fields(text) {
+		key, value, _ := strings.Cut(pair, "=")
+		answers[key] = value
+	}
+	return answers
+}
+
+func TestDocuments(t *testing.T) {
+	for _, c := range readCases(t) {
+		t.Run(c.name, func(t *testing.T) {
+			req := requestFor(c.files, pairs("module=example.com/orders semantics=at-least-once"))
+			for key, value := range pairs(c.sections["flags"]) {
+				if name, ok := strings.CutPrefix(key, "--"); ok {
+					req.Params[name] = value
+				} else {
+					req.Given[key] = value
+				}
+			}
+			imported, err := Read(req)
+			if err == nil {
+				_, err = resolve(imported.Answers, load.Source{New: imported.Files})
+				err = imported.Locate(err)
+			}
+			if want := strings.TrimSpace(c.sections["error"]); want != "" || err != nil {
+				for line := range strings.SplitSeq(want, "\n") {
+					if err == nil || line == "" || !strings.Contains(err.Error(), line) {
+						t.Errorf("got %v, want an error with %q", err, line)
+					}
+				}
+				return
+			}
+			if want := pairs(c.sections["want"]).With(req.Given); !maps.Equal(imported.Answers, want) {
+				t.Errorf("got  %v\nwant %v", imported.Answers, want)
+			}
+			for path, parts := range c.sections {
+				for _, part := range strings.Fields(parts) {
+					if got := strings.Join(strings.Fields(string(imported.Files[path])), ""); strings.HasPrefix(path, "schemas/") && !strings.Contains(got, part) {
+						t.Errorf("%s lacks %s:\n%s", path, part, got)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestHowTheFileWasSavedDoesNotMatter(t *testing.T) {
+	clean := "asyncapi: 2.6.0\nchannels:\n  a:\n    publish:\n      message:\n        payload:\n          description: |\n            é\n            b\n"
+	want, err := Read(request(clean, nil))
+	if err != nil || !strings.Contains(string(want.Files["schemas/a.json"]), `"é\nb\n"`) {
+		t.Fatalf("got %s, %v", want.Files, err)
+	}
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for _, saved := range []string{"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), wide, "---\n" + clean + "---\n", clean + "\x1a"} {
+		if got, err := Read(request(saved, nil)); err != nil || string(got.Files["schemas/a.json"]) != string(want.Files["schemas/a.json"]) {
+			t.Errorf("%q: got %s, %v", saved, got.Files, err)
+		}
+	}
+	for saved, cause := range map[string]string{
+		strings.ReplaceAll(clean, "é", "\xe9"): "doc.yaml:8: this is not UTF-8",
+		clean + strings.Repeat("#", MaxBytes):  "larger than the limit of 8 MiB",
+		"":                                     "doc.yaml:1: the file is empty",
+	} {
+		if _, err := Read(request(saved, nil)); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %s", err, cause)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, c := range readCases(f) {
+		if document := c.sections["doc.yaml"]; document != "" && !strings.Contains(c.sections["error"], "passes the limit") {
+			f.Add(document)
+		}
+	}
+	f.Fuzz(func(t *testing.T, document string) {
+		imported, err := Read(request(document, nil))
+		if err != nil {
+			return
+		}
+		if _, err := specs.Form().Canonical(imported.Answers); err != nil {
+			t.Errorf("%v are not answers: %v", imported.Answers, err)
+		}
+		for path, content := range imported.Files {
+			if !fs.ValidPath(path) || !strings.HasPrefix(path, "schemas/") {
+				t.Errorf("a file is at %q", path)
+			}
+			if lines := strings.Count(string(content), "\n"); lines != len(imported.lines[path]) {
+				t.Errorf("%s has %d lines, and %d are traced", path, lines, len(imported.lines[path]))
+			}
+		}
+	})
+}

@@ -1,0 +1,2 @@
+module: example.com/orders
+semantics: at-least-once
