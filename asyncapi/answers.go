@@ -26,6 +26,7 @@ type topic struct {
 type kind struct {
 	*message
 	event string // its type in a record, if the topic has events
+	value payload
 	file  *schemaFile
 }
 
@@ -127,6 +128,11 @@ func (r *reader) readTopic(name string, l layout) *topic {
 	}
 	r.readFormat(t)
 	r.readEvents(t)
+	for _, k := range t.kinds {
+		if k.value.language != "" && r.err == nil {
+			k.file = r.extract(k.value, cmp.Or(k.name, specs.GoName(cmp.Or(k.event, t.name))))
+		}
+	}
 	return t
 }
 

@@ -43,9 +43,6 @@ func (in *inliner) copyType(written *node, namespace string, depth int) *node {
 	if n == nil || !in.spend(n.place, len(n.text), depth) {
 		return written.newString("null") // which YAML lets one write without quotes
 	}
-	if name := qualified(n.scalar(), namespace); in.imports[name] != nil && in.defined[name] == nil {
-		n, namespace = in.imports[name].root, ""
-	}
 	if n.get("schemaFormat") != nil && n.get("schema") != nil {
 		return in.copyType(n.get("schema"), namespace, depth+1)
 	}

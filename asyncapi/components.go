@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kgen/kgen/engine/codec"
+	"github.com/kgen/kgen/internal/jsondoc"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -51,7 +51,7 @@ func (d *describer) component(t specs.Type) (ref, format, pick string) {
 		d.err = cmp.Or(d.err, fmt.Errorf("%s cannot be put in an AsyncAPI document: %w", t.File, r.err))
 		return "", "", ""
 	}
-	identity := t.File + "\n" + schema.SchemaFormat + schema.Schema.text
+	identity := t.File + "\n" + schema.Schema.text
 	for _, s := range withImports(t.Schema) {
 		identity += "\n" + s.Text
 	}
@@ -78,33 +78,25 @@ func withImports(root *codec.Schema) []*codec.Schema {
 	return all
 }
 
-// parseAll returns the root of a schema in JSON, and fills r.imports.
-func (r *reader) parseAll(t specs.Type) *node {
-	r.imports = map[string]*file{}
-	for _, imported := range withImports(t.Schema)[1:] {
-		r.imports[imported.Name] = r.parse(imported.Name, []byte(imported.Text))
-	}
-	return r.parse(path.Base(t.File), []byte(t.Schema.Text)).root
-}
+// The text of an Avro or JSON Schema has the files that it refers to inside it.
 
 func (r *reader) describeAvro(t specs.Type) (_ multiFormatSchema, pick string) {
-	root := r.parseAll(t)
-	if r.err != nil {
-		return multiFormatSchema{}, ""
-	}
-	in := inliner{reader: r, defined: map[string]*node{}}
-	copied := in.copyType(root, "", 0)
-	return multiFormatSchema{SchemaFormat: avroFormat, Schema: copied}, unless(t.Name, avroName(copied, ""))
+	root := r.parse(t.File, []byte(t.Schema.Text)).root
+	return multiFormatSchema{SchemaFormat: avroFormat, Schema: root}, unless(t.Name, avroName(root, ""))
 }
 
 func (r *reader) describeJSONSchema(t specs.Type, pointer string) (_ multiFormatSchema, pick string) {
-	root := r.parseAll(t)
-	if r.err != nil {
+	root := r.parse(t.File, []byte(t.Schema.Text)).root
+	if root == nil {
 		return multiFormatSchema{}, ""
 	}
 	copied, dialect := r.bundle(root, pointer, false)
-	format := jsonFormat + cmp.Or(versionOf(dialect.scalar()), "draft-07")
-	return multiFormatSchema{SchemaFormat: format, Schema: copied}, unless(t.Name, copied.get("title").scalar())
+	if r.hasTitledBranches(root) {
+		pick = t.Name
+	} else if copied.is(jsondoc.Object) {
+		copied.set("title", copied.newString(t.Name))
+	}
+	return multiFormatSchema{SchemaFormat: jsonFormat + cmp.Or(versionOf(dialect.scalar()), "draft-07"), Schema: copied}, pick
 }
 
 // describeProtobuf states a version only for a schema that AsyncAPI's tools can read.

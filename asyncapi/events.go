@@ -1,7 +1,6 @@
 package asyncapi
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -113,7 +112,7 @@ func (r *reader) findSource(t *topic, all []*kind) string {
 	if t.hasRegistry() && r.typesAt(t, specs.TypeFromSchema, all) != nil {
 		return specs.TypeFromSchema
 	}
-	if all[0].file == nil || t.hasRegistry() {
+	if all[0].value.language == "" || t.hasRegistry() {
 		return ""
 	}
 	return r.firstSource(t, all, r.fields(r.jsonValue(t, all[0]), specs.IDField+":", 1))
@@ -222,17 +221,16 @@ func (r *reader) typeAt(t *topic, source string, k *kind) string {
 // requireOneKind refuses a topic without events unless one handler can rightly decode all its records.
 func (r *reader) requireOneKind(t *topic) {
 	first := t.kinds[0]
+	if first.value.language == "" {
+		return
+	}
+	want := r.extract(first.value, "")
 	for _, k := range slices.Concat(t.kinds[1:], t.ignored) {
-		if first.file == nil && len(t.ignored) == 0 || t.given[specs.KeySchema] != "" || specs.Codec(t.given[specs.KeyCodec]) == specs.CodecBytes {
-			return
-		}
-		envelope := specs.Envelope(t.answer(specs.KeyEnvelope))
-		same := k.file != nil && (r.value(k.message, envelope) == r.value(first.message, envelope) ||
-			bytes.Equal(k.file.content, first.file.content) && k.file.typeName == first.file.typeName)
-		if k.file = first.file; !same {
+		if p := r.value(k.message, specs.Envelope(t.answer(specs.KeyEnvelope))); p.language == "" || !r.extract(p, "").equals(want) {
 			r.fail(k.place, "%s carries several messages, and nothing says which one a record is: give each a const in one header or field; "+
 				"or if a record has its message's name, say where, as in %s; or take all records in one handler with %s",
 				t.name, t.flag(specs.KeyTypeFrom, specs.DefaultTypeFrom), t.flag(specs.KeyCodec, "bytes"))
 		}
 	}
+	t.kinds = t.kinds[:1]
 }

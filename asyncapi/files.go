@@ -29,6 +29,10 @@ type importedFile struct {
 	text
 }
 
+func (f *schemaFile) equals(other *schemaFile) bool {
+	return bytes.Equal(f.content, other.content) && f.typeName == other.typeName
+}
+
 // answer returns the file as a value of --schema.
 func (f *schemaFile) answer(event string) string {
 	return specs.SchemaRef{Event: event, File: f.path, Type: f.typeName}.String()

@@ -1,7 +1,6 @@
 package asyncapi
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -61,7 +60,7 @@ func (r *reader) readFormat(t *topic) {
 		r.fail(first.schema.place, "the codec of %s is %s, and this payload is in %s: leave the codec to the document, or give a schema for it with %s", t.name, codec, first.language.Title(), t.flag(specs.KeySchema, "FILE"))
 	}
 	for i, k := range t.kinds {
-		k.file = r.extract(values[i], cmp.Or(k.name, specs.GoName(t.name)))
+		k.value = values[i]
 	}
 	if t.hasRegistry() {
 		r.readRegistryBindings(t)
@@ -146,7 +145,7 @@ func (r *reader) readKey(t *topic, value specs.Codec) {
 			continue
 		}
 		key := r.extract(p, specs.GoName(t.name)+"Key")
-		if t.key = cmp.Or(t.key, key); !bytes.Equal(key.content, t.key.content) || key.typeName != t.key.typeName {
+		if t.key = cmp.Or(t.key, key); !key.equals(t.key) {
 			r.fail(p.schema.place, "the messages of %s have different keys, and a topic has one schema for its keys: make them agree, or give it with %s", t.name, t.flag(specs.KeyKeySchema, "FILE"))
 		}
 	}

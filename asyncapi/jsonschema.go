@@ -37,6 +37,7 @@ type bundle struct {
 // JSON pointer of the place that the copy will have in its file.
 func (r *reader) bundle(root *node, base string, openAPI bool) (copied, dialect *node) {
 	b := bundle{reader: r, pointers: map[*node]string{}, copies: map[*node]*node{}, openAPI: openAPI}
+	b.noteDialect(root.file.root.get("$schema"))
 	copied = b.copySchema(root, base)
 	section := "definitions"
 	if copied.get("$defs") != nil {
@@ -57,6 +58,7 @@ func (r *reader) bundle(root *node, base string, openAPI bool) (copied, dialect 
 			if !copied.get(section).is(jsondoc.Object) {
 				copied.set(section, ref.newObject())
 			}
+			b.noteDialect(target.file.root.get("$schema"))
 			name := names.Take(cmp.Or(target.name, target.fileName(), "schema"))
 			copied.get(section).set(name, b.copySchema(target, base+"/"+section+"/"+pointerToken(name)))
 		}
@@ -101,7 +103,7 @@ func (b *bundle) copySchema(n *node, pointer string) *node {
 			out.set(key, b.copies[value])
 		case key == "$schema":
 			b.noteDialect(value)
-		case key == "$id", key == "$anchor": // they would change what the new references mean
+		case key == "$id", key == "id", key == "$anchor": // they would change what the new references mean
 		case slices.Contains(schemaKeywords, key):
 			out.set(key, b.copySchemas(value, below))
 		case slices.Contains(namingKeywords, key) && value.is(jsondoc.Object):
@@ -156,6 +158,10 @@ func hasRef(n *node) bool {
 }
 
 func (b *bundle) noteDialect(dialect *node) {
+	// A document's own $schema is that of AsyncAPI, for an editor.
+	if dialect == nil || dialect.parent.get("asyncapi") != nil {
+		return
+	}
 	b.dialect = cmp.Or(b.dialect, dialect)
 	if versionOf(dialect.scalar()) != versionOf(b.dialect.scalar()) {
 		b.fail(dialect.place, "one payload mixes the JSON Schema versions %q and %q, whose keywords differ: give all its parts the same $schema", clip(b.dialect.scalar()), clip(dialect.scalar()))
@@ -205,6 +211,15 @@ func nullAsName(types *node) *node {
 	return out
 }
 
+func (r *reader) hasTitledBranches(schema *node) bool {
+	for _, part := range r.parts([]*node{schema}) {
+		if branches := r.list(cmp.Or(part.get("oneOf"), part.get("anyOf"))); len(branches) > 0 {
+			return !slices.ContainsFunc(branches, func(branch *node) bool { return r.follow(branch).get("title") == nil })
+		}
+	}
+	return false
+}
+
 // extractJSONSchema returns a payload as a file that stands alone, and has a title.
 func (r *reader) extractJSONSchema(p payload, name string) *schemaFile {
 	copied, dialect := r.bundle(p.schema, "", p.openAPI)
@@ -217,6 +232,11 @@ func (r *reader) extractJSONSchema(p payload, name string) *schemaFile {
 	out.set("title", copied.newString(name))
 	for key, value := range copied.members() {
 		out.set(key, value)
+	}
+	if p.pick == "" && r.hasTitledBranches(p.schema) {
+		// Without another keyword, each branch would be an event type, which nothing in a record names.
+		out.set("$comment", copied.newString("minProperties makes this one type. Without it, each branch is an event type of its own."))
+		out.set("minProperties", cmp.Or(out.get("minProperties"), &node{place: copied.place, kind: jsondoc.Number, text: "0"}))
 	}
 	return &schemaFile{text: out.indented(), base: name, extension: ".json", typeName: p.pick}
 }

@@ -47,7 +47,9 @@ func languageOf(format string) (_ specs.Codec, version string) {
 // readSchema reads a schema, which may state its own format. Otherwise that is format,
 // which may be nil.
 func (r *reader) readSchema(written, format *node) (p payload) {
-	n := r.follow(written)
+	// A JSON Schema's root may have a $ref beside keywords of its own.
+	follow := func(n *node) *node { return r.followUntil(n, "$schema", "$defs", "definitions") }
+	n := follow(written)
 	for depth := 0; n != nil && r.spend(n.place, 0, depth); depth++ {
 		named := n
 		if n.name == "schema" && n.parent.get("schemaFormat") != nil {
@@ -62,7 +64,7 @@ func (r *reader) readSchema(written, format *node) (p payload) {
 		if n.get("schema") == nil {
 			break
 		}
-		n = r.follow(n.get("schema"))
+		n = follow(n.get("schema"))
 	}
 	if p.schema = n; n == nil || r.err != nil {
 		return payload{}

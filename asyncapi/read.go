@@ -82,7 +82,6 @@ type reader struct {
 	notes []string
 
 	files            map[string]*file
-	imports          map[string]*file // of a schema that is being described, by the name that it uses for each
 	bytesRead, spent int
 
 	root      *node

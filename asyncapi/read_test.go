@@ -75,7 +75,13 @@ func TestDocuments(t *testing.T) {
 			}
 			imported, err := Read(req)
 			if err == nil {
-				_, err = resolve(imported.Answers, load.Source{New: imported.Files})
+				var spec specs.Spec
+				spec, err = resolve(imported.Answers, load.Source{New: imported.Files})
+				for _, in := range spec.Inputs {
+					if events := questions.List(in.Events...); err == nil && events != imported.Answers[questions.InputKey(in.Topic, specs.KeyEvents)] {
+						t.Errorf("the schemas gave %s the events %s", in.Topic, events)
+					}
+				}
 				err = imported.Locate(err)
 			}
 			if want := strings.TrimSpace(c.sections["error"]); want != "" || err != nil {

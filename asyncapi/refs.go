@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -57,8 +58,11 @@ func isRemote(ref *node) bool {
 }
 
 // follow returns the value that n stands for: itself, or the end of its chain of references.
-func (r *reader) follow(n *node) *node {
-	for hops := 0; refOf(n) != nil; hops++ {
+func (r *reader) follow(n *node) *node { return r.followUntil(n) }
+
+// followUntil is follow, but stops at a reference that has one of the keys beside it.
+func (r *reader) followUntil(n *node, keys ...string) *node {
+	for hops := 0; refOf(n) != nil && !slices.ContainsFunc(keys, func(key string) bool { return n.get(key) != nil }); hops++ {
 		if hops == maxDepth {
 			r.fail(n.place, "the reference %s leads only to other references, in a circle or more than %d in a row: point one of them at a value", spelling.Quote(refOf(n).text), maxDepth)
 			return nil
@@ -109,9 +113,6 @@ func (r *reader) rootsFor(ref *node, address, fragment string) (roots []*node) {
 	}
 	if n := ref.file.ids[address]; n != nil {
 		return []*node{n}
-	}
-	if f := r.imports[address]; f != nil {
-		return []*node{f.root}
 	}
 	if isRemote(ref) {
 		r.fail(ref.place, "the reference %q is remote, and kgen fetches nothing: save that file beside the document, and give its path in $ref", clip(ref.text))

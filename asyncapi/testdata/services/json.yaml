@@ -15,6 +15,8 @@ inputs:
     envelope: none
     events: [Cat, Dog]
 outputs:
+  - topic: notes
+    schema: schemas/note.json
   - topic: forests
     codec: json-schema
     schema: schemas/tree.json
