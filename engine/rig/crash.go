@@ -35,7 +35,7 @@ type Crash struct {
 }
 
 func (c Crash) play(ctx context.Context, s *stage) error {
-	events, note, err := c.events()
+	events, note, err := c.events(s.encode)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ func TestInputHasEachIDWhereTheServiceLooks(t *testing.T) {
 		"field:meta.id": func(e event.Event) string { return event.Field("meta.id").ID(e.Value) },
 		"key":           func(e event.Event) string { return string(e.Key) },
 	} {
-		events, _, err := Crash{Inputs: []Input{{IDFrom: from}}, Dedupe: service.ByID}.events()
+		events, _, err := Crash{Inputs: []Input{{IDFrom: from}}, Dedupe: service.ByID}.events(new(stage).encode)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -33,14 +33,14 @@ func TestInputHasEachIDWhereTheServiceLooks(t *testing.T) {
 
 func TestInputHasNoDuplicateThatTheServiceCannotRecognise(t *testing.T) {
 	for _, c := range []Crash{{Inputs: []Input{{IDFrom: "header:id"}}}, {Inputs: []Input{{IDFrom: "offset"}}, Dedupe: service.ByID}} {
-		if events, note, err := c.events(); err != nil || len(events) != deposits || note != "" {
+		if events, note, err := c.events(new(stage).encode); err != nil || len(events) != deposits || note != "" {
 			t.Errorf("%s: got %d events, the note %q and %v; want each deposit once", c.Inputs[0].IDFrom, len(events), note, err)
 		}
 	}
 }
 
 func TestVersionedInputIsOutOfOrderWithinItsKeys(t *testing.T) {
-	events, _, err := Crash{Inputs: []Input{{IDFrom: "key"}}, Dedupe: service.ByVersion}.events()
+	events, _, err := Crash{Inputs: []Input{{IDFrom: "key"}}, Dedupe: service.ByVersion}.events(new(stage).encode)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,7 +63,7 @@ func TestEachInputGetsAccountsOfItsOwnWithItsTypeAndID(t *testing.T) {
 	events, note, err := Crash{Dedupe: service.ByID, Inputs: []Input{
 		{Topic: "orders", IDFrom: "field:meta.id", TypeFrom: "field:meta.type", Type: "Placed"},
 		{Topic: "refunds", IDFrom: "offset", TypeFrom: "header:kind", Type: "Refunded"},
-	}}.events()
+	}}.events(new(stage).encode)
 	if want := " in 2 topics, 5 of them twice"; err != nil || note != want {
 		t.Fatalf("got the note %q and %v, want %q", note, err, want)
 	}

@@ -42,7 +42,12 @@ type Demo struct {
 	Database *Database
 	// StartRedis is set if the service uses Redis, usually to memredis.Start.
 	StartRedis func() (url string, stop func(), err error)
-	Scenario   Scenario
+	// Registry and ApplySchemas are set if the service has schemas in a registry.
+	Registry     Registry
+	ApplySchemas func(context.Context, service.Config, io.Writer) error
+	// Sent describes the topic that a producer writes, if that has a schema or an envelope.
+	Sent     Input
+	Scenario Scenario
 }
 
 // Scenario is a failure, with the check of what the service made of it.
@@ -66,12 +71,12 @@ func (d Demo) Main(args []string) int {
 		{
 			Name: "show",
 			Help: "Show what a failure does under this guarantee",
-			Run:  func(ctx context.Context) error { return d.show(ctx, os.Stdout) },
+			Run:  func(ctx context.Context) error { return d.withDeposits().show(ctx, os.Stdout) },
 		},
 		d.brokerCommand(),
 	}
 	if crash, ok := d.Scenario.(Crash); ok {
-		commands = append(commands, crash.consumeCommand(d))
+		commands = append(commands, crash.consumeCommand(d.withDeposits()))
 	}
 	return cli.Main("demo", commands, args)
 }
@@ -79,18 +84,23 @@ func (d Demo) Main(args []string) int {
 func (d Demo) show(ctx context.Context, out io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, showTimeout)
 	defer cancel()
-	s := &stage{guarantee: d.Guarantee, written: cmp.Or(d.Written, d.Config.OutputTopic, d.Config.Topic), out: out}
+	s := &stage{guarantee: d.Guarantee, written: d.written(), sent: d.Sent, registry: d.Registry, out: out}
 	defer s.close()
 	if err := s.open(ctx, d); err != nil {
 		return err
 	}
 	note := ""
+	if d.Registry != nil {
+		note = " and schema registry"
+	}
 	if s.cfg.Delay > 0 {
-		note = ", with the delay cut to " + s.cfg.Delay.String()
+		note += ", with the delay cut to " + s.cfg.Delay.String()
 	}
 	s.say("%s: %s, on an embedded broker%s\n", d.Name, d.Profile, note)
 	return d.Scenario.play(ctx, s)
 }
+
+func (d Demo) written() string { return cmp.Or(d.Written, d.Config.OutputTopic, d.Config.Topic) }
 
 func (d Demo) brokerCommand() cli.Command {
 	var port int
@@ -104,8 +114,16 @@ func (d Demo) brokerCommand() cli.Command {
 				return err
 			}
 			defer cluster.Close()
+			stop, err := d.startRegistry(ctx, &cfg)
+			if err != nil {
+				return err
+			}
+			defer stop()
 			fmt.Println("The topics are ready, in memory only. In another terminal:")
 			fmt.Println("  export KAFKA_BROKERS=" + strings.Join(cfg.Brokers, ","))
+			if d.Registry != nil {
+				fmt.Println("  export SCHEMA_REGISTRY_URL=" + cfg.SchemaRegistryURL)
+			}
 			<-ctx.Done()
 			return nil
 		},
@@ -124,6 +142,21 @@ func (d Demo) startBroker(ctx context.Context, opts ...kfake.Opt) (*kfake.Cluste
 		return nil, service.Config{}, err
 	}
 	return cluster, cfg, nil
+}
+
+// startRegistry starts a registry with the schemas of cfg, if it has any, and points cfg there.
+func (d Demo) startRegistry(ctx context.Context, cfg *service.Config) (stop func(), err error) {
+	if d.Registry == nil {
+		return func() {}, nil
+	}
+	if cfg.SchemaRegistryURL, stop, err = d.Registry.Start(); err != nil {
+		return nil, err
+	}
+	if err := d.ApplySchemas(ctx, *cfg, io.Discard); err != nil {
+		stop()
+		return nil, err
+	}
+	return stop, nil
 }
 
 // configFor returns the service's settings for the embedded brokers, with no

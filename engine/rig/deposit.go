@@ -29,7 +29,10 @@ type Message = consumer.Message[Deposit]
 
 // Decode is the demo's decode function.
 func Decode(r consumer.Record) (d Deposit, err error) {
-	err = json.Unmarshal(r.Value, &d)
+	var text json.RawMessage // any codec can give that
+	if err = r.Unmarshal(&text); err == nil {
+		err = json.Unmarshal(text, &d)
+	}
 	return d, err
 }
 

@@ -15,5 +15,5 @@
 //
 // The brokers are in the subpackage membroker. What needs a Redis module is in
 // memredis and rediscredit, so that a service without Redis does not depend on one.
-// What needs pgx is in pgxrig.
+// What needs pgx is in pgxrig, and what needs a schema registry is in standin.
 package rig

@@ -20,15 +20,16 @@ type Input struct {
 	// IDFrom is where the service finds an event's id: header:NAME, field:PATH, key,
 	// offset, or func for [ID].
 	IDFrom string
-	// TypeFrom is where it finds the Type, if the topic has event types: header:NAME or
-	// field:PATH.
+	// TypeFrom is where it finds the Type, if the topic has event types: header:NAME,
+	// field:PATH or schema.
 	TypeFrom, Type string
+	Envelope       service.Envelope // nil for none
 }
 
 // events returns the events to send, with each id and type where the service looks for
 // it. It adds whatever faults of a producer the service can make up for, and returns
 // a note on those for the story.
-func (c Crash) events() (events []event.Event, note string, err error) {
+func (c Crash) events(encode func(Input, event.Event) (event.Event, error)) (events []event.Event, note string, err error) {
 	events = newDeposits(deposits)
 	var (
 		again  []event.Event
@@ -37,6 +38,9 @@ func (c Crash) events() (events []event.Event, note string, err error) {
 	for i := range events {
 		in := c.Inputs[i%accounts%len(c.Inputs)] // an account keeps to one input, where its versions count
 		if events[i], err = in.mark(events[i], c.Dedupe); err != nil {
+			return nil, "", err
+		}
+		if events[i], err = encode(in, events[i]); err != nil {
 			return nil, "", err
 		}
 		if i < resent && (c.Dedupe == service.ByVersion || c.Dedupe != service.NoStore && in.IDFrom != "offset") {

@@ -49,7 +49,7 @@ func (r RelayWith[S]) play(ctx context.Context, s *stage) error {
 }
 
 func (r RelayWith[S]) fillAndRelay(ctx context.Context, s *stage, svc S) error {
-	if err := errors.Join(r.Enqueue(ctx, svc, newDeposits(deposits), true), r.Enqueue(ctx, svc, newDeposits(rolledBack), false)); err != nil {
+	if err := errors.Join(r.Enqueue(ctx, svc, s.newSends(deposits), true), r.Enqueue(ctx, svc, s.newSends(rolledBack), false)); err != nil {
 		return err
 	}
 	s.say("1. With no relay running, committed %d deposits to the outbox and rolled %d more back.", deposits, rolledBack)

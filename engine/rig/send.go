@@ -39,7 +39,7 @@ func (t Timeouts[S]) play(ctx context.Context, s *stage) error {
 		return err
 	}
 	fault := s.cluster.Fault(timeOutWrites)
-	acknowledged := sendDeposits(ctx, svc, producer.Acknowledged)
+	acknowledged := s.sendDeposits(ctx, svc, producer.Acknowledged)
 	s.say("1. Had the broker store %d writes, but answer that they had timed out.", fault.Hits())
 	s.say("2. Of %d deposits sent meanwhile, %d were acknowledged.", deposits, acknowledged)
 	if err := svc.Close(ctx); err != nil {
@@ -71,7 +71,7 @@ func (o Outage[S]) play(ctx context.Context, s *stage) error {
 		return err
 	}
 	fault := s.cluster.Fault(kfake.Fault{Keys: produceRequests, Err: kerr.NotEnoughReplicas, Count: -1})
-	spooled := sendDeposits(ctx, svc, producer.Spooled)
+	spooled := s.sendDeposits(ctx, svc, producer.Spooled)
 	s.say("1. Sent %d deposits while the brokers took no writes: %d were spooled.", deposits, spooled)
 	fault.Remove()
 	err = await(ctx, "the spool to empty", func() (bool, error) {
@@ -111,11 +111,11 @@ func (r RefusedBatch[S]) play(ctx context.Context, s *stage) error {
 
 func sendBatches(ctx context.Context, s *stage, svc BatchSender) error {
 	s.cluster.Fault(kfake.Fault{Keys: produceRequests, Err: kerr.InvalidRecord})
-	if _, err := svc.SendBatch(ctx, newDeposits(deposits)); err == nil {
+	if _, err := svc.SendBatch(ctx, s.newSends(deposits)); err == nil {
 		return errors.New("a batch was acknowledged although a part of it was refused")
 	}
 	s.say("1. Sent a batch of %d deposits, and had the broker refuse a part: the batch failed.", deposits)
-	if _, err := svc.SendBatch(ctx, newDeposits(deposits)); err != nil {
+	if _, err := svc.SendBatch(ctx, s.newSends(deposits)); err != nil {
 		return err
 	}
 	s.say("2. Sent another batch of %d, which was acknowledged.", deposits)
@@ -123,8 +123,8 @@ func sendBatches(ctx context.Context, s *stage, svc BatchSender) error {
 }
 
 // sendDeposits sends every deposit, and returns how many sends had the given outcome.
-func sendDeposits(ctx context.Context, svc Sender, outcome producer.Outcome) (n int) {
-	for _, e := range newDeposits(deposits) {
+func (s *stage) sendDeposits(ctx context.Context, svc Sender, outcome producer.Outcome) (n int) {
+	for _, e := range s.newSends(deposits) {
 		// Errors are expected here, and the result says as much as they do.
 		if result, _ := svc.Send(ctx, e); result.Outcome == outcome {
 			n++

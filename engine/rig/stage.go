@@ -22,6 +22,8 @@ import (
 type stage struct {
 	guarantee service.Guarantee
 	written   string // the topic that the service writes
+	sent      Input  // the same, for a producer
+	registry  Registry
 	out       io.Writer
 	cluster   *kfake.Cluster
 	cfg       service.Config // it points at all of them
@@ -35,6 +37,11 @@ func (s *stage) open(ctx context.Context, d Demo) (err error) {
 		return err
 	}
 	s.onClose(s.cluster.Close)
+	stopRegistry, err := d.startRegistry(ctx, &s.cfg)
+	if err != nil {
+		return err
+	}
+	s.onClose(stopRegistry)
 
 	dir, err := os.MkdirTemp("", "demo")
 	if err != nil {

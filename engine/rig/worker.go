@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/engine/cli"
+	"github.com/kgen/kgen/engine/codec"
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/service"
 	"github.com/kgen/kgen/engine/sqldb"
@@ -24,6 +25,7 @@ const hanging = "hanging"
 const (
 	databaseVariable = "DEMO_DATABASE_URL"
 	redisVariable    = "DEMO_REDIS_URL"
+	registryVariable = "DEMO_SCHEMA_REGISTRY_URL"
 )
 
 // workTime is how long the handler takes over a deposit.
@@ -31,13 +33,13 @@ const workTime = 2 * time.Millisecond
 
 // startConsumer starts the child process of a Crash, which runs consumeCommand.
 func startConsumer(ctx context.Context, cfg service.Config, flags ...string) (*child, error) {
-	env := []string{databaseVariable + "=" + cfg.DatabaseURL, redisVariable + "=" + cfg.RedisURL}
+	env := []string{databaseVariable + "=" + cfg.DatabaseURL, redisVariable + "=" + cfg.RedisURL, registryVariable + "=" + cfg.SchemaRegistryURL}
 	return startChild(ctx, env, append([]string{"consume", "-brokers", strings.Join(cfg.Brokers, ",")}, flags...)...)
 }
 
 func (c Crash) consumeCommand(d Demo) cli.Command {
 	var brokers string
-	w := Worker{database: d.Database}
+	w := Worker{database: d.Database, output: d.Config.Formats[d.written()]}
 	return cli.Command{
 		Name: "consume",
 		Help: "The consumer that show starts and kills",
@@ -48,6 +50,7 @@ func (c Crash) consumeCommand(d Demo) cli.Command {
 		Run: func(ctx context.Context) error {
 			cfg := d.configFor(strings.Split(brokers, ","))
 			cfg.DatabaseURL, cfg.RedisURL = os.Getenv(databaseVariable), os.Getenv(redisVariable)
+			cfg.SchemaRegistryURL = os.Getenv(registryVariable)
 			cfg.WithoutSpool = true // this process sends no events of its own
 			svc, err := c.New(ctx, cfg, w)
 			if err != nil {
@@ -63,6 +66,7 @@ func (c Crash) consumeCommand(d Demo) cli.Command {
 type Worker struct {
 	hang     bool // at deposit crashAt, until it is killed
 	database *Database
+	output   codec.Format
 }
 
 // Handle tells the parent process that a deposit was handled. Count it with [Handled].
@@ -82,7 +86,7 @@ func (w Worker) Process(ctx context.Context, msg Message) ([]event.Event, error)
 	if err := w.Handle(ctx, msg); err != nil {
 		return nil, err
 	}
-	return outputsOf(msg), nil
+	return w.outputsOf(msg), nil
 }
 
 // Credit is Handle that first adds a row in tx, so the kill comes between the
@@ -99,9 +103,9 @@ func (w Worker) CreditAndProcess(ctx context.Context, tx sqldb.Tx, msg Message) 
 	if err := w.Credit(ctx, tx, msg); err != nil {
 		return nil, err
 	}
-	return outputsOf(msg), nil
+	return w.outputsOf(msg), nil
 }
 
-func outputsOf(msg Message) []event.Event {
-	return []event.Event{{Key: msg.Key, Value: msg.Value.encode()}}
+func (w Worker) outputsOf(msg Message) []event.Event {
+	return []event.Event{asData(w.output, event.Event{Key: []byte(msg.Value.Account), Value: msg.Value.encode()}, "")}
 }
