@@ -17,6 +17,7 @@ import (
 	"github.com/kgen/kgen/internal/verify/probe"
 	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/internal/verify/store"
+	"github.com/kgen/kgen/internal/verify/wire"
 	"github.com/kgen/kgen/internal/verify/workload"
 	"github.com/kgen/kgen/specs"
 )
@@ -38,6 +39,7 @@ type run struct {
 	replicas int // 0 until topics may exist
 	sql      *store.SQL
 	redis    *store.Redis
+	wire     *wire.Wire
 	fleet    *fleet.Fleet
 	stage    *fault.Stage
 	load     *workload.Load
@@ -78,11 +80,14 @@ func (r *run) deploy(ctx context.Context, s *Subject) (err error) {
 	if err := r.openStores(ctx); err != nil {
 		return err
 	}
+	if r.wire, err = wire.Open(r.spec); err != nil {
+		return err
+	}
 
 	r.fleet = fleet.New(s.program, r.environment)
 	session := session(r.spec, r.cluster)
 	r.stage = &fault.Stage{
-		Spec: r.spec, Fleet: r.fleet, Rand: r.rand, Failed: func() error { return nil }, Ends: r.ends,
+		Spec: r.spec, Fleet: r.fleet, Registry: r.wire, Rand: r.rand, Failed: func() error { return nil }, Ends: r.ends,
 		Delay: shorten(r.spec).Delay, Session: session, Shutdown: shortShutdown + shutdownSlack + time.Second, Patience: patience(r.spec, session),
 	}
 	if r.sql != nil {
@@ -183,6 +188,9 @@ func (r *run) dismantle(ctx context.Context) error {
 	if r.replicas > 0 && !r.cluster.Embedded() {
 		r.Progress("removing the scratch topics and group")
 		errs = append(errs, r.removeFromKafka(ctx))
+	}
+	if r.wire != nil {
+		r.wire.Close()
 	}
 	if r.cluster != nil {
 		r.cluster.Close()

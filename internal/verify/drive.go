@@ -25,7 +25,7 @@ func (r *run) begin(ctx context.Context) (err error) {
 		}
 	}
 	r.load, err = workload.Start(ctx, workload.Config{
-		Spec: r.spec, Seed: r.Seed, Rate: r.Rate, Delay: r.stage.Delay, Cluster: r.cluster, Topics: r.topics, Fleet: r.fleet,
+		Spec: r.spec, Seed: r.Seed, Rate: r.Rate, Delay: r.stage.Delay, Cluster: r.cluster, Topics: r.topics, Fleet: r.fleet, Wire: r.wire,
 	})
 	if err != nil {
 		return err

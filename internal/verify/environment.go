@@ -80,6 +80,9 @@ func (r *run) environment(instance string) []string {
 	if r.sql != nil {
 		set("DATABASE_URL", r.sql.URL())
 	}
+	if r.wire.RegistryURL != "" {
+		set("SCHEMA_REGISTRY_URL", r.wire.RegistryURL)
+	}
 	if r.redis != nil {
 		set("REDIS_URL", r.redis.URL())
 	}

@@ -215,6 +215,7 @@ func (r *run) faultsOfWorkload(topics []TopicResult) (results []FaultResult) {
 	})
 	add(ignoredTypes, func(t scratch.Topic, n history.Totals) (int, bool) { return n.Ignored, workload.Ignores(t) })
 	add(unknownTypes, func(t scratch.Topic, n history.Totals) (int, bool) { return n.Unknown, workload.HasUnknownTypes(t) })
+	add(otherFormats, func(t scratch.Topic, n history.Totals) (int, bool) { return n.Foreign, workload.HasForeignRecords(t) })
 	return results
 }
 

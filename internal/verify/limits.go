@@ -22,6 +22,7 @@ func (r *run) limits() []string {
 	add(!spec.Consumes(), "Your own code was not tested. The project's wiring, engine and settings ran with a probe in its place.")
 	add(slices.ContainsFunc(spec.Inputs, func(in specs.Input) bool { return in.IDKind() == specs.IDFunc }),
 		"The probe's own function found each id, in place of yours.")
+	add(spec.UsesRegistry(), "Your schemas and their Go types were not tested. The probe had its own in each topic's codec, in an embedded registry.")
 	add(spec.Processes() && spec.SeveralTopics(), "Only the handlers' outputs were written. Nothing was sent from outside a handler.")
 	add(len(r.stage.Inputs) > 1, "A lost reply, and a kill during a write, each hit whichever input made the next such request.")
 	add(spec.Partitioner == specs.PartitionCustom, "The probe used a hash of the key in place of your partition function.")

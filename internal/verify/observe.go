@@ -27,7 +27,7 @@ func (r *run) observe(ctx context.Context) (err error) {
 		return err
 	}
 	for _, t := range r.topics.Results {
-		if err := r.read(ctx, t.Name, func(record *kgo.Record) { h.Outputs = append(h.Outputs, output(t, record)) }); err != nil {
+		if err := r.read(ctx, t.Name, func(record *kgo.Record) { h.Outputs = append(h.Outputs, r.output(t, record)) }); err != nil {
 			return err
 		}
 	}
@@ -72,7 +72,7 @@ func (r *run) readInput(ctx context.Context) error {
 			}
 			r.readers = append(r.readers, reader)
 		}
-		if err := r.readers[i].CatchUp(ctx, func(record *kgo.Record) { r.history.Input = append(r.history.Input, input(t, record)) }); err != nil {
+		if err := r.readers[i].CatchUp(ctx, func(record *kgo.Record) { r.history.Input = append(r.history.Input, r.input(t, record)) }); err != nil {
 			return err
 		}
 	}
@@ -84,7 +84,7 @@ func (r *run) readLetters(ctx context.Context) error {
 		return nil
 	}
 	for _, t := range r.topics.Inputs() {
-		if err := r.read(ctx, r.topics.Letters(t), func(record *kgo.Record) { r.history.Letters = append(r.history.Letters, letter(t, record)) }); err != nil {
+		if err := r.read(ctx, r.topics.Letters(t), func(record *kgo.Record) { r.history.Letters = append(r.history.Letters, r.letter(t, record)) }); err != nil {
 			return err
 		}
 	}
@@ -112,28 +112,24 @@ func (r *run) readWrites(ctx context.Context) error {
 	return err
 }
 
-// payload is empty for a record that was mangled, which then matches no event.
-func payload(record *kgo.Record) probe.Payload {
-	p, _ := probe.ParsePayload(record.Value)
-	return p
-}
-
-func input(t scratch.Topic, record *kgo.Record) history.Record {
-	p := payload(record)
+func (r *run) input(t scratch.Topic, record *kgo.Record) history.Record {
+	key, p := r.wire.Decode(t.Declared, record)
 	return history.Record{
-		ID: p.ID, Key: string(record.Key), Version: p.Version, Partition: probe.Place(t.Index, record.Partition), Offset: record.Offset,
+		ID: p.ID, Key: key, Version: p.Version, Partition: probe.Place(t.Index, record.Partition), Offset: record.Offset,
 		Time: record.Timestamp, Poison: p.Kind.Poison(), Reuses: p.Reuses, Digest: digest(record.Key, record.Value, record.Headers),
-		Route: p.Route, Ignored: p.Kind == probe.Ignored, Unknown: p.Kind == probe.Unknown,
+		Route: p.Route, Ignored: p.Kind == probe.Ignored, Unknown: p.Kind == probe.Unknown, Foreign: p.Kind == probe.Foreign,
 	}
 }
 
-func output(t scratch.Topic, record *kgo.Record) history.Output {
-	return history.Output{ID: string(event.Headers(record.Headers).Get(event.IDHeader)), Of: payload(record).ID, Topic: t.Declared}
+func (r *run) output(t scratch.Topic, record *kgo.Record) history.Output {
+	_, p := r.wire.Decode(t.Declared, record)
+	return history.Output{ID: string(event.Headers(record.Headers).Get(event.IDHeader)), Of: p.ID, Topic: t.Declared}
 }
 
 // letter has the offset -1 for a record that does not say where it came from.
-func letter(of scratch.Topic, record *kgo.Record) history.Letter {
-	l := history.Letter{ID: payload(record).ID, Partition: probe.Place(of.Index, 0), Offset: -1}
+func (r *run) letter(of scratch.Topic, record *kgo.Record) history.Letter {
+	_, p := r.wire.Decode(of.Declared, record)
+	l := history.Letter{ID: p.ID, Partition: probe.Place(of.Index, 0), Offset: -1}
 	headers := event.Headers(record.Headers)
 	if partition, offset := headers.Get("kafka_dlt-original-partition"), headers.Get("kafka_dlt-original-offset"); len(partition) == 4 && len(offset) == 8 {
 		l.Partition, l.Offset = probe.Place(of.Index, int32(binary.BigEndian.Uint32(partition))), int64(binary.BigEndian.Uint64(offset))

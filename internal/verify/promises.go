@@ -15,6 +15,7 @@ const (
 	poisonRecords = "poison records"
 	ignoredTypes  = "ignored types"
 	unknownTypes  = "unknown types"
+	otherFormats  = "other formats"
 )
 
 // A promise is a part of the guarantee that a history can contradict.
@@ -78,6 +79,7 @@ func ofHandlerCalls(spec specs.Spec, check history.Promise) history.Promise {
 func (p *promises) ofTypes(t scratch.Topic) {
 	p.add(t.Spec.Routed(), "Each record reaches only its own handler", "", history.TypesAreRouted)
 	p.add(workload.HasUnknownTypes(t) && t.Spec.DeadLetters(), "An unknown type is dead-lettered", unknownTypes, history.UnknownTypesFail)
+	p.add(workload.HasForeignRecords(t) && t.Spec.DeadLetters(), "Another format is dead-lettered", otherFormats, history.ForeignRecordsFail)
 }
 
 func (p *promises) ofHandling(spec specs.Spec) {

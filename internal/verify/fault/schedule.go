@@ -50,6 +50,7 @@ var all = []Fault{
 	{Name: "refused writes", Inject: refuseWrites, applies: writes, relayRank: needsRelay},
 	{Name: "brokers away, then kill -9", Inject: killSpooler, applies: spools},
 	{Name: "unreachable store", Inject: interruptStores, applies: hasStore},
+	{Name: "registry down, then kill -9", Inject: interruptRegistry, applies: specs.Spec.UsesRegistry, relayRank: killsRelay},
 	{Name: "store restored while running", Inject: restoreRunning, applies: specs.Spec.Atomic, relayRank: needsRelay},
 	{Name: "store restored while stopped", Inject: restoreStopped, applies: specs.Spec.Atomic},
 	{Name: "store loses its last writes", Inject: loseLastWrites, applies: specs.Spec.Atomic, relayRank: needsRelay},

@@ -21,11 +21,12 @@ import (
 
 // Stage is a service under load, and what faults need to know of it.
 type Stage struct {
-	Spec   specs.Spec
-	Inputs []scratch.Topic
-	Fleet  *fleet.Fleet
-	Stores []Store
-	Rand   *rand.Rand
+	Spec     specs.Spec
+	Inputs   []scratch.Topic
+	Fleet    *fleet.Fleet
+	Stores   []Store
+	Registry Registry
+	Rand     *rand.Rand
 	// Failed returns an error once the run cannot go on, through no fault of the service.
 	Failed func() error
 	// Ends returns the offset after the last record of each partition of the inputs.
@@ -148,7 +149,11 @@ func (s *Stage) Start(ctx context.Context, instance string) (*fleet.Process, err
 	if err != nil {
 		return nil, err
 	}
-	return p, s.Await(ctx, p.Name+" to start", func() bool { return !p.Status().Ready.IsZero() })
+	return p, s.awaitReady(ctx, p)
+}
+
+func (s *Stage) awaitReady(ctx context.Context, p *fleet.Process) error {
+	return s.Await(ctx, p.Name+" to start", func() bool { return !p.Status().Ready.IsZero() })
 }
 
 // Stop sends SIGTERM, and kills the process if it is still there after Shutdown.

@@ -53,6 +53,8 @@ type Record struct {
 	// no such handler if its type is Ignored or Unknown.
 	Route            string
 	Ignored, Unknown bool
+	// Foreign is set if it lacks its topic's codec or envelope, and so reaches no handler.
+	Foreign bool
 }
 
 func (r Record) String() string { return fmt.Sprintf("%s at %d:%d", r.ID, r.Partition, r.Offset) }

@@ -14,6 +14,7 @@ type Totals struct {
 	Parked    int `json:"parked"`        // versions that came early
 	Ignored   int `json:"ignored_types"` // records of a type that the service ignores
 	Unknown   int `json:"unknown_types"` // and of one that it does not know
+	Foreign   int `json:"other_formats"` // records without their topic's codec or envelope
 	Commits   int `json:"commits"`
 	Letters   int `json:"dead_letters"`
 	Outputs   int `json:"outputs"`
@@ -31,7 +32,7 @@ func (t Totals) Add(u Totals) Totals {
 		Records: t.Records + u.Records, Resent: t.Resent + u.Resent, Reused: t.Reused + u.Reused, Erased: t.Erased + u.Erased,
 		Runs: t.Runs + u.Runs, Repeats: t.Repeats + u.Repeats, Unhandled: t.Unhandled + u.Unhandled,
 		Poison: t.Poison + u.Poison, Cured: t.Cured + u.Cured, Parked: t.Parked + u.Parked,
-		Ignored: t.Ignored + u.Ignored, Unknown: t.Unknown + u.Unknown, Commits: t.Commits + u.Commits,
+		Ignored: t.Ignored + u.Ignored, Unknown: t.Unknown + u.Unknown, Foreign: t.Foreign + u.Foreign, Commits: t.Commits + u.Commits,
 		Letters: t.Letters + u.Letters, Outputs: t.Outputs + u.Outputs, Surplus: t.Surplus + u.Surplus,
 		Sends: t.Sends + u.Sends, Spooled: t.Spooled + u.Spooled, Unsafe: t.Unsafe + u.Unsafe,
 		Processes: u.Processes, Kills: u.Kills,
@@ -54,6 +55,8 @@ func (h History) Totals() Totals {
 			t.Ignored++
 		case r.Unknown:
 			t.Unknown++
+		case r.Foreign:
+			t.Foreign++
 		}
 	}
 	for _, r := range h.pieces() {

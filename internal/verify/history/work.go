@@ -86,7 +86,7 @@ func (h History) firsts() map[string]Record {
 // pieces returns the first record of each piece, in the order of Input. An event
 // under a reused id is no work, nor is one that no handler is for.
 func (h History) pieces() []Record {
-	work := keep(h.Input, func(r Record) bool { return !r.Ignored && !r.Unknown })
+	work := keep(h.Input, func(r Record) bool { return !r.Ignored && !r.Unknown && !r.Foreign })
 	if !h.Deduped {
 		return work
 	}

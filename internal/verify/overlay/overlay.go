@@ -16,8 +16,10 @@ import (
 	"text/template"
 	"time"
 
+	"github.com/kgen/kgen/engine/codec"
 	"github.com/kgen/kgen/internal/verify/probe"
 	"github.com/kgen/kgen/internal/verify/scratch"
+	"github.com/kgen/kgen/internal/verify/wire"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -79,7 +81,8 @@ func sources(spec specs.Spec, short Shortened) (map[string][]byte, error) {
 		specs.Spec
 		Shortened   Shortened
 		SendsEvents bool
-	}{spec, short, scratch.Sends(spec)})
+		Formats     map[string]codec.Format
+	}{spec, short, scratch.Sends(spec), wire.Formats(spec)})
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,8 @@ type Wiring struct {
 	ShutdownTimeout time.Duration
 	// ApplyTopics creates the service's topics, with a client that has options.
 	ApplyTopics func(ctx context.Context, replicas int, options func() []kgo.Opt) error
-	// Migrate is nil without a SQL database.
+	// ApplySchemas is nil without a schema registry, and Migrate without a SQL database.
+	ApplySchemas      func(context.Context) error
 	Migrate           func(context.Context) error
 	Open              func(ctx context.Context, p *Probe, options func() []kgo.Opt) (Service, error)
 	Permanent, Outage func(error) error

@@ -25,18 +25,20 @@ const (
 	Garbled  Kind = "garbled" // it cannot be decoded
 	Ignored  Kind = "ignored" // its type is one that the service passes over
 	Unknown  Kind = "unknown" // its type is neither handled nor ignored
+	Foreign  Kind = "foreign" // it is plain JSON, in a topic that has a schema or an envelope
 )
 
 // Poison reports whether no attempt at such an event can succeed.
 func (k Kind) Poison() bool { return k == Rejected || k == Panics || k == Garbled }
 
-// Payload is what an event of the workload says.
+// Payload is what an event of the workload says. Its numbers are JSON strings, which every
+// codec gives back as they were.
 type Payload struct {
 	ID      string        `json:"id"`
-	Made    int64         `json:"made"` // in Unix nanoseconds
+	Made    int64         `json:"made,string"` // in Unix nanoseconds
 	Kind    Kind          `json:"kind,omitempty"`
-	Version int64         `json:"version,omitempty"`
-	Work    time.Duration `json:"work,omitempty"`
+	Version int64         `json:"version,string"`
+	Work    time.Duration `json:"work,string"`
 	// Reuses is the ID of an earlier event, whose id this one shows to the service.
 	Reuses string `json:"reuses,omitempty"`
 	// Route names the handler that it is for, if the service has routes: its type, or else its topic.
@@ -65,6 +67,17 @@ func ParsePayload(value []byte) (Payload, error) {
 	var e envelope
 	err := json.Unmarshal(value, &e)
 	return e.Payload, err
+}
+
+// Key is a record's key, where keys have a schema.
+type Key struct {
+	Key string `json:"key"`
+}
+
+// KeyJSON returns a plain key as a Key in JSON.
+func KeyJSON(key []byte) []byte {
+	text, _ := json.Marshal(Key{string(key)}) // a string always encodes
+	return text
 }
 
 // Event is a payload with its key.

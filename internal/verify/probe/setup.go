@@ -13,7 +13,7 @@ import (
 // ScratchPrefix begins the name of every topic, group and transactional id of a run.
 const ScratchPrefix = "kgen-verify-"
 
-// setUp creates the service's topics and tables. kgen renames the topics that kgen.yaml
+// setUp creates the service's topics, schemas and tables. kgen renames the topics that kgen.yaml
 // lists, and the project's code may have others. Each topic is looked up before it is
 // created, so the first look-up of a real one ends the run, before it is sent.
 func setUp(ctx context.Context, w Wiring, replicas int) error {
@@ -32,8 +32,13 @@ func setUp(ctx context.Context, w Wiring, replicas int) error {
 		}
 		return context.Cause(ctx)
 	}
-	if err := w.ApplyTopics(ctx, replicas, t.options); err != nil || w.Migrate == nil {
+	if err := w.ApplyTopics(ctx, replicas, t.options); err != nil || ctx.Err() != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	return w.Migrate(ctx)
+	for _, step := range []func(context.Context) error{w.ApplySchemas, w.Migrate} {
+		if step != nil && err == nil {
+			err = step(ctx)
+		}
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/kgen/kgen/engine/event"
@@ -13,8 +14,11 @@ const (
 	// strayEvery is how many ticks pass between events that no handler is for.
 	strayEvery = 5
 	// otherType is a type that no project lists.
-	otherType = "kgen-verify.other"
+	otherType = "kgen_verify.Other"
 )
+
+// typeName matches what Avro and Protobuf can call a type.
+var typeName = regexp.MustCompile(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$`)
 
 // Ignores reports whether a topic's load has events of a type that the service ignores.
 func Ignores(t scratch.Topic) bool { return len(ignoredTypes(t)) > 0 }
@@ -24,11 +28,19 @@ func HasUnknownTypes(t scratch.Topic) bool {
 	return len(t.Input.Events) > 0 && !t.Input.IgnoresOthers && Poisons(t.Spec)
 }
 
+// HasForeignRecords reports whether it has records without the topic's codec or envelope.
+func HasForeignRecords(t scratch.Topic) bool {
+	return (t.Input.Codec.UsesRegistry() || t.Input.HasEnvelope()) && Poisons(t.Spec)
+}
+
 func ignoredTypes(t scratch.Topic) []string {
+	ignored := slices.DeleteFunc(slices.Clone(t.Input.Ignore), func(name string) bool {
+		return t.Input.TypeKind() == specs.TypeFromSchema && !typeName.MatchString(name)
+	})
 	if t.Input.IgnoresOthers {
-		return append(slices.Clone(t.Input.Ignore), otherType)
+		return append(ignored, otherType)
 	}
-	return t.Input.Ignore
+	return ignored
 }
 
 // route returns the handler that the latest event is for. The types take turns.
@@ -55,6 +67,9 @@ func (s *script) strays(n int) (items []item) {
 	}
 	if HasUnknownTypes(s.topic) {
 		add(probe.Unknown, otherType)
+	}
+	if HasForeignRecords(s.topic) {
+		add(probe.Foreign, s.route())
 	}
 	return items
 }

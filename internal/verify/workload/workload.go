@@ -12,11 +12,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/internal/verify/cluster"
 	"github.com/kgen/kgen/internal/verify/fleet"
 	"github.com/kgen/kgen/internal/verify/probe"
 	"github.com/kgen/kgen/internal/verify/scratch"
+	"github.com/kgen/kgen/internal/verify/wire"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -29,6 +29,7 @@ type Config struct {
 	Cluster *cluster.Cluster
 	Topics  scratch.Topics
 	Fleet   *fleet.Fleet
+	Wire    *wire.Wire
 }
 
 // Load is a steady stream of events.
@@ -160,7 +161,7 @@ func (l *Load) holdBack(n int) bool {
 func (l *Load) write(ctx context.Context, t scratch.Topic, items []item) {
 	for _, it := range items {
 		l.events.Add(1)
-		l.producer.Produce(ctx, record(t, it), func(r *kgo.Record, err error) {
+		note := func(r *kgo.Record, err error) {
 			l.mu.Lock()
 			defer l.mu.Unlock()
 			if err == nil {
@@ -168,7 +169,12 @@ func (l *Load) write(ctx context.Context, t scratch.Topic, items []item) {
 			} else if l.err == nil {
 				l.err = fmt.Errorf("verify could not write to its scratch topic: %w", err)
 			}
-		})
+		}
+		if r, err := l.record(t, it); err != nil {
+			note(nil, err)
+		} else {
+			l.producer.Produce(ctx, r, note)
+		}
 	}
 }
 
@@ -194,39 +200,21 @@ func (l *Load) Settled() bool {
 	return l.opening != nil
 }
 
-// record puts the event's id and type where the project looks for them.
-func record(t scratch.Topic, it item) *kgo.Record {
-	typed := withType(t.Input, it.Event)
-	e := event.Event{
-		ID: it.Payload.ShownID(), Key: []byte(it.Key), Value: typed.Value(),
-		Headers: event.Headers{{Key: "kgen-verify", Value: []byte{0, 0xff, '\n'}}}, // for a dead letter to keep
-	}
-	if typed.TypeHeader != "" {
-		e.Headers = append(e.Headers, event.Header{Key: typed.TypeHeader, Value: []byte(it.Payload.Route)})
-	}
-	// Neither stamp can fail on a JSON object and an id that is text.
-	switch name := t.Spec.IDName(); t.Spec.IDKind() {
-	case specs.IDHeader:
-		e, _ = event.StampHeader(name)(e, e.ID)
-	case specs.IDField:
-		e, _ = event.Field(name).Stamp(e, e.ID)
-	case specs.IDFunc:
-		e.ID = "" // so that only the function can find it
-	}
-	r := e.Record(t.Name)
-	r.Partition = it.partition
-	return r
-}
-
 // abort writes to every input in one transaction, and aborts it.
 func (l *Load) abort(ctx context.Context, scripts []*script) {
-	var records []*kgo.Record
+	var (
+		records []*kgo.Record
+		err     error
+	)
 	for _, s := range scripts {
 		for _, it := range s.doomed() {
-			records = append(records, record(s.topic, it))
+			r, encodeErr := l.record(s.topic, it)
+			records, err = append(records, r), errors.Join(err, encodeErr)
 		}
 	}
-	err := l.aborter.BeginTransaction()
+	if err == nil {
+		err = l.aborter.BeginTransaction()
+	}
 	if err == nil {
 		err = errors.Join(l.aborter.ProduceSync(ctx, records...).FirstErr(), l.aborter.EndTransaction(ctx, kgo.TryAbort))
 	}
