@@ -56,6 +56,7 @@ func TestComposeFileIsValidAndKeepsNamesAsText(t *testing.T) {
 		{"--semantics at-least-once --dedupe redis --outbox mysql", "migrate mysql redis"},
 		{"--semantics exactly-once --dedupe sqlite --spool disk", "migrate"},
 		{"--semantics at-least-once --spool redis", "redis"},
+		{"--semantics at-least-once --codec avro", "registry schemas"},
 	} {
 		p := project.Project{Flags: "--name no --topic on --group 010 " + tc.flags}
 		dir := sourceOf(t, p)

@@ -31,6 +31,7 @@ func doctorCommand() *cobra.Command {
 It audits for the project in DIR, or in the current folder. With --semantics or
 --profile, it audits any topic instead. It reads the variables that a service
 does: KAFKA_BROKERS, KAFKA_TOPIC*, KAFKA_GROUP, KAFKA_TLS* and KAFKA_SASL_*.
+If the project has a schema registry, it audits that too, by SCHEMA_REGISTRY_*.
 
 The exit status is 1 if the cluster is unsafe, and 2 if it cannot be reached.`,
 		Example: `  kgen doctor orders --brokers localhost:9092

@@ -50,19 +50,13 @@ type Need interface {
 
 // Judge applies needs to facts.
 func Judge(facts Facts, needs ...Need) Report {
-	report := Report{Verdict: OK, Findings: []Finding{}}
+	var findings []Finding
 	for _, need := range needs {
-		report.Findings = append(report.Findings, need.judge(facts)...)
+		findings = append(findings, need.judge(facts)...)
 	}
-	report.Findings = slices.DeleteFunc(report.Findings, func(f Finding) bool { return f == Finding{} })
-	blameSmallCluster(facts, report.Findings)
-	slices.SortStableFunc(report.Findings, func(a, b Finding) int {
-		return slices.Index(worstFirst, a.Status) - slices.Index(worstFirst, b.Status)
-	})
-	if len(report.Findings) > 0 {
-		report.Verdict = report.Findings[0].Status
-	}
-	return report
+	findings = slices.DeleteFunc(findings, func(f Finding) bool { return f == Finding{} })
+	blameSmallCluster(facts, findings)
+	return Report{Verdict: OK, Findings: []Finding{}}.Add(findings...)
 }
 
 // A check makes the findings of one rule on one topic, or on none.

@@ -13,6 +13,18 @@ type Report struct {
 	Findings []Finding `json:"findings"` // worst first
 }
 
+// Add returns the report with more findings, and the verdict that follows.
+func (r Report) Add(findings ...Finding) Report {
+	r.Findings = append(slices.Clone(r.Findings), findings...)
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
+		return slices.Index(worstFirst, a.Status) - slices.Index(worstFirst, b.Status)
+	})
+	if len(r.Findings) > 0 {
+		r.Verdict = r.Findings[0].Status
+	}
+	return r
+}
+
 // With returns the findings that have a status.
 func (r Report) With(status Status) []Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Status != status })

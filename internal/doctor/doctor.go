@@ -1,5 +1,5 @@
 // Package doctor audits a live cluster against a spec, by the rules that a
-// generated service applies to itself.
+// generated service applies to itself. It audits a project's schema registry too.
 package doctor
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/kgen/kgen/engine/audit"
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/env"
+	"github.com/kgen/kgen/engine/service"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -42,10 +43,19 @@ func Examine(ctx context.Context, p *Patient) (audit.Report, error) {
 	r := &env.Reader{Prefix: p.Spec.EnvPrefix}
 	missing := p.locate(r)
 	cfg := client.Config{Brokers: p.Brokers, Security: client.Security(r), Name: "kgen-doctor", EnvPrefix: p.Spec.EnvPrefix, Log: slog.New(slog.DiscardHandler)}
+	var registry service.Config
+	hasRegistry := p.Generated && p.Spec.UsesRegistry()
+	if hasRegistry {
+		registry = registrySettings(r)
+	}
 	if err := errors.Join(r.Err(), missing); err != nil {
 		return audit.Report{}, err
 	}
-	return audit.Run(ctx, cfg, p.needs()...)
+	report, err := audit.Run(ctx, cfg, p.needs()...)
+	if err != nil || !hasRegistry {
+		return report, err
+	}
+	return report.Add(p.auditRegistry(ctx, registry)...), ctx.Err()
 }
 
 // locate fills in the deployment, and returns what is still missing.

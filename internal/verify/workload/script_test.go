@@ -11,6 +11,7 @@ import (
 
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/internal/verify/scratch"
+	"github.com/kgen/kgen/internal/verify/wire"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
@@ -23,6 +24,16 @@ func resolve(t *testing.T, answers questions.Answers) specs.Spec {
 		t.Fatal(err)
 	}
 	return spec
+}
+
+// record is for topics with neither a schema nor an envelope.
+func record(t *testing.T, topic scratch.Topic, it item) *kgo.Record {
+	t.Helper()
+	r, err := (&Load{cfg: Config{Wire: new(wire.Wire)}}).record(topic, it)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
 }
 
 func TestResendsAreIdenticalAndReusesShareOnlyTheID(t *testing.T) {
@@ -38,7 +49,7 @@ func TestResendsAreIdenticalAndReusesShareOnlyTheID(t *testing.T) {
 			written, resends := map[string]*kgo.Record{}, 0
 			for turn := 1; turn <= 20; turn++ {
 				for _, it := range s.input(turn, 20) {
-					r := record(s.topic, it)
+					r := record(t, s.topic, it)
 					if first, resent := written[idOf(r)]; resent {
 						if resends++; !reflect.DeepEqual(first, r) {
 							t.Errorf("%s was resent as %s", first.Value, r.Value)
@@ -46,7 +57,7 @@ func TestResendsAreIdenticalAndReusesShareOnlyTheID(t *testing.T) {
 					}
 					written[idOf(r)] = r
 				}
-				if r := record(s.topic, s.reuse()); written[idOf(r)] == nil || bytes.Equal(written[idOf(r)].Value, r.Value) {
+				if r := record(t, s.topic, s.reuse()); written[idOf(r)] == nil || bytes.Equal(written[idOf(r)].Value, r.Value) {
 					t.Errorf("%s is not another event under a used id", r.Value)
 				}
 			}
@@ -99,7 +110,7 @@ func TestInputsShareIDsAndGetEveryType(t *testing.T) {
 		types, ids := map[string]bool{}, map[string]bool{}
 		for turn := 1; turn <= strayEvery; turn++ {
 			for _, it := range s.input(turn, 4) {
-				r := record(s.topic, it)
+				r := record(t, s.topic, it)
 				types[input.typeOf(r)], ids[input.idOf(r)] = true, true
 			}
 		}
