@@ -2,6 +2,7 @@ package project
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +18,14 @@ func (b *Builder) generateExample(ctx context.Context, p Project, dir string) er
 	if err != nil {
 		return err
 	}
+	// The project gets its own copy of any schemas, which a test may edit.
+	if schemas := filepath.Join(p.Example, "schemas"); exists(schemas) {
+		text, err := os.ReadFile(answers)
+		answers = filepath.Join(dir, "kgen.yaml")
+		if err := errors.Join(err, os.CopyFS(filepath.Join(dir, "schemas"), os.DirFS(schemas)), os.WriteFile(answers, text, 0o644)); err != nil {
+			return err
+		}
+	}
 	if err := run(ctx, b.dir, b.kgen, "new", dir, "--answers", answers); err != nil {
 		return err
 	}
@@ -24,6 +33,11 @@ func (b *Builder) generateExample(ctx context.Context, p Project, dir string) er
 		return err
 	}
 	return os.CopyFS(dir, os.DirFS(filepath.Join(p.Example, TeamFolder)))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // exampleAnswer returns a top-level answer of an example's kgen.yaml, or "".
