@@ -81,7 +81,7 @@ func (p *Patient) auditRegistry(ctx context.Context, cfg service.Config) []audit
 	address := cl.OptValue(sr.URLs).([]string)[0] // it has no credentials
 	apply := p.Spec.Name + " schemas apply"
 	if p.Spec.IsPackage() {
-		apply = "call " + p.Spec.Package + ".ApplySchemas"
+		apply = "call " + p.Spec.Package() + ".ApplySchemas"
 	}
 
 	var findings []audit.Finding
