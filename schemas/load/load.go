@@ -13,6 +13,7 @@ import (
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/schemas"
 	"github.com/kgen/kgen/schemas/avro"
+	"github.com/kgen/kgen/schemas/jsonschema"
 	"github.com/kgen/kgen/schemas/protobuf"
 	"github.com/kgen/kgen/specs"
 )
@@ -100,6 +101,7 @@ var languages = []struct {
 }{
 	{specs.CodecAvro, avro.Generate},
 	{specs.CodecProtobuf, protobuf.Generate},
+	{specs.CodecJSONSchema, jsonschema.Generate},
 }
 
 // A use is the values or the keys of a topic.
