@@ -94,7 +94,7 @@ func (r *reader) describeJSONSchema(t specs.Type, pointer string) (_ multiFormat
 	if r.hasTitledBranches(root) {
 		pick = t.Name
 	} else if copied.is(jsondoc.Object) {
-		copied.set("title", copied.newString(t.Name))
+		copied = copied.withFirst("title", copied.newString(t.Name))
 	}
 	return multiFormatSchema{SchemaFormat: jsonFormat + cmp.Or(versionOf(dialect.scalar()), "draft-07"), Schema: copied}, pick
 }

@@ -1,6 +1,7 @@
 package asyncapi
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -33,6 +34,9 @@ func topicsIn(spec specs.Spec) string {
 		answers := spec.Format(name).Answers()
 		if in, ok := spec.Input(name); ok {
 			answers = in.Answers()
+		}
+		if !spec.Consumes() {
+			delete(answers, specs.KeyOnFailure)
 		}
 		fmt.Fprintln(&out, name, answers.With(questions.Answers{specs.KeySchema: "", specs.KeyKeySchema: ""}))
 		types := spec.Types(name)
@@ -86,6 +90,15 @@ func roundTrip(t rapid.TB, spec specs.Spec) specs.Spec {
 	return back
 }
 
+// compact takes the layout out of JSON, as a registry does, and leaves other text alone.
+func compact(text string) string {
+	var out bytes.Buffer
+	if json.Compact(&out, []byte(text)) != nil {
+		return text
+	}
+	return out.String()
+}
+
 // The e2e tests give the same services to the reference parser.
 func TestServicesReadBack(t *testing.T) {
 	dir, _ := filepath.Abs("testdata/services")
@@ -112,7 +125,7 @@ func TestServicesReadBack(t *testing.T) {
 			for _, name := range spec.Topics() {
 				for i, was := range spec.Types(name).Values {
 					now := back.Types(name).Values[i]
-					if was.Language != jsonSchema && len(was.Schema.Imports) == len(now.Schema.Imports) && was.Schema.Text != now.Schema.Text {
+					if was.Language != jsonSchema && len(was.Schema.Imports) == len(now.Schema.Imports) && compact(was.Schema.Text) != compact(now.Schema.Text) {
 						t.Errorf("a registry would get\n%s\nin place of\n%s", now.Schema.Text, was.Schema.Text)
 					}
 				}

@@ -227,12 +227,7 @@ func (r *reader) extractJSONSchema(p payload, name string) *schemaFile {
 		r.fail(p.schema.place, "expected a schema here, and found %s", p.schema.kind)
 	}
 	name = cmp.Or(copied.get("title").scalar(), p.schemaName, name)
-	out := copied.newObject()
-	out.set("$schema", cmp.Or(dialect, copied.newString(cmp.Or(p.dialect, draft07))))
-	out.set("title", copied.newString(name))
-	for key, value := range copied.members() {
-		out.set(key, value)
-	}
+	out := copied.withFirst("title", copied.newString(name)).withFirst("$schema", cmp.Or(dialect, copied.newString(cmp.Or(p.dialect, draft07))))
 	if p.pick == "" && r.hasTitledBranches(p.schema) {
 		// Without another keyword, each branch would be an event type, which nothing in a record names.
 		out.set("$comment", copied.newString("minProperties makes this one type. Without it, each branch is an event type of its own."))

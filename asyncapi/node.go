@@ -78,6 +78,18 @@ func (n *node) set(key string, value *node) {
 	n.values[key] = value
 }
 
+// withFirst returns an object that has value under its first key, and then n's other members.
+func (n *node) withFirst(key string, value *node) *node {
+	out := n.newObject()
+	out.set(key, value)
+	for other, value := range n.members() {
+		if other != key {
+			out.set(other, value)
+		}
+	}
+	return out
+}
+
 // A text is the content of a file that was made from the document.
 type text struct {
 	content []byte

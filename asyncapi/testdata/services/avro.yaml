@@ -1,6 +1,7 @@
 module: example.com/orders
 role: processor
 semantics: exactly-once
+dedupe: none
 inputs:
   - topic: shipments
     schema: [schemas/shipment.avsc, schemas/address.avsc]
