@@ -120,7 +120,7 @@ func TestLockCoversEveryFile(t *testing.T) {
 
 func TestBadLocksAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"version": 3, "files": []}`:                    "upgrade kgen",
+		`{"version": 9, "files": []}`:                    "upgrade kgen",
 		`{"version": 1, "kgen": "99.0.0"}`:               "upgrade kgen",
 		`{"version": 1, "build": {"revision": "$(id)"}}`: "build is malformed",
 		"<<<<<<< HEAD":             "not a lock",

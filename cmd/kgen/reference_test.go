@@ -18,6 +18,7 @@ import (
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/schemas/load"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -119,7 +120,7 @@ func describeSettings(out *strings.Builder) {
 }
 
 var (
-	variableRead = regexp.MustCompile(`env\.(?:Var|Secret)\(.*?"([A-Z_]+)"`)
+	variableRead = regexp.MustCompile(`env\.(?:Var|Secret)\(.*?"([A-Z][A-Z_]+)"`)
 	tableRow     = regexp.MustCompile("(?m)^\\| (`[A-Z][A-Z_]+`|`[a-z ]+`)[^|]*\\|.*\n")
 )
 
@@ -131,8 +132,11 @@ func describeServices(t *testing.T, out *strings.Builder) {
 	for _, answers := range []questions.Answers{
 		{"semantics": "at-least-once", "dedupe": "redis", "outbox": "postgres", "spool": "disk"},
 		{"profile": "exactly-once-kafka", "balancer": "manual"},
+		{"semantics": "at-least-once", "codec": "avro", "envelope": "cloudevents"},
 	} {
 		spec, err := profiles.Resolve(answers.With(questions.Answers{"module": "example.com/orders"}))
+		must(t, err)
+		spec, err = load.Schemas(spec, profiles.Resolve, load.Source{Fresh: true})
 		must(t, err)
 		files, err := generator.Render(spec)
 		must(t, err)
@@ -144,6 +148,9 @@ func describeServices(t *testing.T, out *strings.Builder) {
 			}
 		}
 		for _, match := range tableRow.FindAllStringSubmatch(readme, -1) {
+			if match[1] == code(spec.Topic) { // a row of the table of schemas
+				continue
+			}
 			rows := commands
 			if match[1] == strings.ToUpper(match[1]) {
 				rows = variables

@@ -18,6 +18,7 @@ import (
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/schemas"
 	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
@@ -111,7 +112,11 @@ func TestRegenGivesWhatNewGives(t *testing.T) {
 			t.Logf("from %v to %v", specs.Form().Flags(a), specs.Form().Flags(b))
 			dir, fresh := generate(t, t.TempDir(), a), generate(t, t.TempDir(), b)
 			before, want := treeOf(t, dir), treeOf(t, fresh)
-			check(t, os.WriteFile(filepath.Join(dir, questions.AnswersFileName), []byte(want[questions.AnswersFileName]), 0o666))
+			for name, text := range want {
+				if name == questions.AnswersFileName || path.Dir(name) == schemas.StarterDir {
+					writeFile(t, dir, name, text)
+				}
+			}
 
 			first := Run(t.Context(), dir, options(nil))
 			if first.Err != nil || slices.ContainsFunc(first.Problems, func(p Problem) bool { return p.Kind != Misfit }) {
@@ -130,8 +135,9 @@ func TestRegenGivesWhatNewGives(t *testing.T) {
 			}
 			// The team's old code may still import what kgen's no longer does.
 			stillImported := slices.ContainsFunc(first.Notes, func(note string) bool { return strings.Contains(note, "go mod tidy") })
+			keptForTests := func(name string) bool { return strings.Contains(name, "memregistry") || name == specs.EngineDir+"/lock.json" }
 			others := func(name, _ string) bool {
-				return path.Dir(name) == appDir || stillImported && generator.IsModuleFile(name)
+				return path.Dir(name) == appDir || path.Dir(name) == schemas.StarterDir || stillImported && (generator.IsModuleFile(name) || keptForTests(name))
 			}
 			maps.DeleteFunc(after, others)
 			maps.DeleteFunc(want, others)

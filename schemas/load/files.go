@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"unicode/utf8"
@@ -107,19 +106,11 @@ func decode(name string, raw []byte) ([]byte, error) {
 	} else if bytes.HasPrefix(raw, []byte("Obj\x01")) {
 		return nil, fault(nil, "this is an Avro data file: extract its schema with avro-tools getschema")
 	}
-	decoder := transform.Transformer(transform.Nop)
-	if zero := slices.Index(raw[:min(len(raw), 2)], 0); zero >= 0 { // UTF-16 without a mark: a schema begins with ASCII
-		decoder = unicode.UTF16(zero == 0, unicode.IgnoreBOM).NewDecoder()
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return nil, fault(nil, "the file is not UTF-8 or UTF-16 text: %w", err)
 	}
-	text, marked := bytes.CutPrefix(raw, []byte("\ufeff"))
-	if !marked {
-		var err error
-		if text, _, err = transform.Bytes(unicode.BOMOverride(decoder), raw); err != nil {
-			return nil, fault(nil, "the file is not UTF-8 or UTF-16 text: %w", err)
-		}
-	}
-	// DOS editors end a file with Ctrl-Z.
-	text = []byte(lineEnds.Replace(strings.TrimRight(string(text), "\x1a")))
+	text = []byte(lineEnds.Replace(string(text)))
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRune(text[i:])
 		if r == 0 || r == utf8.RuneError && size == 1 {
