@@ -3,7 +3,8 @@
 //
 // The rest of the engine, and the team's code, see every event in binary mode: the data is
 // the record's value, each attribute is a header such as ce_source, and the data's media
-// type is the header content-type. To set an attribute, set its header.
+// type is the header content-type. To set an attribute, set its header. The exception is
+// the id, which is the event's ID.
 //
 // No time is added to an event, as that would make a resend differ from the first send.
 package cloudevents

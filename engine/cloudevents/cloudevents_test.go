@@ -94,18 +94,32 @@ func TestWrapKeepsTheEventsOwnAttributes(t *testing.T) {
 	for given, want := range map[string]string{
 		"": plain,
 		"ce_type=T ce_source=/mine ce_x=1 ce_x=2 content-type=a/b h=1": "ce_id=e ce_source=/mine ce_specversion=1.0 ce_type=T ce_x=2 content-type=a/b h=1",
-		"ce_id=other ce_source=/other ce_time=then content-type=a/b":   plain,
-		"ce_id=other ce_source=/other ce_source=/s":                    plain,
-		"ce_time=yesterday":  "RFC 3339",
-		"ce_Tenant=a":        "a-z and 0-9",
-		"ce_data=a":          "a-z and 0-9",
-		"ce_source=http://%": "URI",
-		"ce_subject=\xff":    "UTF-8",
-		structured:           "a CloudEvent already",
+		"ce_id=e":                     plain,
+		"ce_id=other ce_source=/mine": "which is not its ID",
+		"ce_time=yesterday":           "RFC 3339",
+		"ce_Tenant=a":                 "a-z and 0-9",
+		"ce_data=a":                   "a-z and 0-9",
+		"ce_source=http://%":          "URI",
+		"ce_subject=\xff":             "UTF-8",
+		structured:                    "a CloudEvent already",
 	} {
 		e, err := cloudevents.Binary.Wrap(event.Event{ID: "e", Value: []byte("{}"), Headers: headers(given)}, usual)
 		if err == nil && sorted(e.Headers) != want || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %s, %v", given, sorted(e.Headers), err)
+		}
+	}
+}
+
+func TestOutputInheritsNothingThatIsFalseOfIt(t *testing.T) {
+	const inherited = binary + " content-type=a/b ce_x=1"
+	input := &kgo.Record{Headers: headers(inherited), Value: []byte("same")}
+	for want, output := range map[string]event.Event{
+		"ce_type=T ce_x=1 content-type=a/b": {Headers: headers(inherited), Value: input.Value},
+		"ce_x=1":                            {Headers: headers(inherited), Data: 1},
+		"ce_source=/a ce_type=T ce_x=1":     {Headers: headers(inherited + " ce_source=/a ce_type=T"), Data: 1},
+	} {
+		if got := sorted(cloudevents.Binary.Disown(output, input)); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

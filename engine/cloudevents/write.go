@@ -20,7 +20,7 @@ import (
 )
 
 // notInherited are the attributes that would be false of an event that was made from
-// another. The content type is one too.
+// another. So would the content type of other data, and the type of data that has its own.
 var notInherited = []string{versionHeader, idHeader, sourceHeader, timeHeader, dataSchemaHeader}
 
 // Disown implements service.Envelope. If a handler has passed its input's headers on, it
@@ -29,29 +29,24 @@ func (Mode) Disown(output event.Event, input *kgo.Record) event.Headers {
 	if output.Headers.Get(idHeader) == nil && output.Headers.Get(versionHeader) == nil {
 		return output.Headers // the handler chose each attribute, even if it equals the input's
 	}
-	return slices.DeleteFunc(slices.Clone(output.Headers), func(h event.Header) bool {
-		describesInput := slices.Contains(notInherited, h.Key) || isContentType(h) && !bytes.Equal(output.Value, input.Value)
-		return describesInput && slices.ContainsFunc(input.Headers, func(its event.Header) bool { return its.Key == h.Key && bytes.Equal(its.Value, h.Value) })
-	})
-}
-
-// disownOther is Disown for headers whose input is not at hand. The input's attribute is
-// the first of its name, as a caller appends its own.
-func disownOther(headers event.Headers) event.Headers {
-	headers = slices.Clone(headers)
-	for _, name := range append(slices.Clip(notInherited), contentTypeHeader) {
-		if i := slices.IndexFunc(headers, func(h event.Header) bool { return strings.EqualFold(h.Key, name) }); i >= 0 {
-			headers = slices.Delete(headers, i, i+1)
+	own := slices.Clone(output.Headers)
+	for _, its := range input.Headers {
+		describesInput := slices.Contains(notInherited, its.Key) ||
+			isContentType(its) && !bytes.Equal(output.Value, input.Value) || its.Key == typeHeader && output.Data != nil
+		// Only the first is the copy: the handler may have appended the same again.
+		if i := slices.IndexFunc(own, func(h event.Header) bool { return h.Key == its.Key && bytes.Equal(h.Value, its.Value) }); describesInput && i >= 0 {
+			own = slices.Delete(own, i, i+1)
 		}
 	}
-	return headers
+	return own
 }
 
 // Wrap implements service.Envelope.
 func (m Mode) Wrap(e event.Event, usual service.Attributes) (event.Event, error) {
 	given := e.Headers
 	if id := given.Get(idHeader); id != nil && string(id) != e.ID {
-		given = disownOther(given)
+		return e, fmt.Errorf("the event's header %s is %.200q, which is not its ID: to send that event, set ID to it; to send a new one, leave that header out, with %s and %s if they are another's",
+			idHeader, id, sourceHeader, timeHeader)
 	}
 	attributes := event.Headers{
 		header(versionHeader, specVersion), header(idHeader, e.ID),

@@ -23,7 +23,7 @@ func HeaderID(name string) IDSource {
 }
 
 // KeyID names an event by its key.
-func KeyID(a *Attempt) (id, source string) { return string(a.Record.Key), "" }
+func KeyID(a *Attempt) (id, source string) { return string(a.Key()), "" }
 
 // OffsetID names an event by its topic, partition and offset. It uses the topic's
 // UUID: with the name, the records of a re-created topic would all look like repeats.

@@ -11,15 +11,39 @@ import (
 type Payload interface {
 	Unmarshal(into any) error
 	UnmarshalKey(into any) error
+	// StableKey and StableValue do not depend on the id of a schema, which any new version
+	// of it changes. Stores keep hashes of them, so their form must never change.
+	StableKey() []byte
+	StableValue() []byte
 }
 
-// Content returns the record as routing, ids, digests and the handler see it: without its
+// Content returns the record as routing, ids and the handler see it: without its
 // envelope, if it has one.
 func (a *Attempt) Content() *kgo.Record {
 	if a.Unwrapped != nil {
 		return a.Unwrapped
 	}
 	return a.Record
+}
+
+// Key returns the record's key as ids and versions know it. If it has a schema, that is its
+// JSON, or its text if it is a string.
+func (a *Attempt) Key() []byte {
+	if a.Payload == nil {
+		return a.Record.Key
+	}
+	return a.Payload.StableKey()
+}
+
+// Stable returns Content as digests see it, so that a resend with another schema's id is
+// still the same event.
+func (a *Attempt) Stable() *kgo.Record {
+	if a.Payload == nil {
+		return a.Content()
+	}
+	r := new(*a.Content())
+	r.Key, r.Value = a.Payload.StableKey(), a.Payload.StableValue()
+	return r
 }
 
 // Unmarshal decodes the value into a pointer to one of the topic's Go types, whichever

@@ -69,9 +69,9 @@ type Rules struct {
 	// SkipMismatch treats every record with a stored id as a repeat, even if its digest
 	// differs.
 	SkipMismatch bool
-	// Unwrap, if set, takes a parked record out of its envelope.
-	Unwrap func(*kgo.Record) (*kgo.Record, error)
-	Log    *slog.Logger
+	// Open, if set, gives a parked record its Unwrapped and its Payload. An error is an outage.
+	Open func(context.Context, *consumer.Attempt) error
+	Log  *slog.Logger
 }
 
 // Hash returns the hash of an id or key within the group and scope.
@@ -140,7 +140,7 @@ func (s Stored) isOfOtherSource(entry Entry) bool {
 }
 
 func (g Rules) entry(a *consumer.Attempt, name string) Entry {
-	return Entry{ID: g.Hash([]byte(name)), Digest: g.digest(a.Content()), Read: a.Read}
+	return Entry{ID: g.Hash([]byte(name)), Digest: g.digest(a.Stable()), Read: a.Read}
 }
 
 // digest returns an Entry's Digest, up to the source. Two events may differ in nothing

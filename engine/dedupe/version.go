@@ -19,7 +19,7 @@ func CheckVersion(a *consumer.Attempt, version int64, err error) error {
 	switch {
 	case err != nil:
 		return consumer.Permanent(fmt.Errorf("finding the version: %w", err))
-	case len(a.Record.Key) == 0:
+	case len(a.Key()) == 0:
 		return consumer.Permanent(errors.New("the record has no key, and versions are counted by key"))
 	case version < 1:
 		return consumer.Permanent(fmt.Errorf("the version is %d, and versions count from 1", version))
@@ -34,27 +34,27 @@ func VersionID(key []byte, version int64) string { return fmt.Sprintf("%d:%s", v
 // key's current version is what stops a repeat, and it never expires. The entry, which
 // expires like an id, tells whether a later record with this version is the same event.
 func (g Rules) Version(a *consumer.Attempt, version int64) Entry {
-	return g.entry(a, "version\x00"+VersionID(a.Record.Key, version))
+	return g.entry(a, "version\x00"+VersionID(a.Key(), version))
 }
 
 // ParkedVersion returns the entry that a store keeps of a version that it has parked.
 func (g Rules) ParkedVersion(a *consumer.Attempt, version int64) Entry {
-	return g.entry(a, "parked\x00"+VersionID(a.Record.Key, version))
+	return g.entry(a, "parked\x00"+VersionID(a.Key(), version))
 }
 
 // ComparePark compares a record with the one that is already parked under the same key
 // and version, given as Pack encoded it. It returns a permanent error if they are
 // different events.
-func (g Rules) ComparePark(a *consumer.Attempt, packed []byte) error {
+func (g Rules) ComparePark(ctx context.Context, a *consumer.Attempt, packed []byte) error {
 	parked, err := Unpack(packed)
+	if err == nil && g.Open != nil {
+		err = g.Open(ctx, parked)
+	}
 	if err != nil {
 		return consumer.Outage(err)
 	}
-	if g.Unwrap != nil {
-		parked.Unwrapped, _ = g.Unwrap(parked.Record) // one that was parked without an envelope is compared as it is
-	}
-	r := parked.Content()
-	return g.compare(a, g.digest(a.Content()), Stored{Digest: g.digest(r), Partition: r.Partition, Offset: r.Offset})
+	r := parked.Stable()
+	return g.compare(a, g.digest(a.Stable()), Stored{Digest: g.digest(r), Partition: r.Partition, Offset: r.Offset})
 }
 
 // ParkedDepth is what waits in a store for earlier versions, for all instances together.
@@ -83,7 +83,7 @@ type Parking interface {
 func Unparking(store Parking, step consumer.Step) consumer.Step {
 	return func(ctx context.Context, a *consumer.Attempt) error {
 		if a.Behind == nil {
-			if err := step(ctx, a); err != nil || len(a.Record.Key) == 0 {
+			if err := step(ctx, a); err != nil || len(a.Key()) == 0 {
 				return err
 			}
 			a.Behind = a
@@ -99,7 +99,7 @@ func Unparking(store Parking, step consumer.Step) consumer.Step {
 func unparkNext(ctx context.Context, store Parking, step consumer.Step, a *consumer.Attempt) (more bool, err error) {
 	finding, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	version, data, err := store.NextParked(finding, a.Record.Key)
+	version, data, err := store.NextParked(finding, a.Key())
 	if err != nil || data == nil {
 		return false, err
 	}
@@ -125,7 +125,7 @@ func unparkNext(ctx context.Context, store Parking, step consumer.Step, a *consu
 	a.OutcomesBehind = append(a.OutcomesBehind, parked.Outcome)
 	removing, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	return true, store.Unpark(removing, a.Record.Key, version)
+	return true, store.Unpark(removing, a.Key(), version)
 }
 
 // parkedFormat is the version of a parked record's encoding.

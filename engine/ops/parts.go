@@ -63,7 +63,8 @@ func (m Meter) Outbox(d OutboxDepth) {
 	}
 }
 
-// RegistryHealth says whether a schema registry answers, and accepts the credentials.
+// RegistryHealth says whether a schema registry answers, accepts the credentials, and has
+// not been found to have lost its schemas.
 type RegistryHealth struct {
 	Up    bool   `json:"up"`
 	Error string `json:"error,omitempty"`
@@ -71,5 +72,5 @@ type RegistryHealth struct {
 
 // Registry measures a schema registry.
 func (m Meter) Registry(h RegistryHealth) {
-	m.gauge("schema_registry_up", "Whether the schema registry answers, and accepts the credentials.")(oneIf(h.Up))
+	m.gauge("schema_registry_up", "Whether the schema registry answers, accepts the credentials and has its schemas.")(oneIf(h.Up))
 }

@@ -151,7 +151,7 @@ func (s *Store) apply(ctx context.Context, a *consumer.Attempt, entry dedupe.Ent
 
 // notes returns the fields under which an event, and its key, would be noted as partial.
 func (s *Store) notes(a *consumer.Attempt, event string) (eventNote, keyNote string) {
-	if key := a.Record.Key; len(key) > 0 {
+	if key := a.Key(); len(key) > 0 {
 		return "event:" + event, fmt.Sprintf("key:%x", s.Hash(key))
 	}
 	return "event:" + event, "event:" + event

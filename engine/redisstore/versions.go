@@ -68,7 +68,7 @@ func (s *Store) current(ctx context.Context, key []byte) (int64, error) {
 // Apply runs effect's commands if version is the next of the record's key. It
 // skips an older one, and parks one that is early.
 func (s *Store) Apply(ctx context.Context, a *consumer.Attempt, version int64, effect Effect) error {
-	key := a.Record.Key
+	key := a.Key()
 	// A script does nothing if the key's version has changed since it was read. The loop
 	// then reads it again.
 	for done := false; !done; {
@@ -109,7 +109,7 @@ func (s *Store) park(ctx context.Context, a *consumer.Attempt, version, current 
 	if err != nil {
 		return false, err
 	}
-	key, entry, fence := a.Record.Key, s.ParkedVersion(a, version), s.Ledger.Fence(a)
+	key, entry, fence := a.Key(), s.ParkedVersion(a, version), s.Ledger.Fence(a)
 	keys, args := s.fencedCall(entry, fence)
 	answer, err := parkScript.Run(ctx, s.Client, append(keys, s.versionKeys(key)...), append(args, key, current, version, record)...).StringSlice()
 	switch {
@@ -120,7 +120,7 @@ func (s *Store) park(ctx context.Context, a *consumer.Attempt, version, current 
 	case answer[0] == "fenced":
 		return false, fence.Failed()
 	case answer[1] != "":
-		if err := s.ComparePark(a, []byte(answer[1])); err != nil {
+		if err := s.ComparePark(ctx, a, []byte(answer[1])); err != nil {
 			return false, err
 		}
 	}

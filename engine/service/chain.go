@@ -58,7 +58,7 @@ type Delivery struct {
 // eventID returns the event's identity: its key and version, or else its id.
 func (d Delivery) eventID() string {
 	if d.Version != 0 {
-		return dedupe.VersionID(d.Record.Key, d.Version)
+		return dedupe.VersionID(d.Key(), d.Version)
 	}
 	return d.EventID()
 }

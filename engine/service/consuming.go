@@ -37,7 +37,7 @@ func (h *Host) wait() func(*kgo.Record) time.Duration {
 	if h.Definition.Consumer.Delay != 0 {
 		delay = consumer.Delay(h.Config.Delay, h.Config.Log)
 	}
-	if o := h.newOpener(); o != nil && o.schemas != nil && h.Definition.Guarantee == AtMostOnce {
+	if o := h.newOpener(); o != nil && o.schemas != nil && o.once {
 		return o.waitForSchemas(delay)
 	}
 	return delay

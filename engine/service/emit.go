@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,10 +43,12 @@ func newOutputs[T any](s *Service, in *openInput) *outputs[T] {
 		Group: in.DedupeRules().Scoped(in.Config.Group), Topics: in.ProducerConfig().Topics(), MaxBytes: def.Producer.MaxRecordBytes,
 		SharedIDs: def.ID.shared && def.Dedupe.Store == nil, TypeHeader: in.DedupeRules().TypeHeader,
 	}
+	envelope := def.Envelopes[in.declared()]
 	for _, to := range in.Destinations() {
 		o.processor.Stamps = append(o.processor.Stamps, in.stamp(to))
+		envelope = cmp.Or(envelope, def.Envelopes[to.Name]) // a plain input may have an envelope's headers too
 	}
-	if envelope := def.Envelopes[in.declared()]; envelope != nil {
+	if envelope != nil {
 		o.processor.Disown = envelope.Disown
 	}
 	o.refusals = make([]consumer.Verdicts, len(o.processor.Topics))
@@ -77,7 +80,7 @@ func (o *outputs[T]) prepare(d Delivery, events []event.Event) ([]event.Event, e
 	if !o.processes {
 		return nil, consumer.Permanent(errors.New("the handler returned events, which only a processor's may: send them from Run instead"))
 	}
-	events, err := o.processor.Outputs(d.Content(), d.eventID(), events)
+	events, err := o.processor.Outputs(d.Stable(), d.eventID(), events)
 	if err != nil {
 		return nil, consumer.Permanent(err)
 	}

@@ -25,12 +25,17 @@ type opener struct {
 	types    Types
 	// hasValues is set if the values have a schema. Keys alone may have one.
 	hasValues bool
+	// once is set under AtMostOnce, where a record that is tried can wait no longer.
+	once bool
 }
 
 // newOpener returns nil for an input with neither a schema nor an envelope.
 func (h *Host) newOpener() *opener {
 	in := h.Definition.Inputs[h.input]
-	o := &opener{envelope: h.Definition.Envelopes[in.Topic], types: in.Types, hasValues: h.Config.Formats[in.Topic].Value.Codec != nil}
+	o := &opener{
+		envelope: h.Definition.Envelopes[in.Topic], types: in.Types,
+		hasValues: h.Config.Formats[in.Topic].Value.Codec != nil, once: h.Definition.Guarantee == AtMostOnce,
+	}
 	if h.schemas != nil {
 		o.schemas = h.schemas.Reader(in.Topic)
 	}
@@ -109,10 +114,17 @@ func (o *opener) resolve(ctx context.Context, a *consumer.Attempt) error {
 	return nil
 }
 
+// openParked is a dedupe.Rules' Open.
+func (o *opener) openParked(ctx context.Context, a *consumer.Attempt) error {
+	content, _ := o.unwrap(a.Record)
+	a.Unwrapped = cmp.Or(content, a.Record) // it was parked before the topic had an envelope
+	return o.resolve(ctx, a)
+}
+
 // judge says whose fault it is that a record, which is being tried alone, has no route. o
 // may be nil.
 func (o *opener) judge(a *consumer.Attempt, err error) error {
-	if o == nil || err == nil || consumer.IsPermanent(err) {
+	if o == nil || o.once || err == nil || consumer.IsPermanent(err) {
 		return err
 	}
 	return o.schemas.Judge(a, err)

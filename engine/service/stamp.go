@@ -22,7 +22,7 @@ type Envelope interface {
 	Unwrap(*kgo.Record) (*kgo.Record, error)
 	// Wrap takes an event that has its id, and whose Data has been encoded.
 	Wrap(event.Event, Attributes) (event.Event, error)
-	// Disown is an event.Processor's, for an input with this envelope.
+	// Disown is an event.Processor's, if the input or an output has this envelope.
 	Disown(output event.Event, input *kgo.Record) event.Headers
 	// Headers names the headers in which Unwrap puts an event's id and its type.
 	Headers() (id, eventType string)

@@ -69,8 +69,8 @@ func (h *Host) DedupeRules() dedupe.Rules {
 		Group: h.Config.Group, Scope: h.scope(), TypeHeader: d.Inputs[h.input].Types.From.header,
 		SkipMismatch: d.Dedupe.Mismatch == "skip", Log: h.Config.Log,
 	}
-	if envelope := d.Envelopes[h.declared()]; envelope != nil {
-		rules.Unwrap = envelope.Unwrap
+	if o := h.newOpener(); o != nil {
+		rules.Open = o.openParked
 	}
 	if d.Store().Method != ByVersion {
 		rules.IDFrom = d.ID.from
@@ -118,7 +118,8 @@ func (h *Host) openReader(ctx context.Context) (*reader, error) {
 }
 
 // SeedVersion records that a key's versions up to the given one are applied already. It
-// never lowers a version. A service with one input may leave topic empty.
+// never lowers a version. A service with one input may leave topic empty. A key with a
+// schema is given as consumer.Attempt.Key returns it.
 func (s *Service) SeedVersion(ctx context.Context, topic string, key []byte, version int64) error {
 	h := *s.host
 	h.Config.Only = topic

@@ -29,7 +29,7 @@ func NewVersions(cfg Config) Versions {
 // Apply runs effect if version is the next of the record's key. It skips an
 // older one, and parks one that is early.
 func (s Versions) Apply(ctx context.Context, a *consumer.Attempt, version int64, effect Effect) error {
-	key, entry := s.Hash(a.Record.Key), s.Version(a, version)
+	key, entry := s.Hash(a.Key()), s.Version(a, version)
 	var fence dedupe.Fence
 	var stored *dedupe.Stored
 	var old bool
@@ -37,7 +37,7 @@ func (s Versions) Apply(ctx context.Context, a *consumer.Attempt, version int64,
 		fence = s.Ledger.Fence(a)
 		// The key's row stays locked whether the version is applied or parked. Otherwise a
 		// version could be parked just after its predecessor had looked for it.
-		current, err := s.lock(ctx, tx, key, a.Record.Key)
+		current, err := s.lock(ctx, tx, key, a.Key())
 		switch old = version <= current; {
 		case err != nil:
 		case old:
@@ -83,7 +83,7 @@ func (s Versions) park(ctx context.Context, tx sqldb.Tx, a *consumer.Attempt, fe
 	if err != nil {
 		return nil, err
 	}
-	key := s.Hash(a.Record.Key)
+	key := s.Hash(a.Key())
 	n, err := s.DB.Exec(ctx, tx, `INSERT INTO kgen_parked (key_hash, version, record, parked_at) VALUES (?, ?, ?, `+s.DB.Now+`)`+s.DB.IfAbsent("version"),
 		key[:], version, record)
 	if err == nil && n == 0 {
@@ -93,7 +93,7 @@ func (s Versions) park(ctx context.Context, tx sqldb.Tx, a *consumer.Attempt, fe
 		return nil, consumer.Outage(fmt.Errorf("parking the record: %w", err))
 	}
 	if n == 0 {
-		if err := s.ComparePark(a, record); err != nil {
+		if err := s.ComparePark(ctx, a, record); err != nil {
 			return nil, err
 		}
 	}

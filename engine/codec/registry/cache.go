@@ -14,6 +14,9 @@ const (
 	// The limits of one cache. Its bytes are those of the schemas' text.
 	maxEntries    = 512
 	maxCacheBytes = 32 << 20
+	// maxFetches is far below maxEntries, or strange ids would push out every schema while
+	// the registry is slow.
+	maxFetches = 32
 	// refetchAfter is how long the failure of a fetch answers for further ones.
 	refetchAfter = 250 * time.Millisecond
 )
@@ -28,6 +31,7 @@ type cache struct {
 	mu      sync.RWMutex
 	entries map[schemaID]*entry
 	bytes   int
+	fetches int // that are under way
 }
 
 // A result is the end of a fetch.
@@ -69,16 +73,12 @@ func (c *cache) get(ctx context.Context, id schemaID, patience time.Duration) re
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.entries[id]
-	if e == nil {
-		if !c.makeRoom(maxEntries-1, nil) {
+	isDue := e == nil || !e.final && e.fetching == nil && !e.toldAt.IsZero() && time.Since(e.toldAt) >= refetchAfter
+	if isDue {
+		if c.fetches == maxFetches {
 			return result{err: errTooManyFetches}
 		}
-		e = new(entry)
-		c.entries[id] = e
-	}
-	isDue := !e.final && e.fetching == nil && (e.began.IsZero() || !e.toldAt.IsZero() && time.Since(e.toldAt) >= refetchAfter)
-	if isDue {
-		c.start(id, e)
+		e = c.start(id)
 	}
 	// In an outage, only the caller that tries again waits.
 	if done, left := e.fetching, patience-time.Since(e.began); done != nil && left > 0 && (isDue || e.err == nil) {
@@ -103,7 +103,14 @@ func (c *cache) get(ctx context.Context, id schemaID, patience time.Duration) re
 }
 
 // start begins a fetch. The caller holds mu.
-func (c *cache) start(id schemaID, e *entry) {
+func (c *cache) start(id schemaID) *entry {
+	e := c.entries[id]
+	if e == nil {
+		e = new(entry)
+		c.entries[id] = e
+		c.makeRoom(e)
+	}
+	c.fetches++
 	done, before := make(chan struct{}), e.result
 	e.fetching, e.began = done, time.Now()
 	go func() {
@@ -112,20 +119,20 @@ func (c *cache) start(id schemaID, e *entry) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		e.result, e.fetching, e.toldAt = fetched, nil, time.Time{}
+		c.fetches--
 		c.bytes += fetched.size
-		c.makeRoom(maxEntries, e)
+		c.makeRoom(e)
 	}()
+	return e
 }
 
-// makeRoom drops entries other than keep until at most limit are left, within
-// maxCacheBytes, and reports whether it could. Those without a schema go first. The caller
-// holds mu.
-func (c *cache) makeRoom(limit int, keep *entry) bool {
-	fits := func() bool { return len(c.entries) <= limit && c.bytes <= maxCacheBytes }
+// makeRoom drops entries other than keep until the cache is within its limits. Those without
+// a schema go first. The caller holds mu.
+func (c *cache) makeRoom(keep *entry) {
 	for _, evenSchemas := range []bool{false, true} {
 		for id, e := range c.entries {
-			if fits() {
-				return true
+			if len(c.entries) <= maxEntries && c.bytes <= maxCacheBytes {
+				return
 			}
 			if e != keep && e.fetching == nil && (e.writer == nil || evenSchemas) {
 				delete(c.entries, id)
@@ -133,5 +140,4 @@ func (c *cache) makeRoom(limit int, keep *entry) bool {
 			}
 		}
 	}
-	return fits()
 }

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/sr"
+
 	"github.com/kgen/kgen/engine/codec/registry"
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/service"
@@ -92,7 +94,9 @@ func TestSlowLookupIsMadeOnceAndLeavesTheWorkersFree(t *testing.T) {
 
 func TestAtMostOnceLosesNothingToAnOutageEvenAcrossARestart(t *testing.T) {
 	t.Parallel()
-	f := setUp(t, func(d *service.Definition) { d.Guarantee, d.Registry = service.AtMostOnce, &registry.Registry{} })
+	f := setUp(t, func(d *service.Definition) {
+		d.Guarantee, d.Order, d.Registry = service.AtMostOnce, service.OrderPartition, &registry.Registry{}
+	})
 	id := f.register("in-value", orderSchema)
 	f.registry.Stop()
 	f.Produce("in", item(id, "a"), item(99, "foreign"), item(id, "b"))
@@ -103,7 +107,24 @@ func TestAtMostOnceLosesNothingToAnOutageEvenAcrossARestart(t *testing.T) {
 	f.must(f.registry.Resume())
 	f.run(routes{"in": f.noting()})
 	f.awaitHandled("a", "b")
-	f.AwaitLog("record failed and is skipped", "schema 99")
+	f.Produce("in", item(99, "c"), item(99, "d"), item(99, "e"), item(99, "f"))
+	f.AwaitLog("record failed and is skipped", `"offset":6`, `"error":"the value names schema 99`) // and not that it waits
+}
+
+func TestAtMostOnceSaysThatItWaitsForARegistryWithoutItsSchemas(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, func(d *service.Definition) { d.Guarantee, d.Registry = service.AtMostOnce, &registry.Registry{} })
+	f.Produce("in", item(7, "a"))
+	svc, _ := f.run(routes{"in": f.noting()})
+	f.AwaitLog("the schema registry lacks the topic's schemas")
+	wantText(t, get(svc, "/readyz").Body, "it has no subject in-value either")
+	wantText(t, svc.Status(t.Context()).Registry.Error, "or restore it")
+
+	f.registry.Fake.SeedSchema("in-value", 1, 7, sr.Schema{Schema: orderSchema.text()})
+	f.awaitHandled("a")
+	if status := svc.Status(t.Context()); !status.Ready || !status.Registry.Up {
+		t.Errorf("ready is %t, and the registry %+v", status.Ready, status.Registry)
+	}
 }
 
 func TestWriterWaitsForTheRegistryOnlyAsItOpens(t *testing.T) {

@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/engine/codec"
 	"github.com/kgen/kgen/engine/event"
@@ -12,8 +16,8 @@ import (
 
 // A payload is the service.Payload of one record.
 type payload struct {
+	record     *kgo.Record
 	value, key encoded
-	headers    event.Headers
 }
 
 // encoded is a record's value or its key. If it has a side, it has either a writer or an err.
@@ -38,7 +42,33 @@ func (p *payload) Type() (written string, own *codec.Type, err error) {
 	return written, own, nil
 }
 
-func (p *payload) Headers() event.Headers { return withoutIDs(p.headers, p.value.side, p.key.side) }
+// StableKey leaves a key as it is if it has no schema, or does not fit it.
+func (p *payload) StableKey() []byte {
+	var text json.RawMessage
+	if p.key.side == nil || p.UnmarshalKey(&text) != nil {
+		return p.record.Key
+	}
+	var unquoted string
+	if json.Unmarshal(text, &unquoted) != nil || strings.ContainsRune(unquoted, utf8.RuneError) { // that may stand for other bytes
+		return text
+	}
+	return []byte(unquoted)
+}
+
+// StableValue has the type's name in place of the id: in Avro, values of two types can have
+// the same payload.
+func (p *payload) StableValue() []byte {
+	if p.value.side != nil {
+		if name, err := p.value.typeName(); err == nil {
+			return slices.Concat([]byte(name), []byte{0}, p.value.bytes)
+		}
+	}
+	return p.record.Value
+}
+
+func (p *payload) Headers() event.Headers {
+	return withoutIDs(p.record.Headers, p.value.side, p.key.side)
+}
 
 // withoutIDs leaves out the headers that hold the ids of those sides that are not nil.
 func withoutIDs(headers event.Headers, value, key *side) event.Headers {

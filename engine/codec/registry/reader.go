@@ -57,7 +57,7 @@ func (r *reader) newestOf(partition int32) *atomic.Int64 {
 }
 
 func (r *reader) resolve(ctx context.Context, record *kgo.Record, patience time.Duration) (p *payload, valueErr, keyErr error) {
-	p = &payload{headers: record.Headers}
+	p = &payload{record: record}
 	p.value, valueErr = r.value.resolve(ctx, record.Value, record.Headers, patience)
 	p.key, keyErr = r.key.resolve(ctx, record.Key, record.Headers, patience)
 	return p, valueErr, keyErr

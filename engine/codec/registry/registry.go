@@ -89,17 +89,32 @@ func (s *schemas) Writer(topic string) service.SchemaWriter {
 }
 
 func (s *schemas) Health(ctx context.Context) ops.RegistryHealth {
-	if err := s.probe(ctx); err != nil {
+	err := s.probe(ctx)
+	if err == nil {
+		err = s.checkDoubts(ctx)
+	}
+	if err != nil {
 		return ops.RegistryHealth{Error: err.Error()}
 	}
 	return ops.RegistryHealth{Up: true}
 }
 
 func (s *schemas) HeldUp(ctx context.Context) error {
-	if s.client.outage() == nil {
-		return nil
+	if s.client.outage() != nil {
+		if err := s.probe(ctx); err != nil {
+			return err
+		}
 	}
-	return s.probe(ctx)
+	return s.checkDoubts(ctx)
+}
+
+// checkDoubts returns an error while records wait for a registry that answers, but that may
+// not be their topic's.
+func (s *schemas) checkDoubts(ctx context.Context) (err error) {
+	for _, r := range s.readers {
+		err = errors.Join(err, r.value.checkDoubt(ctx), r.key.checkDoubt(ctx))
+	}
+	return err
 }
 
 // probe asks about one of the service's own subjects, as its credentials may allow no more.

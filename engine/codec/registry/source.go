@@ -19,6 +19,8 @@ type source struct {
 	grace  time.Duration
 	// witness is the last schema that was fetched.
 	witness atomic.Pointer[witness]
+	// doubted is set while a record's schema is missing, and checkRegistry fails.
+	doubted atomic.Bool
 }
 
 type witness struct {
@@ -65,15 +67,21 @@ func (s *source) fetchSchema(id schemaID, before result) result {
 		return result{final: true, err: unusableError{cause, true}}
 	}
 	s.witness.Store(&witness{id, schema.Schema})
+	s.doubted.Store(false)
 	return result{final: true, writer: writer, size: size}
 }
 
 // missing returns the result for a schema that the registry says it lacks. That counts
 // against a record only if the registry is the topic's own, and has said so for a while.
 func (s *source) missing(before result, cause error) result {
-	if err := s.checkRegistry(); err != nil {
-		return result{err: fmt.Errorf("%w, and %w", cause, err)}
+	if err := s.checkRegistry(s.alive); err != nil {
+		err = fmt.Errorf("%w, and %w", cause, err)
+		if !consumer.IsOutage(err) && !s.doubted.Swap(true) {
+			s.client.log.Error("the schema registry lacks the topic's schemas", "error", err)
+		}
+		return result{err: err}
 	}
+	s.doubted.Store(false)
 	since := before.missingSince
 	if since.IsZero() {
 		since = time.Now()
@@ -81,20 +89,34 @@ func (s *source) missing(before result, cause error) result {
 	return result{err: unusableError{cause, time.Since(since) >= s.grace}, missingSince: since}
 }
 
+// checkDoubt is checkRegistry, if that has held a record up and has not passed since. s may
+// be nil.
+func (s *source) checkDoubt(ctx context.Context) error {
+	if s == nil || !s.doubted.Load() {
+		return nil
+	}
+	err := s.checkRegistry(context.WithValue(ctx, probing{}, true))
+	if err != nil && !consumer.IsOutage(err) {
+		return fmt.Errorf("the schema registry lacks the schema of a record's %s, and %w", s.what, err)
+	}
+	s.doubted.Store(err != nil)
+	return err
+}
+
 // checkRegistry returns an error if the registry may be another one than the topic's
 // producers use, or may have lost its contents. It must still have the last schema that it
 // sent or, before it has sent any, one of the topic's subjects.
-func (s *source) checkRegistry() error {
+func (s *source) checkRegistry(ctx context.Context) error {
 	cure := "it may be the wrong registry, or have lost its schemas: check " + s.client.prefix + urlVariable + ", or restore it"
 	if w := s.witness.Load(); w != nil {
-		schema, err := s.client.byID(s.alive, w.id)
+		schema, err := s.client.byID(ctx, w.id)
 		if errors.Is(err, errNotFound) || err == nil && schema.Schema != w.text {
 			return fmt.Errorf("it no longer has %s either, so %s", w.id, cure)
 		}
 		return err
 	}
 	for _, t := range s.schemas() {
-		if exists, err := s.client.exists(s.alive, t.subject); exists || err != nil {
+		if exists, err := s.client.exists(ctx, t.subject); exists || err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"slices"
 	"testing"
@@ -54,5 +55,37 @@ func TestCacheIsBoundedAndDropsFailuresFirst(t *testing.T) {
 		if got := c.get(t.Context(), schemaID{number: 2 + i}, time.Minute); got.writer == nil || c.bytes > maxCacheBytes {
 			t.Fatalf("got %+v, with %d bytes in the cache", got, c.bytes)
 		}
+	}
+}
+
+func TestSlowFetchesPushOutNoSchema(t *testing.T) {
+	type compiled struct{ registered }
+	c := &cache{entries: make(map[schemaID]*entry), fetch: func(id schemaID, _ result) result {
+		if id.number < 0 {
+			<-t.Context().Done()
+		}
+		return result{final: true, writer: compiled{}}
+	}}
+	c.get(t.Context(), schemaID{number: 1}, time.Minute)
+	for i := range int32(2 * maxEntries) {
+		c.get(t.Context(), schemaID{number: -1 - i}, 0)
+	}
+	if got := c.get(t.Context(), schemaID{number: 1}, 0); got.writer == nil {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestFetchOutlivesTheCallerThatStartedIt(t *testing.T) {
+	release := make(chan struct{})
+	c := &cache{entries: make(map[schemaID]*entry), fetch: func(schemaID, result) result {
+		<-release // only once
+		return result{final: true}
+	}}
+	revoked, cancel := context.WithCancel(t.Context())
+	cancel()
+	first := c.get(revoked, schemaID{number: 1}, time.Hour)
+	release <- struct{}{}
+	if second := c.get(t.Context(), schemaID{number: 1}, time.Minute); first.err == nil || !second.final {
+		t.Errorf("the callers got %+v and %+v", first, second)
 	}
 }

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -220,6 +221,9 @@ func (w *writer) stamp(e event.Event, id string, field event.Field) (event.Event
 
 	name, err := schema.TypeOf(payload)
 	if err == nil {
+		err = checkRoundTrip(schema, name, payload, text)
+	}
+	if err == nil {
 		payload, err = schema.FromJSON(name, stamped.Value)
 	}
 	if err == nil {
@@ -233,4 +237,14 @@ func (w *writer) stamp(e event.Event, id string, field event.Field) (event.Event
 	}
 	e.Value = withID(schema.id, payload)
 	return e, nil
+}
+
+// checkRoundTrip returns an error if a payload holds more than its JSON says, as one in
+// Protobuf does with the fields of a newer schema.
+func checkRoundTrip(schema codec.Compiled, typeName string, payload, text []byte) error {
+	again, err := schema.FromJSON(typeName, text)
+	if err == nil && !bytes.Equal(again, payload) {
+		return errors.New("the rest of the value would change")
+	}
+	return err
 }

@@ -98,6 +98,8 @@ func TestIDAndTypeAreWrittenToTheirFields(t *testing.T) {
 	}
 	_, err := p.Send(t.Context(), event.Event{ID: "one", Data: order{ID: "other"}})
 	wantText(t, err, "make them agree")
+	_, err = p.Send(t.Context(), event.Event{Value: wire(1, `{"item": "the space is not in its JSON"}`)})
+	wantText(t, err, "the rest of the value would change")
 	first := wire(1, `{"id":"e1","item":"a","kind":"Placed"}`)
 	if f.wantValues("in", first, first, wire(1, `{"id":"e2","kind":"Placed","item":"b"}`), nil); shared.ID != "" || fmt.Sprint(f.IDs("in")) != "[e1 e1 e2 e3]" {
 		t.Errorf("the ids are %v, and the caller's data %+v", f.IDs("in"), shared)
@@ -126,11 +128,13 @@ func TestOutputsAreEncodedOnceOrNoneIsWritten(t *testing.T) {
 				d.Formats["out"], d.Envelopes = d.Formats["in"], map[string]service.Envelope{"out": cloudevents.Structured}
 			})
 			f.apply()
-			f.Produce("in", item(1, "a"), item(1, "wrong type"), item(1, "no schema"))
+			foreign := item(1, "a")
+			foreign.Headers = event.Headers{{Key: "ce_id", Value: []byte("the input's")}, {Key: "ce_type", Value: []byte("Input")}}
+			f.Produce("in", foreign, item(1, "wrong type"), item(1, "no schema"))
 			second := map[string]event.Event{"a": {Topic: "plain", Value: []byte("x")}, "wrong type": {Data: 1}, "no schema": {Topic: "plain", Data: order{}}}
 			f.run(routes{"in": chain{Decode: decode[order], HandleBatch: func(_ context.Context, _ service.Nothing, msgs []consumer.Message[order]) (outputs [][]event.Event, _ error) {
 				for _, msg := range msgs {
-					outputs = append(outputs, []event.Event{{Data: msg.Value}, second[msg.Value.Item]})
+					outputs = append(outputs, []event.Event{{Data: msg.Value, Headers: msg.Headers}, second[msg.Value.Item]})
 				}
 				return outputs, nil
 			}}})
