@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // decoder stores one tree in a zero Go value.
@@ -22,7 +24,7 @@ type wrongKind struct {
 }
 
 func (e wrongKind) Error() string {
-	got := brief(e.got)
+	got := jsontree.Brief(e.got)
 	switch e.got.(type) {
 	case []any:
 		got = "an array"
@@ -56,7 +58,7 @@ func (d *decoder) store(p *plan, tree any, into reflect.Value) error {
 		return d.union(p, tree, into)
 	case rawForm:
 		d.untyped++
-		into.SetBytes(Append(nil, tree))
+		into.SetBytes(jsontree.Append(nil, tree))
 		return nil
 	}
 	switch tree := tree.(type) {
@@ -126,7 +128,7 @@ func (d *decoder) items(p *plan, items []any, from int, into reflect.Value) erro
 		into.Grow(1)
 		into.SetLen(i + 1)
 		if err := d.decode(p, item, into.Index(i)); err != nil {
-			return In(from+i, err)
+			return jsontree.In(from+i, err)
 		}
 	}
 	return nil
@@ -136,10 +138,10 @@ func (d *decoder) tuple(p *plan, items []any, into reflect.Value) error {
 	for i, f := range p.fields {
 		if i < len(items) {
 			if err := d.decode(f.plan, items[i], into.Field(f.index)); err != nil {
-				return In(i, err)
+				return jsontree.In(i, err)
 			}
 		} else if !f.optional {
-			return In(i, errors.New("this item is required, and missing"))
+			return jsontree.In(i, errors.New("this item is required, and missing"))
 		}
 	}
 	switch {
@@ -156,18 +158,18 @@ func (d *decoder) members(p *plan, object map[string]any, known map[string]bool,
 	if p != nil {
 		into.Set(reflect.MakeMap(into.Type()))
 	}
-	for _, m := range sorted(object) { // so that a record always gives the same error
-		if known[m.key] {
+	for _, m := range jsontree.Sorted(object) { // so that a record always gives the same error
+		if known[m.Key] {
 			continue
 		}
 		if p == nil {
-			return In(m.key, errors.New("the schema allows no such property"))
+			return jsontree.In(m.Key, errors.New("the schema allows no such property"))
 		}
 		value := reflect.New(into.Type().Elem()).Elem()
-		if err := d.decode(p, m.value, value); err != nil {
-			return In(m.key, err)
+		if err := d.decode(p, m.Value, value); err != nil {
+			return jsontree.In(m.Key, err)
 		}
-		into.SetMapIndex(reflect.ValueOf(m.key), value)
+		into.SetMapIndex(reflect.ValueOf(m.Key), value)
 		d.untyped++
 	}
 	return nil
@@ -186,10 +188,10 @@ func (d *decoder) object(p *plan, object map[string]any, into reflect.Value) err
 			case ok:
 				found++
 				if err := d.decode(f.plan, value, into.Field(f.index)); err != nil {
-					return In(f.name, err)
+					return jsontree.In(f.name, err)
 				}
 			case !f.optional:
-				return In(f.name, errors.New("this property is required, and missing"))
+				return jsontree.In(f.name, errors.New("this property is required, and missing"))
 			case f.fallback != nil:
 				d.fill(f, into.Field(f.index))
 			}

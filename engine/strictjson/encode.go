@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // encode returns a Go value as a tree. Depth counts the arrays and objects around it.
@@ -30,7 +32,7 @@ func toTree(p *plan, v reflect.Value, depth int) (any, error) {
 		return v.Bool(), nil
 	case stringForm:
 		if !utf8.ValidString(v.String()) {
-			return nil, errNotUTF8
+			return nil, jsontree.ErrNotUTF8
 		}
 		return v.String(), nil
 	case integerForm:
@@ -45,7 +47,7 @@ func toTree(p *plan, v reflect.Value, depth int) (any, error) {
 		}
 		return json.Number(text), nil
 	case decimalForm:
-		tree, err := Parse([]byte(v.String()))
+		tree, err := jsontree.Parse([]byte(v.String()))
 		if _, ok := tree.(json.Number); !ok || err != nil {
 			return nil, wrongKind{v.String(), decimalForm}
 		}
@@ -56,7 +58,7 @@ func toTree(p *plan, v reflect.Value, depth int) (any, error) {
 		if v.IsNil() {
 			return nil, nil
 		}
-		return parseAt(v.Bytes(), depth)
+		return jsontree.ParseDeep(v.Bytes(), jsontree.MaxDepth-depth)
 	case pointerForm:
 		return encode(p.elem, v.Elem(), depth)
 	case optionalForm:
@@ -69,14 +71,14 @@ func toTree(p *plan, v reflect.Value, depth int) (any, error) {
 	case unionForm:
 		return encodeUnion(p, v, depth)
 	}
-	if depth++; depth > MaxDepth { // which a value that contains itself reaches too
-		return nil, errTooDeep
+	if depth++; depth > jsontree.MaxDepth { // which a value that contains itself reaches too
+		return nil, jsontree.TooDeep(jsontree.MaxDepth)
 	}
 	switch p.form {
 	case sliceForm:
 		return appendItems(make([]any, 0, v.Len()), p.elem, v, depth)
 	case mapForm:
-		return appendMembers(ordered{}, p.elem, v, nil, depth)
+		return appendMembers(jsontree.Ordered{}, p.elem, v, nil, depth)
 	case tupleForm:
 		return encodeTuple(p, v, depth)
 	}
@@ -87,14 +89,14 @@ func appendItems(items []any, p *plan, slice reflect.Value, depth int) (any, err
 	for i := range slice.Len() {
 		item, err := encode(p, slice.Index(i), depth)
 		if err != nil {
-			return nil, In(len(items), err)
+			return nil, jsontree.In(len(items), err)
 		}
 		items = append(items, item)
 	}
 	return items, nil
 }
 
-func appendMembers(members ordered, p *plan, m reflect.Value, known map[string]bool, depth int) (any, error) {
+func appendMembers(members jsontree.Ordered, p *plan, m reflect.Value, known map[string]bool, depth int) (any, error) {
 	keys := m.MapKeys()
 	slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
 	for _, key := range keys {
@@ -106,9 +108,9 @@ func appendMembers(members ordered, p *plan, m reflect.Value, known map[string]b
 			err = errors.New("this property has a field of its own: set that, and not the map")
 		}
 		if err != nil {
-			return nil, In(key.String(), err)
+			return nil, jsontree.In(key.String(), err)
 		}
-		members = append(members, member{key.String(), value})
+		members = append(members, jsontree.Member{Key: key.String(), Value: value})
 	}
 	return members, nil
 }
@@ -121,11 +123,11 @@ func encodeTuple(p *plan, v reflect.Value, depth int) (any, error) {
 			continue
 		}
 		if len(items) < i {
-			return nil, In(len(items), gap)
+			return nil, jsontree.In(len(items), gap)
 		}
 		item, err := encode(f.plan, v.Field(f.index), depth)
 		if err != nil {
-			return nil, In(i, err)
+			return nil, jsontree.In(i, err)
 		}
 		items = append(items, item)
 	}
@@ -133,27 +135,27 @@ func encodeTuple(p *plan, v reflect.Value, depth int) (any, error) {
 	case p.rest == nil || v.Field(p.rest.index).Len() == 0:
 		return items, nil
 	case len(items) < len(p.fields):
-		return nil, In(len(items), gap)
+		return nil, jsontree.In(len(items), gap)
 	}
 	return appendItems(items, p.rest.elem, v.Field(p.rest.index), depth)
 }
 
 func encodeObject(p *plan, v reflect.Value, depth int) (any, error) {
-	members := make(ordered, 0, len(p.fields))
+	members := make(jsontree.Ordered, 0, len(p.fields))
 	for _, f := range p.fields {
 		if f.optional && v.Field(f.index).IsZero() {
 			continue
 		}
 		// A constant need not be set. False may be meant, so it is never replaced.
 		if f.constant != nil && f.form != boolForm && !f.nullable && v.Field(f.index).IsZero() {
-			members = append(members, member{f.name, *f.constant})
+			members = append(members, jsontree.Member{Key: f.name, Value: *f.constant})
 			continue
 		}
 		value, err := encode(f.plan, v.Field(f.index), depth)
 		if err != nil {
-			return nil, In(f.name, err)
+			return nil, jsontree.In(f.name, err)
 		}
-		members = append(members, member{f.name, value})
+		members = append(members, jsontree.Member{Key: f.name, Value: value})
 	}
 	if p.rest == nil {
 		return members, nil

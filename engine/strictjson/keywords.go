@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // tags are the keywords of one value. Those of its elements have a longer prefix.
@@ -29,7 +31,7 @@ func (t tags) value(keyword string) *any {
 	if !ok {
 		return nil
 	}
-	tree, err := Parse([]byte(text))
+	tree, err := jsontree.Parse([]byte(text))
 	if err != nil {
 		tree = text
 	}
@@ -44,17 +46,17 @@ type wrongValue struct{ error }
 
 func (t tags) checks() (checks []check) {
 	if want := t.value("const"); want != nil {
-		checks = append(checks, oneOf([]any{*want}, brief(*want)))
+		checks = append(checks, oneOf([]any{*want}, jsontree.Brief(*want)))
 	}
 	if want := t.value("enum"); want != nil {
-		checks = append(checks, oneOf((*want).([]any), "one of "+brief(*want)))
+		checks = append(checks, oneOf((*want).([]any), "one of "+jsontree.Brief(*want)))
 	}
 	for _, b := range bounds {
 		if text, ok := t.get(b.keyword); ok {
-			limit := exact(json.Number(text))
+			limit := jsontree.Exact(json.Number(text))
 			checks = append(checks, func(tree any) error {
-				if n, ok := tree.(json.Number); ok && !b.allows(exact(n), limit) {
-					return fmt.Errorf("got %s, want %s %s", brief(n), b.want, text)
+				if n, ok := tree.(json.Number); ok && !b.allows(jsontree.Exact(n), limit) {
+					return fmt.Errorf("got %s, want %s %s", jsontree.Brief(n), b.want, text)
 				}
 				return nil
 			})
@@ -72,7 +74,7 @@ func (t tags) checks() (checks []check) {
 		pattern := regexp.MustCompile(text)
 		checks = append(checks, func(tree any) error {
 			if s, ok := tree.(string); ok && !pattern.MatchString(s) {
-				return fmt.Errorf("%s does not match the pattern %s", brief(s), brief(text))
+				return fmt.Errorf("%s does not match the pattern %s", jsontree.Brief(s), jsontree.Brief(text))
 			}
 			return nil
 		})
@@ -97,11 +99,11 @@ var bounds = []struct {
 func oneOf(values []any, want string) check {
 	allowed := map[string]bool{}
 	for _, value := range values {
-		allowed[Canonical(value)] = true
+		allowed[jsontree.Canonical(value)] = true
 	}
 	return func(tree any) error {
-		if !allowed[Canonical(tree)] {
-			return wrongValue{fmt.Errorf("got %s, want %s", brief(tree), want)}
+		if !allowed[jsontree.Canonical(tree)] {
+			return wrongValue{fmt.Errorf("got %s, want %s", jsontree.Brief(tree), want)}
 		}
 		return nil
 	}
@@ -115,7 +117,7 @@ func size(text, want string, sign int) check {
 		switch tree := tree.(type) {
 		case string:
 			n = utf8.RuneCountInString(tree)
-		case []any, map[string]any, ordered:
+		case []any, map[string]any, jsontree.Ordered:
 			n = reflect.ValueOf(tree).Len()
 		}
 		if (n-limit)*sign > 0 {
@@ -129,7 +131,7 @@ func unique(tree any) error {
 	items, _ := tree.([]any)
 	seen := make(map[string]int, len(items))
 	for i, item := range items {
-		key := Canonical(item)
+		key := jsontree.Canonical(item)
 		if first, ok := seen[key]; ok {
 			return fmt.Errorf("the items at %d and %d are equal, and must be unique", first, i)
 		}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // form is how a Go type is written. Its text is what a message says was wanted.
@@ -161,7 +163,7 @@ func (named planner) addField(p *plan, of reflect.StructField) {
 // check applies the keywords to a value, which is given in both of its forms.
 func (p *plan) check(tree any, v reflect.Value) error {
 	if p.enum && !v.Interface().(enum).Valid() {
-		return wrongValue{fmt.Errorf("%s is not a value of the enum %s", brief(tree), v.Type().Name())}
+		return wrongValue{fmt.Errorf("%s is not a value of the enum %s", jsontree.Brief(tree), v.Type().Name())}
 	}
 	for _, check := range p.checks {
 		if err := check(tree); err != nil {

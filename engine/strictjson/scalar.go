@@ -3,37 +3,32 @@ package strictjson
 import (
 	"encoding/json"
 	"fmt"
-	"math/big"
 	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
-// exact returns the value of a number that [Parse] accepts.
-func exact(n json.Number) *big.Rat {
-	r, _ := new(big.Rat).SetString(string(n))
-	return r
-}
-
-// SetNumber stores a number from [Parse] in a Go integer or float that can hold it. An
+// SetNumber stores a number from [jsontree.Parse] in a Go integer or float that can hold it. An
 // integer may be written as 1.0 or 1e2. A float holds a number if it prints as that number.
 func SetNumber(into reflect.Value, n json.Number) error {
 	text, t := string(n), into.Type()
 	if into.CanFloat() {
 		f, err := strconv.ParseFloat(text, t.Bits())
 		printed := strconv.FormatFloat(f, 'g', -1, t.Bits())
-		if err != nil || printed != text && exact(json.Number(printed)).Cmp(exact(n)) != 0 {
-			return fmt.Errorf("a %s would change %s to %s", t.Kind(), brief(n), printed)
+		if err != nil || printed != text && jsontree.Exact(json.Number(printed)).Cmp(jsontree.Exact(n)) != 0 {
+			return fmt.Errorf("a %s would change %s to %s", t.Kind(), jsontree.Brief(n), printed)
 		}
 		into.SetFloat(f)
 		return nil
 	}
 	if strings.ContainsAny(text, ".eE") || text == "-0" {
-		r := exact(n)
+		r := jsontree.Exact(n)
 		if !r.IsInt() {
-			return fmt.Errorf("got %s, want an integer", brief(n))
+			return fmt.Errorf("got %s, want an integer", jsontree.Brief(n))
 		}
 		text = r.RatString()
 	}
@@ -46,7 +41,7 @@ func SetNumber(into reflect.Value, n json.Number) error {
 		into.SetUint(u)
 		return nil
 	}
-	return fmt.Errorf("%s is outside the range of %s", brief(n), t.Kind())
+	return fmt.Errorf("%s is outside the range of %s", jsontree.Brief(n), t.Kind())
 }
 
 // dateTime is RFC 3339's syntax, which time.Parse does not insist on. Its groups are the
@@ -58,11 +53,11 @@ func ParseTime(text string) (time.Time, error) {
 	t, err := time.ParseInLocation(time.RFC3339, strings.ToUpper(text), time.UTC)
 	switch match := dateTime.FindStringSubmatch(text); {
 	case match != nil && match[1] == "60":
-		return t, fmt.Errorf("%s is a leap second, which a time.Time can't hold", brief(text))
+		return t, fmt.Errorf("%s is a leap second, which a time.Time can't hold", jsontree.Brief(text))
 	case match == nil || err != nil:
-		return t, fmt.Errorf("got %s, want a date-time such as 2006-01-02T15:04:05Z", brief(text))
+		return t, fmt.Errorf("got %s, want a date-time such as 2006-01-02T15:04:05Z", jsontree.Brief(text))
 	case strings.Trim(match[2], "0") != "":
-		return t, fmt.Errorf("%s is finer than the nanoseconds of a time.Time", brief(text))
+		return t, fmt.Errorf("%s is finer than the nanoseconds of a time.Time", jsontree.Brief(text))
 	}
 	return t, nil
 }

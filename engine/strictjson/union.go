@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // attempt is a union with an array or an object. Its outcome is kept, because unions
@@ -22,7 +24,7 @@ type outcome struct {
 }
 
 func (d *decoder) union(p *plan, tree any, into reflect.Value) error {
-	key := attempt{p, Identity(tree)}
+	key := attempt{p, jsontree.Identity(tree)}
 	best, ok := d.unions[key]
 	if !ok {
 		best = d.choose(p, tree, into.Type())
@@ -38,18 +40,6 @@ func (d *decoder) union(p *plan, tree any, into reflect.Value) error {
 		into.Field(best.variant.index).Set(best.value)
 	}
 	return best.err
-}
-
-// Identity tells a tree's arrays and objects apart while the tree is in use. It is zero
-// for other values, and for those that are empty.
-func Identity(tree any) uintptr {
-	switch tree.(type) {
-	case []any, map[string]any:
-		if v := reflect.ValueOf(tree); v.Len() > 0 {
-			return v.Pointer()
-		}
-	}
-	return 0
 }
 
 // choose returns the variant that the discriminator names, or else the first of those that
@@ -86,7 +76,7 @@ func (d *decoder) choose(p *plan, tree any, t reflect.Type) outcome {
 // progress says how far a variant got before it failed.
 func progress(err error) int {
 	depth := 0
-	if e, ok := errors.AsType[*Error](err); ok {
+	if e, ok := errors.AsType[*jsontree.Error](err); ok {
 		depth = len(e.Path)
 	}
 	switch {

@@ -5,10 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // MaxDepth is how many arrays and objects may be inside each other.
@@ -91,9 +92,6 @@ func (p *parser) explain(syntax *json.SyntaxError) error {
 	return p.errorf("%w", syntax)
 }
 
-// escapes matches each escape in a string, and has a group for half a surrogate pair.
-var escapes = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.`)
-
 func (p *parser) token() (json.Token, error) {
 	token, err := p.tokens.Token()
 	if err != nil {
@@ -105,10 +103,8 @@ func (p *parser) token() (json.Token, error) {
 		if !utf8.Valid(written) {
 			return nil, p.errorf("a string is not valid UTF-8: save the file as UTF-8")
 		}
-		for _, match := range escapes.FindAllSubmatch(written, -1) {
-			if match[1] != nil {
-				return nil, p.errorf("%s is half of a surrogate pair, and no character", match[1])
-			}
+		if _, err := jsontree.Parse(written[bytes.IndexByte(written, '"'):]); err != nil {
+			return nil, p.errorf("%w", err)
 		}
 	}
 	return token, nil

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 	"github.com/kgen/kgen/internal/jsondoc"
 )
 
@@ -23,7 +23,7 @@ const (
 func exampleOf(t *goType, b *bundle, s *schema) []byte {
 	e := examples{found: map[*goType]string{t: ""}}
 	for text := range e.candidates(t, 0) {
-		tree, err := strictjson.Parse([]byte(text))
+		tree, err := jsontree.Parse([]byte(text))
 		if err == nil && b.valid([]*schema{s, b.Root}, tree) && (t.form != scalarForm || holds(t.base, tree)) {
 			return []byte(text)
 		}
@@ -47,7 +47,7 @@ func (e *examples) of(u use, depth int) string {
 			if len(candidate) > maxExampleBytes {
 				continue
 			}
-			tree, err := strictjson.Parse([]byte(candidate))
+			tree, err := jsontree.Parse([]byte(candidate))
 			if err == nil && (u.form != scalarForm || holds(u.base, tree)) && u.bundle.valid(u.parts, tree) {
 				text = candidate
 				break
@@ -133,7 +133,7 @@ func (e *examples) objects(t *goType, depth int) iter.Seq[string] {
 	}
 }
 
-func quote(tree any) string { return string(strictjson.Append(nil, tree)) }
+func quote(tree any) string { return string(jsontree.Append(nil, tree)) }
 
 func (t *goType) limit(keyword string) int {
 	text, _ := t.keyword(keyword)
@@ -153,7 +153,7 @@ func written(t *goType) (texts []string) {
 			if node == nil {
 				continue
 			}
-			if tree, err := strictjson.Parse(node.JSON()); err == nil && kindOf(tree)&t.kinds != 0 {
+			if tree, err := jsontree.Parse(node.JSON()); err == nil && kindOf(tree)&t.kinds != 0 {
 				texts = append(texts, string(node.JSON()))
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 	"github.com/kgen/kgen/internal/jsondoc"
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/schemas"
@@ -67,9 +67,9 @@ func parseFile(name string, text []byte, draft int) (*file, error) {
 		}
 		return nil, &schemas.Error{File: name, Line: syntax.Line, Cause: syntax.Cause}
 	}
-	if _, err := strictjson.Parse(f.root.JSON()); err != nil { // for its limits
+	if _, err := jsontree.Parse(f.root.JSON()); err != nil { // for its limits
 		at := place{file: f}
-		if e, ok := errors.AsType[*strictjson.Error](err); ok {
+		if e, ok := errors.AsType[*jsontree.Error](err); ok {
 			at.path = e.Path
 		}
 		_, line := at.find()

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	jscodec "github.com/kgen/kgen/engine/codec/jsonschema"
-	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // kinds is a set of JSON's types.
@@ -55,7 +55,7 @@ func kindOf(tree any) kinds {
 	case string:
 		return stringKind
 	case json.Number:
-		if strings.Contains(strictjson.Canonical(tree), "/") {
+		if strings.Contains(jsontree.Canonical(tree), "/") {
 			return fractionKind
 		}
 		return integerKind
@@ -139,7 +139,7 @@ func listed(source *schema, trees ...any) domain {
 	d := domain{values: []value{}}
 	for _, tree := range trees {
 		d.allowed |= kindOf(tree)
-		d.values = append(d.values, value{tree, strictjson.Canonical(tree), source})
+		d.values = append(d.values, value{tree, jsontree.Canonical(tree), source})
 	}
 	if d.allowed&fractionKind != 0 {
 		d.allowed |= integerKind

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	jscodec "github.com/kgen/kgen/engine/codec/jsonschema"
-	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 	"github.com/kgen/kgen/internal/jsondoc"
 )
 
@@ -263,9 +263,9 @@ func (b *builder) array(t *goType) {
 // tagValue writes a value as package strictjson reads it from a tag.
 func tagValue(tree any) string {
 	if text, ok := tree.(string); ok {
-		if _, err := strictjson.Parse([]byte(text)); err != nil {
+		if _, err := jsontree.Parse([]byte(text)); err != nil {
 			return text
 		}
 	}
-	return string(strictjson.Append(nil, tree))
+	return string(jsontree.Append(nil, tree))
 }

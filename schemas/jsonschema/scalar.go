@@ -9,6 +9,7 @@ import (
 
 	jscodec "github.com/kgen/kgen/engine/codec/jsonschema"
 	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 func (b *bundle) format(parts []*schema) string {
@@ -165,7 +166,7 @@ func (t *goType) isEnum() bool {
 
 // holds reports whether a scalar Go type can hold a value of its kind.
 func holds(base string, tree any) bool {
-	text := strictjson.Append(nil, tree)
+	text := jsontree.Append(nil, tree)
 	switch base {
 	case "int64":
 		return strictjson.Unmarshal(text, new(int64)) == nil

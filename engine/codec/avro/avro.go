@@ -37,6 +37,7 @@ import (
 
 	"github.com/kgen/kgen/engine/codec"
 	"github.com/kgen/kgen/engine/codec/avro/avsc"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // Codec reads and writes Avro's binary encoding. The types of a schema are the branches
@@ -186,13 +187,15 @@ func (c *compiled) FromJSON(typeName string, text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	v, err := parseJSON(text)
+	tree, err := jsontree.ParseDeep(text, 2*maxDepth+2) // each level may be wrapped in the name of a branch
 	if err != nil {
 		return nil, err
 	}
-	out, err := fromJSON(bytes.Clone(prefix), t, v, 0)
-	if err != nil && prefix != nil && len(v.members) == 1 && v.members[typeName] != nil {
-		out, err = fromJSON(prefix, t, v.members[typeName], 0)
+	e := jsonEncoder{}
+	out, err := e.value(bytes.Clone(prefix), t, tree, 0)
+	members, _ := tree.(map[string]any)
+	if inner, tagged := members[typeName]; err != nil && prefix != nil && tagged && len(members) == 1 {
+		out, err = e.value(prefix, t, inner, 0)
 	}
 	if err != nil {
 		return nil, err

@@ -13,7 +13,7 @@ import (
 )
 
 // maxDigits limits a decimal's digits on each side of the point, as converting a huge one is slow.
-const maxDigits = 2000
+const maxDigits = 1000
 
 var errDigits = fmt.Errorf("the number has more than %d digits before or after its point", maxDigits)
 

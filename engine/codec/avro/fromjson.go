@@ -2,6 +2,7 @@ package avro
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,49 +12,62 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/engine/codec/avro/avsc"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
-// fromJSON appends the binary encoding of a JSON value.
-func fromJSON(out []byte, t *avsc.Type, v *jsonValue, depth int) (_ []byte, err error) {
-	switch {
+// jsonEncoder turns one tree from package jsontree into Avro's binary encoding. It remembers
+// what each array and object gave as each union, since trying the branches of nested unions
+// would otherwise take exponential time.
+type jsonEncoder map[unionOfTree]attempt
+
+type unionOfTree struct {
+	union *avsc.Type
+	tree  uintptr
+}
+
+func (e jsonEncoder) value(out []byte, t *avsc.Type, tree any, depth int) (_ []byte, err error) {
+	switch got, _ := formOfTree(tree); {
 	case t.Kind == avsc.Union:
-		a, ok := v.asUnion[t]
+		key := unionOfTree{t, jsontree.Identity(tree)}
+		a, ok := e[key]
 		if !ok {
-			if a = unionFromJSON(t, v, depth); v.asUnion == nil {
-				v.asUnion = map[*avsc.Type]attempt{}
+			if a = e.union(t, tree, depth); key.tree != 0 {
+				e[key] = a
 			}
-			v.asUnion[t] = a
 		}
 		return append(out, a.encoded...), a.err
 	case !nests(t):
-		return scalarFromJSON(out, t, v)
-	case v.form != formOf(t):
-		return nil, wrongForm(t, v)
+		return scalarFromJSON(out, t, tree)
+	case got != formOf(t):
+		return nil, wrongForm(t, got)
 	case depth == maxDepth:
 		return nil, errDeep
-	case t.Kind == avsc.Record:
-		return recordFromJSON(out, t, v, depth+1)
 	}
-	out = appendCount(out, len(v.items)+len(v.members))
-	for i, item := range v.items {
-		if out, err = fromJSON(out, t.Elem, item, depth+1); err != nil {
+	items, _ := tree.([]any)
+	members, _ := tree.(map[string]any)
+	if t.Kind == avsc.Record {
+		return e.record(out, t, members, depth+1)
+	}
+	out = appendCount(out, len(items)+len(members))
+	for i, item := range items {
+		if out, err = e.value(out, t.Elem, item, depth+1); err != nil {
 			return nil, atIndex(i, err)
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(v.members)) {
-		if out, err = fromJSON(avsc.AppendSized(out, key), t.Elem, v.members[key], depth+1); err != nil {
-			return nil, atKey(key, err)
+	for _, m := range jsontree.Sorted(members) {
+		if out, err = e.value(avsc.AppendSized(out, m.Key), t.Elem, m.Value, depth+1); err != nil {
+			return nil, atKey(m.Key, err)
 		}
 	}
 	return append(out, 0), nil
 }
 
-func wrongForm(t *avsc.Type, v *jsonValue) error {
-	return fmt.Errorf("got %s, but the schema's %s needs %s", v.form, t, formOf(t))
+func wrongForm(t *avsc.Type, got form) error {
+	return fmt.Errorf("got %s, but the schema's %s needs %s", got, t, formOf(t))
 }
 
-func recordFromJSON(out []byte, t *avsc.Type, v *jsonValue, depth int) (_ []byte, err error) {
-	unknown := maps.Clone(v.members)
+func (e jsonEncoder) record(out []byte, t *avsc.Type, members map[string]any, depth int) (_ []byte, err error) {
+	unknown := maps.Clone(members)
 	for _, f := range t.Fields {
 		delete(unknown, f.Name)
 	}
@@ -61,8 +75,8 @@ func recordFromJSON(out []byte, t *avsc.Type, v *jsonValue, depth int) (_ []byte
 		return nil, unknownField(t, slices.Min(slices.Collect(maps.Keys(unknown))))
 	}
 	for _, f := range t.Fields {
-		if value := v.members[f.Name]; value != nil {
-			out, err = fromJSON(out, f.Type, value, depth)
+		if value, ok := members[f.Name]; ok {
+			out, err = e.value(out, f.Type, value, depth)
 		} else {
 			out, err = appendDefault(out, f)
 		}
@@ -116,16 +130,16 @@ func taggedBranch(t *avsc.Type, key string) int {
 	return found
 }
 
-// unionFromJSON takes Avro's {"branch": value}, or else a bare value. A number goes to
+// union takes Avro's {"branch": value}, or else a bare value. A number goes to
 // the first branch that holds it exactly. Another value must fit only one.
-func unionFromJSON(t *avsc.Type, v *jsonValue, depth int) attempt {
-	try := func(i int, v *jsonValue) attempt {
-		encoded, err := fromJSON(binary.AppendVarint(nil, int64(i)), t.Branches[i], v, depth)
+func (e jsonEncoder) union(t *avsc.Type, tree any, depth int) attempt {
+	try := func(i int, tree any) attempt {
+		encoded, err := e.value(binary.AppendVarint(nil, int64(i)), t.Branches[i], tree, depth)
 		return attempt{encoded, err}
 	}
 	var tagged attempt
-	if len(v.members) == 1 {
-		for key, value := range v.members {
+	if members, _ := tree.(map[string]any); len(members) == 1 {
+		for key, value := range members {
 			if i := taggedBranch(t, key); i >= 0 {
 				if tagged = try(i, value); tagged.err == nil {
 					return tagged
@@ -133,18 +147,19 @@ func unionFromJSON(t *avsc.Type, v *jsonValue, depth int) attempt {
 			}
 		}
 	}
+	got, _ := formOfTree(tree)
 	var failures []error
 	for _, usualForm := range []bool{true, false} {
 		found, fitting := attempt{}, ""
 		for i, branch := range t.Branches {
-			if (formOf(branch) == v.form) != usualForm {
+			if (formOf(branch) == got) != usualForm {
 				continue
 			}
-			switch a := try(i, v); {
+			switch a := try(i, tree); {
 			case a.err != nil && (usualForm || branch == t.Optional()):
 				failures = append(failures, a.err)
 			case a.err != nil:
-			case v.form == jsonNumber:
+			case got == jsonNumber:
 				return a
 			case fitting != "":
 				return attempt{err: fmt.Errorf("the value fits both %s and %s: name its branch, as in {%[1]q: value}", fitting, branch.Name)}
@@ -162,46 +177,47 @@ func unionFromJSON(t *avsc.Type, v *jsonValue, depth int) attempt {
 	case len(failures) == 1:
 		return attempt{err: failures[0]}
 	}
-	return attempt{err: fmt.Errorf(`got %s that fits no branch of the schema's %s: to see why, name its branch, as in {"branch": value}`, v.form, t)}
+	return attempt{err: fmt.Errorf(`got %s that fits no branch of the schema's %s: to see why, name its branch, as in {"branch": value}`, got, t)}
 }
 
-func scalarFromJSON(out []byte, t *avsc.Type, v *jsonValue) ([]byte, error) {
+func scalarFromJSON(out []byte, t *avsc.Type, tree any) ([]byte, error) {
+	got, text := formOfTree(tree)
 	isInteger, isFloat := t.Kind == avsc.Int || t.Kind == avsc.Long, t.Kind == avsc.Float || t.Kind == avsc.Double
 	switch {
-	case isInteger && v.form == jsonNumber:
-		n, err := parseInteger(t, v.text)
+	case isInteger && got == jsonNumber:
+		n, err := parseInteger(t, text)
 		if err != nil {
 			return nil, err
 		}
 		return appendInteger(out, t, n)
-	case isFloat && v.form == jsonNumber:
-		f, err := parseFloat(t, v.text)
+	case isFloat && got == jsonNumber:
+		f, err := jsontree.Float(json.Number(text), floatBits(t))
 		if err != nil {
 			return nil, err
 		}
 		return appendFloat(out, t, f)
-	case isFloat && v.form == jsonString && notFinite[v.text] != 0:
-		return appendFloat(out, t, notFinite[v.text])
-	case textual(t) && (v.form == jsonString || v.form == formOf(t)):
-		return appendText(out, t, v.text)
-	case v.form != formOf(t):
-		return nil, wrongForm(t, v)
+	case isFloat && got == jsonString && notFinite[text] != 0:
+		return appendFloat(out, t, notFinite[text])
+	case textual(t) && (got == jsonString || got == formOf(t)):
+		return appendText(out, t, text)
+	case got != formOf(t):
+		return nil, wrongForm(t, got)
 	case t.Kind == avsc.Null:
 		return out, nil
 	case t.Kind == avsc.Boolean:
-		return avsc.AppendBoolean(out, v.text == "true"), nil
+		return avsc.AppendBoolean(out, tree == true), nil
 	case isInteger:
-		n, err := parseTime(t, v.text)
+		n, err := parseTime(t, text)
 		if err != nil {
 			return nil, err
 		}
 		return appendInteger(out, t, n)
 	case t.Logical == avsc.Duration:
-		return durationFromJSON(out, v)
+		return durationFromJSON(out, tree.(map[string]any))
 	}
-	content, ok := avsc.BytesOf(v.text)
+	content, ok := avsc.BytesOf(text)
 	if !ok {
-		return nil, fmt.Errorf(`%.40q is not bytes: Avro's JSON has one character from \u0000 to \u00ff for each`, v.text)
+		return nil, fmt.Errorf(`%.40q is not bytes: Avro's JSON has one character from \u0000 to \u00ff for each`, text)
 	}
 	return appendBytes(out, t, content)
 }
@@ -224,25 +240,6 @@ func parseInteger(t *avsc.Type, text string) (int64, error) {
 	return n, nil
 }
 
-// parseFloat takes the nearest float, as long as that has all the digits that were written.
-// So a 32-bit float takes 0.1, but not 16777217.
-func parseFloat(t *avsc.Type, text string) (float64, error) {
-	written, err := ParseDecimal(text)
-	if err != nil {
-		return 0, err
-	}
-	f, err := strconv.ParseFloat(text, floatBits(t))
-	if err != nil {
-		return 0, fmt.Errorf("%.40s is out of range for a %s", text, t)
-	}
-	for _, precision := range []int{-1, len(written.digits) - 1} {
-		if held, _ := ParseDecimal(strconv.FormatFloat(f, 'e', precision, floatBits(t))); held == written {
-			return f, nil
-		}
-	}
-	return 0, fmt.Errorf("%.40s would be rounded to %s in a %s", text, strconv.FormatFloat(f, 'g', -1, floatBits(t)), t)
-}
-
 func floatBits(t *avsc.Type) int {
 	if t.Kind == avsc.Float {
 		return 32
@@ -250,12 +247,13 @@ func floatBits(t *avsc.Type) int {
 	return 64
 }
 
-func durationFromJSON(out []byte, v *jsonValue) ([]byte, error) {
+func durationFromJSON(out []byte, members map[string]any) ([]byte, error) {
 	var d Duration
 	parts := map[string]*uint32{"months": &d.Months, "days": &d.Days, "milliseconds": &d.Milliseconds}
-	for key, value := range v.members {
-		n, err := strconv.ParseUint(value.text, 10, 32)
-		if parts[key] == nil || value.form != jsonNumber || err != nil {
+	for key, value := range members {
+		number, _ := value.(json.Number)
+		n, err := strconv.ParseUint(string(number), 10, 32)
+		if parts[key] == nil || err != nil {
 			return nil, fmt.Errorf("a duration has only months, days and milliseconds, each from 0 to %d", uint32(math.MaxUint32))
 		}
 		*parts[key] = uint32(n)

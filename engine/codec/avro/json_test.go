@@ -12,7 +12,7 @@ func TestJSON(t *testing.T) {
 		{`"long"`, `1.0e3`, `1000`},
 		{`"long"`, `1.5`, `!not a whole number`},
 		{`"long"`, `9223372036854775808`, `!out of range`},
-		{`"long"`, `1e999999999`, `!digits`},
+		{`"long"`, `1e999999999`, `!exponent`},
 		{`"long"`, `"1"`, `!got a string, but the schema's long needs a number`},
 		{`"float"`, `0.1`, `0.1`},
 		{`"float"`, `16777217`, `!would be rounded`},

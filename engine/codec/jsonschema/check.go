@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/engine/codec"
-	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // CheckReads implements codec.Checker. It reports a property that the reader requires and
@@ -60,17 +60,17 @@ func (seen comparison) compare(reader, writer view) error {
 	for _, r := range reader.sure {
 		for _, name := range r.Required {
 			if lists && !writer.declares(name) && !writer.requires(name) && reader.fallback(name) == nil {
-				return strictjson.In(name, errors.New("the reader requires this property, and the writer has none: make it optional, or give it a default"))
+				return jsontree.In(name, errors.New("the reader requires this property, and the writer has none: make it optional, or give it a default"))
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(r.Properties)) {
 			if err := seen.compare(reader.property(name), writer.property(name)); err != nil {
-				return strictjson.In(name, err)
+				return jsontree.In(name, err)
 			}
 		}
 	}
 	if err := seen.compare(reader.item(0), writer.item(0)); err != nil {
-		return strictjson.In(0, err)
+		return jsontree.In(0, err)
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"unicode"
 
 	"github.com/kgen/kgen/engine/codec"
-	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // Codec validates every value that it writes or reads. A type's name is its title, and a
@@ -55,7 +55,7 @@ func (c *compiled) TypeOf(payload []byte) (string, error) {
 	if c.Branches == nil {
 		return c.title, nil
 	}
-	tree, err := strictjson.Parse(payload)
+	tree, err := jsontree.Parse(payload)
 	if err != nil {
 		return "", err
 	}
@@ -128,7 +128,7 @@ func (c *compiled) FromJSON(typeName string, text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree, err := strictjson.Parse(text)
+	tree, err := jsontree.Parse(text)
 	if err != nil {
 		return nil, err
 	}
@@ -144,11 +144,11 @@ func (c *compiled) FromJSON(typeName string, text []byte) ([]byte, error) {
 			return nil, fmt.Errorf("the value would be read as %q and not as %q: give each a property with its own const", c.Title(branch), typeName)
 		}
 	}
-	return strictjson.Append(make([]byte, 0, len(text)), tree), nil
+	return jsontree.Append(make([]byte, 0, len(text)), tree), nil
 }
 
 func (c *compiled) ToJSON(payload []byte) ([]byte, error) {
-	if _, err := strictjson.Parse(payload); err != nil {
+	if _, err := jsontree.Parse(payload); err != nil {
 		return nil, err
 	}
 	var line bytes.Buffer
@@ -182,7 +182,7 @@ func (c *compiled) Unmarshal(typeName string, writer codec.Compiled, payload []b
 }
 
 func (c *compiled) read(r resolution, typeName string, schema *Schema, w *compiled, payload []byte, into any) error {
-	tree, err := strictjson.Parse(payload)
+	tree, err := jsontree.Parse(payload)
 	if err != nil {
 		return err
 	}
@@ -200,7 +200,7 @@ func (c *compiled) read(r resolution, typeName string, schema *Schema, w *compil
 		return err
 	}
 	if r.changed {
-		payload = strictjson.Append(nil, tree)
+		payload = jsontree.Append(nil, tree)
 	}
 	return unmarshal(payload, tree, into)
 }

@@ -9,7 +9,7 @@ import (
 	validator "github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/kgen/kgen/engine/codec"
-	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // MaxObjects is how many objects and booleans a schema may hold, with its imports. The time to
@@ -41,7 +41,7 @@ type SchemaError struct {
 }
 
 func (e *SchemaError) Error() string {
-	return (&strictjson.Error{Path: e.Path, Cause: e.Cause}).Error()
+	return (&jsontree.Error{Path: e.Path, Cause: e.Cause}).Error()
 }
 
 func (e *SchemaError) Unwrap() error { return e.Cause }
@@ -211,7 +211,7 @@ func isObject(s *Schema) bool {
 	return slices.Equal(s.Types.ToStrings(), []string{"object"})
 }
 
-// Check validates a tree from strictjson.Parse against a part of the document. The error
+// Check validates a tree from jsontree.Parse against a part of the document. The error
 // is one line, which names the field.
 func (d *Document) Check(s *Schema, tree any) error {
 	validate := s.Validate

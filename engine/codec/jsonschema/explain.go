@@ -10,18 +10,18 @@ import (
 	validator "github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
-	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // fault is an error from the validator, which gives a tree of them.
 type fault = *validator.ValidationError
 
 // explain picks the one fault that a person needs. A record always gives the same one.
-func explain(root fault) *strictjson.Error {
+func explain(root fault) *jsontree.Error {
 	leaf := leaves{}.pick(root)
 	path := leaf.InstanceLocation
-	at := func(name, cause string) *strictjson.Error {
-		return &strictjson.Error{Path: append(slices.Clip(path), name), Cause: errors.New(cause)}
+	at := func(name, cause string) *jsontree.Error {
+		return &jsontree.Error{Path: append(slices.Clip(path), name), Cause: errors.New(cause)}
 	}
 	text := "the value is not valid for the schema"
 	switch k := leaf.ErrorKind.(type) {
@@ -46,7 +46,7 @@ func explain(root fault) *strictjson.Error {
 	if runes := []rune(text); len(runes) > 2*half { // as it may quote the value
 		text = string(runes[:half]) + "..." + string(runes[len(runes)-half:])
 	}
-	return &strictjson.Error{Path: path, Cause: errors.New(strings.Join(strings.Fields(text), " "))}
+	return &jsontree.Error{Path: path, Cause: errors.New(strings.Join(strings.Fields(text), " "))}
 }
 
 // leaves remembers the pick for each fault, since a memo puts one fault in many places.
@@ -89,7 +89,7 @@ func wrongValue(f fault) bool {
 // it often means that the object is of another type. The name of a property comes last.
 func depth(f fault) int {
 	if _, ok := f.ErrorKind.(*kind.PropertyNames); ok || f.ErrorKind == nil {
-		return 4 * strictjson.MaxDepth
+		return 4 * jsontree.MaxDepth
 	}
 	if wrongValue(f) {
 		return 2*len(f.InstanceLocation) - 3

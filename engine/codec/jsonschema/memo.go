@@ -6,7 +6,7 @@ import (
 
 	validator "github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // memo validates each array and object at most once against each schema. The validator
@@ -102,7 +102,7 @@ type remembered struct {
 
 // Validate implements validator.SchemaExt.
 func (r remembered) Validate(context *validator.ValidatorContext, tree any) {
-	key := visit{r.schema, strictjson.Identity(tree)}
+	key := visit{r.schema, jsontree.Identity(tree)}
 	err, ok := r.memo.results[key]
 	if !ok {
 		err = context.Validate(r.schema, tree, nil)

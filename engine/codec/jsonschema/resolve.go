@@ -3,7 +3,7 @@ package jsonschema
 import (
 	"slices"
 
-	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // resolution changes a record from what its writer's schema describes to what the reader's
@@ -77,7 +77,7 @@ func (r *resolution) fill(object map[string]any, name string, reader, writer vie
 	case !r.optional || *source.Default == nil: // absent stays apart from null
 		return
 	}
-	value, _ := strictjson.Parse(strictjson.Append(nil, *source.Default)) // a copy
+	value, _ := jsontree.Parse(jsontree.Append(nil, *source.Default)) // a copy
 	property := reader.property(name)
 	if slices.ContainsFunc(property.sure, func(s *Schema) bool { return r.reader.Check(s, value) != nil }) {
 		return // a default need not be valid, and many are not

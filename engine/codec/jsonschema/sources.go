@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/engine/codec"
-	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // sources holds a schema and its imports by URL. It is the compiler's only way to load one.
@@ -33,7 +33,7 @@ func (s sources) add(schema *codec.Schema, addresses []string, parsed map[*codec
 	tree, seen := parsed[schema]
 	if !seen {
 		var err error
-		if tree, err = strictjson.Parse([]byte(schema.Text)); err != nil {
+		if tree, err = jsontree.Parse([]byte(schema.Text)); err != nil {
 			return err
 		}
 		parsed[schema] = tree
@@ -88,7 +88,7 @@ func join(address, reference string) string {
 func (s sources) limit() error {
 	total, counted := 0, map[uintptr]bool{}
 	for _, tree := range s {
-		if id := strictjson.Identity(tree); !counted[id] {
+		if id := jsontree.Identity(tree); !counted[id] {
 			counted[id] = true
 			total += countObjects(tree)
 		}

@@ -19,6 +19,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 func marshal(value any) ([]byte, error) {
@@ -34,7 +35,7 @@ func marshal(value any) ([]byte, error) {
 }
 
 func checkStrings(v reflect.Value, depth int) error {
-	if depth > 2*strictjson.MaxDepth {
+	if depth > 2*jsontree.MaxDepth {
 		return nil
 	}
 	switch v.Kind() {
@@ -47,20 +48,20 @@ func checkStrings(v reflect.Value, depth int) error {
 	case reflect.Slice, reflect.Array:
 		for i := range v.Len() {
 			if err := checkStrings(v.Index(i), depth+1); err != nil {
-				return strictjson.In(i, err)
+				return jsontree.In(i, err)
 			}
 		}
 	case reflect.Map:
 		for key, value := range v.Seq2() {
 			if err := cmp.Or(checkStrings(key, depth+1), checkStrings(value, depth+1)); err != nil {
-				return strictjson.In(fmt.Sprint(key), err)
+				return jsontree.In(fmt.Sprint(key), err)
 			}
 		}
 	case reflect.Struct:
 		for _, f := range fieldsOf(v.Type()) {
 			value, _ := v.FieldByIndexErr(f.Index) // invalid below a nil embedded pointer
 			if err := checkStrings(value, depth+1); err != nil {
-				return strictjson.In(f.key, err)
+				return jsontree.In(f.key, err)
 			}
 		}
 	}
@@ -78,7 +79,7 @@ func unmarshal(payload []byte, tree, into any) error {
 	if own, ok := fresh.Interface().(json.Unmarshaler); ok {
 		err = own.UnmarshalJSON(bytes.Clone(payload))
 	} else if tree, err = prepare(tree, fresh.Type().Elem()); err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(strictjson.Append(nil, tree)))
+		decoder := json.NewDecoder(bytes.NewReader(jsontree.Append(nil, tree)))
 		decoder.UseNumber()
 		err = decoder.Decode(fresh.Interface())
 	}
@@ -128,7 +129,7 @@ func prepare(tree any, t reflect.Type) (_ any, err error) {
 		}
 		for i := 0; i < len(value) && (kind == reflect.Slice || kind == reflect.Array); i++ {
 			if value[i], err = prepare(value[i], t.Elem()); err != nil {
-				return nil, strictjson.In(i, err)
+				return nil, jsontree.In(i, err)
 			}
 		}
 	case map[string]any:
@@ -144,7 +145,7 @@ func prepareObject(object map[string]any, t reflect.Type) (err error) {
 		if target := typeOfKey(t, key, object); target == nil {
 			delete(object, key)
 		} else if object[key], err = prepare(object[key], target); err != nil {
-			return strictjson.In(key, err)
+			return jsontree.In(key, err)
 		}
 	}
 	return nil

@@ -3,7 +3,7 @@ package jsonschema
 import (
 	"slices"
 
-	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // view holds the schemas for one place in a value: those that surely apply, and those
@@ -81,7 +81,7 @@ func mayFit(branch *Schema, tree any) bool {
 }
 
 func excludes(property *Schema, value any) bool {
-	equal := func(other any) bool { return strictjson.Canonical(other) == strictjson.Canonical(value) }
+	equal := func(other any) bool { return jsontree.Canonical(other) == jsontree.Canonical(value) }
 	return slices.ContainsFunc(Flatten(property), func(s *Schema) bool {
 		return s.Const != nil && !equal(*s.Const) || s.Enum != nil && !slices.ContainsFunc(s.Enum.Values, equal)
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/kgen/kgen/engine/codec"
 	"github.com/kgen/kgen/engine/codec/jsonschema"
 	"github.com/kgen/kgen/engine/strictjson"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 var (
@@ -29,7 +30,7 @@ var (
 
 func parse(t rapid.TB, text []byte) map[string]any {
 	t.Helper()
-	tree, err := strictjson.Parse(text)
+	tree, err := jsontree.Parse(text)
 	if err != nil {
 		t.Fatalf("%s: %v", text, err)
 	}
@@ -41,7 +42,7 @@ func parse(t rapid.TB, text []byte) map[string]any {
 func order(t testing.TB, members string) []byte {
 	object := parse(t, []byte(`{"id":"o-1","kind":"order","status":"open","lines":[],"placedAt":"2025-01-02T03:04:05Z","parent":null,"currency":"CHF"}`))
 	maps.Copy(object, parse(t, []byte("{"+members+"}")))
-	return strictjson.Append(nil, object)
+	return jsontree.Append(nil, object)
 }
 
 func passOn[T any](t *testing.T, text []byte) (v T) {
@@ -50,7 +51,7 @@ func passOn[T any](t *testing.T, text []byte) (v T) {
 		t.Fatalf("%s: %v", text, err)
 	}
 	again, err := json.Marshal(v)
-	if err != nil || strictjson.Canonical(parse(t, again)) != strictjson.Canonical(parse(t, text)) {
+	if err != nil || jsontree.Canonical(parse(t, again)) != jsontree.Canonical(parse(t, text)) {
 		t.Errorf("%s became %s, %v", text, again, err)
 	}
 	return v

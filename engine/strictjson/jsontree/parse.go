@@ -1,10 +1,13 @@
-package strictjson
+// Package jsontree reads JSON into a tree without changing a value, and writes it back.
+// Start with [Parse].
+package jsontree
 
 import (
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -14,31 +17,36 @@ import (
 // The limits on a value. Without them, a small record could cost minutes of arithmetic.
 const (
 	MaxDepth        = 256  // of arrays and objects inside each other
-	MaxNumberLength = 1000 // in characters
+	MaxNumberLength = 2048 // in characters
 	MaxExponent     = 1000
 )
 
-var (
-	errTooDeep = fmt.Errorf("arrays and objects are nested more than %d deep", MaxDepth)
-	errNotUTF8 = errors.New("the string is not valid UTF-8")
-)
+// ErrNotUTF8 is the fault of a string that JSON cannot hold.
+var ErrNotUTF8 = errors.New("the string is not valid UTF-8")
+
+// TooDeep returns the fault of a value that is nested beyond a limit.
+func TooDeep(limit int) error {
+	return fmt.Errorf("arrays and objects are nested more than %d deep", limit)
+}
 
 // Parse returns JSON as a tree of nil, bool, json.Number, string, []any and map[string]any.
 // It refuses a key that an object has twice, and a string that is not Unicode.
-func Parse(text []byte) (any, error) { return parseAt(text, 0) }
+func Parse(text []byte) (any, error) { return ParseDeep(text, MaxDepth) }
 
-func parseAt(text []byte, depth int) (any, error) {
+// ParseDeep is Parse with another limit than MaxDepth.
+func ParseDeep(text []byte, maxDepth int) (any, error) {
 	if !json.Valid(text) {
 		return nil, fmt.Errorf("not JSON: %w", json.Unmarshal(text, new(json.RawMessage)))
 	}
-	p := parser{text: text}
-	return p.value(depth)
+	p := parser{text: text, maxDepth: maxDepth}
+	return p.value(0)
 }
 
 // parser reads text that is known to have JSON's syntax.
 type parser struct {
-	text []byte
-	at   int
+	text     []byte
+	at       int
+	maxDepth int
 }
 
 // next skips spaces and separators, and returns the first byte of the next token.
@@ -64,8 +72,8 @@ func (p *parser) value(depth int) (any, error) {
 		return nil, nil
 	case c != '[' && c != '{':
 		return p.number()
-	case depth == MaxDepth:
-		return nil, errTooDeep
+	case depth == p.maxDepth:
+		return nil, TooDeep(p.maxDepth)
 	case c == '[':
 		return p.array(depth + 1)
 	}
@@ -117,7 +125,7 @@ func (p *parser) string() (string, error) {
 	p.at++
 	quoted := p.text[start:p.at]
 	if !utf8.Valid(quoted) {
-		return "", errNotUTF8
+		return "", ErrNotUTF8
 	}
 	if !escaped {
 		return string(quoted[1 : len(quoted)-1]), nil
@@ -149,4 +157,16 @@ func (p *parser) number() (any, error) {
 		}
 	}
 	return json.Number(number), nil
+}
+
+// Identity tells a tree's arrays and objects apart while the tree is in use. It is zero
+// for other values, and for those that are empty.
+func Identity(tree any) uintptr {
+	switch tree.(type) {
+	case []any, map[string]any:
+		if v := reflect.ValueOf(tree); v.Len() > 0 {
+			return v.Pointer()
+		}
+	}
+	return 0
 }

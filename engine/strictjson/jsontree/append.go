@@ -1,4 +1,4 @@
-package strictjson
+package jsontree
 
 import (
 	"encoding/json"
@@ -8,18 +8,20 @@ import (
 	"strconv"
 )
 
-// ordered is an object whose members keep the order of a struct's fields.
-type ordered []member
+// Ordered is an object whose members keep their order.
+type Ordered []Member
 
-type member struct {
-	key   string
-	value any
+// Member is a key with its value.
+type Member struct {
+	Key   string
+	Value any
 }
 
-func sorted(object map[string]any) ordered {
-	members := make(ordered, 0, len(object))
+// Sorted returns an object's members in the order of their keys.
+func Sorted(object map[string]any) Ordered {
+	members := make(Ordered, 0, len(object))
 	for _, key := range slices.Sorted(maps.Keys(object)) {
-		members = append(members, member{key, object[key]})
+		members = append(members, Member{Key: key, Value: object[key]})
 	}
 	return members
 }
@@ -34,14 +36,14 @@ func Append(text []byte, tree any) []byte {
 	case string:
 		return appendString(text, tree)
 	case map[string]any:
-		return Append(text, sorted(tree))
-	case ordered:
+		return Append(text, Sorted(tree))
+	case Ordered:
 		text = append(text, '{')
 		for i, m := range tree {
 			if i > 0 {
 				text = append(text, ',')
 			}
-			text = Append(append(appendString(text, m.key), ':'), m.value)
+			text = Append(append(appendString(text, m.Key), ':'), m.Value)
 		}
 		return append(text, '}')
 	case []any:
@@ -81,13 +83,13 @@ func Canonical(tree any) string { return string(Append(nil, normal(tree))) }
 func normal(tree any) any {
 	switch tree := tree.(type) {
 	case json.Number:
-		return json.Number(exact(tree).RatString())
+		return json.Number(Exact(tree).RatString())
 	case map[string]any:
-		return normal(sorted(tree))
-	case ordered:
+		return normal(Sorted(tree))
+	case Ordered:
 		object := make(map[string]any, len(tree))
 		for _, m := range tree {
-			object[m.key] = normal(m.value)
+			object[m.Key] = normal(m.Value)
 		}
 		return object
 	case []any:
