@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/kgen/kgen/engine/codec/protobuf/protofile"
+	"github.com/kgen/kgen/engine/strictjson/jsontree"
 )
 
 // protojson knows the well-known types by name, and panics if one lacks its usual fields.
@@ -69,14 +70,21 @@ func (s *schema) FromJSON(typeName string, text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The limits here are loose, as JSON has more levels than a message. Walk applies the exact one.
+	tree, err := jsontree.ParseDeep(text, 3*maxDepth)
+	if err != nil {
+		return nil, err
+	}
 	message := dynamicpb.NewMessage(declared.descriptor)
 	types := &anyTypes{Types: s.types, schema: s}
-	// The limit here is loose, as protojson counts in its own way. Walk applies the exact one.
 	if err := (protojson.UnmarshalOptions{Resolver: types, RecursionLimit: 3 * maxDepth}).Unmarshal(text, message); err != nil {
 		if types.unknown != "" {
 			return nil, fmt.Errorf(`%w (the schema has no type %q, so such an Any takes only a "value" in base64)`, protofile.Plain(err), types.unknown)
 		}
 		return nil, protofile.Plain(err)
+	}
+	if err := types.checkFloats(declared.descriptor, tree); err != nil {
+		return nil, err
 	}
 	if err := walk(message, 1, types.rewrite(unwrap)); err != nil {
 		return nil, err

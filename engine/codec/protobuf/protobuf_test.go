@@ -292,3 +292,24 @@ func TestJSON(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestJSONIsNotRounded(t *testing.T) {
+	s := compile(t, `syntax = "proto2"; import "google/protobuf/any.proto"; import "google/protobuf/struct.proto"; import "google/protobuf/wrappers.proto";
+		message M {
+			optional float my_rate = 1; repeated double all = 2; map<string, M> by = 3; optional google.protobuf.FloatValue boxed = 4;
+			optional google.protobuf.Struct meta = 5; optional google.protobuf.Any any = 6; optional int64 id = 7; extensions 100;
+		}
+		extend M { optional float more = 100; }`)
+	fromJSON(t, s, "M", `{"my_rate":0.1,"all":["NaN",0.10000000000000001,"1e300"],"boxed":null,"meta":{"a":"9007199254740993"},"id":9007199254740993}`)
+	for text, want := range map[string]string{
+		`{"myRate":16777217}`:                       "field my_rate: 16777217 would be rounded to 1.6777216e+07 in a 32-bit float",
+		`{"all":[1,"1e-400"]}`:                      "field all: 1e-400 would be rounded to 0",
+		`{"by":{"k":{"boxed":16777217}}}`:           "field by.boxed: 16777217",
+		`{"meta":{"a":[{"b":9007199254740993}]}}`:   "field meta: 9007199254740993",
+		`{"any":{"@type":"t/M","[more]":16777217}}`: "field any.more: 16777217",
+		`{"any":{"@type":"t/google.protobuf.Any","value":{"@type":"t/google.protobuf.FloatValue","value":16777217}}}`: "field any: 16777217",
+	} {
+		_, err := s.FromJSON("M", []byte(text))
+		wantError(t, err, want)
+	}
+}
