@@ -7,6 +7,7 @@ import (
 
 	"github.com/kgen/kgen/engine/codec/avro/avsc"
 	"github.com/kgen/kgen/schemas"
+	"github.com/kgen/kgen/schemas/internal/gotext"
 )
 
 // declaration is a type in the generated package.
@@ -51,9 +52,9 @@ func (p *goPackage) addRoot(l *linked, root *avsc.Type) *declaration {
 	case root.Kind.Named():
 		p.add(root, l.file, typeNames(root)...)
 	case len(l.types()) > 1:
-		p.add(root, l.file, exported(l.file.stem())+typeName(root))
+		p.add(root, l.file, gotext.Exported(l.file.stem())+typeName(root))
 	default:
-		p.add(root, l.file, exported(l.file.stem()))
+		p.add(root, l.file, gotext.Exported(l.file.stem()))
 	}
 	walk(root, func(t *avsc.Type) bool {
 		if !hasDeclaration(t) || p.declared[t] != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/kgen/kgen/engine/codec/avro/avsc"
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/schemas"
+	"github.com/kgen/kgen/schemas/internal/gotext"
 )
 
 // maxLinkedBytes limits the schemas' text once each has a copy of the types that it uses.
@@ -99,7 +100,7 @@ func (k *linker) addSibling(ref *node) error {
 		return nil
 	}
 	simple := avsc.SimpleName(full)
-	snake := strings.ToLower(strings.Join(words(simple), "_"))
+	snake := strings.ToLower(strings.Join(gotext.Words(simple), "_"))
 	for _, name := range slices.Compact([]string{full, simple, strings.ToLower(simple), snake, strings.ReplaceAll(snake, "_", "-")}) {
 		f, err := k.library.open(path.Join(path.Dir(ref.file.path), name+".avsc"))
 		if errors.Is(err, fs.ErrNotExist) {

@@ -3,11 +3,11 @@ package avro
 import (
 	"fmt"
 	"go/format"
-	"regexp"
 	"strings"
 
 	"github.com/kgen/kgen/engine/codec/avro/avsc"
 	"github.com/kgen/kgen/schemas"
+	"github.com/kgen/kgen/schemas/internal/gotext"
 )
 
 // source is one Go file, with the types of one schema file.
@@ -24,17 +24,11 @@ type union struct {
 	name string
 }
 
-// A Go file's name has no underscore, after which "test" or "linux" would mean something.
-var notInFileName = regexp.MustCompile(`[^a-z0-9]+`)
-
 func (p *goPackage) sources() (map[string][]byte, error) {
 	p.nameTypes()
 	byName := map[string]*source{}
 	for _, d := range p.all {
-		name := notInFileName.ReplaceAllString(strings.ToLower(d.file.stem()), "")
-		if name == "" || reservedFileName.MatchString(name) {
-			name += "types"
-		}
+		name := gotext.FileStem(d.file.stem())
 		if byName[name] == nil {
 			byName[name] = &source{goPackage: p}
 		}
@@ -50,9 +44,6 @@ func (p *goPackage) sources() (map[string][]byte, error) {
 	}
 	return files, nil
 }
-
-// reservedFileName matches what neither Windows nor a Go module allows.
-var reservedFileName = regexp.MustCompile(`^(con|prn|aux|nul|com\d|lpt\d)$`)
 
 func (s *source) header() string {
 	header := "//nolint:gocritic,misspell // The names and comments are the schema's.\npackage schemas\n"
@@ -73,10 +64,10 @@ func (s *source) printf(format string, args ...any) { fmt.Fprintf(&s.body, forma
 func (s *source) declare(d *declaration) {
 	t := d.t
 	if !hasDeclaration(t) {
-		s.printf("\n%s", comment(fmt.Sprintf("%s is an Avro %s.", d.name, describe(t))))
+		s.printf("\n%s", gotext.Comment(fmt.Sprintf("%s is an Avro %s.", d.name, describe(t))))
 		s.printf("type %s = %s\n", d.name, s.goType(t, d.name))
 	} else {
-		s.printf("\n%s", comment(fmt.Sprintf("%s is the Avro %s.\n\n%s", d.name, t, t.Doc)))
+		s.printf("\n%s", gotext.Comment(fmt.Sprintf("%s is the Avro %s.\n\n%s", d.name, t, t.Doc)))
 	}
 	switch {
 	case t.Kind == avsc.Record:
@@ -99,8 +90,8 @@ func (s *source) record(d *declaration) {
 	s.printf("type %s struct {\n", d.name)
 	taken := schemas.Names{}
 	for _, f := range d.t.Fields {
-		name := taken.Take(exported(f.Name))
-		s.printf("%s%s %s `avro:%q json:%[4]q`%s\n", comment(f.Doc), name, s.goType(f.Type, d.name+name), f.Name, note(f.Type))
+		name := taken.Take(gotext.Exported(f.Name))
+		s.printf("%s%s %s `avro:%q json:%[4]q`%s\n", gotext.Comment(f.Doc), name, s.goType(f.Type, d.name+name), f.Name, note(f.Type))
 	}
 	s.printf("}\n")
 }
@@ -113,11 +104,11 @@ func (s *source) enum(d *declaration) {
 	doc := "The symbols of " + d.name + "."
 	names := make([]string, len(d.t.Symbols))
 	for i, symbol := range d.t.Symbols {
-		if names[i] = s.names.Take(d.name + camel(symbol)); symbol == d.t.DefaultSymbol {
+		if names[i] = s.names.Take(d.name + gotext.Camel(symbol)); symbol == d.t.DefaultSymbol {
 			doc += " One that only the writer's schema has is read as " + names[i] + "."
 		}
 	}
-	s.printf("\n%sconst (\n", comment(doc))
+	s.printf("\n%sconst (\n", gotext.Comment(doc))
 	for i, symbol := range d.t.Symbols {
 		s.printf("%s %s = %q\n", names[i], d.name, symbol)
 	}
@@ -129,7 +120,7 @@ func (s *source) union(u union) {
 	if u.t.Branch("null") >= 0 {
 		rule = "At most one of its fields is set, and none for null."
 	}
-	s.printf("\n%stype %s struct {\n", comment(u.name+" is an Avro union. "+rule), u.name)
+	s.printf("\n%stype %s struct {\n", gotext.Comment(u.name+" is an Avro union. "+rule), u.name)
 	taken := schemas.Names{}
 	for _, branch := range u.t.Branches {
 		if branch.Kind == avsc.Null {

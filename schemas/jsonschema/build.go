@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	jscodec "github.com/kgen/kgen/engine/codec/jsonschema"
+	"github.com/kgen/kgen/schemas/internal/gotext"
 )
 
 // The limits on what unions and allOf may multiply a schema into.
@@ -141,9 +142,9 @@ func (b *builder) labelOf(s *schema, l label) (_ label, doc string) {
 			doc = s.Description
 		}
 		if words := len(strings.Fields(s.Title)); words > 0 && words <= longestTitle {
-			l.own = exported(s.Title)
+			l.own = typeName(s.Title)
 		} else if name := b.definitionName(s); name != "" {
-			l.own = exported(name)
+			l.own = gotext.Exported(name)
 		}
 	}
 	return l, doc

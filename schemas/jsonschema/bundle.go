@@ -14,6 +14,7 @@ import (
 	jscodec "github.com/kgen/kgen/engine/codec/jsonschema"
 	"github.com/kgen/kgen/internal/jsondoc"
 	"github.com/kgen/kgen/schemas"
+	"github.com/kgen/kgen/schemas/internal/gotext"
 )
 
 type schema = jscodec.Schema
@@ -84,7 +85,7 @@ func (b *bundle) merge(l *linker) error {
 		for _, m := range definitions.Members {
 			taken[m.Name] = true
 		}
-		f.key = taken.Take(exported(stem(f.path)))
+		f.key = taken.Take(gotext.Exported(stem(f.path)))
 		definitions.Members = append(definitions.Members, jsondoc.Member{Name: f.key, Value: f.root})
 	}
 	for _, r := range l.refs {

@@ -100,7 +100,7 @@ func (g *generator) set(set schemas.Set) (types []schemas.Type, goTypes []*goTyp
 			goTypes = append(goTypes, t)
 			types = append(types, schemas.Type{
 				Name: name, File: root.path, Root: !used, Schema: text,
-				Import: cmp.Or(set.Package, g.request.Package), GoName: exported(name), Example: exampleOf(t, b, s),
+				Import: cmp.Or(set.Package, g.request.Package), GoName: typeName(name), Example: exampleOf(t, b, s),
 			})
 		}
 	}
@@ -114,7 +114,7 @@ func (g *generator) root(b *bundle, s *schema, name string) (*goType, error) {
 		return t, nil
 	}
 	builder := newBuilder(b, g.types)
-	u := builder.typeOf(allOf(s), label{own: exported(name)})
+	u := builder.typeOf(allOf(s), label{own: typeName(name)})
 	if err := cmp.Or(builder.err, u.impossible, checkFinite(u.goType)); err != nil {
 		return nil, err
 	}
@@ -123,14 +123,14 @@ func (g *generator) root(b *bundle, s *schema, name string) (*goType, error) {
 	case u.nullable || t.form == scalarForm && strings.Contains(t.base, "."):
 		// A type that is defined as a time.Time or a json.Number would lose its meaning.
 		t = &goType{form: wrapperForm, fields: []field{{use: u, name: "Value"}}, bundle: b, parts: []*schema{s}}
-		if u.label.own == exported(name) {
+		if u.label.own == typeName(name) {
 			u.label = label{parent: t, suffix: "Value"}
 		}
 	case !t.declared || t.root:
 		clone := *t
 		t = &clone
 	}
-	t.declared, t.root, t.label, t.file = true, true, label{own: exported(name)}, key.file
+	t.declared, t.root, t.label, t.file = true, true, label{own: typeName(name)}, key.file
 	t.title, t.doc = name, cmp.Or(b.description(s), t.doc)
 	g.roots[key] = t
 	return t, nil

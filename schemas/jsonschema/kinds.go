@@ -130,7 +130,7 @@ func (d domain) or(other domain) domain {
 	if d.values == nil || other.values == nil {
 		d.values = nil
 	} else {
-		d.values = append(d.values, other.values...)
+		d.values = append(slices.Clip(d.values), other.values...)
 	}
 	return d
 }
@@ -165,6 +165,9 @@ func (b *builder) domainOf(list ...*schema) domain {
 				if len(branches) > 0 {
 					own = own.and(union)
 				}
+			}
+			if b.Nullable(s) {
+				own = own.or(listed(nil, nil))
 			}
 			b.domains[s] = own
 		}

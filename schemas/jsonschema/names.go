@@ -1,11 +1,12 @@
 package jsonschema
 
 import (
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/kgen/kgen/schemas"
+	"github.com/kgen/kgen/schemas/internal/gotext"
 )
 
 // label is what a type's name is made from: its own name in the schema, or else that of
@@ -95,7 +96,7 @@ func valueName(v value) string {
 	case text == "":
 		text = "empty"
 	}
-	if name := camel(text); name != "" {
+	if name := gotext.Camel(text); name != "" {
 		return name
 	}
 	return "Value"
@@ -106,47 +107,8 @@ func fieldNames() schemas.Names {
 	return schemas.Names{"MarshalJSON": true, "UnmarshalJSON": true, "JSONKeywords": true}
 }
 
-var initialisms = strings.Fields(`ACL AMQP API ASCII CPU CSS DB DNS EOF GID GUID HTML HTTP HTTPS ID IP JSON LHS QPS RAM RHS RPC RTP SIP SKU SLA
-	SMTP SQL SSH TCP TLS TS TTL UDP UI UID URI URL UTF8 UUID VM XML XMPP XSRF XSS`)
+// className matches a title such as com.shop.Order, which Java's and Kafka Connect's serializers write.
+var className = regexp.MustCompile(`^(?:[\w-]+\.)+([A-Z]\w*)$`)
 
-// exported returns an exported Go name for any text: OrderID for order_id or orderId.
-func exported(text string) string {
-	name := camel(text)
-	if name == "" || !unicode.IsUpper([]rune(name)[0]) {
-		return "X" + name
-	}
-	return name
-}
-
-func camel(text string) string {
-	const longest = 100 // bytes, after which no word is added
-	if !strings.ContainsFunc(text, unicode.IsLower) {
-		text = strings.ToLower(text)
-	}
-	var words [][]rune
-	previous := ' '
-	inWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-	for _, r := range text {
-		switch {
-		case unicode.IsMark(r): // a part of its word, but Go allows none in a name
-			continue
-		case !inWord(r):
-		case !inWord(previous) || unicode.IsUpper(r) && !unicode.IsUpper(previous):
-			words = append(words, []rune{unicode.ToUpper(r)})
-		default:
-			words[len(words)-1] = append(words[len(words)-1], r)
-		}
-		previous = r
-	}
-	var name strings.Builder
-	for i := 0; i < len(words) && name.Len() < longest; i++ {
-		word := string(words[i])
-		if upper := strings.ToUpper(word); slices.Contains(initialisms, upper) {
-			word = upper
-		} else if word == "Ids" || word == "Urls" {
-			word = upper[:len(upper)-1] + "s"
-		}
-		name.WriteString(word)
-	}
-	return name.String()
-}
+// typeName returns the Go name for a title.
+func typeName(title string) string { return gotext.Exported(className.ReplaceAllString(title, "$1")) }

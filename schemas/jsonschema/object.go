@@ -11,6 +11,7 @@ import (
 	jscodec "github.com/kgen/kgen/engine/codec/jsonschema"
 	"github.com/kgen/kgen/engine/strictjson/jsontree"
 	"github.com/kgen/kgen/internal/jsondoc"
+	"github.com/kgen/kgen/schemas/internal/gotext"
 )
 
 // propertyNames returns the keys of "properties" in the order in which they are written.
@@ -51,7 +52,7 @@ func (b *builder) object(t *goType, d demand) {
 	for _, name := range names {
 		if !seen[name] && b.err == nil {
 			seen[name] = true
-			b.property(t, d, field{property: name, name: taken.Take(exported(name)), optional: !required[name]})
+			b.property(t, d, field{property: name, name: taken.Take(gotext.Exported(name)), optional: !required[name]})
 		}
 	}
 	if closed {
@@ -73,20 +74,12 @@ func basesFirst(list []*schema, seen map[*schema]bool) (ordered []*schema) {
 	return ordered
 }
 
-func forbidsOthers(s *schema) bool {
-	additional, _ := s.AdditionalProperties.(*schema)
-	return s.AdditionalProperties == false || jscodec.IsFalse(additional)
-}
-
 func (b *builder) property(t *goType, d demand, f field) {
 	var list []*schema
 	var impossible error
 	for _, s := range t.parts {
-		declared := jscodec.Declared(s, f.property)
-		if additional, ok := s.AdditionalProperties.(*schema); ok && len(declared) == 0 {
-			declared = append(declared, additional)
-		}
-		if len(declared) == 0 && forbidsOthers(s) {
+		declared := jscodec.ForProperty(s, f.property)
+		if len(declared) == 0 && jscodec.ForbidsOthers(s) {
 			impossible = b.errorAt(s, fmt.Errorf(`the property %q is required, but this schema does not list it, and its "additionalProperties" is false: add it to "properties"`, f.property))
 		}
 		list = append(list, declared...)
@@ -142,10 +135,10 @@ func (b *builder) otherProperties(parts []*schema, d demand) (alternatives []dem
 	var unevaluated *schema
 	conditional := false
 	for _, s := range parts {
-		if forbidsOthers(s) && len(s.PatternProperties) == 0 {
+		if jscodec.ForbidsOthers(s) && len(s.PatternProperties) == 0 {
 			return nil, true
 		}
-		closed = closed || forbidsOthers(s)
+		closed = closed || jscodec.ForbidsOthers(s)
 		if typed, ok := s.AdditionalProperties.(*schema); ok {
 			additional = append(additional, typed)
 		}
@@ -238,7 +231,7 @@ func (b *builder) array(t *goType) {
 	for i := 0; i < length && i != most; i++ {
 		f := field{name: "Item" + strconv.Itoa(i+1), optional: i >= least, doc: b.description(item(i)...)}
 		if title := item(i)[0].Title; title != "" {
-			f.name = exported(title)
+			f.name = gotext.Exported(title)
 		}
 		f.name = names.Take(f.name)
 		if f.use = b.typeOf(allOf(item(i)...), label{parent: t, suffix: f.name}); f.impossible != nil {

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/kgen/kgen/internal/prose"
 	"github.com/kgen/kgen/schemas"
+	"github.com/kgen/kgen/schemas/internal/gotext"
 )
 
 // printer writes one Go file.
@@ -23,8 +23,6 @@ type printer struct {
 
 func (p *printer) printf(format string, args ...any) { fmt.Fprintf(p, format, args...) }
 
-var notInFileName = regexp.MustCompile(`[^a-z0-9]+`)
-
 // printFiles returns a Go file for each listed file that has types.
 func printFiles(types []declaration, engine string) (map[string][]byte, error) {
 	printers := map[string]*printer{}
@@ -34,7 +32,7 @@ func printFiles(types []declaration, engine string) (map[string][]byte, error) {
 		}
 		printers[t.file].declare(t)
 	}
-	files, names := map[string][]byte{}, schemas.Names{"": true, "aux": true, "con": true, "nul": true, "prn": true}
+	files, names := map[string][]byte{}, schemas.Names{}
 	for _, file := range slices.Sorted(maps.Keys(printers)) {
 		p := printers[file]
 		linters := "misspell"
@@ -50,40 +48,12 @@ func printFiles(types []declaration, engine string) (map[string][]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the Go types for %s do not parse, which is a bug in kgen: %w", file, err)
 		}
-		// Without an underscore, Go can't take the name for a test's or for one platform's.
-		name := strings.Trim(notInFileName.ReplaceAllString(strings.ToLower(stem(file)), "-"), "-")
-		files[names.Take(name, strings.TrimPrefix(name+"-types", "-"))+".json.go"] = formatted
+		files[names.Take(gotext.FileStem(stem(file)))+".json.go"] = formatted
 	}
 	return files, nil
 }
 
-// comment writes a schema's text so that it can be nothing but a comment.
-func (p *printer) comment(text string) {
-	text = strings.Map(func(r rune) rune {
-		if r == '\n' || unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, text)
-	blank := false
-	for line := range strings.Lines(strings.TrimSpace(text)) {
-		words := strings.Fields(line)
-		for i, word := range words {
-			if directive.MatchString(word) {
-				words[i] = strconv.Quote(word)
-			}
-		}
-		if len(words) > 0 {
-			p.WriteString(prose.Fill("// ", "// ", "", words))
-		} else if !blank {
-			p.WriteString("//\n")
-		}
-		blank = len(words) == 0
-	}
-}
-
-// directive matches a word that tools obey, or warn of, at the start of a comment.
-var directive = regexp.MustCompile(`^/*(\+build|go:|nolint|lint:|revive:)|//go:`)
+func (p *printer) comment(text string) { p.WriteString(gotext.Comment(text)) }
 
 func (p *printer) declare(t declaration) {
 	p.WriteString("\n")

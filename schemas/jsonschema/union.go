@@ -8,6 +8,7 @@ import (
 
 	jscodec "github.com/kgen/kgen/engine/codec/jsonschema"
 	"github.com/kgen/kgen/internal/jsondoc"
+	"github.com/kgen/kgen/schemas/internal/gotext"
 )
 
 // branches returns the first union that is still to be decided, with a demand for each
@@ -80,7 +81,7 @@ func (b *builder) constantName(d demand) string {
 	for _, s := range candidates {
 		if values := b.domainOf(s).values; len(values) == 1 {
 			if text, ok := values[0].tree.(string); ok {
-				return exported(text)
+				return gotext.Exported(cmp.Or(text, "empty"))
 			}
 		}
 	}

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/bufbuild/protocompile/walk"
-	"golang.org/x/mod/module"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/kgen/kgen/schemas"
+	"github.com/kgen/kgen/schemas/internal/gotext"
 )
 
 // layout says which files become Go, and where.
@@ -185,13 +185,10 @@ func packageNames(protoPackage protoreflect.FullName) []string {
 		if !token.IsIdentifier(name) {
 			name = "x" + name
 		}
-		names = append(names, name[:min(len(name), maxNameBytes)])
+		names = append(names, name[:min(len(name), gotext.MaxNameBytes)])
 	}
 	return names
 }
-
-// maxNameBytes keeps the names of generated files and folders within any file system's limit.
-const maxNameBytes = 100
 
 // name gives the unit names that are unique, and safe in a comment and on disk.
 func (u *unit) name(taken schemas.Names) {
@@ -200,13 +197,7 @@ func (u *unit) name(taken schemas.Names) {
 	// protoc-gen-go derives identifiers from the name, and turns punctuation into underscores.
 	key := notAlnum.ReplaceAllString(strings.ToLower(stem), "_")
 	u.protoName = stem + strings.TrimPrefix(taken.Take(key), key) + ".proto"
-
-	// With an underscore, Go would build order_windows.pb.go only for Windows.
-	base := strings.Trim(notAlnum.ReplaceAllString(strings.ToLower(path.Base(stem)), "-"), "-")
-	if base == "" || module.CheckFilePath(base) != nil {
-		base = strings.TrimSuffix("schema-"+base, "-")
-	}
-	u.goFile = u.group.goFiles.Take(base[:min(len(base), maxNameBytes)]) + ".pb.go"
+	u.goFile = u.group.goFiles.Take(gotext.FileStem(path.Base(stem))) + ".pb.go"
 }
 
 // dir is the unit's folder below package schemas.

@@ -16,7 +16,7 @@ import (
 func (c *compiled) CheckReads(typeName string, writer codec.Compiled) error {
 	w, ok := writer.(*compiled)
 	if !ok {
-		return errors.New("the writer's schema is not a JSON Schema")
+		return errLanguage
 	}
 	schema, err := c.schemaOf(typeName)
 	if err != nil {

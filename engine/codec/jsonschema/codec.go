@@ -19,6 +19,8 @@ import (
 // schema without one goes by any name.
 var Codec codec.Codec = language{}
 
+var errLanguage = errors.New("the writer's schema is not a JSON Schema")
+
 type language struct{}
 
 func (language) Name() string { return "json-schema" }
@@ -159,7 +161,7 @@ func (c *compiled) ToJSON(payload []byte) ([]byte, error) {
 func (c *compiled) Unmarshal(typeName string, writer codec.Compiled, payload []byte, into any) error {
 	w, ok := writer.(*compiled)
 	if !ok {
-		return errors.New("the writer's schema is not a JSON Schema")
+		return errLanguage
 	}
 	schema, err := c.schemaOf(typeName)
 	if err != nil {

@@ -7,7 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -44,6 +47,13 @@ var validations = []struct{ schema, name, value, want string }{
 	{`{"oneOf":[{},{}]}`, "", `1`, "the value matches the alternatives 1 and 2"},
 	{`{"items":[{"type":"string"}]}`, "", `[1]`, "[0]: got number, want string"},
 	{`{"$schema":"https://example.com/dialect","type":"string","nullable":true}`, "", `null`, "null"},
+	{`{"enum":["a"],"nullable":true}`, "", `null`, "null"},
+	{`{"enum":["a"],"nullable":true}`, "", `"b"`, "value must be 'a'"},
+	{`{"oneOf":[{"type":"string"},{"type":"null"}],"nullable":true}`, "", `null`, "null"},
+	{`{"type":"array","items":{"$ref":"#","nullable":true}}`, "", `[null,[1]]`, "[1][0]: got number, want array"},
+	{`{"items":[{}],"additionalItems":{"type":"null"}}`, "", `[1,null,2]`, "[2]: got number"},
+	{`{"patternProperties":{"^x":{"minimum":1}},"additionalProperties":{"type":"null"}}`, "", `{"a":null,"x":1,"xx":0}`, "xx: minimum"},
+	{`{"properties":{"a":{"items":false},"k":{"const":1}}}`, "", `{"a":[1],"k":2}`, "k: value must be 1"},
 	{`{"pattern":"^\\u0041\\s[\\u00e9]\\\\u$"}`, "", `"A\u00a0é\\u"`, "\"A\u00a0é"},
 	{`{"pattern":"^(?!x)\\p{L}$"}`, "", `"é"`, `"é"`},
 	{`{"pattern":"^(?!x)\\p{L}$"}`, "", `"x"`, "'x' does not match"},
@@ -59,6 +69,40 @@ func TestFromJSON(t *testing.T) {
 		if got := outcome(compile(t, test.schema).FromJSON(test.name, []byte(test.value))); !strings.HasPrefix(got, test.want) {
 			t.Errorf("%s with %s: got %s, want %s", test.schema, test.value, got, test.want)
 		}
+	}
+}
+
+const nodes = `{"type":["array","object"],"items":{"$ref":"#"},"additionalProperties":{"anyOf":[{"$ref":"#"},{"type":"null"}]}}`
+
+func TestFaultsDoNotPileUp(t *testing.T) {
+	c := compile(t, nodes)
+	members := map[string]any{}
+	for i := range 1000 {
+		members[strconv.Itoa(i)] = true
+	}
+	for _, tree := range []any{slices.Repeat([]any{true}, 1000), members} {
+		var err error
+		if n := testing.AllocsPerRun(1, func() { err = c.Check(c.Root, tree) }); err == nil || n > 500 {
+			t.Errorf("a %T of 1000 faults took %v allocations, and gave %v", tree, n, err)
+		}
+	}
+}
+
+func TestWorkersShareASchema(t *testing.T) {
+	c := compile(t, nodes)
+	var workers sync.WaitGroup
+	for _, leaf := range []string{"null", "1", "null", "1"} {
+		workers.Go(func() {
+			for range 50 {
+				if _, err := c.FromJSON("", []byte(`[{"a":[{"b":`+leaf+`}]}]`)); (err == nil) != (leaf == "null") {
+					t.Errorf("around %s: got %v", leaf, err)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	for id := range c.memo.results.Range {
+		t.Fatalf("the outcome for %v is kept, and another tree could get its address", id)
 	}
 }
 

@@ -30,8 +30,9 @@ type Document struct {
 	Branches []*Schema
 
 	sources sources
-	all     []*Schema // that Root uses
-	memo    *memo     // nil if validation needs none
+	all     []*Schema          // that Root uses
+	twins   map[string]*Schema // by Location: what Check validates with
+	memo    *memo              // nil if validation needs none
 }
 
 // SchemaError is a fault at one place in a schema.
@@ -67,13 +68,11 @@ func (d *Document) load() error {
 	if err := limitExpansion(all); err != nil {
 		return err
 	}
-	if needsMemo(all) {
-		_, twins, err := d.compile()
-		if err != nil {
-			return err
-		}
-		d.memo = newMemo(twins)
+	_, twins, err := d.compile()
+	if err != nil {
+		return err
 	}
+	d.useTwins(twins)
 	d.Root, d.Branches, d.all = root, d.branches(root), all
 	return nil
 }
@@ -126,10 +125,11 @@ func (d *Document) annotate(s *Schema) {
 			s.Default = &value
 		}
 	}
-	if s.Types != nil && written["nullable"] == true { // OpenAPI's keyword, common in AsyncAPI
-		s.Types.Add("null")
-	}
 }
+
+// Nullable reports whether s allows null by OpenAPI's keyword, which is common in AsyncAPI.
+// That overrides all else in s, since real schemas put it beside an enum, a union or a $ref.
+func (d *Document) Nullable(s *Schema) bool { return d.written(s)["nullable"] == true }
 
 func (d *Document) written(s *Schema) map[string]any {
 	address, _, _ := strings.Cut(s.Location, "#")
@@ -212,13 +212,12 @@ func isObject(s *Schema) bool {
 }
 
 // Check validates a tree from jsontree.Parse against a part of the document. The error
-// is one line, which names the field.
+// is one line, which names the field. Goroutines may share the document, but not the tree.
 func (d *Document) Check(s *Schema, tree any) error {
-	validate := s.Validate
 	if d.memo != nil {
-		validate = func(tree any) error { return d.memo.validate(s, tree) }
+		defer d.memo.forget(tree)
 	}
-	err := validate(tree)
+	err := d.twins[s.Location].Validate(tree)
 	if fault, ok := errors.AsType[*validator.ValidationError](err); ok {
 		return explain(fault)
 	}

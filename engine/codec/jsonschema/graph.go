@@ -82,8 +82,11 @@ func Items(s *Schema) (first []*Schema, rest *Schema) {
 	return s.PrefixItems, s.Items2020
 }
 
-// Declared returns the schemas that s has for a property, by its name or by a pattern.
-func Declared(s *Schema, name string) []*Schema {
+// declared returns the schemas that s has for a property, by its name or by a pattern.
+func declared(s *Schema, name string) []*Schema {
+	if s.PatternProperties == nil {
+		return present(s.Properties[name])
+	}
 	matching := map[int]*Schema{}
 	for pattern, property := range s.PatternProperties {
 		if pattern.MatchString(name) {
@@ -91,6 +94,21 @@ func Declared(s *Schema, name string) []*Schema {
 		}
 	}
 	return append(present(s.Properties[name]), inOrder(matching)...)
+}
+
+// ForProperty returns the schemas that s applies to a property, be it declared or additional.
+func ForProperty(s *Schema, name string) []*Schema {
+	if schemas := declared(s, name); len(schemas) > 0 {
+		return schemas
+	}
+	additional, _ := s.AdditionalProperties.(*Schema)
+	return present(additional)
+}
+
+// ForbidsOthers reports whether the additionalProperties of s allows nothing.
+func ForbidsOthers(s *Schema) bool {
+	additional, _ := s.AdditionalProperties.(*Schema)
+	return s.AdditionalProperties == false || IsFalse(additional)
 }
 
 // IsFalse reports whether s is the schema that allows nothing.

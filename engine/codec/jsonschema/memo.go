@@ -13,16 +13,12 @@ import (
 // alone tries every branch of a union in full, so that with a recursive union its time
 // doubles with each level, and a record of 1 KB would stop a partition for good.
 type memo struct {
-	twins map[string]*Schema // a second compilation, by Location, whose schemas use results
-
-	mu      sync.Mutex // held for a whole validation
-	results map[visit]error
+	// results has the outcomes for each array and object that is being validated, by its
+	// identity. Only the goroutine that has the tree uses them.
+	results sync.Map
 }
 
-type visit struct {
-	schema *Schema
-	tree   uintptr
-}
+type outcomes map[*Schema]error
 
 // needsMemo reports whether a schema can reach one part of a value in very many ways.
 func needsMemo(all []*Schema) bool {
@@ -46,24 +42,17 @@ func needsMemo(all []*Schema) bool {
 	})
 }
 
-var blank = sync.OnceValue(func() *Schema {
-	compiler := validator.NewCompiler()
-	_ = compiler.AddResource(base, map[string]any{"title": ""}) // which fails only for a URL that is taken
-	return compiler.MustCompile(base)
-})
-
 func newMemo(all []*Schema) *memo {
-	m := &memo{twins: map[string]*Schema{}}
+	m := &memo{}
 	wrap := func(s *Schema) *Schema {
 		if s == nil {
 			return nil
 		}
-		wrapper := *blank()
+		wrapper := *anything()
 		wrapper.Extensions = []validator.SchemaExt{remembered{m, s}}
 		return &wrapper
 	}
 	for _, s := range all {
-		m.twins[s.Location] = s
 		for name, property := range s.Properties {
 			s.Properties[name] = wrap(property)
 		}
@@ -86,12 +75,21 @@ func newMemo(all []*Schema) *memo {
 	return m
 }
 
-func (m *memo) validate(s *Schema, tree any) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.results = map[visit]error{}
-	defer func() { m.results = nil }()
-	return m.twins[s.Location].Validate(tree)
+// forget ends the validation of a tree.
+func (m *memo) forget(tree any) {
+	if id := jsontree.Identity(tree); id != 0 {
+		m.results.Delete(id)
+	}
+	switch tree := tree.(type) {
+	case []any:
+		for _, item := range tree {
+			m.forget(item)
+		}
+	case map[string]any:
+		for _, value := range tree {
+			m.forget(value)
+		}
+	}
 }
 
 // remembered stands in for the schema of a property or an item.
@@ -102,13 +100,15 @@ type remembered struct {
 
 // Validate implements validator.SchemaExt.
 func (r remembered) Validate(context *validator.ValidatorContext, tree any) {
-	key := visit{r.schema, jsontree.Identity(tree)}
-	err, ok := r.memo.results[key]
-	if !ok {
-		err = context.Validate(r.schema, tree, nil)
-		if key.tree != 0 {
-			r.memo.results[key] = err
-		}
+	id := jsontree.Identity(tree)
+	if id == 0 {
+		context.AddErr(context.Validate(r.schema, tree, nil))
+		return
 	}
-	context.AddErr(err)
+	stored, _ := r.memo.results.LoadOrStore(id, outcomes{})
+	known := stored.(outcomes)
+	if _, ok := known[r.schema]; !ok {
+		known[r.schema] = context.Validate(r.schema, tree, nil)
+	}
+	context.AddErr(known[r.schema])
 }

@@ -54,7 +54,7 @@ func (v view) expand(tree any) (out view) {
 }
 
 // mayFit judges an array or an object by what usually tells branches apart: the type, the
-// required properties and the constants.
+// required properties and the constants. It lets any null pass, for the sake of "nullable".
 func mayFit(branch *Schema, tree any) bool {
 	object, isObject := tree.(map[string]any)
 	kind := "array"
@@ -72,7 +72,7 @@ func mayFit(branch *Schema, tree any) bool {
 			}
 		}
 		for name, property := range s.Properties {
-			if value, ok := object[name]; ok && excludes(property, value) {
+			if value, ok := object[name]; ok && value != nil && excludes(property, value) {
 				return false
 			}
 		}
@@ -98,13 +98,7 @@ func (v view) step(of func(*Schema) []*Schema) (out view) {
 }
 
 func (v view) property(name string) view {
-	return v.step(func(s *Schema) []*Schema {
-		if declared := Declared(s, name); len(declared) > 0 {
-			return declared
-		}
-		additional, _ := s.AdditionalProperties.(*Schema)
-		return present(additional)
-	})
+	return v.step(func(s *Schema) []*Schema { return ForProperty(s, name) })
 }
 
 func (v view) item(i int) view {
@@ -118,7 +112,7 @@ func (v view) item(i int) view {
 }
 
 func (v view) declares(name string) bool {
-	return slices.ContainsFunc(v.all(), func(s *Schema) bool { return len(Declared(s, name)) > 0 })
+	return slices.ContainsFunc(v.all(), func(s *Schema) bool { return len(declared(s, name)) > 0 })
 }
 
 func (v view) requires(name string) bool {
@@ -138,10 +132,7 @@ func (v view) fallback(name string) *Schema {
 // closed reports whether the object allows only the properties that are declared,
 // whichever branch it belongs to.
 func (v view) closed() bool {
-	closed := func(s *Schema) bool {
-		additional, _ := s.AdditionalProperties.(*Schema)
-		return s.AdditionalProperties == false || IsFalse(additional) || IsFalse(s.UnevaluatedProperties)
-	}
+	closed := func(s *Schema) bool { return ForbidsOthers(s) || IsFalse(s.UnevaluatedProperties) }
 	open := func(s *Schema) bool { return s.Properties != nil && !closed(s) }
 	return slices.ContainsFunc(v.sure, closed) || slices.ContainsFunc(v.maybe, closed) && !slices.ContainsFunc(v.maybe, open)
 }
