@@ -6,6 +6,7 @@ import (
 	"github.com/kgen/kgen/asyncapi"
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/internal/report"
+	"github.com/kgen/kgen/specs"
 )
 
 func asyncAPICommand() *cobra.Command {
@@ -18,7 +19,7 @@ folder. kgen new --asyncapi reads it back into the same inputs and outputs.`,
 		Args:              optionalDir,
 		ValidArgsFunction: completeDir,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			spec, err := generator.Load(dirOr(args, "."))
+			spec, err := describedSpec(cmd, dirOr(args, "."))
 			if err != nil {
 				return err
 			}
@@ -33,4 +34,25 @@ folder. kgen new --asyncapi reads it back into the same inputs and outputs.`,
 			return show(cmd, result)
 		},
 	}
+}
+
+// describedSpec returns the spec of the project in dir. Unlike generator.Load, it takes
+// one that regen would change, as it would any project of an earlier kgen.
+func describedSpec(cmd *cobra.Command, dir string) (specs.Spec, error) {
+	project, err := generator.Open(dir)
+	if err != nil {
+		return specs.Spec{}, err
+	}
+	team, err := generator.NewFinder("").Find(dir, project.Profiles)
+	if err != nil {
+		return specs.Spec{}, err
+	}
+	spec, err := team.Resolve(project.Amended(team.Catalog, nil))
+	if err != nil {
+		return spec, err
+	}
+	if project.Lock != nil && !project.Lock.HasAnswersOf(spec) {
+		cmd.PrintErrln("kgen: the document follows kgen.yaml, and the project's code was generated from other answers: kgen regen brings it up to date")
+	}
+	return generator.WithRecordedSchemas(dir, spec)
 }
