@@ -3,6 +3,8 @@ package asyncapi
 import (
 	"bytes"
 	"cmp"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kgen/kgen/internal/jsondoc"
@@ -93,4 +95,55 @@ func (r *reader) extractAvro(p payload, name string) *schemaFile {
 	copied := in.copyType(p.schema, "", 0)
 	full := avroName(copied, "")
 	return &schemaFile{text: copied.indented(), base: cmp.Or(simpleName(full), p.schemaName, name), extension: ".avsc", typeName: cmp.Or(p.pick, full)}
+}
+
+var (
+	plainAvroName  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	dottedAvroName = regexp.MustCompile(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$`)
+	avroPrimitives = strings.Fields("null boolean int long float double bytes string")
+)
+
+// simplifyAvro divides each full name in a schema into a name and a namespace, which means
+// the same. It reports whether AsyncAPI's definition of Avro then allows the schema.
+func simplifyAvro(n *node) bool {
+	switch kind := n.get("type").scalar(); {
+	case n.is(jsondoc.String):
+		return dottedAvroName.MatchString(n.text)
+	case n.is(jsondoc.Array):
+		return len(n.items) > 0 && every(n.items, simplifyAvro)
+	case kind == "array":
+		return hasPlainNames(n) && simplifyAvro(n.get("items"))
+	case kind == "map":
+		return hasPlainNames(n) && simplifyAvro(n.get("values"))
+	case kind != "record" && kind != "enum" && kind != "fixed":
+		return slices.Contains(avroPrimitives, kind)
+	}
+	full := n.get("name").scalar()
+	if dot := strings.LastIndex(full, "."); dot >= 0 {
+		n.set("name", n.newString(full[dot+1:]))
+		n.set("namespace", n.newString(full[:dot]))
+	}
+	return hasPlainNames(n) && every(n.get("fields").elements(), func(field *node) bool {
+		order := field.get("order")
+		return hasPlainNames(field) && (order == nil || slices.Contains([]string{"ascending", "descending", "ignore"}, order.scalar())) && simplifyAvro(field.get("type"))
+	})
+}
+
+// hasPlainNames checks the attributes of a type or a field.
+func hasPlainNames(n *node) bool {
+	for key, value := range n.members() {
+		plain := func(name *node) bool { return plainAvroName.MatchString(name.text) }
+		switch {
+		case key == "name" && !plain(value),
+			key == "namespace" && (!value.is(jsondoc.String) || value.text != "" && !dottedAvroName.MatchString(value.text)),
+			key == "doc" && !value.is(jsondoc.String),
+			(key == "aliases" || key == "symbols") && (!value.is(jsondoc.Array) || !every(value.items, plain)):
+			return false
+		}
+	}
+	return true
+}
+
+func every(nodes []*node, test func(*node) bool) bool {
+	return !slices.ContainsFunc(nodes, func(n *node) bool { return !test(n) })
 }

@@ -13,11 +13,13 @@ import (
 	"github.com/kgen/kgen/specs"
 )
 
+// AsyncAPI's tools check a schema whose format has a version, by rules that are narrower than
+// its language's. One that would fail them is given as text, in a format without a version.
 const (
-	avroFormat     = "application/vnd.apache.avro;version=1.9.0"
+	avroFormat     = "application/vnd.apache.avro"
 	protobufFormat = "application/vnd.google.protobuf"
-	jsonFormat     = "application/schema+json;version="
-	draft07Format  = jsonFormat + "draft-07"
+	jsonFormat     = "application/schema+json"
+	draft07Format  = jsonFormat + ";version=draft-07"
 
 	componentsPointer = "/components/schemas/"
 )
@@ -82,7 +84,18 @@ func withImports(root *codec.Schema) []*codec.Schema {
 
 func (r *reader) describeAvro(t specs.Type) (_ multiFormatSchema, pick string) {
 	root := r.parse(t.File, []byte(t.Schema.Text)).root
-	return multiFormatSchema{SchemaFormat: avroFormat, Schema: root}, unless(t.Name, avroName(root, ""))
+	if root == nil {
+		return multiFormatSchema{}, ""
+	}
+	pick = unless(t.Name, avroName(root, ""))
+	if hasRef(root) || !simplifyAvro(root) {
+		return asText(avroFormat, r.parse(t.File, []byte(t.Schema.Text)).root), pick
+	}
+	return multiFormatSchema{SchemaFormat: avroFormat + ";version=1.9.0", Schema: root}, pick
+}
+
+func asText(format string, schema *node) multiFormatSchema {
+	return multiFormatSchema{SchemaFormat: format, Schema: schema.newString(string(schema.indented().content))}
 }
 
 func (r *reader) describeJSONSchema(t specs.Type, pointer string) (_ multiFormatSchema, pick string) {
@@ -90,17 +103,22 @@ func (r *reader) describeJSONSchema(t specs.Type, pointer string) (_ multiFormat
 	if root == nil {
 		return multiFormatSchema{}, ""
 	}
-	copied, dialect := r.bundle(root, pointer, false)
+	b := r.bundle(root, pointer, false)
+	if b.refInData {
+		b = r.bundle(root, "", false)
+	}
 	if r.hasTitledBranches(root) {
 		pick = t.Name
-	} else if copied.is(jsondoc.Object) {
-		copied = copied.withFirst("title", copied.newString(t.Name))
+	} else if b.root.is(jsondoc.Object) {
+		b.root = b.root.withFirst("title", root.newString(t.Name))
 	}
-	return multiFormatSchema{SchemaFormat: jsonFormat + cmp.Or(versionOf(dialect.scalar()), "draft-07"), Schema: copied}, pick
+	if b.refInData { // which the tools would follow
+		return asText(jsonFormat, b.root.withFirst("$schema", cmp.Or(b.dialect, root.newString(draft07)))), pick
+	}
+	return multiFormatSchema{SchemaFormat: jsonFormat + ";version=" + cmp.Or(versionOf(b.dialect.scalar()), "draft-07"), Schema: b.root}, pick
 }
 
-// describeProtobuf states a version only for a schema that AsyncAPI's tools can read.
-// They take the version to promise one file, with no imports, whose root is the payload.
+// describeProtobuf states a version only for one file, with no imports, whose root is the payload.
 func (r *reader) describeProtobuf(t specs.Type) (schema multiFormatSchema, pick string) {
 	schema = multiFormatSchema{SchemaFormat: protobufFormat, Schema: place{&file{path: t.File}, 1}.newString(t.Schema.Text)}
 	for _, imported := range withImports(t.Schema)[1:] {

@@ -213,8 +213,8 @@ func (d *describer) addRegistryBindings(m *messageObject, s side) {
 		}
 	}
 	if key := d.spec.Types(s.Topic).Key; key != nil {
-		kafka.Key.Schema.Ref, kafka.Key.SchemaFormat, m.Extension.KeyType = d.component(*key)
-		kafka.Key.Schema.Ref += "/schema"
+		ref, format, pick := d.component(*key)
+		kafka.Key, m.Extension.KeyType = schemaObject{SchemaFormat: format, Schema: &schemaObject{Ref: ref + "/schema"}}, pick
 	}
 }
 
@@ -235,13 +235,16 @@ func addAttributes(to *schemaObject, prefix, eventType string) {
 
 // structured returns the schema of a CloudEvent in JSON. That is in draft 7, so the schema
 // of any other data goes in an extension.
-func structured(s side, t specs.Type, data schemaObject, schemaFormat string) (event schemaObject) {
+func structured(s side, t specs.Type, data schemaObject, schemaFormat string) schemaObject {
+	var event schemaObject
 	addAttributes(&event, "", s.cloudEventType(t))
 	switch {
 	case s.Codec == specs.CodecJSON && t.Schema == nil:
 		event.add("data", false, data)
 	case s.Codec == specs.CodecJSON && schemaFormat == draft07Format:
 		event.add("data", false, schemaObject{Ref: data.Ref + "/schema"})
+		// AsyncAPI's own format has stricter rules for keywords such as discriminator.
+		return schemaObject{SchemaFormat: draft07Format, Schema: &event}
 	case s.Codec == specs.CodecJSON:
 		event.Extension.Data = &data
 	default:

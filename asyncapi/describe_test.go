@@ -1,7 +1,6 @@
 package asyncapi
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -90,13 +89,15 @@ func roundTrip(t rapid.TB, spec specs.Spec) specs.Spec {
 	return back
 }
 
-// compact takes the layout out of JSON, as a registry does, and leaves other text alone.
-func compact(text string) string {
-	var out bytes.Buffer
-	if json.Compact(&out, []byte(text)) != nil {
-		return text
+// normal returns a schema's text without what a registry disregards in Avro: the layout,
+// and whether a namespace is a part of the name.
+func normal(t specs.Type) string {
+	if t.Language != avro {
+		return t.Schema.Text
 	}
-	return out.String()
+	root := newReader(Request{}).parse(t.File, []byte(t.Schema.Text)).root
+	simplifyAvro(root)
+	return string(root.indented().content)
 }
 
 // The e2e tests give the same services to the reference parser.
@@ -125,7 +126,7 @@ func TestServicesReadBack(t *testing.T) {
 			for _, name := range spec.Topics() {
 				for i, was := range spec.Types(name).Values {
 					now := back.Types(name).Values[i]
-					if was.Language != jsonSchema && len(was.Schema.Imports) == len(now.Schema.Imports) && compact(was.Schema.Text) != compact(now.Schema.Text) {
+					if was.Language != jsonSchema && len(was.Schema.Imports) == len(now.Schema.Imports) && normal(was) != normal(now) {
 						t.Errorf("a registry would get\n%s\nin place of\n%s", now.Schema.Text, was.Schema.Text)
 					}
 				}

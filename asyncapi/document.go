@@ -92,20 +92,17 @@ type kafkaBinding struct {
 		Partitions              int          `json:"partitions,omitempty"`
 		Replicas                int          `json:"replicas,omitempty"`
 		GroupID                 schemaObject `json:"groupId,omitzero"`
-		Key                     keySchema    `json:"key,omitzero"`
+		Key                     schemaObject `json:"key,omitzero"`
 		SchemaIDLocation        string       `json:"schemaIdLocation,omitempty"`
 		SchemaIDPayloadEncoding string       `json:"schemaIdPayloadEncoding,omitempty"`
 		SchemaLookupStrategy    string       `json:"schemaLookupStrategy,omitempty"`
 	} `json:"kafka"`
 }
 
-type keySchema struct {
-	SchemaFormat string       `json:"schemaFormat"`
-	Schema       schemaObject `json:"schema"`
-}
-
-// schemaObject is a reference, or one of the few schemas that kgen writes itself.
+// schemaObject is a reference, one of the few schemas that kgen writes itself, or either with its format.
 type schemaObject struct {
+	SchemaFormat    string                `json:"schemaFormat,omitempty"`
+	Schema          *schemaObject         `json:"schema,omitempty"`
 	Ref             string                `json:"$ref,omitempty"`
 	Type            string                `json:"type,omitempty"`
 	Const           string                `json:"const,omitempty"`

@@ -26,6 +26,9 @@ var (
 // A bundle is a JSON Schema that is being copied, with all that it refers to.
 type bundle struct {
 	*reader
+	root      *node // of the copy
+	refInData bool  // a const, an enum or a default has the key $ref
+
 	pointers map[*node]string // where each schema is in the copy
 	refs     []*node          // those of the original that are not yet pointed anew
 	copies   map[*node]*node  // of each reference
@@ -35,10 +38,10 @@ type bundle struct {
 
 // bundle returns a copy of a schema that refers only to parts of itself. Base is the
 // JSON pointer of the place that the copy will have in its file.
-func (r *reader) bundle(root *node, base string, openAPI bool) (copied, dialect *node) {
-	b := bundle{reader: r, pointers: map[*node]string{}, copies: map[*node]*node{}, openAPI: openAPI}
+func (r *reader) bundle(root *node, base string, openAPI bool) *bundle {
+	b := &bundle{reader: r, pointers: map[*node]string{}, copies: map[*node]*node{}, openAPI: openAPI}
 	b.noteDialect(root.file.root.get("$schema"))
-	copied = b.copySchema(root, base)
+	copied := b.copySchema(root, base)
 	section := "definitions"
 	if copied.get("$defs") != nil {
 		section = "$defs"
@@ -64,7 +67,8 @@ func (r *reader) bundle(root *node, base string, openAPI bool) (copied, dialect 
 		}
 		b.copies[ref].text = "#" + b.pointers[target]
 	}
-	return copied, b.dialect
+	b.root = copied
+	return b
 }
 
 func pointerToken(key string) string { return url.PathEscape(escapeToken.Replace(key)) }
@@ -112,11 +116,10 @@ func (b *bundle) copySchema(n *node, pointer string) *node {
 				named.set(name, b.copySchemas(schema, below+"/"+pointerToken(name)))
 			}
 			out.set(key, named)
-		case strings.HasPrefix(key, "x-") || key == "externalDocs" || key == "examples":
-			if !hasRef(value) { // it would lead nowhere, and says nothing about the values
-				out.set(key, b.copyData(value))
-			}
-		default:
+		case key == "const" || key == "enum" || key == "default":
+			b.refInData = b.refInData || hasRef(value)
+			out.set(key, b.copyData(value))
+		case !hasRef(value): // or else it would lead nowhere, and no validator reads this keyword
 			out.set(key, b.copyData(value))
 		}
 	}
@@ -222,12 +225,13 @@ func (r *reader) hasTitledBranches(schema *node) bool {
 
 // extractJSONSchema returns a payload as a file that stands alone, and has a title.
 func (r *reader) extractJSONSchema(p payload, name string) *schemaFile {
-	copied, dialect := r.bundle(p.schema, "", p.openAPI)
+	b := r.bundle(p.schema, "", p.openAPI)
+	copied := b.root
 	if !copied.is(jsondoc.Object) && copied.scalar() != "true" {
 		r.fail(p.schema.place, "expected a schema here, and found %s", p.schema.kind)
 	}
 	name = cmp.Or(copied.get("title").scalar(), p.schemaName, name)
-	out := copied.withFirst("title", copied.newString(name)).withFirst("$schema", cmp.Or(dialect, copied.newString(cmp.Or(p.dialect, draft07))))
+	out := copied.withFirst("title", copied.newString(name)).withFirst("$schema", cmp.Or(b.dialect, copied.newString(cmp.Or(p.dialect, draft07))))
 	if p.pick == "" && r.hasTitledBranches(p.schema) {
 		// Without another keyword, each branch would be an event type, which nothing in a record names.
 		out.set("$comment", copied.newString("minProperties makes this one type. Without it, each branch is an event type of its own."))

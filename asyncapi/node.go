@@ -59,6 +59,13 @@ func (n *node) members() iter.Seq2[string, *node] {
 	}
 }
 
+func (n *node) elements() []*node {
+	if n == nil {
+		return nil
+	}
+	return n.items
+}
+
 // scalar returns the text of a string, a number or a boolean, and otherwise "".
 func (n *node) scalar() string {
 	if n == nil || n.kind == jsondoc.Null {

@@ -58,10 +58,12 @@ func (r *reader) readSchema(written, format *node) (p payload) {
 		if named.parent == nil || named.parent.name == "schemas" {
 			p.schemaName = cmp.Or(named.name, named.fileName(), p.schemaName)
 		}
-		if named.get("schema") != nil {
+		// A JSON Schema may have a keyword of that name too.
+		wraps := n.get("schema") != nil && (n.get("schemaFormat") != nil || depth == 0 && n.get("type") == nil)
+		if wraps || named != n {
 			format, p.imports = cmp.Or(named.get("schemaFormat"), format), r.object(r.find(layers{named}, extensionKey, "imports"))
 		}
-		if n.get("schema") == nil {
+		if !wraps {
 			break
 		}
 		n = follow(n.get("schema"))

@@ -160,12 +160,7 @@ func clip(s string) string { return s[:min(len(s), 200)] }
 func (r *reader) object(n *node) *node { return r.expect(n, jsondoc.Object) }
 
 // list returns the items of a value that must be an array, if it is there.
-func (r *reader) list(n *node) []*node {
-	if n = r.expect(n, jsondoc.Array); n == nil {
-		return nil
-	}
-	return n.items
-}
+func (r *reader) list(n *node) []*node { return r.expect(n, jsondoc.Array).elements() }
 
 func (r *reader) expect(written *node, kind jsondoc.Kind) *node {
 	if ref := written.get("$ref"); ref.is(jsondoc.Null) {

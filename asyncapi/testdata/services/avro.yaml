@@ -14,3 +14,7 @@ outputs:
   - topic: addresses
     schema: com.acme.moved=schemas/address.avsc
     envelope: cloudevents
+  - topic: stamps
+    schema: schemas/stamp.avsc
+  - topic: parcels
+    schema: schemas/parcel.avsc

@@ -16,8 +16,12 @@ inputs:
     events: [Cat, Dog]
 outputs:
   - topic: notes
+    codec: json
     schema: schemas/note.json
   - topic: forests
     codec: json-schema
     schema: schemas/tree.json
     envelope: cloudevents
+  - topic: links
+    codec: json
+    schema: schemas/link.json
