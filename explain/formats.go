@@ -33,12 +33,20 @@ func (c formatChange) cost() (text string) {
 	return text + " A new topic for the new form is often easier."
 }
 
+// alternative is for a team that may have wanted only the types of its JSON Schema.
+func (c formatChange) alternative() string {
+	if c.old.Codec == specs.CodecJSON && c.now.Codec == specs.CodecJSONSchema {
+		return " To keep plain JSON, and take only the schema's Go types, give the codec json too."
+	}
+	return ""
+}
+
 // changedFormats says which topics' records take another form, or other subjects.
 func (n *notes) changedFormats(was, now specs.Spec) {
 	for _, c := range formatChanges(was, now) {
 		wasRegistered, registered := c.old.Codec.UsesRegistry(), c.now.Codec.UsesRegistry()
 		if c.old.Codec != c.now.Codec && (wasRegistered || registered) {
-			n.add("The codec of %s changes from %s to %s.%s", c.topic, c.old.Codec, c.now.Codec, c.cost())
+			n.add("The codec of %s changes from %s to %s.%s%s", c.topic, c.old.Codec, c.now.Codec, c.cost(), c.alternative())
 		}
 		if c.old.HasEnvelope() != c.now.HasEnvelope() {
 			n.add("The envelope of %s changes from %s to %s.%s", c.topic, c.old.Envelope, c.now.Envelope, c.cost())

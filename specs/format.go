@@ -215,7 +215,7 @@ func checkFormat(given questions.Answers, c Codec, some func(func(Format) bool) 
 				refs[0].File, refs[0].Language().Title(), ref.File, ref.Language().Title())
 		default:
 			return Refuse(questions.Answers{KeyCodec: string(ref.Language())},
-				"the codec is %s, and %s is a schema for %s: change the codec, or the schema, which kgen regen --unset can remove", c, ref.File, ref.Language())
+				"the codec is %s, and %s is a schema for %s: change one of them, or remove a project's schema with kgen regen --unset schema", c, ref.File, ref.Language())
 		}
 	}
 	stated := func(key string) bool { return given[key] != "" && given[key] != noSchema }

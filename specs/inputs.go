@@ -275,7 +275,7 @@ func checkInputAnswers(s *Spec) *Refusal {
 
 func refuseUnlisted(s *Spec, topic string) *Refusal {
 	reason := fmt.Sprintf("%s has answers for %s, which %s does not list", questions.Flag(questions.InputFlag), topic, questions.Flag(KeyTopic))
-	mayBeOutput := len(s.Outputs) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(s.Given.Own(topic))), func(key string) bool { return !isAboutFormat(key) })
+	mayBeOutput := s.Consumes() && !slices.ContainsFunc(slices.Collect(maps.Keys(s.Given.Own(topic))), func(key string) bool { return !isAboutFormat(key) })
 	if mayBeOutput {
 		reason = fmt.Sprintf("there are answers for %s, which neither %s nor %s lists", topic, questions.Flag(KeyTopic), questions.Flag(KeyOutputTopic))
 	}

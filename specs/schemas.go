@@ -1,8 +1,10 @@
 package specs
 
 import (
+	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/kgen/kgen/schemas"
 )
@@ -65,6 +67,15 @@ func (s Spec) SchemasDir() string {
 		return "schemas"
 	}
 	return "internal/schemas"
+}
+
+// ModuleHolds reports whether a file, by its path from the project, is inside the
+// project's Go module, so that every checkout has it.
+func (s Spec) ModuleHolds(file string) bool {
+	if dir, inHost := strings.CutPrefix(s.Module, s.HostModule+"/"); inHost && !path.IsAbs(file) {
+		file = path.Join(dir, file)
+	}
+	return fs.ValidPath(file)
 }
 
 // SchemasImport is the import path of that package.

@@ -226,20 +226,3 @@ func (d Data) SchemaRows() (rows []SchemaRow) {
 	}
 	return rows
 }
-
-// ExampleType is the type of the values in a package's example of wiring. Its Import is
-// what the example imports for it, as Go spells that.
-func (d Data) ExampleType() GoType {
-	if !d.Consumes() || !slices.ContainsFunc(d.Inputs, func(in specs.Input) bool { return in.HasSchema() }) {
-		return GoType{Base: "[]byte"}
-	} else if d.Routed() { // one function serves every route there
-		return GoType{Base: "json.RawMessage"}
-	}
-	t := typedOf(d.Spec, d.Topic, "").Value
-	for _, line := range importsOf(d.Spec).lines {
-		if strings.HasSuffix(line, `"`+t.Import+`"`) {
-			t.Import = line
-		}
-	}
-	return t
-}

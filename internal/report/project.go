@@ -3,7 +3,6 @@ package report
 import (
 	"bytes"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -82,7 +81,7 @@ func schemaNotes(spec specs.Spec) (notes []string) {
 	}
 	var starters, outside []string
 	for _, name := range slices.Sorted(maps.Keys(spec.Schemas.Files)) {
-		if !fs.ValidPath(name) {
+		if !spec.ModuleHolds(name) {
 			outside = append(outside, name)
 		} else if bytes.Equal(spec.Schemas.Files[name], schemas.Starter(name, spec.Versioned())) {
 			starters = append(starters, name)

@@ -54,7 +54,7 @@ func (f *files) find(name string) (text []byte, copied bool, err error) {
 	if !ok {
 		raw, err = f.readDisk(name)
 	}
-	if text, ok := f.Copies[name]; ok && errors.Is(err, fs.ErrNotExist) && (f.Dir == "" || !fs.ValidPath(name)) {
+	if text, ok := f.Copies[name]; ok && isMissing(err) {
 		return text, f.Dir != "", nil
 	} else if err != nil {
 		return nil, false, err

@@ -30,7 +30,7 @@ type Source struct {
 	// New has files that the project is to get, as the team's.
 	New map[string][]byte
 	// Copies has the files as they were last read. One stands in for a file from outside
-	// the project that is missing.
+	// the project's module that is missing.
 	Copies map[string][]byte
 	// Fresh is set for a new project, whose inputs may get their events from their schemas.
 	Fresh bool
@@ -45,6 +45,8 @@ func Schemas(spec specs.Spec, resolve Resolver, src Source) (specs.Spec, error) 
 	if !spec.HasSchemas() && spec.Given[specs.KeySchema] == "" {
 		return spec, nil
 	}
+	src.Copies = maps.Clone(src.Copies)
+	maps.DeleteFunc(src.Copies, func(name string, _ []byte) bool { return spec.ModuleHolds(name) })
 	f := newFiles(src)
 	amend := func(changes questions.Answers, err error) error {
 		if err == nil && len(changes) > 0 {
