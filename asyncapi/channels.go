@@ -34,7 +34,9 @@ type message struct {
 
 // readChannels fills r.channels, in the order of the document.
 func (r *reader) readChannels() {
+	r.checkKeys(r.root, documentShape)
 	for id, written := range r.object(r.root.get("channels")).members() {
+		r.checkKeys(r.object(written), channelShape)
 		if c := r.channel(written, id); c != nil && r.version == 2 {
 			// Version 2 says what others may do: the application receives what they publish.
 			r.readOperation2(c, c.get("publish"), true)
@@ -64,6 +66,8 @@ func (r *reader) channel(written *node, id string) *channel {
 	c := &channel{node: n, id: cmp.Or(id, n.name), address: r.follow(n.get("address"))}
 	if r.version == 2 {
 		c.address = written.newString(id)
+	} else if c.address.is(jsondoc.Object) {
+		r.fail(c.address.place, "the address must be a string: put quotes around one that starts with {")
 	}
 	r.channelAt[n], r.channels = c, append(r.channels, c)
 	if len(r.channels) > maxChannels {
@@ -76,6 +80,7 @@ func (r *reader) readOperation2(c *channel, written *node, receives bool) {
 	if written == nil {
 		return
 	}
+	r.checkKeys(r.object(written), operationShape)
 	op := r.withTraits(r.object(written))
 	messages := r.find(op, "message")
 	c.use(receives, r.find(op, "bindings", "kafka", "groupId"))
@@ -85,6 +90,7 @@ func (r *reader) readOperation2(c *channel, written *node, receives bool) {
 }
 
 func (r *reader) readOperation3(n *node) {
+	r.checkKeys(n, operationShape)
 	op := r.withTraits(n)
 	action := r.find(op, "action").scalar()
 	if action != "send" && action != "receive" {
@@ -107,8 +113,7 @@ func (r *reader) readOperation3(n *node) {
 	if back == nil && reply.get("address") == nil {
 		back = c
 	} else if back == nil {
-		back = r.channel(reply, n.name) // which has its messages as a list, and no address
-		back.address = nil
+		back = r.channel(reply.newObject(), n.name)
 	}
 	back.use(!receives, nil)
 	back.replyAddress = cmp.Or(back.replyAddress, r.find(layers{reply}, "address", "location"))
@@ -130,10 +135,8 @@ type listing struct {
 
 // readMessages is for a channel that the service uses. Another's may be remote.
 func (r *reader) readMessages(c *channel) {
-	if all := c.get("messages"); r.version == 3 && !all.is(jsondoc.Array) {
-		for key, written := range r.object(all).members() {
-			r.addMessages(c, written, key, 0)
-		}
+	for key, written := range r.object(c.get("messages")).members() {
+		r.addMessages(c, written, key, 0)
 	}
 	for _, op := range r.listed[c] {
 		var messages []*message
@@ -165,6 +168,7 @@ func (r *reader) addMessages(c *channel, written *node, key string, depth int) (
 	}
 	m := r.messageAt[n]
 	if m == nil {
+		r.checkKeys(n, messageShape)
 		m = &message{node: n, layers: r.withTraits(n)}
 		if key == "" && n.name != "message" {
 			key = n.name

@@ -51,7 +51,9 @@ func (r *reader) readFormat(t *topic) {
 	if r.err != nil {
 		return
 	}
-	t.answers[specs.KeyCodec] = cmp.Or(t.answers[specs.KeyCodec], string(r.codecFor(t, first.language)))
+	if t.answer(specs.KeyCodec) == "" {
+		t.answers[specs.KeyCodec] = string(r.codecFor(t, first.language))
+	}
 	codec := specs.Codec(t.answer(specs.KeyCodec))
 	if first.language == "" || codec == specs.CodecBytes {
 		return
@@ -86,18 +88,21 @@ func (r *reader) readEnvelope(t *topic) {
 // codecFor returns the codec of payloads in a language. JSON is plain unless the document names a registry.
 func (r *reader) codecFor(t *topic, l specs.Codec) specs.Codec {
 	if l == "" {
+		r.note("the values of %s stay bytes, since it has no payload in JSON, Avro or Protobuf", t.name)
 		return specs.CodecBytes
 	}
-	named := l != jsonSchema || r.binding(t, "schemaIdLocation") != nil || r.binding(t, "schemaLookupStrategy") != nil
+	named := r.binding(t, "schemaIdLocation") != nil || r.binding(t, "schemaLookupStrategy") != nil
 	for _, c := range t.channels {
 		for _, server := range r.servers(c) {
 			named = named || r.find(layers{server}, "bindings", "kafka", "schemaRegistryUrl") != nil
 		}
 	}
-	if named {
-		return l
+	if !named && l == jsonSchema {
+		return specs.CodecJSON
+	} else if !named {
+		r.note("the document names no schema registry, and kgen takes its %s to be in Confluent's wire format, which needs one: for bare values, use --codec bytes", l.Title())
 	}
-	return specs.CodecJSON
+	return l
 }
 
 // binding returns a value of the messages' Kafka bindings, on which they must agree.
@@ -142,6 +147,9 @@ func (r *reader) readKey(t *topic, value specs.Codec) {
 		}
 		p := r.key(k.message, value)
 		if p.language == "" {
+			if r.find(k.layers, "bindings", "kafka", "key") != nil {
+				r.note("the keys of %s stay plain bytes: if the registry has their schema too, give it with %s", t.name, t.flag(specs.KeyKeySchema, "FILE"))
+			}
 			continue
 		}
 		key := r.extract(p, specs.GoName(t.name)+"Key")

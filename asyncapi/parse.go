@@ -1,13 +1,13 @@
 package asyncapi
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
 	"math"
 	"path/filepath"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -31,7 +31,7 @@ type file struct {
 
 var (
 	plainLineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	yamlFault     = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+	yamlFault     = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 	leadingZeros  = regexp.MustCompile(`^(-?)0+([0-9]+)$`)
 )
 
@@ -40,7 +40,7 @@ func (r *reader) parse(path string, raw []byte) *file {
 	f := &file{path: path, ids: map[string]*node{}}
 	start := place{f, 1}
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	content := plainLineEnds.Replace(string(bytes.TrimRight(decoded, "\x1a"))) // DOS editors end a file with Ctrl-Z
+	content := plainLineEnds.Replace(string(decoded))
 	for i, line := range strings.Split(content, "\n") {
 		if err != nil || !utf8.ValidString(line) || strings.Contains(line, "\x00") {
 			r.fail(place{f, i + 1}, "this is not UTF-8 text: save the file as UTF-8")
@@ -119,12 +119,8 @@ func (r *reader) parseYAML(f *file, content string) (root *node) {
 			}
 			return root
 		case err != nil:
-			line, cause := 1, err.Error()
-			if match := yamlFault.FindStringSubmatch(cause); match != nil {
-				line, _ = strconv.Atoi(match[1])
-				cause = match[2]
-			}
-			r.fail(place{f, max(line, 1)}, "not valid YAML: %s (indent with spaces, not tabs, and quote a value that has a colon or starts with a sign)", cause)
+			line, cause := locateYAMLFault(content, err)
+			r.fail(place{f, line}, "not valid YAML: %s (indent evenly, with spaces, and quote text that has a colon or starts with a sign such as { or *)", cause)
 			return nil
 		case doc.Content[0].Tag == "!!null":
 		case root != nil:
@@ -134,6 +130,22 @@ func (r *reader) parseYAML(f *file, content string) (root *node) {
 			root = r.fromYAML(f, doc.Content[0], 1)
 		}
 	}
+}
+
+// locateYAMLFault returns the first line up to which content has the fault. The parser
+// itself names the start of the block around it, which may be far above, or no line.
+func locateYAMLFault(content string, fault error) (line int, cause string) {
+	match, lines := yamlFault.FindStringSubmatch(fault.Error()), strings.SplitAfter(content, "\n")
+	first, _ := strconv.Atoi(match[1])
+	first = min(max(first, 1), len(lines))
+	return first + sort.Search(len(lines)-first, func(i int) bool {
+		decoder := yaml.NewDecoder(strings.NewReader(strings.Join(lines[:first+i], "")))
+		for {
+			if err := decoder.Decode(new(yaml.Node)); err != nil {
+				return err.Error() == fault.Error()
+			}
+		}
+	}), match[2]
 }
 
 // fromYAML writes each alias out, so that a node has one parent.
@@ -202,6 +214,9 @@ func scalarOf(from *yaml.Node) (jsondoc.Kind, string) {
 	case "!!bool":
 		return jsondoc.Bool, strconv.FormatBool(strings.EqualFold(from.Value, "true"))
 	case "!!int", "!!float":
+		if strings.Contains(from.Value, "_") { // 2024_01 is text since YAML 1.2
+			break
+		}
 		digits := leadingZeros.ReplaceAllString(strings.TrimPrefix(from.Value, "+"), "$1$2") // not octal since YAML 1.2
 		if value, err := strconv.ParseInt(digits, 0, 64); err == nil {
 			return jsondoc.Number, strconv.FormatInt(value, 10)

@@ -145,6 +145,7 @@ func (r *reader) envelope(m *message) specs.Envelope {
 			return specs.CloudEvents
 		}
 	}
+	r.requireLocal(r.headers(m))
 	return specs.NoEnvelope
 }
 

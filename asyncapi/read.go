@@ -53,7 +53,7 @@ type Import struct {
 	Answers questions.Answers
 	// Files are the schemas, by their path in the project.
 	Files map[string][]byte
-	// Notes say what was left out.
+	// Notes say what was left out or assumed.
 	Notes []string
 
 	lines map[string][]place
@@ -105,6 +105,11 @@ func (r *reader) fail(at place, format string, args ...any) {
 	if r.err == nil {
 		r.err = at.errorf(format, args...)
 	}
+}
+
+// note tells the user, once, of something that was left out or assumed.
+func (r *reader) note(format string, args ...any) {
+	r.notes = union(r.notes, []string{fmt.Sprintf(format, args...)})
 }
 
 // spend counts a value towards the limits, and reports whether to go on.

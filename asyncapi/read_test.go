@@ -95,6 +95,11 @@ func TestDocuments(t *testing.T) {
 			if want := pairs(c.sections["want"]).With(req.Given); !maps.Equal(imported.Answers, want) {
 				t.Errorf("got  %v\nwant %v", imported.Answers, want)
 			}
+			for line := range strings.Lines(c.sections["notes"]) {
+				if notes := strings.Join(imported.Notes, "\n"); !strings.Contains(notes, strings.TrimSpace(line)) {
+					t.Errorf("got the notes %q, want one with %q", notes, line)
+				}
+			}
 			for path, parts := range c.sections {
 				for _, part := range strings.Fields(parts) {
 					if got := strings.Join(strings.Fields(string(imported.Files[path])), ""); strings.HasPrefix(path, "schemas/") && !strings.Contains(got, part) {
@@ -113,7 +118,7 @@ func TestHowTheFileWasSavedDoesNotMatter(t *testing.T) {
 		t.Fatalf("got %s, %v", want.Files, err)
 	}
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	for _, saved := range []string{"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), wide, "---\n" + clean + "---\n", clean + "\x1a"} {
+	for _, saved := range []string{"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), wide, "---\n" + clean + "---\n"} {
 		if got, err := Read(request(saved, nil)); err != nil || string(got.Files["schemas/a.json"]) != string(want.Files["schemas/a.json"]) {
 			t.Errorf("%q: got %s, %v", saved, got.Files, err)
 		}

@@ -1,6 +1,7 @@
 package asyncapi
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"net/url"
@@ -168,7 +169,7 @@ func (r *reader) expect(written *node, kind jsondoc.Kind) *node {
 	}
 	n := r.follow(written)
 	if n != nil && n.kind != kind {
-		r.fail(written.place, "expected %s here, and found %s", kind, n.kind)
+		r.fail(written.place, "%s must be %s, and is %s", cmp.Or(clip(written.name), "this item"), kind, n.kind)
 		return nil
 	}
 	return n

@@ -71,7 +71,7 @@ func (r *reader) keepKafkaChannels() {
 	r.channels = slices.DeleteFunc(r.channels, func(c *channel) bool {
 		protocol, at := r.otherProtocol(c)
 		if protocol != "" && (c.receives || c.sends) {
-			r.notes = append(r.notes, fmt.Sprintf("the channel %s is left out, since its protocol is %s", spelling.Quote(c.id), spelling.Quote(protocol)))
+			r.note("the channel %s is left out, since its protocol is %s", spelling.Quote(c.id), spelling.Quote(protocol))
 			refusal = at.errorf("the protocol is %s, and kgen generates only Kafka services: if these channels are Kafka topics too, give them a server with the protocol kafka", spelling.Quote(protocol))
 		}
 		return protocol != ""
