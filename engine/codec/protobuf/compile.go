@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/bufbuild/protocompile/linker"
 	"github.com/bufbuild/protocompile/parser"
 	"github.com/bufbuild/protocompile/reporter"
+	protowalk "github.com/bufbuild/protocompile/walk"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -130,6 +132,7 @@ func (s *sources) FindFileByPath(name string) (protocompile.SearchResult, error)
 			return protocompile.SearchResult{}, errors.New(name + " is neither a .proto file nor the base64 of a FileDescriptorProto")
 		}
 		file.Name = &name
+		addJSONNames(file)
 		s.declaresEntries = s.declaresEntries || name == s.root
 		s.dropCustomOptions(name, file.ProtoReflect())
 		return protocompile.SearchResult{Proto: file}, nil
@@ -147,6 +150,21 @@ func (s *sources) FindFileByPath(name string) (protocompile.SearchResult, error)
 	s.dropCustomOptions(name, parsed.FileDescriptorProto().ProtoReflect())
 	return protocompile.SearchResult{ParseResult: parsed}, nil
 }
+
+// addJSONNames gives each field its usual name in JSON, unless it has one. Python's
+// descriptors leave those out, and the compiler then takes them all for "".
+func addJSONNames(file *descriptorpb.FileDescriptorProto) {
+	_ = protowalk.DescriptorProtos(file, func(_ protoreflect.FullName, declaration proto.Message) error { // fails only if this does
+		if field, ok := declaration.(*descriptorpb.FieldDescriptorProto); ok && field.JsonName == nil {
+			field.JsonName = new(underscores.ReplaceAllStringFunc(field.GetName(), func(match string) string {
+				return strings.ToUpper(strings.TrimLeft(match, "_"))
+			}))
+		}
+		return nil
+	})
+}
+
+var underscores = regexp.MustCompile(`_+[a-z]?`)
 
 // dropCustomOptions removes the options that are extensions. They never change the encoding,
 // and may be defined in a file that is missing, or newer than ours.

@@ -122,6 +122,23 @@ func TestIndexes(t *testing.T) {
 	}
 }
 
+// Python's client registers a descriptor, in which no field has a name for JSON.
+func TestADescriptorWithoutJSONNames(t *testing.T) {
+	file := protodesc.ToFileDescriptorProto(compile(t, proto3+`message M { string order_id = 1; map<string, int32> by_sku = 2; }`).file)
+	message := file.GetMessageType()[0]
+	for _, field := range append(message.GetField(), message.GetNestedType()[0].GetField()...) {
+		field.JsonName = nil
+	}
+	encoded, err := proto.Marshal(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := compile(t, base64.StdEncoding.EncodeToString(encoded))
+	if got := read(s, "M", s, fromJSON(t, s, "M", `{"orderId":"a","bySku":{"b":1}}`)); got != `{"order_id":"a","by_sku":{"b":1}}` {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestImports(t *testing.T) {
 	money := &codec.Schema{Name: "a/money.proto", Text: proto3 + `package a; message Money { int32 units = 1; }`}
 	all := &codec.Schema{Name: "all.proto", Text: proto3 + `import public "a/money.proto";`, Imports: []*codec.Schema{money}}
