@@ -24,6 +24,8 @@ var (
 	schemaOutputs = []string{"charges-out", "parcels-out", "reviews-out"}
 )
 
+const eventsPerWrite = 12
+
 // addChannel makes version 2 of each schema, as client.py does.
 var addChannel = []project.Edit{
 	{File: "schemas/charge.avsc", Old: `"fields": [` + "\n", New: `"fields": [{"name": "channel", "type": "string", "default": ""},` + "\n"},
@@ -76,9 +78,8 @@ func (r *formatsRig) python(t *testing.T, stdin string, topics []string, args ..
 // on the field that version 2 adds.
 func (r *formatsRig) write(t *testing.T, version int, keepChannel ...string) {
 	t.Helper()
-	const events = 12
-	r.python(t, "", schemaInputs, "write", strconv.Itoa(version), strconv.Itoa(r.written), strconv.Itoa(r.written+events))
-	for range events {
+	r.python(t, "", schemaInputs, "write", strconv.Itoa(version), strconv.Itoa(r.written), strconv.Itoa(r.written+eventsPerWrite))
+	for range eventsPerWrite {
 		for codec, channels := range r.channels {
 			if channels[r.written] = ""; slices.Contains(keepChannel, codec) {
 				channels[r.written] = "app"
@@ -141,9 +142,15 @@ func TestFormatsWithARealRegistryAndForeignClients(t *testing.T) {
 	r.Upgrade(addChannel...)
 	r.Run("schemas", "apply")
 	r.Run("schemas", "check")
-	r.Start("a")
+	held := r.Start("a", "HELD_NUMBER="+strconv.Itoa(r.written+5))
 	r.write(t, 2, "avro", "protobuf", "json-schema")
 	r.write(t, 1)
+
+	// It is killed in a handler of each codec, with later events handled and not committed.
+	held.AwaitLog(len(schemaInputs), "held")
+	held.AwaitLog(len(schemaInputs)*eventsPerWrite, rig.LogHandled)
+	held.Kill()
+	r.Start("a")
 	r.requireOutputs(t)
 
 	r.checkCloudEvents(t)
