@@ -95,6 +95,9 @@ func (r *formatsRig) requireOutputs(t *testing.T) {
 	for _, topic := range schemaInputs {
 		r.Input(topic).Drain()
 	}
+	for _, topic := range schemaOutputs {
+		r.Read(r.Named(topic)) // waits for the last transaction's markers, which may follow its commit
+	}
 	expected, err := json.Marshal(r.channels)
 	if err != nil {
 		t.Fatal(err)
@@ -128,7 +131,9 @@ func TestFormatsWithARealRegistryAndForeignClients(t *testing.T) {
 		t.Fatal(err)
 	}
 	warm.Resume()
-	warm.AwaitLog(1, "the schema registry is unavailable")
+	for _, topic := range schemaInputs {
+		warm.AwaitLog(1, rig.LogRetried, rig.Mentions(strconv.Quote(r.Named(topic))), rig.Mentions("the schema registry"))
+	}
 	warm.Kill()
 	cold := r.Start("a")
 	cold.AwaitLog(1, "the schema registry is unavailable")
@@ -214,7 +219,7 @@ func cloudEventOf(t *testing.T, mode string, record rig.KcatRecord) (attributes 
 // checkDeadLetters sends a charge that the handler refuses, as JSON through produce, and a
 // record in the wrong format to each other input.
 func (r *formatsRig) checkDeadLetters(t *testing.T) {
-	const refused = `{"number":-1,"amount":"-12345678901234567890.0001","made":"2031-05-17T23:59:59.999999Z","state":"OPEN","reference":null,"labels":{},"hops":0}`
+	const refused = `{"number":-1,"amount":-12345678901234567890.0001,"made":"2031-05-17T23:59:59.999999Z","state":"OPEN","reference":null,"labels":{},"hops":0}`
 	schema, err := filepath.Abs(filepath.Join(formats.Example, "schemas", "charge.avsc"))
 	if err != nil {
 		t.Fatal(err)
@@ -224,12 +229,13 @@ func (r *formatsRig) checkDeadLetters(t *testing.T) {
 		t.Fatalf("produce: %v", ran)
 	}
 	r.Kcat(`{"number":1}`, "-P", "-t", r.Named("parcels"), "-H", "id=json")
-	r.Kcat(string(r.Read(r.Named("charges"))[0].Value), "-P", "-t", r.Named("reviews"), "-H", "id=avro", "/dev/stdin")
+	r.Kcat(string(r.Read(r.Named("charges"))[0].Value), "-P", "-t", r.Named("reviews"), "-H", "id=avro", "-D", "in no record")
 	r.Kcat(`{"page":"/"}`, "-P", "-t", r.Named("visits"))
 
 	causes := map[string]string{"charges": "negative", "parcels": "JSON", "reviews": "Avro", "visits": "not a CloudEvent"}
 	for topic := range causes {
 		r.Input(topic).Drain()
+		r.Read(r.Input(topic).DeadLetters)
 	}
 	type letter struct {
 		Error string          `json:"error"`

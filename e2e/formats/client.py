@@ -104,7 +104,14 @@ class Parcels(PlainKeys):
         self.version = version
         self.message = message_factory.GetMessageClass(pool.FindMessageTypeByName("shop.Parcel"))
         self.encode = ProtobufSerializer(self.message, REGISTRY)
-        self.decode = ProtobufDeserializer(self.message, None, REGISTRY)
+
+    def decode(self, value, context):
+        # Given a registry, the deserializer asks it for the schema as a descriptor, which
+        # Apicurio cannot make of text. So the id and the message's index are checked here.
+        schema = REGISTRY.get_schema(int.from_bytes(value[1:5], "big"))
+        if "message Parcel {" not in schema.schema_str or [r.name for r in schema.references] != ["common/weight.proto"] or value[5] != 0:
+            sys.exit(f"{context.topic}: {value} does not name a Parcel, but {schema}")
+        return ProtobufDeserializer(self.message)(value, context)
 
     def event(self, n, hops, channel):
         fields = [{"address": "Straße 1"}, {"locker": 0}, {}][n % 3] | ({"channel": channel} if self.version == 2 else {})
