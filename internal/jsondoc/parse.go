@@ -84,6 +84,9 @@ func (p *parser) explain(syntax *json.SyntaxError) error {
 		return p.errorf("JSON has no comments: remove this one")
 	case c == '\'':
 		return p.errorf("JSON has no single quotes: use double quotes")
+	case c >= utf8.RuneSelf: // which encoding/json would show as its first byte
+		r, _ := utf8.DecodeRune(p.text[at:])
+		return p.errorf("JSON allows %#U only inside a string: use plain spaces and quotes", r)
 	case strings.Contains(cause, "after top-level value"):
 		return p.errorf("more follows the end of the value: a file holds one value")
 	case strings.Contains(cause, "after object key:value pair"), strings.Contains(cause, "after array element"):

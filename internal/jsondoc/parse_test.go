@@ -31,6 +31,7 @@ var faults = []struct{ text, want string }{
 	{"{\"a\": 1,\n\n}", "line 1: JSON allows no comma before }"},
 	{"[\n1,\n]", "line 2: JSON allows no comma before ]"},
 	{"{\n// why\n}", "line 2: JSON has no comments"},
+	{"{\n\u00a0}", "line 2: JSON allows U+00A0 only inside a string"},
 	{"{\n'a': 1}", "line 2: JSON has no single quotes"},
 	{"{\"a\": 1\n\"b\": 2}", "line 2: invalid character '\"' after object key:value pair: a comma"},
 	{"{\"a\": 1,\n\"\\u0061\": 2}", `line 2: the key "a" is already on line 1`},

@@ -211,6 +211,7 @@ func TestBrokenSchemas(t *testing.T) {
 		{"{\n\"type\": \"int\",\n}", "a.avsc:2: "},
 		{`{"protocol":"P","types":[]}`, "a.avsc:1: this is an Avro protocol"},
 		{`{"type":"object","properties":{}}`, "a.avsc:1: this looks like a JSON Schema"},
+		{record("A", `"int"`, `"int","aliases":["f0"]`), `a.avsc:3: the alias "f0" is taken in A`},
 		{`"null"`, "a.avsc:1: the schema allows only null"},
 		{`{"type":"record","fields":[]}`, `a.avsc:1: this record has no "name"`},
 		{`{"type":"record","name":"A","fields":{}}`, `a.avsc:1: the "fields" of A must be an array, not an object`},

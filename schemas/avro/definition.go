@@ -1,6 +1,7 @@
 package avro
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -115,12 +116,18 @@ func (n *node) readFields(depth int) error {
 		if err != nil {
 			return err
 		}
-		if seen[name.Text] {
-			return f.errorf(name, "%s has the field %s twice", n.name, name.Text)
-		}
-		seen[name.Text] = true
 		if err := f.checkField(field, name); err != nil {
 			return err
+		}
+		if seen[name.Text] {
+			return f.errorf(name, "%s has the field %s twice, as a name or an alias", n.name, name.Text)
+		}
+		seen[name.Text] = true
+		for _, alias := range cmp.Or(field.Get("aliases"), &jsondoc.Node{}).Items {
+			if seen[alias.Text] && alias.Text != name.Text {
+				return f.errorf(alias, "the alias %.80q is taken in %s: remove it", alias.Text, n.name)
+			}
+			seen[alias.Text] = true
 		}
 		if err := n.readChild(field.Get("type"), avsc.Namespace(n.name), depth); err != nil {
 			return err

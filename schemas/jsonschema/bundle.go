@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -179,10 +180,29 @@ func (b *bundle) has(path string) bool {
 	return slices.ContainsFunc(b.files, func(f *file) bool { return f.path == path })
 }
 
+// allowsAnything reports whether the top of the file says nothing about a value.
+func (b *bundle) allowsAnything() bool {
+	return len(jscodec.Conjuncts(b.Root)) == 0 && len(b.Assertions(b.Root)) == 0
+}
+
 // onlyDefines reports whether the file is a library for others to refer to.
 func (b *bundle) onlyDefines() bool {
 	root := b.files[0].root
-	return cmp.Or(root.Get("definitions"), root.Get("$defs")) != nil && len(jscodec.Conjuncts(b.Root)) == 0 && len(b.Assertions(b.Root)) == 0
+	return cmp.Or(root.Get("definitions"), root.Get("$defs")) != nil && b.allowsAnything()
+}
+
+var annotation = regexp.MustCompile(`^(\$.*|x-.*|content.*|id|title|description|default|examples?|deprecated|readOnly|writeOnly|nullable|externalDocs)$`)
+
+// checkIsSchema refuses other JSON, such as a sample event. Since unknown keywords are
+// ignored, that would be a valid schema, and check nothing.
+func (b *bundle) checkIsSchema() error {
+	f := b.files[0]
+	i := slices.IndexFunc(f.root.Members, func(m jsondoc.Member) bool { return !annotation.MatchString(m.Name) })
+	if i < 0 || !b.allowsAnything() {
+		return nil
+	}
+	return f.errorf(f.root.Members[i].Line, `this does not look like a JSON Schema: %.60q is no keyword, and there is no "type" or "properties". `+
+		"Give the schema of an event, and not a sample or an API's description", f.root.Members[i].Name)
 }
 
 // description returns the first that the schemas have, or those that they only refer to.

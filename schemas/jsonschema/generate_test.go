@@ -198,6 +198,7 @@ func TestRefusals(t *testing.T) {
 	for _, test := range []struct{ schema, want string }{
 		{"{\n\"type\": \"object\",\n}", "a.json:2: JSON allows no comma"},
 		{"[]", "a.json:1: the file holds an array"},
+		{"{\"id\": \"a\",\n\"amount\": 5}", `a.json:2: this does not look like a JSON Schema: "amount" is no keyword`},
 		{`{"type":"record","fields":[]}`, "an Avro schema"},
 		{"{\"properties\": {\n\"a\": {\n\"type\": \"strng\"}}}", "a.json:3: properties.a.type: value must be one of"},
 		{"{\"properties\": {\"a\": {\n\"required\": true}}}", `a.json:2: properties.a.required: got boolean, want array: list the property`},

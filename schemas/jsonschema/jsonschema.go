@@ -81,6 +81,9 @@ func (g *generator) set(set schemas.Set) (types []schemas.Type, goTypes []*goTyp
 			}
 			return nil, nil, root.errorf(root.root.Line, `the file has definitions, but does not say which of them a record is: add a "$ref" or a "oneOf" at the top`)
 		}
+		if err := b.checkIsSchema(); err != nil {
+			return nil, nil, err
+		}
 		branches, text := b.Branches, &codec.Schema{Text: b.text}
 		if branches == nil {
 			branches = []*schema{b.Root}
