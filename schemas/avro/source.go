@@ -46,17 +46,16 @@ func (p *goPackage) sources() (map[string][]byte, error) {
 }
 
 func (s *source) header() string {
-	header := "//nolint:gocritic,misspell // The names and comments are the schema's.\npackage schemas\n"
 	engine := fmt.Sprintf("%q", s.engine+"/codec/avro")
 	switch {
 	case s.usesTime && s.usesAvro:
-		return header + "import (\n\"time\"\n\n" + engine + "\n)\n"
+		return gotext.Header + "import (\n\"time\"\n\n" + engine + "\n)\n"
 	case s.usesTime:
-		return header + "import \"time\"\n"
+		return gotext.Header + "import \"time\"\n"
 	case s.usesAvro:
-		return header + "import " + engine + "\n"
+		return gotext.Header + "import " + engine + "\n"
 	}
-	return header
+	return gotext.Header
 }
 
 func (s *source) printf(format string, args ...any) { fmt.Fprintf(&s.body, format, args...) }

@@ -35,11 +35,7 @@ func printFiles(types []declaration, engine string) (map[string][]byte, error) {
 	files, names := map[string][]byte{}, schemas.Names{}
 	for _, file := range slices.Sorted(maps.Keys(printers)) {
 		p := printers[file]
-		linters := "misspell"
-		if strings.Contains(strings.ToLower(p.String()), "deprecat") {
-			linters += ",gocritic"
-		}
-		source := fmt.Sprintf("//nolint:%s // The names and the descriptions are the schema's.\npackage schemas\n\nimport (\n", linters)
+		source := gotext.Header + "\nimport (\n"
 		for _, name := range slices.Sorted(maps.Keys(p.imports)) {
 			source += strconv.Quote(name) + "\n"
 		}

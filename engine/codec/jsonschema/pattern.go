@@ -33,12 +33,12 @@ func GoPattern(pattern string) (*regexp.Regexp, error) {
 		return text
 	}
 	return regexp.Compile(differences.ReplaceAllStringFunc(pattern, func(text string) string {
-		switch {
-		case text == `\s`:
+		switch text {
+		case `\s`:
 			return "[" + spaces + "]"
-		case text == `\S`:
+		case `\S`:
 			return "[^" + spaces + "]"
-		case text == "[^]":
+		case "[^]":
 			return "(?s:.)"
 		}
 		return unicodeEscape.ReplaceAllStringFunc(text, escape)

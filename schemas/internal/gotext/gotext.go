@@ -17,6 +17,9 @@ import (
 // MaxNameBytes keeps names readable, and within any file system's limit.
 const MaxNameBytes = 100
 
+// Header begins a file of package schemas.
+const Header = "//nolint:gocritic,misspell,nolintlint // The names and comments are the schema's.\npackage schemas\n"
+
 // Words splits a name at punctuation, and before each run of capitals.
 func Words(name string) []string {
 	previous := ' '

@@ -1,4 +1,4 @@
-//nolint:gocritic,misspell // The names and comments are the schema's.
+//nolint:gocritic,misspell,nolintlint // The names and comments are the schema's.
 package schemas
 
 // PostalAddress is the Avro record com.shop.PostalAddress.

@@ -1,4 +1,4 @@
-//nolint:misspell,gocritic // The names and the descriptions are the schema's.
+//nolint:gocritic,misspell,nolintlint // The names and comments are the schema's.
 package schemas
 
 import (
