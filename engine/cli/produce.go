@@ -22,9 +22,7 @@ func (c Commands) Produce(parse func([]byte) (event.Event, error)) Command {
 		Help: "Send each line of standard input as an event, and print its outcome",
 		Flags: func(f *flag.FlagSet) {
 			f.StringVar(&lines.IDField, "id-field", "", "take each event's id from this JSON `field`, so that sending a file twice repeats its ids")
-			if parse == nil {
-				f.StringVar(&keyField, "key-field", "", "take each event's key from this JSON `field`, with dots between nested names (default: no key)")
-			}
+			f.StringVar(&keyField, "key-field", "", "take each event's key from this JSON `field`, with dots between nested names")
 			if c.Definition.SeveralDestinations() {
 				f.StringVar(&topic, "topic", "", "the `topic` to send to (default: the first)")
 			}
@@ -44,9 +42,7 @@ func (c Commands) Produce(parse func([]byte) (event.Event, error)) Command {
 				if err := h.LookUpSchemas(ctx); err != nil {
 					return err
 				}
-				if lines.Parse = parse; parse == nil {
-					lines.Parse = wholeLine(event.Field(keyField), cfg.Formats[h.Destinations()[place].Name].Key.Codec != nil)
-				}
+				lines.Parse = keyed(parse, event.Field(keyField), cfg.Formats[h.Destinations()[place].Name].Key.Codec != nil)
 				lines.Parse, lines.Seal = addressed(lines.Parse, topic, h.Typist(eventType)), h.Sealer()
 				lines.MaxBytes, lines.Progress = h.Definition.Producer.MaxRecordBytes, Terminal()
 				return produce(ctx, h, lines, int(batch))
@@ -55,19 +51,21 @@ func (c Commands) Produce(parse func([]byte) (event.Event, error)) Command {
 	}
 }
 
-// wholeLine returns a parse function that takes a line for the value, and the key from a
-// field of it, if key is set. Only a key with a schema can be more than text.
-func wholeLine(key event.Field, keyHasSchema bool) func([]byte) (event.Event, error) {
-	return func(line []byte) (event.Event, error) {
-		e := event.Event{Value: line}
-		if key == "" {
-			return e, nil
+// keyed returns a parse function that replaces each event's key with a field of its line, if
+// key is set. Only a key with a schema can be more than text. parse may be nil.
+func keyed(parse func([]byte) (event.Event, error), key event.Field, keyHasSchema bool) func([]byte) (event.Event, error) {
+	return func(line []byte) (e event.Event, err error) {
+		if e.Value = line; parse != nil {
+			e, err = parse(line)
+		}
+		if err != nil || key == "" {
+			return e, err
 		}
 		switch raw, text := key.JSON(line), key.ID(line); {
 		case keyHasSchema && raw != nil && string(raw) != "null":
-			e.KeyData = raw
+			e.Key, e.KeyData = nil, raw
 		case text != "":
-			e.Key = []byte(text)
+			e.Key, e.KeyData = []byte(text), nil
 		default:
 			return e, fmt.Errorf("--key-field needs a JSON object with a string or a number in field %q", key)
 		}

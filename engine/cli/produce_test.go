@@ -29,7 +29,7 @@ func TestProduceSendsToTheChosenTopicWithItsType(t *testing.T) {
 		CheckAccess: func(context.Context, service.Config) error { return nil },
 	}
 	input := filepath.Join(t.TempDir(), "lines")
-	if err := os.WriteFile(input, []byte("one\n"), 0o600); err != nil {
+	if err := os.WriteFile(input, []byte(`{"of":{"account":"a1"}}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin)
@@ -50,10 +50,13 @@ func TestProduceSendsToTheChosenTopicWithItsType(t *testing.T) {
 	if misspelt, untyped := produce("--topic", "order"), produce("--topic", "orders"); !errors.Is(misspelt, event.ErrUndeclared) || untyped == nil {
 		t.Errorf("a misspelt topic gave %v, and a missing type %v", misspelt, untyped)
 	}
-	if err := errors.Join(produce(), produce("--topic", "orders", "--type", "Placed")); err != nil {
+	if err := produce("--key-field", "account"); err == nil {
+		t.Error("a line without the key's field was sent")
+	}
+	if err := errors.Join(produce(), produce("--topic", "orders", "--type", "Placed", "--key-field", "of.account")); err != nil {
 		t.Fatal(err)
 	}
-	if orders := b.Read("orders"); len(b.Read("refunds")) != 1 || len(orders) != 1 || string(event.Headers(orders[0].Headers).Get("kind")) != "Placed" {
+	if orders := b.Read("orders"); len(b.Read("refunds")) != 1 || len(orders) != 1 || string(orders[0].Key) != "a1" || string(event.Headers(orders[0].Headers).Get("kind")) != "Placed" {
 		t.Errorf("the topics hold %v and %v", b.Read("refunds"), orders)
 	}
 }

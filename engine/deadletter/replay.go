@@ -78,7 +78,7 @@ func Replay(ctx context.Context, cfg consumer.Config, join func([]int32) consume
 		}
 		inner.Read, inner.Lane, inner.Number, inner.Failure, inner.Behind = a.Read, a.Lane, a.Number, a.Failure, a.Behind
 		inner.Isolation, inner.Payload = a.Isolation, a.Payload // a try that goes on with Behind needs the key
-		inner.Refused = true // keep it out of Verdicts: that letters are refused again is no outage
+		inner.Refused = true                                    // keep it out of Verdicts: that letters are refused again is no outage
 		err = step(ctx, inner)
 		a.Failure, a.Behind, a.Outputs, a.Payload = inner.Failure, inner.Behind, inner.Outputs, inner.Payload
 		switch {

@@ -19,6 +19,7 @@ var errOthers = errors.New("its subject has other versions, which are the produc
 // Apply first asks whether every schema is compatible, so that one that is not leaves the
 // registry without any new version of a topic's subject.
 func (s *schemas) Apply(ctx context.Context, out io.Writer) error {
+	ctx = quietly(ctx)
 	var refusals error
 	err := s.eachSchema(func(topic *topic, _ *side, t *ownType) error {
 		if !topic.written {
@@ -42,11 +43,11 @@ func (s *schemas) Apply(ctx context.Context, out io.Writer) error {
 
 	// Written topics come first, as an input may share a subject with one.
 	for _, written := range []bool{true, false} {
-		err := s.eachSchema(func(topic *topic, _ *side, t *ownType) error {
+		err := s.eachSchema(func(topic *topic, side *side, t *ownType) error {
 			if topic.written != written {
 				return nil
 			}
-			return s.apply(ctx, t, written, out)
+			return s.apply(ctx, t, written, side == topic.key, out)
 		})
 		if err != nil {
 			return err
@@ -77,7 +78,7 @@ func (s *schemas) eachSchema(visit func(*topic, *side, *ownType) error) error {
 
 // apply registers a schema and its imports. Unless the service writes the topic, it only
 // creates subjects, and adds to none.
-func (s *schemas) apply(ctx context.Context, t *ownType, written bool, out io.Writer) error {
+func (s *schemas) apply(ctx context.Context, t *ownType, written, isKey bool, out io.Writer) error {
 	say := func(subject, format string, args ...any) {
 		fmt.Fprintln(out, subject+":", fmt.Sprintf(format, args...))
 	}
@@ -100,7 +101,7 @@ func (s *schemas) apply(ctx context.Context, t *ownType, written bool, out io.Wr
 		return err
 	}
 	if err = checkIsOurs(t.subject); err == nil {
-		_, err = findOwn(ctx, t, func(ctx context.Context, subject string, schema sr.Schema) (sr.SubjectSchema, error) {
+		found, err = findOwn(ctx, t, func(ctx context.Context, subject string, schema sr.Schema) (sr.SubjectSchema, error) {
 			found, err := s.client.lookUp(ctx, subject, schema)
 			if !errors.Is(err, errNotFound) {
 				return found, err
@@ -113,6 +114,9 @@ func (s *schemas) apply(ctx context.Context, t *ownType, written bool, out io.Wr
 			}
 			return found, err
 		})
+	}
+	if err == nil && isKey && found.Version > 1 {
+		say(t.subject, "warning: a key holds its schema's id, so this version may move each key to another partition, where new events can overtake old ones")
 	}
 	if errors.Is(err, errOthers) {
 		say(t.subject, "left as it is, since the service only reads the topic: %v", err)

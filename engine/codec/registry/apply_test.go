@@ -127,3 +127,17 @@ func TestSchemaIsFoundInAnotherLayoutWhereTheRegistryComparesText(t *testing.T) 
 	})
 	wantText(t, f.applied(), "is registered already, as version 1 with id 5")
 }
+
+func TestApplyWarnsThatANewVersionOfAKeyMovesTheKeys(t *testing.T) {
+	t.Parallel()
+	f := withoutBroker(t, func(d *service.Definition) {
+		d.Role, d.Formats["in"] = service.RoleProducer, codec.Format{Value: types(orderType), Key: types(keyType)}
+	})
+	f.register("in-value", toy{Type: "shop.Order"})
+	f.register("in-key", toy{Type: "long"})
+	var out strings.Builder
+	f.must(f.d.ApplySchemas(t.Context(), f.cfg, &out))
+	if wantText(t, &out, "in-key: warning"); strings.Contains(out.String(), "in-value: warning") {
+		t.Errorf("apply printed %s", &out)
+	}
+}

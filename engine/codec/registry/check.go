@@ -27,6 +27,7 @@ func (r *report) fail(subject, format string, args ...any) {
 }
 
 func (s *schemas) Check(ctx context.Context, out io.Writer) error {
+	ctx = quietly(ctx)
 	r := &report{out: out}
 	err := s.eachSchema(func(topic *topic, side *side, t *ownType) error {
 		if topic.written {

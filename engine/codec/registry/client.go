@@ -57,9 +57,11 @@ type endpoint struct {
 	url string // without credentials
 }
 
-// probing is the context key of a request that nothing is waiting for. Its failure is not
+type quietKey struct{}
+
+// quietly returns the context of requests that no record is waiting for. Their failure is not
 // logged, and does not count as an outage that holds the service up.
-type probing struct{}
+func quietly(ctx context.Context) context.Context { return context.WithValue(ctx, quietKey{}, true) }
 
 // NewClient returns a client of the registry that cfg names, for tools.
 func NewClient(cfg service.Config) (*sr.Client, error) {
@@ -132,7 +134,7 @@ func ask[T any](ctx context.Context, c *client, request func(*sr.Client) (T, err
 		causes = append(causes, c.endpoints[at].url+" "+c.explain(err))
 	}
 	err = errors.New("the schema registry at " + strings.Join(causes, "; and at "))
-	if ctx.Value(probing{}) == nil && ctx.Err() == nil {
+	if ctx.Value(quietKey{}) == nil && ctx.Err() == nil {
 		c.noteOutage(err)
 	}
 	return answer, consumer.Outage(err)

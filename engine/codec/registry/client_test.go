@@ -44,7 +44,7 @@ func TestAnswerThatIsNotARegistrysIsAnOutage(t *testing.T) {
 			return true
 		})
 		err := f.d.ApplySchemas(t.Context(), f.cfg, io.Discard)
-		if wantText(t, err, c.want); !consumer.IsOutage(err) || strings.Contains(fmt.Sprint(err, logged), "hunter2") {
+		if wantText(t, err, c.want); !consumer.IsOutage(err) || strings.Contains(err.Error(), "hunter2") || fmt.Sprint(logged) != "" {
 			t.Errorf("%d %s gave %v, and the log %s", c.status, c.body, err, logged)
 		}
 	}

@@ -119,7 +119,7 @@ func (s *schemas) checkDoubts(ctx context.Context) (err error) {
 
 // probe asks about one of the service's own subjects, as its credentials may allow no more.
 func (s *schemas) probe(ctx context.Context) error {
-	_, err := s.client.versions(context.WithValue(ctx, probing{}, true), s.topics[0].sides()[0].types[0].subject)
+	_, err := s.client.versions(quietly(ctx), s.topics[0].sides()[0].types[0].subject)
 	if errors.Is(err, errNotFound) {
 		return nil
 	}

@@ -95,7 +95,7 @@ func (s *source) checkDoubt(ctx context.Context) error {
 	if s == nil || !s.doubted.Load() {
 		return nil
 	}
-	err := s.checkRegistry(context.WithValue(ctx, probing{}, true))
+	err := s.checkRegistry(quietly(ctx))
 	if err != nil && !consumer.IsOutage(err) {
 		return fmt.Errorf("the schema registry lacks the schema of a record's %s, and %w", s.what, err)
 	}
