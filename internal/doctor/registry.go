@@ -69,16 +69,41 @@ func (p *Patient) subjects() (all []subject) {
 
 // auditRegistry changes nothing in the registry.
 func (p *Patient) auditRegistry(ctx context.Context, cfg service.Config) []audit.Finding {
-	unknown := func(found, fix string) audit.Finding {
-		return audit.Finding{Check: "registry", Status: audit.Unknown, Found: found, Fix: fix,
-			Risk: "Without the registry, the service waits at each record whose schema it has not seen, and cannot begin to write."}
-	}
 	variable := p.Spec.Var(registryVariable)
-	cl, err := registry.NewClient(cfg)
+	shared, err := registry.NewClient(cfg)
 	if err != nil { // registrySettings has refused any other fault
-		return []audit.Finding{unknown("the schema registry was not audited, as "+variable+" is not set", "set "+variable+" as it is for the service")}
+		return []audit.Finding{unaudited("the schema registry was not audited, as "+variable+" is not set", "set "+variable+" as it is for the service")}
 	}
-	address := cl.OptValue(sr.URLs).([]string)[0] // it has no credentials
+	var failures []audit.Finding
+	for _, address := range shared.OptValue(sr.URLs).([]string) { // they have no credentials
+		findings, err := p.auditSubjects(ctx, shared, address)
+		if err == nil {
+			for i := range failures {
+				failures[i].Status, failures[i].Risk = audit.Warning, "The service has one URL fewer to fall back on."
+			}
+			return append(failures, findings...)
+		}
+		fix := "check that the registry is up, and that " + variable + " has its address and any path"
+		if statusOf(err) == http.StatusUnauthorized {
+			fix = fmt.Sprintf("set %s and %s, or %s, to credentials that it takes",
+				p.Spec.Var("SCHEMA_REGISTRY_USERNAME"), p.Spec.Var("SCHEMA_REGISTRY_PASSWORD"), p.Spec.Var("SCHEMA_REGISTRY_TOKEN"))
+		}
+		failures = append(failures, unaudited("the schema registry at "+address+" "+describe(err), fix))
+	}
+	return failures
+}
+
+func unaudited(found, fix string) audit.Finding {
+	return audit.Finding{Check: "registry", Status: audit.Unknown, Found: found, Fix: fix,
+		Risk: "Without the registry, the service waits at each record whose schema it has not seen, and cannot begin to write."}
+}
+
+// auditSubjects asks just one of the client's URLs, so that each fix names one that answers.
+func (p *Patient) auditSubjects(ctx context.Context, shared *sr.Client, address string) ([]audit.Finding, error) {
+	cl, err := sr.NewClient(append(shared.Opts(), sr.URLs(address))...)
+	if err != nil {
+		return nil, err
+	}
 	apply := p.Spec.Name + " schemas apply"
 	if p.Spec.IsPackage() {
 		apply = "call " + p.Spec.Package() + ".ApplySchemas"
@@ -87,12 +112,11 @@ func (p *Patient) auditRegistry(ctx context.Context, cfg service.Config) []audit
 	var findings []audit.Finding
 	for _, s := range p.subjects() {
 		if err := s.gather(ctx, cl); err != nil {
-			return append(findings, unknown(fmt.Sprintf("the schema registry at %s %s", address, describe(err)),
-				"check "+variable+", including its path, and the other "+p.Spec.Var("SCHEMA_REGISTRY_*")+" variables"))
+			return nil, err
 		}
 		findings = append(findings, s.judgeVersions(apply), s.judgeLevel(address))
 	}
-	return append(findings, audit.Finding{Check: "registry", Status: audit.OK, Found: "the schema registry at " + address + " answers"})
+	return append(findings, audit.Finding{Check: "registry", Status: audit.OK, Found: "the schema registry at " + address + " answers"}), nil
 }
 
 // gather returns an error if the registry cannot be asked about any subject.
@@ -100,9 +124,9 @@ func (s *subject) gather(ctx context.Context, cl *sr.Client) error {
 	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
 	versions, err := cl.SubjectVersions(ctx, s.name)
-	switch answer, _ := errors.AsType[*sr.ResponseError](err); {
+	switch {
 	case err == nil, isMissing(err):
-	case answer != nil && answer.StatusCode == http.StatusForbidden:
+	case statusOf(err) == http.StatusForbidden:
 		s.versionsErr = err
 	default:
 		return err
@@ -123,10 +147,21 @@ func isMissing(err error) bool {
 	return ok && answer.StatusCode == http.StatusNotFound && answer.ErrorCode/100 == http.StatusNotFound
 }
 
+// statusOf returns 0 for an error that is not an HTTP answer.
+func statusOf(err error) int {
+	if answer, ok := errors.AsType[*sr.ResponseError](err); ok {
+		return answer.StatusCode
+	}
+	return 0
+}
+
 // describe leaves out what the server said, which could repeat the credentials.
 func describe(err error) string {
-	if answer, ok := errors.AsType[*sr.ResponseError](err); ok {
-		return strings.TrimSpace(fmt.Sprintf("answers HTTP %d %s", answer.StatusCode, http.StatusText(answer.StatusCode)))
+	if status := statusOf(err); status != 0 {
+		return strings.TrimSpace(fmt.Sprintf("answers HTTP %d %s", status, http.StatusText(status)))
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "does not answer within " + registryTimeout.String()
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return "cannot be reached: " + failure.Err.Error()

@@ -25,6 +25,7 @@ func (s subject) judgeVersions(apply string) audit.Finding {
 	switch {
 	case s.versionsErr != nil:
 		f.Status, f.Found = audit.Unknown, "the subject "+s.name+" could not be read: the registry "+describe(s.versionsErr)
+		f.Fix = "let the account read the subject"
 	case s.versions > 0:
 		f.Found = "the subject " + s.name + " is registered"
 	case s.written:
@@ -51,6 +52,7 @@ func (s subject) judgeLevel(registryURL string) audit.Finding {
 	switch {
 	case s.levelErr != nil:
 		f.Status, f.Found = audit.Unknown, "the compatibility of "+s.name+" could not be read: the registry "+describe(s.levelErr)
+		f.Fix = "let the account read the subject's configuration"
 		return f
 	case direction == "NONE" && !s.read:
 		f.Risk = "The registry would take a change of this service's schema that the topic's consumers cannot read."

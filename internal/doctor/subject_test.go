@@ -55,11 +55,12 @@ func TestRegistryIsAuditedUnderTheDeploymentsNames(t *testing.T) {
 	if err := server.Fake.SetCompat("eu-value", sr.CompatFullTransitive); err != nil {
 		t.Fatal(err)
 	}
-	expect := func(url string, want ...string) {
+	expect := func(url string, want ...string) (fixes string) {
 		t.Helper()
 		var got []string
 		for _, f := range p.auditRegistry(t.Context(), service.Config{SchemaRegistryURL: url}) {
 			got = append(got, strings.TrimSpace(string(f.Status)+" "+f.Check+" "+f.Topic))
+			fixes += f.Fix + "\n"
 			if strings.Contains(f.Found+f.Fix, "hunter2") {
 				t.Errorf("the password is in %+v", f)
 			}
@@ -67,14 +68,23 @@ func TestRegistryIsAuditedUnderTheDeploymentsNames(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Errorf("at %q: got %q, want %q", url, got, want)
 		}
+		return fixes
 	}
 	url := strings.Replace(server.URL(), "//", "//user:hunter2@", 1)
-	expect(url, "ok subject eu", "ok compatibility eu", "warning subject eu", "warning compatibility eu", "unsafe subject out", "ok compatibility out", "ok registry")
+	audited := []string{"ok subject eu", "ok compatibility eu", "warning subject eu", "warning compatibility eu", "unsafe subject out", "ok compatibility out", "ok registry"}
+	expect(url, audited...)
+	if fixes := expect(url+"/wrong/path,"+url, append([]string{"warning registry"}, audited...)...); !strings.Contains(fixes, server.URL()+"/config/eu-key") {
+		t.Errorf("no fix names the URL that answers:\n%s", fixes)
+	}
 	expect("", "unknown registry")
 	expect(url+"/wrong/path", "unknown registry")
 	server.Fake.Intercept(func(w http.ResponseWriter, _ *http.Request) bool {
 		http.Error(w, "hunter2 is wrong", http.StatusUnauthorized)
 		return true
 	})
+	if fix := expect(url, "unknown registry"); !strings.Contains(fix, "SCHEMA_REGISTRY_PASSWORD") {
+		t.Errorf("the fix for refused credentials is %q", fix)
+	}
+	server.Stop()
 	expect(url, "unknown registry")
 }
