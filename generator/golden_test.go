@@ -14,6 +14,7 @@ import (
 
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/schemas/load"
 	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
@@ -61,7 +62,7 @@ var goldenStores = map[string][]string{
 }
 
 // goldenCases has each profile, once for each of its goldenStores, and the
-// producers, layout, topics and handlers that no profile's example renders.
+// producers, layout, topics, handlers and schemas that no profile's example renders.
 func goldenCases() map[string]questions.Answers {
 	cases := map[string]questions.Answers{
 		"at-least-once-spool":         {"profile": "at-least-once", "role": "producer", "spool": "disk"},
@@ -73,6 +74,10 @@ func goldenCases() map[string]questions.Answers {
 			"orders:events": "OrderPlaced,OrderCancelled", "orders:ignore": "OrderViewed", "refunds:id-from": "func", "refunds:ordering": "none",
 		},
 		"batch-sqlite": {"profile": "exactly-once-store", "dedupe": "sqlite", "role": "consumer", "handler": "batch"},
+		"schemas": {
+			"profile": "at-least-once", "role": "processor", "codec": "avro", "envelope": "cloudevents",
+			"orders:events": "OrderPlaced,OrderCancelled", "output-topic": "ledger", "ledger:codec": "json-schema",
+		},
 	}
 	for _, p := range profiles.Builtin().Profiles() {
 		if goldenStores[p.Name] == nil {
@@ -99,6 +104,13 @@ func goldenFiles(t *testing.T, name string, answers questions.Answers) map[strin
 			paths = append(paths, source.Path)
 		}
 	}
+	fromSchemas, err := schemaFiles(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range fromSchemas {
+		paths = append(paths, f.Path)
+	}
 	files, tree := filesOf(t, answers), map[string]string{}
 	for _, path := range paths {
 		tree[name+"/"+path+goldenSuffix] = string(files.Find(path).Content)
@@ -109,6 +121,9 @@ func goldenFiles(t *testing.T, name string, answers questions.Answers) map[strin
 func specOf(t *testing.T, answers questions.Answers) specs.Spec {
 	t.Helper()
 	spec, err := profiles.Resolve(questions.Answers{"module": "example.com/orders", "profile": "at-least-once"}.With(answers))
+	if err == nil {
+		spec, err = load.Schemas(spec, profiles.Resolve, load.Source{Fresh: true})
+	}
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -52,13 +52,14 @@ func TestPackages(t *testing.T) {
 	}
 	write(".golangci.yml", string(config))
 	write("go.mod", "module example.com/shop\n\ngo 1.22\n")
+	addContracts(t, host)
 	var dirs []string
 	for name, answers := range map[string]questions.Answers{
 		"order-events": {"semantics": "exactly-once", "role": "producer", "partitioner": "custom", "env-prefix": "ORDERS"},
 		"ledger":       {"profile": "versioned", "dedupe": "postgres", "role": "processor", "env-prefix": "LEDGER"},
 		"payments": {
 			"semantics": "at-least-once", "role": "consumer", "handler": "batch", "topic": "orders,refunds", "output-topic": "audit", "env-prefix": "PAYMENTS",
-			"orders:events": "OrderPlaced,OrderCancelled", "refunds:id-from": "func",
+			"orders:events": "OrderPlaced,OrderCancelled", "refunds:id-from": "func", "refunds:schema": "../../contracts/order.avsc",
 		},
 		"type": {"semantics": "at-least-once", "spool": "disk"},
 	} {
@@ -73,6 +74,7 @@ func TestPackages(t *testing.T) {
 		}
 		_, wiring, _ := strings.Cut(string(readme), "```go\n// ")
 		wiring, _, _ = strings.Cut(wiring, "```")
+		wiring = strings.ReplaceAll(wiring, "// import", "import")
 		write(name+".go", fmt.Sprintf("package shop\nimport (\"context\"; \"errors\"; \"strconv\")\n%s\nvar _ = strconv.Itoa\n",
 			strings.Replace(wiring, "runKafka", "Run"+spec.Package(), 1)))
 		dirs = append(dirs, dir)

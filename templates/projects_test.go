@@ -33,7 +33,7 @@ var projects = map[string]questions.Answers{
 	"mysql":              {"profile": "exactly-once-store", "dedupe": "mysql", "role": "consumer", "id-from": "offset", "balancer": "manual"},
 	"sqlite":             {"profile": "exactly-once-store", "dedupe": "sqlite", "id-from": "field:meta.id"},
 	"redis":              {"profile": "exactly-once-store", "dedupe": "redis", "id-from": "header:ce_id"},
-	"leased-redis":       {"profile": "deduplicated", "dedupe": "redis", "outbox": "sqlite", "ordering": "total"},
+	"leased-redis":       {"profile": "deduplicated", "dedupe": "redis", "outbox": "sqlite", "ordering": "total", "codec": "avro", "envelope": "cloudevents"},
 	"deduplicated":       {"profile": "deduplicated", "dedupe": "sqlite", "role": "processor", "id-from": "key", "balancer": "round-robin"},
 	"versioned-redis":    {"profile": "versioned", "dedupe": "redis", "role": "consumer", "codec": "bytes"},
 	"versioned":          {"profile": "versioned", "dedupe": "sqlite", "role": "processor"},
@@ -42,11 +42,11 @@ var projects = map[string]questions.Answers{
 	"delayed":            {"profile": "delayed", "delay": "30m", "role": "consumer", "codec": "bytes", "balancer": "range", "start": "latest"},
 	"batches":            {"semantics": "exactly-once", "role": "producer", "partitioner": "custom", "compression": "zstd"},
 	"redis-spool":        {"semantics": "at-least-once", "role": "producer", "spool": "redis", "key-hash": "fnv1a", "compression": "none"},
-	"disk-spool":         {"semantics": "at-least-once", "spool": "disk", "partitioner": "random", "producer.idempotent": "false"},
+	"disk-spool":         {"semantics": "at-least-once", "spool": "disk", "partitioner": "random", "producer.idempotent": "false", "codec": "json", "schema": "Reviewed=contracts/review.json"},
 	"producer":           {"semantics": "at-most-once", "role": "producer", "codec": "bytes", "partitioner": "round-robin", "producer.acks": "1"},
 	"processor":          {"semantics": "at-least-once", "role": "processor", "balancer": "server", "ordering": "partition", "consumer.max_attempts": "3"},
 	"once-processor":     {"semantics": "at-most-once", "role": "processor", "codec": "bytes", "balancer": "range", "ordering": "total"},
-	"manual-transaction": {"profile": "exactly-once-kafka", "balancer": "manual", "on-failure": "block", "ordering": "none"},
+	"manual-transaction": {"profile": "exactly-once-kafka", "balancer": "manual", "on-failure": "block", "ordering": "none", "handler": "batch", "codec": "protobuf"},
 	"payments": {
 		"semantics": "exactly-once", "dedupe": "postgres", "sql-api": "pgx", "role": "processor", "topic": "orders,refunds", "output-topic": "ledger,audit",
 		"orders:events": "order.placed,Deposit", "orders:ignore": "OrderViewed", "refunds:id-from": "func", "refunds:ordering": "none",
@@ -55,6 +55,18 @@ var projects = map[string]questions.Answers{
 		"semantics": "exactly-once", "dedupe": "sqlite", "handler": "batch", "topic": "orders,refunds,windows",
 		"orders:events": "Größe,$HOME", "orders:type-from": "field:meta.type", "orders:ignore": "others", "refunds:id-scope": "group", "refunds:id-from": "func", "windows:codec": "bytes",
 	},
+	// Each input's starter makes its output in another way, or cannot.
+	"schemas-processor": {
+		"semantics": "exactly-once", "dedupe": "sqlite", "role": "processor", "topic": "deposits,billing,reviews,legacy", "output-topic": "ledger,audit",
+		"deposits:codec": "avro", "deposits:key-schema": "contracts/key.avsc", "ledger:codec": "avro", "ledger:key-schema": "contracts/key.avsc",
+		"billing:schema": "contracts/billing.proto#Invoice,contracts/billing.proto#Refund",
+		"reviews:schema": "contracts/review.json", "reviews:key-schema": "contracts/key.avsc", "audit:envelope": "cloudevents-structured",
+	},
+	"schemas-redis": {
+		"profile": "versioned", "dedupe": "redis", "role": "consumer", "topic": "deposits,orders",
+		"deposits:codec": "json-schema", "orders:schema": "contracts/order.avsc",
+	},
+	"schemas-batches": {"semantics": "exactly-once", "role": "producer", "schema": "contracts/billing.proto"},
 	// Names that mean something to Go, YAML or Make.
 	"awkward-names": {
 		"semantics": "at-most-once", "role": "consumer", "balancer": "sticky",
@@ -128,11 +140,20 @@ func TestSecurityExamplesCompile(t *testing.T) {
 func generate(t *testing.T, answers questions.Answers) (string, specs.Spec) {
 	t.Helper()
 	dir := t.TempDir()
+	addContracts(t, dir)
 	spec, err := generator.Generate(t.Context(), dir, questions.Answers{"module": "example.com/orders"}.With(answers))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return dir, spec
+}
+
+// addContracts gives dir a team's schemas, in contracts/.
+func addContracts(t *testing.T, dir string) {
+	t.Helper()
+	if err := os.CopyFS(filepath.Join(dir, "contracts"), os.DirFS("testdata/contracts")); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // checkAudit requires topics check to find what kgen doctor does, before the

@@ -50,7 +50,7 @@ func TestWizardFromStartToEnd(t *testing.T) {
 	tty.send(enter)
 	tty.expect("make demo")
 	tty.checkSameAs("--module example.com/orders --semantics exactly-once --dedupe postgres")
-	tty.neverSaid("no database remembers", "its only work", "an email is sent once", "Event types")
+	tty.neverSaid("no database remembers", "its only work", "an email is sent once", "Event types", "Schema file")
 }
 
 func TestWizardOffersAProducerOnlyWhatCanWork(t *testing.T) {
@@ -170,6 +170,19 @@ func TestWizardAsksForSeveralTopicsAndTheirEvents(t *testing.T) {
 	tty.checkSameAs("--module example.com/pay " + given + " --dedupe-by id --outbox postgres --ordering key --topic orders --topic refunds --output-topic audit " + rest +
 		" --compression lz4 --handler batch --sql-api pgx --input orders:events=Placed,Cancelled --input orders:ignore=others" +
 		" --input refunds:id-from=func --input refunds:ordering=none")
+}
+
+func TestWizardAsksForASchemaOnlyIfTheCodecNeedsOne(t *testing.T) {
+	given := "--role producer --semantics at-most-once --ordering key --topic orders --codec avro"
+	tty := startTerminal(t, strings.Fields("new "+given)...)
+	tty.answer("Go module path", "example.com/orders"+enter)
+	tty.answer("Schema file", "order.avsc"+enter)
+	tty.expect("cannot be found")
+	tty.answer("Schema file", enter)
+	tty.answer("advanced options", enter)
+	tty.answer("Write the project", enter)
+	tty.expect("Put your own fields in schemas/deposit.avsc")
+	tty.checkSameAs("--module example.com/orders " + given)
 }
 
 func TestWizardExplainsEveryKindOfQuestion(t *testing.T) {

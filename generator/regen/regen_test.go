@@ -135,7 +135,9 @@ func TestRegenGivesWhatNewGives(t *testing.T) {
 			}
 			// The team's old code may still import what kgen's no longer does.
 			stillImported := slices.ContainsFunc(first.Notes, func(note string) bool { return strings.Contains(note, "go mod tidy") })
-			keptForTests := func(name string) bool { return strings.Contains(name, "memregistry") || name == specs.EngineDir+"/lock.json" }
+			keptForTests := func(name string) bool {
+				return strings.Contains(name, "memregistry") || name == specs.EngineDir+"/lock.json"
+			}
 			others := func(name, _ string) bool {
 				return path.Dir(name) == appDir || path.Dir(name) == schemas.StarterDir || stillImported && (generator.IsModuleFile(name) || keptForTests(name))
 			}
