@@ -9,12 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 	"syscall"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/kgen/kgen/schemas"
 )
@@ -94,29 +89,13 @@ func (e missingError) Error() string { return string(e) + " does not exist" }
 
 func (missingError) Unwrap() error { return fs.ErrNotExist }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
-// decode returns a file as UTF-8 with LF line ends. It never guesses at a character.
+// decode returns the text of a file that is small enough to be a schema.
 func decode(name string, raw []byte) ([]byte, error) {
-	fault := func(before []byte, format string, args ...any) error {
-		return &schemas.Error{File: name, Line: 1 + bytes.Count(before, []byte("\n")), Cause: fmt.Errorf(format, args...)}
+	switch {
+	case bytes.HasPrefix(raw, []byte("Obj\x01")):
+		return nil, &schemas.Error{File: name, Line: 1, Cause: errors.New("this is an Avro data file: extract its schema with avro-tools getschema")}
+	case len(raw) > schemas.MaxFileBytes:
+		return nil, &schemas.Error{File: name, Line: 1, Cause: fmt.Errorf("the file is larger than the limit of %d MiB: divide it", schemas.MaxFileBytes>>20)}
 	}
-	if len(raw) > schemas.MaxFileBytes {
-		return nil, fault(nil, "the file is larger than the limit of %d MiB: divide it", schemas.MaxFileBytes>>20)
-	} else if bytes.HasPrefix(raw, []byte("Obj\x01")) {
-		return nil, fault(nil, "this is an Avro data file: extract its schema with avro-tools getschema")
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	if err != nil {
-		return nil, fault(nil, "the file is not UTF-8 or UTF-16 text: %w", err)
-	}
-	text = []byte(lineEnds.Replace(string(text)))
-	for i := 0; i < len(text); {
-		r, size := utf8.DecodeRune(text[i:])
-		if r == 0 || r == utf8.RuneError && size == 1 {
-			return nil, fault(text[:i], "the byte 0x%02X is not UTF-8 text: save the file as UTF-8", text[i])
-		}
-		i += size
-	}
-	return text, nil
+	return schemas.Text(name, raw)
 }
