@@ -44,11 +44,8 @@ func (r *reader) answers() (questions.Answers, map[string]text) {
 		return nil, nil
 	}
 	answers[specs.KeyRole] = string(l.role)
-	for key, channels := range map[string][]*channel{specs.KeyTopic: l.topics, specs.KeyOutputTopic: l.outputs} {
-		if len(channels) > 0 {
-			answers[key] = r.canonical(r.root.place, "", key, questions.List(topicsOf(channels)...))
-		}
-	}
+	r.listTopics(answers, specs.KeyTopic, l.topics)
+	r.listTopics(answers, specs.KeyOutputTopic, l.outputs)
 	if l.role != specs.RoleProducer && r.Given[specs.KeyGroup] == "" {
 		if group := r.group(l.topics); group != nil {
 			answers[specs.KeyGroup] = r.canonical(group.place, "", specs.KeyGroup, group.text)
@@ -75,6 +72,15 @@ func (r *reader) answers() (questions.Answers, map[string]text) {
 	everyTopic := len(topics) == len(questions.Items(all[specs.KeyTopic]))+len(questions.Items(all[specs.KeyOutputTopic]))
 	addTopics(answers, topics, everyTopic && len(l.topics) > 0 && (l.role != specs.RoleProcessor || len(l.outputs) > 0))
 	return answers, placed
+}
+
+func (r *reader) listTopics(answers questions.Answers, key string, channels []*channel) {
+	topics := topicsOf(channels)
+	if q, _ := specs.Form().Question(key); len(topics) > q.MaxItems {
+		r.fail(withTopic(channels, topics[q.MaxItems])[0].place, "the document gives %d topics for %s, and the limit is %d: list this service's with that flag", len(topics), questions.Flag(key), q.MaxItems)
+	} else if len(topics) > 0 {
+		answers[key] = questions.List(topics...)
+	}
 }
 
 // addTopics adds each topic's answers to the service's. They can be shared only if the

@@ -42,7 +42,7 @@ func simpleName(full string) string { return full[strings.LastIndex(full, ".")+1
 
 func (in *inliner) copyType(written *node, namespace string, depth int) *node {
 	n := in.follow(written)
-	if n == nil || !in.spend(n.place, len(n.text), depth) {
+	if n == nil || !in.spend(n.place, len(n.text)+4*depth, depth) {
 		return written.newString("null") // which YAML lets one write without quotes
 	}
 	if n.get("schemaFormat") != nil && n.get("schema") != nil {
@@ -94,7 +94,7 @@ func (r *reader) extractAvro(p payload, name string) *schemaFile {
 	in := inliner{reader: r, defined: map[string]*node{}}
 	copied := in.copyType(p.schema, "", 0)
 	full := avroName(copied, "")
-	return &schemaFile{text: copied.indented(), base: cmp.Or(simpleName(full), p.schemaName, name), extension: ".avsc", typeName: cmp.Or(p.pick, full)}
+	return &schemaFile{text: r.textOf(copied), base: cmp.Or(simpleName(full), p.schemaName, name), extension: ".avsc", typeName: cmp.Or(p.pick, full)}
 }
 
 var (

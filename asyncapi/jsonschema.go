@@ -237,5 +237,5 @@ func (r *reader) extractJSONSchema(p payload, name string) *schemaFile {
 		out.set("$comment", copied.newString("minProperties makes this one type. Without it, each branch is an event type of its own."))
 		out.set("minProperties", cmp.Or(out.get("minProperties"), &node{place: copied.place, kind: jsondoc.Number, text: "0"}))
 	}
-	return &schemaFile{text: out.indented(), base: name, extension: ".json", typeName: p.pick}
+	return &schemaFile{text: r.textOf(out), base: name, extension: ".json", typeName: p.pick}
 }

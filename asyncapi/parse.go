@@ -120,7 +120,7 @@ func (r *reader) parseYAML(f *file, content string) (root *node) {
 			return root
 		case err != nil:
 			line, cause := locateYAMLFault(content, err)
-			r.fail(place{f, line}, "not valid YAML: %s (indent evenly, with spaces, and quote text that has a colon or starts with a sign such as { or *)", cause)
+			r.fail(place{f, line}, "not valid YAML: %s (indent evenly, with plain spaces and no tabs or no-break spaces, and quote text that has a colon or starts with a sign)", cause)
 			return nil
 		case doc.Content[0].Tag == "!!null":
 		case root != nil:

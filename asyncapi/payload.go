@@ -7,6 +7,7 @@ import (
 
 	"github.com/kgen/kgen/internal/jsondoc"
 	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/schemas"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -223,6 +224,17 @@ func (r *reader) key(m *message, value specs.Codec) payload {
 		return p
 	}
 	return payload{}
+}
+
+// textOf returns a schema as the content of a file.
+func (r *reader) textOf(schema *node) (t text) {
+	if r.err == nil {
+		t = schema.indented()
+	}
+	if len(t.content) > schemas.MaxFileBytes {
+		r.fail(schema.place, "with all that it refers to, the schema is larger than the limit of %d MiB: keep only what the service uses", schemas.MaxFileBytes>>20)
+	}
+	return t
 }
 
 // extract returns a payload as a file, which is named name if nothing else names it.

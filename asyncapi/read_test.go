@@ -1,6 +1,7 @@
 package asyncapi
 
 import (
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/schemas"
 	"github.com/kgen/kgen/schemas/load"
 	"github.com/kgen/kgen/specs"
 )
@@ -130,6 +132,21 @@ func TestHowTheFileWasSavedDoesNotMatter(t *testing.T) {
 	} {
 		if _, err := Read(request(saved, nil)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %s", err, cause)
+		}
+	}
+}
+
+func TestLimitsNameTheirCause(t *testing.T) {
+	var channels strings.Builder
+	for i := range 33 {
+		fmt.Fprintf(&channels, "  t%d: {publish: {}}\n", i)
+	}
+	for document, want := range map[string]string{
+		channels.String(): "doc.yaml:35: the document gives 33 topics for --topic, and the limit is 32",
+		"  a: {publish: {message: {payload: {description: " + strings.Repeat("x", schemas.MaxFileBytes) + "}}}}": "doc.yaml:3: with all that it refers to, the schema is larger",
+	} {
+		if _, err := Read(request("asyncapi: 2.6.0\nchannels:\n"+document, nil)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }
