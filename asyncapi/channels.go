@@ -115,6 +115,9 @@ func (r *reader) readOperation3(n *node) {
 	} else if back == nil {
 		back = r.channel(reply.newObject(), n.name)
 	}
+	if r.err != nil {
+		return
+	}
 	back.use(!receives, nil)
 	back.replyAddress = cmp.Or(back.replyAddress, r.find(layers{reply}, "address", "location"))
 	r.listed[back] = append(r.listed[back], listing{!receives, r.list(reply.get("messages"))})
