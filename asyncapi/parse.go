@@ -10,14 +10,12 @@ import (
 	"sort"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/kgen/kgen/internal/jsondoc"
 	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/schemas"
 )
 
 // A file is the document, or a file that it refers to.
@@ -30,28 +28,23 @@ type file struct {
 }
 
 var (
-	plainLineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	yamlFault     = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	leadingZeros  = regexp.MustCompile(`^(-?)0+([0-9]+)$`)
+	yamlFault    = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	leadingZeros = regexp.MustCompile(`^(-?)0+([0-9]+)$`)
 )
 
 // parse reads a file's bytes. Its root is nil if that fails.
 func (r *reader) parse(path string, raw []byte) *file {
 	f := &file{path: path, ids: map[string]*node{}}
-	start := place{f, 1}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	content := plainLineEnds.Replace(string(decoded))
-	for i, line := range strings.Split(content, "\n") {
-		if err != nil || !utf8.ValidString(line) || strings.Contains(line, "\x00") {
-			r.fail(place{f, i + 1}, "this is not UTF-8 text: save the file as UTF-8")
-			return f
-		}
+	decoded, err := schemas.Text(path, raw)
+	if r.failWith(err); err != nil {
+		return f
 	}
+	content := string(decoded)
 	switch ext := extension(path); {
 	case ext == ".proto":
-		f.root = start.newString(content)
+		f.root = place{f, 1}.newString(content)
 		f.root.verbatim = true
-	case ext == ".json" || ext == ".avsc" || json.Valid([]byte(content)): // YAML lacks some of JSON's escapes
+	case ext == ".json" || ext == ".avsc" || json.Valid(decoded): // YAML lacks some of JSON's escapes
 		f.root = r.parseJSON(content, func(line int) place { return place{f, line} })
 	default:
 		f.root = r.parseYAML(f, content)
