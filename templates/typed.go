@@ -148,6 +148,7 @@ func typedHandlerOf(spec specs.Spec, route Route) []part {
 		{"handler/credit", !batch && credits && handlesInSQL(spec)},
 		{"typed/queue", !batch && credits && spec.HasRedis()},
 		{"typed/work", route.isTeams()},
+		{"typed/store", route.isTeams() && spec.Atomic()},
 		{"typed/outputs", !batch && spec.Processes()},
 		{"typed/batchoutputs", batch && spec.Processes()},
 		{"typed/unbuilt", spec.Processes() && !builds},
