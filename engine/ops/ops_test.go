@@ -41,6 +41,7 @@ func (e everything) Measure(m ops.Meter) {
 	m.Sends(producer.Sends{Unknown: 2})
 	m.Spool(spool.Depth{WaitingBytes: 7})
 	m.Outbox(ops.OutboxDepth{Error: "away"})
+	m.Registry(ops.RegistryHealth{Up: true})
 }
 
 func monitor(t *testing.T, b *brokertest.Broker, cfg ops.Config) *ops.Monitor {

@@ -92,6 +92,30 @@ func TestSlowLookupIsMadeOnceAndLeavesTheWorkersFree(t *testing.T) {
 	}
 }
 
+func TestStopDuringAFetchLeavesTheRecordToTheNextOwner(t *testing.T) {
+	t.Parallel()
+	f := setUp(t)
+	f.Produce("in", item(f.register("in-value", orderSchema), "a"))
+	var fetches atomic.Int32
+	cancelled := make(chan struct{})
+	f.registry.Fake.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if strings.HasPrefix(r.URL.Path, "/schemas/") && fetches.Add(1) == 1 {
+			<-r.Context().Done()
+			close(cancelled)
+		}
+		return false
+	})
+	svc, stop := f.run(routes{"in": f.noting()})
+	brokertest.Eventually(t, "the fetch", func() bool { return fetches.Load() > 0 })
+	f.must(errors.Join(stop(), svc.Close(t.Context())))
+	<-cancelled
+
+	f.run(routes{"in": f.noting()})
+	if f.awaitHandled("a"); len(f.letters()) > 0 {
+		t.Errorf("the dead letters are %s", f.listing())
+	}
+}
+
 func TestAtMostOnceLosesNothingToAnOutageEvenAcrossARestart(t *testing.T) {
 	t.Parallel()
 	f := setUp(t, func(d *service.Definition) {

@@ -178,7 +178,7 @@ func (s *side) typeOf(data any) (*ownType, any, error) {
 	case i < 0:
 		return nil, nil, fmt.Errorf("is a %T, and the topic takes only %s", data, s.list(goName))
 	case slices.ContainsFunc(s.types, func(t *ownType) bool { return fits(t) && t.Name != s.types[i].Name }):
-		return nil, nil, fmt.Errorf("could be of several types: name one of %s, with --type or codec.As", s.list(eventName))
+		return nil, nil, fmt.Errorf("could be of several types: use its Go type, or name one of %s with --type or codec.As", s.list(eventName))
 	}
 	return s.types[i], data, nil
 }
