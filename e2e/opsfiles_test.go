@@ -17,7 +17,7 @@ func TestAlertRulesPassPromtool(t *testing.T) {
 	t.Parallel()
 	for _, flags := range []string{
 		"--semantics at-most-once --name no --topic on --group 010",
-		"--semantics at-least-once --spool disk",
+		"--semantics at-least-once --spool disk --codec avro",
 		"--profile outbox --outbox postgres --role producer",
 		"--profile delayed --delay 90m --role consumer",
 		"--profile exactly-once-kafka",
