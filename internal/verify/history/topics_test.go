@@ -56,3 +56,16 @@ func TestTypesWithoutAHandler(t *testing.T) {
 		{"unknown, and passed over", func(h *History) { h.Letters = h.Letters[:1] }, []Kind{Dropped}},
 	})
 }
+
+func TestRecordsInAnotherFormat(t *testing.T) {
+	start := func() History {
+		h := faultless()
+		h.Input = append(h.Input, Record{ID: "f", Offset: 5, Foreign: true})
+		h.Letters, h.Commits, h.Reached[0] = append(h.Letters, Letter{ID: "f", Offset: 5}), append(h.Commits, committed("a1", 6, 1300)), 6
+		return h
+	}
+	testFlaws(t, start, []Promise{NothingLost, CommitsFollowWork, PoisonIsKept, ForeignRecordsFail}, []flaw{
+		{"none", func(*History) {}, nil},
+		{"passed over", func(h *History) { h.Letters = h.Letters[:1] }, []Kind{Dropped}},
+	})
+}
