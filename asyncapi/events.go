@@ -109,10 +109,11 @@ func (r *reader) findSource(t *topic, all []*kind) string {
 	if source := r.firstSource(t, all, headers); source != "" {
 		return source
 	}
-	if t.hasRegistry() && r.typesAt(t, specs.TypeFromSchema, all) != nil {
+	// The schemas of a flag name their own events.
+	if t.hasRegistry() && t.given[specs.KeySchema] == "" && r.typesAt(t, specs.TypeFromSchema, all) != nil {
 		return specs.TypeFromSchema
 	}
-	if all[0].value.language == "" || t.hasRegistry() {
+	if specs.Codec(t.answer(specs.KeyCodec)) != specs.CodecJSON {
 		return ""
 	}
 	return r.firstSource(t, all, r.fields(r.jsonValue(t, all[0]), specs.IDField+":", 1))

@@ -33,41 +33,47 @@ func (t *topic) flag(key, value string) string {
 // readFormat finds how a topic's records are encoded. It reads no payload that a flag replaces.
 func (r *reader) readFormat(t *topic) {
 	r.readEnvelope(t)
-	if specs.Codec(t.given[specs.KeyCodec]) == specs.CodecBytes || t.answer(specs.KeySchema) != "" {
+	if specs.Codec(t.answer(specs.KeyCodec)) == specs.CodecBytes && t.given[specs.KeySchema] == "" || t.answer(specs.KeySchema) == noSchema {
 		return
 	}
-	values := make([]payload, len(t.kinds))
-	var first payload
-	for i, k := range t.kinds {
-		values[i] = r.value(k.message, specs.Envelope(t.answer(specs.KeyEnvelope)))
-		if first = cmp.Or(first, values[i]); values[i].language != "" && values[i].language != first.language {
-			r.fail(k.place, "%s has messages in both %s and %s, and a topic has one codec: keep one language, or take the values undecoded with %s",
-				t.name, first.language.Title(), values[i].language.Title(), t.flag(specs.KeyCodec, "bytes"))
-		}
-	}
-	if i := slices.Index(values, payload{}); i >= 0 && first.language != "" {
-		r.fail(t.kinds[i].place, "this message has no %s payload, and others of %s have: give it one, or take the values undecoded with %s", first.language.Title(), t.name, t.flag(specs.KeyCodec, "bytes"))
+	var language specs.Codec
+	if own := specs.SchemaRefs(t.given[specs.KeySchema]); len(own) == 0 {
+		language = r.readValues(t)
+	} else if language = own[0].Language(); specs.Codec(t.answers[specs.KeyCodec]).Language() != language {
+		delete(t.answers, specs.KeyCodec)
 	}
 	if r.err != nil {
 		return
 	}
 	if t.answer(specs.KeyCodec) == "" {
-		t.answers[specs.KeyCodec] = string(r.codecFor(t, first.language))
+		t.answers[specs.KeyCodec] = string(r.codecFor(t, language))
 	}
-	codec := specs.Codec(t.answer(specs.KeyCodec))
-	if first.language == "" || codec == specs.CodecBytes {
-		return
+	if language != "" && t.hasRegistry() {
+		r.readRegistryBindings(t)
+		r.readKey(t, language)
 	}
-	if codec.Language() != first.language {
+}
+
+// readValues gives each of a topic's kinds its payload, and returns their one language.
+func (r *reader) readValues(t *topic) specs.Codec {
+	var first payload
+	for _, k := range t.kinds {
+		k.value = r.value(k.message, specs.Envelope(t.answer(specs.KeyEnvelope)))
+		if first = cmp.Or(first, k.value); k.value.language != "" && k.value.language != first.language {
+			r.fail(k.place, "%s has messages in both %s and %s, and a topic has one codec: keep one language, or take the values undecoded with %s",
+				t.name, first.language.Title(), k.value.language.Title(), t.flag(specs.KeyCodec, "bytes"))
+		}
+	}
+	if first.language == "" {
+		return ""
+	}
+	if i := slices.IndexFunc(t.kinds, func(k *kind) bool { return k.value.language == "" }); i >= 0 {
+		r.fail(t.kinds[i].place, "this message has no %s payload, and others of %s have: give it one, or take the values undecoded with %s", first.language.Title(), t.name, t.flag(specs.KeyCodec, "bytes"))
+	}
+	if codec := specs.Codec(t.answer(specs.KeyCodec)); codec != "" && codec.Language() != first.language {
 		r.fail(first.schema.place, "the codec of %s is %s, and this payload is in %s: leave the codec to the document, or give a schema for it with %s", t.name, codec, first.language.Title(), t.flag(specs.KeySchema, "FILE"))
 	}
-	for i, k := range t.kinds {
-		k.value = values[i]
-	}
-	if t.hasRegistry() {
-		r.readRegistryBindings(t)
-		r.readKey(t, first.language)
-	}
+	return first.language
 }
 
 func (r *reader) readEnvelope(t *topic) {

@@ -36,6 +36,17 @@ type testCase struct {
 	files, sections map[string]string
 }
 
+// ownSchemas returns the files that a flag may name.
+func (c testCase) ownSchemas() map[string][]byte {
+	own := map[string][]byte{}
+	for path, content := range c.sections {
+		if strings.HasPrefix(path, "own/") {
+			own[path] = []byte(content)
+		}
+	}
+	return own
+}
+
 func readCases(t testing.TB) (cases []testCase) {
 	all, err := os.ReadFile("testdata/documents.txt")
 	if err != nil {
@@ -78,7 +89,7 @@ func TestDocuments(t *testing.T) {
 			imported, err := Read(req)
 			if err == nil {
 				var spec specs.Spec
-				spec, err = resolve(imported.Answers, load.Source{New: imported.Files})
+				spec, err = resolve(imported.Answers, load.Source{New: imported.Files, Copies: c.ownSchemas()})
 				for _, in := range spec.Inputs {
 					if events := questions.List(in.Events...); err == nil && events != imported.Answers[questions.InputKey(in.Topic, specs.KeyEvents)] {
 						t.Errorf("the schemas gave %s the events %s", in.Topic, events)

@@ -51,6 +51,8 @@ func (r *reader) layOut(role specs.Role) layout {
 	onlySent := slices.DeleteFunc(slices.Clone(out), func(c *channel) bool { return withTopic(in, c.topic) != nil })
 	switch {
 	case role != "":
+	case len(in)+len(topics) == 0 && len(outputs) > 0:
+		r.failWith(fmt.Errorf("the service would read no topic, and so has no use for --output-topic: name an input with --topic, or give --role producer --topic %s", questions.List(outputs...)))
 	case len(out)+len(outputs) == 0:
 		role = specs.RoleConsumer
 	case len(onlySent) == len(out):
