@@ -89,7 +89,7 @@ func (r *reader) readSchema(written, format *node) (p payload) {
 	if p.language == jsonSchema {
 		p.dialect = dialects[version]
 	}
-	if start := strings.TrimSpace(n.scalar()); p.language != protobuf && start != "" && strings.Contains(`{["`, start[:1]) {
+	if p.language != protobuf && strings.IndexAny(strings.TrimSpace(n.scalar()), `{["`) == 0 {
 		p.schema = r.parseEmbedded(n)
 	}
 	if p.schema == nil {

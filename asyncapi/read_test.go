@@ -36,15 +36,15 @@ type testCase struct {
 	files, sections map[string]string
 }
 
-// ownSchemas returns the files that a flag may name.
-func (c testCase) ownSchemas() map[string][]byte {
-	own := map[string][]byte{}
+// withOwnSchemas adds the files that a flag may name.
+func (c testCase) withOwnSchemas(imported map[string][]byte) map[string][]byte {
+	all := maps.Clone(imported)
 	for path, content := range c.sections {
 		if strings.HasPrefix(path, "own/") {
-			own[path] = []byte(content)
+			all[path] = []byte(content)
 		}
 	}
-	return own
+	return all
 }
 
 func readCases(t testing.TB) (cases []testCase) {
@@ -89,7 +89,7 @@ func TestDocuments(t *testing.T) {
 			imported, err := Read(req)
 			if err == nil {
 				var spec specs.Spec
-				spec, err = resolve(imported.Answers, load.Source{New: imported.Files, Copies: c.ownSchemas()})
+				spec, err = resolve(imported.Answers, load.Source{New: c.withOwnSchemas(imported.Files)})
 				for _, in := range spec.Inputs {
 					if events := questions.List(in.Events...); err == nil && events != imported.Answers[questions.InputKey(in.Topic, specs.KeyEvents)] {
 						t.Errorf("the schemas gave %s the events %s", in.Topic, events)
