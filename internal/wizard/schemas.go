@@ -3,15 +3,20 @@ package wizard
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/kgen/kgen/specs"
 )
 
-// askSchema asks for the service's schema, if its codec needs one.
+// askSchema asks for the service's schema, if a topic that has its codec needs one.
 func (w *Wizard) askSchema() error {
 	spec, err := w.catalog.Complete(w.answers)
-	if err != nil || w.askedSchema || w.answers[specs.KeySchema] != "" || !specs.Codec(spec.Resolved[specs.KeyCodec]).UsesRegistry() {
+	wouldInherit := func(topic string) bool {
+		f := spec.Format(topic)
+		return f.Codec.UsesRegistry() && len(f.Schema) == 0 && string(f.Codec) == spec.Resolved[specs.KeyCodec]
+	}
+	if err != nil || w.askedSchema || w.answers[specs.KeySchema] != "" || !slices.ContainsFunc(spec.Topics(), wouldInherit) {
 		return err
 	}
 	w.askedSchema = true

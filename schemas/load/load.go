@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/schemas"
@@ -178,11 +179,12 @@ func (f *files) checkListed(sets []schemas.Set, language specs.Codec) error {
 	for _, set := range sets {
 		for _, file := range set.Files {
 			text, err := f.Read(file)
-			if isMissing(err) && f.Fresh {
+			switch {
+			case isMissing(err) && f.Fresh:
 				return fmt.Errorf("the schema %s does not exist: check its path", f.shown(file))
-			} else if isMissing(err) {
+			case isMissing(err):
 				return fmt.Errorf("the schema %s does not exist: restore it, or give its new path with %s or in %s", f.shown(file), questions.Flag(specs.KeySchema), questions.AnswersFileName)
-			} else if err != nil {
+			case err != nil:
 				return err
 			}
 			if err := checkLanguage(file, text, language); err != nil {
@@ -197,10 +199,15 @@ func isMissing(err error) bool { return errors.Is(err, fs.ErrNotExist) }
 
 // located gives a fault the path that a person can open from the working folder.
 func (f *files) located(err error) error {
-	if fault, ok := errors.AsType[*schemas.Error](err); ok {
-		return &schemas.Error{File: f.shown(fault.File), Line: fault.Line, Cause: fault.Cause}
+	fault, ok := errors.AsType[*schemas.Error](err)
+	if !ok {
+		return err
 	}
-	return err
+	cause := fault.Cause
+	if project := f.shown("."); project != "." && strings.Contains(cause.Error(), "../") {
+		cause = fmt.Errorf("%w (.. is the folder above the project, %s)", cause, project)
+	}
+	return &schemas.Error{File: f.shown(fault.File), Line: fault.Line, Cause: cause}
 }
 
 func (f *files) shown(file string) string {

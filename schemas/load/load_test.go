@@ -210,6 +210,15 @@ func TestPathsAreRecordedFromTheProject(t *testing.T) {
 	}
 }
 
+func TestAFaultSaysWhereItsPathsBegin(t *testing.T) {
+	here := folderOf(t, files{"bills.proto": contracts["bills.proto"]})
+	t.Chdir(here)
+	_, err := loaded(t, load.Source{Dir: filepath.Join(here, "orders")}, "schema=../bills.proto")
+	if err == nil || !strings.HasPrefix(err.Error(), "bills.proto:3: ") || !strings.HasSuffix(err.Error(), "(.. is the folder above the project, orders)") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAStarterSchemaReplacesNoFile(t *testing.T) {
 	spec, err := loaded(t, load.Source{Dir: t.TempDir()}, "codec=avro")
 	if err != nil || spec.Given["schema"] != "schemas/deposit.avsc" || spec.Schemas.New["schemas/deposit.avsc"] == nil || !spec.Types("orders").Values[0].Starter {
