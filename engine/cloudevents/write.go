@@ -74,7 +74,7 @@ func (m Mode) Wrap(e event.Event, usual service.Attributes) (event.Event, error)
 	if m == Structured && e.Value != nil {
 		e.Value, attributes = format(attributes, e.Value), event.Headers{header(contentTypeHeader, structuredType+"; charset=UTF-8")}
 	}
-	e.Headers = append(others, attributes...)
+	e.Headers = slices.Concat(others, attributes)
 	return e, nil
 }
 

@@ -58,6 +58,8 @@ func (t Types) put(e event.Event, eventType string) (event.Event, error) {
 	own := t.From.of(e)
 	handled, name := strings.Join(t.Handled, ", "), cmp.Or(own, eventType)
 	switch {
+	case name == "" && t.From.schema:
+		return e, fmt.Errorf("JSON does not say which type the event has: give it one of %s with --type", handled)
 	case name == "":
 		return e, fmt.Errorf("the event has no type at %s: give it one of %s with --type", t.From.from, handled)
 	case eventType != "" && name != eventType:
