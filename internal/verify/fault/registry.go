@@ -2,7 +2,10 @@ package fault
 
 import (
 	"context"
+	"slices"
 	"time"
+
+	"github.com/kgen/kgen/specs"
 )
 
 // Registry is the schema registry that the service depends on.
@@ -24,7 +27,8 @@ func interruptRegistry(ctx context.Context, s *Stage) (string, error) {
 	}
 	s.Registry.Interrupt()
 	defer s.Registry.Resume()
-	if s.Spec.Consumes() {
+	// A process that only writes with schemas has had their ids since it started.
+	if s.Spec.Consumes() && slices.ContainsFunc(s.Spec.Inputs, func(in specs.Input) bool { return in.Codec.UsesRegistry() }) {
 		if err := s.fires(ctx, unaffected, s.Registry.Refused); err != nil {
 			return "", err
 		}
