@@ -42,7 +42,7 @@ func (p *planner) noteSchemas() {
 	}
 }
 
-// checkFormats reports, once, the topics whose values the team's code must now decode or
+// checkFormats reports, once, the topics whose values or keys the team's code must now decode or
 // send in another way. That code may well compile as it is, and then fails every record.
 func (p *planner) checkFormats() {
 	was := specs.Restore(p.project.Lock.Answers)
@@ -65,6 +65,10 @@ func (p *planner) checkFormats() {
 		}
 		if len(steps) > 0 {
 			p.problem(Misfit, "", "Your code was written for %s values in %s, which are now %s: %s.", old.Codec, topic, now.Codec, strings.Join(steps, ", and "))
+		}
+		if key := p.Spec.Types(topic).Key; key != nil && old.KeySchema.File == "" {
+			steps = needed(reads, "decode them with UnmarshalKey, as Key now has the encoded bytes", writes, "send a "+spell(*key)+" in Event.KeyData, in place of Event.Key")
+			p.problem(Misfit, "", "Your code was written for plain keys in %s, which now have a schema: %s.", topic, strings.Join(steps, ", and "))
 		}
 	}
 }

@@ -108,4 +108,9 @@ func TestAJSONServiceIsToldWhatARegistryChanges(t *testing.T) {
 	checkStatus(t, r, Attention)
 	checkSaid(t, r, "decode them with Record.Unmarshal, into a type such as schemas.Deposit")
 	checkStatus(t, Run(t.Context(), dir, options(nil)), Current)
+
+	writeFile(t, dir, "schemas/key.avsc", `{"type": "record", "name": "Key", "fields": []}`)
+	r = Run(t.Context(), dir, options(questions.Answers{"key-schema": "schemas/key.avsc"}))
+	checkStatus(t, r, Attention)
+	checkSaid(t, r, "send a schemas.Key in Event.KeyData")
 }
