@@ -170,6 +170,8 @@ func checkAudit(t *testing.T, dir string, spec specs.Spec) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		// The service leaves the registry to schemas check.
+		want.Findings = slices.DeleteFunc(want.Findings, func(f audit.Finding) bool { return f.Check == "registry" })
 		var got audit.Report
 		out, err := service("topics", "check", "--json")
 		if json.Unmarshal(out, &got) != nil || !slices.Equal(got.Findings, want.Findings) || (err != nil) != unsafe {

@@ -1,6 +1,7 @@
 package avro
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,13 +18,21 @@ func (e *fieldError) Error() string {
 	const shown = 8 // at each end of a long path
 	var path []string
 	var cause error
-	for ok := true; ok; e, ok = cause.(*fieldError) { //nolint:errorlint // a wrapped one is in words already
+	for ; e != nil; e = e.next() {
 		path, cause = append(path, e.step), e.cause
 	}
 	if len(path) > 2*shown {
 		path = slices.Replace(path, shown, len(path)-shown, "..")
 	}
 	return fmt.Sprintf("field %s: %v", strings.TrimPrefix(strings.Join(path, ""), "."), cause)
+}
+
+// next returns the path's next step, or nil. One that another error wraps is in words already.
+func (e *fieldError) next() *fieldError {
+	if next, ok := errors.AsType[*fieldError](e.cause); ok && errors.Is(next, e.cause) {
+		return next
+	}
+	return nil
 }
 
 func (e *fieldError) Unwrap() error { return e.cause }
