@@ -62,6 +62,13 @@ type boundRoute[T any] interface {
 	newList(capacity int) messageList[T]
 }
 
+// golangci-lint 2.12 does not see calls through generic interfaces, and would report their
+// implementations as unused.
+var _ = []any{
+	Chain[any, any].check, Chain[any, any].handlesBatches, Chain[any, any].bind,
+	(*boundChain[any, any]).try, (*boundChain[any, any]).newList, (*messages[any, any]).add, (*messages[any, any]).handle,
+}
+
 // routeNames returns the keys of the input's routes.
 func (in Input) routeNames() []string {
 	if len(in.Types.Handled) > 0 {
