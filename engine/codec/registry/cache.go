@@ -25,8 +25,7 @@ const (
 // cannot crowd out another's. Each fetch runs in a goroutine of its own, and serves all the
 // workers that need it.
 type cache struct {
-	// fetch gets the result of the id's last fetch, which is zero at first.
-	fetch func(id schemaID, before result) result
+	fetch func(schemaID) result
 
 	mu      sync.RWMutex
 	entries map[schemaID]*entry
@@ -40,8 +39,8 @@ type result struct {
 	size   int
 	// mismatch is set for a schema in another language, and err for any other failure.
 	mismatch, err error
-	// missingSince is when the registry began to say that it lacks the schema.
-	missingSince time.Time
+	// absent is set if the registry says that it lacks the schema.
+	absent bool
 	// final is set once the schema has been fetched, whether or not it can be used.
 	final bool
 }
@@ -96,7 +95,7 @@ func (c *cache) get(ctx context.Context, id schemaID, patience time.Duration) re
 	case e.final:
 	case e.fetching == nil && e.toldAt.IsZero():
 		e.toldAt = time.Now()
-	case e.fetching != nil && (e.err == nil || !e.missingSince.IsZero()): // a record must not fail for an old answer
+	case e.fetching != nil && (e.err == nil || e.absent): // a record must not fail for an old answer
 		return result{err: fmt.Errorf("waiting for the schema registry to send %s", id)}
 	}
 	return e.result
@@ -111,11 +110,11 @@ func (c *cache) start(id schemaID) *entry {
 		c.makeRoom(e)
 	}
 	c.fetches++
-	done, before := make(chan struct{}), e.result
+	done := make(chan struct{})
 	e.fetching, e.began = done, time.Now()
 	go func() {
 		defer close(done)
-		fetched := c.fetch(id, before)
+		fetched := c.fetch(id)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		e.result, e.fetching, e.toldAt = fetched, nil, time.Time{}

@@ -14,9 +14,10 @@ import (
 type source struct {
 	*side
 	cache
-	alive  context.Context // of the fetches
-	client *client
-	grace  time.Duration
+	alive    context.Context // of the fetches
+	client   *client
+	grace    time.Duration
+	absences absences
 	// witness is the last schema that was fetched.
 	witness atomic.Pointer[witness]
 	// doubted is set while a record's schema is missing, and checkRegistry fails.
@@ -41,15 +42,21 @@ func newSource(alive context.Context, c *client, of *side, grace time.Duration) 
 		return nil
 	}
 	s := &source{side: of, alive: alive, client: c, grace: grace}
+	s.absences.since = make(map[schemaID]time.Time)
 	s.cache = cache{fetch: s.fetchSchema, entries: make(map[schemaID]*entry)}
 	return s
 }
 
-func (s *source) fetchSchema(id schemaID, before result) result {
+func (s *source) fetchSchema(id schemaID) (fetched result) {
+	defer func() {
+		if !fetched.absent {
+			s.absences.forget(id)
+		}
+	}()
 	schema, err := s.client.byID(s.alive, id)
 	switch {
 	case errors.Is(err, errNotFound):
-		return s.missing(before, fmt.Errorf("the %s names %s, which the registry does not have", s.what, id))
+		return s.missing(id, fmt.Errorf("the %s names %s, which the registry does not have", s.what, id))
 	case err != nil:
 		return result{err: err}
 	case schema.Type != s.language:
@@ -62,7 +69,7 @@ func (s *source) fetchSchema(id schemaID, before result) result {
 	case err != nil:
 		cause := fmt.Errorf("the %s was written with %s, which this service cannot use: %w", s.what, id, err)
 		if errors.Is(err, errNotFound) {
-			return s.missing(before, cause)
+			return s.missing(id, cause)
 		}
 		return result{final: true, err: unusableError{cause, true}}
 	}
@@ -73,7 +80,7 @@ func (s *source) fetchSchema(id schemaID, before result) result {
 
 // missing returns the result for a schema that the registry says it lacks. That counts
 // against a record only if the registry is the topic's own, and has said so for a while.
-func (s *source) missing(before result, cause error) result {
+func (s *source) missing(id schemaID, cause error) result {
 	if err := s.checkRegistry(s.alive); err != nil {
 		err = fmt.Errorf("%w, and %w", cause, err)
 		if !consumer.IsOutage(err) && !s.doubted.Swap(true) {
@@ -82,11 +89,7 @@ func (s *source) missing(before result, cause error) result {
 		return result{err: err}
 	}
 	s.doubted.Store(false)
-	since := before.missingSince
-	if since.IsZero() {
-		since = time.Now()
-	}
-	return result{err: unusableError{cause, time.Since(since) >= s.grace}, missingSince: since}
+	return result{err: unusableError{cause, s.absences.note(id) >= s.grace}, absent: true}
 }
 
 // checkDoubt is checkRegistry, if that has held a record up and has not passed since. s may

@@ -38,7 +38,7 @@ func FuzzSplit(f *testing.F) {
 func TestCacheIsBoundedAndDropsFailuresFirst(t *testing.T) {
 	type compiled struct{ registered }
 	fetches := make(map[int32]int) // each get waits for its fetch
-	c := &cache{entries: make(map[schemaID]*entry), fetch: func(id schemaID, _ result) result {
+	c := &cache{entries: make(map[schemaID]*entry), fetch: func(id schemaID) result {
 		if fetches[id.number]++; id.number < 0 {
 			return result{err: errors.New("unknown")}
 		}
@@ -60,7 +60,7 @@ func TestCacheIsBoundedAndDropsFailuresFirst(t *testing.T) {
 
 func TestSlowFetchesPushOutNoSchema(t *testing.T) {
 	type compiled struct{ registered }
-	c := &cache{entries: make(map[schemaID]*entry), fetch: func(id schemaID, _ result) result {
+	c := &cache{entries: make(map[schemaID]*entry), fetch: func(id schemaID) result {
 		if id.number < 0 {
 			<-t.Context().Done()
 		}
@@ -77,7 +77,7 @@ func TestSlowFetchesPushOutNoSchema(t *testing.T) {
 
 func TestFetchOutlivesTheCallerThatStartedIt(t *testing.T) {
 	release := make(chan struct{})
-	c := &cache{entries: make(map[schemaID]*entry), fetch: func(schemaID, result) result {
+	c := &cache{entries: make(map[schemaID]*entry), fetch: func(schemaID) result {
 		<-release // only once
 		return result{final: true}
 	}}
