@@ -205,6 +205,24 @@ func TestUpgradedRelaySendsWhatTheReleaseLeftInTheOutbox(t *testing.T) {
 	})
 }
 
+// Otherwise a key's events could change places while the instances are being replaced.
+func TestUpgradedWriterWaitsForAKeyThatTheReleaseHolds(t *testing.T) {
+	t.Parallel()
+	forEach(t, sqlServers, func(t *testing.T, store string) {
+		r := lab.New(t, outboxIn(store).Released())
+		r.CreateWriterTables()
+		r.Upgrade()
+		open := r.NewCue()
+		r.StartReleased("old", rig.Writers(probe.Writer{Account: "a0", Hold: open.File})).AwaitLog(1, probe.LogEnqueued)
+		r.Start("new", rig.Writers(probe.Writer{Account: "a0"}))
+		r.AwaitLockWaiter()
+		open.Off()
+		if h := r.VerifyOutbox(); len(h.Writes) != 2 {
+			t.Errorf("committed %v, want an event of each build", h.Writes)
+		}
+	})
+}
+
 func TestUpgradedServiceSendsWhatTheReleaseLeftInTheSpool(t *testing.T) {
 	t.Parallel()
 	forEachProject(t, []project.Project{releasedDiskSpool, releasedRedisSpool}, func(t *testing.T, p project.Project) {

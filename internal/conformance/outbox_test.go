@@ -242,10 +242,16 @@ func TestOneTransactionEnqueuesAnyNumberOfKeys(t *testing.T) {
 		}
 		tx, err := r.begin(events...)
 		check(t, err)
-		var locks int
-		check(t, errors.Join(tx.QueryRow(`SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid()`).Scan(&locks), tx.Commit()))
-		if locks > 20 {
-			t.Errorf("%d keys took %d places in the server's table of locks, which is of fixed size", len(events), locks)
+		var advisory, others, rows int
+		err = tx.QueryRow(`
+			SELECT count(*) FILTER (WHERE locktype = 'advisory'), count(*) FILTER (WHERE locktype <> 'advisory'), (SELECT count(*) FROM kgen_outbox_locks)
+			FROM pg_locks WHERE pid = pg_backend_pid()`).Scan(&advisory, &others, &rows)
+		check(t, errors.Join(err, tx.Commit()))
+		if advisory != 32 || others > 20 {
+			t.Errorf("%d keys took %d advisory locks and %d other places in the server's table of locks, which is of fixed size", len(events), advisory, others)
+		}
+		if rows != len(events) {
+			t.Errorf("%d keys locked %d rows", len(events), rows)
 		}
 	})
 }

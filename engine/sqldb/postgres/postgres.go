@@ -25,9 +25,7 @@ var Dialect = &sqldb.Dialect{
 	Now:       `(extract(epoch FROM clock_timestamp()) * 1000)::bigint`,
 	IfAbsent:  func(string) string { return ` ON CONFLICT DO NOTHING` },
 	ForUpdate: ` FOR UPDATE`,
-	LockKeys: func(values string) string {
-		return `INSERT INTO kgen_outbox_locks (slot) VALUES ` + values + ` ON CONFLICT (slot) DO UPDATE SET slot = excluded.slot WHERE false` // it locks, and writes nothing
-	},
+	LockKeys:  lockKeys,
 
 	Numbered:  true,
 	Arrays:    true,
@@ -108,6 +106,18 @@ func (p *poolerAware) Connect(ctx context.Context) (driver.Conn, error) {
 	_ = conn.Close() // it has done nothing
 	p.hasPooler.Store(true)
 	return p.pooled.Connect(ctx)
+}
+
+// lockKeys locks a row for each number: DO UPDATE with a false condition writes nothing.
+//
+// A service from kgen 0.1.0 takes advisory locks instead, and may write to the same outbox.
+// So that a key's events stay in order then, a transaction takes those too, but only 32: the
+// server's table of locks has room for 64 a connection by default.
+func lockKeys(values string) string {
+	const countKey = `set_config('kgen.keys', (coalesce(nullif(current_setting('kgen.keys', true), ''), '0')::int + 1)::text, true)::int`
+	return `INSERT INTO kgen_outbox_locks (slot) SELECT slot FROM unnest(ARRAY[` + values + `]::int[]) slot
+		WHERE CASE WHEN ` + countKey + ` > 32 THEN true ELSE pg_advisory_xact_lock(hashtext('kgen_outbox'), slot) IS NOT NULL END
+		ON CONFLICT (slot) DO UPDATE SET slot = excluded.slot WHERE false`
 }
 
 // BeginClean returns the text that begins a handler's transaction, which the server ends
