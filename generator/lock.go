@@ -57,7 +57,11 @@ type LockedFile struct {
 
 // unstated are the answers that a lock leaves out. They are what every project had
 // before kgen asked, so its lock need not change.
-var unstated = questions.Answers{specs.KeyHandler: string(specs.HandlerRecord), specs.KeySQLAPI: string(specs.DatabaseSQL)}
+var unstated = questions.Answers{
+	specs.KeyHandler: string(specs.HandlerRecord),
+	specs.KeySQLAPI:  string(specs.DatabaseSQL),
+	specs.KeyRetry:   string(specs.RetryMemory),
+}
 
 // Resolved returns the lock's answers, with those that it leaves out.
 func (l Lock) Resolved() questions.Answers {
@@ -72,8 +76,9 @@ func (l Lock) Resolved() questions.Answers {
 
 // recordsOf returns the lock and the merge bases of files.
 func recordsOf(spec specs.Spec, teamDir string, files Files) (Files, error) {
-	lock := Lock{specs.Form().Version(spec.Resolved), Version, Build{}, teamDir, spec.Resolved.With(nil), settingsOf(spec), spec.Guarantee, map[string]LockedFile{}}
-	maps.DeleteFunc(lock.Answers, func(key, value string) bool { return unstated[key] == value })
+	answers := spec.Resolved.With(nil)
+	maps.DeleteFunc(answers, func(key, value string) bool { return unstated[key] == value })
+	lock := Lock{specs.Form().Version(answers), Version, Build{}, teamDir, answers, settingsOf(spec), spec.Guarantee, map[string]LockedFile{}}
 	var records Files
 	for _, f := range files {
 		if IsEngineFile(f.Path) {

@@ -142,6 +142,28 @@ settings:
     only: a service whose handler takes batches (--handler batch)
     reason: A batch that is not full waits this long for more records, so this adds to the latency of a quiet topic.
 
+  - key: retry.max_age
+    value: 24h
+    min: 1s
+    max: 8760h
+    when: {retry: durable}
+    only: a service with durable retries (--retry durable)
+    reason: A record that still fails this long after it was set aside has failed for good. The default outlasts a fault that nobody sees until the next morning.
+  - key: retry.backoff_max
+    value: 1m
+    min: 1ms
+    max: 24h
+    when: {retry: durable}
+    only: a service with durable retries (--retry durable)
+    reason: This is the longest backoff of a record that was set aside, and so the longest that its key takes to notice that the fault is over.
+  - key: retry.max_keys
+    value: 10000
+    min: 1
+    max: 1000000
+    when: {retry: durable}
+    only: a service with durable retries (--retry durable)
+    reason: This limits the keys that wait in an instance for each input, and so the memory that they take, however many records wait behind them.
+
   - key: dedupe.retention
     value: 336h
     min: 1s

@@ -39,6 +39,7 @@ var yesNoFacts = map[string]func(*Spec) bool{
 	"keeps-ids":         (*Spec).KeepsIDs,
 	"delayed":           func(s *Spec) bool { return s.Delay > 0 },
 	"limited-attempts":  func(s *Spec) bool { return s.Settings.Consumer.MaxAttempts > 0 },
+	"rate-limited":      func(s *Spec) bool { return s.Settings.Consumer.RateLimit > 0 },
 	"sends":             (*Spec).Sends,
 	"writes":            func(s *Spec) bool { return s.Sends() || s.DeadLetters() && !s.Transactional() },
 	"batches":           (*Spec).Batches,

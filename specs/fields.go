@@ -3,6 +3,8 @@ package specs
 import (
 	"math"
 	"time"
+
+	"github.com/kgen/kgen/questions"
 )
 
 // The keys of the settings that rules and conditions refer to.
@@ -13,6 +15,10 @@ const (
 	keySpoolMaxBytes      = "spool.max_bytes"
 	keyMaxAttempts        = "consumer.max_attempts"
 	keyCommitInterval     = "consumer.commit_interval"
+	keyRateLimit          = "consumer.rate_limit"
+	keyRetryMaxAge        = "retry.max_age"
+	keyRetryBackoffMax    = "retry.backoff_max"
+	keyRetryMaxKeys       = "retry.max_keys"
 	KeyRetention          = "dedupe.retention"
 	KeyMismatch           = "dedupe.mismatch"
 	KeyPartitions         = "topic.partitions"
@@ -40,7 +46,7 @@ var fields = []Field{
 	{keySpoolMaxBytes, sizes, func(s *Settings, n int64) { s.Spool.MaxBytes = int(n) }},
 	{"spool.after", durations, func(s *Settings, n int64) { s.Spool.After = time.Duration(n) }},
 	{"consumer.workers", counts, func(s *Settings, n int64) { s.Consumer.Workers = int(n) }},
-	{keyMaxAttempts, attempts, func(s *Settings, n int64) { s.Consumer.MaxAttempts = int(n) }},
+	{keyMaxAttempts, limits, func(s *Settings, n int64) { s.Consumer.MaxAttempts = int(n) }},
 	{"consumer.handler_timeout", durations, func(s *Settings, n int64) { s.Consumer.HandlerTimeout = time.Duration(n) }},
 	{"consumer.retry_backoff", durations, func(s *Settings, n int64) { s.Consumer.RetryBackoff = time.Duration(n) }},
 	{"consumer.retry_backoff_max", durations, func(s *Settings, n int64) { s.Consumer.RetryBackoffMax = time.Duration(n) }},
@@ -51,6 +57,10 @@ var fields = []Field{
 	{"consumer.batch_records", counts, func(s *Settings, n int64) { s.Consumer.BatchRecords = int(n) }},
 	{"consumer.batch_bytes", sizes, func(s *Settings, n int64) { s.Consumer.BatchBytes = int(n) }},
 	{"consumer.batch_wait", durations, func(s *Settings, n int64) { s.Consumer.BatchWait = time.Duration(n) }},
+	{keyRateLimit, limits, func(s *Settings, n int64) { s.Consumer.RateLimit = int(n) }},
+	{keyRetryMaxAge, durations, func(s *Settings, n int64) { s.Retry.MaxAge = time.Duration(n) }},
+	{keyRetryBackoffMax, durations, func(s *Settings, n int64) { s.Retry.BackoffMax = time.Duration(n) }},
+	{keyRetryMaxKeys, counts, func(s *Settings, n int64) { s.Retry.MaxKeys = int(n) }},
 	{KeyRetention, durations, func(s *Settings, n int64) { s.Dedupe.Retention = time.Duration(n) }},
 	{KeyMismatch, mismatches, func(s *Settings, n int64) { s.Dedupe.Mismatch = formatMismatch(n) }},
 	{"dedupe.lease", durations, func(s *Settings, n int64) { s.Dedupe.Lease = time.Duration(n) }},
@@ -60,6 +70,14 @@ var fields = []Field{
 	{keyMinInsyncReplicas, counts, func(s *Settings, n int64) { s.Topic.MinInsyncReplicas = int(n) }},
 	{keyUncleanElection, switches, func(s *Settings, n int64) { s.Topic.UncleanLeaderElection = n != 0 }},
 	{"service.shutdown_timeout", durations, func(s *Settings, n int64) { s.Service.ShutdownTimeout = time.Duration(n) }},
+}
+
+// settingsSince has the first format of kgen.yaml that knows a setting, if that is not 1.
+var settingsSince = map[string]int{
+	keyRateLimit:       questions.RetriesVersion,
+	keyRetryMaxAge:     questions.RetriesVersion,
+	keyRetryBackoffMax: questions.RetriesVersion,
+	keyRetryMaxKeys:    questions.RetriesVersion,
 }
 
 // FieldFor returns the setting whose key is exactly key.
@@ -80,7 +98,7 @@ func (f Field) canonical(value string) (string, error) {
 	return f.Format(n), nil
 }
 
-// Rank orders a setting's values for a policy's bounds: unlimited attempts and
+// Rank orders a setting's values for a policy's bounds: no limit and
 // all acknowledgements are the most, whatever numbers stand for them.
 func (f Field) Rank(n int64) int64 {
 	if text := f.Format(n); text == unlimited || text == acksAll && n == -1 {

@@ -13,7 +13,7 @@ var allQuestions = []question{
 	roleQuestion, semanticsQuestion, dedupeQuestion, dedupeByQuestion, outboxQuestion,
 	spoolQuestion, partitionerQuestion, orderingQuestion, topicQuestion, outputTopicQuestion,
 	groupQuestion, schemaQuestion, codecQuestion, keySchemaQuestion, schemaPackageQuestion,
-	subjectStrategyQuestion, envelopeQuestion, onFailureQuestion, startQuestion, delayQuestion,
+	subjectStrategyQuestion, envelopeQuestion, onFailureQuestion, retryQuestion, startQuestion, delayQuestion,
 	balancerQuestion, keyHashQuestion, compressionQuestion, idFromQuestion, handlerQuestion, sqlAPIQuestion,
 }
 
@@ -24,9 +24,9 @@ var (
 		checkSpool, eachInput(checkPartitioner), checkCompression, eachInput(checkOnFailure), checkBalancer, checkName,
 		checkInputAnswers, checkTopicLengths, checkTopics, checkTopicNames, checkFormats, eachInput(checkEnvelope),
 		checkEvents, checkIDScopes, checkRoutes,
-		checkHandler, checkSQLAPI, checkEnvPrefix,
+		checkHandler, checkRetry, eachInput(checkRetryOrdering), checkSQLAPI, checkEnvPrefix,
 	}
-	settingRules = []rule{checkAcks, checkIdempotence, checkSpoolSize, checkDurability, checkReplicas, checkTransaction}
+	settingRules = []rule{checkAcks, checkIdempotence, checkSpoolSize, checkDurability, checkReplicas, checkTransaction, checkRetryAge}
 )
 
 // A rule refuses a spec that cannot keep its guarantee, whichever profile it
@@ -49,7 +49,7 @@ var form = func() *questions.Form {
 		asked = append(asked, q.Question)
 	}
 	for _, f := range fields {
-		settings = append(settings, questions.Question{Key: f.Key, Parse: f.canonical})
+		settings = append(settings, questions.Question{Key: f.Key, Parse: f.canonical, Since: settingsSince[f.Key]})
 	}
 	return questions.NewForm(asked, settings)
 }()

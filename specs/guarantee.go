@@ -16,6 +16,7 @@ import (
 const (
 	deadLetterPlaceholder = "dead-letter-topic"
 	positionsPlaceholder  = "positions-topic"
+	retryPlaceholder      = "retry-topic"
 	memoryPlaceholder     = "memory-limit"
 	batchPlaceholder      = "batch-limit"
 	idNamePlaceholder     = "id-name"
@@ -49,7 +50,7 @@ func Embedded() fs.FS { return embedded }
 // lineFiles are in the order in which their lines are shown.
 var lineFiles = []string{
 	"stores.yaml", "ids.yaml", "sentids.yaml", "inputs.yaml", "handler.yaml", "outputs.yaml", "schemas.yaml", "sentschemas.yaml",
-	"outbox.yaml", "sending.yaml", "spool.yaml", "partitioner.yaml", "ordering.yaml", "failures.yaml", "position.yaml", "memory.yaml",
+	"outbox.yaml", "sending.yaml", "spool.yaml", "partitioner.yaml", "ordering.yaml", "failures.yaml", "retries.yaml", "position.yaml", "memory.yaml",
 }
 
 // sendingFiles are those of lineFiles that are about the topics that a service writes.
@@ -113,7 +114,7 @@ func (c Lines) Then(next Lines) Lines {
 func (c Lines) Check() error { return checkLines(slices.Concat(c.Promises, c.Limits)) }
 
 func checkLines(lines []line) error {
-	known := append(form.Keys(), deadLetterPlaceholder, positionsPlaceholder, memoryPlaceholder, batchPlaceholder, idNamePlaceholder, typePlaceholder)
+	known := append(form.Keys(), deadLetterPlaceholder, positionsPlaceholder, retryPlaceholder, memoryPlaceholder, batchPlaceholder, idNamePlaceholder, typePlaceholder)
 	for _, l := range lines {
 		for _, use := range placeholder.FindAllString(l.Text, -1) {
 			if name := placeholderName(use); !slices.Contains(known, name) {

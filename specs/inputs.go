@@ -30,6 +30,7 @@ type Input struct {
 
 	DeadLetterTopic string // empty unless the service has dead letters
 	PositionsTopic  string // empty unless the service reads it and has no store
+	RetryTopic      string // empty unless the service retries durably
 }
 
 // IDKind is the first part of IDFrom: header, field, key, offset or func.
@@ -114,25 +115,28 @@ func newInput(s *Spec, topic string, own questions.Answers) Input {
 		IDScope:       cmp.Or(IDScope(own[KeyIDScope]), ScopeGroup),
 	}
 	in.Ignore = slices.DeleteFunc(ignore, func(name string) bool { return name == IgnoreOthers })
-	in.DeadLetterTopic, in.PositionsTopic = s.ownTopics(topic)
+	in.DeadLetterTopic, in.PositionsTopic, in.RetryTopic = s.ownTopics(topic)
 	return in
 }
 
 // ownTopics names the topics that the service keeps for an input, where it has them.
-func (s *Spec) ownTopics(topic string) (deadLetters, positions string) {
+func (s *Spec) ownTopics(topic string) (deadLetters, positions, retries string) {
 	if s.DeadLetters() {
 		deadLetters = topic + "." + s.Group + ".dlt"
 	}
 	if s.Consumes() && !s.HasStore() {
 		positions = topic + "." + s.Group + ".pos"
 	}
-	return deadLetters, positions
+	if s.RetriesDurably() {
+		retries = topic + "." + s.Group + ".retry"
+	}
+	return deadLetters, positions, retries
 }
 
 // take copies an input's answers to the fields of s that have the same names.
 func (s *Spec) take(in *Input) {
 	s.Topic, s.Codec, s.IDFrom, s.Ordering, s.OnFailure = in.Topic, in.Codec, in.IDFrom, in.Ordering, in.OnFailure
-	s.DeadLetterTopic, s.PositionsTopic = in.DeadLetterTopic, in.PositionsTopic
+	s.DeadLetterTopic, s.PositionsTopic, s.RetryTopic = in.DeadLetterTopic, in.PositionsTopic, in.RetryTopic
 }
 
 // For returns s as it is for one of its inputs, or for Common: Topic, Codec,

@@ -17,6 +17,10 @@ func (s Spec) MemoryLimit() int {
 		// The inputs share the window, but each has clients of its own, and at least 1 MiB of fetched records.
 		limit += 2 * 3 * mib * max(len(s.Inputs)-1, 0)
 	}
+	if s.RetriesDurably() {
+		// Each input's queue holds two windows of records and 1 KiB for each waiting key, which the collector doubles too.
+		limit += 2 * len(s.Inputs) * (2*s.Settings.Consumer.WindowBytes + s.Settings.Retry.MaxKeys<<10)
+	}
 	if s.Sends() {
 		limit += 3 * s.Settings.Producer.BufferBytes
 	}

@@ -68,7 +68,7 @@ func (l line) sentences(topics []Spec) (texts []string) {
 		}
 		unnamed := topics[i]
 		unnamed.Topic = anyTopic
-		unnamed.DeadLetterTopic, unnamed.PositionsTopic = unnamed.ownTopics(anyTopic)
+		unnamed.DeadLetterTopic, unnamed.PositionsTopic, unnamed.RetryTopic = unnamed.ownTopics(anyTopic)
 		text := l.textFor(&unnamed)
 		if !slices.Contains(texts, text) {
 			texts, sharing = append(texts, text), append(sharing, nil)
@@ -109,6 +109,8 @@ func (s *Spec) valueOf(use string) string {
 		return s.DeadLetterTopic
 	case name == positionsPlaceholder && s.PositionsTopic != "":
 		return s.PositionsTopic
+	case name == retryPlaceholder && s.RetriesDurably():
+		return s.RetryTopic
 	case name == memoryPlaceholder:
 		return formatSize(int64(s.MemoryLimit()))
 	case name == batchPlaceholder && s.Consumes():

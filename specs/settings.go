@@ -6,6 +6,7 @@ import "time"
 type Settings struct {
 	Producer    ProducerSettings
 	Consumer    ConsumerSettings
+	Retry       RetrySettings
 	Dedupe      DedupeSettings
 	Spool       SpoolSettings
 	Transaction TransactionSettings
@@ -37,6 +38,14 @@ type ConsumerSettings struct {
 	BatchRecords    int
 	BatchBytes      int
 	BatchWait       time.Duration
+	RateLimit       int // 0 is unlimited
+}
+
+// RetrySettings are the retry.* settings.
+type RetrySettings struct {
+	MaxAge     time.Duration
+	BackoffMax time.Duration
+	MaxKeys    int
 }
 
 // SpoolSettings are the spool.* settings.

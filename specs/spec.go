@@ -43,6 +43,7 @@ type Spec struct {
 	OnFailure       OnFailure
 	DeadLetterTopic string // empty unless DeadLetters
 	PositionsTopic  string // empty unless the service reads a topic and has no store
+	RetryTopic      string // empty unless RetriesDurably
 	OutputTopic     string
 
 	Semantics   Semantics
@@ -51,6 +52,7 @@ type Spec struct {
 	Outbox      Store
 	Role        Role
 	Handler     Handler
+	Retry       Retry
 	SQLAPI      SQLAPI
 	Balancer    Balancer
 	Start       string // "earliest", "latest" or an RFC 3339 time in UTC

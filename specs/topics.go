@@ -140,6 +140,9 @@ func checkTopicLengths(s *Spec) *Refusal {
 		if derived == "" {
 			derived, what = s.Inputs[i].PositionsTopic, "the topic of positions, TOPIC.GROUP.pos"
 		}
+		if s.RetriesDurably() {
+			derived, what = s.Inputs[i].RetryTopic, "the retry topic, TOPIC.GROUP.retry"
+		}
 		excess := len(derived) - maxTopicLen
 		if excess <= 0 {
 			continue
@@ -176,6 +179,7 @@ func checkTopics(s *Spec) *Refusal {
 		}
 		for _, own := range [][2]string{
 			{in.Topic, read}, {in.DeadLetterTopic, "the dead-letter topic" + of}, {in.PositionsTopic, "the topic of the service's positions" + of},
+			{in.RetryTopic, "the retry topic" + of},
 		} {
 			if other := claim(own[0], own[1]); other != "" {
 				return Refuse(nil, "%s collides with %s, as Kafka takes . and _ in a name for the same: leave one out, or rename it", own[1], other)

@@ -32,7 +32,7 @@ type unit struct {
 
 var (
 	counts     = unit{parseCount, formatCount}
-	attempts   = unit{parseAttempts, formatAttempts}
+	limits     = unit{parseLimit, formatLimit}
 	sizes      = unit{parseSize, formatSize}
 	durations  = unit{ParseDuration, FormatDuration}
 	switches   = unit{parseSwitch, formatSwitch}
@@ -50,14 +50,14 @@ func parseCount(value string) (int64, error) {
 
 func formatCount(n int64) string { return strconv.FormatInt(n, 10) }
 
-func parseAttempts(value string) (int64, error) {
+func parseLimit(value string) (int64, error) {
 	if strings.EqualFold(value, unlimited) {
 		return 0, nil
 	}
 	return parseCount(value)
 }
 
-func formatAttempts(n int64) string {
+func formatLimit(n int64) string {
 	if n == 0 {
 		return unlimited
 	}

@@ -30,6 +30,7 @@ func (s *selection) wiring(spec specs.Spec) {
 	file("settings", true, either(listsInputs, "settings/inputs", "settings/topic"),
 		part{"settings/registry", spec.UsesRegistry()},
 		part{"settings/envelopes", spec.HasEnvelopes()},
+		part{"settings/retries", spec.RetriesDurably()},
 	)
 	file("schemas", spec.UsesRegistry())
 	file("topics", spec.SeveralTopics())
@@ -40,6 +41,7 @@ func (s *selection) wiring(spec specs.Spec) {
 		part{"consumer/batch", spec.HandlesBatches()},
 	)
 	file("deadletters", spec.DeadLetters())
+	file("retries", spec.RetriesDurably())
 	file("producer", spec.CanSend())
 	file("batches", spec.Batches())
 	file("spool", spec.HasSpool())
@@ -47,7 +49,7 @@ func (s *selection) wiring(spec specs.Spec) {
 	file("outbox", spec.HasOutbox())
 	file("redis", spec.HasRedis())
 	file("versions", spec.Versioned())
-	file("commands", !spec.IsPackage())
+	file("commands", !spec.IsPackage(), part{"commands/retries", spec.RetriesDurably()})
 }
 
 // HasSample reports whether the service has the sample command: it has no produce
