@@ -20,10 +20,12 @@ export PATH := $(KGEN_CACHE)/bin:$(PATH)
 
 PACKAGES_AT_ONCE = $(shell n=$$(getconf _NPROCESSORS_ONLN); echo $$((n > 4 ? n : 4)))
 
+# The linter runs all of vet's checks, so nothing else needs to.
 LINT = golangci-lint run --allow-parallel-runners
+TEST = test -vet=off
 E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" KGEN_APICURIO="$(APICURIO)" KGEN_PYTHON="$(PYTHON_VENV)" KGEN_ASYNCAPI_PARSER="$(ASYNCAPI_PARSER)" go
 
-.PHONY: build install dist test lint golden pins projects demo kafka servers cluster e2e soak bench bench-delay
+.PHONY: build install dist test test-plain test-race lint golden pins projects demo kafka servers cluster e2e soak bench bench-delay
 
 build:
 	go build -o bin/kgen ./cmd/kgen
@@ -34,16 +36,21 @@ install:
 dist:
 	go run ./internal/dist dist $(PLATFORMS)
 
-# The race detector would triple the time of the first, which start no goroutines of their own.
-# The others often wait, so at least four packages run at once.
+# The halves run side by side, so that one compiles while the other waits.
 test:
-	go test ./asyncapi/... ./cmd/... ./explain/... ./profiles/... ./questions/... ./schemas/... ./specs/...
-	go test $(RACE) -p $(PACKAGES_AT_ONCE) ./engine/... ./generator/... ./internal/... ./templates/...
+	@$(MAKE) --no-print-directory --jobs=2 --keep-going test-plain test-race
+
+# The race detector would triple the time of these, which start no goroutines of their own.
+test-plain:
+	go $(TEST) ./asyncapi/... ./cmd/... ./explain/... ./profiles/... ./questions/... ./schemas/... ./specs/...
+
+# These often wait, so at least four packages run at once.
+test-race:
+	go $(TEST) $(RACE) -p $(PACKAGES_AT_ONCE) ./engine/... ./generator/... ./internal/... ./templates/...
 
 lint:
-	go vet -tags projects ./...
 	$(LINT) --build-tags projects ./...
-	cd e2e && go vet -tags soak ./... && $(LINT) --build-tags soak ./...
+	cd e2e && $(LINT) --build-tags soak ./...
 
 golden:
 	go test ./generator -run TestGolden -update
@@ -53,7 +60,7 @@ pins:
 	go run ./templates/pin
 
 projects:
-	go test -tags projects -timeout 20m ./templates/
+	go $(TEST) -tags projects -timeout 20m ./templates/
 
 demo: build
 	@dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
@@ -73,7 +80,7 @@ cluster: kafka
 
 # The tests mostly wait, so more of them run at once than there are cores.
 e2e: servers
-	$(E2E) test -count=1 -parallel 6 -timeout 45m $(ARGS) ./...
+	$(E2E) $(TEST) -count=1 -parallel 6 -timeout 45m $(ARGS) ./...
 
 soak: kafka
 	$(E2E) test -count=1 -tags soak -run TestSoak -v -timeout 60m $(ARGS) .
