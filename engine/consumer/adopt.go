@@ -30,6 +30,7 @@ func Adopt(ctx context.Context, cfg Config) error {
 			continue
 		}
 		_, said := cutCrashes(r.commit.metadata)
+		_, _, said = cutExtent(said)
 		at := Saved{TopicID: found.topicID, Offset: r.offset, Metadata: said, Exact: true}
 		if takeErr := keeper.Take(ctx, cfg.Topic, p, at); takeErr != nil || cfg.Positions.Store != "" {
 			err = errors.Join(err, takeErr) // a store's Take has already written the position

@@ -20,6 +20,9 @@ type opening struct {
 	resumption
 	at       kgo.EpochOffset
 	metadata string
+
+	inherited extent
+	queueEnd  int64 // for Queue.Take
 }
 
 // assign opens windows for new partitions, given the group's commits, and
@@ -65,6 +68,11 @@ func (s *Session) assign(ctx context.Context, cl *kgo.Client, commits map[int32]
 		w := s.tracker.open(partition, o.at, o.finding == committed && o.at == o.commit.EpochOffset)
 		w.topicID, w.metadata = o.topicID, o.metadata
 		w.ctx, w.abandon = context.WithCancel(s.alive)
+		w.inherited, w.offeredExtent = o.inherited.finished, o.inherited
+		if s.cfg.Retries.Queue != nil {
+			w.queue = newRetryQueue(o.inherited.waiting, o.queueEnd)
+			go s.serveQueue(w, o)
+		}
 		s.changed(w)
 	}
 	lines := s.openCrashSearches(openings)
@@ -89,6 +97,9 @@ func (s *Session) take(ctx context.Context, admin *kadm.Client, commits map[int3
 		}
 		return nil, fmt.Errorf("%w: %w", ErrFatal, refusal)
 	}
+	if err := s.cfg.checkNoneWait(found); err != nil {
+		return nil, err
+	}
 	openings, err := s.plan(ctx, admin, found)
 	if err != nil || s.cfg.Positions.Keeper == nil {
 		return openings, err
@@ -101,6 +112,10 @@ func (s *Session) take(ctx context.Context, admin *kadm.Client, commits map[int3
 		if err := s.cfg.Positions.Keeper.Take(ctx, s.cfg.Topic, p, at); err != nil {
 			return nil, err
 		}
+		if o.queueEnd, err = s.takeQueueRow(ctx, p, o); err != nil {
+			return nil, err
+		}
+		openings[p] = o
 	}
 	return openings, nil
 }
@@ -155,7 +170,7 @@ func (s *Session) plan(ctx context.Context, admin *kadm.Client, found survey) (m
 			r.origin = at.Offset
 		}
 		said := metadata{partitions: found.original, since: found.since, store: s.cfg.Positions.Store, topicID: shortID(found.topicID), origin: r.origin, moves: r.moves}
-		openings[p] = opening{r, at, said.String()}
+		openings[p] = opening{r, at, said.String(), s.inherit(p, r), WholeLog}
 	}
 	return openings, nil
 }

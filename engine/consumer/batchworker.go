@@ -3,7 +3,6 @@ package consumer
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -46,7 +45,7 @@ func (c *Consumer) batchWorker() {
 // claimBatch returns tasks to run, or nil. If it leaves some waiting for more, it sees to
 // it that a worker comes back for them. The caller holds mu.
 func (c *Consumer) claimBatch(h *claim) []*task {
-	if h.claimed = 0; c.cfg.Process.paused.Load() {
+	if h.claimed = 0; c.cfg.Process.paused.Load() || c.allowance(1) == 0 {
 		return nil
 	}
 	at := now()
@@ -56,18 +55,12 @@ func (c *Consumer) claimBatch(h *claim) []*task {
 			t.started = at
 		}
 	}
+	c.spend(len(tasks))
 	switch g := &c.tracker.gathering; {
 	case c.tracker.alone != nil:
 		signal(c.aloneNow)
-	case len(g.tasks) == 0:
-	case c.batchDue == nil:
-		c.batchDue = time.AfterFunc(g.untilDue(), func() {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.wakeWorker()
-		})
-	default:
-		c.batchDue.Reset(g.untilDue())
+	case len(g.tasks) > 0:
+		c.wakeAfter(&c.batchDue, g.untilDue())
 	}
 	return tasks
 }
@@ -98,6 +91,7 @@ func (c *Consumer) runBatch(tasks []*task) {
 		case a.standing == settled || a.standing == inBatch && err == nil && !abandoned:
 			t.outputs = a.Outputs
 			c.counters.finished(a.Outcome, nil)
+			c.tracker.noteOutcome(t, a.Outcome, began)
 		case abandoned && t.window.ctx.Err() != nil:
 			endings[i] = endWaiting
 		case abandoned || a.standing == behindAside:
@@ -110,6 +104,10 @@ func (c *Consumer) runBatch(tasks []*task) {
 			}
 		default:
 			endings[i], t.maxBatch, t.splitAt = endRequeued, batch.nextSize(a), began+instant(took)
+			if _, asked := AskedDelay(err); asked && a == batch.culprit && !IsPermanent(err) {
+				failures, cause := t.failures()
+				t.retryState = &retryState{attempt: t.attempt(new(Attempt)), failures: failures, lastErr: cause, verdict: err}
+			}
 		}
 	}
 	if waiting := c.tracker.endBatch(tasks, endings); len(waiting) > 0 {
@@ -196,16 +194,4 @@ func (b *Batch) nextSize(a *Attempt) int32 {
 	default:
 		return (size + 1) / 2
 	}
-}
-
-// backOffTogether schedules another try of tasks that an outage has stopped. They share a
-// timer, so that they are gathered into one batch again. The caller holds mu.
-func (c *Consumer) backOffTogether(tasks []*task, err error) {
-	cause, most := fmt.Sprint(err), 0
-	for _, t := range tasks {
-		failures, _ := t.failures()
-		t.retryState, most = &retryState{t.attempt(new(Attempt)), failures + 1, cause}, max(most, failures)
-	}
-	c.counters.retries += int64(len(tasks))
-	c.retryAfter(most, tasks...)
 }

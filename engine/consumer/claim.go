@@ -48,6 +48,7 @@ const recalled = -1
 // A try is one run of the Step.
 type try struct {
 	task    *task
+	began   instant
 	took    time.Duration
 	failed  bool
 	outcome Outcome
@@ -97,7 +98,7 @@ func (c *Consumer) lockYielding() {
 func (c *Consumer) claimTasks(h *claim) int {
 	h.tries = h.tries[:0]
 	var claimed instant
-	for range 1 + min(int(c.fastStreak)/fastPerTask, c.tracker.sched.pending()/c.cores) {
+	for range c.allowance(1 + min(int(c.fastStreak)/fastPerTask, c.tracker.sched.pending()/c.cores)) {
 		if c.cfg.Process.paused.Load() {
 			break
 		}
@@ -113,6 +114,7 @@ func (c *Consumer) claimTasks(h *claim) int {
 		}
 		h.tries = append(h.tries, try{task: t})
 	}
+	c.spend(len(h.tries))
 	h.unreported, h.claimed = h.tries, claimed
 	h.at.Store(0)
 	return len(h.tries)
@@ -131,10 +133,13 @@ func (c *Consumer) runClaim(h *claim, n int) {
 		a.client, a.began = &c.cfg.Client, began
 		err := t.window.ctx.Err() // its partition may have gone since the task was claimed
 		if err == nil {
+			err = t.verdict()
+		}
+		if err == nil {
 			err = c.step(t.window.ctx, a)
 		}
 		ended := now()
-		try.took, try.failed, began = time.Duration(ended-began), err != nil, ended
+		try.began, try.took, try.failed, began = began, time.Duration(ended-began), err != nil, ended
 		if try.failed {
 			c.backOff(t, a, err)
 			h.spare = new(Attempt)
@@ -156,6 +161,7 @@ func (c *Consumer) finishTries(tries []try) {
 		c.counters.tried(try.took)
 		if !try.failed {
 			c.counters.finished(try.outcome, try.behind)
+			c.tracker.noteOutcome(try.task, try.outcome, try.began)
 			c.tracker.succeed(try.task)
 			c.changed(try.task.window)
 		}

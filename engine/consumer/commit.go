@@ -98,7 +98,8 @@ func (s *Session) commitProgress(all bool) error {
 	s.mu.Lock()
 	marks := slices.DeleteFunc(s.tracker.marks(all), func(m mark) bool { return m.window.awaitsRetry(time.Now()) })
 	s.mu.Unlock()
-	return s.commitMarks(marks)
+	marks, err := s.flushQueues(marks)
+	return errors.Join(err, s.commitMarks(marks))
 }
 
 // commitCrashSearches commits the metadata of the crash searches that have changed. It
@@ -165,25 +166,31 @@ func (s *Session) store(marks []mark) error {
 func (s *Session) send(marks []mark) error {
 	point := Checkpoint{Group: s.cfg.Group, Commits: make(map[TopicPartition]Commit, len(marks))}
 	var outputs [][]Output
-	versions := make([]int, len(marks))
+	versions, longest := make([]int, len(marks)), 0
 	s.mu.Lock()
 	for i, m := range marks {
 		w := m.window
-		point.Commits[w.TopicPartition] = Commit{m.at.EpochOffset, w.topicID, w.crashSearch.report(m.at.Offset).addTo(w.metadata)}
+		said := w.crashSearch.report(m.at.Offset, m.extent.waiting > 0).addTo(w.metadata)
+		said = m.extent.addTo(said, commitID{w.topicID, w.Partition, m.at.Offset}, s.metadataLimit)
+		point.Commits[w.TopicPartition], longest = Commit{m.at.EpochOffset, w.topicID, said}, max(longest, len(said))
 		outputs, versions[i] = append(outputs, m.outputs), w.crashSearch.version
 		if len(m.outputs) == 0 {
-			w.offered = m.at
+			w.offered, w.offeredExtent = m.at, m.extent
 		}
 	}
 	s.mu.Unlock()
 	point.Outputs = slices.Concat(outputs...)
 	if err := s.member.Commit(s.alive, point); err != nil {
+		s.shortenMetadata(err, longest)
 		return err
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, m := range marks {
+		if q := m.window.queue; q != nil && !m.window.crashSearch.counted() {
+			signal(q.stir)
+		}
 		m.window.crashSearch.stored = versions[i]
 		s.tracker.confirm(m)
 		s.changed(m.window)

@@ -41,6 +41,12 @@ type Config struct {
 	Outcomes []Outcome
 	// Batching, if it has a Step, tries many records at once.
 	Batching Batching
+	// ListsFinished keeps the records that finished above each commit in its metadata, so
+	// that the partition's next owner passes over them. It needs CommitAfterHandling, and a
+	// Step whose work is done for good once it returns.
+	ListsFinished bool
+	Retries       Retries
+	Limiter       *Limiter // nil for no limit
 
 	Workers int
 	Window  Limit // the most that is held in memory, shared equally among the partitions
@@ -89,6 +95,8 @@ type Consumer struct {
 	retryLog   time.Time
 	batchLog   time.Time   // the time of the last log line about a failed batch
 	batchDue   *time.Timer // wakes a worker when the gathering has waited long enough
+	nextTurn   instant     // before it, the Limiter allows no try
+	turnDue    *time.Timer // wakes a worker then
 }
 
 // New returns a consumer. It does nothing until Run.
@@ -152,53 +160,6 @@ func (c *Consumer) reportLoss(what string, attrs ...any) {
 	c.cfg.Client.ReportLoss("data loss: "+what, append(attrs, "topic", c.cfg.Topic)...)
 }
 
-// backOff schedules another try of t, which will get the same Attempt. While t waits
-// it blocks its lane, but occupies no worker.
-func (c *Consumer) backOff(t *task, a *Attempt, err error) {
-	attempt, cause := a.Number, fmt.Sprint(err)
-	a.Outputs = nil
-	if !IsOutage(err) {
-		a.Number++
-	}
-
-	c.mu.Lock()
-	failures, _ := t.failures()
-	record := t.current()
-	t.retryState = &retryState{a, failures + 1, cause}
-	again := c.tracker.fail(t)
-	if again {
-		c.counters.retries++
-		c.retries++
-	}
-	c.changed(t.window)
-	// In an outage every record fails alike: one line a second says enough.
-	retries, speak := c.retries, again && time.Since(c.retryLog) >= time.Second
-	if speak {
-		c.retries, c.retryLog = 0, time.Now()
-	}
-	c.mu.Unlock()
-
-	if speak {
-		c.log.Warn("record will be retried", Describe(record), "attempt", attempt, "error", err, "failures_since_last_line", retries)
-	}
-	if again {
-		c.retryAfter(failures, t)
-	}
-}
-
-// retryAfter ends the tasks' backoff after a delay that doubles with each earlier failure.
-func (c *Consumer) retryAfter(failures int, tasks ...*task) {
-	delay := float64(doubled(c.cfg.Backoff, failures, c.cfg.MaxBackoff))
-	time.AfterFunc(time.Duration(delay*(1-rand.Float64()/4)), func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		for _, t := range tasks {
-			c.tracker.retry(t)
-		}
-		c.wakeWorker()
-	})
-}
-
 // changed wakes the goroutines that may be waiting for a change to w. The caller holds
 // mu.
 func (c *Consumer) changed(w *window) {
@@ -225,6 +186,19 @@ func (c *Consumer) wakeWorker() {
 	if c.tracker.sched.pending() > 0 || len(c.tracker.gathering.tasks) > 0 {
 		c.work.Signal()
 	}
+}
+
+// wakeAfter sets a timer, which it makes if need be, to call wakeWorker. The caller holds mu.
+func (c *Consumer) wakeAfter(timer **time.Timer, delay time.Duration) {
+	if *timer != nil {
+		(*timer).Reset(delay)
+		return
+	}
+	*timer = time.AfterFunc(delay, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.wakeWorker()
+	})
 }
 
 // await waits until done reports true or ctx ends. The caller holds mu.

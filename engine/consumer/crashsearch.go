@@ -64,8 +64,9 @@ type crashSearch struct {
 }
 
 // openCrashSearch takes over from the owner that last committed. If that one died while
-// a record ran alone, it returns the record.
-func openCrashSearch(last crashes, owner string, offset int64, now time.Time) (q crashSearch, blamed *suspect) {
+// a record ran alone, it returns the record. queued says that records wait in the retry
+// queue, so that one below the offset may still run.
+func openCrashSearch(last crashes, owner string, offset int64, queued bool, now time.Time) (q crashSearch, blamed *suspect) {
 	q = crashSearch{crashes: last, began: offset, opened: now, resumed: now, version: 1}
 	q.owner, q.activity, q.suspects = owner, working, slices.Clone(last.suspects)
 	switch n := len(q.suspects); {
@@ -80,7 +81,7 @@ func openCrashSearch(last crashes, owner string, offset int64, now time.Time) (q
 		q.suspects[n-1].blame += lingeringBlame
 		blamed = new(q.suspects[n-1])
 	}
-	q.suspects = slices.DeleteFunc(q.suspects, func(s suspect) bool { return s.blame == 0 || s.read < offset })
+	q.suspects = slices.DeleteFunc(q.suspects, func(s suspect) bool { return s.blame == 0 || s.read < offset && !queued })
 	if !slices.ContainsFunc(q.suspects, suspect.isOpen) {
 		q.control = 0
 	}
@@ -232,13 +233,14 @@ func (q *crashSearch) forgets(offset int64) bool {
 }
 
 // report returns the crashes to commit with an offset. They include this owner's own
-// death, unless it has handed the partition over or the count has been reset.
-func (q *crashSearch) report(offset int64) crashes {
+// death, unless it has handed the partition over or the count has been reset. For queued,
+// see openCrashSearch.
+func (q *crashSearch) report(offset int64, queued bool) crashes {
 	if q.version == 0 {
 		return crashes{}
 	}
 	c := q.crashes
-	c.suspects = slices.DeleteFunc(slices.Clone(c.suspects), func(s suspect) bool { return s.read < offset })
+	c.suspects = slices.DeleteFunc(slices.Clone(c.suspects), func(s suspect) bool { return s.read < offset && !queued })
 	if c.deaths = q.deathsAt(offset); !q.forgets(offset) && q.owner != noOwner {
 		c.deaths++
 	}

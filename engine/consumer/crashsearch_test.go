@@ -34,13 +34,13 @@ func TestCrashesLeaveTheOtherVersionsReadable(t *testing.T) {
 }
 
 func TestSuspectsFitTheMetadata(t *testing.T) {
-	q, _ := openCrashSearch(crashes{}, "0badcafe", 0, time.Time{})
+	q, _ := openCrashSearch(crashes{}, "0badcafe", 0, false, time.Time{})
 	for i := range int64(3 * maxSuspects) {
 		q.beginTry(recordID{math.MaxInt32, math.MaxInt64 - i}, math.MaxInt64-i, time.Time{})
 		q.suspects[len(q.suspects)-1].blame = culpritBlame + tryingBlame
 	}
 	base := metadata{math.MaxInt32, math.MaxInt64, "postgres", "0a0b0c0d", math.MaxInt64, math.MaxInt32}
-	if n := len(q.report(0).addTo(base.String())); n > 4096 {
+	if n := len(q.report(0, false).addTo(base.String())); n > 4096 {
 		t.Errorf("the metadata has %d bytes", n)
 	}
 }
@@ -64,11 +64,13 @@ func (m *partitionModel) live(killedAt time.Duration) {
 	var start time.Time
 	var age, committedAt time.Duration
 	last, _ := cutCrashes(m.metadata)
-	q, blamed := openCrashSearch(last, strconv.Itoa(m.lives), m.committed, start)
+	q, blamed := openCrashSearch(last, strconv.Itoa(m.lives), m.committed, false, start)
 	if blamed != nil && !blamed.isOpen() {
 		q.explain()
 	}
-	commit := func(offset int64) { m.committed, m.metadata, committedAt = offset, q.report(offset).addTo(""), age }
+	commit := func(offset int64) {
+		m.committed, m.metadata, committedAt = offset, q.report(offset, false).addTo(""), age
+	}
 	commit(m.committed)
 	for at := m.committed; at < m.records; at++ {
 		record := recordID{0, at}
@@ -179,9 +181,9 @@ func TestOnlyDeathsWithoutProgressCount(t *testing.T) {
 		"a death after a stall":      {func(q *crashSearch) { q.review(q.opened.Add(outliveFor), false) }, 10, "b", 2},
 		"a death after a long stall": {func(q *crashSearch) { q.review(q.opened.Add(time.Hour), false) }, 10, "b", 0},
 	} {
-		q, _ := openCrashSearch(crashes{deaths: 1, owner: "z"}, "a", 10, time.Time{})
+		q, _ := openCrashSearch(crashes{deaths: 1, owner: "z"}, "a", 10, false, time.Time{})
 		c.end(&q)
-		if next, _ := openCrashSearch(q.report(c.offset), c.successor, c.offset, time.Time{}); next.deaths != c.want {
+		if next, _ := openCrashSearch(q.report(c.offset, false), c.successor, c.offset, false, time.Time{}); next.deaths != c.want {
 			t.Errorf("after %s the count is %d, want %d", name, next.deaths, c.want)
 		}
 	}
@@ -201,10 +203,10 @@ func TestOnlyADeathInTheTryBlamesItsRecord(t *testing.T) {
 		"a handover during the try": {(*crashSearch).handOver, "b", tryingBlame},
 		"a lost session":            {func(*crashSearch) {}, "a", tryingBlame},
 	} {
-		q, _ := openCrashSearch(crashes{deaths: 4, owner: "z", activity: trying, suspects: []suspect{{record, 10, 0}}}, "a", 10, time.Time{})
+		q, _ := openCrashSearch(crashes{deaths: 4, owner: "z", activity: trying, suspects: []suspect{{record, 10, 0}}}, "a", 10, false, time.Time{})
 		q.beginTry(record, 10, time.Time{})
 		c.end(&q)
-		next, _ := openCrashSearch(q.report(10), c.successor, 10, time.Time{})
+		next, _ := openCrashSearch(q.report(10, false), c.successor, 10, false, time.Time{})
 		got := 0
 		if i := next.find(record); i >= 0 {
 			got = next.suspects[i].blame
@@ -221,7 +223,7 @@ func TestIsolationEnds(t *testing.T) {
 		movesOn bool
 		after   time.Duration
 	}{{3, true, isolateFor}, {30, true, isolateFor}, {3, false, isolateFor}, {5, false, 4 * isolateFor}, {100, false, isolateFor << maxDoublings}} {
-		q, _ := openCrashSearch(crashes{deaths: c.deaths, owner: "z"}, "a", 0, time.Time{})
+		q, _ := openCrashSearch(crashes{deaths: c.deaths, owner: "z"}, "a", 0, false, time.Time{})
 		q.review(q.opened.Add(c.after-1), c.movesOn)
 		before := q.isolates(0, false)
 		if q.review(q.opened.Add(c.after), c.movesOn); !before || q.isolates(0, false) || !q.isolates(0, true) {

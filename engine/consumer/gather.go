@@ -69,7 +69,7 @@ func (t *task) needsStep() bool {
 		return true
 	}
 	if t.retryState == nil {
-		return false
+		return t.waited != nil && t.waited.attempts > 0
 	}
 	a := t.retryState.attempt
 	return a.Number > 1 || a.Failure != nil || a.Refused

@@ -23,7 +23,7 @@ func (s *Session) openCrashSearches(openings map[int32]opening) (lines []func())
 		}
 		w := s.tracker.windows[TopicPartition{s.cfg.Topic, p}]
 		var blamed *suspect
-		w.crashSearch, blamed = openCrashSearch(last, s.name, o.at.Offset, time.Now())
+		w.crashSearch, blamed = openCrashSearch(last, s.name, o.at.Offset, o.inherited.waiting > 0, time.Now())
 		if w.crashSearch.isolating || len(w.crashSearch.suspects) > 0 {
 			w.isolation = &Isolation{s, w}
 		}
@@ -130,6 +130,7 @@ func (s *Session) runAlone(ctx context.Context, t *task) {
 	if s.tracker.start(t); t.retryState == nil {
 		t.started = now()
 	}
+	s.spend(1)
 	// If its partition is taken away, other tasks go on. The claim makes the next task
 	// that must run alone wait for this one.
 	h := &claim{tries: []try{{task: t}}, spare: new(Attempt), claimed: now()}

@@ -17,11 +17,22 @@ func (s *Session) save(marks []mark) error {
 		return nil
 	}
 	positions := make(savedByTopic)
+	ends := make(map[*retryQueue]int64)
+	s.mu.Lock()
 	for _, m := range marks {
-		positions.add(m.window, m.at.Offset, m.at.seq == m.window.began.seq)
+		w := m.window
+		positions.add(w, m.at.Offset, m.at.seq == w.began.seq)
+		if q := w.queue; s.cfg.savesQueues() && q.log != nil && q.log.End() != q.savedEnd {
+			ends[q] = q.log.End()
+			positions[w.Topic][queueRow(w.Partition)] = Saved{TopicID: w.topicID, Offset: ends[q], Metadata: w.metadata}
+		}
 	}
+	s.mu.Unlock()
 	if err := positions.save(s.alive, s.cfg.Positions.Keeper); err != nil {
 		return s.recoverFrom(fmt.Errorf("saving the position: %w", err))
+	}
+	for q, end := range ends {
+		q.savedEnd = end
 	}
 	return nil
 }

@@ -60,7 +60,8 @@ type Message[E any] struct {
 	Partition int32
 	Offset    int64
 	Timestamp time.Time
-	// Attempt counts this instance's tries of the record, from 1.
+	// Attempt counts this instance's tries of the record, from 1. Once the record is in the
+	// queue of durable retries, the count passes from instance to instance.
 	Attempt int
 
 	payload Payload

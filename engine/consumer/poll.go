@@ -22,8 +22,8 @@ const (
 	// pauseAfter is how long a full window may hold up polling before its partition is
 	// paused. A pause lets the others go on, but discards what was already fetched.
 	pauseAfter = 20 * time.Millisecond
-	// pauseAfterCommitWait replaces pauseAfter for a window that is mostly outputs,
-	// which the next commit will free.
+	// pauseAfterCommitWait replaces pauseAfter for a window that is mostly outputs or
+	// unsaved entries of its retry queue, which the next commit will free.
 	pauseAfterCommitWait = 250 * time.Millisecond
 	// minMemory is how many bytes the windows may hold together before polling waits,
 	// however small their limit.
@@ -68,7 +68,7 @@ func (s *Session) awaitMemory(ctx context.Context) (share int) {
 		s.mu.Lock()
 		held, share := 0, s.tracker.share.Bytes
 		for _, w := range s.tracker.windows {
-			held += w.bytes
+			held += w.size().Bytes
 		}
 		s.mu.Unlock()
 		if held < max(s.cfg.Window.Bytes*3/2, minMemory) || !client.Sleep(ctx, pause) {
@@ -154,7 +154,7 @@ func (s *Session) pauseFullWindows(ctx context.Context) (paused bool) {
 	if !roomy() {
 		limit := pauseAfter
 		for _, w := range s.tracker.windows {
-			if full(w) && len(w.outputs) > len(w.tasks) {
+			if full(w) && w.awaitsCommit() {
 				limit = pauseAfterCommitWait
 			}
 		}

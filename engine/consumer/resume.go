@@ -19,6 +19,7 @@ type evidence struct {
 	commit   groupCommit
 	saved    Saved
 	isSaved  bool
+	queueRow Saved // see the function
 	topicID  [16]byte
 	logStart int64 // -1 if it is not known
 	// sawRecreation is set if this process has seen the topic deleted and created

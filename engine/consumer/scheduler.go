@@ -2,7 +2,7 @@ package consumer
 
 import (
 	"cmp"
-	"hash/maphash"
+	"hash/fnv"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -24,17 +24,22 @@ const (
 
 // A lane is a queue of the tasks that must run in order, such as those of one key.
 // Only its first task may run. A key's lane is named by the key's hash: if two keys
-// collide, they only take turns.
+// collide, they only take turns. The retry queue stores that hash, so it must not change.
 type lane uint64
 
 const noLane lane = 0
 
-var laneSeed = maphash.MakeSeed()
+// keyLane is the 64-bit FNV-1a of a key, without its top bit.
+func keyLane(key []byte) lane {
+	hash := fnv.New64a()
+	_, _ = hash.Write(key) // it never fails
+	return max(1, lane(hash.Sum64()&^(1<<63)))
+}
 
 func (o Order) lane(r *kgo.Record) lane {
 	switch {
 	case o == ByKey && r.Key != nil:
-		return max(1, lane(maphash.Bytes(laneSeed, r.Key)))
+		return keyLane(r.Key)
 	case o == ByPartition || o == Total:
 		return 1 + lane(r.Partition)
 	default:
@@ -73,6 +78,9 @@ func (s *scheduler) next() *task {
 	}
 	for len(s.fresh) > 0 {
 		t := shift(&s.fresh)
+		if t.state != queued {
+			continue // its key has been set aside
+		}
 		if t.lane != noLane {
 			t.ahead, s.last[t.lane] = s.last[t.lane], t
 		}

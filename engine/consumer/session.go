@@ -44,6 +44,8 @@ type Session struct {
 	// that it no longer owns, so only this lock prevents such a commit.
 	committing sync.Mutex
 	unsure     bool // a commit's outcome is unknown: make no other
+	// metadataLimit is the most that a commit's metadata may take. The same lock guards it.
+	metadataLimit int
 
 	postponed []TopicPartition // assigned without a leader, and not read; mu guards it
 
@@ -59,7 +61,7 @@ func (c *Consumer) runSession(ctx context.Context, start Start) error {
 	if err != nil {
 		return err
 	}
-	s := &Session{Consumer: c, start: start, unpacker: unpacker}
+	s := &Session{Consumer: c, start: start, unpacker: unpacker, metadataLimit: maxMetadata}
 	ctx, s.end = context.WithCancelCause(ctx)
 	defer s.end(nil)
 	alive, kill := client.Outlive(ctx, c.cfg.ShutdownTimeout*9/10)

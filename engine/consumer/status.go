@@ -35,6 +35,8 @@ type PartitionStatus struct {
 	// OneAtATime is set while its records run alone, to find one that kills the
 	// process.
 	OneAtATime bool `json:"one_at_a_time,omitempty"`
+	// Waiting is nil without durable retries.
+	Waiting *Waiting `json:"waiting,omitempty"`
 }
 
 // Unfinished is a record that holds back its partition's commit.
@@ -57,6 +59,9 @@ func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 	defer c.mu.Unlock()
 	status := Status{Partitions: []PartitionStatus{}, Records: maps.Clone(c.counters.others), Retries: c.counters.retries, Timings: c.counters.timings}
 	status.Records[Handled], status.Rollbacks = c.counters.handled, c.rollbacks.Load()
+	if c.cfg.Retries.Queue != nil {
+		status.Records[SetAside] = c.tracker.setAsides
+	}
 	for _, p := range slices.SortedFunc(maps.Keys(c.tracker.windows), TopicPartition.compare) {
 		w := c.tracker.windows[p]
 		if end, found := ends.Lookup(p.Topic, p.Partition); found && end.Err == nil {
@@ -67,7 +72,7 @@ func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 			row.Committed = w.committed.Offset
 		}
 		row.Deaths, row.OneAtATime = w.crashSearch.deathsAt(row.Committed), w.crashSearch.isolating
-		row.Lag = max(0, row.End-row.Committed)
+		row.Lag, row.Waiting = max(0, row.End-row.Committed), w.queue.status()
 		status.Lag += row.Lag
 		if row.Oldest != nil && (status.Oldest == nil || row.Oldest.Age > status.Oldest.Age) {
 			status.Oldest = row.Oldest
@@ -79,7 +84,11 @@ func (c *Consumer) Status(ends kadm.ListedOffsets) Status {
 
 // oldest returns the record that w's commit waits for, or nil. The caller holds mu.
 func (c *Consumer) oldest(w *window) *Unfinished {
-	if r := cmp.Or(w.refusal, w.unreadable); r != nil {
+	r := cmp.Or(w.refusal, w.unreadable)
+	if q := w.queue; r == nil && q != nil && q.trouble != nil && time.Since(q.trouble.since) >= c.cfg.StuckAfter {
+		r = q.trouble
+	}
+	if r != nil {
 		return &Unfinished{
 			Partition: w.Partition, Offset: r.offset, Age: time.Since(r.since).Seconds(), Stuck: true, Failures: r.failures, Error: r.cause,
 		}
@@ -88,9 +97,9 @@ func (c *Consumer) oldest(w *window) *Unfinished {
 	if t == nil {
 		return nil
 	}
-	age, r := t.started.age(), t.current()
+	age, record := t.started.age(), t.current()
 	u := &Unfinished{
-		Partition: r.Partition, Offset: r.Offset, Key: fmt.Sprintf("%.200s", r.Key),
+		Partition: record.Partition, Offset: record.Offset, Key: fmt.Sprintf("%.200s", record.Key),
 		Age: age.Seconds(), Stuck: age >= c.cfg.StuckAfter, Running: t.state == running,
 	}
 	u.Failures, u.Error = t.failures()

@@ -57,12 +57,21 @@ type Attempt struct {
 	Isolation *Isolation
 
 	task   *task
+	waited *waited        // as in task
 	client *client.Config // of its consumer
 	// These two save a reading of the clock and an allocation for each record.
 	began    instant       // of this try, or zero if that is not known
 	spare    *lazyDeadline // for the handler, allocated together with the decoder's
 	standing standing      // in a Batch
 }
+
+// Expired reports whether the record has been in the retry queue for Retries.MaxAge.
+func (a *Attempt) Expired() bool {
+	return a.waited != nil && !time.Now().Before(a.waited.expires)
+}
+
+// spent returns how many attempts have failed, of the record that the Step has reached.
+func (a *Attempt) spent() int { return cmp.Or(a.Behind, a).Number - 1 }
 
 // SkipSetting returns the environment variable, with its value, that dead-letters the
 // record without running it.
@@ -73,7 +82,7 @@ func (a *Attempt) SkipSetting() string {
 // GoOnTo sets Behind. If that record gets stuck, the log and Status name it in place
 // of this one.
 func (a *Attempt) GoOnTo(behind *Attempt) {
-	behind.Isolation, behind.client = a.Isolation, a.client
+	behind.Isolation, behind.client, behind.waited = a.Isolation, a.client, a.waited
 	if a.Behind = behind; a.task != nil {
 		a.task.workingOn.Store(behind.Record)
 	}

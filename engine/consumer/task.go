@@ -19,6 +19,7 @@ const (
 	backingOff
 	finished
 	withdrawn // left for the partition's next owner
+	resting   // made of an entry of the retry queue, and dropped until its key is due again
 )
 
 // A task is a record that has been polled, with the state of its handling.
@@ -31,6 +32,7 @@ type task struct {
 	window        *window
 	seq           uint64 // its place in the order of admission
 	state         taskState
+	ignored       bool  // it finished without reaching the handler
 	maxBatch      int32 // once a batch with it has failed, the size of the largest that it may join
 	ahead, behind *task // in its lane
 
@@ -38,6 +40,7 @@ type task struct {
 	splitAt    instant     // when a batch with it last failed
 	retryState *retryState // once a try has failed
 	outputs    []byte      // of the try that finished it
+	waited     *waited     // if it comes from the retry queue
 
 	workingOn atomic.Pointer[kgo.Record] // set by Attempt.GoOnTo
 }
@@ -45,13 +48,6 @@ type task struct {
 // current returns the record that keeps t from finishing: its own, or the one that its
 // Step has gone on to. It has nothing to do with the culprits of a crashSearch.
 func (t *task) current() *kgo.Record { return cmp.Or(t.workingOn.Load(), t.record) }
-
-// retryState is what a task keeps from its failed tries.
-type retryState struct {
-	attempt  *Attempt
-	failures int
-	lastErr  string
-}
 
 // newTasks makes a task of each record. It runs before the consumer's lock is taken.
 func newTasks(records []*kgo.Record, topicID [16]byte, order Order) []task {
@@ -105,12 +101,31 @@ func (t *task) attempt(spare *Attempt) *Attempt {
 func (t *task) firstAttempt(a *Attempt) {
 	r := t.record
 	*a = Attempt{Record: r, TopicID: t.topicID, Read: Position{r.Topic, r.Partition, r.Offset}, Lane: uint64(t.lane), Number: 1, Isolation: t.window.isolation, task: t}
+	if t.waited != nil {
+		a.Number, a.Refused, a.waited = t.waited.attempts+1, t.waited.refused, t.waited
+	}
+}
+
+// queueID returns the ID of t's key in the retry queue.
+func (t *task) queueID() uint64 {
+	if t.lane != noLane {
+		return uint64(t.lane)
+	}
+	return uint64(t.record.Offset) | 1<<63
+}
+
+// verdict returns the error, if any, that stands in for t's next try.
+func (t *task) verdict() error {
+	if t.retryState == nil {
+		return nil
+	}
+	return t.retryState.verdict // backOff replaces the retryState
 }
 
 // mustIsolate reports whether the crash search needs t to run with no other task.
 func (t *task) mustIsolate() bool {
 	w := t.window
-	return w.isolation != nil && w.crashSearch.isolates(t.record.Offset, t == w.tasks[0] && w.stalled())
+	return w.isolation != nil && w.crashSearch.isolates(t.record.Offset, w.stalled() && t == w.tasks[0])
 }
 
 // failures returns how many tries have failed, and the last one's error.

@@ -32,6 +32,10 @@ func (l Limit) over(n int) Limit {
 	return Limit{Records: max(1, l.Records/n), Bytes: max(1, l.Bytes/n)}
 }
 
+func (l *Limit) add(records, bytes int) { l.Records, l.Bytes = l.Records+records, l.Bytes+bytes }
+
+func (l Limit) reaches(limit Limit) bool { return l.Records >= limit.Records || l.Bytes >= limit.Bytes }
+
 // The tracker is all that an instance knows of its records: a window for each
 // partition that it owns, and the scheduler. It does no I/O and no locking.
 type tracker struct {
@@ -49,11 +53,19 @@ type tracker struct {
 	batching   Batching
 	gathering  gathering
 	outputSize int // what the outputs of one record of a batch are expected to take
+
+	listsFinished bool
+	retries       Retries
+	clock         func() time.Time
+	succeeded     instant // when the last try began in which a handler succeeded
+	unproven      int     // keys set aside since then on no evidence
+	setAsides     int64
 }
 
 func newTracker(cfg Config) tracker {
 	b := tracker{
 		rule: cfg.Rule, limit: cfg.Window, wait: cfg.Wait, batching: cfg.Batching,
+		listsFinished: cfg.ListsFinished, retries: cfg.Retries, clock: time.Now,
 		windows: make(map[TopicPartition]*window),
 		sched:   scheduler{last: make(map[lane]*task)},
 	}
@@ -68,7 +80,7 @@ func newTracker(cfg Config) tracker {
 func (b *tracker) open(partition TopicPartition, at kgo.EpochOffset, stored bool) *window {
 	b.seq++
 	start := position{b.seq, at}
-	w := &window{TopicPartition: partition, began: start, next: at.Offset, admitted: start, finished: start}
+	w := &window{TopicPartition: partition, began: start, next: at.Offset, admitted: start, finished: start, listsFinished: b.listsFinished}
 	if stored {
 		w.committed = start
 	}
@@ -81,6 +93,12 @@ func (b *tracker) open(partition TopicPartition, at kgo.EpochOffset, stored bool
 // and gives the scheduler those that may start.
 func (b *tracker) admit(w *window) {
 	w.early = false
+	if w.queue != nil {
+		if w.queue.log == nil {
+			return
+		}
+		b.unblock(w)
+	}
 	for len(w.arrived) > 0 && len(w.tasks) < b.share.Records && !w.draining {
 		if w.early = b.dueIn(w) > 0; w.early {
 			return
@@ -89,6 +107,10 @@ func (b *tracker) admit(w *window) {
 		switch t := w.admit(b.seq); {
 		case t.record.Attrs.IsControl():
 			w.finish(t) // a transaction's marker: only there to be committed past
+		case len(w.inherited.spans) > 0 && w.inherited.take(t.record.Offset, t.record.LeaderEpoch):
+			w.finish(t) // under an earlier owner
+		case w.queue != nil && len(w.queue.keys) > 0 && w.queue.holdsBack(t.lane):
+			b.divert(t, b.clock())
 		case len(w.held) == 0 && w.crashSearch.counted() && b.rule.mayStart(t):
 			b.sched.add(t)
 		default:
@@ -148,7 +170,14 @@ func (b *tracker) resumeAwaitingRoom(w *window) {
 // succeed ends a try that finished its record.
 func (b *tracker) succeed(t *task) {
 	b.sched.release(t)
-	if w := t.window; !w.closed {
+	switch w := t.window; {
+	case w.closed:
+	case t.waited != nil:
+		t.state = finished
+		w.open--
+		w.changes++
+		w.queue.finish(t.waited.key)
+	default:
 		w.finish(t)
 		b.admit(w)
 		b.resumeAwaitingRoom(w)
@@ -156,10 +185,12 @@ func (b *tracker) succeed(t *task) {
 }
 
 // fail ends a try that failed, and reports whether to call retry after a backoff. The
-// task blocks its lane meanwhile.
+// task blocks its lane meanwhile. With durable retries, it may be set aside instead.
 func (b *tracker) fail(t *task) bool {
 	t.state = backingOff
-	if w := t.window; w.draining {
+	if w := t.window; b.trySetAside(t) {
+		b.admit(w)
+	} else if w.draining {
 		b.cut(w, min(w.cutoff, t.seq-1))
 	}
 	return t.state == backingOff
@@ -192,8 +223,10 @@ func (b *tracker) drain(w *window) {
 	}
 	w.draining = true
 	cutoff := b.rule.drainPoint(w)
-	if i := slices.IndexFunc(w.tasks, func(t *task) bool { return t.state == backingOff }); i >= 0 {
-		cutoff = min(cutoff, w.tasks[i].seq-1) // nothing past it could be committed
+	for t := range w.newestFirst {
+		if t.state == backingOff {
+			cutoff = min(cutoff, t.seq-1) // the offset could not pass it
+		}
 	}
 	b.cut(w, cutoff)
 }
@@ -221,8 +254,10 @@ func (b *tracker) remove(w *window) bool {
 func (b *tracker) cut(w *window, cutoff uint64) {
 	w.cutoff = cutoff
 	b.disperse()
-	for _, t := range slices.Backward(w.tasks) {
-		if t.seq > cutoff && (t.state == queued || t.state == backingOff) {
+	for t := range w.newestFirst {
+		// No record of the window can be behind a key that has more in the log.
+		needless := t.waited != nil && w.queue.holdsBack(t.lane)
+		if (t.seq > cutoff || needless) && (t.state == queued || t.state == backingOff) {
 			b.sched.release(t)
 			t.state = withdrawn
 			w.open--
@@ -244,69 +279,4 @@ func (b *tracker) blocker(w *window) *task {
 		return t
 	}
 	return nil
-}
-
-// A mark is one window's part of a commit: the position to commit, and the outputs of
-// the records before it.
-type mark struct {
-	window  *window
-	at      position
-	outputs []Output // shares memory with window.outputs
-}
-
-// marks returns what may be committed now, for the partitions still owned.
-// With all, that includes the ones that have not moved.
-func (b *tracker) marks(all bool) []mark {
-	var marks []mark
-	for _, w := range b.windows {
-		if at := b.rule.commitPoint(w); at.seq > w.committed.seq || all && at.seq > 0 {
-			marks = append(marks, mark{w, at, slices.Clip(w.outputs)})
-		}
-	}
-	return marks
-}
-
-// firstMarks returns where each window began, for those that have no commit yet.
-func (b *tracker) firstMarks() []mark {
-	var marks []mark
-	for _, w := range b.windows {
-		if w.committed.seq == 0 {
-			marks = append(marks, mark{window: w, at: w.began})
-		}
-	}
-	return marks
-}
-
-// crashSearchMarks returns a mark at the last committed position, for each window
-// whose crash search has changed since that commit.
-func (b *tracker) crashSearchMarks() []mark {
-	var marks []mark
-	for _, w := range b.windows {
-		if w.crashSearch.unsaved() && w.committed.seq > 0 {
-			at := w.committed
-			if w.offered.seq > at.seq {
-				at = w.offered // or this commit could move the offset back
-			}
-			marks = append(marks, mark{window: w, at: at})
-		}
-	}
-	return marks
-}
-
-// confirm notes that the broker has stored m.
-func (b *tracker) confirm(m mark) {
-	w := m.window
-	w.confirm(m.at, len(m.outputs))
-	for len(w.held) > 0 && b.rule.mayStart(w.held[0]) {
-		b.sched.add(shift(&w.held))
-	}
-	b.resumeAwaitingRoom(w)
-}
-
-// needsCommit reports whether w should not wait for the next regular commit.
-func (b *tracker) needsCommit(w *window) bool {
-	if w.crashSearch.unsaved() || w.crashSearch.commitOften && w.finished.seq > w.committed.seq && w.refusal == nil {
-		return true
-	}
-	return w.committed.seq == 0 || len(w.held) > 0 || len(w.outputs) > 0 && w.exceeds(b.share.over(2))
 }

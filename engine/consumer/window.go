@@ -30,7 +30,14 @@ type window struct {
 	outputs      []Output // of the records from committed to finished
 	bytes        int      // of all the above
 	outputBytes  int      // the part of bytes that finished tasks left
-	open         int      // tasks neither finished nor withdrawn
+	open         int      // tasks neither finished nor withdrawn, with those of the queue
+
+	queue         *retryQueue // nil without durable retries
+	listsFinished bool        // as in Config
+	inherited     finishedSet // what an earlier owner finished, and has not been admitted yet
+	// changes counts what a commit must store even if its offset stays the same.
+	changes, committedChanges uint64
+	offeredExtent             extent // of the commit at offered, or the one that it began at
 
 	began     position // where it was opened
 	next      int64    // the offset after the last record read
@@ -95,11 +102,6 @@ func (w *window) replace(seq uint64, data []byte) bool {
 	return true
 }
 
-// doubled returns d, doubled n times, up to a limit.
-func doubled(d time.Duration, n int, limit time.Duration) time.Duration {
-	return time.Duration(min(float64(d)*float64(uint64(1)<<min(n, 40)), float64(limit)))
-}
-
 // arrive adds polled tasks to w.arrived.
 func (w *window) arrive(tasks []task) {
 	for i := range tasks {
@@ -125,6 +127,9 @@ func (w *window) admit(seq uint64) *task {
 func (w *window) finish(t *task) {
 	t.state = finished
 	w.open--
+	if w.listsFinished {
+		w.changes++
+	}
 	w.countOutput(len(t.outputs))
 	for len(w.tasks) > 0 && w.tasks[0].state == finished {
 		first := shift(&w.tasks)
@@ -157,7 +162,37 @@ func (w *window) countOutput(size int) {
 
 // exceeds reports whether the window holds as much as limit, or more.
 func (w *window) exceeds(limit Limit) bool {
-	return len(w.arrived)+len(w.tasks)+len(w.outputs) >= limit.Records || w.bytes >= limit.Bytes
+	return w.size().reaches(limit)
+}
+
+func (w *window) size() Limit {
+	size := Limit{Records: len(w.arrived) + len(w.tasks) + len(w.outputs), Bytes: w.bytes}
+	if w.queue != nil {
+		size.add(w.queue.unsaved.Records, w.queue.unsaved.Bytes)
+	}
+	return size
+}
+
+// awaitsCommit reports whether most of the window is what the next commit will free.
+func (w *window) awaitsCommit() bool {
+	return len(w.outputs) > len(w.tasks) || w.queue != nil && w.queue.unsaved.Records > len(w.tasks)
+}
+
+// newestFirst yields the window's tasks and those of its queue, each lane's from its last.
+func (w *window) newestFirst(yield func(*task) bool) {
+	lists := [][]*task{w.tasks}
+	if w.queue != nil {
+		for _, k := range w.queue.awake {
+			lists = append(lists, k.tasks)
+		}
+	}
+	for _, tasks := range lists {
+		for _, t := range slices.Backward(tasks) {
+			if !yield(t) {
+				return
+			}
+		}
+	}
 }
 
 // stalled reports whether the oldest unfinished task has failed a try.

@@ -31,6 +31,7 @@ func Replaying(cfg consumer.Config) consumer.Config {
 	cfg.Topic, cfg.Group = Topic(cfg.Topic, cfg.Group), ReplayGroup(cfg.Group)
 	cfg.Start, cfg.StartIsSet = consumer.Earliest, false
 	cfg.RewindCommand += " --dead-letters"
+	cfg.ListsFinished, cfg.Retries = false, consumer.Retries{} // a replay has ended when its offsets say so
 	return cfg
 }
 

@@ -15,7 +15,8 @@ import (
 type Policy struct {
 	Group string
 	// MaxAttempts fails a record after that many tries. At 0, only a permanent error
-	// fails a record, so an outage cannot turn the whole topic into dead letters.
+	// fails a record, or its age in the retry queue, so an outage cannot turn the whole
+	// topic into dead letters.
 	MaxAttempts int
 	// Block keeps trying a failed record instead of dead-lettering it.
 	Block bool
@@ -67,6 +68,6 @@ func (p Policy) Wrap(step consumer.Step) consumer.Step {
 }
 
 func (p Policy) failed(a *consumer.Attempt, err error) bool {
-	exhausted := p.MaxAttempts > 0 && a.Number >= p.MaxAttempts
+	exhausted := p.MaxAttempts > 0 && a.Number >= p.MaxAttempts || a.Expired()
 	return consumer.IsPermanent(err) || exhausted && !consumer.IsOutage(err)
 }

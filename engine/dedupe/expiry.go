@@ -68,7 +68,9 @@ func (l *Ledger) Covered(ctx context.Context, reader consumer.Config) ([]consume
 		covered = append(covered, c)
 	}
 	for partition, at := range saved { // Kafka has forgotten these
-		covered = append(covered, consumer.Position{Topic: reader.Topic, Partition: partition, Offset: at.Offset})
+		if partition >= 0 { // the others are positions in a retry queue
+			covered = append(covered, consumer.Position{Topic: reader.Topic, Partition: partition, Offset: at.Offset})
+		}
 	}
 	return covered, nil
 }

@@ -90,7 +90,7 @@ func Unparking(store Parking, step consumer.Step) consumer.Step {
 		}
 		for {
 			if more, err := unparkNext(ctx, store, step, a); err != nil || !more {
-				return consumer.Outage(err) // it is not this record's fault
+				return err
 			}
 		}
 	}
@@ -101,15 +101,17 @@ func unparkNext(ctx context.Context, store Parking, step consumer.Step, a *consu
 	defer cancel()
 	version, data, err := store.NextParked(finding, a.Key())
 	if err != nil || data == nil {
-		return false, err
+		return false, consumer.Outage(err)
 	}
 	parked, err := Unpack(data)
 	if err != nil {
-		return false, err
+		return false, consumer.Outage(err)
 	}
 	r := parked.Record
 	if last := a.Behind; last != a && last.Record.Partition == r.Partition && last.Record.Offset == r.Offset {
 		parked = last // a retry: keep its count of attempts
+	} else if a.Outcome == Duplicate && len(a.OutcomesBehind) == 0 {
+		parked.Number = a.Number // a retry from the queue, where a waited on its behalf
 	}
 	parked.Read, parked.Lane = a.Read, a.Lane
 	a.GoOnTo(parked)
@@ -125,7 +127,7 @@ func unparkNext(ctx context.Context, store Parking, step consumer.Step, a *consu
 	a.OutcomesBehind = append(a.OutcomesBehind, parked.Outcome)
 	removing, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	return true, store.Unpark(removing, a.Key(), version)
+	return true, consumer.Outage(store.Unpark(removing, a.Key(), version))
 }
 
 // parkedFormat is the version of a parked record's encoding.

@@ -56,3 +56,16 @@ func (m Meter) timings(t consumer.Timings) {
 	}
 	m.metrics <- prometheus.MustNewConstHistogram(desc, t.Count, t.Sum, buckets)
 }
+
+// Retries measures the records that wait in a consumer's retry queue.
+func (m Meter) Retries(s consumer.Status) {
+	records := m.gauge("retry_waiting_records", "Records that wait in the retry queue.", "partition")
+	keys := m.gauge("retry_waiting_keys", "Keys that have records in the retry queue.", "partition")
+	age := m.gauge("retry_oldest_seconds", "How long the oldest record in the retry queue has waited, or 0.", "partition")
+	for _, p := range s.Partitions {
+		partition := strconv.Itoa(int(p.Partition))
+		records(float64(p.Waiting.Records), partition)
+		keys(float64(p.Waiting.Keys), partition)
+		age(p.Waiting.Age, partition)
+	}
+}

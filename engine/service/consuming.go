@@ -25,8 +25,11 @@ func (r *reader) consumerConfig() consumer.Config {
 		Positions:     consumer.Positions{Keeper: r.keeper, Recovery: d.recovery(), Store: d.Store().Server},
 		RewindCommand: rewind,
 		Rule:          d.Consumer.Commit, Order: orders[d.Order].reading, Wait: r.wait(), Outcomes: d.outcomes(),
-		Workers: cfg.Workers,
-		Window:  consumer.Limit{Records: d.Consumer.WindowRecords, Bytes: d.Consumer.WindowBytes}, MaxBatchBytes: d.Consumer.MaxBatchBytes,
+		// A store recognises finished work by itself, and a transaction's is not done before its commit.
+		ListsFinished: d.Guarantee == AtLeastOnce && d.Dedupe.Store == nil,
+		Retries:       consumer.Retries{Queue: r.queue, MaxAge: d.Retries.MaxAge, MaxBackoff: d.Retries.BackoffMax, MaxKeys: d.Retries.MaxKeys},
+		Workers:       cfg.Workers, Limiter: r.limiter,
+		Window: consumer.Limit{Records: d.Consumer.WindowRecords, Bytes: d.Consumer.WindowBytes}, MaxBatchBytes: d.Consumer.MaxBatchBytes,
 		CommitInterval: d.Consumer.CommitInterval, Backoff: d.Consumer.RetryBackoff, MaxBackoff: d.Consumer.RetryBackoffMax,
 		StuckAfter: d.Consumer.HandlerTimeout, ShutdownTimeout: cfg.ShutdownTimeout,
 	}

@@ -43,6 +43,7 @@ type Definition struct {
 	Topics       Topics
 	Producer     Producer
 	Consumer     Consumer
+	Retries      Retries
 	Dedupe       Dedupe
 	Outbox       Outbox // nil for none
 	Spool        Spool
@@ -111,6 +112,9 @@ type Consumer struct {
 	MaxAttempts                   int
 	HandlerTimeout                time.Duration
 	RetryBackoff, RetryBackoffMax time.Duration
+	// RateLimit is how many tries of records an instance begins in a second, in all its inputs
+	// together. At 0 there is no limit.
+	RateLimit int
 	// WindowRecords and WindowBytes limit the records that are held in memory. Each
 	// input gets an equal share.
 	WindowRecords, WindowBytes int
@@ -218,6 +222,16 @@ func (d Definition) withDefaults() Definition {
 	fallBack(&c.BatchRecords, 500)
 	fallBack(&c.BatchBytes, 1<<20)
 	fallBack(&c.BatchWait, 10*time.Millisecond)
+	if c.RateLimit > 0 {
+		c.BatchRecords = min(c.BatchRecords, c.RateLimit)
+	}
+	if c.RateLimit > 0 && d.Guarantee == AtMostOnce { // a stop must have time for all that it has committed
+		c.WindowRecords = min(c.WindowRecords, max(1, int(float64(c.RateLimit)*d.ShutdownTimeout.Seconds()/4)))
+	}
+
+	fallBack(&d.Retries.MaxAge, 24*time.Hour)
+	fallBack(&d.Retries.BackoffMax, max(time.Minute, c.RetryBackoff))
+	fallBack(&d.Retries.MaxKeys, 10_000)
 
 	fallBack(&d.Dedupe.Retention, 14*24*time.Hour)
 	fallBack(&d.Dedupe.Lease, 15*time.Second)
@@ -245,6 +259,7 @@ func (d Definition) check() error {
 	refuse(!hasKey(partitioners, d.Producer.Partitioner) && d.Producer.Partitioner != PartitionerCustom, "there is no Partitioner %q", d.Producer.Partitioner)
 	refuse(!hasKey(balancers, d.Consumer.Balancer) && d.Consumer.Balancer != BalancerManual, "there is no Balancer %q", d.Consumer.Balancer)
 	d.checkInputs(refuse)
+	d.checkRetries(refuse)
 	refuse(!hasKey(acks, d.Producer.Acks), `Producer.Acks must be "all", "1" or "0"`)
 	refuse(d.Producer.Acks != "all" && !d.Producer.DisableIdempotence, `Producer.Acks must be "all" unless DisableIdempotence is set`)
 	refuse(d.Consumer.Commit != d.Guarantee.commitRule(), "Consumer.Commit cannot keep the guarantee %s: leave it nil", d.Guarantee)

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/engine/client"
+	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/partition"
 	"github.com/kgen/kgen/engine/producer"
 )
@@ -30,7 +31,8 @@ type Host struct {
 type shared struct {
 	losses  atomic.Int64
 	sends   producer.Tally
-	schemas Schemas // nil without a registry
+	schemas Schemas           // nil without a registry
+	limiter *consumer.Limiter // nil without a rate limit
 	closers []func(context.Context) error
 }
 
@@ -50,7 +52,7 @@ func (d Definition) newHost(cfg Config) (*Host, error) {
 	if cfg.Topic = d.inputTopic(cfg, 0); len(d.Topics.Outputs) > 0 {
 		cfg.OutputTopic = d.outputTopic(cfg, 0)
 	}
-	h := &Host{Definition: d, Config: cfg, shared: new(shared)}
+	h := &Host{Definition: d, Config: cfg, shared: &shared{limiter: consumer.NewLimiter(d.Consumer.RateLimit)}}
 	if err == nil && d.Registry != nil {
 		h.schemas, err = d.Registry.Open(h)
 	}

@@ -20,6 +20,7 @@ import (
 const (
 	topicVariable  = "KAFKA_TOPIC"
 	outputVariable = "KAFKA_OUTPUT_TOPIC"
+	maxTopicName   = 249
 )
 
 // TopicVariable returns the environment variable that renames a declared topic, in a
@@ -118,11 +119,14 @@ func (d Definition) checkNames(r *env.Reader, cfg Config) {
 		if !d.consumes() {
 			continue
 		}
-		if len(topic)+len(cfg.Group) > 244 {
-			r.Reject("KAFKA_GROUP", errors.New("it and the topic may have 244 characters between them, as other topics are named after both"))
+		longest := 0
+		for _, own := range []string{deadletter.Topic(topic, cfg.Group), positions.Topic(topic, cfg.Group), d.retryTopic(topic, cfg.Group)} {
+			if longest = max(longest, len(own)); own != "" {
+				taken[own] = "the service keeps that name for its dead letters, its retries or its positions: choose another"
+			}
 		}
-		for _, own := range []string{deadletter.Topic(topic, cfg.Group), positions.Topic(topic, cfg.Group)} {
-			taken[own] = "the service keeps that name for its dead letters or its positions: choose another"
+		if over := longest - maxTopicName; over > 0 {
+			r.Reject("KAFKA_GROUP", fmt.Errorf("it and the topic may have %d characters between them, as other topics are named after both", len(topic)+len(cfg.Group)-over))
 		}
 	}
 	for i, name := range d.Topics.Outputs {

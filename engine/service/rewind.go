@@ -84,6 +84,9 @@ func (r *reader) planRewind(ctx context.Context, to consumer.Target, move Move) 
 	default:
 		plan.Notes = append(plan.Notes, "An event that the store knows is skipped when it is read again.")
 	}
+	if d.Retries.Queue != nil && !move.DeadLetters {
+		plan.Notes = append(plan.Notes, "Records that wait for a retry go on waiting, and one that is read again queues behind those of its key.")
+	}
 	if d.Consumer.Balancer == BalancerManual {
 		plan.Notes = append(plan.Notes, "Kafka cannot tell whether instances are running: stop them all first.")
 	}

@@ -98,6 +98,7 @@ func open(ctx context.Context, d Definition, cfg Config) (*Service, error) {
 		{d.Outbox != nil, func(ctx context.Context) error { return d.Outbox.Open(ctx, h) }},
 		{d.hasProducer(), s.openProducer},
 		{d.HasDeadLetters(), s.openDeadLetters},
+		{d.Retries.Queue != nil, s.openRetries},
 		{d.Registry != nil, s.awaitSchemas},
 	} {
 		if !step.applies {

@@ -26,7 +26,7 @@ type Status struct {
 	Outbox   *ops.OutboxDepth    `json:"outbox,omitempty"`
 	Registry *ops.RegistryHealth `json:"schema_registry,omitempty"`
 
-	hasStore bool
+	hasStore, hasRetryQueue bool
 }
 
 // InputStatus is the status of the consumer of one input.
@@ -52,7 +52,7 @@ func (h *Host) blankStatus() Status {
 		Spool:    newIf[spool.Depth](d.Spool.Storage != nil),
 		Outbox:   newIf[ops.OutboxDepth](d.Outbox != nil),
 		Registry: newIf[ops.RegistryHealth](d.Registry != nil),
-		hasStore: d.Dedupe.Store != nil,
+		hasStore: d.Dedupe.Store != nil, hasRetryQueue: d.Retries.Queue != nil,
 	}
 }
 
@@ -100,6 +100,9 @@ func (st Status) Measure(m ops.Meter) {
 	measureConsumer := func(m ops.Meter, status consumer.Status) {
 		if m.Consumer(status); st.hasStore {
 			m.Store(status)
+		}
+		if st.hasRetryQueue {
+			m.Retries(status)
 		}
 	}
 	if st.Consumer != nil {

@@ -98,13 +98,14 @@ func (d Definition) recovery() consumer.Recovery {
 type reader struct {
 	*Host
 	keeper consumer.Keeper
-	store  OpenStore // zero without one
+	store  OpenStore      // zero without one
+	queue  consumer.Queue // nil unless it runs, and has durable retries
 }
 
 func (h *Host) openReader(ctx context.Context) (*reader, error) {
 	if store := h.Definition.Dedupe.Store; store != nil {
 		open, err := store.Open(ctx, h)
-		return &reader{h, open.Ledger, open}, err
+		return &reader{Host: h, keeper: open.Ledger, store: open}, err
 	}
 	keeper, err := positions.New(h.Client(), h.Config.Topic, h.Config.Group, h.Definition.recovery())
 	if err != nil {

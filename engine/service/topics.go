@@ -50,13 +50,16 @@ func (h *Host) topics(replicas int) (all []topics.Topic) {
 			all = append(all, topic(name, d.Topics.Partitions))
 		}
 	}
-	for _, name := range d.InputTopics(cfg) {
+	for i, name := range d.InputTopics(cfg) {
 		if d.HasDeadLetters() {
 			dead := topic(deadletter.Topic(name, cfg.Group), 1)
 			dead.TakesFrom, dead.Headroom = name, deadletter.Headroom
 			dead.Configs["retention.ms"] = "-1" // a dead letter is the last copy
 			dead.Configs["cleanup.policy"] = "delete"
 			all = append(all, dead)
+		}
+		if d.Retries.Queue != nil {
+			all = append(all, d.Retries.Queue.Describe(topic(name, int(all[i].Partitions)), cfg.Group))
 		}
 		if d.hasPositionsTopic() {
 			all = append(all, positions.Compacted(topic(positions.Topic(name, cfg.Group), 1)))
