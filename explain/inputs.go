@@ -50,6 +50,9 @@ func describeInput(s specs.Spec, in specs.Input) string {
 	if in.DeadLetterTopic != "" {
 		fmt.Fprintf(&out, " Its dead letters go to `%s`.", in.DeadLetterTopic)
 	}
+	if in.RetryTopic != "" {
+		fmt.Fprintf(&out, " Its retries wait in `%s`.", in.RetryTopic)
+	}
 	return out.String()
 }
 

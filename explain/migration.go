@@ -42,6 +42,7 @@ func Migrations(s specs.Spec, before questions.Answers, settings map[string]stri
 	if was.DeadLetters() && s.Consumes() && !s.DeadLetters() {
 		n.add("The service loses its dead-letter topic, and the commands that list and replay it: replay what is there first.")
 	}
+	n.changedRetries(was, s)
 	n.changedFormats(was, s)
 	n.changedIDs(was, s)
 	n.changedRoutes(was, s)

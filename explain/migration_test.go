@@ -32,6 +32,9 @@ func TestMigrations(t *testing.T) {
 		{"", "consumer.workers=8 compression=zstd ordering=none name=other topic=orders group=orders", ""},
 		{"", store, ""},
 		{"", "spool=disk", ""},
+		{"", "retry=durable", ""},
+		{"retry=durable", "retry.max_age=1h", ""},
+		{"retry=durable", "retry=memory", "refuses to start while records wait in orders.orders.retry"},
 		{"", "topic=other", "The topic changes"},
 		{"", "group=other", "The group changes"},
 		{"", "role=producer", "stops reading"},
@@ -68,6 +71,23 @@ func TestMigrations(t *testing.T) {
 		got := explain.Migrations(resolve(t, from+" "+c.change), resolve(t, from).Resolved, map[string]string{"dedupe.retention": "336h"})
 		if len(got) != min(1, len(c.want)) || slices.ContainsFunc(got, func(note string) bool { return !strings.Contains(note, c.want) }) {
 			t.Errorf("%s, then %s: got %q, want %q", c.from, c.change, got, c.want)
+		}
+	}
+}
+
+func TestRetryTopicsThatComeAndGoAreNamed(t *testing.T) {
+	const memory = "profile=at-least-once topic=a,b "
+	durable := resolve(t, memory+"retry=durable")
+	if got := strings.Join(explain.Advisories(durable, resolve(t, memory).Resolved), "\n"); !strings.Contains(got, "create a.orders.retry and b.orders.retry") {
+		t.Errorf("on turning durable retries on, got %q", got)
+	}
+	for change, want := range map[string]string{
+		"group=other":          "wait in a.orders.retry or b.orders.retry are never tried again",
+		"topic=a,c":            "wait in b.orders.retry are never tried again",
+		"role=producer retry=": "are never tried again",
+	} {
+		if got := strings.Join(explain.Migrations(resolve(t, memory+"retry=durable "+change), durable.Resolved, nil), "\n"); !strings.Contains(got, want) {
+			t.Errorf("%s: got %q, want %q", change, got, want)
 		}
 	}
 }

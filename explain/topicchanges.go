@@ -150,6 +150,7 @@ func Advisories(s specs.Spec, before questions.Answers) []string {
 		n.add("%s is no longer read. If you set it, set %s instead.", was.Var(specs.TopicVariable(was.Topic)), s.Var("KAFKA_TOPIC"))
 	}
 	n.adviseOnFormats(was, s)
+	n.adviseOnRetries(was, s)
 	added := without(s.InputTopics(), was.InputTopics())
 	if len(added) > 0 && len(s.Inputs) > 1 && s.Consumes() {
 		n.add("The service begins to read %s at --start (%s). Run topics apply before you deploy, to create what is missing.", spelling.List(added, "and"), s.Start)

@@ -59,6 +59,7 @@ var goldenStores = map[string][]string{
 	"exactly-once-store": {"postgres", "mysql", "sqlite", "redis"},
 	"outbox":             {"postgres"},
 	"versioned":          {"postgres"},
+	"webhook":            {"sqlite"},
 }
 
 // goldenCases has each profile, once for each of its goldenStores, and the

@@ -141,6 +141,14 @@ settings:
     when: {handler: batch}
     only: a service whose handler takes batches (--handler batch)
     reason: A batch that is not full waits this long for more records, so this adds to the latency of a quiet topic.
+  - key: consumer.rate_limit
+    value: unlimited
+    min: 0
+    max: 10000000
+    opt_in: true
+    when: {consumes: true}
+    only: a service that reads a topic
+    reason: This limits the records that each instance tries in a second, retries included, so that a backlog does not overwhelm what the handler calls.
 
   - key: retry.max_age
     value: 24h

@@ -35,6 +35,8 @@ type Profile struct {
 	Files     []specs.TeamFile `yaml:"files" json:"-"`
 	// Team is whether it is a team's own, not built in.
 	Team bool `yaml:"-" json:"team,omitempty"`
+
+	ancestors []string
 }
 
 // An override gives a setting a value, for the specs that meet a condition.
@@ -136,6 +138,7 @@ func (p Profile) over(parent Profile) Profile {
 	own := slices.DeleteFunc(slices.Clone(p.Requires), func(key string) bool { return slices.Contains(parent.Requires, key) })
 	// An answer with only one value is implied.
 	p.Requires = slices.DeleteFunc(slices.Concat(parent.Requires, own), func(key string) bool { return len(answers[key]) == 1 })
+	p.ancestors = append([]string{parent.Name}, parent.ancestors...)
 	p.Settings = slices.Concat(parent.Settings, p.Settings)
 	p.Files = slices.Concat(parent.Files, p.Files)
 	p.Guarantee = parent.Guarantee.Then(p.Guarantee)

@@ -150,6 +150,7 @@ func TestDefaultSettings(t *testing.T) {
 			WindowRecords: 20_000, WindowBytes: 32 << 20, CommitInterval: time.Second, SessionTimeout: 20 * time.Second,
 			BatchRecords: 500, BatchBytes: 1 << 20, BatchWait: 10 * time.Millisecond,
 		},
+		Retry:       specs.RetrySettings{MaxAge: 24 * time.Hour, BackoffMax: time.Minute, MaxKeys: 10_000},
 		Spool:       specs.SpoolSettings{MaxBytes: 1 << 30, After: 5 * time.Second},
 		Dedupe:      specs.DedupeSettings{Retention: 336 * time.Hour, Lease: 15 * time.Second, Mismatch: "fail"},
 		Transaction: specs.TransactionSettings{Timeout: 15 * time.Second},

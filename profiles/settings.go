@@ -50,6 +50,8 @@ type definition struct {
 	AtLeast string `yaml:"at_least"`
 	// AtMostHalf names an earlier duration that must be at least twice this one.
 	AtMostHalf string `yaml:"at_most_half"`
+	// OptIn leaves the setting out of a project while it has its default, which turns it off.
+	OptIn bool `yaml:"opt_in"`
 
 	field    specs.Field
 	min, max int64
@@ -108,9 +110,12 @@ func (d *defaults) apply(s *specs.Spec, p Profile, pol *policy) error {
 		}
 		numbers[def.Key] = chosen.number
 		def.field.Store(&s.Settings, chosen.number)
-		if def.When.Holds(s) {
+		if !def.When.Holds(s) {
+			continue
+		}
+		applied = append(applied, chosen)
+		if !def.OptIn || chosen.number != def.number {
 			s.Applied = append(s.Applied, specs.Setting{Key: def.Key, Value: def.field.Format(chosen.number), Reason: chosen.Reason, Source: chosen.source})
-			applied = append(applied, chosen)
 		}
 	}
 	// Only now, since a condition may be about a later setting.

@@ -101,7 +101,9 @@ func TestAnyAnswersAndSettingsGiveAProfileOrTheNearestThatWorks(t *testing.T) {
 		everyChoice("on-failure"), everyChoice("balancer"), everyChoice("codec"),
 		everyChoice("dedupe-by"), everyChoice("outbox"),
 		everyChoice("spool"), everyChoice("partitioner"), everyChoice("key-hash"), everyChoice("compression"),
-		{"id-from", idSources}, everyChoice("handler"), everyChoice("sql-api"),
+		{"id-from", idSources}, everyChoice("handler"), everyChoice("sql-api"), everyChoice("retry"),
+		{"retry.max_age", []string{"0s", "1h", "8760h"}},
+		{"consumer.rate_limit", []string{"unlimited", "50"}},
 		{"consumer.batch_records", []string{"0", "50"}},
 		{"spool.max_bytes", []string{"1", "1MiB", "3GB"}},
 		{"spool.after", []string{"1ms", "20s", "1h"}},
@@ -213,7 +215,7 @@ func checkSpec(t *testing.T, answers questions.Answers, s specs.Spec) {
 	}
 	topic := s.Settings.Topic
 	switch {
-	case s.Leased() != (s.Profile == "deduplicated"), s.Versioned() != (s.Profile == "versioned"),
+	case s.Leased() != (s.Profile == "deduplicated" || s.Profile == "webhook"), s.Versioned() != (s.Profile == "versioned"),
 		s.Atomic() != (s.Profile == "exactly-once-store" || s.Versioned()), s.HasStore() && !s.Consumes():
 		fail("the store does not fit")
 	case (s.DedupeBy == specs.ByVersion) != s.Versioned():
@@ -237,8 +239,11 @@ func checkSpec(t *testing.T, answers questions.Answers, s specs.Spec) {
 		fail("the topic can lose records")
 	case s.Settings.Producer.BufferBytes < s.Settings.Producer.MaxRecordBytes:
 		fail("a record does not fit the buffer")
-	case len(s.DeadLetterTopic) > 249:
-		fail("the dead-letter topic's name is too long")
+	case len(s.DeadLetterTopic) > 249, len(s.RetryTopic) > 249:
+		fail("the name of the dead-letter topic or the retry topic is too long")
+	case s.RetriesDurably() && (!s.DeadLetters() || s.Transactional() || s.Ordering == specs.OrderPartition || s.Ordering == specs.OrderTotal),
+		s.RetriesDurably() && s.KeepsIDs() && s.Settings.Retry.MaxAge >= s.Settings.Dedupe.Retention:
+		fail("durable retries would break the guarantee")
 	case len(s.Brief.Promises) == 0 || len(s.Brief.Limits) == 0:
 		fail("the summary lacks a promise or a limit")
 	}

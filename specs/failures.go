@@ -23,7 +23,7 @@ var onFailureQuestion = question{
 		Help:    "This is for an event that cannot be decoded, makes the handler panic, or gets an error marked permanent. Other errors are retried.",
 		Default: string(DeadLetter),
 		Choices: []questions.Choice{
-			{Value: string(DeadLetter), Summary: "set it aside in another topic, and go on"},
+			{Value: string(DeadLetter), Summary: "move it to a dead-letter topic, and go on"},
 			{Value: string(Block), Summary: "keep trying it, and hold back what must follow it"},
 			{Value: string(Skip), Summary: "log it and go on (at-most-once only)"},
 		},

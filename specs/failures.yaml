@@ -1,16 +1,23 @@
 # The lines of a guarantee that follow from what happens to a record that fails.
 version: 1
 promises:
-  - when: {dead-letters: true, limited-attempts: false}
+  - when: {dead-letters: true, retry: memory, limited-attempts: false}
     text: An error is retried with backoff for as long as it takes. A record fails only by its own fault, such as a permanent error, a panic, or being undecodable.
-  - when: {dead-letters: true, limited-attempts: true}
+  - when: {dead-letters: true, retry: memory, limited-attempts: true}
     text: An error is retried with backoff. A record fails by a permanent error, a panic, being undecodable, or using up its attempts (${consumer.max_attempts}).
+  - when: {retry: durable, limited-attempts: false}
+    text: An error is retried with backoff. A record fails by a permanent error, a panic, being undecodable, or a try that fails after it has been set aside for ${retry.max_age}.
+  - when: {retry: durable, limited-attempts: true}
+    text: An error is retried with backoff. A record fails by a permanent error, a panic, being undecodable, using up its attempts (${consumer.max_attempts}), or a try that fails after it has been set aside for ${retry.max_age}.
   - when: {on-failure: dead-letter}
     brief: true
     text: A record that fails for good is stored in the topic `${dead-letter-topic}` before the service moves past it.
-  - when: {on-failure: block}
+  - when: {on-failure: block, retry: memory}
     brief: true
     text: A record that fails for good is never passed over. It is retried, with waits of up to ${consumer.retry_backoff_max}, until it succeeds, or `KAFKA_SKIP` sends it to `${dead-letter-topic}`.
+  - when: {on-failure: block, retry: durable}
+    brief: true
+    text: A record that fails for good is never passed over. It is retried until it succeeds, or `KAFKA_SKIP` sends it to `${dead-letter-topic}`.
   - when: {dead-letters: true}
     text: If a record keeps killing the process, for example by `os.Exit` or a lack of memory, the service runs records one at a time to find it. After three to eight deaths while it ran alone, the record fails for good and is no longer run. A `kill -9` or an eviction fails a record only if it hits that same record as often, and never comes while the service idles between those tries.
 
@@ -22,12 +29,15 @@ limits:
   - when: {on-failure: dead-letter, ordering: total, versioned: false}
     brief: true
     text: "Dead letters leave holes in the order: later records go on without them, and a replayed one runs out of order."
-  - when: {on-failure: block, ordering: key}
+  - when: {on-failure: block, retry: memory, ordering: key}
     brief: true
     text: A failed record holds up its key and its partition's commit. The whole partition stops once the records behind it fill its share of `consumer.window_records` or `consumer.window_bytes`.
-  - when: {on-failure: block, ordering: none}
+  - when: {on-failure: block, retry: memory, ordering: none}
     brief: true
     text: A failed record holds up its partition's commit. The whole partition stops once the records behind it fill its share of `consumer.window_records` or `consumer.window_bytes`.
+  - when: {on-failure: block, retry: durable, ordering: key}
+    brief: true
+    text: A failed record holds up its key for as long as it takes, and the retry topic grows meanwhile.
   - when: {on-failure: block, ordering: [partition, total]}
     brief: true
     text: A failed record stops its partition until someone fixes the cause or skips it.

@@ -8,7 +8,7 @@ func (s Spec) MaxBatchBytes() int {
 
 // MemoryLimit is what a container must allow the service, beside its handler's own needs.
 func (s Spec) MemoryLimit() int {
-	const mib = 1 << 20
+	const kib, mib = 1 << 10, 1 << 20
 	limit := 64 * mib
 	if s.Consumes() {
 		// One and a half windows, half of one that is fetched, and a batch past that.
@@ -18,8 +18,8 @@ func (s Spec) MemoryLimit() int {
 		limit += 2 * 3 * mib * max(len(s.Inputs)-1, 0)
 	}
 	if s.RetriesDurably() {
-		// Each input's queue holds two windows of records and 1 KiB for each waiting key, which the collector doubles too.
-		limit += 2 * len(s.Inputs) * (2*s.Settings.Consumer.WindowBytes + s.Settings.Retry.MaxKeys<<10)
+		// The queues hold two windows of records, and 1 KiB for each waiting key of each input.
+		limit += 2 * (2*s.Settings.Consumer.WindowBytes + len(s.Inputs)*s.Settings.Retry.MaxKeys*kib)
 	}
 	if s.Sends() {
 		limit += 3 * s.Settings.Producer.BufferBytes

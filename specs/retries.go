@@ -56,8 +56,12 @@ func checkRetryOrdering(s *Spec) *Refusal {
 	if !s.RetriesDurably() || s.Ordering != OrderPartition && s.Ordering != OrderTotal {
 		return nil
 	}
-	return Refuse(questions.Answers{KeyOrdering: string(OrderKey)},
-		"durable retries let other keys pass a waiting record, which %s forbids; to keep that order, retry in memory", questions.FlagWith(KeyOrdering, string(s.Ordering)))
+	instead := questions.Answers{KeyOrdering: string(OrderKey)}
+	if s.Given[KeyProfile] != "" && s.Given[KeyRetry] != "" { // the profile may fix the order
+		instead = questions.Answers{KeyRetry: string(RetryMemory)}
+	}
+	return Refuse(instead,
+		"durable retries let other keys pass a waiting record, which %s forbids; choose between that order and durable retries", questions.FlagWith(KeyOrdering, string(s.Ordering)))
 }
 
 func checkRetryAge(s *Spec) *Refusal {

@@ -15,8 +15,9 @@ import (
 // Spec is everything that rendering needs: the answers with every default
 // filled in, and the settings and guarantee of the profile that they select.
 type Spec struct {
-	Profile string
-	Summary string // the profile's, in one line
+	Profile   string
+	Summary   string   // the profile's, in one line
+	Ancestors []string // the profiles that it extends, directly or not
 
 	Layout     Layout
 	Module     string

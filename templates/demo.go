@@ -2,6 +2,7 @@ package templates
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kgen/kgen/specs"
@@ -11,6 +12,8 @@ import (
 func (s *selection) demo(spec specs.Spec) {
 	scenario := "send"
 	switch {
+	case spec.CallsEndpoint():
+		scenario = "webhook"
 	case spec.Consumes():
 		scenario = "crash"
 	case spec.HasOutbox():
@@ -53,6 +56,11 @@ func (d Data) DemoSent() string {
 		return ""
 	}
 	return d.DemoInput(kind)
+}
+
+// KeepsKeyOrder reports whether every input handles the records of a key in order.
+func (d Data) KeepsKeyOrder() bool {
+	return !slices.ContainsFunc(d.Inputs, func(in specs.Input) bool { return in.Ordering == specs.OrderNone })
 }
 
 // DedupeMethod names the service.Method of the service's store.

@@ -58,7 +58,7 @@ func TestPackages(t *testing.T) {
 		"order-events": {"semantics": "exactly-once", "role": "producer", "partitioner": "custom", "env-prefix": "ORDERS"},
 		"ledger":       {"profile": "versioned", "dedupe": "postgres", "role": "processor", "env-prefix": "LEDGER"},
 		"payments": {
-			"semantics": "at-least-once", "role": "consumer", "handler": "batch", "topic": "orders,refunds", "output-topic": "audit", "env-prefix": "PAYMENTS",
+			"semantics": "at-least-once", "role": "consumer", "handler": "batch", "retry": "durable", "topic": "orders,refunds", "output-topic": "audit", "env-prefix": "PAYMENTS",
 			"orders:events": "OrderPlaced,OrderCancelled", "refunds:id-from": "func", "refunds:schema": "../../contracts/order.avsc",
 		},
 		"type": {"semantics": "at-least-once", "spool": "disk"},

@@ -39,20 +39,19 @@ var projects = map[string]questions.Answers{
 	"versioned":          {"profile": "versioned", "dedupe": "sqlite", "role": "processor"},
 	"outbox":             {"profile": "outbox", "outbox": "sqlite", "role": "producer"},
 	"strict-order":       {"profile": "strict-order"},
-	"delayed":            {"profile": "delayed", "delay": "30m", "role": "consumer", "codec": "bytes", "balancer": "range", "start": "latest"},
+	"delayed":            {"profile": "delayed", "delay": "30m", "role": "consumer", "codec": "bytes", "balancer": "range", "start": "latest", "retry": "durable"},
 	"batches":            {"semantics": "exactly-once", "role": "producer", "partitioner": "custom", "compression": "zstd"},
 	"redis-spool":        {"semantics": "at-least-once", "role": "producer", "spool": "redis", "key-hash": "fnv1a", "compression": "none"},
 	"disk-spool":         {"semantics": "at-least-once", "spool": "disk", "partitioner": "random", "producer.idempotent": "false", "codec": "json", "schema": "Reviewed=contracts/review.json"},
 	"producer":           {"semantics": "at-most-once", "role": "producer", "codec": "bytes", "partitioner": "round-robin", "producer.acks": "1"},
-	"processor":          {"semantics": "at-least-once", "role": "processor", "balancer": "server", "ordering": "partition", "consumer.max_attempts": "3"},
-	"once-processor":     {"semantics": "at-most-once", "role": "processor", "codec": "bytes", "balancer": "range", "ordering": "total"},
+	"processor":          {"semantics": "at-least-once", "role": "processor", "balancer": "server", "ordering": "partition", "consumer.max_attempts": "3", "consumer.rate_limit": "1000"},
 	"manual-transaction": {"profile": "exactly-once-kafka", "balancer": "manual", "on-failure": "block", "ordering": "none", "handler": "batch", "codec": "protobuf"},
 	"payments": {
 		"semantics": "exactly-once", "dedupe": "postgres", "sql-api": "pgx", "role": "processor", "topic": "orders,refunds", "output-topic": "ledger,audit",
 		"orders:events": "order.placed,Deposit", "orders:ignore": "OrderViewed", "refunds:id-from": "func", "refunds:ordering": "none",
 	},
 	"routed-batches": {
-		"semantics": "exactly-once", "dedupe": "sqlite", "handler": "batch", "topic": "orders,refunds,windows",
+		"semantics": "exactly-once", "dedupe": "sqlite", "handler": "batch", "retry": "durable", "topic": "orders,refunds,windows",
 		"orders:events": "Größe,$HOME", "orders:type-from": "field:meta.type", "orders:ignore": "others", "refunds:id-scope": "group", "refunds:id-from": "func", "windows:codec": "bytes",
 	},
 	// Each input's starter makes its output in another way, or cannot.
@@ -67,9 +66,12 @@ var projects = map[string]questions.Answers{
 		"deposits:codec": "json-schema", "orders:schema": "contracts/order.avsc",
 	},
 	"schemas-batches": {"semantics": "exactly-once", "role": "producer", "schema": "contracts/billing.proto"},
+	"webhooks": {
+		"profile": "webhook", "dedupe": "sqlite", "role": "consumer", "topic": "orders,refunds,raw", "orders:id-scope": "group", "raw:codec": "bytes",
+	},
 	// Names that mean something to Go, YAML or Make.
 	"awkward-names": {
-		"semantics": "at-most-once", "role": "consumer", "balancer": "sticky",
+		"semantics": "at-most-once", "role": "processor", "codec": "bytes", "balancer": "sticky", "ordering": "total",
 		"module": "example.com/order-events/v2", "name": "type", "topic": "on", "group": "010",
 	},
 }
@@ -192,6 +194,8 @@ func checkDemo(t *testing.T, dir string, spec specs.Spec) {
 	}
 	want := `lost +0\n +repeated +0\n`
 	switch {
+	case spec.CallsEndpoint():
+		want += ` +overtaken 0\n`
 	case !spec.Consumes() && !spec.Settings.Producer.Idempotent:
 		want = `repeated +0\n`
 	case !spec.Consumes() && !spec.HasSpool():

@@ -86,6 +86,14 @@ func (r Route) Functions() []string {
 // DecodeCall is how the route's test calls its decode function, where a is the App.
 func (r Route) DecodeCall() string { return strings.TrimPrefix(r.Functions()[0], "app.") }
 
+// DecodeAlone is DecodeCall for a test that has no App.
+func (r Route) DecodeAlone() string {
+	if r.Original {
+		return r.Decode
+	}
+	return "new(App)." + r.Decode
+}
+
 // TestKey is the key of a message that a test makes. It has none where keys have a schema.
 func (r Route) TestKey() string {
 	if r.hasKey() {

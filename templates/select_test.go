@@ -21,7 +21,7 @@ import (
 const module = "example.com/orders"
 
 func TestServiceLinksOnlyTheStoresThatItChose(t *testing.T) {
-	optional := []string{"database/sql", "go-redis", "go-sql-driver", "jackc/pgx", "kfake", "modernc.org", "/outbox", "/pgxtx", "/redisspool", "/redisstore", "/sqlstore"}
+	optional := []string{"database/sql", "go-redis", "go-sql-driver", "jackc/pgx", "kfake", "modernc.org", "/outbox", "/pgxtx", "/redisspool", "/redisstore", "/retry", "/sqlstore"}
 	for _, tc := range []struct {
 		answers questions.Answers
 		want    []string
@@ -29,6 +29,7 @@ func TestServiceLinksOnlyTheStoresThatItChose(t *testing.T) {
 		{questions.Answers{"semantics": "at-most-once"}, nil},
 		{questions.Answers{"semantics": "at-least-once", "spool": "disk"}, nil},
 		{questions.Answers{"profile": "exactly-once-kafka"}, nil},
+		{questions.Answers{"semantics": "at-least-once", "retry": "durable"}, []string{"/retry"}},
 		{questions.Answers{"semantics": "exactly-once", "dedupe": "postgres"}, []string{"database/sql", "jackc/pgx", "/sqlstore"}},
 		{questions.Answers{"semantics": "exactly-once", "dedupe": "postgres", "sql-api": "pgx"}, []string{"database/sql", "jackc/pgx", "/pgxtx", "/sqlstore"}},
 		{questions.Answers{"semantics": "exactly-once", "dedupe": "sqlite", "role": "processor"}, []string{"database/sql", "modernc.org", "/outbox", "/sqlstore"}},
@@ -105,6 +106,15 @@ func TestGoTemplatesHaveFewBranches(t *testing.T) {
 	})
 	if err != nil || branches == 0 || branches > 120 {
 		t.Errorf("the Go templates have %d branches, want at most 120: give the engine an option instead (%v)", branches, err)
+	}
+}
+
+func TestOnlyDurableRetriesCopyTheirPackage(t *testing.T) {
+	for retry, want := range map[string]bool{"memory": false, "durable": true} {
+		files := render(t, questions.Answers{"semantics": "at-least-once", "retry": retry})
+		if got := slices.ContainsFunc(files, func(f generator.File) bool { return path.Dir(f.Path) == specs.EngineDir+"/retry" }); got != want {
+			t.Errorf("--retry %s: the project has the package: %t, want %t", retry, got, want)
+		}
 	}
 }
 

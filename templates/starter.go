@@ -24,6 +24,7 @@ func (s *selection) starter(spec specs.Spec) {
 
 	file("app",
 		always("app/head"),
+		either(spec.CallsEndpoint(), "webhook/app", "app/bare"),
 		either(spec.Consumes(), "app/run_consumer", "app/run_producer"),
 		part{"app/accept", spec.Produces() && spec.HasOutbox()},
 		part{"app/transfer", spec.Batches() && sent.isDeposit()},
@@ -35,11 +36,18 @@ func (s *selection) starter(spec specs.Spec) {
 	}
 	if first.Original {
 		file("handler", slices.Concat([]part{always("handler/head")}, handlerOf(spec, first))...)
-		if first.hasSchema() || converts(spec, first) {
+		switch {
+		case spec.CallsEndpoint():
+			file("handler_test", webhookTestOf(spec, first)...)
+		case first.hasSchema() || converts(spec, first):
 			file("handler_test", typedTestOf(spec, first)...)
-		} else {
+		default:
 			file("handler_test", handlerTestOf(spec, first.IsDeposit())...)
 		}
+	}
+	if spec.CallsEndpoint() {
+		file("endpoint", always("webhook/endpoint"))
+		file("endpoint_test", always("webhook/endpoint_test"))
 	}
 	if spec.Produces() && sent.Example != "" {
 		file("publish_test",
@@ -85,7 +93,7 @@ func (s *selection) eventStarter(spec specs.Spec, first Route, sent Sent) {
 }
 
 // routeStarter adds the files of a route. They use nothing of the starter's other files
-// but the App and its log, so that regen can add them to code that the team has rewritten.
+// but the App, its log and a webhook's endpoint, so that regen can add them to code that the team has rewritten.
 func (s *selection) routeStarter(spec specs.Spec, route Route) {
 	s.appFile(route.File, route, slices.Concat(
 		[]part{always("route/head")},
@@ -97,6 +105,10 @@ func (s *selection) routeStarter(spec specs.Spec, route Route) {
 			{"event/deposit", !route.hasSchema() && (route.IsDeposit() || spec.Atomic())},
 		},
 	)...)
+	if spec.CallsEndpoint() {
+		s.appFile(route.File+"_test", route, webhookTestOf(spec, route)...)
+		return
+	}
 	if route.hasSchema() || converts(spec, route) {
 		s.appFile(route.File+"_test", route, typedTestOf(spec, route)...)
 		return
@@ -125,6 +137,9 @@ func (s *selection) appFile(name string, route Route, parts ...part) {
 }
 
 func handlerOf(spec specs.Spec, route Route) []part {
+	if spec.CallsEndpoint() {
+		return webhookHandlerOf(spec, route)
+	}
 	parts := []part{
 		always("handler/common"),
 		{"handler/topics", spec.Processes() && len(spec.Outputs) > 1},

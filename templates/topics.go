@@ -42,6 +42,14 @@ func (d Data) DeadLetterTopics() (names []string) {
 	return names
 }
 
+// RetryTopics returns that of each input.
+func (d Data) RetryTopics() (names []string) {
+	for _, in := range d.Inputs {
+		names = append(names, in.RetryTopic)
+	}
+	return names
+}
+
 // Destinations returns the topics that the service's code may write, the default first.
 func (d Data) Destinations() []string {
 	if d.Produces() {

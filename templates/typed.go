@@ -35,6 +35,12 @@ func (t Typed) hasKey() bool { return t.Key.Base != "" }
 // isTeams reports whether the values have a schema, and are not the starter's deposit.
 func (t Typed) isTeams() bool { return t.hasSchema() && !t.Value.Starter }
 
+// decodesExample reports whether a test can decode Example. A Record that a test makes is
+// read as JSON, which suits only some types.
+func (t Typed) decodesExample() bool {
+	return !t.isTeams() || t.Value.Language == specs.CodecJSONSchema && t.Example != ""
+}
+
 // Output says how a processor's starter makes the output of a route, where either has a schema.
 type Output struct {
 	Func  string // its function
@@ -164,11 +170,9 @@ func typedHandlerOf(spec specs.Spec, route Route) []part {
 // typedTestOf returns the parts of that handler's test.
 func typedTestOf(spec specs.Spec, route Route) []part {
 	credits := spec.Atomic() && !route.isTeams()
-	// A Record that a test makes is read as JSON, which suits only some types.
-	decodes := !route.isTeams() || route.Value.Language == specs.CodecJSONSchema && route.Example != ""
 	return []part{
 		always("typed_test/head"),
-		either(decodes, "typed_test/decoded", "typed_test/empty"),
+		either(route.decodesExample(), "typed_test/decoded", "typed_test/empty"),
 		{"route_test/sql", credits && handlesInSQL(spec)},
 		{"route_test/redis", credits && spec.HasRedis()},
 		{"typed_test/sql", !credits && handlesInSQL(spec)},

@@ -96,6 +96,7 @@ func TestWizardAsksForWhatAPresetNeeds(t *testing.T) {
 	tty.answer("Consumer group", enter)
 	tty.answer("encoded", enter)
 	tty.answer("can never succeed", down+enter)
+	tty.answer("while it keeps failing?", down+enter)
 	tty.answer("first run begin", "latest"+enter)
 	tty.answer("share the partitions", enter)
 	tty.answer("one event or many", enter)
@@ -106,7 +107,7 @@ func TestWizardAsksForWhatAPresetNeeds(t *testing.T) {
 	tty.answer("Event types", enter)
 	tty.answer("Write the project to timer", enter)
 	tty.checkSameAs("--module example.com/orders --name timer --profile delayed --role processor --ordering key " +
-		"--topic orders --output-topic due --on-failure block --start latest --delay 45s --key-hash crc32")
+		"--topic orders --output-topic due --on-failure block --retry durable --start latest --delay 45s --key-hash crc32")
 }
 
 func TestWizardOffersAStoreUnderAtLeastOnce(t *testing.T) {
@@ -122,7 +123,7 @@ func TestWizardOffersAStoreUnderAtLeastOnce(t *testing.T) {
 
 func TestWizardOffersTheOutboxAndKeepsVersionsAndTheSpoolUnderAdvanced(t *testing.T) {
 	given := "--module example.com/orders --name orders --role both --semantics exactly-once"
-	rest := "--ordering key --topic t --group g --codec json --on-failure block --start earliest --delay 0s --balancer range"
+	rest := "--ordering partition --topic t --group g --codec json --on-failure block --start earliest --delay 0s --balancer range"
 	tty := startTerminal(t, strings.Fields("new "+given+" "+rest)...)
 	tty.answer("Which database", down+enter)
 	tty.answer("as part of a database transaction?", down+enter)
@@ -137,7 +138,7 @@ func TestWizardOffersTheOutboxAndKeepsVersionsAndTheSpoolUnderAdvanced(t *testin
 	tty.expect("Profile: versioned")
 	tty.answer("Write the project", enter)
 	tty.checkSameAs(given + " --dedupe mysql --dedupe-by version --outbox mysql --spool disk " + rest)
-	tty.neverSaid("outbox table in Postgres", "whatever the key")
+	tty.neverSaid("outbox table in Postgres", "whatever the key", "keeps failing")
 }
 
 func TestWizardAsksForSeveralTopicsAndTheirEvents(t *testing.T) {
@@ -154,6 +155,7 @@ func TestWizardAsksForSeveralTopicsAndTheirEvents(t *testing.T) {
 	tty.answer("refunds: Event types", enter)
 	tty.answer("advanced options", "y"+enter)
 	tty.answer("also sends to", "audit"+enter)
+	tty.answer("while it keeps failing?", enter)
 	tty.answer("one event or many", down+enter)
 	tty.answer("as part of a database transaction?", down+enter)
 	tty.answer("Which Go API", down+enter)

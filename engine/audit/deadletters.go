@@ -28,7 +28,7 @@ func (n DeadLetters) size(f Facts) Finding {
 	}
 	if need := source + int64(n.Headroom); limit < need {
 		return c.found(Unsafe, "%s is %d, and a dead letter from %s can take %d", key, limit, n.From, need).
-			withRisk("A large record that fails cannot be set aside, and stops its partition's commit.", f.set(n.Topic, key, need))
+			withRisk("A large record that fails cannot be dead-lettered, and stops its partition's commit.", f.set(n.Topic, key, need))
 	}
 	return c.ok("it has room for any record of %s", n.From)
 }

@@ -30,6 +30,7 @@ var (
 		audit.IDs{Topic: "in", Retention: 48 * time.Hour},
 		audit.KeepsUp{Topic: "in", Group: "g"},
 		audit.DeadLetters{Topic: "dead", From: "in", Headroom: 100},
+		audit.Retries{Topic: "waiting", From: "in"},
 		audit.Positions{Topic: "saved", Create: "orders topics apply"},
 		audit.Offsets(lossless),
 		audit.Transactions(lossless),
@@ -39,14 +40,17 @@ var (
 // healthy meets allNeeds, each as narrowly as it can.
 func healthy(changes ...change) audit.Facts {
 	f := audit.Facts{Bootstrap: "b:1", Brokers: []int32{1, 2, 3}, Quorum: audit.Quorum{Voters: 3}, Topics: map[string]audit.Topic{}}
-	for _, name := range []string{"in", "dead", "saved", offsets, transactions} {
+	for _, name := range []string{"in", "dead", "waiting", "saved", offsets, transactions} {
 		whole := audit.Partition{Leader: 1, Replicas: []int32{1, 2, 3}, InSync: []int32{1, 2, 3}}
 		f.Topics[name] = audit.Topic{Partitions: []audit.Partition{whole, whole}, Configs: audit.Configs{Values: map[string]string{
 			"min.insync.replicas": "2", "unclean.leader.election.enable": "false", "max.message.bytes": "1000", "compression.type": "uncompressed",
 			"cleanup.policy": "delete", "retention.ms": "172800000", "retention.bytes": "-1", "message.timestamp.type": "LogAppendTime",
 		}}}
 	}
-	for _, c := range append([]change{set("dead", "max.message.bytes", "1100"), set("dead", "retention.ms", "-1"), set("saved", "cleanup.policy", "compact")}, changes...) {
+	for _, c := range append([]change{
+		set("dead", "max.message.bytes", "1100"), set("dead", "retention.ms", "-1"), set("saved", "cleanup.policy", "compact"),
+		set("waiting", "max.message.bytes", "1200"), set("waiting", "retention.ms", "-1"),
+	}, changes...) {
 		c(&f)
 	}
 	return f
@@ -62,6 +66,12 @@ func second(topic string, leader int32, replicas, inSync int) change {
 	brokers := []int32{1, 2, 3}
 	return func(f *audit.Facts) {
 		f.Topics[topic].Partitions[1] = audit.Partition{Leader: leader, Replicas: brokers[:replicas], InSync: brokers[:inSync]}
+	}
+}
+
+func onePartition(topic string) change {
+	return func(f *audit.Facts) {
+		f.Topics[topic] = audit.Topic{Partitions: f.Topics[topic].Partitions[:1], Configs: f.Topics[topic].Configs}
 	}
 }
 
@@ -125,6 +135,10 @@ func TestEachFaultHasItsFindingAndNoOther(t *testing.T) {
 		{set("saved", "cleanup.policy", "compact,delete"), "unsafe positions saved", "cleanup.policy=compact"},
 		{set("dead", "retention.ms", "1000"), "warning retention-dead-letters dead", "retention.ms=-1"},
 		{set("dead", "retention.bytes", "1000"), "warning retention-dead-letters dead", "retention.bytes=-1"},
+		{set("waiting", "retention.ms", "1000"), "unsafe retention-retries waiting", "retention.ms=-1"},
+		{set("waiting", "retention.bytes", "1000"), "unsafe retention-retries waiting", "retention.bytes=-1"},
+		{set("waiting", "cleanup.policy", "compact"), "unsafe compaction waiting", "cleanup.policy=delete"},
+		{onePartition("waiting"), "unsafe partitions waiting", "--alter --topic waiting --partitions 2"},
 		{func(f *audit.Facts) { f.Unread.Ageing = 1 }, "warning retention-lag in", "retention.ms=345600000"},
 		{func(f *audit.Facts) { f.Unread.Deleted = 1 }, "unsafe retention-lag in", "retention.ms"},
 		{func(f *audit.Facts) { f.Unread.Err = errDenied }, "unknown retention-lag in", ""},

@@ -28,7 +28,7 @@ var (
 		specs.KeyOrdering, specs.KeyTopic, specs.KeyOutputTopic, specs.KeyOutbox, specs.KeyEnvPrefix,
 	}
 	advanced = []string{
-		specs.KeyName, specs.KeyGroup, specs.KeyCodec, specs.KeyOnFailure,
+		specs.KeyName, specs.KeyGroup, specs.KeyCodec, specs.KeyOnFailure, specs.KeyRetry,
 		specs.KeyStart, specs.KeyDelay, specs.KeyBalancer,
 		specs.KeyDedupeBy, specs.KeyHandler, specs.KeyOutbox, specs.KeySQLAPI, specs.KeySpool,
 		specs.KeyPartitioner, specs.KeyKeyHash, specs.KeyCompression, specs.KeyIDFrom,

@@ -13,8 +13,12 @@ guarantee:
       text: Once an event's id is marked done, no attempt at it starts again, through crashes and rebalances.
     - text: The service takes a lease on the id (a claim that expires), runs the handler, and then marks the id done. The lease is renewed while the handler runs, and the handler's context ends if the lease is lost.
     - text: If another attempt holds the lease on a record's id, the record waits. It is skipped only if that attempt marks the id done.
-    - brief: true
+    - when: {retry: memory}
+      brief: true
       text: No record is lost. An offset is committed only when every record before it has finished.
+    - when: {retry: durable}
+      brief: true
+      text: No record is lost. An offset is committed only when every record before it has finished or is stored in the retry topic.
     - when: {role: processor}
       text: Kafka acknowledges a record's outputs before its id is marked done. The outputs of a failed attempt are never sent.
   limits:

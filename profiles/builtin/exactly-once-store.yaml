@@ -19,4 +19,7 @@ guarantee:
       text: The Redis commands that the handler queues run once for each event id, through crashes and rebalances.
     - when: {dedupe: redis}
       text: One script checks the id, runs the commands and stores the id, and a record whose id is already stored is skipped.
-    - text: No record is lost. An offset is committed only when every record before it has finished.
+    - when: {retry: memory}
+      text: No record is lost. An offset is committed only when every record before it has finished.
+    - when: {retry: durable}
+      text: No record is lost. An offset is committed only when every record before it has finished or is stored in the retry topic.

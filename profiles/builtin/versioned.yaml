@@ -16,7 +16,10 @@ guarantee:
       text: The key's new version and what the handler writes in its transaction commit together.
     - when: {dedupe: redis}
       text: The handler queues its commands, and one script checks the key's version, runs them and stores the new version.
-    - text: No record is lost. An offset is committed only when every record before it has finished or been parked, so a missing version never stalls the partition.
+    - when: {retry: memory}
+      text: No record is lost. An offset is committed only when every record before it has finished or been parked, so a missing version never stalls the partition.
+    - when: {retry: durable}
+      text: No record is lost. An offset is committed only when every record before it has finished, is parked or is stored in the retry topic, so a missing version never stalls the partition.
   limits:
     - brief: true
       text: Producers must number each key's events from 1 with no gaps, or you must seed the keys' versions in the store. The topic must not be compacted, as that removes versions.

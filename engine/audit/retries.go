@@ -1,0 +1,47 @@
+package audit
+
+import "cmp"
+
+// Retries needs a topic to have a partition for each of another's, and to keep the
+// records that wait in it until the service deletes them.
+type Retries struct {
+	Topic, From string
+}
+
+func (n Retries) gather(g *gathering) {
+	g.topic(n.Topic)
+	g.topic(n.From)
+}
+
+func (n Retries) judge(f Facts) []Finding {
+	return append(Uncompacted{Topic: n.Topic, Strictly: true}.judge(f), n.partitions(f), n.retention(f))
+}
+
+func (n Retries) partitions(f Facts) Finding {
+	c, t, from := check{"partitions", n.Topic}, f.Topics[n.Topic], f.Topics[n.From]
+	if err := cmp.Or(t.Err, from.Err); err != nil {
+		return c.unknown("its partitions", err)
+	}
+	if have, need := len(t.Partitions), len(from.Partitions); have < need {
+		return c.found(Unsafe, "it has %d partitions, and %s has %d", have, n.From, need).withRisk(
+			"The other partitions cannot set a record aside, unless the service is allowed to add to the topic.",
+			f.tool("topics", "--alter --topic %s --partitions %d", n.Topic, need))
+	}
+	return c.ok("it has a partition for each of %s", n.From)
+}
+
+func (n Retries) retention(f Facts) Finding {
+	const risk = "The group has committed past a waiting record, so one that Kafka deletes is lost."
+	c, configs := check{"retention-retries", n.Topic}, f.Topics[n.Topic].Configs
+	kept, err := configs.retention()
+	size, sizeErr := configs.number("retention.bytes")
+	switch {
+	case cmp.Or(err, sizeErr) != nil:
+		return c.unknown("its retention", cmp.Or(err, sizeErr))
+	case kept != forever:
+		return c.found(Unsafe, "it keeps waiting records for %s", formatDuration(kept)).withRisk(risk, f.set(n.Topic, "retention.ms", -1))
+	case size >= 0:
+		return c.found(Unsafe, "it keeps only %d bytes a partition", size).withRisk(risk, f.set(n.Topic, "retention.bytes", -1))
+	}
+	return c.ok("it keeps records until the service deletes them")
+}
