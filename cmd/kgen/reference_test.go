@@ -130,7 +130,7 @@ func describeServices(t *testing.T, out *strings.Builder) {
 	commands, variables := map[string]string{}, map[string]string{}
 	readers, readmes := map[string]string{}, ""
 	for _, answers := range []questions.Answers{
-		{"semantics": "at-least-once", "dedupe": "redis", "outbox": "postgres", "spool": "disk"},
+		{"profile": "webhook", "dedupe": "redis", "outbox": "postgres", "spool": "disk"},
 		{"profile": "exactly-once-kafka", "balancer": "manual"},
 		{"semantics": "at-least-once", "codec": "avro", "envelope": "cloudevents"},
 	} {

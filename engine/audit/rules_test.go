@@ -49,7 +49,7 @@ func healthy(changes ...change) audit.Facts {
 	}
 	for _, c := range append([]change{
 		set("dead", "max.message.bytes", "1100"), set("dead", "retention.ms", "-1"), set("saved", "cleanup.policy", "compact"),
-		set("waiting", "max.message.bytes", "1200"), set("waiting", "retention.ms", "-1"),
+		set("waiting", "max.message.bytes", "524288"), set("waiting", "retention.ms", "-1"),
 	}, changes...) {
 		c(&f)
 	}
@@ -138,6 +138,7 @@ func TestEachFaultHasItsFindingAndNoOther(t *testing.T) {
 		{set("waiting", "retention.ms", "1000"), "unsafe retention-retries waiting", "retention.ms=-1"},
 		{set("waiting", "retention.bytes", "1000"), "unsafe retention-retries waiting", "retention.bytes=-1"},
 		{set("waiting", "cleanup.policy", "compact"), "unsafe compaction waiting", "cleanup.policy=delete"},
+		{set("waiting", "max.message.bytes", "524287"), "unsafe record-size waiting", "max.message.bytes=524288"},
 		{onePartition("waiting"), "unsafe partitions waiting", "--alter --topic waiting --partitions 2"},
 		{func(f *audit.Facts) { f.Unread.Ageing = 1 }, "warning retention-lag in", "retention.ms=345600000"},
 		{func(f *audit.Facts) { f.Unread.Deleted = 1 }, "unsafe retention-lag in", "retention.ms"},

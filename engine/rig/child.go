@@ -46,6 +46,18 @@ func startChild(ctx context.Context, env []string, args ...string) (*child, erro
 	return &child{cmd: cmd, stdin: stdin, lines: lines}, nil
 }
 
+// await is the function of that name, for a child that prints nothing. It gives up if the child exits.
+func (c *child) await(ctx context.Context, what string, done func() (bool, error)) error {
+	return await(ctx, what, func() (bool, error) {
+		select {
+		case <-c.lines:
+			return false, fmt.Errorf("waiting for %s: the child process has stopped", what)
+		default:
+			return done()
+		}
+	})
+}
+
 // kill gives the child no chance to clean up, and returns its unread lines.
 func (c *child) kill() []string {
 	_ = c.cmd.Process.Kill() // fails only if it has exited already

@@ -75,8 +75,11 @@ func (d Demo) Main(args []string) int {
 		},
 		d.brokerCommand(),
 	}
-	if crash, ok := d.Scenario.(Crash); ok {
-		commands = append(commands, crash.consumeCommand(d.withDeposits()))
+	switch scenario := d.Scenario.(type) {
+	case Crash:
+		commands = append(commands, d.withDeposits().consumeCommand(scenario.New))
+	case Webhook:
+		commands = append(commands, d.withDeposits().consumeCommand(scenario.New))
 	}
 	return cli.Main("demo", commands, args)
 }

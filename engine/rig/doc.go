@@ -5,6 +5,7 @@
 // A [Demo] describes the service, and a [Scenario] is the failure to show:
 //
 //   - [Crash] kills a consumer in the middle of a record.
+//   - [Webhook] has a consumer call a flaky endpoint, and kills it while records wait for a retry.
 //   - [Timeouts] has the brokers store writes, but answer that they timed out.
 //   - [Outage] has the brokers take no writes from a producer with a spool.
 //   - [RefusedBatch] has the brokers refuse a part of an atomic batch.

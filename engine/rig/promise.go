@@ -27,13 +27,14 @@ func count(ids []string) tally {
 type promise struct {
 	guarantee  service.Guarantee
 	conclusion string // printed if the promise was kept
+	broken     bool   // in a way that the tally does not show
 }
 
 // keptBy reports whether t is allowed. More ids than deposits never are: an event
 // got out that was refused or rolled back, or a repeat came under a new id.
 func (p promise) keptBy(t tally) bool {
 	mayLose, mayRepeat := p.guarantee == service.AtMostOnce, p.guarantee == service.AtLeastOnce
-	return (t.lost == 0 || t.lost > 0 && mayLose) && (t.repeated == 0 || mayRepeat)
+	return !p.broken && (t.lost == 0 || t.lost > 0 && mayLose) && (t.repeated == 0 || mayRepeat)
 }
 
 // judge prints the tally of ids, with any further lines of it, and then either

@@ -45,7 +45,7 @@ func (r RelayWith[S]) play(ctx context.Context, s *stage) error {
 	if err := errors.Join(r.fillAndRelay(ctx, s, svc), svc.Close(ctx)); err != nil {
 		return err
 	}
-	return s.judgeTopic(ctx, promise{service.AtLeastOnce, "The topic has every deposit that was committed, and no other."})
+	return s.judgeTopic(ctx, promise{guarantee: service.AtLeastOnce, conclusion: "The topic has every deposit that was committed, and no other."})
 }
 
 func (r RelayWith[S]) fillAndRelay(ctx context.Context, s *stage, svc S) error {

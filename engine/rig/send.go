@@ -51,11 +51,11 @@ func (t Timeouts[S]) play(ctx context.Context, s *stage) error {
 func (t Timeouts[S]) promise(guarantee service.Guarantee) promise {
 	switch {
 	case t.Idempotent:
-		return promise{service.ExactlyOnce, "The topic has each deposit once: the broker recognised the producer's retries."}
+		return promise{guarantee: service.ExactlyOnce, conclusion: "The topic has each deposit once: the broker recognised the producer's retries."}
 	case guarantee == service.AtMostOnce:
-		return promise{service.AtMostOnce, "Nothing was repeated: the producer does not retry."}
+		return promise{guarantee: service.AtMostOnce, conclusion: "Nothing was repeated: the producer does not retry."}
 	}
-	return promise{service.AtLeastOnce, "Nothing was lost. Without idempotence, the producer's retries were stored again, with the same id."}
+	return promise{guarantee: service.AtLeastOnce, conclusion: "Nothing was lost. Without idempotence, the producer's retries were stored again, with the same id."}
 }
 
 // Outage is the scenario of a producer with a spool: the brokers take no writes
@@ -83,7 +83,7 @@ func (o Outage[S]) play(ctx context.Context, s *stage) error {
 		return err
 	}
 	s.say("2. Brought the brokers back, and waited for the spool to empty.")
-	return s.judgeTopic(ctx, promise{service.AtLeastOnce, "Every deposit that was spooled is in the topic."})
+	return s.judgeTopic(ctx, promise{guarantee: service.AtLeastOnce, conclusion: "Every deposit that was spooled is in the topic."})
 }
 
 // BatchSender is a service that sends atomic batches.
@@ -106,7 +106,7 @@ func (r RefusedBatch[S]) play(ctx context.Context, s *stage) error {
 	if err := errors.Join(sendBatches(ctx, s, svc), svc.Close(ctx)); err != nil {
 		return err
 	}
-	return s.judgeTopic(ctx, promise{service.ExactlyOnce, "Readers see all of the second batch, and nothing of the first."})
+	return s.judgeTopic(ctx, promise{guarantee: service.ExactlyOnce, conclusion: "Readers see all of the second batch, and nothing of the first."})
 }
 
 func sendBatches(ctx context.Context, s *stage, svc BatchSender) error {

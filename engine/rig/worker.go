@@ -31,13 +31,13 @@ const (
 // workTime is how long the handler takes over a deposit.
 const workTime = 2 * time.Millisecond
 
-// startConsumer starts the child process of a Crash, which runs consumeCommand.
+// startConsumer starts the child process of a Crash or a Webhook, which runs consumeCommand.
 func startConsumer(ctx context.Context, cfg service.Config, flags ...string) (*child, error) {
 	env := []string{databaseVariable + "=" + cfg.DatabaseURL, redisVariable + "=" + cfg.RedisURL, registryVariable + "=" + cfg.SchemaRegistryURL}
 	return startChild(ctx, env, append([]string{"consume", "-brokers", strings.Join(cfg.Brokers, ",")}, flags...)...)
 }
 
-func (c Crash) consumeCommand(d Demo) cli.Command {
+func (d Demo) consumeCommand(newService func(context.Context, service.Config, Worker) (Service, error)) cli.Command {
 	var brokers string
 	w := Worker{database: d.Database, output: d.Config.Formats[d.written()]}
 	return cli.Command{
@@ -46,13 +46,14 @@ func (c Crash) consumeCommand(d Demo) cli.Command {
 		Flags: func(f *flag.FlagSet) {
 			f.StringVar(&brokers, "brokers", "", "the embedded broker's addresses")
 			f.BoolVar(&w.hang, "hang", false, "stop in the middle of one deposit")
+			f.StringVar(&w.endpoint, "endpoint", "", "the URL of a webhook's endpoint")
 		},
 		Run: func(ctx context.Context) error {
 			cfg := d.configFor(strings.Split(brokers, ","))
 			cfg.DatabaseURL, cfg.RedisURL = os.Getenv(databaseVariable), os.Getenv(redisVariable)
 			cfg.SchemaRegistryURL = os.Getenv(registryVariable)
 			cfg.WithoutSpool = true // this process sends no events of its own
-			svc, err := c.New(ctx, cfg, w)
+			svc, err := newService(ctx, cfg, w)
 			if err != nil {
 				return err
 			}
@@ -62,9 +63,10 @@ func (c Crash) consumeCommand(d Demo) cli.Command {
 }
 
 // Worker has the handlers of a Crash, one for each signature. The one for Redis
-// is rediscredit.Handler.
+// is rediscredit.Handler, and that of a Webhook is Deliver.
 type Worker struct {
-	hang     bool // at deposit crashAt, until it is killed
+	hang     bool   // at deposit crashAt, until it is killed
+	endpoint string // of a Webhook
 	database *Database
 	output   codec.Format
 }

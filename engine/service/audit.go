@@ -61,6 +61,8 @@ func (h *Host) needs() (needs []audit.Need) {
 	for _, topic := range d.InputTopics(cfg) {
 		dead := deadletter.Topic(topic, cfg.Group)
 		need(d.HasDeadLetters(), stored(dead), audit.DeadLetters{Topic: dead, From: topic, Headroom: deadletter.Headroom})
+		retries := d.retryTopic(topic, cfg.Group)
+		need(retries != "", stored(retries), audit.Retries{Topic: retries, From: topic})
 		need(d.hasPositionsTopic(), audit.Positions{Topic: positions.Topic(topic, cfg.Group), Create: create})
 	}
 	need(d.usesTransactions(), audit.Transactions(durability))

@@ -5,6 +5,7 @@ import (
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/positions"
+	"github.com/kgen/kgen/engine/retry"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -45,6 +46,10 @@ func (p *Patient) needs() []audit.Need {
 		if spec.DeadLetters() && p.Generated {
 			dead := deadletter.Topic(topic, p.Group)
 			needs = append(needs, stored(dead), audit.DeadLetters{Topic: dead, From: topic, Headroom: deadletter.Headroom})
+		}
+		if spec.RetriesDurably() && p.Generated {
+			retries := retry.TopicName(topic, p.Group)
+			needs = append(needs, stored(retries), audit.Retries{Topic: retries, From: topic})
 		}
 		if spec.PositionsTopic != "" && p.Generated {
 			needs = append(needs, audit.Positions{Topic: positions.Topic(topic, p.Group), Create: spec.Name + " topics apply"})
