@@ -34,6 +34,7 @@ type run struct {
 	name     string // of the scratch group, and the start of each topic's
 	topics   scratch.Topics
 	numbers  probe.Topics
+	queues   probe.Topics
 	dir      string
 	cluster  *cluster.Cluster
 	replicas int // 0 until topics may exist
@@ -132,6 +133,22 @@ func (r *run) describeTopics(ctx context.Context) error {
 		}
 	}
 	r.stage.Inputs = r.topics.Inputs()
+	if r.spec.RetriesDurably() {
+		return r.describeQueues(ctx)
+	}
+	return nil
+}
+
+func (r *run) describeQueues(ctx context.Context) error {
+	r.queues = make(probe.Topics)
+	for _, t := range r.stage.Inputs {
+		name := r.topics.Retries(t)
+		id, _, err := r.cluster.Describe(ctx, name)
+		if err != nil {
+			return err
+		}
+		r.queues[name], r.queues[probe.TopicID(id)] = t.Index, t.Index
+	}
 	return nil
 }
 

@@ -132,6 +132,7 @@ func (r *run) drain(ctx context.Context) error {
 		{r.spec.HasSpool(), spool, r.spooled},
 		{r.spec.HasOutbox(), "the outbox to empty", r.sql.Unsent},
 		{r.spec.Consumes(), "the group to commit the whole topic", r.lag},
+		{r.spec.RetriesDurably(), "the retry topic to empty", r.waiting},
 		{r.spec.HasOutbox(), "the outbox to empty", r.sql.Unsent},
 	} {
 		if !q.exists {
@@ -192,6 +193,11 @@ func (r *run) spooled(ctx context.Context) (int64, error) {
 		delete(waiting, record.ID)
 	}
 	return int64(len(waiting)), nil
+}
+
+// waiting takes the service's word. A record that it leaves out is then found to be lost.
+func (r *run) waiting(ctx context.Context) (int64, error) {
+	return r.cluster.Waiting(ctx, r.name, r.inputs()...)
 }
 
 func (r *run) lag(ctx context.Context) (left int64, err error) {

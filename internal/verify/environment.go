@@ -62,9 +62,11 @@ func (r *run) environment(instance string) []string {
 	for name, value := range r.topics.Variables() {
 		set(name, value)
 	}
-	if len(r.numbers) > 0 {
-		numbers, _ := json.Marshal(r.numbers) // strings and numbers always encode
-		env = append(env, probe.TopicsVariable+"="+string(numbers))
+	for name, topics := range map[string]probe.Topics{probe.TopicsVariable: r.numbers, probe.QueuesVariable: r.queues} {
+		if len(topics) > 0 {
+			numbers, _ := json.Marshal(topics) // strings and numbers always encode
+			env = append(env, name+"="+string(numbers))
+		}
 	}
 	set("KAFKA_TRANSACTIONAL_ID", r.name+"-"+instance)
 	set("KAFKA_START", "earliest")

@@ -213,6 +213,7 @@ func (r *run) faultsOfWorkload(topics []TopicResult) (results []FaultResult) {
 		}
 		return n.Cured, true // or the service would rightly never go on
 	})
+	add(failingKeys, func(t scratch.Topic, n history.Totals) (int, bool) { return n.SetAside, workload.Defers(t.Spec) })
 	add(ignoredTypes, func(t scratch.Topic, n history.Totals) (int, bool) { return n.Ignored, workload.Ignores(t) })
 	add(unknownTypes, func(t scratch.Topic, n history.Totals) (int, bool) { return n.Unknown, workload.HasUnknownTypes(t) })
 	add(otherFormats, func(t scratch.Topic, n history.Totals) (int, bool) { return n.Foreign, workload.HasForeignRecords(t) })
@@ -235,6 +236,7 @@ func allowed(spec specs.Spec, t history.Totals) []string {
 	add(!atMostOnce && !spec.Transactional(), t.Surplus, "outputs repeated")
 	add(true, t.Erased, "effects erased by a restore")
 	add(true, t.Parked, "early versions parked")
+	add(true, t.SetAside, "records set aside")
 	add(true, t.Letters, "dead letters")
 	add(true, t.Spooled, "sends spooled")
 	add(true, t.Unsafe, "sends failed, unknown or cut short")

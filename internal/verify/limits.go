@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/internal/verify/fault"
+	"github.com/kgen/kgen/internal/verify/workload"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -24,6 +25,7 @@ func (r *run) limits() []string {
 		"The probe's own function found each id, in place of yours.")
 	add(spec.UsesRegistry(), "Your schemas and their Go types were not tested. The probe had its own in each topic's codec, in an embedded registry.")
 	add(spec.Processes() && spec.SeveralTopics(), "Only the handlers' outputs were written. Nothing was sent from outside a handler.")
+	add(spec.RetriesDurably() && !workload.Defers(spec), "No key was made to fail for a while, as consumer.max_attempts or retry.max_age would have failed its records for good.")
 	add(len(r.stage.Inputs) > 1, "A lost reply, and a kill during a write, each hit whichever input made the next such request.")
 	add(spec.Partitioner == specs.PartitionCustom, "The probe used a hash of the key in place of your partition function.")
 	add(embedded, "The embedded broker has no replicas and no leader elections, so nothing here shows that records survive the loss of a broker.")

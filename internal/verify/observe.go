@@ -21,11 +21,12 @@ func (r *run) observe(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*r.stage.Patience)
 	defer cancel()
 	h := &r.history
-	h.Restores = r.stage.Restores
+	h.Restores, h.Restarts = r.stage.Restores, r.stage.Restarts
 	r.fleet.Record(h)
 	if err := r.readInput(ctx); err != nil {
 		return err
 	}
+	h.NoteSetAside()
 	for _, t := range r.topics.Results {
 		if err := r.read(ctx, t.Name, func(record *kgo.Record) { h.Outputs = append(h.Outputs, r.output(t, record)) }); err != nil {
 			return err
@@ -114,11 +115,15 @@ func (r *run) readWrites(ctx context.Context) error {
 
 func (r *run) input(t scratch.Topic, record *kgo.Record) history.Record {
 	key, p := r.wire.Decode(t.Declared, record)
-	return history.Record{
+	in := history.Record{
 		ID: p.ID, Key: key, Version: p.Version, Partition: probe.Place(t.Index, record.Partition), Offset: record.Offset,
 		Time: record.Timestamp, Poison: p.Kind.Poison(), Reuses: p.Reuses, Digest: digest(record.Key, record.Value, record.Headers),
 		Route: p.Route, Ignored: p.Kind == probe.Ignored, Unknown: p.Kind == probe.Unknown, Foreign: p.Kind == probe.Foreign,
 	}
+	if r.spec.RetriesDurably() {
+		in.Value = string(record.Value)
+	}
+	return in
 }
 
 func (r *run) output(t scratch.Topic, record *kgo.Record) history.Output {

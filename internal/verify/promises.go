@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"github.com/kgen/kgen/internal/verify/fault"
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/internal/verify/workload"
@@ -13,6 +14,7 @@ const (
 	reusedIDs     = "reused ids"
 	abortedInput  = "aborted input"
 	poisonRecords = "poison records"
+	failingKeys   = "failing keys"
 	ignoredTypes  = "ignored types"
 	unknownTypes  = "unknown types"
 	otherFormats  = "other formats"
@@ -50,6 +52,7 @@ func promisesOf(t scratch.Topic) promises {
 		p.ofTypes(t)
 		p.ofOrder(spec)
 		p.ofReading(spec)
+		p.ofRetries(spec)
 	}
 	if t.Sent && spec.HasOutbox() {
 		p.add(true, "Published if and only if committed", "", history.PublishedIfCommitted)
@@ -87,6 +90,8 @@ func (p *promises) ofHandling(spec specs.Spec) {
 	p.add(atMostOnce, "No record is handled twice", "", ofHandlerCalls(spec, history.NothingRepeated))
 	p.add(!atMostOnce && !spec.Versioned(), "No record is lost", "", history.NothingLost)
 	p.add(spec.Leased(), "Nothing runs again once marked done", "", history.NothingAfterTheMark)
+	p.add(spec.Leased() && spec.RetriesDurably() && spec.Ordering == specs.OrderKey && !spec.HandlesBatches(),
+		"A record that waited is marked done too", failingKeys, history.NothingAfterItsSuccessor)
 	p.add(spec.Atomic(), "Each effect in the store happens once", "", history.EffectsOnce, history.NothingAfterTheMark)
 	if workload.Reuses(spec) {
 		skips := workload.SkipsReuses(spec)
@@ -134,6 +139,11 @@ func (p *promises) ofReading(spec specs.Spec) {
 	p.add(spec.Semantics != specs.AtMostOnce, "No commit passes unfinished work", "", history.CommitsFollowWork)
 	p.add(!spec.Atomic(), "No commit moves back", "", history.CommitsNeverRewind)
 	p.add(spec.Atomic(), "Only a restore moves a commit back", "", history.CommitsNeverRewind)
+}
+
+func (p *promises) ofRetries(spec specs.Spec) {
+	p.add(workload.Defers(spec), "A waiting record keeps its attempts and due time", failingKeys, history.WaitsSurvive)
+	p.add(fault.ListsFinished(spec), "A clean restart repeats nothing finished", fault.RestartBehindStuck, history.RestartsRepeatNothing)
 }
 
 func (p *promises) ofSending(spec specs.Spec) {

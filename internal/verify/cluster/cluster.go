@@ -24,6 +24,8 @@ import (
 	"github.com/kgen/kgen/internal/verify/probe"
 )
 
+const clientID = "kgen-verify"
+
 // reachTimeout is how long brokers may take to answer for the first time.
 const reachTimeout = 10 * time.Second
 
@@ -113,7 +115,7 @@ func (c *Cluster) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
 	const failover = 250 * time.Millisecond
 	return kgo.NewClient(slices.Concat([]kgo.Opt{
 		kgo.SeedBrokers(c.Brokers...),
-		kgo.ClientID("kgen-verify"),
+		kgo.ClientID(clientID),
 		kgo.MetadataMinAge(failover),
 		kgo.RetryBackoffFn(func(int) time.Duration { return failover }),
 	}, c.access, options)...)

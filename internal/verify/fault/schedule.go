@@ -10,6 +10,7 @@ import (
 
 	"github.com/kgen/kgen/internal/verify/probe"
 	"github.com/kgen/kgen/internal/verify/scratch"
+	"github.com/kgen/kgen/internal/verify/workload"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -41,6 +42,9 @@ var all = []Fault{
 	{Name: "kill -9 during a write", Inject: killWriter, applies: writes, relayRank: killsRelay},
 	{Name: "kill -9 at random", Inject: killAtRandom, applies: always},
 	{Name: "SIGTERM", Inject: terminate, applies: always},
+	{Name: RestartBehindStuck, Inject: restartBehindStuck, applies: ListsFinished},
+	{Name: "damaged commit metadata", Inject: damageMetadata, applies: ListsFinished},
+	{Name: "kill -9 while keys wait", Inject: killWhileKeysWait, applies: workload.Defers},
 	{Name: "SIGSTOP past the session", Inject: freeze, applies: specs.Spec.Consumes},
 	{Name: "a member joins, one leaves", Inject: replaceMember, applies: rebalances},
 	{Name: "cut connections", Inject: cut, applies: always, relayRank: needsRelay},
@@ -64,7 +68,7 @@ func spools(s specs.Spec) bool { return s.HasSpool() && !s.HasOutbox() }
 
 // writes reports whether the service writes to Kafka, and gets replies.
 func writes(s specs.Spec) bool {
-	return s.Settings.Producer.Acks != "0" && (scratch.Sends(s) || s.Processes() || deadLetters(s))
+	return s.Settings.Producer.Acks != "0" && (scratch.Sends(s) || s.Processes() || deadLetters(s) || workload.Defers(s))
 }
 
 func deadLetters(s specs.Spec) bool {

@@ -38,6 +38,10 @@ func TestOnlyFaultsThatCanFireAreScheduled(t *testing.T) {
 		{questions.Answers{"profile": "versioned", "dedupe": "redis"}, "store restored while running", "lost reply to a transaction"},
 		{questions.Answers{"profile": "deduplicated", "dedupe": "redis"}, "unreachable store", "store restored while stopped"},
 		{questions.Answers{"profile": "exactly-once-kafka", "role": "producer"}, "lost reply to a transaction", "kill -9 before an effect"},
+		{questions.Answers{"semantics": "at-least-once"}, "damaged commit metadata", "kill -9 while keys wait"},
+		{questions.Answers{"profile": "strict-order"}, "SIGTERM", RestartBehindStuck},
+		{questions.Answers{"profile": "deduplicated", "dedupe": "redis", "retry": "durable"}, "kill -9 while keys wait", "damaged commit metadata"},
+		{questions.Answers{"semantics": "at-least-once", "retry": "durable", "consumer.max_attempts": "2"}, RestartBehindStuck, "kill -9 while keys wait"},
 		{questions.Answers{"semantics": "at-least-once", "spool": "disk"}, "brokers away, then kill -9", "unreachable store"},
 	}
 	for _, test := range tests {

@@ -37,8 +37,9 @@ type Stage struct {
 	// Settled reports whether the events whose ids the load reuses are committed. A
 	// backup waits for that, so that no restore frees those ids.
 	Settled func() bool
-	// Restores are those that faults have made.
+	// Restores and Restarts are those that faults have made.
 	Restores []history.Restore
+	Restarts []history.Restart
 
 	Delay    time.Duration // of each record
 	Session  time.Duration // after which the group gives up on a silent member

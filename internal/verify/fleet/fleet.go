@@ -107,6 +107,7 @@ func (f *Fleet) Record(h *history.History) {
 		h.Runs = append(h.Runs, p.journal.runs...)
 		h.Commits = append(h.Commits, p.journal.commits...)
 		h.Sends = append(h.Sends, p.journal.sends...)
+		h.Queued = append(h.Queued, p.journal.queued...)
 		p.mu.Unlock()
 	}
 }

@@ -15,6 +15,7 @@ type Status struct {
 	Ready, Joined time.Time
 	Began         map[int32]time.Time // a handler, by partition
 	Committed     map[int32]time.Time // when the commit was asked for
+	Listed        map[int32]time.Time // likewise, for one that lists finished records
 	Reported      time.Time           // any outcome of a send
 	Accepted      time.Time           // one that is acknowledged, spooled or enqueued
 	Spooled       time.Time
@@ -22,9 +23,12 @@ type Status struct {
 	Held          time.Time
 	Holds         map[int32]time.Time // of a handler, by partition
 
+	HeldAt  map[int32]int64 // the offset of each of Holds
 	Offsets map[int32]int64 // that it last committed
-	Runs    int
-	Unsent  int // events that it was given, and has not reported on
+	// Deferred has each partition's last call that asked for a later retry.
+	Deferred map[int32]history.Run
+	Runs     int
+	Unsent   int // events that it was given, and has not reported on
 }
 
 // HeldSince returns the partitions in which a handler has been blocked since a time.
@@ -39,6 +43,7 @@ type journal struct {
 	runs    []history.Run
 	commits []history.Commit
 	sends   []history.Send
+	queued  []history.Queued
 
 	running map[uint64]int // indexes into runs
 	unsent  map[string]int // and into sends
@@ -50,6 +55,7 @@ func newJournal(process string) journal {
 		status: Status{
 			Began: make(map[int32]time.Time), Holds: make(map[int32]time.Time),
 			Committed: make(map[int32]time.Time), Offsets: make(map[int32]int64),
+			Listed: make(map[int32]time.Time), Deferred: make(map[int32]history.Run), HeldAt: make(map[int32]int64),
 		},
 	}
 }
@@ -57,6 +63,7 @@ func newJournal(process string) journal {
 func (j *journal) snapshot() Status {
 	s := j.status
 	s.Began, s.Holds, s.Committed, s.Offsets = maps.Clone(s.Began), maps.Clone(s.Holds), maps.Clone(s.Committed), maps.Clone(s.Offsets)
+	s.Listed, s.Deferred, s.HeldAt = maps.Clone(s.Listed), maps.Clone(s.Deferred), maps.Clone(s.HeldAt)
 	return s
 }
 
@@ -81,12 +88,13 @@ func (j *journal) enter(n probe.Note) {
 		j.status.Tampered = at
 	case probe.Held:
 		if j.status.Held = at; n.ID != "" {
-			j.status.Holds[n.Partition] = at
+			j.status.Holds[n.Partition], j.status.HeldAt[n.Partition] = at, n.Offset
 		}
 	case probe.Began:
 		j.running[n.Run] = len(j.runs)
 		j.runs = append(j.runs, history.Run{
 			Process: j.process, ID: n.ID, Route: n.Route, Decoding: n.Decoding, Partition: n.Partition, Offset: n.Offset, Began: at,
+			Attempt: n.Attempt, Deferral: n.Deferral,
 		})
 		j.status.Began[n.Partition], j.status.Runs = at, len(j.runs)
 	case probe.Effect:
@@ -94,13 +102,20 @@ func (j *journal) enter(n probe.Note) {
 	case probe.Ended:
 		run := &j.runs[j.running[n.Run]]
 		delete(j.running, n.Run)
-		run.Ended, run.Error = at, n.Error
+		if run.Ended, run.Error = at, n.Error; run.Deferral > 0 {
+			j.status.Deferred[run.Partition] = *run
+		}
 	case probe.Committed:
 		asked := time.Unix(0, n.Asked)
 		for partition, offset := range n.Offsets {
 			j.commits = append(j.commits, history.Commit{Process: j.process, Partition: partition, Offset: offset, Asked: asked, Answered: at})
 			j.status.Committed[partition], j.status.Offsets[partition] = asked, offset
+			if slices.Contains(n.Listing, partition) {
+				j.status.Listed[partition] = asked
+			}
 		}
+	case probe.Queued:
+		j.queued = append(j.queued, history.Queued{Partition: n.Partition, Data: n.Data, Time: at})
 	case probe.Sent:
 		j.report(n, at)
 	}

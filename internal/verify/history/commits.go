@@ -35,8 +35,8 @@ func (p progress) firstPast(r Record) (Commit, bool) {
 	return rising[i], true
 }
 
-// CommitsFollowWork promises that each record was done, or parked for an earlier
-// version, before any commit that passes it was asked for.
+// CommitsFollowWork promises that each record was done, set aside, or parked for an
+// earlier version, before any commit that passes it was asked for.
 func CommitsFollowWork(h History) []Violation {
 	var found violations
 	work, commits, parking := h.work(), h.progress(asked), h.parking()
@@ -45,7 +45,7 @@ func CommitsFollowWork(h History) []Violation {
 		if _, parked := parking[r.ID]; !passed || parked {
 			continue
 		}
-		if done := work[h.piece(r)].done; done.IsZero() || done.After(c.Asked) {
+		if done := earliest(work[h.piece(r)].done, r.SetAside); done.IsZero() || done.After(c.Asked) {
 			found.add(CommitAhead, r.ID, "offset %d was committed before %s was done", c.Offset, r)
 		}
 	}

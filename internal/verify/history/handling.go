@@ -57,7 +57,7 @@ func NothingInvented(h History) []Violation {
 
 // NothingAfterTheMark promises that no run of an event began once it was marked
 // done. The mark itself is not seen, but it comes before any commit of the event
-// that was not parked. A restore that erases the mark lets the event run again.
+// that was not parked or set aside. A restore that erases the mark lets the event run again.
 func NothingAfterTheMark(h History) []Violation {
 	var found violations
 	first, work, commits, parking := h.firsts(), h.work(), h.progress(answered), h.parking()
@@ -66,7 +66,7 @@ func NothingAfterTheMark(h History) []Violation {
 		if done := work[h.piece(r)].done; !known || r.Poison || done.IsZero() || done.After(run.Began) {
 			continue
 		}
-		if _, parked := parking[r.ID]; parked || h.healing(r.ID, run.Began) {
+		if _, parked := parking[r.ID]; parked || !r.SetAside.IsZero() || h.healing(r.ID, run.Began) {
 			continue
 		}
 		// A frozen process may have made its claim long before its handler began.

@@ -24,6 +24,9 @@ type History struct {
 	// still send a repeat after that.
 	Ends map[int32]int64
 
+	// Queued are the writes to the retry topic, each process's in order.
+	Queued []Queued
+
 	Effects []string // the IDs that took effect in the store, in that order
 	Outputs []Output // as a read-committed reader sees them
 	Letters []Letter
@@ -34,6 +37,7 @@ type History struct {
 	Processes []Process
 	Faults    []Fault
 	Restores  []Restore
+	Restarts  []Restart
 	Stalls    []Stall
 }
 
@@ -55,6 +59,9 @@ type Record struct {
 	Ignored, Unknown bool
 	// Foreign is set if it lacks its topic's codec or envelope, and so reaches no handler.
 	Foreign bool
+	// Under durable retries, Value is its value, and SetAside when the retry topic first held that.
+	Value    string
+	SetAside time.Time
 }
 
 func (r Record) String() string { return fmt.Sprintf("%s at %d:%d", r.ID, r.Partition, r.Offset) }
@@ -69,6 +76,8 @@ type Run struct {
 	Offset               int64
 	Began, Effect, Ended time.Time
 	Error                string
+	Attempt              int           // as the service numbered it
+	Deferral             time.Duration // that it asked the service to wait before the next
 }
 
 // Commit is one offset that the brokers stored for the group, at some moment

@@ -11,7 +11,7 @@ func NothingStuck(h History) []Violation {
 	var found violations
 	named := map[int32]bool{}
 	for _, r := range h.Input {
-		if due := h.Ends == nil || r.Offset < h.Ends[r.Partition]; due && !h.passed(r) && !named[r.Partition] {
+		if due := h.Ends == nil || r.Offset < h.Ends[r.Partition]; due && !h.committed(r) && !named[r.Partition] {
 			named[r.Partition] = true
 			found.add(Stuck, r.ID, "partition %d was never committed past %s", r.Partition, r)
 		}

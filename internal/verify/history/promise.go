@@ -20,6 +20,7 @@ const (
 	CommitRewind    Kind = "commit moved back"
 	Misrouted       Kind = "wrong handler"
 	Early           Kind = "early delivery"
+	LostAttempts    Kind = "attempts forgotten"
 	AlteredLetter   Kind = "altered dead letter"
 	FalseLetter     Kind = "healthy record dead-lettered"
 	UnstableID      Kind = "output id changed"

@@ -21,6 +21,11 @@ func (h History) healing(id string, at time.Time) bool {
 	return slices.ContainsFunc(h.Restores, func(r Restore) bool { return r.holds(at) && slices.Contains(r.Effects, id) })
 }
 
+// restored reports whether the store was restored, or healing, at some moment between two.
+func (h History) restored(from, to time.Time) bool {
+	return slices.ContainsFunc(h.Restores, func(r Restore) bool { return r.From.Before(to) && r.To.After(from) })
+}
+
 // A rewind is the one step back that a restore allows a partition.
 type rewind struct {
 	restore   int

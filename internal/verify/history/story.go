@@ -59,6 +59,9 @@ func (h History) tellEvent(id string, s *story) {
 	for _, r := range h.Input {
 		if r.ID == id {
 			s.add(r.Time, "it is written at %d:%d, with key %s", r.Partition, r.Offset, r.Key)
+			if !r.SetAside.IsZero() {
+				s.add(r.SetAside, "it is set aside in the retry topic")
+			}
 			h.tellCommits(r, s)
 		}
 	}

@@ -12,6 +12,7 @@ type Totals struct {
 	Poison    int `json:"poison"`        // records that failed for good
 	Cured     int `json:"cured"`         // records that failed, and then succeeded
 	Parked    int `json:"parked"`        // versions that came early
+	SetAside  int `json:"set_aside"`     // records that waited in the retry topic
 	Ignored   int `json:"ignored_types"` // records of a type that the service ignores
 	Unknown   int `json:"unknown_types"` // and of one that it does not know
 	Foreign   int `json:"other_formats"` // records without their topic's codec or envelope
@@ -31,7 +32,7 @@ func (t Totals) Add(u Totals) Totals {
 	return Totals{
 		Records: t.Records + u.Records, Resent: t.Resent + u.Resent, Reused: t.Reused + u.Reused, Erased: t.Erased + u.Erased,
 		Runs: t.Runs + u.Runs, Repeats: t.Repeats + u.Repeats, Unhandled: t.Unhandled + u.Unhandled,
-		Poison: t.Poison + u.Poison, Cured: t.Cured + u.Cured, Parked: t.Parked + u.Parked,
+		Poison: t.Poison + u.Poison, Cured: t.Cured + u.Cured, Parked: t.Parked + u.Parked, SetAside: t.SetAside + u.SetAside,
 		Ignored: t.Ignored + u.Ignored, Unknown: t.Unknown + u.Unknown, Foreign: t.Foreign + u.Foreign, Commits: t.Commits + u.Commits,
 		Letters: t.Letters + u.Letters, Outputs: t.Outputs + u.Outputs, Surplus: t.Surplus + u.Surplus,
 		Sends: t.Sends + u.Sends, Spooled: t.Spooled + u.Spooled, Unsafe: t.Unsafe + u.Unsafe,
@@ -48,6 +49,9 @@ func (h History) Totals() Totals {
 	work, parking := h.work(), h.parking()
 	t.Parked, t.Erased = len(parking), len(h.erased())
 	for _, r := range h.Input {
+		if !r.SetAside.IsZero() {
+			t.SetAside++
+		}
 		switch {
 		case r.Reuses != "":
 			t.Reused++

@@ -94,8 +94,16 @@ func (h History) pieces() []Record {
 	return keep(work, func(r Record) bool { return first[r.ID].position() == r.position() && r.Reuses == "" })
 }
 
-// passed reports whether the group is beyond r, and so will never read it again.
-func (h History) passed(r Record) bool { return h.Reached == nil || r.Offset < h.Reached[r.Partition] }
+// committed reports whether the group's offset is beyond r.
+func (h History) committed(r Record) bool {
+	return h.Reached == nil || r.Offset < h.Reached[r.Partition]
+}
+
+// passed reports whether the service will never read r again. A run ends with no
+// record waiting in the retry topic, unless it has stalled.
+func (h History) passed(r Record) bool {
+	return h.committed(r) && (r.SetAside.IsZero() || len(h.Stalls) == 0)
+}
 
 // parking returns the events that came before an earlier version of their key.
 // The value says whether the group never got to all of those.

@@ -75,7 +75,7 @@ func (c *tappedConn) inspectRequest(frame []byte) error {
 	refuse := writes && c.tap.cues.inForce(Refuse)
 	lookUp, screened := req.(*kmsg.MetadataRequest)
 	screened = screened && c.tap.screen != nil
-	if refuse || screened || witnessed(req) {
+	if refuse || screened || c.tap.witness.watches(req) {
 		if err := req.ReadFrom(body); err != nil {
 			return fmt.Errorf("the probe cannot read a %s request: %w", kmsg.NameForKey(key), err)
 		}
@@ -88,6 +88,10 @@ func (c *tappedConn) inspectRequest(frame []byte) error {
 	if refuse {
 		produce.Acks = invalidAcks
 		copy(body, produce.AppendTo(nil))
+		c.tap.notes.write(Note{Step: Tampered})
+	}
+	if commit, commits := req.(*kmsg.OffsetCommitRequest); commits && c.tap.cues.inForce(Damage) && damageLists(commit) {
+		copy(body, commit.AppendTo(nil))
 		c.tap.notes.write(Note{Step: Tampered})
 	}
 	c.mu.Lock()
@@ -139,7 +143,7 @@ func (c *tappedConn) inspectReply(frame []byte) error {
 		return nil
 	}
 
-	if witnessed(req.Request) {
+	if c.tap.witness.watches(req.Request) {
 		reply := req.ResponseKind()
 		if reply.IsFlexible() {
 			kmsg.SkipTags(&header)

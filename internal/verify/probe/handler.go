@@ -22,6 +22,9 @@ type Call struct {
 	Apply func(context.Context) error
 }
 
+// defers reports whether the call is to fail, and say when to try again.
+func (c Call) defers() bool { return c.Payload.Kind == Deferred && c.Attempt <= DeferredAttempts }
+
 // Decode is the service's decode function. The call has no payload yet.
 func (p *Probe) Decode(value []byte, c Call) (_ Payload, err error) {
 	if c.Payload, err = ParsePayload(value); err == nil && c.Payload.Kind == Garbled {
@@ -38,7 +41,7 @@ func (p *Probe) HandleBatch(ctx context.Context, calls []Call, blame func(index 
 	for i, c := range calls {
 		switch err := p.Handle(ctx, c); {
 		case err == nil:
-		case c.Offset%2 == 0:
+		case c.Offset%2 == 0, c.defers():
 			return blame(i, err)
 		default:
 			return err
@@ -58,8 +61,10 @@ func (p *Probe) Handle(ctx context.Context, c Call) (err error) {
 		panic(err)
 	case kind == Rejected, kind == Curable && first:
 		return p.wiring.Permanent(errOnCue)
-	case kind == Flaky && first:
+	case kind == Flaky && first, kind == Ailing && c.Attempt <= AilingAttempts:
 		return errOnCue
+	case c.defers():
+		return p.wiring.RetryAfter(errOnCue, Deferral)
 	}
 
 	p.hold(HoldBefore, c)
@@ -80,7 +85,11 @@ func (p *Probe) Handle(ctx context.Context, c Call) (err error) {
 
 func (p *Probe) begin(c Call) (run uint64) {
 	run = p.runs.Add(1)
-	p.notes.write(Note{Step: Began, Run: run, ID: c.Payload.ID, Route: c.Route, Decoding: c.decoding, Partition: p.place(c), Offset: c.Offset})
+	note := Note{Step: Began, Run: run, ID: c.Payload.ID, Route: c.Route, Decoding: c.decoding, Partition: p.place(c), Offset: c.Offset, Attempt: c.Attempt}
+	if c.defers() {
+		note.Deferral = Deferral
+	}
+	p.notes.write(note)
 	return run
 }
 

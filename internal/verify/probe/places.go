@@ -40,6 +40,9 @@ func SplitID(id string) (shown string, topic int) {
 // TopicsVariable holds the probe's Topics, as JSON.
 const TopicsVariable = "KGEN_VERIFY_TOPICS"
 
+// QueuesVariable holds Topics in which each retry topic has the number of its input.
+const QueuesVariable = "KGEN_VERIFY_QUEUES"
+
 // Topics gives the number of each topic but the first, under its name and under its
 // TopicID: a request to a broker has one or the other.
 type Topics map[string]int
@@ -47,16 +50,22 @@ type Topics map[string]int
 // TopicID is the key in Topics for the id that Kafka gave a topic.
 func TopicID(id [16]byte) string { return hex.EncodeToString(id[:]) }
 
-func readTopics() (topics Topics, err error) {
-	if text := os.Getenv(TopicsVariable); text != "" {
+func readTopics(variable string) (topics Topics, err error) {
+	if text := os.Getenv(variable); text != "" {
 		err = json.Unmarshal([]byte(text), &topics)
 	}
 	return topics, err
 }
 
 func (t Topics) place(name string, id [16]byte, partition int32) int32 {
+	number, _ := t.number(name, id)
+	return Place(number, partition)
+}
+
+func (t Topics) number(name string, id [16]byte) (number int, known bool) {
 	if name == "" {
 		name = TopicID(id)
 	}
-	return Place(t[name], partition)
+	number, known = t[name]
+	return number, known
 }

@@ -27,6 +27,7 @@ type Wiring struct {
 	Migrate           func(context.Context) error
 	Open              func(ctx context.Context, p *Probe, options func() []kgo.Opt) (Service, error)
 	Permanent, Outage func(error) error
+	RetryAfter        func(error, time.Duration) error
 }
 
 // Service is the wiring, opened. Run and Send are nil where it has none.
@@ -77,10 +78,13 @@ func serve(ctx context.Context, w Wiring) error {
 		return err
 	}
 	p := &Probe{wiring: w, notes: newNotes(os.Stdout), cues: newCues()}
-	if p.topics, err = readTopics(); err != nil {
+	if p.topics, err = readTopics(TopicsVariable); err != nil {
 		return err
 	}
 	p.tap = newTap(dial, p.notes, p.cues, p.topics)
+	if p.tap.witness.queues, err = readTopics(QueuesVariable); err != nil {
+		return err
+	}
 	sends := make(chan Command, MaxUnsent)
 	go func() {
 		p.obey(os.Stdin, sends)

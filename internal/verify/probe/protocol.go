@@ -21,11 +21,21 @@ const (
 	Flaky    Kind = "flaky"    // its first attempt fails
 	Curable  Kind = "curable"  // its first attempt fails with a permanent error
 	Rejected Kind = "rejected" // every attempt does
+	Ailing   Kind = "ailing"   // its first AilingAttempts fail
+	Deferred Kind = "deferred" // its first DeferredAttempts ask for a retry after Deferral
 	Panics   Kind = "panics"
 	Garbled  Kind = "garbled" // it cannot be decoded
 	Ignored  Kind = "ignored" // its type is one that the service passes over
 	Unknown  Kind = "unknown" // its type is neither handled nor ignored
 	Foreign  Kind = "foreign" // it is plain JSON, in a topic that has a schema or an envelope
+)
+
+// How long the events that wait for a durable retry go on failing. They count attempts
+// and not time, so a slow machine sees as many failures as a fast one.
+const (
+	AilingAttempts   = 5
+	DeferredAttempts = 2
+	Deferral         = 2 * time.Second
 )
 
 // Poison reports whether no attempt at such an event can succeed.
@@ -110,6 +120,7 @@ const (
 	HoldReply  Action = "hold-reply"  // keep the next reply to Request from the client
 	LoseReply  Action = "lose-reply"  // or close its connection in place of it
 	Refuse     Action = "refuse"      // have the brokers refuse every write
+	Damage     Action = "damage"      // alter the list of finished records in every commit
 	Cut        Action = "cut"         // close every connection to the brokers
 	Isolate    Action = "isolate"     // and allow no new one
 	Release    Action = "release"
@@ -139,6 +150,7 @@ const (
 	Held      Step = "held"     // a handler or a reply
 	Tampered  Step = "tampered" // a connection, a request or a reply
 	Committed Step = "committed"
+	Queued    Step = "queued" // a broker has stored Data in a retry topic
 	Sent      Step = "sent"
 )
 
@@ -153,10 +165,15 @@ type Note struct {
 	Decoding  bool            `json:"decoding,omitempty"`
 	Partition int32           `json:"partition,omitempty"`
 	Offset    int64           `json:"offset,omitempty"`
+	Attempt   int             `json:"attempt,omitempty"`
+	Deferral  time.Duration   `json:"deferral,omitempty"` // that the call will ask for
 	Outcome   string          `json:"outcome,omitempty"`
 	Error     string          `json:"error,omitempty"`
 	Asked     int64           `json:"asked,omitempty"` // when a commit left
 	Offsets   map[int32]int64 `json:"offsets,omitempty"`
+	// Listing are the partitions whose commit lists records that finished above it.
+	Listing []int32 `json:"listing,omitempty"`
+	Data    []byte  `json:"data,omitempty"`
 }
 
 // The outcomes of an outbox transaction. Those of a send are the producer's own.

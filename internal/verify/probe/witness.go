@@ -6,21 +6,25 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// A witness notes each commit that a broker says it has stored.
+// A witness notes each commit that a broker says it has stored, and each write
+// to a retry topic.
 type witness struct {
 	notes  *notes
 	topics Topics
+	queues Topics
 
 	mu      sync.Mutex
 	joined  bool
 	pending map[string]map[int32]int64 // the offsets of each open transaction, by its transactional id
 }
 
-// witnessed reports whether see has a use for a request and its reply.
-func witnessed(req kmsg.Request) bool {
+// watches reports whether see has a use for a request and its reply.
+func (w *witness) watches(req kmsg.Request) bool {
 	switch kmsg.Key(req.Key()) {
 	case kmsg.OffsetCommit, kmsg.TxnOffsetCommit, kmsg.EndTxn, kmsg.InitProducerID, kmsg.SyncGroup, kmsg.ConsumerGroupHeartbeat:
 		return true
+	case kmsg.Produce:
+		return len(w.queues) > 0
 	default:
 		return false
 	}
@@ -31,7 +35,9 @@ func (w *witness) see(asked request, reply kmsg.Response) {
 	defer w.mu.Unlock()
 	switch req := asked.Request.(type) {
 	case *kmsg.OffsetCommitRequest:
-		w.commit(asked, w.storedOffsets(req, reply.(*kmsg.OffsetCommitResponse)))
+		w.commit(asked, w.storedOffsets(req, reply.(*kmsg.OffsetCommitResponse)), w.listing(req))
+	case *kmsg.ProduceRequest:
+		w.noteQueued(req, reply.(*kmsg.ProduceResponse))
 	case *kmsg.TxnOffsetCommitRequest:
 		w.pending[req.TransactionalID] = w.pendingOffsets(req, reply.(*kmsg.TxnOffsetCommitResponse))
 	case *kmsg.EndTxnRequest:
@@ -39,7 +45,7 @@ func (w *witness) see(asked request, reply kmsg.Response) {
 			return
 		}
 		if req.Commit {
-			w.commit(asked, w.pending[req.TransactionalID])
+			w.commit(asked, w.pending[req.TransactionalID], nil)
 		}
 		delete(w.pending, req.TransactionalID)
 	case *kmsg.InitProducerIDRequest:
@@ -53,9 +59,9 @@ func (w *witness) see(asked request, reply kmsg.Response) {
 	}
 }
 
-func (w *witness) commit(asked request, offsets map[int32]int64) {
+func (w *witness) commit(asked request, offsets map[int32]int64, listing []int32) {
 	if len(offsets) > 0 {
-		w.notes.write(Note{Step: Committed, Asked: asked.time, Offsets: offsets})
+		w.notes.write(Note{Step: Committed, Asked: asked.time, Offsets: offsets, Listing: listing})
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/positions"
+	"github.com/kgen/kgen/engine/retry"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -78,6 +79,9 @@ func (all Topics) Inputs() []Topic {
 // Letters names the dead-letter topic of an input.
 func (all Topics) Letters(input Topic) string { return deadletter.Topic(input.Name, all.Group) }
 
+// Retries names the retry topic of an input.
+func (all Topics) Retries(input Topic) string { return retry.TopicName(input.Name, all.Group) }
+
 // Names lists every topic that the service creates.
 func (all Topics) Names() (names []string) {
 	for _, t := range slices.Concat(all.Loaded, all.Results) {
@@ -87,6 +91,9 @@ func (all Topics) Names() (names []string) {
 		}
 		if t.Read && all.spec.DeadLetters() {
 			names = append(names, all.Letters(t))
+		}
+		if t.Read && all.spec.RetriesDurably() {
+			names = append(names, all.Retries(t))
 		}
 	}
 	return names

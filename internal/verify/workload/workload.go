@@ -104,6 +104,9 @@ func (l *Load) startWriting(ctx context.Context, perTick int) {
 			if Reuses(s.spec) && turn%reuseEvery == 0 && l.Settled() {
 				l.write(ctx, s.topic, []item{s.reuse()})
 			}
+			if Defers(s.spec) && turn%failEvery == 0 && l.Settled() {
+				l.write(ctx, s.topic, s.failing(turn/failEvery))
+			}
 		}
 		if turn == 1 {
 			l.noteOpening(ctx)
