@@ -3,8 +3,11 @@ package e2e
 import (
 	"encoding/json"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/kgen/kgen/e2e/internal/project"
@@ -21,7 +24,8 @@ func TestEveryProfileHandlesRecordsFromKcat(t *testing.T) {
 		projects = append(projects, starterOf(profile))
 	}
 	forEachProject(t, projects, func(t *testing.T, p project.Project) {
-		r := lab.New(t, p)
+		url, delivered := startEndpoint(t)
+		r := lab.New(t, p, rig.Env("WEBHOOK_URL="+url))
 		r.Start("a")
 		deposits := ledger(0, ledgerAccounts+2)
 		for _, d := range deposits {
@@ -31,6 +35,13 @@ func TestEveryProfileHandlesRecordsFromKcat(t *testing.T) {
 			}
 			r.Kcat(string(value)+"\n", "-P", "-t", r.Topic, "-k", d.Account, "-H", "id="+d.ID)
 		}
+		if p.Flag("profile") == "webhook" {
+			r.Finish()
+			if got, want := delivered(), depositIDs(deposits); !sameIDs(got, want) {
+				t.Errorf("the endpoint got the idempotency keys %q, want %q", got, want)
+			}
+			return
+		}
 		promises := []history.Promise{history.NothingLost, history.InOrder(history.ByKey)}
 		if p.IsProcessor() {
 			promises = append(promises, history.OutputsOnce)
@@ -38,6 +49,23 @@ func TestEveryProfileHandlesRecordsFromKcat(t *testing.T) {
 		r.Verify(promises...)
 		requireHandled(t, r, 0, len(deposits))
 	})
+}
+
+// startEndpoint serves a webhook on loopback. The function returns each idempotency key that it has seen.
+func startEndpoint(t *testing.T) (url string, delivered func() []string) {
+	var mu sync.Mutex
+	keys := map[string]bool{}
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		keys[req.Header.Get("Idempotency-Key")] = true
+	}))
+	t.Cleanup(server.Close)
+	return server.URL, func() []string {
+		mu.Lock()
+		defer mu.Unlock()
+		return slices.Collect(maps.Keys(keys))
+	}
 }
 
 // starterOf returns a profile's project as kgen writes it, with the default

@@ -4,10 +4,16 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
+	"github.com/kgen/kgen/e2e/internal/project"
 	"github.com/kgen/kgen/internal/verify"
 	"github.com/kgen/kgen/specs"
 )
+
+func TestSoakOfFailingKeys(t *testing.T) {
+	forEachProject(t, durableProjects, func(t *testing.T, p project.Project) { testFailingKeys(t, p, 3*time.Minute) })
+}
 
 func TestSoak(t *testing.T) {
 	const leastKills, leastRecords = 200, 1_000_000

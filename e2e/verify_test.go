@@ -27,15 +27,17 @@ const (
 )
 
 // variants are what no profile's example is: the other stores, a processor with
-// a store, a service that skips reused ids, and two kinds of producer.
+// a store, a service that skips reused ids, two kinds of producer, and durable retries
+// with ids and with versions.
 var (
 	batches       = project.Project{Name: "batches", Flags: "--profile exactly-once-kafka --role producer"}
-	onceRedis     = project.Project{Name: "once-redis", Flags: "--profile exactly-once-store --dedupe redis"}
+	onceRedis     = project.Project{Name: "once-redis", Flags: "--profile exactly-once-store --dedupe redis --retry durable"}
 	onceProcessor = project.Project{Name: "once-processor", Flags: "--profile exactly-once-store --dedupe postgres --outbox postgres --role processor"}
 	variants      = []project.Project{
 		batches, onceRedis, onceProcessor,
 		{Name: "key-ids", Flags: "--profile deduplicated --dedupe redis --role consumer --id-from key"},
-		{Name: "once-mysql", Flags: "--profile exactly-once-store --dedupe mysql"},
+		{Name: "once-mysql", Flags: "--profile exactly-once-store --dedupe mysql --retry durable"},
+		{Name: "versioned-durable", Flags: "--profile versioned --dedupe postgres --retry durable"},
 		{Name: "once-sqlite", Flags: "--profile exactly-once-store --dedupe sqlite"},
 		{Name: "spool", Flags: "--profile at-least-once --role producer --spool disk"},
 	}
@@ -170,7 +172,7 @@ func TestVerifyPassesSeveralTopics(t *testing.T) {
 		{Name: "transactional-batches", Flags: transactional + twoInputs +
 			" --handler batch --output-topic ledger --output-topic audit --input refunds:ordering=total"},
 		{Name: "pgx-batches", Flags: storeConsumer + twoInputs +
-			" --handler batch --sql-api pgx --outbox postgres --output-topic ledger --input refunds:id-from=func"},
+			" --handler batch --sql-api pgx --retry durable --outbox postgres --output-topic ledger --input refunds:id-from=func"},
 	}, projectName, func(t *testing.T, p project.Project) {
 		requireHeld(t, subjectOf(t, p).run(t, verify.Options{Seed: 1, Rate: testRate}))
 	})
@@ -179,7 +181,7 @@ func TestVerifyPassesSeveralTopics(t *testing.T) {
 func TestVerifyPassesWorkersThatClaimManyRecords(t *testing.T) {
 	t.Parallel()
 	atOnce(t, []project.Project{
-		{Name: "claims", Flags: plainConsumer, Edits: alwaysClaimMany},
+		{Name: "claims", Flags: durableConsumer, Edits: alwaysClaimMany},
 		{Name: "claims-transactional", Flags: transactional, Edits: alwaysClaimMany},
 	}, projectName, func(t *testing.T, p project.Project) {
 		requireHeld(t, subjectOf(t, p).run(t, verify.Options{Seed: 1, Rate: testRate}))

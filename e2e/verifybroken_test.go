@@ -30,9 +30,10 @@ func in(file string, pairs ...string) (edits []project.Edit) {
 }
 
 const (
-	plainConsumer = "--semantics at-least-once --role consumer"
-	storeConsumer = "--semantics exactly-once --dedupe postgres --role consumer"
-	transactional = "--semantics exactly-once --dedupe none --role processor"
+	plainConsumer   = "--semantics at-least-once --role consumer"
+	durableConsumer = plainConsumer + " --retry durable"
+	storeConsumer   = "--semantics exactly-once --dedupe postgres --role consumer"
+	transactional   = "--semantics exactly-once --dedupe none --role processor"
 )
 
 // alwaysClaimMany has workers claim records as if the handler were fast, which verify's is not.
@@ -72,7 +73,7 @@ var brokenEngines = []brokenEngine{
 		in("transaction/transaction.go", "if err = m.produceWatched(", "if _ = m.produceWatched("),
 		history.Lost),
 	broken("an output kept after its commit", transactional,
-		in("consumer/tracker.go", "w.confirm(m.at, len(m.outputs))", "w.confirm(m.at, max(0, len(m.outputs)-1))"),
+		in("consumer/marks.go", "w.confirm(m.at, len(m.outputs))", "w.confirm(m.at, max(0, len(m.outputs)-1))"),
 		history.RepeatedOutput),
 	broken("no key lanes", plainConsumer,
 		in("consumer/scheduler.go", "o == ByKey && r.Key != nil", "false"),
@@ -96,8 +97,14 @@ var brokenEngines = []brokenEngine{
 		in("codec/registry/reader.go", "\treturn consumer.Outage(err)\n", "\treturn consumer.Permanent(errors.New(err.Error()))\n"),
 		history.FalseLetter),
 	broken("no retry", plainConsumer,
-		in("consumer/consumer.go", "c.tracker.retry(t)", "_ = t"),
+		in("consumer/backoff.go", "c.tracker.retry(t)", "_ = t"),
 		history.Stuck),
+	broken("a record overtakes a waiting one", durableConsumer,
+		in("consumer/tracker.go", "w.queue.holdsBack(t.lane):", "false:"),
+		history.OutOfOrder),
+	broken("damaged metadata believed", plainConsumer,
+		in("consumer/finished.go", " || binary.BigEndian.Uint32(data) != id.checksum(data[4:])", ""),
+		history.Lost),
 }
 
 func TestVerifyNamesTheFlawOfEachBrokenEngine(t *testing.T) {

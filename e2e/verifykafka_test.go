@@ -25,7 +25,7 @@ import (
 // run is the kill of a broker, which restarts during those that follow.
 func verifyThroughBrokerKills(t *testing.T, kafka *servers.Kafka, options func(specs.Spec) verify.Options) (totals []history.Totals) {
 	// More runs at once would only starve each other on two cores.
-	const together = 6
+	const together = 7
 	var mu sync.Mutex
 	for i, wave := range slices.Collect(slices.Chunk(append(everyProfile(), batches, onceRedis, onceProcessor), together)) {
 		outage := &brokerOutage{broker: int32(i%len(kafka.Brokers) + 1), begun: make(chan struct{})}

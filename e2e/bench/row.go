@@ -45,7 +45,10 @@ type contestant struct {
 	program program
 	records int // in place of the row's, so that every run takes about as long
 	workers int // in place of the program's default
-	padding int // bytes added to each record
+	// failing keys return an error, which asks for a retry after deferral if that is set.
+	failing  int
+	deferral time.Duration
+	padding  int // bytes added to each record
 	// compressible padding comes to almost nothing, under zstd.
 	compressible bool
 	partitions   int32   // in place of the row's
@@ -79,7 +82,7 @@ func (r row) run(ctx context.Context, s *stage, b *builder, opts options) (_ rep
 	for i, c := range r.contestants {
 		t := trial{stage: s, row: r, contestant: c, job: work.Job{
 			Brokers: s.kafka.Brokers, Records: result.Entries[i].Records, Keys: r.load.keys,
-			Workers: c.workers, Sleep: r.load.sleep, Rate: r.load.rate,
+			Workers: c.workers, Sleep: r.load.sleep, Rate: r.load.rate, Failing: c.failing, Deferral: c.deferral,
 		}}
 		t.job.Warmup = max(1, int(float64(t.job.Records)*r.load.warmup))
 		if t.command, err = c.program.build(ctx, b); err != nil {

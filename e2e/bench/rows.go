@@ -23,6 +23,8 @@ var (
 	heedless   = service{flags: "--semantics at-least-once --role producer", run: "leaderless.go"}
 	roundTrip  = service{flags: "--semantics at-least-once", handle: "handle.go", run: "send.go"}
 	outbox     = service{flags: "--profile outbox --outbox postgres", handle: "handle.go", run: "accept.go"}
+	retrying   = service{flags: "--semantics at-least-once", handle: "failing.go"}
+	durable    = retrying.with("--retry durable")
 	starter    = service{flags: "--semantics at-least-once"}
 )
 
@@ -41,6 +43,12 @@ var (
 	}
 	batchTargets = []report.Target{times("kgen-batch", 8, "hand-written")}
 )
+
+// Nine keys in ten wait, so these set aside a little over 100,000 and 1,000,000 records.
+var backlogs = []contestant{
+	{name: "100k-waiting", program: durable, records: 112_000, failing: 900, deferral: time.Hour},
+	{name: "1M-waiting", program: durable, records: 1_120_000, failing: 900, deferral: time.Hour},
+}
 
 // Each contestant has two or three seconds' worth of records on two cores, and a
 // Java peer about eight.
@@ -175,6 +183,31 @@ var rows = []row{
 			{name: "900kB-x10", program: consumer, compressible: true, partitions: 500, padding: 900_000, records: 5000},
 		},
 		targets: slices.Concat(bounded("5kB"), bounded("500kB"), bounded("900kB")),
+	},
+	{
+		name: "retries", title: "Healthy keys, with none or 1% of 1,000 keys failing", unit: report.Rate,
+		load: load{partitions: 6, keys: 1000, records: 1_400_000, preloaded: true},
+		play: setAsideFailing,
+		contestants: []contestant{
+			{name: "memory", program: retrying},
+			{name: "durable", program: durable},
+			{name: "durable-errors", program: durable, failing: 10},
+			{name: "durable-retry-after", program: durable, failing: 10, deferral: time.Minute},
+		},
+		targets: []report.Target{
+			times("durable", 0.95, "memory"), times("durable-errors", 0.8, "durable"), times("durable-retry-after", 0.8, "durable"),
+		},
+	},
+	{
+		name: "retries-memory", title: "Peak memory while records are set aside, and then drained", unit: report.Memory,
+		load: load{partitions: 6, keys: 1000, preloaded: true},
+		play: drainWaiting, contestants: backlogs,
+		targets: []report.Target{{Of: "1M-waiting", Rule: report.Near, Bound: 20, Peer: "100k-waiting"}},
+	},
+	{
+		name: "retries-drain", title: "From the first waiting record of 900 keys to the last, after a restart", unit: report.Seconds,
+		load: load{partitions: 6, keys: 1000, preloaded: true},
+		play: drainWaiting, contestants: backlogs,
 	},
 	{
 		name: "leaderless", title: "Producer beside a dead broker, with one replica: sends ended", unit: report.Rate,

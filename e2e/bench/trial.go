@@ -54,6 +54,10 @@ func (t *trial) cmd(ctx context.Context, args ...string) *exec.Cmd {
 	if t.job.Workers > 0 {
 		cmd.Env = append(cmd.Env, "WORKERS="+strconv.Itoa(t.job.Workers))
 	}
+	if t.job.Failing > 0 {
+		// Its second process then need not wait for the session of the first to end.
+		cmd.Env = append(cmd.Env, "KAFKA_INSTANCE_ID=only")
+	}
 	switch t.row.store {
 	case postgresStore:
 		cmd.Env = append(cmd.Env, "DATABASE_URL="+t.job.Database)
@@ -118,6 +122,8 @@ func (t *trial) race(ctx context.Context, settled func(context.Context) error) (
 		sample.Value = done.P99.Seconds() * 1e3
 	case report.Memory:
 		sample.Value, sample.PeakMiB = peak, 0
+	case report.Seconds:
+		sample.Value = done.Elapsed.Seconds()
 	default:
 		sample.Value = float64(done.Records) / done.Elapsed.Seconds()
 	}

@@ -31,6 +31,12 @@ type Job struct {
 	Sleep time.Duration `json:"sleep"`
 	// Rate, if set, is how many deposits to send a second, timing each.
 	Rate int `json:"rate"`
+	// Failing is how many of the keys fail, and whose deposits are therefore not counted. They
+	// ask for a retry after Deferral, if that is set.
+	Failing  int           `json:"failing"`
+	Deferral time.Duration `json:"deferral"`
+	// Recovered says that those keys work again, and that theirs are the only deposits left.
+	Recovered bool `json:"recovered"`
 	// Profile, if set, is where to write a CPU profile of the timed part.
 	Profile string `json:"profile"`
 }
@@ -45,6 +51,31 @@ type Deposit struct {
 // Deposit returns the job's nth deposit, from 1.
 func (j Job) Deposit(n int64) Deposit {
 	return Deposit{Account: "a" + strconv.FormatInt(scatter(n)%int64(j.Keys), 10), Amount: n}
+}
+
+// Fails reports whether the nth deposit fails.
+func (j Job) Fails(n int64) bool { return !j.Recovered && j.ofFailingKey(n) }
+
+func (j Job) ofFailingKey(n int64) bool {
+	return j.Failing > 0 && scatter(n)%int64(j.Keys) < int64(j.Failing)
+}
+
+// Waiting returns how many deposits the failing keys have.
+func (j Job) Waiting() (count int) {
+	for n := int64(1); n <= int64(j.Records); n++ {
+		if j.ofFailingKey(n) {
+			count++
+		}
+	}
+	return count
+}
+
+// goal returns how many deposits there are to count.
+func (j Job) goal() int {
+	if j.Recovered {
+		return j.Waiting()
+	}
+	return j.Records - j.Waiting()
 }
 
 // scatter maps n to 32 bits that look random, and are the same in every run.

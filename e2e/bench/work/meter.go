@@ -26,6 +26,7 @@ type Meter struct {
 	Job
 
 	out     io.Writer
+	last    int // the count at which the run is over
 	origin  time.Time
 	seen    []atomic.Uint64
 	count   atomic.Int64
@@ -40,7 +41,7 @@ type mark struct{ time, cpu time.Duration }
 // NewMeter returns a meter that writes its Report to out, as a line of JSON.
 func NewMeter(job Job, out io.Writer) *Meter {
 	m := &Meter{
-		Job: job, out: out, origin: time.Now(),
+		Job: job, out: out, last: job.goal(), origin: time.Now(),
 		seen:  make([]atomic.Uint64, job.Records/64+1),
 		first: make(chan struct{}), started: make(chan mark, 1),
 	}
@@ -73,7 +74,7 @@ func (m *Meter) Count(amount int64) {
 	switch n {
 	case m.Warmup:
 		m.start()
-	case m.Records:
+	case m.last:
 		m.finish()
 	}
 }
@@ -105,7 +106,7 @@ func (m *Meter) start() {
 func (m *Meter) finish() {
 	start, end := <-m.started, m.now()
 	pprof.StopCPUProfile()
-	report := Report{Records: m.Records - m.Warmup, Elapsed: end.time - start.time, CPU: end.cpu - start.cpu}
+	report := Report{Records: m.last - m.Warmup, Elapsed: end.time - start.time, CPU: end.cpu - start.cpu}
 	if m.times != nil {
 		var took []time.Duration
 		for n := m.Warmup + 1; n <= m.Records; n++ {

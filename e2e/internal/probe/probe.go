@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,7 +21,7 @@ import (
 // RulesVar is the variable that holds an instance's rules, as JSON.
 const RulesVar = "PROBE_RULES"
 
-// What the probe logs, with the record's id, partition and offset.
+// What the probe logs, with the record's id, partition, offset and attempt.
 const (
 	LogHeld    = "probe held"
 	LogFailed  = "probe failed"
@@ -40,6 +41,8 @@ const (
 	Wait Action = "wait"
 	// Fail returns an error that is worth retrying.
 	Fail Action = "fail"
+	// Defer returns an error that asks for a retry after the rule's Time.
+	Defer Action = "defer"
 	// Reject returns a permanent error.
 	Reject Action = "reject"
 	// Panic panics.
@@ -64,9 +67,10 @@ const IDMark = "{id}"
 // Rule applies an action to some of the handler's calls.
 type Rule struct {
 	Do    Action
-	ID    string // the event it applies to; all, if empty
-	While string // a file that must exist for it to apply, if not empty
-	After bool   // act after the starter handler's effect, not before
+	ID    string   // the event it applies to; all, if empty
+	Keys  []string // the keys that it applies to; all, if empty
+	While string   // a file that must exist for it to apply, if not empty
+	After bool     // act after the starter handler's effect, not before
 
 	Time        time.Duration
 	SQL         string
@@ -79,6 +83,8 @@ type Call struct {
 	ID        string
 	Partition int32
 	Offset    int64
+	Key       string
+	Attempt   int
 	Log       *slog.Logger
 	Permanent func(error) error
 	Query     func(query string) *sql.Row // nil without a SQL store
@@ -91,6 +97,10 @@ type Output struct {
 	Value     *[]byte
 	AddHeader func(name, value string)
 }
+
+// RetryAfter is the project's function of that name, if it has durable retries. The
+// release's projects have none, so a wrapper of its own sets it.
+var RetryAfter func(error, time.Duration) error
 
 var rules = sync.OnceValue(func() (rules []Rule) {
 	if text := os.Getenv(RulesVar); text != "" {
@@ -114,13 +124,17 @@ func (c Call) Around(ctx context.Context, effect func() error) error {
 
 func (c Call) follow(ctx context.Context, after bool) error {
 	for _, rule := range rules() {
-		if rule.After == after && (rule.ID == "" || rule.ID == c.ID) && rule.on() {
+		if rule.After == after && rule.covers(c) && rule.on() {
 			if err := c.act(ctx, rule); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (r Rule) covers(c Call) bool {
+	return (r.ID == "" || r.ID == c.ID) && (len(r.Keys) == 0 || slices.Contains(r.Keys, c.Key))
 }
 
 func (r Rule) on() bool {
@@ -132,7 +146,7 @@ func (r Rule) on() bool {
 }
 
 func (c Call) act(ctx context.Context, rule Rule) error {
-	log := c.Log.With("id", c.ID, "partition", c.Partition, "offset", c.Offset)
+	log := c.Log.With("id", c.ID, "partition", c.Partition, "offset", c.Offset, "attempt", c.Attempt)
 	failure := errors.New("failed on cue" + strings.Repeat(".", rule.ErrorLength))
 	switch rule.Do {
 	case Work:
@@ -148,6 +162,9 @@ func (c Call) act(ctx context.Context, rule Rule) error {
 	case Fail:
 		log.Info(LogFailed)
 		return failure
+	case Defer:
+		log.Info(LogFailed)
+		return RetryAfter(failure, rule.Time)
 	case Reject:
 		log.Info(LogFailed)
 		return c.Permanent(failure)

@@ -68,6 +68,9 @@ func (p Project) Flag(name string) string {
 // IsProcessor reports whether the service writes an output topic.
 func (p Project) IsProcessor() bool { return p.Flag("role") == "processor" }
 
+// RetriesDurably reports whether the service has a retry topic.
+func (p Project) RetriesDurably() bool { return p.Flag("retry") == "durable" }
+
 // Store returns where the service keeps the ids or versions that it has handled, or "".
 func (p Project) Store() string {
 	if store := p.Flag("dedupe"); store != "none" {
@@ -212,6 +215,11 @@ func addProbe(dir string, p Project) error {
 	if err := addWrapper(dir, kind, probe.Source); err != nil {
 		return err
 	}
+	if p.RetriesDurably() {
+		if err := addWrapper(dir, "retries", nil); err != nil {
+			return err
+		}
+	}
 	return Edit{File: "internal/app/handler.go", Old: "func (a *App) Handle(", New: "func (a *App) starter("}.apply(dir)
 }
 
@@ -222,13 +230,16 @@ func addWriters(dir string) error {
 	return Edit{File: "internal/app/app.go", Old: "func (a *App) Run(", New: "func (a *App) starterRun("}.apply(dir)
 }
 
-// addWrapper adds a file of testdata, and the file of package probe that it calls.
+// addWrapper adds a file of testdata, and the file of package probe that it calls, if any.
 func addWrapper(dir, kind string, source []byte) error {
 	wrapper, err := wrappers.ReadFile("testdata/" + kind + ".go")
 	if err != nil {
 		return err
 	}
 	for path, text := range map[string][]byte{"internal/app/probe_" + kind + ".go": wrapper, "internal/probe/" + kind + ".go": source} {
+		if text == nil {
+			continue
+		}
 		path = filepath.Join(dir, path)
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err

@@ -154,6 +154,17 @@ func (in *Instance) AwaitLog(n int, message string, filters ...Filter) Log {
 	return found
 }
 
+// AwaitRunningLog waits until one of the running instances has an entry that passes all the filters.
+func (r *Rig) AwaitRunningLog(message string, filters ...Filter) {
+	r.t.Helper()
+	r.Await(fmt.Sprintf("a running instance to log %q", message), func(context.Context) error {
+		if !slices.ContainsFunc(r.Running(), func(in *Instance) bool { return len(in.Log().Find(message, filters...)) > 0 }) {
+			return errors.New("none has")
+		}
+		return nil
+	})
+}
+
 // Log returns what all instances, running or not, have logged so far.
 func (r *Rig) Log() Log {
 	r.t.Helper()

@@ -35,6 +35,7 @@ type Entry struct {
 	ID        string    `json:"id"`
 	Partition int32     `json:"partition"`
 	Offset    int64     `json:"offset"`
+	Attempt   int       `json:"attempt"`
 	Records   int64     `json:"records"`
 	Result    string    `json:"result"`
 

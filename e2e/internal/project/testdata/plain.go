@@ -8,6 +8,6 @@ import (
 )
 
 func (a *App) Handle(ctx context.Context, msg kafka.Message[Deposit]) error {
-	call := probe.Call{ID: msg.ID, Partition: msg.Partition, Offset: msg.Offset, Log: a.log, Permanent: kafka.Permanent}
+	call := probe.Call{ID: msg.ID, Partition: msg.Partition, Offset: msg.Offset, Key: string(msg.Key), Attempt: msg.Attempt, Log: a.log, Permanent: kafka.Permanent}
 	return call.Around(ctx, func() error { return a.starter(ctx, msg) })
 }

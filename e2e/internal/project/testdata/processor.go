@@ -8,7 +8,7 @@ import (
 )
 
 func (a *App) Handle(ctx context.Context, msg kafka.Message[Deposit]) ([]kafka.Event, error) {
-	call := probe.Call{ID: msg.ID, Partition: msg.Partition, Offset: msg.Offset, Log: a.log, Permanent: kafka.Permanent}
+	call := probe.Call{ID: msg.ID, Partition: msg.Partition, Offset: msg.Offset, Key: string(msg.Key), Attempt: msg.Attempt, Log: a.log, Permanent: kafka.Permanent}
 	var events []kafka.Event
 	call.Amend = func(change func(probe.Output)) {
 		for i := range events {
