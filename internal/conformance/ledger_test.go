@@ -221,3 +221,24 @@ func TestStoreServesOneGroupOfAService(t *testing.T) {
 		wantRefusal(s.ids, "--afresh")
 	})
 }
+
+func TestEndOfARetryQueueGoesBackWithItsStore(t *testing.T) {
+	eachReader(t, func(t *testing.T, s store, r reader) {
+		const row = -1 // of partition 0
+		save := func(offset, end int64) error {
+			return r.ledger.Save(t.Context(), "t", map[int32]consumer.Saved{0: {Offset: offset}, row: {Offset: end}})
+		}
+		check(t, r.read(0))
+		take(t, r.ledger, consumer.Position{Topic: "t", Partition: row, Offset: consumer.WholeLog})
+		check(t, save(1, 10))
+		restore := s.backUp()
+		check(t, errors.Join(r.read(1), save(2, 20)))
+		restore()
+
+		wantBehind(t, save(3, 30))
+		r.wantPosition(1)
+		if saved, err := r.ledger.Load(t.Context(), "t"); err != nil || saved[row].Offset != 10 {
+			t.Errorf("the queue ends at %+v (%v), want 10", saved[row], err)
+		}
+	})
+}
