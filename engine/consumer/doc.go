@@ -32,12 +32,19 @@
 // the scheduler, with a limit on the size of its tasks' next batches. A task that ends up
 // alone goes to the Step, so only there can a record fail.
 //
+// # Durable retries
+//
+// With [Retries], a task that keeps failing while others succeed is set aside: its record
+// and the later ones of its lane go into a [Queue], and count as finished. A commit stores
+// them there before it moves the offset. When the key is due, its entries become tasks again.
+//
 // # Rebalances and stops
 //
 // When a partition is revoked or the consumer stops, the session hands the
 // partition over. Its window drains: it admits no more tasks, and runs those that
 // the commit needs until a deadline. The session then cancels what is left, and
-// commits. For a partition that is lost, it commits nothing.
+// commits. For a partition that is lost, it commits nothing. A commit can list the
+// records that finished above its offset, so that the next owner passes over them.
 //
 // # Where a partition resumes
 //
@@ -56,15 +63,17 @@
 // Read the files in this order:
 //
 //  1. What a caller sees: step.go, message.go, consumer.go.
-//  2. The decisions: task.go, window.go, scheduler.go, tracker.go, and the two
-//     rules in commitafter.go and commitfirst.go.
-//  3. The workers: claim.go. For batches: batch.go, gather.go, batchworker.go.
+//  2. The decisions: task.go, window.go, scheduler.go, tracker.go, marks.go, and
+//     the two rules in commitafter.go and commitfirst.go.
+//  3. The workers: claim.go, backoff.go. For batches: batch.go, gather.go, batchworker.go.
 //  4. Kafka: session.go, group.go (or manual.go), poll.go, commit.go, handover.go.
 //  5. Where to resume: positions.go, resume.go, survey.go, assign.go, keeper.go.
 //  6. Records that kill the process: crashes.go, crashsearch.go, isolate.go,
 //     isolation.go.
+//  7. Durable retries: queue.go, waiting.go, setaside.go, reload.go, queueserver.go.
 //
 // The rest can be read as needed. Among them, unpack.go bounds the memory of
-// fetches, output.go deals with outputs that a transaction could not write, and
+// fetches, output.go deals with outputs that a transaction could not write,
+// extent.go and finished.go write and read the list of finished records, and
 // status.go, lag.go and rewind.go serve operators.
 package consumer

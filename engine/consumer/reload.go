@@ -70,13 +70,8 @@ func (b *tracker) reload(w *window) (wants []Want, room Limit) {
 			page.add(-1, -t.size)
 		}
 		for page.Records > 0 && page.Bytes > 0 && k.toLoad() < k.Next {
-			var e Entry
-			if k.head != nil {
-				e, k.head = *k.head, nil
-				q.cached -= event.Size(e.Record)
-			} else if k.toLoad() >= k.firstUnsaved() {
-				e = k.unsaved[k.toLoad()-k.firstUnsaved()]
-			} else {
+			e, found := q.nextInMemory(k)
+			if !found {
 				wants = append(wants, Want{k.ID, k.toLoad(), k.firstUnsaved(), max(k.From, k.readFrom), page})
 				break
 			}
@@ -84,6 +79,19 @@ func (b *tracker) reload(w *window) (wants []Want, room Limit) {
 		}
 	}
 	return wants, Limit{Records: max(1, b.share.Records-q.loaded.Records), Bytes: max(1, b.share.Bytes-q.loaded.Bytes)}
+}
+
+// nextInMemory returns a key's next entry to load, unless that must be read from the log.
+func (q *retryQueue) nextInMemory(k *waitingKey) (e Entry, found bool) {
+	switch {
+	case k.head != nil:
+		e, k.head = *k.head, nil
+		q.cached -= event.Size(e.Record)
+		return e, true
+	case k.toLoad() >= k.firstUnsaved():
+		return k.unsaved[k.toLoad()-k.firstUnsaved()], true
+	}
+	return e, false
 }
 
 // loadPages makes tasks of what was read for wants, and returns how many entries the log

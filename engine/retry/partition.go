@@ -21,9 +21,10 @@ const (
 )
 
 var (
-	errGone      = fmt.Errorf("the retry topic has been deleted: %w", consumer.ErrRejoin)
-	errTruncated = fmt.Errorf("the retry topic has lost its end: %w", consumer.ErrRejoin)
-	errTaken     = fmt.Errorf("another instance has taken the partition: %w", consumer.ErrRejoin)
+	errUnanswered = errors.New("the broker did not answer for the partition")
+	errGone       = fmt.Errorf("the retry topic has been deleted: %w", consumer.ErrRejoin)
+	errTruncated  = fmt.Errorf("the retry topic has lost its end: %w", consumer.ErrRejoin)
+	errTaken      = fmt.Errorf("another instance has taken the partition: %w", consumer.ErrRejoin)
 )
 
 // A partition makes the requests for one partition of the retry topic. It fetches by itself,
@@ -54,7 +55,7 @@ func (p partition) fetch(ctx context.Context, from int64) (_ []*kgo.Record, end 
 		return nil, 0, err
 	}
 	if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
-		return nil, 0, errors.New("the broker did not answer for the partition")
+		return nil, 0, errUnanswered
 	}
 	opts := kgo.ProcessFetchPartitionOpts{Topic: p.topic, Partition: p.number, Offset: from}
 	fetched, _ := kgo.ProcessFetchPartition(opts, &resp.Topics[0].Partitions[0], kgo.DefaultDecompressor(), nil)
@@ -101,15 +102,14 @@ func (p partition) offsetAt(ctx context.Context, millis int64) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	for _, t := range resp.Topics {
-		for _, listed := range t.Partitions {
-			if listed.ErrorCode == 0 && listed.Offset < 0 && millis >= 0 {
-				return p.offsetAt(ctx, logEnd)
-			}
-			return listed.Offset, kerr.ErrorForCode(listed.ErrorCode)
-		}
+	if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
+		return 0, errUnanswered
 	}
-	return 0, errors.New("the broker did not answer for the partition")
+	listed := resp.Topics[0].Partitions[0]
+	if listed.ErrorCode == 0 && listed.Offset < 0 && millis >= 0 {
+		return p.offsetAt(ctx, logEnd)
+	}
+	return listed.Offset, kerr.ErrorForCode(listed.ErrorCode)
 }
 
 // produce appends a record of a kind for each value, and returns their offsets. After an
