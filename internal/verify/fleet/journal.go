@@ -45,13 +45,13 @@ type journal struct {
 	sends   []history.Send
 	queued  []history.Queued
 
-	running map[uint64]int // indexes into runs
-	unsent  map[string]int // and into sends
+	numbered map[uint64]int // indexes into runs
+	unsent   map[string]int // and into sends
 }
 
 func newJournal(process string) journal {
 	return journal{
-		process: process, running: make(map[uint64]int), unsent: make(map[string]int),
+		process: process, numbered: make(map[uint64]int), unsent: make(map[string]int),
 		status: Status{
 			Began: make(map[int32]time.Time), Holds: make(map[int32]time.Time),
 			Committed: make(map[int32]time.Time), Offsets: make(map[int32]int64),
@@ -91,19 +91,22 @@ func (j *journal) enter(n probe.Note) {
 			j.status.Holds[n.Partition], j.status.HeldAt[n.Partition] = at, n.Offset
 		}
 	case probe.Began:
-		j.running[n.Run] = len(j.runs)
+		j.numbered[n.Run] = len(j.runs)
 		j.runs = append(j.runs, history.Run{
 			Process: j.process, ID: n.ID, Route: n.Route, Decoding: n.Decoding, Partition: n.Partition, Offset: n.Offset, Began: at,
 			Attempt: n.Attempt, Deferral: n.Deferral,
 		})
 		j.status.Began[n.Partition], j.status.Runs = at, len(j.runs)
 	case probe.Effect:
-		j.runs[j.running[n.Run]].Effect = at
+		j.runs[j.numbered[n.Run]].Effect = at
 	case probe.Ended:
-		run := &j.runs[j.running[n.Run]]
-		delete(j.running, n.Run)
+		run := &j.runs[j.numbered[n.Run]]
 		if run.Ended, run.Error = at, n.Error; run.Deferral > 0 {
 			j.status.Deferred[run.Partition] = *run
+		}
+	case probe.Returned:
+		for _, run := range n.Runs {
+			j.runs[j.numbered[run]].Returned = at
 		}
 	case probe.Committed:
 		asked := time.Unix(0, n.Asked)

@@ -11,7 +11,7 @@ func at(ms int64) time.Time { return time.UnixMilli(ms) }
 
 // ran is a run of ten milliseconds on partition 0.
 func ran(process, id string, offset, ms int64) Run {
-	return Run{Process: process, ID: id, Offset: offset, Began: at(ms), Effect: at(ms + 5), Ended: at(ms + 10)}
+	return Run{Process: process, ID: id, Offset: offset, Began: at(ms), Effect: at(ms + 5), Ended: at(ms + 10), Returned: at(ms + 10)}
 }
 
 func committed(process string, offset, ms int64) Commit {

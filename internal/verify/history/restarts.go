@@ -25,7 +25,7 @@ func RestartsRepeatNothing(h History) []Violation {
 		}
 		for _, run := range h.Runs {
 			r, c := records[run.position()], last[run.Partition]
-			finished := run.Error == "" && !run.Ended.IsZero() && run.Ended.Before(restart.From) && run.Ended.Add(toFinish).Before(c.Asked)
+			finished := !run.Returned.IsZero() && run.Returned.Before(restart.From) && run.Returned.Add(toFinish).Before(c.Asked)
 			// The retry topic may hold a second copy from an earlier crash.
 			if run.Process != restart.Process || !finished || r.Offset < c.Offset || !r.SetAside.IsZero() {
 				continue

@@ -75,7 +75,7 @@ func TestACleanRestartMayRepeatOnlyWhatHadNotFinished(t *testing.T) {
 	testFlaws(t, start, []Promise{RestartsRepeatNothing}, []flaw{
 		{"none", func(*History) {}, nil},
 		{"repeated", repeat, []Kind{Repeated}},
-		{"its handler had failed", func(h *History) { repeat(h); h.Runs[1].Error = "no" }, nil},
+		{"its batch never returned", func(h *History) { repeat(h); h.Runs[1].Returned = time.Time{} }, nil},
 		{"no last commit got through", func(h *History) { repeat(h); h.Commits = nil }, nil},
 		{"repeated in a later fault", func(h *History) { repeat(h); h.Restarts[0].To = at(3500) }, nil},
 	})

@@ -38,27 +38,40 @@ func (p *Probe) Decode(value []byte, c Call) (_ Payload, err error) {
 // and the first that fails ends the batch. Half of the failures name their message,
 // and the service must search for the others.
 func (p *Probe) HandleBatch(ctx context.Context, calls []Call, blame func(index int, err error) error) error {
+	var runs []uint64
 	for i, c := range calls {
-		switch err := p.Handle(ctx, c); {
+		switch run, err := p.handle(ctx, c); {
 		case err == nil:
+			runs = append(runs, run)
 		case c.Offset%2 == 0, c.defers():
 			return blame(i, err)
 		default:
 			return err
 		}
 	}
+	p.notes.write(Note{Step: Returned, Runs: runs})
 	return nil
 }
 
 // Handle is the service's handler.
-func (p *Probe) Handle(ctx context.Context, c Call) (err error) {
-	run := p.begin(c)
-	defer func() { p.end(run, err) }()
+func (p *Probe) Handle(ctx context.Context, c Call) error {
+	run, err := p.handle(ctx, c)
+	if err == nil {
+		p.notes.write(Note{Step: Returned, Runs: []uint64{run}})
+	}
+	return err
+}
 
+func (p *Probe) handle(ctx context.Context, c Call) (run uint64, err error) {
+	run, err = p.begin(c), errOnCue // which is noted if it panics
+	defer func() { p.end(run, err) }()
+	return run, p.act(ctx, c, run)
+}
+
+func (p *Probe) act(ctx context.Context, c Call, run uint64) error {
 	switch kind, first := c.Payload.Kind, c.Attempt == 1; {
 	case kind == Panics:
-		err = errOnCue // for the note
-		panic(err)
+		panic(errOnCue)
 	case kind == Rejected, kind == Curable && first:
 		return p.wiring.Permanent(errOnCue)
 	case kind == Flaky && first, kind == Ailing && c.Attempt <= AilingAttempts:

@@ -147,6 +147,7 @@ const (
 	Began     Step = "began"
 	Effect    Step = "effect"
 	Ended     Step = "ended"
+	Returned  Step = "returned" // the handler, with success for all of Runs
 	Held      Step = "held"     // a handler or a reply
 	Tampered  Step = "tampered" // a connection, a request or a reply
 	Committed Step = "committed"
@@ -160,6 +161,7 @@ type Note struct {
 	Step      Step            `json:"step"`
 	Time      int64           `json:"time"`
 	Run       uint64          `json:"run,omitempty"` // numbers the handler's calls
+	Runs      []uint64        `json:"runs,omitempty"`
 	ID        string          `json:"id,omitempty"`
 	Route     string          `json:"route,omitempty"`
 	Decoding  bool            `json:"decoding,omitempty"`

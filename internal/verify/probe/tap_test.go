@@ -156,3 +156,49 @@ func TestTransactionsOfTwoInputsAreKeptApart(t *testing.T) {
 		t.Errorf("noted %+v, want only offset 2 of the second topic", got)
 	}
 }
+
+func TestTapAltersOnlyTheListInACommit(t *testing.T) {
+	const before, list, after = "kgen/1 partitions=1 kgen/4 waiting=0 finished=", "AQIDBAAAAABMgA", " since=7"
+	b := newBench(t)
+	admin := kadm.NewClient(b.client)
+	commit := func() string {
+		t.Helper()
+		if err := admin.CommitAllOffsets(t.Context(), "g", kadm.OffsetsList{{Topic: topic, At: 3, Metadata: before + list + after}}.Offsets()); err != nil {
+			t.Fatal(err)
+		}
+		fetched, err := admin.FetchOffsets(t.Context(), "g")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return fetched[topic][0].Metadata
+	}
+	if got := commit(); got != before+list+after || len(b.noted(Tampered)) > 0 || len(b.noted(Committed)[0].Listing) != 1 {
+		t.Errorf("without a cue the broker has %q, and the notes are %s", got, &b.out)
+	}
+	b.cues.arm(Command{Do: Damage})
+	if got, want := commit(), before+"AQIDBAAAAACPAA"+after; got != want || len(b.noted(Tampered)) != 1 {
+		t.Errorf("on cue the broker has %q, want %q; the notes are %s", got, want, &b.out)
+	}
+}
+
+func TestTapNotesOnlyWhatARetryTopicHasStored(t *testing.T) {
+	b := newBench(t)
+	b.witness.queues = Topics{topic: 2}
+	listed, err := kadm.NewClient(b.client).ListTopics(t.Context(), topic)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b.witness.queues[TopicID(listed[topic].ID)] = 2
+	write := func(text string) error {
+		return b.client.ProduceSync(t.Context(), kgo.StringRecord("8 bytes.\x00\x00\x02"+text)).FirstErr()
+	}
+	b.cues.arm(Command{Do: Refuse})
+	refused := write("refused")
+	b.cues.release()
+	if err := write("stored"); err != nil || refused == nil {
+		t.Fatalf("the writes ended in %v and %v", refused, err)
+	}
+	if notes := b.noted(Queued); len(notes) != 1 || string(notes[0].Data) != "stored" || notes[0].Partition != Place(2, 0) {
+		t.Errorf("it noted %+v", notes)
+	}
+}
