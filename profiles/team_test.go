@@ -120,6 +120,19 @@ func TestProfileMayRequireNames(t *testing.T) {
 	}
 }
 
+func TestProfileThatExtendsWebhookHasItsStarter(t *testing.T) {
+	c, err := teamOf("hooks.yaml", "name: hooks\nsummary: s\nextends: webhook", "billing.yaml", "name: billing\nsummary: s\nextends: hooks")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for profile, want := range map[string]bool{"webhook": true, "billing": true, "deduplicated": false} {
+		s, err := c.Preview(questions.Answers{"profile": profile, "dedupe": "redis", "retry": "durable"})
+		if err != nil || s.CallsEndpoint() != want {
+			t.Errorf("%s: calls an endpoint: %t, want %t (%v)", profile, s.CallsEndpoint(), want, err)
+		}
+	}
+}
+
 func TestLaterFileWinsWhereItsConditionHolds(t *testing.T) {
 	c, err := teamOf("policy.yaml", "files: [{path: a, template: t.tmpl}]",
 		"p.yaml", "name: p\nsummary: s\nextends: at-least-once\nfiles: [{path: ./a, template: t.tmpl, owner: Kgen, when: {role: consumer}}]")
