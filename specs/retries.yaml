@@ -8,7 +8,7 @@ promises:
     brief: true
     text: A record that keeps failing is set aside in the topic `${retry-topic}`. Other records go on, and so does the commit.
   - when: {retry: durable}
-    text: A record is set aside when its handler returns `RetryAfter`, or after three failures while other records succeed, or sooner if its window is filling. It is stored there before its offset is committed. An error that is marked `Outage` sets nothing aside, and when every record fails without `RetryAfter`, the service waits in place.
+    text: A record is set aside when its handler returns `RetryAfter`, or after three failures while other records succeed, or sooner if its window is filling. It is stored there before its offset is committed. An error that is marked `Outage` sets nothing aside. Nor does an outage in which every record fails without `RetryAfter`, except for up to three keys that fill a window by themselves, and those are not dead-lettered for their age until some record succeeds.
   - when: {retry: durable}
     text: A waiting record is tried again after the time that `RetryAfter` gave, or else with a backoff that doubles up to ${retry.backoff_max}. Its count of attempts and its due time survive crashes and rebalances.
   - when: {retry: durable, atomic: true}
@@ -21,7 +21,7 @@ limits:
     brief: true
     text: A record that still fails ${retry.max_age} after it was set aside is dead-lettered, even if the fault is not its own. One that has grown that old behind another of its key gets one try.
   - when: {retry: durable}
-    text: An instance sets aside at most ${retry.max_keys} keys for each input, though a rebalance can hand it more. A record without a key, or under ordering `none`, counts as one. Past that limit, a failing record is retried in memory, and its partition waits for it.
+    text: An instance sets no further key aside while it holds ${retry.max_keys} waiting keys of an input, though a rebalance can hand it more. A record without a key, or under ordering `none`, counts as one. Past that limit, a failing record is retried in memory, and its partition waits for it.
   - when: {retry: durable}
     text: Attempts and due times are saved with each commit, about 200 ms after a failure. A crash forgets the tries since then, so a record can be tried early, or more often than `consumer.max_attempts`.
   - when: {retry: durable}

@@ -70,7 +70,7 @@ func (s *Session) assign(ctx context.Context, cl *kgo.Client, commits map[int32]
 		w.ctx, w.abandon = context.WithCancel(s.alive)
 		w.inherited, w.offeredExtent = o.inherited.finished, o.inherited
 		if s.cfg.Retries.Queue != nil {
-			w.queue = newRetryQueue(o.inherited.waiting, o.queueEnd)
+			w.queue = newRetryQueue(o.inherited, o.queueEnd)
 			go s.serveQueue(w, o)
 		}
 		s.changed(w)

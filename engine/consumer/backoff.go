@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -95,14 +96,26 @@ func (c *Consumer) delay(err error, failures int, limit time.Duration) time.Dura
 
 // retryAfter ends the tasks' backoff after a delay.
 func (c *Consumer) retryAfter(delay time.Duration, tasks ...*task) {
-	time.AfterFunc(delay, func() {
+	retry := func(tasks ...*task) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		for _, t := range tasks {
 			c.tracker.retry(t)
 		}
 		c.wakeWorker()
-	})
+	}
+	if delay <= c.cfg.MaxBackoff {
+		time.AfterFunc(delay, func() { retry(tasks...) })
+		return
+	}
+	// A handler may ask for any delay, and a timer would keep a closed window in memory for as long.
+	for _, t := range tasks {
+		waiting, release := context.WithTimeout(t.window.ctx, delay)
+		context.AfterFunc(waiting, func() {
+			release()
+			retry(t) // it has been withdrawn if its window is closed
+		})
+	}
 }
 
 // doubled returns d, doubled n times, up to a limit.

@@ -170,6 +170,7 @@ func (s *Session) send(marks []mark) error {
 	s.mu.Lock()
 	for i, m := range marks {
 		w := m.window
+		w.crashSearch.untried = w.queue.hasUntried()
 		said := w.crashSearch.report(m.at.Offset, m.extent.waiting > 0).addTo(w.metadata)
 		said = m.extent.addTo(said, commitID{w.topicID, w.Partition, m.at.Offset}, s.metadataLimit)
 		point.Commits[w.TopicPartition], longest = Commit{m.at.EpochOffset, w.topicID, said}, max(longest, len(said))

@@ -54,6 +54,7 @@ type crashSearch struct {
 	isolating   bool          // every record runs alone
 	commitOften bool          // see commitOftenAfter
 	cleared     bool          // the owner has lived long enough for its death to begin a new count
+	untried     bool          // a record in the retry queue is due, and has not had a try yet
 	controlDue  time.Duration // the control period that must come before the next try
 	idled       time.Duration // from opened to the end of the control period, within limits
 	lead        time.Duration // the time from opened to the current try, limited by maxLead
@@ -220,7 +221,8 @@ func (q *crashSearch) handOver() {
 
 // deathsAt returns the count of deaths once an offset is committed. Progress alone
 // does not reset a count of commitOftenAfter or more, because frequent commits and
-// isolation make progress even while a record keeps killing the process.
+// isolation make progress even while a record keeps killing the process. Nor does it
+// while a waiting record may be about to, as the commit does not wait for that one.
 func (q *crashSearch) deathsAt(offset int64) int {
 	if q.forgets(offset) {
 		return 0
@@ -229,7 +231,7 @@ func (q *crashSearch) deathsAt(offset int64) int {
 }
 
 func (q *crashSearch) forgets(offset int64) bool {
-	return q.cleared || offset > q.began && q.deaths < commitOftenAfter
+	return q.cleared || offset > q.began && q.deaths < commitOftenAfter && !q.untried
 }
 
 // report returns the crashes to commit with an offset. They include this owner's own

@@ -14,11 +14,13 @@ import (
 type extent struct {
 	finished finishedSet
 	waiting  int64
+	queueEnd int64 // the End of the queue's log, which shows if that has lost a part
 }
 
 // Version 4 of a commit's metadata adds these fields to the text of version 1 or 2.
 const (
 	extentField   = " kgen/4 waiting="
+	endField      = " end="
 	finishedField = " finished="
 )
 
@@ -28,7 +30,7 @@ const maxMetadata = 4096
 // addTo returns a commit's metadata with e added, unless e is empty. It lists only as many
 // finished records as keep the text within limit.
 func (e extent) addTo(text string, id commitID, limit int) string {
-	own := extentField + strconv.FormatInt(e.waiting, 10) + finishedField
+	own := extentField + strconv.FormatInt(e.waiting, 10) + endField + strconv.FormatInt(e.queueEnd, 10) + finishedField
 	list := e.finished.encode(id, limit-len(text)-len(own))
 	if list == "" && e.waiting == 0 {
 		return text
@@ -42,18 +44,21 @@ func (e extent) addTo(text string, id commitID, limit int) string {
 	return text[:end] + own + list + text[end:]
 }
 
-// cutExtent splits a commit's metadata into the fields of its extent, and the rest.
-func cutExtent(text string) (waiting int64, list, rest string) {
+// cutExtent splits a commit's metadata into its extent, the list of finished records, which it
+// does not decode, and the rest.
+func cutExtent(text string) (e extent, list, rest string) {
 	rest, own, found := strings.Cut(text, extentField)
 	if !found {
-		return 0, "", text
+		return e, "", text
 	}
-	count, list, _ := strings.Cut(own, finishedField)
+	numbers, list, _ := strings.Cut(own, finishedField)
 	if i := strings.IndexByte(list, ' '); i >= 0 {
 		list, rest = list[:i], rest+list[i:]
 	}
-	waiting, _ = strconv.ParseInt(count, 10, 64) // 0 if it is damaged
-	return waiting, list, rest
+	waiting, end, _ := strings.Cut(numbers, endField)
+	e.waiting, _ = strconv.ParseInt(waiting, 10, 64) // 0 if it is damaged
+	e.queueEnd, _ = strconv.ParseInt(end, 10, 64)
+	return e, list, rest
 }
 
 // extent returns what to commit together with w.finished.
@@ -62,15 +67,15 @@ func (w *window) extent() (e extent) {
 		e.finished = w.finishedAbove()
 	}
 	if w.queue != nil {
-		e.waiting = w.queue.records
+		e.waiting, e.queueEnd = w.queue.records, w.queue.end
 	}
 	return e
 }
 
 // inherit returns the extent of the commit from which a partition resumes.
-func (s *Session) inherit(partition int32, o resumption) (e extent) {
-	var list string
-	if e.waiting, list, _ = cutExtent(o.commit.metadata); !s.cfg.ListsFinished || o.finding != committed {
+func (s *Session) inherit(partition int32, o resumption) extent {
+	e, list, _ := cutExtent(o.commit.metadata)
+	if !s.cfg.ListsFinished || o.finding != committed {
 		return e
 	}
 	var err error
@@ -92,9 +97,9 @@ func (s *Session) shortenMetadata(err error, longest int) {
 // lost or overtaken.
 func (cfg Config) checkNoneWait(found survey) error {
 	for p, r := range found.partitions {
-		if waiting, _, _ := cutExtent(r.commit.metadata); waiting > 0 && cfg.Retries.Queue == nil {
+		if e, _, _ := cutExtent(r.commit.metadata); e.waiting > 0 && cfg.Retries.Queue == nil {
 			return fmt.Errorf("%w: %d records of partition %d of %s wait for a durable retry, which this build cannot give them: "+
-				"run one that has `retry: durable` until `retries list` prints nothing", ErrFatal, waiting, p, cfg.Topic)
+				"run one that has `retry: durable` until `retries list` prints nothing", ErrFatal, e.waiting, p, cfg.Topic)
 		}
 	}
 	return nil

@@ -86,12 +86,12 @@ func TestDefaultWindowFitsInTheMetadata(t *testing.T) {
 }
 
 func TestExtentLeavesTheOtherFieldsReadable(t *testing.T) {
-	e, died := extent{finishedSet{spans: []span{{3, 9}}}, 12}, crashes{deaths: 2, owner: "a", activity: working, suspects: []suspect{{read: 4, blame: 3}}}
+	e, died := extent{finishedSet{spans: []span{{3, 9}}}, 12, 34}, crashes{deaths: 2, owner: "a", activity: working, suspects: []suspect{{read: 4, blame: 3}}}
 	for _, base := range []metadata{{partitions: 6, origin: -1}, {partitions: 6, since: 99, store: "postgres", topicID: "0badcafe", origin: 5, moves: 1}} {
 		text := e.addTo(died.addTo(base.String()), commitID{}, maxMetadata)
 		got, rest := cutCrashes(text)
-		waiting, list, rest := cutExtent(rest)
-		if parseMetadata(text) != base || rest != base.String() || got.deaths != 2 || len(got.suspects) != 1 || waiting != 12 || list == "" || strings.Contains(list, " ") {
+		said, list, rest := cutExtent(rest)
+		if parseMetadata(text) != base || rest != base.String() || got.deaths != 2 || len(got.suspects) != 1 || said.waiting != 12 || said.queueEnd != 34 || list == "" || strings.Contains(list, " ") {
 			t.Errorf("%q was misread", text)
 		}
 	}

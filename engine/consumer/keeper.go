@@ -22,9 +22,9 @@ func (s *Session) save(marks []mark) error {
 	for _, m := range marks {
 		w := m.window
 		positions.add(w, m.at.Offset, m.at.seq == w.began.seq)
-		if q := w.queue; s.cfg.savesQueues() && q.log != nil && q.log.End() != q.savedEnd {
-			ends[q] = q.log.End()
-			positions[w.Topic][queueRow(w.Partition)] = Saved{TopicID: w.topicID, Offset: ends[q], Metadata: w.metadata}
+		if q := w.queue; s.cfg.savesQueues() && q.log != nil && q.end != q.savedEnd {
+			ends[q] = q.end
+			positions[w.Topic][queueRow(w.Partition)] = Saved{TopicID: w.topicID, Offset: q.end, Metadata: w.metadata}
 		}
 	}
 	s.mu.Unlock()

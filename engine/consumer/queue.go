@@ -39,16 +39,18 @@ const WholeLog int64 = -1
 type Taken struct {
 	Log  QueueLog
 	Keys []KeyState
-	// Blank is set if the log has never been written to, and Incomplete if a part of it that
-	// may be needed has been deleted.
-	Blank, Incomplete bool
+	// Reached is the position after the last update that counts, or 0 if there is none.
+	Reached int64
+	// Incomplete is set if earlier updates that were still needed have been deleted.
+	Incomplete bool
 }
 
 // A QueueLog is one partition's part of a Queue. It is safe for concurrent use. Once another
 // owner has taken it, its methods return ErrRejoin.
 type QueueLog interface {
 	// Append stores all of an update or none of it, and returns its position. After an
-	// error it may be stored all the same.
+	// error it may be stored all the same. It gives up within seconds unless it is making
+	// progress, as the commits of other partitions wait for it.
 	Append(context.Context, Update) (int64, error)
 	// End is the position after the last update that was confirmed.
 	End() int64
@@ -71,6 +73,9 @@ type KeyState struct {
 	// From is a position in the log, at or before that of entry First.
 	From int64
 	Key  string // its first 200 bytes
+	// Unproven is set if the key may have been set aside in an outage. Its records do not
+	// expire until some handler has succeeded.
+	Unproven bool
 
 	// The rest is about entry First.
 	Offset   int64

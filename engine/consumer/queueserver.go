@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// appendTimeout is how long one partition's log can delay the commit of the others.
-	appendTimeout = 3 * time.Second
 	// failureCommitGap is the least time between the commits that save failed attempts.
 	failureCommitGap = 200 * time.Millisecond
 	// queueTick is the least time for which a queue's goroutine sleeps, so that keys that fall
@@ -30,7 +28,9 @@ func (s *Session) takeQueueRow(ctx context.Context, partition int32, o opening) 
 		return WholeLog, nil
 	}
 	at := Saved{TopicID: o.topicID, Offset: WholeLog, Metadata: o.metadata, Owner: o.queueRow.Owner, Serial: o.queueRow.Serial}
-	if o.queueRow.Serial != 0 {
+	// If another tool has moved the offsets past the store's, nothing would be read again to
+	// make up for the updates that were voided.
+	if skips := o.finding == adopted && o.commit.Offset > o.saved.Offset; o.queueRow.Serial != 0 && !skips {
 		at.Offset = o.queueRow.Offset
 	}
 	if at.Offset == WholeLog && o.finding == storeBehind {
@@ -95,13 +95,18 @@ func (s *Session) loadQueue(w *window, o opening) bool {
 			return false
 		}
 	}
-	if taken.Incomplete || taken.Blank && o.inherited.waiting > 0 && o.finding != storeBehind {
+	expected := o.queueEnd
+	if expected == WholeLog {
+		expected = o.inherited.queueEnd
+	}
+	if taken.Incomplete || taken.Reached < expected && (o.inherited.waiting > 0 || o.finding != committed) {
 		s.reportLoss("records that waited for a retry have been deleted from the retry topic", "partition", w.Partition, "waiting_at_last_commit", o.inherited.waiting)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	w.queue.load(taken)
-	if w.queue.trouble = nil; w.queue.records != o.inherited.waiting {
+	s.tracker.unproven += w.queue.load(taken)
+	w.queue.trouble = nil
+	if w.queue.records != o.inherited.waiting || taken.Reached < expected {
 		w.changes++
 	}
 	s.tracker.admit(w)
@@ -167,13 +172,11 @@ func (s *Session) flushQueues(marks []mark) ([]mark, error) {
 	if !slices.ContainsFunc(marks, func(m mark) bool { return m.flush != nil }) {
 		return marks, nil
 	}
-	ctx, cancel := context.WithTimeout(s.alive, appendTimeout)
-	defer cancel()
 	errs := make([]error, len(marks))
 	var appends sync.WaitGroup
 	for i, m := range marks {
 		if m.flush != nil {
-			appends.Go(func() { errs[i] = s.flushQueue(ctx, m) })
+			appends.Go(func() { errs[i] = s.flushQueue(&marks[i]) })
 		}
 	}
 	appends.Wait()
@@ -191,9 +194,9 @@ func (s *Session) flushQueues(marks []mark) ([]mark, error) {
 	return stored, err
 }
 
-func (s *Session) flushQueue(ctx context.Context, m mark) error {
+func (s *Session) flushQueue(m *mark) error {
 	w := m.window
-	at, err := w.queue.log.Append(ctx, m.flush.Update)
+	at, err := w.queue.log.Append(s.alive, m.flush.Update)
 	if err != nil {
 		s.noteTrouble(w, err)
 		return fmt.Errorf("writing the retry queue of partition %d: %w", w.Partition, err)
@@ -201,7 +204,7 @@ func (s *Session) flushQueue(ctx context.Context, m mark) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	w.queue.flushed(m.flush, at)
-	w.queue.trouble = nil
+	w.queue.trouble, m.extent.queueEnd = nil, w.queue.end
 	s.changed(w)
 	return nil
 }

@@ -12,7 +12,7 @@ type waited struct {
 	key      *waitingKey
 	attempts int
 	refused  bool
-	expires  time.Time
+	expires  time.Time // or zero
 }
 
 // keepHead keeps a key's first entry in memory if there is room, so that its next try needs
@@ -126,7 +126,11 @@ func (b *tracker) loadEntry(w *window, k *waitingKey, e Entry) int {
 	b.seq++
 	t := &task{
 		record: e.Record, topicID: e.TopicID, size: event.Size(e.Record), lane: lane(k.ID), window: w, seq: b.seq,
-		waited: &waited{Entry: e, key: k, expires: e.Since.Add(b.retries.MaxAge)},
+		waited: &waited{Entry: e, key: k},
+	}
+	k.Unproven = k.Unproven && b.unproven > 0
+	if !k.Unproven {
+		t.waited.expires = e.Since.Add(b.retries.MaxAge)
 	}
 	if len(k.tasks) == 0 {
 		t.waited.attempts, t.waited.refused = k.Attempts, k.Refused
@@ -135,6 +139,6 @@ func (b *tracker) loadEntry(w *window, k *waitingKey, e Entry) int {
 	k.tasks = append(k.tasks, t)
 	w.queue.loaded.add(1, t.size)
 	w.open++
-	b.sched.add(t)
+	b.sched.addWaited(t)
 	return t.size
 }

@@ -58,7 +58,7 @@ type move struct {
 	partition int32
 	from, to  int64 // from is -1 for a partition that has not been read
 	said      metadata
-	saved     Saved // what the Keeper has
+	found     resumption
 }
 
 // PlanRewind works out a move, and changes nothing. remembered is how long the
@@ -88,9 +88,12 @@ func PlanRewind(ctx context.Context, cfg Config, to Target, remembered time.Dura
 		} else if targets[p] > r.offset || r.finding == beyondRepair {
 			said.origin = -1 // an empty store must not be given what is skipped here
 		}
-		rewind.moves = append(rewind.moves, move{p, r.offset, targets[p], said, r.saved})
+		rewind.moves = append(rewind.moves, move{p, r.offset, targets[p], said, r})
 		if r.finding == storeBehind || r.finding == beyondRepair {
 			rewind.note("The store is behind the group's commit of %d in partition %d.", r.commit.Offset, p)
+		}
+		if r.queueRow.Serial != 0 && r.offset < targets[p] && targets[p] < r.commit.Offset {
+			rewind.note("In partition %d, the skipped records include any that were set aside for a retry.", p)
 		}
 	}
 	if err := rewind.noteExpiry(ctx, admin, remembered); err != nil {
@@ -189,7 +192,9 @@ func (r Rewind) Apply(ctx context.Context) error {
 	commit := func(said func(move) metadata) error {
 		var offsets kadm.Offsets
 		for _, m := range r.moves {
-			offsets.Add(kadm.Offset{Topic: r.cfg.Topic, Partition: m.partition, At: m.to, LeaderEpoch: -1, Metadata: said(m).String()})
+			waiting, _, _ := cutExtent(m.found.commit.metadata) // without its list of finished records
+			text := waiting.addTo(said(m).String(), commitID{}, maxMetadata)
+			offsets.Add(kadm.Offset{Topic: r.cfg.Topic, Partition: m.partition, At: m.to, LeaderEpoch: -1, Metadata: text})
 		}
 		return kadm.NewClient(cl).CommitAllOffsets(ctx, r.cfg.Group, offsets)
 	}
@@ -211,7 +216,15 @@ func (r Rewind) save(ctx context.Context) error {
 	}
 	positions := make(map[int32]Saved)
 	for _, m := range r.moves {
-		at := Saved{TopicID: r.topicID, Offset: m.to, Metadata: m.said.String(), Exact: true, Owner: m.saved.Owner, Serial: m.saved.Serial}
+		at := Saved{TopicID: r.topicID, Offset: m.to, Metadata: m.said.String(), Exact: true, Owner: m.found.saved.Owner, Serial: m.found.saved.Serial}
+		// A store that is behind is to go on without what it has lost. So its retry queue must
+		// not go back with it, or the records that were set aside since would be dropped.
+		if row := m.found.queueRow; row.Serial != 0 && m.found.saved.Offset < m.found.commit.Offset && m.to >= m.found.commit.Offset {
+			row.Offset = WholeLog
+			if err := keeper.Take(ctx, r.cfg.Topic, queueRow(m.partition), row); err != nil {
+				return err
+			}
+		}
 		if err := keeper.Take(ctx, r.cfg.Topic, m.partition, at); err != nil {
 			return err
 		}

@@ -55,24 +55,81 @@ type scheduler struct {
 	fresh []*task        // not yet in a lane, oldest first
 	last  map[lane]*task // each lane's last task, which is linked to those ahead
 	ready oldestFirst    // tasks that have waited, and are first in their lanes
+
+	// Tasks from the retry queue are ready in heaps of their own, and take turns with the others,
+	// so that neither a backlog nor the queue starves the other. A probe is one that has failed
+	// before. As it may well time out again, only maxProbes run at once.
+	reloaded, probes oldestFirst
+	probing          []*task
+	maxProbes        int
+	turn             int
 }
 
 func (s *scheduler) add(t *task) { push(&s.fresh, t) }
 
+// addWaited adds a task from the retry queue. It joins its lane at once, and so before any
+// later record of its key.
+func (s *scheduler) addWaited(t *task) {
+	t.ahead, s.last[t.lane] = s.last[t.lane], t
+	if t.ahead == nil {
+		s.enable(t)
+	} else {
+		t.ahead.behind = t
+	}
+}
+
 // pending is how many tasks may be able to run.
-func (s *scheduler) pending() int { return len(s.ready) + len(s.fresh) }
+func (s *scheduler) pending() int {
+	return len(s.ready) + len(s.fresh) + len(s.reloaded) + len(s.probes)
+}
 
 // enable makes t ready. It must be the first of its lane.
 func (s *scheduler) enable(t *task) {
 	t.state = queued
-	s.ready.push(t)
+	switch {
+	case t.waited == nil:
+		s.ready.push(t)
+	case t.waited.attempts > 0:
+		s.probes.push(t)
+	default:
+		s.reloaded.push(t)
+	}
 }
 
-// next returns the oldest task that can run, or nil. Oldest first keeps the commit
+// next returns a task that can run, or nil.
+func (s *scheduler) next() (t *task) {
+	if len(s.reloaded)+len(s.probes) == 0 {
+		return s.nextOfWindows()
+	}
+	const sources = 3
+	for i := 0; i < sources && t == nil; i++ {
+		switch s.turn = (s.turn + 1) % sources; {
+		case s.turn == 0:
+			t = s.nextOfWindows()
+		case s.turn == 1 && len(s.reloaded) > 0:
+			t = s.reloaded.pop()
+		case s.turn == 2 && len(s.probes) > 0:
+			t = s.nextProbe()
+		}
+	}
+	return t
+}
+
+func (s *scheduler) nextProbe() *task {
+	s.probing = slices.DeleteFunc(s.probing, func(t *task) bool { return t.state != running || t.window.closed })
+	if len(s.probing) >= s.maxProbes {
+		return nil
+	}
+	t := s.probes.pop()
+	s.probing = append(s.probing, t)
+	return t
+}
+
+// nextOfWindows returns the oldest task in a window that can run, or nil. Oldest first keeps the commit
 // moving. A task joins its lane only here, as late as possible: most then find the
 // lane empty, skip the heap, and run in the order in which they lie in memory. One that
 // finds a gathered task ahead of it is returned too, as it can join the same batch.
-func (s *scheduler) next() *task {
+func (s *scheduler) nextOfWindows() *task {
 	if len(s.ready) > 0 {
 		return s.ready.pop()
 	}
@@ -107,6 +164,8 @@ func (s *scheduler) firstInLane(t *task) *task {
 func (s *scheduler) sweep() {
 	s.fresh = slices.DeleteFunc(s.fresh, isWithdrawn)
 	s.ready.remove(isWithdrawn)
+	s.reloaded.remove(isWithdrawn)
+	s.probes.remove(isWithdrawn)
 }
 
 // release takes t out of its lane. If it was the first, the next one is ready.

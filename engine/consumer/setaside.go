@@ -21,7 +21,8 @@ const (
 // noteOutcome notes how a try that began at an instant has finished t. Only a handler's own
 // success shows that there is no outage.
 func (b *tracker) noteOutcome(t *task, outcome Outcome, began instant) {
-	if t.ignored = outcome == Ignored; outcome == "" {
+	t.ignored = outcome == Ignored
+	if outcome == "" {
 		b.succeeded, b.unproven = max(b.succeeded, began), 0
 	}
 }
@@ -58,6 +59,7 @@ func (b *tracker) trySetAside(t *task) bool {
 	if !b.mayLeave(t) {
 		return false
 	}
+	unproven := false
 	if t.waited == nil && !t.retryState.asked {
 		tried := t.retryState.attempt.spent() >= asideAfter
 		if !tried && !b.crowded(t) {
@@ -67,13 +69,18 @@ func (b *tracker) trySetAside(t *task) bool {
 			keys := b.takeCensus(t.window)
 			// If a few keys fill the window, no other record gets the chance to succeed.
 			few := tried && t.window.exceeds(b.share) && b.unproven+keys.held <= maxUnproven
-			if keys.healthy <= keys.held && !few {
+			unproven = keys.healthy <= keys.held
+			if unproven && !few {
 				return false
 			}
-			b.unproven++
 		}
 	}
+	id := t.queueID()
 	b.setAside(t)
+	if unproven {
+		t.window.queue.keys[id].Unproven = true
+		b.unproven++
+	}
 	return true
 }
 
@@ -150,6 +157,7 @@ func (b *tracker) setAside(t *task) {
 
 	k.Key, k.Error = ClipKey(failure.key), clip(failure.lastErr, maxErrorText)
 	k.Attempts, k.Refused, k.Due = failure.attempt.spent(), failure.attempt.Refused, failure.due
+	k.Unproven, k.untried = k.Unproven && !failure.asked, false
 	if expiry := k.Since.Add(b.retries.MaxAge); expiry.After(at) && expiry.Before(k.Due) {
 		k.Due = expiry
 	}
@@ -180,7 +188,8 @@ func (b *tracker) divert(t *task, at time.Time) *waitingKey {
 func (b *tracker) unload(w *window, k *waitingKey) {
 	k.From = max(k.From, k.tasks[0].waited.At)
 	for _, t := range slices.Backward(k.tasks) {
-		if w.queue.loaded.add(-1, -t.size); t.state != withdrawn {
+		w.queue.loaded.add(-1, -t.size)
+		if t.state != withdrawn {
 			b.sched.release(t)
 			t.state = resting
 			w.open--

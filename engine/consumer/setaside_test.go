@@ -38,9 +38,11 @@ type queueModel struct {
 // modelLog only shows that the queue is loaded.
 type modelLog struct{ QueueLog }
 
+func (modelLog) End() int64 { return 0 }
+
 func TestTrackerWithARetryQueue(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		m := &queueModel{now: time.Unix(1, 0), lastOfKey: map[string]int64{}, limit: rapid.SampledFrom([]int{maxMetadata, maxMetadata, 42}).Draw(t, "limit")}
+		m := &queueModel{now: time.Unix(1, 0), lastOfKey: map[string]int64{}, limit: rapid.SampledFrom([]int{maxMetadata, maxMetadata, 48}).Draw(t, "limit")}
 		m.unclean = m.limit < maxMetadata
 		m.cfg = Config{
 			Rule: CommitAfterHandling, ListsFinished: true, Order: rapid.SampledFrom([]Order{ByKey, ByKey, ByKey, Unordered}).Draw(t, "order"),
@@ -66,9 +68,9 @@ func (m *queueModel) takeOver() {
 	m.tracker, m.running, m.resting, m.marked, m.wants = newTracker(m.cfg), nil, nil, nil, nil
 	m.clock = func() time.Time { return m.now }
 	m.w = m.open(TopicPartition{}, kgo.EpochOffset{Offset: m.commit}, true)
-	waiting, list, _ := cutExtent(m.metadata)
+	said, list, _ := cutExtent(m.metadata)
 	m.w.inherited, _ = decodeFinished(list, commitID{offset: m.commit})
-	m.w.queue = newRetryQueue(waiting, WholeLog)
+	m.w.queue = newRetryQueue(said, WholeLog)
 	m.w.queue.load(Taken{Log: modelLog{}, Keys: slices.Collect(maps.Values(m.stored()))})
 }
 
@@ -329,6 +331,27 @@ func (m *queueModel) heal(t *rapid.T) {
 		if m.ordered(r, r) && r.Offset > m.lastOfKey[string(r.Key)] {
 			t.Fatalf("key %s ended on %d, and not on its last record", r.Key, m.lastOfKey[string(r.Key)])
 		}
+	}
+}
+
+func TestQueueAndWindowTakeTurnsAndProbesLeaveWorkersFree(t *testing.T) {
+	b := newTracker(Config{Rule: CommitAfterHandling, Workers: 4, Window: Limit{Records: 100, Bytes: 1000}})
+	w := b.open(TopicPartition{}, kgo.EpochOffset{}, true)
+	w.queue = newRetryQueue(extent{}, WholeLog)
+	w.queue.load(Taken{Log: modelLog{}})
+	for offset := range int64(50) {
+		arrive(w, Unordered, &kgo.Record{Offset: offset, Value: []byte("w")})
+	}
+	b.admit(w)
+	for id, kind := range "pppprrrr" {
+		b.loadEntry(w, &waitingKey{KeyState: KeyState{ID: uint64(id + 1), Attempts: int('r' - kind)}}, Entry{Record: &kgo.Record{Value: []byte{byte(kind)}}})
+	}
+	var started []byte
+	for range 12 {
+		started = append(started, b.next().record.Value...)
+	}
+	if want := "rpwrpwrwrwww"; string(started) != want {
+		t.Errorf("they started as %s, want %s", started, want)
 	}
 }
 

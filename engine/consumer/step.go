@@ -67,7 +67,7 @@ type Attempt struct {
 
 // Expired reports whether the record has been in the retry queue for Retries.MaxAge.
 func (a *Attempt) Expired() bool {
-	return a.waited != nil && !time.Now().Before(a.waited.expires)
+	return a.waited != nil && !a.waited.expires.IsZero() && !time.Now().Before(a.waited.expires)
 }
 
 // spent returns how many attempts have failed, of the record that the Step has reached.

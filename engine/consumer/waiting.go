@@ -26,6 +26,7 @@ type retryQueue struct {
 
 	failed    bool // a key's attempts have changed since the last commit began
 	commitDue bool
+	end       int64    // the End of the log; until it is loaded, as the last commit said
 	savedEnd  int64    // the End of the log, as the Keeper has it; only commits use it
 	trouble   *refusal // why the log cannot be loaded or written
 
@@ -37,7 +38,8 @@ type retryQueue struct {
 // finished, until an update says so.
 type waitingKey struct {
 	KeyState
-	version int // counts the changes to KeyState
+	version int  // counts the changes to KeyState
+	untried bool // it was loaded from the log, and no try of it has ended since
 
 	unsaved []Entry // the last before Next
 	head    *Entry  // entry First, if there is room to keep it while the key is not due
@@ -47,19 +49,38 @@ type waitingKey struct {
 	streak   int     // entries that have finished since it fell due
 }
 
-func newRetryQueue(records, savedEnd int64) *retryQueue {
+func newRetryQueue(inherited extent, savedEnd int64) *retryQueue {
 	return &retryQueue{
 		keys: make(map[uint64]*waitingKey), awake: make(map[uint64]*waitingKey), changed: make(map[uint64]*waitingKey),
-		records: records, savedEnd: savedEnd, stir: make(chan struct{}, 1),
+		records: inherited.waiting, end: inherited.queueEnd, savedEnd: savedEnd, stir: make(chan struct{}, 1),
 	}
 }
 
-func (q *retryQueue) load(taken Taken) {
-	q.log, q.records = taken.Log, 0
+// load returns how many of the keys are Unproven.
+func (q *retryQueue) load(taken Taken) (unproven int) {
+	q.log, q.records, q.end = taken.Log, 0, taken.Log.End()
 	for _, state := range taken.Keys {
-		q.keys[state.ID] = &waitingKey{KeyState: state}
+		q.keys[state.ID] = &waitingKey{KeyState: state, untried: true}
 		q.records += int64(state.Next - state.First)
+		if state.Unproven {
+			unproven++
+		}
 	}
+	return unproven
+}
+
+// hasUntried reports whether a key is due that may be what killed the last owner.
+func (q *retryQueue) hasUntried() bool {
+	if q == nil || q.log == nil {
+		return q != nil && q.records > 0
+	}
+	at := time.Now()
+	for _, k := range q.keys {
+		if k.untried && !k.Due.After(at) {
+			return true
+		}
+	}
+	return false
 }
 
 // toLoad is the number of the first entry that is not a task.
@@ -128,7 +149,7 @@ func (q *retryQueue) finish(k *waitingKey) {
 // advance makes a later entry the key's first.
 func (q *retryQueue) advance(k *waitingKey, first uint64) {
 	q.records -= int64(first - k.First)
-	k.First, k.Attempts, k.Refused, k.Error = first, 0, false, ""
+	k.First, k.Attempts, k.Refused, k.Error, k.untried = first, 0, false, "", false
 	q.dropUnsaved(k, first)
 	switch {
 	case len(k.tasks) > 0:
@@ -178,6 +199,7 @@ func (q *retryQueue) flush() *flush {
 
 // flushed notes that the log has stored f at a position.
 func (q *retryQueue) flushed(f *flush, at int64) {
+	q.end = q.log.End()
 	for i, update := range f.Keys {
 		k := q.keys[update.ID]
 		if update.From == ThisUpdate {
@@ -187,10 +209,12 @@ func (q *retryQueue) flushed(f *flush, at int64) {
 			k.readFrom = at
 		}
 		q.dropUnsaved(k, update.Next)
-		if k.version == f.versions[i] {
-			if delete(q.changed, k.ID); k.First == k.Next {
-				delete(q.keys, k.ID)
-			}
+		if k.version != f.versions[i] {
+			continue
+		}
+		delete(q.changed, k.ID)
+		if k.First == k.Next {
+			delete(q.keys, k.ID)
 		}
 	}
 }

@@ -201,7 +201,7 @@ func (w *window) stalled() bool { return len(w.tasks) > 0 && w.tasks[0].retrySta
 // movesOn reports whether the window has nothing to run, or has made progress and
 // is not stalled.
 func (w *window) movesOn() bool {
-	return len(w.tasks) == 0 || w.committed.Offset > w.began.Offset && !w.stalled()
+	return (len(w.tasks) == 0 || w.committed.Offset > w.began.Offset && !w.stalled()) && !w.queue.hasUntried()
 }
 
 // abandoned counts the tasks that have not finished.

@@ -112,6 +112,44 @@ func TestKeyThatFillsTheWindowAloneIsSetAside(t *testing.T) {
 	b.checkAllHandled()
 }
 
+func TestKeySetAsideInAnOutageDoesNotExpire(t *testing.T) {
+	b := newBench(t, 1, everyTenth(errDown))
+	b.produce(0, 1, 100)
+	cfg := b.config()
+	cfg.Window.Records, cfg.Retries.MaxAge, cfg.Retries.MaxBackoff = 50, time.Nanosecond, time.Millisecond
+	var letters brokertest.List[int64]
+	step := deadletter.Policy{Log: cfg.Client.Log, Store: func(_ context.Context, a *consumer.Attempt, _ *kgo.Record) error {
+		letters.Add(a.Record.Offset)
+		return nil
+	}}.Wrap(b.step)
+	stop := brokertest.Go(t, consumer.New(cfg, step).Run)
+	b.AwaitCommit(group, topic, 0, 100)
+	if err := stop(); err != nil {
+		t.Fatal(err)
+	}
+	before := len(b.attemptsOf("p0-k0"))
+	brokertest.Go(t, consumer.New(cfg, step).Run)
+	brokertest.Eventually(t, "more tries", func() bool { return len(b.attemptsOf("p0-k0")) > before+3 })
+	if letters.Len() > 0 {
+		t.Fatalf("%v were dead-lettered, and no handler has succeeded", letters.All())
+	}
+	b.Produce(topic, &kgo.Record{Key: []byte("healthy")})
+	brokertest.Eventually(t, "the dead letters", func() bool { return letters.Len() == 100 })
+}
+
+func TestSlowWriteOfALargeUpdateIsNotBegunAgain(t *testing.T) {
+	b := newBench(t, 1, nil)
+	owner := b.take(0, consumer.WholeLog)
+	b.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) {
+		b.KeepControl()
+		time.Sleep(500 * time.Millisecond)
+		return nil, nil, false
+	})
+	if at := b.append(owner, adding(consumer.ThisUpdate, 1, strings.Repeat("x", 6<<20))); at != 1 {
+		t.Errorf("it was stored at %d", at)
+	}
+}
+
 func TestPartitionWaitsAtTheLimitOfKeys(t *testing.T) {
 	b := newBench(t, 1, everyTenth(consumer.RetryAfter(errDown, 5*time.Millisecond)))
 	b.produce(0, 100, 200)

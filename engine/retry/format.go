@@ -149,12 +149,17 @@ func encodeUpdate(u consumer.Update, voids []span) []byte {
 	return e
 }
 
+const refusedFlag, unprovenFlag = 1, 2
+
 func (e *encoder) state(k consumer.KeyState) {
-	var refused int64
+	var flags int64
 	if k.Refused {
-		refused = 1
+		flags |= refusedFlag
 	}
-	for _, n := range []int64{int64(k.First), k.From, k.Offset, int64(k.Attempts), refused} {
+	if k.Unproven {
+		flags |= unprovenFlag
+	}
+	for _, n := range []int64{int64(k.First), k.From, k.Offset, int64(k.Attempts), flags} {
 		e.int(n)
 	}
 	e.time(k.Since)
@@ -222,10 +227,10 @@ func (u update) eachKey(do func(keyPart) error) error {
 
 func (k keyPart) decodeState(at int64) (consumer.KeyState, error) {
 	d := decoder{rest: k.state}
-	state := consumer.KeyState{
-		ID: k.id, Next: k.next, First: uint64(d.int()), From: d.int(), Offset: d.int(), Attempts: int(d.int()), Refused: d.int() == 1,
-		Since: d.time(), Due: d.time(), Key: string(d.bytes()), Error: string(d.bytes()),
-	}
+	state := consumer.KeyState{ID: k.id, Next: k.next, First: uint64(d.int()), From: d.int(), Offset: d.int(), Attempts: int(d.int())}
+	flags := d.int()
+	state.Refused, state.Unproven = flags&refusedFlag != 0, flags&unprovenFlag != 0
+	state.Since, state.Due, state.Key, state.Error = d.time(), d.time(), string(d.bytes()), string(d.bytes())
 	if state.From == consumer.ThisUpdate {
 		state.From = at
 	}

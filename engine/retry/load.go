@@ -38,7 +38,9 @@ func (p partition) load(ctx context.Context, upTo, end int64) (c contents, err e
 			c.undone = true
 		case !within(c.last.voids, u.from):
 			return p.unreadable(u.from, u.eachKey(func(k keyPart) (err error) {
-				if delete(c.keys, k.id); k.state != nil {
+				if k.state == nil {
+					delete(c.keys, k.id)
+				} else {
 					c.keys[k.id], err = k.decodeState(u.from)
 				}
 				return err

@@ -30,9 +30,8 @@ type ownedLog struct {
 	end    atomic.Int64
 	oldest atomic.Int64 // as in the last update that was confirmed
 
-	// turn is held for each use of the fields below. Unlike a mutex, it can be waited for
-	// under a deadline.
-	turn   chan struct{}
+	// turn is held for each use of the fields below.
+	turn   sync.Mutex
 	next   int64 // the offset after the last record that the owner knows of
 	unsure bool  // there may be records from next on
 	lost   error // why it is no longer the owner
@@ -44,14 +43,13 @@ type ownedLog struct {
 
 // take claims the partition, and loads it. For end, see consumer.Queue.
 func (p partition) take(ctx context.Context, end int64) (consumer.Taken, error) {
-	l := &ownedLog{partition: p, owner: rand.Text(), turn: make(chan struct{}, 1)}
+	l := &ownedLog{partition: p, owner: rand.Text()}
 	claimed, err := p.produce(ctx, kindClaim, []byte(l.owner))
 	if err != nil {
 		return consumer.Taken{}, err
 	}
 	l.next = claimed[0] + 1
-	whole := end == consumer.WholeLog || end >= l.next // it is beyond the log if the topic was created again
-	if whole {
+	if end == consumer.WholeLog || end > l.next { // it is beyond the log if that has lost a part
 		end = l.next
 	}
 	found, err := p.load(ctx, end, l.next)
@@ -59,14 +57,12 @@ func (p partition) take(ctx context.Context, end int64) (consumer.Taken, error) 
 		return consumer.Taken{}, err
 	}
 
-	taken := consumer.Taken{Log: l, Keys: slices.Collect(maps.Values(found.keys)), Blank: found.last == nil}
-	if found.last == nil {
-		taken.Incomplete = !whole && end > 0 && found.start > 0
-	} else {
-		taken.Incomplete, l.voids = found.last.oldest < found.start, found.last.voids
+	taken := consumer.Taken{Log: l, Keys: slices.Collect(maps.Values(found.keys))}
+	if found.last != nil {
+		taken.Reached, taken.Incomplete, l.voids = found.last.to, found.last.oldest < found.start, found.last.voids
 		l.oldest.Store(found.last.oldest)
 	}
-	l.end.Store(end)
+	l.end.Store(taken.Reached)
 	if !found.undone && !taken.Incomplete {
 		return taken, nil
 	}
@@ -78,7 +74,8 @@ func (p partition) take(ctx context.Context, end int64) (consumer.Taken, error) 
 	update := consumer.Update{Oldest: consumer.ThisUpdate}
 	for i := range taken.Keys {
 		k := &taken.Keys[i]
-		if k.From = max(k.From, found.start); update.Oldest == consumer.ThisUpdate || k.From < update.Oldest {
+		k.From = max(k.From, found.start)
+		if update.Oldest == consumer.ThisUpdate || k.From < update.Oldest {
 			update.Oldest = k.From
 		}
 	}
@@ -89,13 +86,9 @@ func (p partition) take(ctx context.Context, end int64) (consumer.Taken, error) 
 // End implements consumer.QueueLog.
 func (l *ownedLog) End() int64 { return l.end.Load() }
 
-func (l *ownedLog) inTurn(ctx context.Context, do func() error) error {
-	select {
-	case l.turn <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	defer func() { <-l.turn }()
+func (l *ownedLog) inTurn(do func() error) error {
+	l.turn.Lock()
+	defer l.turn.Unlock()
 	if l.lost != nil {
 		return l.lost
 	}
@@ -103,7 +96,7 @@ func (l *ownedLog) inTurn(ctx context.Context, do func() error) error {
 	if errors.Is(err, errTruncated) {
 		l.cfg.ReportLoss("data loss: the retry topic was truncated, and records that waited in it may be gone", "topic", l.topic, "partition", l.number)
 	}
-	if errors.Is(err, consumer.ErrRejoin) {
+	if errors.Is(err, consumer.ErrRejoin) || errors.Is(err, consumer.ErrFatal) {
 		l.lost = err
 	}
 	return err
@@ -113,10 +106,10 @@ func (l *ownedLog) inTurn(ctx context.Context, do func() error) error {
 func (l *ownedLog) Append(ctx context.Context, u consumer.Update) (at int64, _ error) {
 	voids := slices.DeleteFunc(slices.Clone(l.voids), func(s span) bool { return u.Oldest == consumer.ThisUpdate || s.to <= u.Oldest })
 	parts := slices.Collect(slices.Chunk(encodeUpdate(u, voids), pieceBytes))
-	err := l.inTurn(ctx, func() error {
+	err := l.inTurn(func() error {
 		for range appendTries {
 			if l.unsure {
-				if err := l.catchUp(ctx); err != nil {
+				if err := l.catchUp(ctx, patience); err != nil {
 					return err
 				}
 			}
@@ -161,34 +154,32 @@ func (l *ownedLog) write(ctx context.Context, parts [][]byte) (bool, error) {
 	return true, nil
 }
 
-// catchUp reads the records that the owner does not know of.
-func (l *ownedLog) catchUp(ctx context.Context) error {
+// catchUp reads the records that the owner does not know of. If that takes longer than limit, the
+// next call goes on from where this one stopped.
+func (l *ownedLog) catchUp(ctx context.Context, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	r := reader{partition: l.partition, at: l.next, end: logEnd}
-	var woken []uint64
 	err := r.each(ctx, func(it item) error {
 		if it.claim != nil && string(it.claim) != l.owner {
 			return errTaken
 		}
 		if it.wake != nil {
-			woken = append(woken, it.wake.ids...)
+			l.woken = append(l.woken, it.wake.ids...)
 		}
 		return nil
 	})
-	if err == nil && r.skipped {
-		err = errTaken // its claim may have been among them
+	if r.skipped {
+		return errTaken // its claim may have been among them
 	}
-	if err == nil {
-		l.next, l.woken = r.at, append(l.woken, woken...)
-	}
+	l.next = r.at
 	return err
 }
 
 // Woken implements consumer.QueueLog.
 func (l *ownedLog) Woken(ctx context.Context) (ids []uint64, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second) // a commit may be waiting for its turn
-	defer cancel()
-	err := l.inTurn(ctx, func() error {
-		err := l.catchUp(ctx)
+	err := l.inTurn(func() error {
+		err := l.catchUp(ctx, time.Second) // a commit may be waiting for its turn
 		ids, l.woken = l.woken, nil
 		return err
 	})

@@ -86,13 +86,14 @@ func TestRecordsComeBackAsTheyWere(t *testing.T) {
 	}
 	state := &u.Keys[0].KeyState
 	state.Key, state.Offset, state.Attempts, state.Refused, state.Since, state.Due, state.Error = "k", 40, 3, true, at, at.Add(time.Hour), "boom"
+	state.Unproven = true
 	state.From = b.append(b.take(0, consumer.WholeLog), u)
 
 	taken := b.take(0, consumer.WholeLog)
 	if entries := b.entries(taken); !reflect.DeepEqual(entries, u.Keys[0].Added) {
 		t.Error("the entries have changed")
 	}
-	if taken.Keys[0] != *state || taken.Blank || taken.Incomplete {
+	if taken.Keys[0] != *state || taken.Reached <= state.From || taken.Incomplete {
 		t.Errorf("it was taken as %+v, want %+v", taken, *state)
 	}
 }
@@ -166,7 +167,7 @@ func TestTrimKeepsWhatWaits(t *testing.T) {
 				t.Errorf("the log begins at %d, want %d", first, from)
 			}
 			b.checkValues(b.take(history, consumer.WholeLog), "a", "b")
-			if !b.take(history, backup).Incomplete {
+			if b.take(history, backup).Reached != 0 {
 				t.Error("a backup that is older than the log was not noticed")
 			}
 		})

@@ -17,7 +17,11 @@ import (
 const (
 	// requestTimeout bounds each request, so that a broker that has gone silent is noticed.
 	requestTimeout = 10 * time.Second
-	fetchBytes     = 2 * pieceBytes
+	// patience is how long a write may go without progress, and so how long a partition that is
+	// down delays the commits of the others.
+	patience   = 3 * time.Second
+	fetchBytes = 2 * pieceBytes
+	batchBytes = 1_000_000
 )
 
 var (
@@ -115,7 +119,7 @@ func (p partition) offsetAt(ctx context.Context, millis int64) (int64, error) {
 // produce appends a record of a kind for each value, and returns their offsets. After an
 // error, any of them may be stored.
 func (p partition) produce(ctx context.Context, kind string, values ...[]byte) ([]int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// ProduceSync would wait for a broker that has gone silent.
 	records, results := make([]*kgo.Record, len(values)), make(chan error, len(values))
@@ -129,6 +133,8 @@ func (p partition) produce(ctx context.Context, kind string, values ...[]byte) (
 			if err != nil {
 				return nil, err
 			}
+		case <-time.After(patience):
+			return nil, fmt.Errorf("the brokers have acknowledged nothing for %v", patience)
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}

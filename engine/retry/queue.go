@@ -29,10 +29,11 @@ type queue struct {
 }
 
 func newQueue(cfg client.Config, input, group string, history time.Duration) (*queue, error) {
-	// An update counts only at the offset that it names, so a repeat does no harm. Without
+	// An update counts only at the offset that it names, so a repeat or a swap does no harm. Without
 	// idempotence a write ends at its deadline, and without compression a fetch has a known size.
 	cfg.Writes = client.Writes{Partitioner: kgo.ManualPartitioner(), Compression: kgo.NoCompression(), Relaxed: []kgo.Opt{kgo.DisableIdempotentWrite()}}
-	cl, err := cfg.New(kgo.ProducerLinger(0), kgo.ProducerBatchMaxBytes(fetchBytes), kgo.MaxBufferedRecords(10_000), kgo.MaxBufferedBytes(0), client.Silent())
+	cl, err := cfg.New(kgo.ProducerLinger(0), kgo.ProducerBatchMaxBytes(batchBytes), kgo.MaxProduceRequestsInflightPerBroker(4),
+		kgo.MaxBufferedRecords(10_000), kgo.MaxBufferedBytes(0), client.Silent())
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +124,7 @@ func (q *queue) explain(err error) error {
 	case isDenied(err):
 		return fmt.Errorf("%w: grant this service READ, WRITE and DELETE on topic %s (%w)", consumer.ErrFatal, q.topic, err)
 	case errors.Is(err, kerr.InvalidRecord), errors.Is(err, kerr.MessageTooLarge):
-		return fmt.Errorf("%w: topic %s needs cleanup.policy=delete, and a max.message.bytes of at least %d (%w)", consumer.ErrFatal, q.topic, fetchBytes, err)
+		return fmt.Errorf("%w: topic %s needs cleanup.policy=delete, and a max.message.bytes of at least %d (%w)", consumer.ErrFatal, q.topic, batchBytes, err)
 	}
 	return err
 }
