@@ -89,7 +89,7 @@ func (s *Session) inherit(partition int32, o resumption) extent {
 // the length of the longest that was sent. The caller holds s.committing.
 func (s *Session) shortenMetadata(err error, longest int) {
 	if errors.Is(err, kerr.OffsetMetadataTooLarge) {
-		s.metadataLimit = min(s.metadataLimit, longest) / 2
+		s.metadataLimit = min(s.metadataLimit, longest) * 3 / 4
 	}
 }
 

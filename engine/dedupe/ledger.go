@@ -23,7 +23,7 @@ type LedgerStore interface {
 	Replace(ctx context.Context, topic string, partition int32, old, next consumer.Saved) (bool, error)
 	// Advance writes a new serial and offset to each position in moves. It reports false
 	// if any of them has another owner, or a stored serial that is below the move's Known
-	// or not below the new serial.
+	// or not below the new serial. It may then have written the others.
 	Advance(ctx context.Context, topic, owner string, serial int64, moves []Move) (bool, error)
 	// CountIDs returns how many of at most SweepBatch ids are stored.
 	CountIDs(ctx context.Context, ids []Hash) (int, error)
@@ -114,9 +114,10 @@ func (l *Ledger) Save(ctx context.Context, topic string, positions map[int32]con
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	moves, ids := l.snapshot(topic, slices.Sorted(maps.Keys(positions)))
-	if len(ids) > 0 {
+	if len(ids) > 0 || len(moves) > 1 {
 		// Raise the serial before checking the ids. If the store then goes back in time
-		// between that check and the write of the offsets, the write fails.
+		// between that check and the write of the offsets, the write fails. This also finds
+		// a lost position before any other has moved.
 		if err := l.advance(ctx, topic, moves); err != nil {
 			return err
 		}

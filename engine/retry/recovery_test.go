@@ -151,8 +151,8 @@ func TestDeathIsCountedWhileAWaitingRecordHasNotReturned(t *testing.T) {
 	}).Run)
 	counted := func() bool { return strings.Contains(b.GroupInfo(group).Commits[topic][0].Metadata, "deaths=1") }
 	<-running
-	b.produce(0, 10, 10)
-	b.AwaitCommit(group, topic, 0, 20)
+	b.Produce(topic, &kgo.Record{Key: []byte("another")})
+	b.AwaitCommit(group, topic, 0, 11)
 	if !counted() {
 		t.Error("the progress of other records has erased the death")
 	}

@@ -88,6 +88,22 @@ func TestStoreThatLostAPositionIsFoundAndHeals(t *testing.T) {
 	})
 }
 
+// The other position says how far a retry queue has got. If it moved, the records whose
+// effects were lost would not wait again.
+func TestLostPositionKeepsTheOthersFromMoving(t *testing.T) {
+	eachReader(t, func(t *testing.T, s store, r reader) {
+		take(t, r.ledger, consumer.Position{Topic: "t", Partition: -1, Offset: 5})
+		restore := s.backUp()
+		check(t, errors.Join(r.read(0), r.save(1)))
+		restore()
+
+		wantBehind(t, r.ledger.Save(t.Context(), "t", map[int32]consumer.Saved{0: {Offset: 1}, -1: {Offset: 6}}))
+		if saved, err := r.ledger.Load(t.Context(), "t"); err != nil || saved[-1].Offset != 5 {
+			t.Errorf("the other position is %+v (%v), want 5", saved[-1], err)
+		}
+	})
+}
+
 func TestStoreThatLostOnlyEffectsIsFound(t *testing.T) {
 	eachReader(t, func(t *testing.T, s store, r reader) {
 		check(t, errors.Join(r.read(0), r.save(1)))
