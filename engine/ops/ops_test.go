@@ -31,12 +31,13 @@ func (e everything) Measure(m ops.Meter) {
 	e.Health.Measure(m)
 	status := consumer.Status{
 		Records:    map[consumer.Outcome]int64{consumer.Handled: 3},
-		Partitions: []consumer.PartitionStatus{{Partition: 4, Lag: 9, Oldest: &consumer.Unfinished{Stuck: true}}},
+		Partitions: []consumer.PartitionStatus{{Partition: 4, Lag: 9, Waiting: &consumer.Waiting{}, Oldest: &consumer.Unfinished{Stuck: true}}},
 		Timings:    consumer.Timings{Count: 4},
 	}
 	status.Timings.Within[0], status.Timings.Within[1] = 1, 2
 	m.Consumer(status)
 	m.Store(status)
+	m.Retries(status)
 	m.Parked(dedupe.ParkedDepth{Records: 1})
 	m.Sends(producer.Sends{Unknown: 2})
 	m.Spool(spool.Depth{WaitingBytes: 7})
