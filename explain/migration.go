@@ -42,6 +42,9 @@ func Migrations(s specs.Spec, before questions.Answers, settings map[string]stri
 	if was.DeadLetters() && s.Consumes() && !s.DeadLetters() {
 		n.add("The service loses its dead-letter topic, and the commands that list and replay it: replay what is there first.")
 	}
+	if old, now := was.DeadLetterPattern, s.DeadLetterPattern; was.DeadLetters() && s.DeadLetters() && old != now {
+		n.add("Dead letters go to %s instead of %s. No command reads the old topic any more: replay what is there first, and run topics apply before you deploy.", now, old)
+	}
 	n.changedRetries(was, s)
 	n.changedFormats(was, s)
 	n.changedIDs(was, s)

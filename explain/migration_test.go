@@ -35,6 +35,8 @@ func TestMigrations(t *testing.T) {
 		{"", "retry=durable", ""},
 		{"retry=durable", "retry.max_age=1h", ""},
 		{"retry=durable", "retry=memory", "refuses to start while records wait in orders.orders.retry"},
+		{"", "dead-letter-topic={topic}.{group}.dlt", ""},
+		{"", "dead-letter-topic={topic}.dlq", "go to {topic}.dlq instead of {topic}.{group}.dlt"},
 		{"", "topic=other", "The topic changes"},
 		{"", "group=other", "The group changes"},
 		{"", "role=producer", "stops reading"},

@@ -21,7 +21,7 @@ var errTwoTopics = errors.New(`an entry has two topics: start each with a dash, 
 const (
 	SectionsVersion = 2 // inputs and outputs
 	SchemasVersion  = 3 // schemas, envelopes, and an output's own answers
-	RetriesVersion  = 4 // retry, and the settings of retries and of the rate
+	RetriesVersion  = 4 // retry, dead-letter-topic, and the settings of retries and of the rate
 )
 
 // Version returns the oldest format of kgen.yaml that can hold a. A kgen from before

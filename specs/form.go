@@ -13,8 +13,8 @@ var allQuestions = []question{
 	roleQuestion, semanticsQuestion, dedupeQuestion, dedupeByQuestion, outboxQuestion,
 	spoolQuestion, partitionerQuestion, orderingQuestion, topicQuestion, outputTopicQuestion,
 	groupQuestion, schemaQuestion, codecQuestion, keySchemaQuestion, schemaPackageQuestion,
-	subjectStrategyQuestion, envelopeQuestion, onFailureQuestion, retryQuestion, startQuestion, delayQuestion,
-	balancerQuestion, keyHashQuestion, compressionQuestion, idFromQuestion, handlerQuestion, sqlAPIQuestion,
+	subjectStrategyQuestion, envelopeQuestion, onFailureQuestion, deadLetterTopicQuestion, retryQuestion,
+	startQuestion, delayQuestion, balancerQuestion, keyHashQuestion, compressionQuestion, idFromQuestion, handlerQuestion, sqlAPIQuestion,
 }
 
 // answerRules run before a profile is selected, and settingRules after.
@@ -24,7 +24,7 @@ var (
 		checkSpool, eachInput(checkPartitioner), checkCompression, eachInput(checkOnFailure), checkBalancer, checkName,
 		checkInputAnswers, checkTopicLengths, checkTopics, checkTopicNames, checkFormats, eachInput(checkEnvelope),
 		checkEvents, checkIDScopes, checkRoutes,
-		checkHandler, checkRetry, eachInput(checkRetryOrdering), checkSQLAPI, checkEnvPrefix,
+		checkHandler, checkDeadLetterTopic, checkRetry, eachInput(checkRetryOrdering), checkSQLAPI, checkEnvPrefix,
 	}
 	settingRules = []rule{checkAcks, checkIdempotence, checkSpoolSize, checkDurability, checkReplicas, checkTransaction, checkRetryAge}
 )

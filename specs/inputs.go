@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/questions"
 )
@@ -29,6 +30,7 @@ type Input struct {
 	SkipsMismatch bool // dedupe.mismatch is skip for this input
 
 	DeadLetterTopic string // empty unless the service has dead letters
+	ReceiptsTopic   string // likewise
 	PositionsTopic  string // empty unless the service reads it and has no store
 	RetryTopic      string // empty unless the service retries durably
 }
@@ -116,13 +118,16 @@ func newInput(s *Spec, topic string, own questions.Answers) Input {
 	}
 	in.Ignore = slices.DeleteFunc(ignore, func(name string) bool { return name == IgnoreOthers })
 	in.DeadLetterTopic, in.PositionsTopic, in.RetryTopic = s.ownTopics(topic)
+	if s.DeadLetters() {
+		in.ReceiptsTopic = deadletter.ReceiptsTopic(topic, s.Group)
+	}
 	return in
 }
 
 // ownTopics names the topics that the service keeps for an input, where it has them.
 func (s *Spec) ownTopics(topic string) (deadLetters, positions, retries string) {
 	if s.DeadLetters() {
-		deadLetters = topic + "." + s.Group + ".dlt"
+		deadLetters = s.DeadLetterPattern.Topic(topic, s.Group)
 	}
 	if s.Consumes() && !s.HasStore() {
 		positions = topic + "." + s.Group + ".pos"

@@ -9,6 +9,7 @@ package specs
 import (
 	"time"
 
+	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/questions"
 )
 
@@ -46,6 +47,8 @@ type Spec struct {
 	PositionsTopic  string // empty unless the service reads a topic and has no store
 	RetryTopic      string // empty unless RetriesDurably
 	OutputTopic     string
+
+	DeadLetterPattern deadletter.Pattern
 
 	Semantics   Semantics
 	Dedupe      Store

@@ -136,20 +136,23 @@ func TopicVariable(topic string) string {
 
 func checkTopicLengths(s *Spec) *Refusal {
 	for i := range s.Inputs {
-		derived, what := s.Inputs[i].DeadLetterTopic, "the dead-letter topic, TOPIC.GROUP.dlt"
-		if derived == "" {
-			derived, what = s.Inputs[i].PositionsTopic, "the topic of positions, TOPIC.GROUP.pos"
-		}
-		if s.RetriesDurably() {
-			derived, what = s.Inputs[i].RetryTopic, "the retry topic, TOPIC.GROUP.retry"
-		}
+		in := &s.Inputs[i]
+		longest := slices.MaxFunc([][2]string{
+			{in.DeadLetterTopic, "the dead-letter topic, " + s.DeadLetterPattern.Topic("TOPIC", "GROUP")},
+			{in.ReceiptsTopic, "the topic of receipts, TOPIC.GROUP.ack"},
+			{in.PositionsTopic, "the topic of positions, TOPIC.GROUP.pos"},
+			{in.RetryTopic, "the retry topic, TOPIC.GROUP.retry"},
+		}, func(a, b [2]string) int { return len(a[0]) - len(b[0]) })
+		derived, what := longest[0], longest[1]
 		excess := len(derived) - maxTopicLen
 		if excess <= 0 {
 			continue
 		}
 		shorten := func(name string) string { return name[:max(len(name)-excess, maxNameLen)] }
 		instead := questions.Answers{}
-		if topics := s.InputTopics(); len(s.Group) > len(topics[i]) {
+		if topics := s.InputTopics(); derived == in.DeadLetterTopic && len(derived) > len(in.ReceiptsTopic) {
+			instead[KeyDeadLetterTopic] = ""
+		} else if len(s.Group) > len(topics[i]) {
 			instead[KeyGroup] = shorten(s.Group)
 		} else {
 			topics[i] = shorten(topics[i])
@@ -179,7 +182,7 @@ func checkTopics(s *Spec) *Refusal {
 		}
 		for _, own := range [][2]string{
 			{in.Topic, read}, {in.DeadLetterTopic, "the dead-letter topic" + of}, {in.PositionsTopic, "the topic of the service's positions" + of},
-			{in.RetryTopic, "the retry topic" + of},
+			{in.RetryTopic, "the retry topic" + of}, {in.ReceiptsTopic, "the topic of receipts for dead letters" + of},
 		} {
 			if other := claim(own[0], own[1]); other != "" {
 				return Refuse(nil, "%s collides with %s, as Kafka takes . and _ in a name for the same: leave one out, or rename it", own[1], other)

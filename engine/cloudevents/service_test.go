@@ -13,6 +13,7 @@ import (
 
 	"github.com/kgen/kgen/engine/cloudevents"
 	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/redisstore"
 	"github.com/kgen/kgen/engine/service"
@@ -69,7 +70,7 @@ func TestProcessorKnowsARepeatInEitherModeAndItsOutputsAreItsOwn(t *testing.T) {
 		}
 	}
 	var listing strings.Builder
-	if _, err := d.ListDeadLetters(t.Context(), cfg, true, &listing); err != nil || !strings.HasPrefix(listing.String(), `{"id":"1",`) || !strings.Contains(listing.String(), `"decoded_value":2`) {
+	if _, err := d.ListDeadLetters(t.Context(), cfg, deadletter.Listing{All: true}, &listing); err != nil || !strings.HasPrefix(listing.String(), `{"id":"1",`) || !strings.Contains(listing.String(), `"decoded_value":2`) {
 		t.Errorf("the listing is %s, %v", &listing, err)
 	}
 	if letters := b.Read("in.g.dlt"); len(letters) != 1 || string(letters[0].Value) != reusedID {

@@ -173,7 +173,7 @@ func (s *Session) send(marks []mark) error {
 		w.crashSearch.untried = w.queue.hasUntried()
 		said := w.crashSearch.report(m.at.Offset, m.extent.waiting > 0).addTo(w.metadata)
 		said = m.extent.addTo(said, commitID{w.topicID, w.Partition, m.at.Offset}, s.metadataLimit)
-		point.Commits[w.TopicPartition], longest = Commit{m.at.EpochOffset, w.topicID, said}, max(longest, len(said))
+		point.Commits[w.TopicPartition], longest = Commit{w.storable(m.at.EpochOffset), w.topicID, said}, max(longest, len(said))
 		outputs, versions[i] = append(outputs, m.outputs), w.crashSearch.version
 		if len(m.outputs) == 0 {
 			w.offered, w.offeredExtent = m.at, m.extent

@@ -9,6 +9,9 @@ type Outcome string
 const (
 	Handled Outcome = "handled"
 	Ignored Outcome = "ignored"
+	// Deferred leaves a record for a later run. The consumer goes on, but no offset that it stores
+	// passes the record. Status reports the commit as if they did.
+	Deferred Outcome = "deferred"
 )
 
 // Timings is a histogram of how long tries took.

@@ -3,6 +3,7 @@ package consumer
 import (
 	"encoding/hex"
 	"strconv"
+	"strings"
 
 	"github.com/kgen/kgen/engine/event"
 )
@@ -49,4 +50,20 @@ func (a *Attempt) EventID() string {
 		return a.ID
 	}
 	return strconv.Itoa(len(a.Source)) + ":" + a.Source + "\x00" + a.ID
+}
+
+// IDReused is in the error of an event whose id the store has from a different event.
+const IDReused = "another event has already used the id"
+
+func (a *Attempt) idSuffix() string {
+	digest := event.DigestOf(a.Stable())
+	return "~" + hex.EncodeToString(digest[:len(digest)/2])
+}
+
+// OwnID returns the id that the event came with, even under Rename.
+func (a *Attempt) OwnID() string {
+	if a.Rename {
+		return strings.TrimSuffix(a.ID, a.idSuffix())
+	}
+	return a.ID
 }

@@ -21,7 +21,7 @@ func (s *Session) save(marks []mark) error {
 	s.mu.Lock()
 	for _, m := range marks {
 		w := m.window
-		positions.add(w, m.at.Offset, m.at.seq == w.began.seq)
+		positions.add(w, m.at, m.at.seq == w.began.seq)
 		if q := w.queue; s.cfg.savesQueues() && q.log != nil && q.end != q.savedEnd {
 			ends[q] = q.end
 			positions[w.Topic][queueRow(w.Partition)] = Saved{TopicID: w.topicID, Offset: q.end, Metadata: w.metadata}
@@ -40,11 +40,11 @@ func (s *Session) save(marks []mark) error {
 // savedByTopic collects positions for a Keeper, which takes one topic at a time.
 type savedByTopic map[string]map[int32]Saved
 
-func (all savedByTopic) add(w *window, offset int64, exact bool) {
+func (all savedByTopic) add(w *window, at position, exact bool) {
 	if all[w.Topic] == nil {
 		all[w.Topic] = make(map[int32]Saved)
 	}
-	all[w.Topic][w.Partition] = Saved{TopicID: w.topicID, Offset: offset, Metadata: w.metadata, Exact: exact}
+	all[w.Topic][w.Partition] = Saved{TopicID: w.topicID, Offset: w.storable(at.EpochOffset).Offset, Metadata: w.metadata, Exact: exact}
 }
 
 func (all savedByTopic) save(ctx context.Context, keeper Keeper) error {
@@ -67,7 +67,7 @@ func (s *Session) saveLast(windows []*window) {
 	s.mu.Lock()
 	for _, w := range windows {
 		if s.tracker.windows[w.TopicPartition] == w && w.committed.seq > 0 {
-			positions.add(w, w.committed.Offset, true)
+			positions.add(w, w.committed, true)
 		}
 	}
 	s.mu.Unlock()
@@ -110,7 +110,7 @@ func (s *Session) recoverFrom(err error) error {
 	saved, retakeErr := s.cfg.Positions.Keeper.Load(s.alive, s.cfg.Topic)
 	for _, w := range s.windowsOf(s.owned()) {
 		s.mu.Lock()
-		at := Saved{TopicID: w.topicID, Offset: w.finished.Offset, Metadata: w.metadata, Owner: saved[w.Partition].Owner, Serial: saved[w.Partition].Serial}
+		at := Saved{TopicID: w.topicID, Offset: w.storable(w.finished.EpochOffset).Offset, Metadata: w.metadata, Owner: saved[w.Partition].Owner, Serial: saved[w.Partition].Serial}
 		s.mu.Unlock()
 		if retakeErr == nil {
 			retakeErr = s.cfg.Positions.Keeper.Take(s.alive, w.Topic, w.Partition, at)

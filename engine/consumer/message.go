@@ -126,6 +126,9 @@ func (d *Decoder[E]) Message(ctx context.Context, a *Attempt) (msg Message[E], w
 // its message.
 func (a *Attempt) identify(id, source string) string {
 	if event.IsID(id) {
+		if a.Rename {
+			id += a.idSuffix()
+		}
 		a.ID, a.Source = id, source
 		return id
 	}

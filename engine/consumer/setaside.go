@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 const (
@@ -21,6 +23,9 @@ const (
 // noteOutcome notes how a try that began at an instant has finished t. Only a handler's own
 // success shows that there is no outage.
 func (b *tracker) noteOutcome(t *task, outcome Outcome, began instant) {
+	if w := t.window; outcome == Deferred && (w.deferred == nil || t.record.Offset < w.deferred.Offset) {
+		w.deferred = &kgo.EpochOffset{Epoch: -1, Offset: t.record.Offset}
+	}
 	t.ignored = outcome == Ignored
 	if outcome == "" {
 		b.succeeded, b.unproven = max(b.succeeded, began), 0

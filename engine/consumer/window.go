@@ -48,6 +48,8 @@ type window struct {
 	offered   position // of the last commit without outputs, which may be stored even if it failed
 	started   uint64   // the seq of the newest task to have run
 
+	deferred *kgo.EpochOffset // the first record that was Deferred, if any
+
 	paused   bool
 	early    bool   // the oldest arrived record is not due yet
 	timed    bool   // a timer is set for that record
@@ -143,6 +145,14 @@ func (w *window) finish(t *task) {
 			first.workingOn.Store(nil)
 		}
 	}
+}
+
+// storable returns the offset to store for a position.
+func (w *window) storable(at kgo.EpochOffset) kgo.EpochOffset {
+	if w.deferred != nil && w.deferred.Offset < at.Offset {
+		return *w.deferred
+	}
+	return at
 }
 
 // confirm notes that the broker has stored at, with the first n outputs.

@@ -38,7 +38,9 @@ const (
 
 type fixture struct {
 	*brokertest.Broker
+	t      *testing.T
 	cfg    consumer.Config
+	kept   consumer.Positions // of replays
 	policy deadletter.Policy
 }
 
@@ -56,7 +58,12 @@ func setUp(t *testing.T) *fixture {
 		t.Fatal(err)
 	}
 	t.Cleanup(writer.Close)
-	return &fixture{b, consumertest.Config(b), deadletter.Policy{Group: group, Store: writer.Store, Log: b.Config().Log}}
+	keeper, err := positions.New(b.Config(), topic, group, consumer.Repeat)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(keeper.Close)
+	return &fixture{b, t, consumertest.Config(b), consumer.Positions{Keeper: keeper}, deadletter.Policy{Group: group, Store: writer.Store, Log: b.Config().Log}}
 }
 
 func (f *fixture) run(t *testing.T, step consumer.Step) (stop func() error) {
@@ -64,11 +71,26 @@ func (f *fixture) run(t *testing.T, step consumer.Step) (stop func() error) {
 }
 
 func (f *fixture) replay(ctx context.Context, step consumer.Step) (deadletter.Summary, error) {
-	return deadletter.Replay(ctx, f.cfg, func([]int32) consumer.Join { return f.cfg.Join }, f.policy, under(step))
+	return f.backlog().Replay(ctx, deadletter.Selection{}, f.handling(step))
 }
 
-func under(step consumer.Step) func(deadletter.Policy) consumer.Step {
-	return func(p deadletter.Policy) consumer.Step { return p.Wrap(step) }
+func (f *fixture) backlog() deadletter.Backlog {
+	b := deadletter.Backlog{Consumer: f.cfg, Pattern: f.policy.Pattern}
+	b.Consumer.Positions = f.kept
+	return b
+}
+
+func (f *fixture) handling(step consumer.Step) deadletter.Handling {
+	return deadletter.Handling{Join: f.cfg.Join, Policy: f.policy, Under: func(p deadletter.Policy) consumer.Step { return p.Wrap(step) }}
+}
+
+func (f *fixture) list(l deadletter.Listing) []string {
+	f.t.Helper()
+	var out strings.Builder
+	if _, err := f.backlog().List(f.t.Context(), l, &out); err != nil {
+		f.t.Fatal(err)
+	}
+	return slices.Collect(strings.Lines(out.String()))
 }
 
 func reject(context.Context, *consumer.Attempt) error { return consumer.Permanent(errors.New("no")) }
@@ -271,13 +293,7 @@ func TestReplayResumesAndLeavesTheSourceAlone(t *testing.T) {
 	f.Produce(topic, consumertest.Records(1, 5)...)
 	f.run(t, reject)
 	f.AwaitCommit(group, topic, 1, 5)
-	list := func(all bool) []string {
-		var out strings.Builder
-		if _, err := deadletter.List(t.Context(), f.cfg, all, nil, &out); err != nil {
-			t.Fatal(err)
-		}
-		return slices.Collect(strings.Lines(out.String()))
-	}
+	list := func(all bool) []string { return f.list(deadletter.Listing{All: all}) }
 	if lines := list(false); len(lines) != 5 || !strings.HasPrefix(lines[3], `{"id":"1-3","topic":"in","partition":1,"offset":3,`) {
 		t.Fatalf("the list is %q", lines)
 	}
@@ -318,25 +334,21 @@ func TestReplayPositionOutlivesItsGroup(t *testing.T) {
 	f.Produce(topic, consumertest.Records(0, 2)...)
 	f.run(t, reject)
 	f.AwaitCommit(group, topic, 0, 2)
-	var replayed brokertest.List[int64]
-	if _, err := f.replay(t.Context(), consumertest.Collect(&replayed)); err != nil { // without a keeper
+	var replayed kadm.Offsets // by a build that kept no copy
+	replayed.Add(kadm.Offset{Topic: dlt, At: 2, LeaderEpoch: -1})
+	admin := kadm.NewClient(f.Client())
+	if err := admin.CommitAllOffsets(t.Context(), group+".replay", replayed); err != nil {
 		t.Fatal(err)
 	}
 
-	keeper, err := positions.New(f.cfg.Client, topic, group, consumer.Repeat)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer keeper.Close()
-	f.cfg.Positions.Keeper = keeper
 	before := f.GroupInfo(group + ".replay").Commits[dlt][0]
-	deadletter.RememberReplays(t.Context(), f.cfg)
+	f.backlog().RememberReplays(t.Context())
 	if after := f.GroupInfo(group + ".replay").Commits[dlt][0]; !after.At.Equal(before.At) {
 		t.Error("the service committed for the replay's group, which could undo a replay")
 	}
-	_, err = kadm.NewClient(f.Client()).DeleteGroup(t.Context(), group+".replay")
-	if _, replayErr := f.replay(t.Context(), consumertest.Collect(&replayed)); err != nil || replayErr != nil || replayed.Len() != 2 {
-		t.Errorf("%d letters were replayed, want 2 (%v, %v)", replayed.Len(), err, replayErr)
+	_, err := admin.DeleteGroup(t.Context(), group+".replay")
+	if summary, replayErr := f.replay(t.Context(), reject); err != nil || replayErr != nil || summary != (deadletter.Summary{}) {
+		t.Errorf("letters were replayed again: %+v (%v, %v)", summary, err, replayErr)
 	}
 }
 
@@ -346,9 +358,8 @@ func TestLetterThatDoesNotFitHoldsItsPosition(t *testing.T) {
 	f.Produce(topic, &kgo.Record{Value: large}, &kgo.Record{Value: []byte("small")})
 	f.run(t, reject)
 	f.AwaitCommit(group, topic, 0, 2)
-	var listing strings.Builder
-	if _, err := deadletter.List(t.Context(), f.cfg, true, nil, &listing); err != nil || strings.Count(listing.String(), `"in_source":true`) != 1 {
-		t.Fatalf("List = %v:\n%s", err, &listing)
+	if listing := strings.Join(f.list(deadletter.Listing{}), ""); strings.Count(listing, `"in_source":true`) != 1 {
+		t.Fatalf("the list is:\n%s", listing)
 	}
 
 	var sizes brokertest.List[int]
@@ -403,12 +414,14 @@ func TestReplayEndsBehindAnAbortedLetter(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), brokertest.Patience)
 	defer cancel()
-	summary, err := deadletter.Replay(ctx, f.cfg, func([]int32) consumer.Join { // called once the end is measured
+	handling := f.handling(reject)
+	handling.Join = func(ctx context.Context, s *consumer.Session) (consumer.Member, error) { // called once the end is measured
 		if err := open.EndTransaction(ctx, kgo.TryCommit); err != nil {
 			t.Error(err)
 		}
-		return f.cfg.Join
-	}, f.policy, under(reject))
+		return f.cfg.Join(ctx, s)
+	}
+	summary, err := f.backlog().Replay(ctx, deadletter.Selection{}, handling)
 	if err != nil || summary != (deadletter.Summary{Foreign: 1}) {
 		t.Errorf("Replay = %+v, %v", summary, err)
 	}

@@ -28,14 +28,18 @@ const (
 	// This header is kgen's own. A replay needs it to give a record the same
 	// consumer.OffsetID as before.
 	headerTopicID = "kgen_dlt-original-topic-id"
+	// So is this one, which a letter has if its event's id is known, and not in the id header.
+	headerID = "kgen_dlt-event-id"
 )
 
 // ownHeaders are those that letter adds.
-var ownHeaders = []string{headerTopic, headerPartition, headerOffset, headerTimestamp, headerGroup, headerTopicID, headerError}
+var ownHeaders = []string{headerTopic, headerPartition, headerOffset, headerTimestamp, headerGroup, headerTopicID, headerError, headerID}
 
 const (
 	// maxErrorBytes bounds the error header, which may hold a stack trace.
 	maxErrorBytes = 2048
+	// maxIDBytes is the size of the longest id that gets a header.
+	maxIDBytes = 1024
 	// Headroom is how much larger than its record a dead letter can be.
 	Headroom = 8 << 10
 	// MaxBytes is the client's size limit for a dead letter. It is high because a
@@ -48,17 +52,13 @@ const (
 	BatchBytes = 768 << 10
 )
 
-// Topic names the dead-letter topic. It includes the group because a record
-// that fails one reader of a topic may be fine for the others.
-func Topic(topic, group string) string { return topic + "." + group + ".dlt" }
-
 // letter wraps a failed record. Its timestamp is left for the client to set:
 // an old one would count against the topic's retention and the send's timeout.
-func letter(a *consumer.Attempt, group string) *kgo.Record {
+func letter(a *consumer.Attempt, pattern Pattern, group string) *kgo.Record {
 	r, reason := a.Record, a.Failure.Error()
 	reason = strings.ToValidUTF8(reason[:min(len(reason), maxErrorBytes)], "")
-	return &kgo.Record{
-		Topic: Topic(r.Topic, group),
+	dead := &kgo.Record{
+		Topic: pattern.Topic(r.Topic, group),
 		Key:   r.Key,
 		Value: r.Value,
 		Headers: append(slices.Clip(r.Headers),
@@ -71,12 +71,16 @@ func letter(a *consumer.Attempt, group string) *kgo.Record {
 			event.Header{Key: headerError, Value: []byte(reason)},
 		),
 	}
+	if id := a.OwnID(); id != "" && len(id) <= maxIDBytes && id != string(event.Headers(r.Headers).Get(event.IDHeader)) {
+		dead.Headers = append(dead.Headers, event.Header{Key: headerID, Value: []byte(id)})
+	}
+	return dead
 }
 
 var errForeign = errors.New("is not a dead letter: it lacks the kafka_dlt-original headers")
 
-// original returns the record that a letter was made from.
-func original(r *kgo.Record) (*kgo.Record, error) {
+// unwrap returns an Attempt for as much of its record as a letter holds.
+func unwrap(r *kgo.Record) (*consumer.Attempt, error) {
 	h := event.Headers(r.Headers)
 	topic, partition, offset, timestamp := h.Get(headerTopic), h.Get(headerPartition), h.Get(headerOffset), h.Get(headerTimestamp)
 	if len(topic) == 0 || len(partition) != 4 || len(offset) != 8 || len(timestamp) != 8 {
@@ -96,7 +100,7 @@ func original(r *kgo.Record) (*kgo.Record, error) {
 			}
 		}
 	}
-	return &kgo.Record{
+	a := &consumer.Attempt{Record: &kgo.Record{
 		Topic:     string(topic),
 		Partition: int32(binary.BigEndian.Uint32(partition)),
 		Offset:    int64(binary.BigEndian.Uint64(offset)),
@@ -104,5 +108,7 @@ func original(r *kgo.Record) (*kgo.Record, error) {
 		Key:       r.Key,
 		Value:     r.Value,
 		Headers:   headers,
-	}, nil
+	}}
+	copy(a.TopicID[:], h.Get(headerTopicID))
+	return a, nil
 }

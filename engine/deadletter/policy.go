@@ -13,7 +13,8 @@ import (
 
 // Policy says what becomes of records that fail.
 type Policy struct {
-	Group string
+	Group   string
+	Pattern Pattern
 	// MaxAttempts fails a record after that many tries. At 0, only a permanent error
 	// fails a record, or its age in the retry queue, so an outage cannot turn the whole
 	// topic into dead letters.
@@ -49,7 +50,7 @@ func (p Policy) Wrap(step consumer.Step) consumer.Step {
 			a.Failure = err
 		}
 
-		dead := letter(a, p.Group)
+		dead := letter(a, p.Pattern, p.Group)
 		if errors.Is(a.Failure, errGone) {
 			dead = Shrink(dead) // or it would look like a tombstone
 		}

@@ -15,8 +15,8 @@ import (
 // that has none. Kafka forgets them after a week without a replay, and the next replay
 // would then run every old letter again. After an error other than a missing
 // permission, it tries again each minute until ctx ends.
-func RememberReplays(ctx context.Context, cfg consumer.Config) {
-	cfg = Replaying(cfg)
+func (b Backlog) RememberReplays(ctx context.Context) {
+	cfg := b.Replaying()
 	for running := true; running; running = client.Sleep(ctx, time.Minute) {
 		switch err := consumer.Adopt(ctx, cfg); {
 		case err == nil, ctx.Err() != nil, errors.Is(err, consumer.ErrDenied): // the Keeper logs a denial itself

@@ -34,7 +34,14 @@ func Shrink(letter *kgo.Record) *kgo.Record {
 	if isShrunk(letter) {
 		return nil
 	}
-	own := slices.Clone(letter.Headers[len(letter.Headers)-len(ownHeaders):])
+	first := len(letter.Headers) - 1
+	for first > 0 && letter.Headers[first].Key != headerTopic {
+		first--
+	}
+	own := slices.Clone(letter.Headers[first:])
+	if id := event.Headers(letter.Headers).Get(event.IDHeader); len(id) <= maxIDBytes && id != nil && event.Headers(own).Get(headerID) == nil {
+		own = append(own, event.Header{Key: headerID, Value: id})
+	}
 	return &kgo.Record{Topic: letter.Topic, Headers: append(own, event.Header{Key: headerInSource, Value: []byte("1")})}
 }
 
@@ -76,15 +83,11 @@ func read(ctx context.Context, cfg client.Config, at consumer.Position, topicID 
 // shrunk and the record has been deleted, it returns errGone, and an Attempt with the
 // little that the letter holds.
 func open(ctx context.Context, cfg client.Config, letter *kgo.Record) (*consumer.Attempt, error) {
-	r, err := original(letter)
-	if err != nil {
-		return nil, err
+	a, err := unwrap(letter)
+	if err != nil || !isShrunk(letter) {
+		return a, err
 	}
-	a := &consumer.Attempt{Record: r}
-	copy(a.TopicID[:], event.Headers(letter.Headers).Get(headerTopicID))
-	if !isShrunk(letter) {
-		return a, nil
-	}
+	r := a.Record
 	whole, err := read(ctx, cfg, consumer.Position{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset}, a.TopicID)
 	if err == nil {
 		a.Record = whole
@@ -95,20 +98,20 @@ func open(ctx context.Context, cfg client.Config, letter *kgo.Record) (*consumer
 // LetterFor makes the dead letter of a record that the consumer has finished and no
 // longer holds in memory, by fetching the record again. In a replay that record is
 // itself a letter, and the new one is made from its original.
-func LetterFor(ctx context.Context, cfg client.Config, group string, at consumer.Position, topicID [16]byte, failure error) (*kgo.Record, error) {
+func LetterFor(ctx context.Context, cfg client.Config, pattern Pattern, group string, at consumer.Position, topicID [16]byte, failure error) (*kgo.Record, error) {
 	r, err := read(ctx, cfg, at, topicID)
 	a := &consumer.Attempt{Record: r, TopicID: topicID}
 	switch {
 	case errors.Is(err, errGone):
 		a.Record = &kgo.Record{Topic: at.Topic, Partition: at.Partition, Offset: at.Offset}
-	case err == nil && at.Topic == Topic(string(event.Headers(r.Headers).Get(headerTopic)), group):
+	case err == nil && at.Topic == pattern.Topic(string(event.Headers(r.Headers).Get(headerTopic)), group):
 		a, err = open(ctx, cfg, r)
 	}
 	if err != nil && !errors.Is(err, errGone) {
 		return nil, err
 	}
 	if a.Failure = failure; err != nil {
-		return Shrink(letter(a, group)), nil
+		return Shrink(letter(a, pattern, group)), nil
 	}
-	return letter(a, group), nil
+	return letter(a, pattern, group), nil
 }

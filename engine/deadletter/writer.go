@@ -39,18 +39,18 @@ func NewWriter(cfg client.Config) (*Writer, error) {
 
 // Store is a Policy.Store that waits for the brokers' acknowledgement.
 func (w *Writer) Store(ctx context.Context, _ *consumer.Attempt, letter *kgo.Record) error {
-	err := w.send(ctx, letter, min(event.Size(letter), BatchBytes))
+	_, err := w.send(ctx, letter, min(event.Size(letter), BatchBytes))
 	if TooLarge(err) {
 		// The batch that it shared may have been too large, so send it again alone.
-		err = w.send(ctx, letter, BatchBytes)
+		_, err = w.send(ctx, letter, BatchBytes)
 	}
 	return err
 }
 
-func (w *Writer) send(ctx context.Context, original *kgo.Record, size int) error {
+func (w *Writer) send(ctx context.Context, original *kgo.Record, size int) (offset int64, _ error) {
 	weight, letter := int64(size), new(*original) // the client writes to it
 	if err := w.room.Acquire(ctx, weight); err != nil {
-		return err
+		return 0, err
 	}
 	stored := make(chan error, 1)
 	// Not under ctx: its cancellation would also fail the letters of other records.
@@ -61,9 +61,9 @@ func (w *Writer) send(ctx context.Context, original *kgo.Record, size int) error
 	select {
 	case err := <-stored:
 		w.cfg.ForgetIfRecreated(w.client, letter.Topic, err)
-		return err
+		return letter.Offset, err
 	case <-ctx.Done():
-		return ctx.Err()
+		return 0, ctx.Err()
 	}
 }
 

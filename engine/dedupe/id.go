@@ -193,10 +193,10 @@ func (g Rules) compare(a *consumer.Attempt, digest []byte, stored Stored) error 
 	if g.SkipMismatch || len(stored.Digest) < digestSize || sameEvent(digest, stored.Digest) {
 		return nil
 	}
-	what, cure := "this key and version", "Have the producer give each event of a key its own version"
+	what, cure := "another event has already used this key and version", "Have the producer give each event of a key its own version"
 	if g.IDFrom != "" {
-		what, cure = fmt.Sprintf("the id %.200q", a.ID), "Have the producer give each event its own id, or regenerate with another --id-from"
+		what, cure = fmt.Sprintf("%s %.200q", consumer.IDReused, a.ID), "To apply this one too, replay it with --as-new. Have the producer give each event its own id, or regenerate with another --id-from"
 	}
-	return consumer.Permanent(fmt.Errorf("another event has already used %s: it was read at %d:%d, with another topic, key, type or value. %s. "+
+	return consumer.Permanent(fmt.Errorf("%s: it was read at %d:%d, with another topic, key, type or value. %s. "+
 		"If resends of one event may differ, set dedupe.mismatch=skip", what, stored.Partition, stored.Offset, cure))
 }

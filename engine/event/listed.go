@@ -36,3 +36,20 @@ func textOrBase64(b []byte) (*string, string) {
 	}
 	return new(string(b)), ""
 }
+
+// ListedHeader is a header as a listing shows it.
+type ListedHeader struct {
+	Name        string  `json:"name"`
+	Value       *string `json:"value"`
+	ValueBase64 string  `json:"value_base64,omitempty"`
+}
+
+// ListHeaders prepares headers for a listing.
+func ListHeaders(headers Headers) []ListedHeader {
+	listed := make([]ListedHeader, len(headers))
+	for i, h := range headers {
+		listed[i].Name = h.Key
+		listed[i].Value, listed[i].ValueBase64 = textOrBase64(h.Value)
+	}
+	return listed
+}

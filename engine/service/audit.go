@@ -59,7 +59,7 @@ func (h *Host) needs() (needs []audit.Need) {
 		need(d.outputOrder() == OrderTotal, audit.Order{Topic: topic, Partitions: 1, Total: true})
 	}
 	for _, topic := range d.InputTopics(cfg) {
-		dead := deadletter.Topic(topic, cfg.Group)
+		dead := d.Topics.DeadLetters.Topic(topic, cfg.Group)
 		need(d.HasDeadLetters(), stored(dead), audit.DeadLetters{Topic: dead, From: topic, Headroom: deadletter.Headroom})
 		retries := d.retryTopic(topic, cfg.Group)
 		need(retries != "", stored(retries), audit.Retries{Topic: retries, From: topic})

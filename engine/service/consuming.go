@@ -20,7 +20,7 @@ func (r *reader) consumerConfig() consumer.Config {
 		rewind += " --topic " + cfg.Topic
 	}
 	return consumer.Config{
-		Client: r.Client(), Topic: cfg.Topic, Group: cfg.Group, Join: r.join(cfg, false),
+		Client: r.Client(), Topic: cfg.Topic, Group: cfg.Group, Join: r.join(),
 		Start: cfg.Start, StartIsSet: cfg.startIsSet,
 		Positions:     consumer.Positions{Keeper: r.keeper, Recovery: d.recovery(), Store: d.Store().Server},
 		RewindCommand: rewind,
@@ -62,26 +62,36 @@ func (d Definition) outcomes() []consumer.Outcome {
 	}
 }
 
-// join returns how a consumer gets its partitions and makes its commits. A replay of
-// dead letters passes a cfg of its own.
-func (h *Host) join(cfg Config, replay bool) consumer.Join {
-	d := h.Definition
-	manual := d.Consumer.Balancer == BalancerManual
-	join := cfg.Partitions.Join
-	if !manual {
-		join = consumer.Group{
-			Balancing: balancers[d.Consumer.Balancer], InstanceID: cfg.InstanceID,
-			SessionTimeout: cfg.SessionTimeout, RebalanceTimeout: cfg.RebalanceTimeout,
-		}.Join
+// join returns how the consumer gets its partitions and makes its commits.
+func (h *Host) join() consumer.Join {
+	d, cfg := h.Definition, h.Config
+	join := h.member(cfg.InstanceID)
+	if d.Consumer.Balancer == BalancerManual {
+		join = cfg.Partitions.Join
 	}
 	if !d.commitsInTransactions() {
 		return join
 	}
+	transactions := h.transactions()
+	transactions.Unfenced = d.Consumer.Balancer == BalancerManual
+	return transactions.Wrap(join)
+}
+
+// member returns how to join a consumer group. Under BalancerManual only a replay does.
+func (h *Host) member(instanceID string) consumer.Join {
+	return consumer.Group{
+		Balancing: balancers[h.Definition.Consumer.Balancer], InstanceID: instanceID,
+		SessionTimeout: h.Config.SessionTimeout, RebalanceTimeout: h.Config.RebalanceTimeout,
+	}.Join
+}
+
+func (h *Host) transactions() transaction.Config {
+	d, cfg := h.Definition, h.Config
 	return transaction.Config{
 		Client: h.Client(), ID: d.transactionalID(cfg), Timeout: d.Transactions.Timeout,
 		OutputTopics: h.writtenTopics(), MaxRecordBytes: d.Producer.MaxRecordBytes, Group: cfg.Group,
-		Block: d.Consumer.OnFailure == OnFailureBlock, Replay: replay, Unfenced: manual,
-	}.Wrap(join)
+		Letters: d.Topics.DeadLetters, Block: d.Consumer.OnFailure == OnFailureBlock,
+	}
 }
 
 // Lag returns how far the service's group is behind.

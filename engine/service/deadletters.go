@@ -9,6 +9,7 @@ import (
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/dedupe"
+	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/topics"
 	"github.com/kgen/kgen/engine/transaction"
 )
@@ -22,7 +23,7 @@ func (s *Service) openDeadLetters(context.Context) error {
 	for _, in := range s.inputs {
 		d, cfg := in.Definition, in.Config
 		in.policy = deadletter.Policy{
-			Group: cfg.Group, MaxAttempts: d.Consumer.MaxAttempts, Block: d.Consumer.OnFailure == OnFailureBlock,
+			Group: cfg.Group, Pattern: d.Topics.DeadLetters, MaxAttempts: d.Consumer.MaxAttempts, Block: d.Consumer.OnFailure == OnFailureBlock,
 			Skip: cfg.Skip, Log: cfg.Log, Store: transaction.Hold,
 		}
 		if d.commitsInTransactions() {
@@ -55,33 +56,48 @@ func (in *openInput) stepWithPolicy(policy deadletter.Policy) consumer.Step {
 
 // watchDeadLetters checks the dead-letter topic, and keeps track of its replays.
 func (in *openInput) watchDeadLetters(ctx context.Context) {
-	cfg := in.Config
+	cfg, backlog := in.Config, in.backlog()
 	// This does not stop the service: good records can be handled meanwhile.
-	if err := topics.Await(ctx, in.Client(), deadletter.Topic(cfg.Topic, cfg.Group)); err != nil {
+	if err := topics.Await(ctx, in.Client(), backlog.Topic()); err != nil {
 		cfg.Log.Error("a record that fails will hold back the commit until its dead letter can be stored", "error", err)
 	}
-	deadletter.RememberReplays(ctx, in.consumerConfig())
+	backlog.RememberReplays(ctx)
 	if in.Definition.Store().Method.HoldsEffects() {
-		deadletter.WatchReplays(ctx, in.consumerConfig())
+		backlog.WatchReplays(ctx)
 	}
 }
 
-// ListDeadLetters writes a JSON line for each dead letter that awaits replay or,
-// with all, for every one. It returns how many.
-func (d Definition) ListDeadLetters(ctx context.Context, cfg Config, all bool, out io.Writer) (total int, err error) {
+func (r *reader) backlog() deadletter.Backlog {
+	opener, find := r.newOpener(), r.Definition.ID.find
+	return deadletter.Backlog{
+		Consumer: r.consumerConfig(), Pattern: r.Definition.Topics.DeadLetters,
+		Decode: func(ctx context.Context, a *consumer.Attempt) (string, event.Decoded) {
+			decoded := opener.list(ctx, a)
+			if decoded.DecodedValue != nil { // an id in a field is in this, and not in the record's own bytes
+				a.Unwrapped = new(*a.Content())
+				a.Unwrapped.Value = decoded.DecodedValue
+			}
+			id, _ := find(a)
+			return id, decoded
+		},
+	}
+}
+
+// ListDeadLetters writes the listing's JSON lines, and returns how many letters they are about.
+func (d Definition) ListDeadLetters(ctx context.Context, cfg Config, listing deadletter.Listing, out io.Writer) (total int, err error) {
 	if !d.HasDeadLetters() {
 		return 0, errNoDeadLetters
 	}
 	var storeErr error // an operator must be able to list dead letters while the store is down
 	err = d.eachInput(ctx, cfg, func(h *Host) error {
-		reading := (&reader{Host: h}).consumerConfig()
-		reading.Positions = consumer.Positions{}
+		backlog := (&reader{Host: h}).backlog()
+		backlog.Consumer.Positions = consumer.Positions{}
 		if storeErr == nil {
 			opening, cancel := context.WithTimeout(ctx, dedupe.StoreTimeout)
 			defer cancel()
 			switch r, err := h.openReader(opening); {
 			case err == nil:
-				reading = r.consumerConfig()
+				backlog = r.backlog()
 			case d.Dedupe.Store == nil:
 				return err
 			default:
@@ -89,22 +105,25 @@ func (d Definition) ListDeadLetters(ctx context.Context, cfg Config, all bool, o
 				cfg.Log.Warn("the store cannot be read, so only Kafka's offsets say which dead letters have been replayed", "error", err)
 			}
 		}
-		n, err := deadletter.List(ctx, reading, all, h.newOpener().listing(), out)
+		n, err := backlog.List(ctx, listing, out)
 		total += n
 		return err
 	})
 	return total, err
 }
 
-// ReplayDeadLetters runs the dead letters that await replay through the chain, one
+// ReplayDeadLetters runs the selected letters that are pending through the chain, one
 // input after another. The service may be running elsewhere meanwhile.
-func (s *Service) ReplayDeadLetters(ctx context.Context) (total deadletter.Summary, _ error) {
+func (s *Service) ReplayDeadLetters(ctx context.Context, selection deadletter.Selection) (total deadletter.Summary, _ error) {
 	if !s.host.Definition.HasDeadLetters() {
 		return total, errNoDeadLetters
 	}
+	if method := s.host.Definition.Store().Method; selection.AsNew && (method == NoStore || method == ByVersion) {
+		return total, errors.New("--as-new needs a store of ids: under versions, have the producer send the event as its key's next version")
+	}
 	chosen, err := s.host.chosenInputs()
 	for _, h := range chosen {
-		summary, replayErr := s.inputs[h.input].replay(ctx)
+		summary, replayErr := s.inputs[h.input].replay(ctx, selection)
 		total.Handled += summary.Handled
 		total.FailedAgain += summary.FailedAgain
 		total.Foreign += summary.Foreign
@@ -115,18 +134,45 @@ func (s *Service) ReplayDeadLetters(ctx context.Context) (total deadletter.Summa
 	return total, err
 }
 
-func (in *openInput) replay(ctx context.Context) (deadletter.Summary, error) {
-	if ledger := in.store.Ledger; ledger != nil {
-		if err := ledger.CheckGroup(ctx, in.Client()); err != nil {
-			return deadletter.Summary{}, err
+func (in *openInput) replay(ctx context.Context, selection deadletter.Selection) (deadletter.Summary, error) {
+	if err := in.checkGroup(ctx); err != nil {
+		return deadletter.Summary{}, err
+	}
+	// A static member would stay in its group after it has ended.
+	handling := deadletter.Handling{Join: in.member(""), Policy: in.policy, Under: in.stepWithPolicy}
+	if in.Definition.commitsInTransactions() {
+		transactions := in.transactions()
+		transactions.ID += ".replay" // or it would fence the service
+		transactions.Replay, transactions.Receipts = true, deadletter.ReceiptsTopic(in.Config.Topic, in.Config.Group)
+		handling.Join, handling.Hold = transactions.Wrap(handling.Join), transaction.Add
+	}
+	return in.backlog().Replay(ctx, selection, handling)
+}
+
+func (r *reader) checkGroup(ctx context.Context) error {
+	if r.store.Ledger == nil {
+		return nil
+	}
+	return r.store.Ledger.CheckGroup(ctx, r.Client())
+}
+
+// DiscardDeadLetters marks the selected letters that are pending, so that no replay runs them,
+// and returns how many.
+func (d Definition) DiscardDeadLetters(ctx context.Context, cfg Config, selection deadletter.Selection) (total int, _ error) {
+	if !d.HasDeadLetters() {
+		return 0, errNoDeadLetters
+	}
+	err := d.eachInput(ctx, cfg, func(h *Host) error {
+		r, err := h.openReader(ctx)
+		if err == nil {
+			err = r.checkGroup(ctx)
 		}
-	}
-	join := func(partitions []int32) consumer.Join {
-		cfg := in.Config
-		cfg.Partitions = partitions
-		cfg.InstanceID = ""                                                  // or it would stay in its group after it has ended
-		cfg.TransactionalID = in.Definition.transactionalID(cfg) + ".replay" // or it would fence the service
-		return in.join(cfg, true)
-	}
-	return deadletter.Replay(ctx, in.consumerConfig(), join, in.policy, in.stepWithPolicy)
+		if err != nil {
+			return err
+		}
+		n, err := r.backlog().Discard(ctx, selection, h.member(""))
+		total += n
+		return err
+	})
+	return total, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kgen/kgen/engine/codec"
 	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/producer"
 )
 
@@ -68,6 +69,8 @@ type Topics struct {
 	// Outputs are the topics that a processor or a consumer writes. An event goes to
 	// the first, unless it names another.
 	Outputs []string
+	// DeadLetters names each input's dead-letter topic.
+	DeadLetters deadletter.Pattern
 
 	Partitions            int
 	ReplicationFactor     int
@@ -260,6 +263,7 @@ func (d Definition) check() error {
 	refuse(!hasKey(balancers, d.Consumer.Balancer) && d.Consumer.Balancer != BalancerManual, "there is no Balancer %q", d.Consumer.Balancer)
 	d.checkInputs(refuse)
 	d.checkRetries(refuse)
+	refuse(d.Topics.DeadLetters.Topic("a", "") == d.Topics.DeadLetters.Topic("b", "") || d.Topics.DeadLetters == "{topic}", "Topics.DeadLetters must have {topic} in it, and more")
 	refuse(!hasKey(acks, d.Producer.Acks), `Producer.Acks must be "all", "1" or "0"`)
 	refuse(d.Producer.Acks != "all" && !d.Producer.DisableIdempotence, `Producer.Acks must be "all" unless DisableIdempotence is set`)
 	refuse(d.Consumer.Commit != d.Guarantee.commitRule(), "Consumer.Commit cannot keep the guarantee %s: leave it nil", d.Guarantee)

@@ -66,7 +66,7 @@ func run(t *testing.T, d service.Definition, cfg service.Config, all routes) (sv
 func deadLetters(t *testing.T, d service.Definition, cfg service.Config) string {
 	t.Helper()
 	var out bytes.Buffer
-	if _, err := d.ListDeadLetters(t.Context(), cfg, true, &out); err != nil {
+	if _, err := d.ListDeadLetters(t.Context(), cfg, deadletter.Listing{All: true}, &out); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -203,7 +203,7 @@ func TestReplayCoversEveryInputOrTheChosenOne(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if summary, err := svc.ReplayDeadLetters(t.Context()); errors.Join(err, svc.Close(t.Context())) != nil || summary.Handled != 1 {
+		if summary, err := svc.ReplayDeadLetters(t.Context(), deadletter.Selection{}); errors.Join(err, svc.Close(t.Context())) != nil || summary.Handled != 1 {
 			t.Errorf("replaying %q: %+v, %v", only, summary, err)
 		}
 	}

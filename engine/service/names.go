@@ -120,7 +120,7 @@ func (d Definition) checkNames(r *env.Reader, cfg Config) {
 			continue
 		}
 		longest := 0
-		for _, own := range []string{deadletter.Topic(topic, cfg.Group), positions.Topic(topic, cfg.Group), d.retryTopic(topic, cfg.Group)} {
+		for _, own := range []string{d.Topics.DeadLetters.Topic(topic, cfg.Group), deadletter.ReceiptsTopic(topic, cfg.Group), positions.Topic(topic, cfg.Group), d.retryTopic(topic, cfg.Group)} {
 			if longest = max(longest, len(own)); own != "" {
 				taken[own] = "the service keeps that name for its dead letters, its retries or its positions: choose another"
 			}

@@ -13,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/engine/consumer"
-	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/event"
 )
 
@@ -148,28 +147,22 @@ func (o *opener) waitForSchemas(delay func(*kgo.Record) time.Duration) func(*kgo
 	}
 }
 
-// listing returns how to decode a dead letter for an operator. If o is nil, so is that.
-func (o *opener) listing() deadletter.Decode {
+// list decodes a dead letter for an operator. o may be nil.
+func (o *opener) list(ctx context.Context, a *consumer.Attempt) (decoded event.Decoded) {
 	if o == nil {
-		return nil
+		return decoded
 	}
-	return func(ctx context.Context, r *kgo.Record) (id string, decoded event.Decoded) {
-		r, err := o.unwrap(r)
-		if err != nil {
-			return "", event.Decoded{DecodeError: err.Error()}
-		}
-		if o.schemas != nil {
-			decoded = o.schemas.Decode(ctx, r)
-		}
-		if o.envelope == nil {
-			return "", decoded
-		}
-		if !o.hasValues && json.Valid(r.Value) {
-			decoded.DecodedValue = r.Value
-		}
-		header, _ := o.envelope.Headers()
-		return string(event.Headers(r.Headers).Get(header)), decoded
+	r, err := o.unwrap(a.Record)
+	if err != nil {
+		return event.Decoded{DecodeError: err.Error()}
 	}
+	if a.Unwrapped = r; o.schemas != nil {
+		decoded = o.schemas.Decode(ctx, r)
+	}
+	if o.envelope != nil && !o.hasValues && json.Valid(r.Value) {
+		decoded.DecodedValue = r.Value
+	}
+	return decoded
 }
 
 // jsonOf returns the JSON in which to look for a field of a record's value. It is nil for a

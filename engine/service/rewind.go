@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/engine/consumer"
-	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/dedupe"
 )
 
@@ -73,7 +72,7 @@ func (r *reader) planRewind(ctx context.Context, to consumer.Target, move Move) 
 	}
 	reading := r.consumerConfig()
 	if move.DeadLetters {
-		reading = deadletter.Replaying(reading)
+		reading = r.backlog().Replaying()
 	}
 	plan, err := consumer.PlanRewind(ctx, reading, to, d.idRetention())
 	switch {
@@ -87,7 +86,10 @@ func (r *reader) planRewind(ctx context.Context, to consumer.Target, move Move) 
 	if d.Retries.Queue != nil && !move.DeadLetters {
 		plan.Notes = append(plan.Notes, "Records that wait for a retry go on waiting, and one that is read again queues behind those of its key.")
 	}
-	if d.Consumer.Balancer == BalancerManual {
+	if move.DeadLetters {
+		plan.Notes = append(plan.Notes, "A letter that was discarded, or replayed by a selection, is not run again.")
+	}
+	if d.Consumer.Balancer == BalancerManual && !move.DeadLetters {
 		plan.Notes = append(plan.Notes, "Kafka cannot tell whether instances are running: stop them all first.")
 	}
 	return plan, err

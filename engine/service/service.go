@@ -189,7 +189,7 @@ func (s *Service) expireIDs(ctx context.Context) {
 	}
 	var readers []consumer.Config
 	for _, in := range s.inputs {
-		readers = append(readers, in.consumerConfig(), deadletter.Replaying(in.consumerConfig()))
+		readers = append(readers, in.consumerConfig(), in.backlog().Replaying())
 	}
 	store.Ledger.Expire(ctx, s.host.Definition.Dedupe.Retention, store.Sweep, readers...)
 }

@@ -52,11 +52,11 @@ func (h *Host) topics(replicas int) (all []topics.Topic) {
 	}
 	for i, name := range d.InputTopics(cfg) {
 		if d.HasDeadLetters() {
-			dead := topic(deadletter.Topic(name, cfg.Group), 1)
+			dead := topic(d.Topics.DeadLetters.Topic(name, cfg.Group), 1)
 			dead.TakesFrom, dead.Headroom = name, deadletter.Headroom
 			dead.Configs["retention.ms"] = "-1" // a dead letter is the last copy
 			dead.Configs["cleanup.policy"] = "delete"
-			all = append(all, dead)
+			all = append(all, dead, deadletter.Receipts(topic(name, 1), cfg.Group))
 		}
 		if d.Retries.Queue != nil {
 			all = append(all, d.Retries.Queue.Describe(topic(name, int(all[i].Partitions)), cfg.Group))

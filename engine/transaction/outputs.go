@@ -37,6 +37,21 @@ func Hold(_ context.Context, a *consumer.Attempt, letter *kgo.Record) error {
 	return nil
 }
 
+// Add leaves a record for the transaction, after any outputs.
+func Add(a *consumer.Attempt, r *kgo.Record) { a.Outputs = append(a.Outputs, pack(r)...) }
+
+// packedFor returns those of the packed records that are for a topic.
+func packedFor(topic string, packed []byte) (kept []byte) {
+	for one := new(chunk); len(packed) > 0; one.reset() {
+		rest, _ := one.add(packed, nil, 0)
+		if one.records[0].Topic == topic {
+			kept = append(kept, packed[:len(packed)-len(rest)]...)
+		}
+		packed = rest
+	}
+	return kept
+}
+
 func pack(r *kgo.Record) []byte {
 	b := packStart(nil, r, 0)
 	for _, h := range r.Headers {

@@ -9,7 +9,6 @@ import (
 	"github.com/kgen/kgen/engine/availability"
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
-	"github.com/kgen/kgen/engine/deadletter"
 )
 
 // A transaction must keep off a partition that is down. Kafka cannot end one that
@@ -34,7 +33,7 @@ func (m *member) topicsOf(outputs []consumer.Output) (topics []*availability.Top
 	}
 	letters := outputs[0].Topic // a replay reads the dead-letter topic itself
 	if !m.cfg.Replay {
-		letters = deadletter.Topic(letters, m.cfg.Group)
+		letters = m.cfg.Letters.Topic(letters, m.cfg.Group)
 	}
 	return append(topics, m.watcher.Topic(letters))
 }

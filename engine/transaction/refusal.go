@@ -46,11 +46,11 @@ func (m *member) refuse(point consumer.Checkpoint, records []*kgo.Record, failed
 		}
 		refusal.Instead = func(ctx context.Context) ([]byte, consumer.Outcome, error) {
 			letter, err := m.letterFor(ctx, point, topic, input, err)
-			return letter, deadletter.Stored, err
+			return append(letter, packedFor(m.cfg.Receipts, input.Data)...), deadletter.Stored, err
 		}
 	case !isOutput && tooLarge:
 		if smaller := deadletter.Shrink(r); smaller != nil {
-			packed := pack(smaller) // now, while the chunk still holds the letter
+			packed := append(pack(smaller), packedFor(m.cfg.Receipts, input.Data)...) // now, while the chunk still holds the letter
 			refusal.Instead = func(context.Context) ([]byte, consumer.Outcome, error) {
 				m.cfg.Client.Log.Warn(deadletter.Shrinking, "topic", input.Topic, "partition", input.Partition, "offset", input.Offset)
 				return packed, "", nil
@@ -69,7 +69,7 @@ func (m *member) letterFor(ctx context.Context, point consumer.Checkpoint, topic
 			m.cfg.Client.SkipSetting(input.Partition, input.Offset))
 	}
 	at := input.Position
-	letter, err := deadletter.LetterFor(ctx, m.cfg.Client, m.cfg.Group, at, point.Commits[at.TopicPartition()].TopicID, failure)
+	letter, err := deadletter.LetterFor(ctx, m.cfg.Client, m.cfg.Letters, m.cfg.Group, at, point.Commits[at.TopicPartition()].TopicID, failure)
 	if err != nil {
 		return nil, err
 	}

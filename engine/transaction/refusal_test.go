@@ -16,6 +16,7 @@ import (
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/event"
+	"github.com/kgen/kgen/engine/positions"
 	"github.com/kgen/kgen/engine/transaction"
 	"github.com/kgen/kgen/internal/brokertest"
 	"github.com/kgen/kgen/internal/consumertest"
@@ -55,15 +56,24 @@ func emitting(tooLarge func(offset int64) bool) consumer.Step {
 	}
 }
 
-func replay(t *testing.T, cfg consumer.Config, step consumer.Step) deadletter.Summary {
+func replay(t *testing.T, cfg consumer.Config, s deadletter.Selection, step consumer.Step) deadletter.Summary {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), brokertest.Patience)
 	defer cancel()
 	policy := deadletter.Policy{Group: group, Store: transaction.Hold, Log: cfg.Client.Log}
 	join := transaction.Config{
 		Client: cfg.Client, ID: "replay", Timeout: 5 * time.Second, OutputTopics: []string{out}, MaxRecordBytes: 1 << 20, Group: group, Block: true, Replay: true,
+		Receipts: deadletter.ReceiptsTopic(cfg.Topic, group),
 	}.Wrap(consumer.Group{SessionTimeout: 10 * time.Second, RebalanceTimeout: time.Minute}.Join)
-	summary, err := deadletter.Replay(ctx, cfg, func([]int32) consumer.Join { return join }, policy, func(p deadletter.Policy) consumer.Step { return p.Wrap(step) })
+	keeper, err := positions.New(cfg.Client, cfg.Topic, group, consumer.Repeat)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer keeper.Close()
+	cfg.Positions.Keeper = keeper
+	summary, err := deadletter.Backlog{Consumer: cfg}.Replay(ctx, s, deadletter.Handling{
+		Join: join, Policy: policy, Under: func(p deadletter.Policy) consumer.Step { return p.Wrap(step) }, Hold: transaction.Add,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -83,9 +93,22 @@ func TestRecordWhoseOutputIsRefusedFailsAlone(t *testing.T) {
 		t.Errorf("the letter says %q", cause)
 	}
 
-	summary := replay(t, cfg, emitting(func(offset int64) bool { return offset > 7 }))
+	summary := replay(t, cfg, deadletter.Selection{}, emitting(func(offset int64) bool { return offset > 7 }))
 	if got := values(b.Read(dlt))[5:]; summary != (deadletter.Summary{Handled: 1, FailedAgain: 4}) || !slices.Equal(got, []string{"17", "27", "37", "47"}) {
 		t.Errorf("the replay gave %+v, and the letters %v", summary, got)
+	}
+}
+
+func TestSelectedLetterThatFailsAgainKeepsItsReceipt(t *testing.T) {
+	b, cfg := narrow(t, false)
+	step := emitting(func(offset int64) bool { return offset == 7 || offset == 17 })
+	brokertest.Go(t, consumer.New(cfg, step).Run)
+	b.AwaitCommit(group, in, 0, records)
+	if summary := replay(t, cfg, deadletter.Selection{ID: "0-17"}, step); summary != (deadletter.Summary{FailedAgain: 1}) {
+		t.Errorf("the selected replay gave %+v", summary)
+	}
+	if summary := replay(t, cfg, deadletter.Selection{}, emitting(func(int64) bool { return false })); summary != (deadletter.Summary{Handled: 2}) {
+		t.Errorf("the replay of the rest gave %+v, want the first letter and the new one", summary)
 	}
 }
 
@@ -132,7 +155,7 @@ func TestLetterThatDoesNotFitIsReplayedFromItsSource(t *testing.T) {
 	_ = stop()
 
 	var whole atomic.Bool
-	summary := replay(t, cfg, func(_ context.Context, a *consumer.Attempt) error {
+	summary := replay(t, cfg, deadletter.Selection{}, func(_ context.Context, a *consumer.Attempt) error {
 		whole.Store(slices.Equal(a.Record.Value, large) && a.Record.Offset == records)
 		return nil
 	})

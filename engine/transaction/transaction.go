@@ -38,6 +38,9 @@ type Config struct {
 	MaxRecordBytes int
 	// Group is the service's, in a replay too.
 	Group string
+	// Letters names the dead-letter topics, and Receipts is the topic of a replay's receipts.
+	Letters  deadletter.Pattern
+	Receipts string
 	// Block makes a record whose output is refused wait, not fail.
 	Block bool
 	// Replay is set while dead letters are replayed. A record whose output is refused

@@ -44,7 +44,7 @@ func (p *Patient) needs() []audit.Need {
 	}
 	for _, topic := range p.Inputs {
 		if spec.DeadLetters() && p.Generated {
-			dead := deadletter.Topic(topic, p.Group)
+			dead := spec.DeadLetterPattern.Topic(topic, p.Group)
 			needs = append(needs, stored(dead), audit.DeadLetters{Topic: dead, From: topic, Headroom: deadletter.Headroom})
 		}
 		if spec.RetriesDurably() && p.Generated {

@@ -93,11 +93,17 @@ func (r *Rig) AwaitNoCommits() {
 }
 
 // AwaitStableGroup waits until a group of the classic protocol has settled with this many members.
-func (r *Rig) AwaitStableGroup(members int) (group kadm.DescribedGroup) {
+func (r *Rig) AwaitStableGroup(members int) kadm.DescribedGroup {
+	r.t.Helper()
+	return r.AwaitStableGroupOf(r.Group, members)
+}
+
+// AwaitStableGroupOf is AwaitStableGroup for any group.
+func (r *Rig) AwaitStableGroupOf(name string, members int) (group kadm.DescribedGroup) {
 	r.t.Helper()
 	r.Await(fmt.Sprint("a stable group of ", members), func(ctx context.Context) error {
-		groups, err := r.Admin.DescribeGroups(ctx, r.Group)
-		if group = groups[r.Group]; err == nil && (group.State != "Stable" || len(group.Members) != members) {
+		groups, err := r.Admin.DescribeGroups(ctx, name)
+		if group = groups[name]; err == nil && (group.State != "Stable" || len(group.Members) != members) {
 			return fmt.Errorf("it is %q with %d", group.State, len(group.Members))
 		}
 		return err

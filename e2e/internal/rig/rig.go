@@ -98,7 +98,7 @@ func (r *Rig) UseGroup(group string) {
 func (r *Rig) rename(topic, group string) {
 	r.Topic, r.Group = topic, group
 	r.DeadLetters, r.Positions = topic+"."+group+".dlt", topic+"."+group+".pos"
-	r.topics = append(r.topics, r.Topic, r.DeadLetters, r.Positions, topic+"."+group+".retry")
+	r.topics = append(r.topics, r.Topic, r.DeadLetters, r.Positions, topic+"."+group+".retry", topic+"."+group+".ack")
 	// Of two values of a variable, a process gets the later.
 	r.env = append(r.env, "KAFKA_TOPIC="+topic, "KAFKA_GROUP="+group)
 }

@@ -14,7 +14,7 @@ func Inputs(declared ...string) Option {
 		r.name("KAFKA_TOPIC", r.Topic, declared)
 		for _, name := range declared {
 			input := r.Input(name)
-			r.topics = append(r.topics, input.DeadLetters, input.Positions)
+			r.topics = append(r.topics, input.DeadLetters, input.Positions, input.Topic+"."+r.Group+".ack")
 		}
 	}
 }

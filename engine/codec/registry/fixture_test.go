@@ -19,6 +19,7 @@ import (
 	"github.com/kgen/kgen/engine/codec"
 	"github.com/kgen/kgen/engine/codec/registry"
 	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/rig/memregistry"
 	"github.com/kgen/kgen/engine/service"
@@ -206,7 +207,7 @@ func (f *fixture) letters() []*kgo.Record { return f.Read("in.g.dlt") }
 func (f *fixture) listing() string {
 	f.t.Helper()
 	var out strings.Builder
-	_, err := f.d.ListDeadLetters(f.t.Context(), f.cfg, true, &out)
+	_, err := f.d.ListDeadLetters(f.t.Context(), f.cfg, deadletter.Listing{All: true}, &out)
 	f.must(err)
 	return out.String()
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kgen/kgen/engine/codec"
 	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/redisstore"
 	"github.com/kgen/kgen/engine/service"
@@ -85,7 +86,7 @@ func TestVersionsAreCountedByKeyWhicheverSchemaWroteIt(t *testing.T) {
 	t.Cleanup(func() { _ = svc.Close(context.Background()) })
 	brokertest.Go(t, svc.Run)
 	f.AwaitCommit("g", "in", 0, 3)
-	if summary, err := svc.ReplayDeadLetters(t.Context()); err != nil || summary.Handled != 1 || len(f.letters()) != 1 {
+	if summary, err := svc.ReplayDeadLetters(t.Context(), deadletter.Selection{}); err != nil || summary.Handled != 1 || len(f.letters()) != 1 {
 		t.Errorf("the replay gave %+v, %v, and the dead letters are %s", summary, err, f.listing())
 	}
 	f.awaitHandled("1", "2")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kgen/kgen/engine/codec"
 	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/service"
 )
@@ -148,7 +149,7 @@ func TestUnknownIDIsADeadLetterAmongGoodRecordsAndCanBeReplayed(t *testing.T) {
 	replayer, err := service.Open(t.Context(), f.d, f.cfg, f.noting())
 	f.must(err)
 	defer replayer.Close(t.Context())
-	if summary, err := replayer.ReplayDeadLetters(t.Context()); err != nil || summary.Handled != 4 || summary.FailedAgain != 1 {
+	if summary, err := replayer.ReplayDeadLetters(t.Context(), deadletter.Selection{}); err != nil || summary.Handled != 4 || summary.FailedAgain != 1 {
 		t.Errorf("the replay gave %+v, %v", summary, err)
 	}
 	if f.awaitHandled("a", "b", "c", "d", "good"); !svc.Status(t.Context()).Ready {

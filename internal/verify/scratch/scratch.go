@@ -77,7 +77,9 @@ func (all Topics) Inputs() []Topic {
 }
 
 // Letters names the dead-letter topic of an input.
-func (all Topics) Letters(input Topic) string { return deadletter.Topic(input.Name, all.Group) }
+func (all Topics) Letters(input Topic) string {
+	return all.spec.DeadLetterPattern.Topic(input.Name, all.Group)
+}
 
 // Retries names the retry topic of an input.
 func (all Topics) Retries(input Topic) string { return retry.TopicName(input.Name, all.Group) }
@@ -90,7 +92,7 @@ func (all Topics) Names() (names []string) {
 			names = append(names, positions.Topic(t.Name, all.Group))
 		}
 		if t.Read && all.spec.DeadLetters() {
-			names = append(names, all.Letters(t))
+			names = append(names, all.Letters(t), deadletter.ReceiptsTopic(t.Name, all.Group))
 		}
 		if t.Read && all.spec.RetriesDurably() {
 			names = append(names, all.Retries(t))

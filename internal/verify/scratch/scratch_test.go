@@ -18,17 +18,17 @@ func TestEveryTopicIsRenamedAndListedForRemoval(t *testing.T) {
 		"one input and one output": {
 			questions.Answers{"role": "processor", "dedupe": "postgres"},
 			map[string]string{"KAFKA_GROUP": "r", "KAFKA_TOPIC": "r", "KAFKA_OUTPUT_TOPIC": "r.out"},
-			[]string{"r", "r.r.dlt", "r.out"},
+			[]string{"r", "r.r.dlt", "r.r.ack", "r.out"},
 		},
 		"several inputs": {
 			questions.Answers{"role": "processor", "topic": "orders.v2,refunds"},
 			map[string]string{"KAFKA_GROUP": "r", "KAFKA_TOPIC_ORDERS_V2": "r.in1", "KAFKA_TOPIC_REFUNDS": "r.in2", "KAFKA_OUTPUT_TOPIC": "r.out"},
-			[]string{"r.in1", "r.in1.r.pos", "r.in1.r.dlt", "r.in2", "r.in2.r.pos", "r.in2.r.dlt", "r.out"},
+			[]string{"r.in1", "r.in1.r.pos", "r.in1.r.dlt", "r.in1.r.ack", "r.in2", "r.in2.r.pos", "r.in2.r.dlt", "r.in2.r.ack", "r.out"},
 		},
 		"a consumer with several outputs": {
 			questions.Answers{"role": "consumer", "output-topic": "ledger,audit"},
 			map[string]string{"KAFKA_GROUP": "r", "KAFKA_TOPIC": "r", "KAFKA_TOPIC_LEDGER": "r.out1", "KAFKA_TOPIC_AUDIT": "r.out2"},
-			[]string{"r", "r.r.pos", "r.r.dlt", "r.out1", "r.out2"},
+			[]string{"r", "r.r.pos", "r.r.dlt", "r.r.ack", "r.out1", "r.out2"},
 		},
 	}
 	for name, test := range tests {
