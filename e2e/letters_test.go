@@ -20,24 +20,13 @@ func failDeposits(r *rig.Rig, n int) {
 	a.Stop()
 }
 
-func requirePendingIDs(t *testing.T, r *rig.Rig, want ...string) {
-	t.Helper()
-	var got []string
-	for _, letter := range rig.JSONLines[struct{ ID string }](t, r.Run("dlq", "list", "--pending")) {
-		got = append(got, letter.ID)
-	}
-	if !sameIDs(got, want) {
-		t.Fatalf("pending: %q, want %q", got, want)
-	}
-}
-
 func TestSelectedReplaySurvivesAKill(t *testing.T) {
 	t.Parallel()
 	forEachProject(t, []project.Project{postgres, processor}, func(t *testing.T, p project.Project) {
 		r := lab.New(t, p, rig.InputTopic(1))
 		failDeposits(r, 6)
 		r.Run("dlq", "discard", "--id", "d2")
-		requirePendingIDs(t, r, "d0", "d1", "d2", "d3", "d4", "d5")
+		requirePending(t, r, depositRange(0, 6)...)
 		r.Run("dlq", "discard", "--id", "d2", "--yes")
 
 		odd := []string{"dlq", "replay", "--key", "odd"}
@@ -45,9 +34,9 @@ func TestSelectedReplaySurvivesAKill(t *testing.T) {
 		killed.AwaitLog(1, probe.LogHeld)
 		killed.Kill()
 		r.Run(odd...)
-		requirePendingIDs(t, r, "d0", "d4")
+		requirePending(t, r, rig.Nth(0), rig.Nth(4))
 		r.Run("dlq", "replay")
-		requirePendingIDs(t, r)
+		requirePending(t, r)
 
 		applied := slices.Delete(depositRange(0, 6), 2, 3)
 		if !p.IsProcessor() {
@@ -83,9 +72,9 @@ func TestEventHeldForItsIDIsAppliedOnPurpose(t *testing.T) {
 		r.Send(first.Record(0), other.Record(0), other.Record(0))
 		r.Start("a")
 		r.Finish()
-		requirePendingIDs(t, r, other.ID, other.ID)
+		requirePending(t, r, other, other)
 		r.Run("dlq", "replay", "--as-new", "--id", other.ID)
-		requirePendingIDs(t, r)
+		requirePending(t, r)
 		r.RequireBalances(first, other) // its resend is still a repeat
 	})
 }
@@ -99,7 +88,7 @@ func TestRestoreMakesASelectedLetterPendingAgain(t *testing.T) {
 	r.Run("dlq", "replay", "--id", "d3")
 	r.Run("dlq", "discard", "--id", "d2", "--yes")
 	restore()
-	requirePendingIDs(t, r, "d0", "d3")
+	requirePending(t, r, rig.Nth(0), rig.Nth(3))
 	r.Run("dlq", "replay")
 	r.RequireBalances(rig.Nth(0), rig.Nth(1), rig.Nth(3))
 }

@@ -31,6 +31,7 @@ var (
 		audit.KeepsUp{Topic: "in", Group: "g"},
 		audit.DeadLetters{Topic: "dead", From: "in", Headroom: 100},
 		audit.Retries{Topic: "waiting", From: "in"},
+		audit.Receipts{Stored: audit.Stored{Topic: "acked", Durability: lossless}},
 		audit.Positions{Topic: "saved", Create: "orders topics apply"},
 		audit.Offsets(lossless),
 		audit.Transactions(lossless),
@@ -40,7 +41,7 @@ var (
 // healthy meets allNeeds, each as narrowly as it can.
 func healthy(changes ...change) audit.Facts {
 	f := audit.Facts{Bootstrap: "b:1", Brokers: []int32{1, 2, 3}, Quorum: audit.Quorum{Voters: 3}, Topics: map[string]audit.Topic{}}
-	for _, name := range []string{"in", "dead", "waiting", "saved", offsets, transactions} {
+	for _, name := range []string{"in", "dead", "waiting", "acked", "saved", offsets, transactions} {
 		whole := audit.Partition{Leader: 1, Replicas: []int32{1, 2, 3}, InSync: []int32{1, 2, 3}}
 		f.Topics[name] = audit.Topic{Partitions: []audit.Partition{whole, whole}, Configs: audit.Configs{Values: map[string]string{
 			"min.insync.replicas": "2", "unclean.leader.election.enable": "false", "max.message.bytes": "1000", "compression.type": "uncompressed",
@@ -49,7 +50,7 @@ func healthy(changes ...change) audit.Facts {
 	}
 	for _, c := range append([]change{
 		set("dead", "max.message.bytes", "1100"), set("dead", "retention.ms", "-1"), set("saved", "cleanup.policy", "compact"),
-		set("waiting", "max.message.bytes", "524288"), set("waiting", "retention.ms", "-1"),
+		set("waiting", "max.message.bytes", "524288"), set("waiting", "retention.ms", "-1"), set("acked", "retention.ms", "-1"),
 	}, changes...) {
 		c(&f)
 	}
@@ -139,6 +140,9 @@ func TestEachFaultHasItsFindingAndNoOther(t *testing.T) {
 		{set("waiting", "retention.bytes", "1000"), "unsafe retention-retries waiting", "retention.bytes=-1"},
 		{set("waiting", "cleanup.policy", "compact"), "unsafe compaction waiting", "cleanup.policy=delete"},
 		{set("waiting", "max.message.bytes", "524287"), "unsafe record-size waiting", "max.message.bytes=524288"},
+		{set("acked", "retention.ms", "1000"), "unsafe retention-receipts acked", "retention.ms=-1"},
+		{set("acked", "retention.bytes", "1000"), "unsafe retention-receipts acked", "retention.bytes=-1"},
+		{failing("acked", audit.ErrMissing), "", ""},
 		{onePartition("waiting"), "unsafe partitions waiting", "--alter --topic waiting --partitions 2"},
 		{func(f *audit.Facts) { f.Unread.Ageing = 1 }, "warning retention-lag in", "retention.ms=345600000"},
 		{func(f *audit.Facts) { f.Unread.Deleted = 1 }, "unsafe retention-lag in", "retention.ms"},

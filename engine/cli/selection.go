@@ -43,7 +43,9 @@ func (c Commands) selectionFlags(f *flag.FlagSet, s *deadletter.Selection, topic
 		s.From = &consumer.Position{Partition: int32(partition), Offset: int64(offset)}
 		return nil
 	})
-	c.topicFlag(f, topic, "only those that were read from this `topic`")
+	if c.Definition.SeveralInputs() {
+		text("topic", "only those that were read from this `topic`", topic)
+	}
 }
 
 func parseMoment(text string) (time.Time, error) {

@@ -55,14 +55,17 @@ func (a *Attempt) EventID() string {
 // IDReused is in the error of an event whose id the store has from a different event.
 const IDReused = "another event has already used the id"
 
-func (a *Attempt) idSuffix() string {
-	digest := event.DigestOf(a.Stable())
-	return "~" + hex.EncodeToString(digest[:len(digest)/2])
+// A Renaming is for an event whose id another event has used. Its ID then ends in a tilde and
+// its event.Fingerprint, so that it is new to the store, and a repeat of it is not.
+type Renaming struct {
+	TypeHeader string // the header that holds the event's type, if any
 }
+
+func (a *Attempt) idSuffix() string { return "~" + event.Fingerprint(a.Stable(), a.Rename.TypeHeader) }
 
 // OwnID returns the id that the event came with, even under Rename.
 func (a *Attempt) OwnID() string {
-	if a.Rename {
+	if a.Rename != nil {
 		return strings.TrimSuffix(a.ID, a.idSuffix())
 	}
 	return a.ID

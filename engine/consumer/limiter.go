@@ -1,8 +1,11 @@
 package consumer
 
 import (
+	"context"
 	"sync"
 	"time"
+
+	"github.com/kgen/kgen/engine/client"
 )
 
 // limiterSlack is how much lost time a Limiter makes up for. Timers fire late, and without
@@ -34,6 +37,23 @@ func (l *Limiter) spend(tries int, at instant) instant {
 	defer l.mu.Unlock()
 	l.free = max(l.free, at-instant(limiterSlack)) + instant(time.Duration(tries)*time.Second/time.Duration(l.perSecond))
 	return l.free
+}
+
+// Wait takes a turn for one try, for a caller that gives its consumer no Limiter. l may be nil.
+func (l *Limiter) Wait(ctx context.Context) error {
+	if l != nil {
+		at := now()
+		client.Sleep(ctx, time.Duration(l.spend(1, at)-at)-time.Second/time.Duration(l.perSecond))
+	}
+	return ctx.Err()
+}
+
+// Workers returns how many of n workers can Wait for a second at most. l may be nil.
+func (l *Limiter) Workers(n int) int {
+	if l == nil {
+		return n
+	}
+	return min(n, l.perSecond)
 }
 
 // allowance returns how many of n tasks a worker may claim now. The caller holds mu.

@@ -126,7 +126,7 @@ func (d *Decoder[E]) Message(ctx context.Context, a *Attempt) (msg Message[E], w
 // its message.
 func (a *Attempt) identify(id, source string) string {
 	if event.IsID(id) {
-		if a.Rename {
+		if a.Rename != nil {
 			id += a.idSuffix()
 		}
 		a.ID, a.Source = id, source

@@ -17,6 +17,9 @@ type Positions struct {
 	// database that holds the service's effects or ids. A commit that carries the name
 	// proves that the store had saved its offset.
 	Store string
+	// NeverQueued is set for a topic that cannot have a retry queue. The Keeper's negative
+	// partitions are then left to the caller.
+	NeverQueued bool
 }
 
 // Recovery is what a consumer can do when Kafka and its Keeper disagree.

@@ -33,9 +33,8 @@ type Attempt struct {
 	// ID is the event's id once it is decoded, and empty if it has none. Source
 	// is set for a CloudEvent, whose id is unique only within its source.
 	ID, Source string
-	// Rename is for an event whose id another event has used. Its ID then ends in a tilde and a
-	// digest of its content, so that it is new to the store, and a repeat of it is not.
-	Rename bool
+	// Rename is nil but in a replay that applies the event under a new id.
+	Rename *Renaming
 	// Number counts from 1. Tries that an Outage ended are not counted.
 	Number int
 	// Failure is set by a Step that has given up on the record. The Step may still need

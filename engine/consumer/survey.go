@@ -88,7 +88,9 @@ func (cfg Config) survey(ctx context.Context, admin *kadm.Client, commits map[in
 	for p, commit := range commits {
 		e := evidence{commit: commit, topicID: s.topicID, logStart: -1, sawRecreation: cfg.sawRecreation}
 		e.saved, e.isSaved = saved[p]
-		e.queueRow = saved[queueRow(p)]
+		if !cfg.Positions.NeverQueued {
+			e.queueRow = saved[queueRow(p)]
+		}
 		if start, found := logStarts.Lookup(cfg.Topic, p); found && start.Err == nil {
 			e.logStart = start.Offset
 		}

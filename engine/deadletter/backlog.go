@@ -38,6 +38,7 @@ func (b Backlog) Replaying() consumer.Config {
 	cfg.Topic, cfg.Group = b.Topic(), ReplayGroup(cfg.Group)
 	cfg.Start, cfg.StartIsSet = consumer.Earliest, false
 	cfg.RewindCommand += " --dead-letters"
+	cfg.Positions.NeverQueued = true
 	cfg.ListsFinished, cfg.Retries = false, consumer.Retries{} // only offsets and receipts say what is pending
 	return cfg
 }

@@ -30,10 +30,11 @@ import (
 )
 
 const (
-	topic = consumertest.Topic
-	group = consumertest.Group
-	dlt   = "in.g.dlt"
-	limit = 1_100_000 // of the source topic
+	topic    = consumertest.Topic
+	group    = consumertest.Group
+	dlt      = "in.g.dlt"
+	receipts = "in.g.ack"
+	limit    = 1_100_000 // of the source topic
 )
 
 type fixture struct {

@@ -58,6 +58,7 @@ func (p pass) run(ctx context.Context, step consumer.Step) (map[consumer.Outcome
 	clerk, cfg := &clerk{Backlog: p.Backlog, admin: admin, writer: writer}, p.Replaying()
 	cfg.Join, cfg.Wait, cfg.Positions.Keeper = p.join, goal.wait, clerk
 	cfg.CommitInterval = min(cfg.CommitInterval, 200*time.Millisecond)
+	cfg.Workers, cfg.Limiter = cfg.Limiter.Workers(cfg.Workers), nil // only the letters that run count against it
 	counts := make(map[consumer.Outcome]int64)
 	for err == nil && ctx.Err() == nil && !goal.isReached() {
 		c := consumer.New(cfg, p.around(clerk, step))
@@ -89,6 +90,9 @@ func (p pass) around(clerk *clerk, step consumer.Step) consumer.Step {
 		if _, picked := p.pick(ctx, p.Selection, a.Record, false); !picked {
 			a.Outcome = consumer.Deferred
 			return nil
+		}
+		if err := p.Consumer.Limiter.Wait(ctx); err != nil {
+			return err
 		}
 		if err := step(ctx, a); err != nil || !p.needsReceipts() {
 			return err

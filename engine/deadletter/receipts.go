@@ -33,6 +33,8 @@ type receipt struct {
 	Partition int32  `json:"partition"`
 	Offset    int64  `json:"offset"`
 	State     state  `json:"state"`
+	// Store is the kind of store that has the effect of a replay, if one holds effects.
+	Store string `json:"store,omitempty"`
 }
 
 const receiptFormat = 1
@@ -48,7 +50,11 @@ func (b Backlog) receiptsTopic() string { return ReceiptsTopic(b.Consumer.Topic,
 
 // receipt returns the record that gives a letter a state.
 func (b Backlog) receipt(topicID [16]byte, letter place, s state) *kgo.Record {
-	value, _ := json.Marshal(receipt{receiptFormat, topicID[:], letter.partition, letter.offset, s}) // it has nothing that can fail
+	r := receipt{Format: receiptFormat, TopicID: topicID[:], Partition: letter.partition, Offset: letter.offset, State: s}
+	if s == replayed && b.confirmsReceipts() {
+		r.Store = b.Consumer.Positions.Store
+	}
+	value, _ := json.Marshal(r) // it has nothing that can fail
 	return &kgo.Record{Topic: b.receiptsTopic(), Key: fmt.Appendf(nil, "%x/%d/%d", topicID, letter.partition, letter.offset), Value: value}
 }
 
@@ -111,7 +117,7 @@ func (b Backlog) readReceipts(ctx context.Context, admin *kadm.Client) (r receip
 		}
 		if letter := (place{got.Partition, got.Offset}); slices.Equal(got.TopicID, r.topicID[:]) {
 			r.states[letter] = got.State
-			lost[letter] = got.State == replayed && b.confirmsReceipts() && record.Offset >= saved[confirmedRow(got.Partition)].Offset
+			lost[letter] = b.confirmsReceipts() && got.Store == b.Consumer.Positions.Store && record.Offset >= saved[confirmedRow(got.Partition)].Offset
 		}
 		return nil
 	})
@@ -119,6 +125,10 @@ func (b Backlog) readReceipts(ctx context.Context, admin *kadm.Client) (r receip
 		if isLost {
 			r.states[letter], r.lost = pending, append(r.lost, letter)
 		}
+	}
+	if err == nil && starts[topic][0].Offset > 0 {
+		err = fmt.Errorf("%w: %s has deleted receipts, so letters that were replayed or discarded may look pending. "+
+			"Note what `dlq list` shows, delete that topic, run `topics apply`, and discard the letters that must not run", consumer.ErrFatal, topic)
 	}
 	return r, err
 }

@@ -28,6 +28,8 @@ type Handling struct {
 	Policy Policy
 	// Under builds the service's Step under a given policy.
 	Under func(Policy) consumer.Step
+	// Renaming applies under Selection.AsNew.
+	Renaming consumer.Renaming
 	// Hold is set if Join commits in transactions. It adds a record to an attempt's outputs.
 	Hold func(*consumer.Attempt, *kgo.Record)
 }
@@ -53,7 +55,9 @@ func (b Backlog) Replay(ctx context.Context, s Selection, h Handling) (Summary, 
 		inner.Read, inner.Lane, inner.Number, inner.Failure, inner.Behind = a.Read, a.Lane, a.Number, a.Failure, a.Behind
 		inner.Isolation, inner.Payload = a.Isolation, a.Payload // a try that goes on with Behind needs the key
 		inner.Refused = true                                    // keep it out of Verdicts: that letters are refused again is no outage
-		inner.Rename = s.AsNew
+		if s.AsNew {
+			inner.Rename = &h.Renaming
+		}
 		err = step(ctx, inner)
 		a.Failure, a.Behind, a.Outputs, a.Payload = inner.Failure, inner.Behind, inner.Outputs, inner.Payload
 		switch {

@@ -26,7 +26,7 @@ type Selection struct {
 	// Error is a part of the error's text.
 	Error string
 	// AsNew picks only letters whose id another event had used. A replay then applies each under
-	// an id of its own. See consumer.Attempt.Rename.
+	// an id of its own. See consumer.Renaming.
 	AsNew bool
 }
 

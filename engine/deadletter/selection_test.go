@@ -180,6 +180,34 @@ func TestReceiptsDoNotApplyToARecreatedTopic(t *testing.T) {
 	}
 }
 
+func TestNothingRunsOnceReceiptsHaveBeenDeleted(t *testing.T) {
+	f := setUp(t)
+	f.fail(2)
+	f.wantDiscard(deadletter.Selection{ID: "0-1"}, 1)
+	admin := kadm.NewClient(f.Client())
+	ends, err := admin.ListEndOffsets(t.Context(), receipts)
+	if err == nil {
+		_, err = admin.DeleteRecords(t.Context(), ends.Offsets())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if summary, err := f.replay(t.Context(), reject); err == nil || !strings.Contains(err.Error(), receipts+" has deleted receipts") || summary != (deadletter.Summary{}) {
+		t.Errorf("Replay = %+v, %v", summary, err)
+	}
+}
+
+func TestOnlyLettersThatRunCountAgainstTheRateLimit(t *testing.T) {
+	f := setUp(t)
+	f.fail(500) // at this rate they would outlast the test's patience
+	f.cfg.Limiter = consumer.NewLimiter(1)
+	ctx, cancel := context.WithTimeout(t.Context(), brokertest.Patience)
+	defer cancel()
+	if summary, err := f.backlog().Replay(ctx, deadletter.Selection{ID: "0-499"}, f.handling(reject)); err != nil || summary.FailedAgain != 1 {
+		t.Errorf("Replay = %+v, %v", summary, err)
+	}
+}
+
 func TestLettersOfAnotherGroupInASharedTopicAreLeftAlone(t *testing.T) {
 	f := setUp(t)
 	f.policy.Pattern = "{topic}.g.dlt"

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"hash/crc32"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -53,6 +54,23 @@ func (d Digest) stable() []byte {
 		return d[halfDigest:]
 	}
 	return d[:halfDigest]
+}
+
+// stableContent returns bytes that every repeat of an event shares. typeHeader is the header
+// that holds its type, if any.
+func stableContent(r *kgo.Record, typeHeader string) []byte {
+	content := DigestOf(r).stable()
+	if typeHeader != "" && !slices.Contains(typeHeaders[:], typeHeader) {
+		content = append(slices.Clip(content), Headers(r.Headers).Get(typeHeader)...)
+	}
+	return content
+}
+
+// Fingerprint returns a short text that is the same for every repeat of an event, and differs
+// for another event with its id.
+func Fingerprint(r *kgo.Record, typeHeader string) string {
+	sum := hashParts(stableContent(r, typeHeader))
+	return hex.EncodeToString(sum[:])
 }
 
 // hashParts hashes a list of values. As in Kafka, nil differs from empty.

@@ -46,10 +46,7 @@ func (p Processor) Outputs(input *kgo.Record, inputID string, events []Event) ([
 	if len(events) == 0 {
 		return nil, nil
 	}
-	content := DigestOf(input).stable()
-	if p.TypeHeader != "" && !slices.Contains(typeHeaders[:], p.TypeHeader) {
-		content = append(slices.Clip(content), Headers(input.Headers).Get(p.TypeHeader)...)
-	}
+	content := stableContent(input, p.TypeHeader)
 	if p.SharedIDs {
 		inputID += string(content)
 	}

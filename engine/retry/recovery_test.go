@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -13,35 +12,8 @@ import (
 
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/internal/brokertest"
+	"github.com/kgen/kgen/internal/consumertest"
 )
-
-// rows plays the positions of a store that holds effects.
-type rows struct {
-	mu    sync.Mutex
-	saved map[int32]consumer.Saved
-}
-
-func (r *rows) Load(context.Context, string) (map[int32]consumer.Saved, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return maps.Clone(r.saved), nil
-}
-
-func (r *rows) Take(ctx context.Context, _ string, partition int32, at consumer.Saved) error {
-	return r.Save(ctx, topic, map[int32]consumer.Saved{partition: at})
-}
-
-func (r *rows) Save(_ context.Context, _ string, positions map[int32]consumer.Saved) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for partition, at := range positions {
-		at.Serial = r.saved[partition].Serial + 1
-		r.saved[partition] = at
-	}
-	return nil
-}
-
-func (*rows) Check(context.Context, string, []int32) error { return nil }
 
 // twoRuns leaves 1 record waiting at offset 10, calls between, and then leaves 11 at offset 110.
 func (b *bench) twoRuns(cfg consumer.Config, between func()) {
@@ -56,9 +28,9 @@ func (b *bench) twoRuns(cfg consumer.Config, between func()) {
 	stop()
 }
 
-func (b *bench) configWithStore() (consumer.Config, *rows) {
-	cfg, store := b.config(), &rows{saved: make(map[int32]consumer.Saved)}
-	cfg.ListsFinished, cfg.Positions = false, consumer.Positions{Keeper: store, Recovery: consumer.ReadAgain, Store: "test"}
+func (b *bench) configWithStore() (consumer.Config, *consumertest.Rows) {
+	cfg, store := b.config(), new(consumertest.Rows)
+	cfg.ListsFinished, cfg.Positions = false, store.Positions()
 	return cfg, store
 }
 
@@ -92,8 +64,8 @@ func TestRestoredStoreKeepsEveryWaitingRecord(t *testing.T) {
 			b := newBench(t, 1, everyTenth(errLater))
 			cfg, store := b.configWithStore()
 			var backup map[int32]consumer.Saved
-			b.twoRuns(cfg, func() { backup = maps.Clone(store.saved) })
-			store.saved = backup
+			b.twoRuns(cfg, func() { backup = maps.Clone(store.Saved) })
+			store.Saved = backup
 			move(b, cfg)
 			b.produce(0, 10, 10)
 			b.run(cfg)

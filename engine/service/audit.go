@@ -30,7 +30,7 @@ func (h *Host) needs() (needs []audit.Need) {
 		Replicas: d.Topics.ReplicationFactor, MinInSync: d.Topics.MinInsyncReplicas,
 		UncleanElection: d.Topics.UncleanLeaderElection, Lossless: d.Guarantee != AtMostOnce,
 	}
-	stored := func(topic string) audit.Need {
+	stored := func(topic string) audit.Stored {
 		return audit.Stored{Topic: topic, Durability: durability, Create: create}
 	}
 	written := func(topic string) audit.Need {
@@ -61,6 +61,7 @@ func (h *Host) needs() (needs []audit.Need) {
 	for _, topic := range d.InputTopics(cfg) {
 		dead := d.Topics.DeadLetters.Topic(topic, cfg.Group)
 		need(d.HasDeadLetters(), stored(dead), audit.DeadLetters{Topic: dead, From: topic, Headroom: deadletter.Headroom})
+		need(d.HasDeadLetters(), audit.Receipts{Stored: stored(deadletter.ReceiptsTopic(topic, cfg.Group))})
 		retries := d.retryTopic(topic, cfg.Group)
 		need(retries != "", stored(retries), audit.Retries{Topic: retries, From: topic})
 		need(d.hasPositionsTopic(), audit.Positions{Topic: positions.Topic(topic, cfg.Group), Create: create})

@@ -140,6 +140,7 @@ func (in *openInput) replay(ctx context.Context, selection deadletter.Selection)
 	}
 	// A static member would stay in its group after it has ended.
 	handling := deadletter.Handling{Join: in.member(""), Policy: in.policy, Under: in.stepWithPolicy}
+	handling.Renaming.TypeHeader = in.DedupeRules().TypeHeader
 	if in.Definition.commitsInTransactions() {
 		transactions := in.transactions()
 		transactions.ID += ".replay" // or it would fence the service

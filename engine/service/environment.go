@@ -56,6 +56,8 @@ func (d Definition) readConsumer(r *env.Reader, cfg *Config) {
 		env.Var(r, &cfg.Partitions, "KAFKA_PARTITIONS", consumer.ParsePartitions)
 	} else {
 		env.Var(r, &cfg.InstanceID, "KAFKA_INSTANCE_ID", env.Text)
+	}
+	if d.Consumer.Balancer != BalancerManual || d.HasDeadLetters() { // a replay joins a group in any case
 		env.Var(r, &cfg.SessionTimeout, "KAFKA_SESSION_TIMEOUT", env.Duration(time.Second, time.Hour))
 		env.Var(r, &cfg.RebalanceTimeout, "KAFKA_REBALANCE_TIMEOUT", env.Duration(time.Second, 24*time.Hour))
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/event"
@@ -75,7 +77,7 @@ func replay(t *testing.T, cfg consumer.Config, s deadletter.Selection, step cons
 		Join: join, Policy: policy, Under: func(p deadletter.Policy) consumer.Step { return p.Wrap(step) }, Hold: transaction.Add,
 	})
 	if err != nil {
-		t.Fatal(err)
+		t.Error(err)
 	}
 	return summary
 }
@@ -109,6 +111,28 @@ func TestSelectedLetterThatFailsAgainKeepsItsReceipt(t *testing.T) {
 	}
 	if summary := replay(t, cfg, deadletter.Selection{}, emitting(func(int64) bool { return false })); summary != (deadletter.Summary{Handled: 2}) {
 		t.Errorf("the replay of the rest gave %+v, want the first letter and the new one", summary)
+	}
+}
+
+func TestSecondReplayDoesNotFenceTheFirst(t *testing.T) {
+	b, cfg := narrow(t, false)
+	brokertest.Go(t, consumer.New(cfg, emitting(func(offset int64) bool { return offset == 7 })).Run)
+	b.AwaitCommit(group, in, 0, records)
+	var second sync.WaitGroup
+	defer second.Wait()
+	fits := emitting(func(int64) bool { return false })
+	summary := replay(t, cfg, deadletter.Selection{}, func(ctx context.Context, a *consumer.Attempt) error {
+		second.Go(func() {
+			if summary := replay(t, cfg, deadletter.Selection{}, fits); summary != (deadletter.Summary{}) {
+				t.Errorf("the second replay gave %+v", summary)
+			}
+		})
+		for len(b.GroupInfo(group+".replay").Members) < 2 && client.Sleep(ctx, time.Millisecond) {
+		}
+		return fits(ctx, a)
+	})
+	if summary.Handled != 1 {
+		t.Errorf("the first replay gave %+v", summary)
 	}
 }
 

@@ -67,7 +67,9 @@ func (cfg Config) Wrap(join consumer.Join) consumer.Join {
 }
 
 // open claims the id. That settles the transaction that a predecessor left
-// open, so it must come before the group's offsets are read.
+// open, so it must come before the group's offsets are read. A replay claims it only once
+// it has something to write, or it would fence another that it is meant to wait for. It
+// waits for a crashed one's transaction to time out instead.
 func (cfg Config) open(ctx context.Context) (*member, error) {
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.TxnOffsetCommit.Int16(), 5) // later ones name topics by id
@@ -102,20 +104,32 @@ func (cfg Config) open(ctx context.Context) (*member, error) {
 	for _, name := range cfg.OutputTopics {
 		m.outputs[name] = &outputTopic{refused: make(map[consumer.Position]bool)}
 	}
-	if _, _, err = cl.ProducerID(ctx); err == nil {
+	if cfg.Replay {
 		return m, nil
 	}
-	m.close()
-	if errors.Is(err, kerr.TransactionalIDAuthorizationFailed) || errors.Is(err, kerr.InvalidTransactionTimeout) {
-		return nil, fmt.Errorf("check %s (%s), its ACL and transaction.timeout: %w", cfg.Client.Var("KAFKA_TRANSACTIONAL_ID"), cfg.ID, err)
+	if err := m.claim(ctx); err != nil {
+		m.close()
+		return nil, err
 	}
-	return nil, fmt.Errorf("claiming transactional id %s: %w; %w", cfg.ID, err, consumer.ErrRejoin)
+	return m, nil
+}
+
+func (m *member) claim(ctx context.Context) error {
+	_, _, err := m.producer.ProducerID(ctx)
+	switch m.claimed = err == nil; {
+	case m.claimed:
+		return nil
+	case errors.Is(err, kerr.TransactionalIDAuthorizationFailed), errors.Is(err, kerr.InvalidTransactionTimeout):
+		return fmt.Errorf("%w: check %s (%s), its ACL and transaction.timeout: %w", consumer.ErrFatal, m.cfg.Client.Var("KAFKA_TRANSACTIONAL_ID"), m.cfg.ID, err)
+	}
+	return fmt.Errorf("claiming transactional id %s: %w; %w", m.cfg.ID, err, consumer.ErrRejoin)
 }
 
 type member struct {
 	consumer.Member
 	cfg      Config
 	producer *kgo.Client
+	claimed  bool
 	kill     context.CancelFunc
 	watcher  *availability.Watcher
 	chunk    chunk
@@ -132,6 +146,11 @@ type member struct {
 func (m *member) Commit(ctx context.Context, point consumer.Checkpoint) error {
 	if len(point.Outputs) == 0 && !m.cfg.Unfenced {
 		return m.Member.Commit(ctx, point)
+	}
+	if !m.claimed {
+		if err := m.claim(ctx); err != nil {
+			return err
+		}
 	}
 	defer func() { m.suspect = nil }()
 	for {

@@ -27,7 +27,7 @@ func TestNamesComeFromFlagsThenPrefixedVariablesThenTheProject(t *testing.T) {
 	t.Setenv("KAFKA_GROUP", "another-package")
 
 	for generated, want := range map[bool][]string{
-		true:  {"", "__consumer_offsets", "__transaction_state", "flag", "flag.project.dlt", "flag.project.pos", "variable"},
+		true:  {"", "__consumer_offsets", "__transaction_state", "flag", "flag.project.ack", "flag.project.dlt", "flag.project.pos", "variable"},
 		false: {"", "__consumer_offsets", "__transaction_state", "flag", "variable"},
 	} {
 		report, err := doctor.Examine(t.Context(), &doctor.Patient{Spec: spec, Generated: generated, Deployment: doctor.Deployment{Inputs: []string{"flag"}}})

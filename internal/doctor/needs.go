@@ -17,7 +17,7 @@ func (p *Patient) needs() []audit.Need {
 		Replicas: settings.ReplicationFactor, MinInSync: settings.MinInsyncReplicas,
 		UncleanElection: settings.UncleanLeaderElection, Lossless: spec.Semantics != specs.AtMostOnce,
 	}
-	stored := func(topic string) audit.Need {
+	stored := func(topic string) audit.Stored {
 		need := audit.Stored{Topic: topic, Durability: durability}
 		if p.Generated {
 			need.Create = spec.Name + " topics apply"
@@ -46,6 +46,7 @@ func (p *Patient) needs() []audit.Need {
 		if spec.DeadLetters() && p.Generated {
 			dead := spec.DeadLetterPattern.Topic(topic, p.Group)
 			needs = append(needs, stored(dead), audit.DeadLetters{Topic: dead, From: topic, Headroom: deadletter.Headroom})
+			needs = append(needs, audit.Receipts{Stored: stored(deadletter.ReceiptsTopic(topic, p.Group))})
 		}
 		if spec.RetriesDurably() && p.Generated {
 			retries := retry.TopicName(topic, p.Group)
