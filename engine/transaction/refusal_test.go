@@ -14,7 +14,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/event"
@@ -127,7 +126,8 @@ func TestSecondReplayDoesNotFenceTheFirst(t *testing.T) {
 				t.Errorf("the second replay gave %+v", summary)
 			}
 		})
-		for len(b.GroupInfo(group+".replay").Members) < 2 && client.Sleep(ctx, time.Millisecond) {
+		for len(b.GroupInfo(group+".replay").Members) < 2 && ctx.Err() == nil {
+			time.Sleep(time.Millisecond)
 		}
 		return fits(ctx, a)
 	})
