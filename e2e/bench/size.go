@@ -23,6 +23,7 @@ var sizeFlags = map[string]string{
 	"exactly-once-store": "--dedupe postgres",
 	"outbox":             "--outbox postgres",
 	"versioned":          "--dedupe postgres",
+	"webhook":            "--dedupe sqlite",
 }
 
 // sizes generates each built-in profile, and measures it.
