@@ -20,7 +20,7 @@ export PATH := $(KGEN_CACHE)/bin:$(PATH)
 
 PACKAGES_AT_ONCE = $(shell n=$$(getconf _NPROCESSORS_ONLN); echo $$((n > 4 ? n : 4)))
 
-# The linter runs all of vet's checks, so nothing else needs to.
+# The lint target runs vet, so the tests need not.
 LINT = golangci-lint run --allow-parallel-runners
 TEST = test -vet=off
 E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" KGEN_APICURIO="$(APICURIO)" KGEN_PYTHON="$(PYTHON_VENV)" KGEN_ASYNCAPI_PARSER="$(ASYNCAPI_PARSER)" go
@@ -49,8 +49,9 @@ test-race:
 	go $(TEST) $(RACE) -p $(PACKAGES_AT_ONCE) ./engine/... ./generator/... ./internal/... ./templates/...
 
 lint:
+	go vet -tags projects ./...
 	$(LINT) --build-tags projects ./...
-	cd e2e && $(LINT) --build-tags soak ./...
+	cd e2e && go vet -tags soak ./... && $(LINT) --build-tags soak ./...
 
 golden:
 	go test ./generator -run TestGolden -update

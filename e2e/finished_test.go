@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -61,6 +63,19 @@ func TestRestartBehindAStuckRecordRepeatsNothing(t *testing.T) {
 	stuck.Stop()
 	requireHandledInOrder(t, stuck)
 	j.requireRestRuns("d0", "d97")
+}
+
+// forgetFinished follows a kill behind the topic's first record. It has the next instance repeat
+// the later ones, whether or not a commit had listed them.
+func forgetFinished(r *rig.Rig) {
+	r.Await("the group to be empty", func(ctx context.Context) error {
+		groups, err := r.Admin.DescribeGroups(ctx, r.Group)
+		if n := len(groups[r.Group].Members); err == nil && n > 0 {
+			return fmt.Errorf("it has %d members", n)
+		}
+		return err
+	})
+	r.Run("rewind", "--to", "earliest", "--yes")
 }
 
 func TestRewindForgetsWhatFinishedAboveTheCommit(t *testing.T) {

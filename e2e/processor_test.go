@@ -51,6 +51,7 @@ func TestRepeatedOutputKeepsItsID(t *testing.T) {
 	a := r.Start("a", rig.Rules(probe.Rule{Do: probe.Hold, ID: rig.Nth(0).ID}))
 	awaitRecords(r, r.Output, 9)
 	a.Kill()
+	forgetFinished(r)
 
 	r.Start("a")
 	h := r.Verify(history.NothingLost, history.StableOutputIDs, history.CommitsFollowWork)

@@ -73,6 +73,7 @@ func TestNextServiceTellsARepeatedOutputFromAnotherEvent(t *testing.T) {
 	a := first.Start("a", rig.Rules(stamp, probe.Rule{Do: probe.Hold, ID: rig.Nth(0).ID}))
 	awaitRecords(first, first.Output, 9)
 	a.Kill()
+	forgetFinished(first)
 	// The processor has no store, so it passes a reused id on.
 	other := rig.Nth(5)
 	other.Amount = 1000

@@ -15,6 +15,18 @@ func TestSoakOfFailingKeys(t *testing.T) {
 	forEachProject(t, durableProjects, func(t *testing.T, p project.Project) { testFailingKeys(t, p, 3*time.Minute) })
 }
 
+func TestSoakOfBrokenEngines(t *testing.T) { requireFlawsFound(t, brokenEnginesOfTheSoak) }
+
+func TestSoakOfVariants(t *testing.T) {
+	requireAllHold(t, []project.Project{
+		{Name: "key-ids", Flags: "--profile deduplicated --dedupe redis --role consumer --id-from key"},
+		{Name: "once-mysql", Flags: "--profile exactly-once-store --dedupe mysql --retry durable"},
+		{Name: "versioned-durable", Flags: "--profile versioned --dedupe postgres --retry durable"},
+		{Name: "once-sqlite", Flags: "--profile exactly-once-store --dedupe sqlite"},
+		{Name: "spool", Flags: "--profile at-least-once --role producer --spool disk"},
+	})
+}
+
 func TestSoak(t *testing.T) {
 	const leastKills, leastRecords = 200, 1_000_000
 	// A round has four kills. The five consumers that have no store take most of the records.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -26,21 +25,12 @@ const (
 	testRate = 60
 )
 
-// variants are what no profile's example is: the other stores, a processor with
-// a store, a service that skips reused ids, two kinds of producer, and durable retries
-// with ids and with versions.
+// These are what no profile's example is: a transactional producer, durable retries with a
+// store, and a processor with one.
 var (
 	batches       = project.Project{Name: "batches", Flags: "--profile exactly-once-kafka --role producer"}
 	onceRedis     = project.Project{Name: "once-redis", Flags: "--profile exactly-once-store --dedupe redis --retry durable"}
 	onceProcessor = project.Project{Name: "once-processor", Flags: "--profile exactly-once-store --dedupe postgres --outbox postgres --role processor"}
-	variants      = []project.Project{
-		batches, onceRedis, onceProcessor,
-		{Name: "key-ids", Flags: "--profile deduplicated --dedupe redis --role consumer --id-from key"},
-		{Name: "once-mysql", Flags: "--profile exactly-once-store --dedupe mysql --retry durable"},
-		{Name: "versioned-durable", Flags: "--profile versioned --dedupe postgres --retry durable"},
-		{Name: "once-sqlite", Flags: "--profile exactly-once-store --dedupe sqlite"},
-		{Name: "spool", Flags: "--profile at-least-once --role producer --spool disk"},
-	}
 )
 
 // everyProfile has each built-in profile and preset with its default settings.
@@ -148,11 +138,15 @@ func projectName(p project.Project) string { return p.Name }
 
 func TestVerifyPassesEveryProfile(t *testing.T) {
 	t.Parallel()
+	requireAllHold(t, append(everyProfile(), batches, onceRedis, onceProcessor))
+}
+
+func requireAllHold(t *testing.T, projects []project.Project) {
 	seeds, err := strconv.ParseUint(cmp.Or(os.Getenv(seedsVar), "1"), 10, 16)
 	if err != nil || seeds == 0 {
 		t.Fatalf("%s must be a number of seeds", seedsVar)
 	}
-	atOnce(t, slices.Concat(everyProfile(), variants), projectName, func(t *testing.T, p project.Project) {
+	atOnce(t, projects, projectName, func(t *testing.T, p project.Project) {
 		s := subjectOf(t, p)
 		for seed := range seeds {
 			requireHeld(t, s.run(t, verify.Options{Seed: seed + 1, Rate: testRate}))

@@ -39,14 +39,33 @@ const (
 // alwaysClaimMany has workers claim records as if the handler were fast, which verify's is not.
 var alwaysClaimMany = in("consumer/claim.go", "fastTry = 50 * time.Microsecond", "fastTry = time.Hour", "maxClaim = 32, 64", "maxClaim = 1, 64")
 
+// Each engine costs a build of its own, so CI has time for only these.
 var brokenEngines = []brokenEngine{
-	broken("commit before handling", plainConsumer,
-		in("consumer/commitafter.go", "position { return w.finished }", "position { return w.admitted }"),
-		history.CommitAhead, history.Lost),
 	broken("commit the highest finished offset", plainConsumer,
 		in("consumer/window.go",
 			"w.finished = first.after()\n", "\n",
 			"t.state = finished\n", "t.state = finished\nif t.seq > w.finished.seq {\nw.finished = t.after()\n}\n"),
+		history.CommitAhead, history.Lost),
+	broken("id in a separate transaction", storeConsumer,
+		in("sqlstore/ids.go", "s.insert(ctx, tx, fence, entry)", "s.insert(ctx, s.DB.Pool, fence, entry)"),
+		history.Lost),
+	broken("a store that is behind ignored", storeConsumer,
+		in("consumer/resume.go", "r.readAgain(said.origin)", "r.finding = committed"),
+		history.Lost),
+	broken("commit despite a failed send", transactional,
+		in("transaction/transaction.go", "if err = m.produceWatched(", "if _ = m.produceWatched("),
+		history.Lost),
+	broken("a record overtakes a waiting one", durableConsumer,
+		in("consumer/tracker.go", "w.queue.holdsBack(t.lane):", "false:"),
+		history.OutOfOrder),
+	broken("damaged metadata believed", plainConsumer,
+		in("consumer/finished.go", " || binary.BigEndian.Uint32(data) != id.checksum(data[4:])", ""),
+		history.Lost),
+}
+
+var brokenEnginesOfTheSoak = []brokenEngine{
+	broken("commit before handling", plainConsumer,
+		in("consumer/commitafter.go", "position { return w.finished }", "position { return w.admitted }"),
 		history.CommitAhead, history.Lost),
 	broken("a recalled claim counted as finished", plainConsumer,
 		slices.Concat(alwaysClaimMany, in("consumer/claim.go", "c.tracker.putBack(try.task)", "c.tracker.succeed(try.task)")),
@@ -57,21 +76,12 @@ var brokenEngines = []brokenEngine{
 	broken("mark before the effect", "--semantics at-least-once --dedupe postgres --role consumer",
 		in("dedupe/lease.go", "held, stop := lease.Keep(", "_ = request(ctx, claim, store.mark)\nheld, stop := lease.Keep("),
 		history.Lost),
-	broken("id in a separate transaction", storeConsumer,
-		in("sqlstore/ids.go", "s.insert(ctx, tx, fence, entry)", "s.insert(ctx, s.DB.Pool, fence, entry)"),
-		history.Lost),
 	broken("ids stored and never compared", storeConsumer,
 		in("sqlstore/ids.go", "return stored == nil, err", "return true, err"),
 		history.Repeated),
 	broken("digests never compared", storeConsumer,
 		in("dedupe/id.go", "sameEvent(digest, stored.Digest)", "true"),
 		history.Dropped),
-	broken("a store that is behind ignored", storeConsumer,
-		in("consumer/resume.go", "r.readAgain(said.origin)", "r.finding = committed"),
-		history.Lost),
-	broken("commit despite a failed send", transactional,
-		in("transaction/transaction.go", "if err = m.produceWatched(", "if _ = m.produceWatched("),
-		history.Lost),
 	broken("an output kept after its commit", transactional,
 		in("consumer/marks.go", "w.confirm(m.at, len(m.outputs))", "w.confirm(m.at, max(0, len(m.outputs)-1))"),
 		history.RepeatedOutput),
@@ -99,19 +109,27 @@ var brokenEngines = []brokenEngine{
 	broken("no retry", plainConsumer,
 		in("consumer/backoff.go", "c.tracker.retry(t)", "_ = t"),
 		history.Stuck),
-	broken("a record overtakes a waiting one", durableConsumer,
-		in("consumer/tracker.go", "w.queue.holdsBack(t.lane):", "false:"),
-		history.OutOfOrder),
-	broken("damaged metadata believed", plainConsumer,
-		in("consumer/finished.go", " || binary.BigEndian.Uint32(data) != id.checksum(data[4:])", ""),
-		history.Lost),
 }
 
 func TestVerifyNamesTheFlawOfEachBrokenEngine(t *testing.T) {
 	t.Parallel()
-	atOnce(t, brokenEngines, func(b brokenEngine) string { return b.name }, func(t *testing.T, b brokenEngine) {
-		p := project.Project{Name: "broken-" + strings.ReplaceAll(b.name, " ", "-"), Flags: b.flags, Edits: b.edits}
-		result := subjectOf(t, p).run(t, verify.Options{Seed: 1, Rate: testRate})
+	requireFlawsFound(t, brokenEngines)
+}
+
+func TestMistakesOfTheSoakStillFitTheEngine(t *testing.T) {
+	t.Parallel()
+	for _, b := range brokenEnginesOfTheSoak {
+		sourceOf(t, b.project()) // which fails on an edit whose text is not there
+	}
+}
+
+func (b brokenEngine) project() project.Project {
+	return project.Project{Name: "broken-" + strings.ReplaceAll(b.name, " ", "-"), Flags: b.flags, Edits: b.edits}
+}
+
+func requireFlawsFound(t *testing.T, engines []brokenEngine) {
+	atOnce(t, engines, func(b brokenEngine) string { return b.name }, func(t *testing.T, b brokenEngine) {
+		result := subjectOf(t, b.project()).run(t, verify.Options{Seed: 1, Rate: testRate})
 		for _, kind := range b.want {
 			if result.Verdict != verify.Violated || !result.Found(kind) {
 				t.Errorf("want a finding of %q:\n%s", kind, describe(result))
