@@ -61,7 +61,7 @@ pins:
 	go run ./templates/pin
 
 projects:
-	go $(TEST) -tags projects -timeout 20m ./templates/
+	go $(TEST) -tags projects -timeout 20m $(ARGS) ./templates/
 
 demo: build
 	@dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
