@@ -65,7 +65,8 @@ func (s *Store) Restart(ctx context.Context) error {
 		return fmt.Errorf("start %s: %w", s.name, err)
 	}
 	s.server = server
-	err = await.Until(ctx, time.Minute, func(ctx context.Context) error {
+	// Apicurio is a JVM, which starts slowly while the other tests keep every core busy.
+	err = await.Until(ctx, 4*time.Minute, func(ctx context.Context) error {
 		if server.Exited() {
 			return await.Hopeless(fmt.Errorf("it exited:\n%s", server.Tail(30)))
 		}
