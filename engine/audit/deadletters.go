@@ -35,16 +35,5 @@ func (n DeadLetters) size(f Facts) Finding {
 
 func (n DeadLetters) retention(f Facts) Finding {
 	const risk = "A dead letter may be the last copy of its record, and is deleted whether or not it was replayed."
-	c, configs := check{"retention-dead-letters", n.Topic}, f.Topics[n.Topic].Configs
-	kept, err := configs.retention()
-	size, sizeErr := configs.number("retention.bytes")
-	switch {
-	case cmp.Or(err, sizeErr) != nil:
-		return c.unknown("its retention", cmp.Or(err, sizeErr))
-	case kept != forever:
-		return c.found(Warning, "it keeps dead letters for %s", formatDuration(kept)).withRisk(risk, f.set(n.Topic, "retention.ms", -1))
-	case size >= 0:
-		return c.found(Warning, "it keeps only %d bytes a partition", size).withRisk(risk, f.set(n.Topic, "retention.bytes", -1))
-	}
-	return c.ok("it keeps dead letters for ever")
+	return check{"retention-dead-letters", n.Topic}.keepsForEver(f, "dead letters", Warning, risk)
 }

@@ -49,16 +49,5 @@ func (n Retries) size(f Facts) Finding {
 
 func (n Retries) retention(f Facts) Finding {
 	const risk = "The group has committed past a waiting record, so one that Kafka deletes is lost."
-	c, configs := check{"retention-retries", n.Topic}, f.Topics[n.Topic].Configs
-	kept, err := configs.retention()
-	size, sizeErr := configs.number("retention.bytes")
-	switch {
-	case cmp.Or(err, sizeErr) != nil:
-		return c.unknown("its retention", cmp.Or(err, sizeErr))
-	case kept != forever:
-		return c.found(Unsafe, "it keeps waiting records for %s", formatDuration(kept)).withRisk(risk, f.set(n.Topic, "retention.ms", -1))
-	case size >= 0:
-		return c.found(Unsafe, "it keeps only %d bytes a partition", size).withRisk(risk, f.set(n.Topic, "retention.bytes", -1))
-	}
-	return c.ok("it keeps records until the service deletes them")
+	return check{"retention-retries", n.Topic}.keepsForEver(f, "waiting records", Unsafe, risk)
 }
