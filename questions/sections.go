@@ -19,9 +19,10 @@ var errTwoTopics = errors.New(`an entry has two topics: start each with a dash, 
 
 // The formats of kgen.yaml after the first.
 const (
-	SectionsVersion = 2 // inputs and outputs
-	SchemasVersion  = 3 // schemas, envelopes, and an output's own answers
-	RetriesVersion  = 4 // retry, dead-letter-topic, and the settings of retries and of the rate
+	SectionsVersion  = 2 // inputs and outputs
+	SchemasVersion   = 3 // schemas, envelopes, and an output's own answers
+	RetriesVersion   = 4 // retry, dead-letter-topic, and the settings of retries and of the rate
+	OperatingVersion = 5 // tracing, deploy, and a topic's retention and cleanup
 )
 
 // Version returns the oldest format of kgen.yaml that can hold a. A kgen from before

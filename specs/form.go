@@ -15,6 +15,7 @@ var allQuestions = []question{
 	groupQuestion, schemaQuestion, codecQuestion, keySchemaQuestion, schemaPackageQuestion,
 	subjectStrategyQuestion, envelopeQuestion, onFailureQuestion, deadLetterTopicQuestion, retryQuestion,
 	startQuestion, delayQuestion, balancerQuestion, keyHashQuestion, compressionQuestion, idFromQuestion, handlerQuestion, sqlAPIQuestion,
+	tracingQuestion, deployQuestion,
 }
 
 // answerRules run before a profile is selected, and settingRules after.
@@ -24,7 +25,7 @@ var (
 		checkSpool, eachInput(checkPartitioner), checkCompression, eachInput(checkOnFailure), checkBalancer, checkName,
 		checkInputAnswers, checkTopicLengths, checkTopics, checkTopicNames, checkFormats, eachInput(checkEnvelope),
 		checkEvents, checkIDScopes, checkRoutes,
-		checkHandler, checkDeadLetterTopic, checkRetry, eachInput(checkRetryOrdering), checkSQLAPI, checkEnvPrefix,
+		checkHandler, checkDeadLetterTopic, checkRetry, eachInput(checkRetryOrdering), checkSQLAPI, checkEnvPrefix, checkDeploy,
 	}
 	settingRules = []rule{checkAcks, checkIdempotence, checkSpoolSize, checkDurability, checkReplicas, checkTransaction, checkRetryAge}
 )

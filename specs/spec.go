@@ -65,6 +65,8 @@ type Spec struct {
 	Partitioner string // key, round-robin, random or custom
 	Compression string
 	KeyHash     string
+	Tracing     Tracing
+	Deploy      Deploy
 
 	Settings  Settings
 	Guarantee Guarantee

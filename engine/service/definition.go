@@ -57,6 +57,9 @@ type Definition struct {
 	// Envelopes has the envelope of each topic that has one, under its declared name.
 	Envelopes map[string]Envelope
 
+	// Tracing is nil for a service that makes no spans.
+	Tracing Tracing
+
 	// ShutdownTimeout is the default of the Config field.
 	ShutdownTimeout time.Duration
 }

@@ -1,0 +1,4 @@
+package service
+
+// Tracing makes a service's spans.
+type Tracing interface{}
