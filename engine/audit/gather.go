@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/client"
 )
 
@@ -80,7 +81,7 @@ func (g *gathering) quorum(ctx context.Context) error {
 		err = kerr.ErrorForCode(resp.ErrorCode)
 	}
 	if err != nil {
-		return err
+		return client.Needing(acl.Describe, acl.Cluster(), err)
 	}
 	if len(resp.Topics) == 0 || len(resp.Topics[0].Partitions) == 0 {
 		return errors.New("the answer is empty")
@@ -114,10 +115,10 @@ func (g *gathering) topic(name string) Topic {
 		if err = errors.Join(err, topics.Error()); errors.Is(err, kerr.UnknownTopicOrPartition) || err == nil && len(t.Partitions) == 0 {
 			return ErrMissing
 		}
-		return err
+		return client.Needing(acl.Describe, acl.Topic(name), err)
 	})
 	if t.Configs.Err = t.Err; t.Err == nil {
-		t.Configs = g.configs(func(ctx context.Context) (kadm.ResourceConfigs, error) {
+		t.Configs = g.configsOf(acl.Topic(name), func(ctx context.Context) (kadm.ResourceConfigs, error) {
 			return g.admin.DescribeTopicConfigs(ctx, name)
 		})
 	}
@@ -125,7 +126,12 @@ func (g *gathering) topic(name string) Topic {
 	return t
 }
 
+// configs returns a broker's.
 func (g *gathering) configs(describe func(context.Context) (kadm.ResourceConfigs, error)) Configs {
+	return g.configsOf(acl.Cluster(), describe)
+}
+
+func (g *gathering) configsOf(owner acl.Resource, describe func(context.Context) (kadm.ResourceConfigs, error)) Configs {
 	values := make(map[string]string)
 	return Configs{values, g.ask(func(ctx context.Context) error {
 		resources, err := describe(ctx)
@@ -137,6 +143,6 @@ func (g *gathering) configs(describe func(context.Context) (kadm.ResourceConfigs
 				}
 			}
 		}
-		return err
+		return client.Needing(acl.DescribeConfigs, owner, err)
 	})}
 }

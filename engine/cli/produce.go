@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/event"
 	"github.com/kgen/kgen/engine/service"
 )
@@ -45,7 +46,7 @@ func (c Commands) Produce(parse func([]byte) (event.Event, error)) Command {
 				lines.Parse = keyed(parse, event.Field(keyField), cfg.Formats[h.Destinations()[place].Name].Key.Codec != nil)
 				lines.Parse, lines.Seal = addressed(lines.Parse, topic, h.Typist(eventType)), h.Sealer()
 				lines.MaxBytes, lines.Progress = h.Definition.Producer.MaxRecordBytes, Terminal()
-				return produce(ctx, h, lines, int(batch))
+				return h.Permitted(ctx, acl.Produce, func(ctx context.Context) error { return produce(ctx, h, lines, int(batch)) })
 			})
 		}),
 	}
@@ -88,7 +89,7 @@ func addressed(parse func([]byte) (event.Event, error), topic string, typed func
 
 func produce(ctx context.Context, h *service.Host, lines Lines, batch int) error {
 	if h.Definition.SendsBatches() {
-		b := h.NewBatcher(".produce")
+		b := h.NewBatcher(service.ProduceSuffix)
 		return Serve(ctx, h.Config.ShutdownTimeout, b.Close, func(ctx context.Context) error { return lines.SendBatches(ctx, b, os.Stdin, batch) })
 	}
 	settings := h.ProducerConfig()

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 
+	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/service"
 )
 
@@ -42,8 +43,8 @@ func (c Commands) Sample(samples ...Sample) Command {
 				s.Key = []byte(key)
 			}
 			r, err := c.Definition.SendSample(ctx, cfg, s)
-			if err != nil {
-				return err
+			if cfg.Only = s.Topic; err != nil {
+				return c.Definition.Explain(ctx, cfg, acl.Sample, err)
 			}
 			if cfg.Formats[s.Topic].Value.Codec != nil {
 				r.Value = s.Value // what was stored is not text

@@ -183,7 +183,10 @@ func (s *Session) send(marks []mark) error {
 	point.Outputs = slices.Concat(outputs...)
 	if err := s.member.Commit(s.alive, point); err != nil {
 		s.shortenMetadata(err, longest)
-		return err
+		if _, isOutput := errors.AsType[*OutputError](err); isOutput {
+			return err
+		}
+		return s.cfg.needingRead(err)
 	}
 
 	s.mu.Lock()

@@ -10,6 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kgen/kgen/engine/acl"
+	"github.com/kgen/kgen/engine/client"
 )
 
 // Group gets partitions from a consumer group.
@@ -101,11 +104,22 @@ func (h groupErrors) OnGroupManageError(err error) {
 	case errors.Is(err, kerr.InconsistentGroupProtocol):
 		cure = "its members use another balancer: stop them all before starting this one"
 	case errors.Is(err, kerr.GroupAuthorizationFailed):
-		cure = "grant this service READ on the group"
+		cure = "grant Read on " + acl.Group(h.s.cfg.Group).String()
 	default:
 		return
 	}
 	h.s.end(fmt.Errorf("joining group %s: %s (%w)", h.s.cfg.Group, cure, err))
+}
+
+// needingRead adds the permission to the error of a fetch or a commit that was denied.
+func (cfg Config) needingRead(err error) error {
+	switch {
+	case errors.Is(err, kerr.GroupAuthorizationFailed):
+		return client.Needing(acl.Read, acl.Group(cfg.Group), err)
+	case errors.Is(err, kerr.TopicAuthorizationFailed):
+		return client.Needing(acl.Read, acl.Topic(cfg.Topic), err)
+	}
+	return err
 }
 
 type groupMember struct{ client *kgo.Client }

@@ -84,7 +84,7 @@ func (s *Session) receive(topic kgo.FetchTopic, fetch kgo.FetchPartition) (large
 	if truncated {
 		s.reportLoss("the log was truncated", "partition", loss.Partition, "records", max(0, loss.ConsumedTo-loss.ResetTo), "error", loss)
 	} else if fetch.Err != nil && !errors.Is(fetch.Err, errNoRoom) && !errors.Is(fetch.Err, kgo.ErrMaxDecompress) {
-		s.log.Warn("fetch failed", "partition", fetch.Partition, "error", fetch.Err)
+		s.log.Warn("fetch failed", "partition", fetch.Partition, "error", s.cfg.needingRead(fetch.Err))
 	}
 
 	// A record keeps its whole batch in memory, and the window counts only the record.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/client"
 )
 
@@ -242,7 +243,7 @@ func CheckEmpty(ctx context.Context, cfg client.Config, group string) error {
 	defer cl.Close()
 	members, err := describeMembers(ctx, kadm.NewClient(cl), "", group)
 	if err != nil {
-		return fmt.Errorf("describing group %s: %w", group, err)
+		return fmt.Errorf("describing group %s: %w", group, client.Needing(acl.Describe, acl.Group(group), err))
 	}
 	if len(members) > 0 {
 		return fmt.Errorf("group %s has members, such as %s: stop every instance, and wait out the session of any that crashed or is static", group, members[0].name)

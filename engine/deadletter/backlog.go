@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/engine/acl"
+	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/event"
 )
@@ -96,7 +98,9 @@ func scan(ctx context.Context, cfg consumer.Config, topic string, spans map[int3
 		polling, cancel := context.WithTimeout(ctx, readTimeout)
 		fetches := cl.PollFetches(polling)
 		cancel()
-		if err := fetches.Err(); err != nil {
+		if err := fetches.Err(); client.IsDenied(err) {
+			return fmt.Errorf("%w: %w", consumer.ErrFatal, client.Needing(acl.Read, acl.Topic(topic), err))
+		} else if err != nil {
 			return fmt.Errorf("reading %s: %w", topic, err)
 		}
 		for r := range fetches.RecordsAll() {

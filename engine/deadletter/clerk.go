@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
 )
@@ -50,7 +51,7 @@ func (c *clerk) write(ctx context.Context, receipt *kgo.Record) error {
 			return nil
 		}
 		if ctx.Err() == nil {
-			c.Consumer.Client.Log.Warn("cannot note that a letter has been dealt with", "topic", receipt.Topic, "error", err)
+			c.Consumer.Client.Log.Warn("cannot note that a letter has been dealt with", "topic", receipt.Topic, "error", client.Needing(acl.Write, acl.Topic(receipt.Topic), err))
 		}
 		if !client.Sleep(ctx, time.Second) {
 			return err

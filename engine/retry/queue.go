@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/topics"
@@ -94,7 +95,9 @@ func (q *queue) provide(ctx context.Context, input, own kadm.TopicDetail) error 
 	}
 	n := len(input.Partitions)
 	var err error
+	needs := acl.Alter
 	if own.Err != nil {
+		needs = acl.Create
 		replicas := len(input.Partitions[0].Replicas)
 		err = topics.Apply(ctx, q.cfg, nil, configured(topics.Topic{
 			Name: q.topic, Partitions: int32(n), ReplicationFactor: replicas, MinInsyncReplicas: min(2, max(1, replicas-1)),
@@ -109,7 +112,7 @@ func (q *queue) provide(ctx context.Context, input, own kadm.TopicDetail) error 
 	}
 	if isDenied(err) || errors.Is(err, kerr.PolicyViolation) || errors.Is(err, kerr.InvalidTopicException) {
 		return fmt.Errorf("%w: the retry topic %s needs %d partitions, as %s has, and the service may not create them: "+
-			"run `%s topics apply` as an administrator, or add the partitions (%s)", consumer.ErrFatal, q.topic, n, q.input, q.cfg.Name, err.Error())
+			"run `%s topics apply` as an administrator, or add the partitions (%s)", consumer.ErrFatal, q.topic, n, q.input, q.cfg.Name, client.Needing(needs, acl.Topic(q.topic), err).Error())
 	}
 	return err
 }

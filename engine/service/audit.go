@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 
+	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/audit"
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/event"
@@ -14,7 +15,15 @@ import (
 func (d Definition) CheckTopics(ctx context.Context, cfg Config) (report audit.Report, err error) {
 	err = d.WithHost(ctx, cfg, func(h *Host) (err error) {
 		report, err = audit.Run(ctx, h.Client(), h.needs()...)
-		return err
+		if err != nil || len(report.With(audit.Unknown)) == 0 {
+			return err
+		}
+		p, err := h.permissions(acl.TopicsCheck)
+		if err != nil {
+			return err
+		}
+		defer p.Close()
+		return p.check(ctx)
 	})
 	return report, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/dedupe"
@@ -97,7 +98,7 @@ func (h *Host) transactions() transaction.Config {
 // Lag returns how far the service's group is behind.
 func (d Definition) Lag(ctx context.Context, cfg Config) (consumer.Lag, error) {
 	var lags []consumer.Lag
-	err := d.eachInput(ctx, cfg, func(h *Host) error {
+	err := d.eachPermitted(ctx, cfg, acl.Lag, func(ctx context.Context, h *Host) error {
 		lag, err := consumer.MeasureLag(ctx, h.Client(), h.Config.Topic, cfg.Group)
 		lags = append(lags, lag)
 		return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/dedupe"
@@ -89,7 +90,7 @@ func (d Definition) ListDeadLetters(ctx context.Context, cfg Config, listing dea
 		return 0, errNoDeadLetters
 	}
 	var storeErr error // an operator must be able to list dead letters while the store is down
-	err = d.eachInput(ctx, cfg, func(h *Host) error {
+	err = d.eachPermitted(ctx, cfg, acl.DLQList, func(ctx context.Context, h *Host) error {
 		backlog := (&reader{Host: h}).backlog()
 		backlog.Consumer.Positions = consumer.Positions{}
 		if storeErr == nil {
@@ -121,6 +122,14 @@ func (s *Service) ReplayDeadLetters(ctx context.Context, selection deadletter.Se
 	if method := s.host.Definition.Store().Method; selection.AsNew && (method == NoStore || method == ByVersion) {
 		return total, errors.New("--as-new needs a store of ids: under versions, have the producer send the event as its key's next version")
 	}
+	err := s.host.Permitted(ctx, acl.DLQReplay, func(ctx context.Context) (err error) {
+		total, err = s.replayChosen(ctx, selection)
+		return err
+	})
+	return total, err
+}
+
+func (s *Service) replayChosen(ctx context.Context, selection deadletter.Selection) (total deadletter.Summary, _ error) {
 	chosen, err := s.host.chosenInputs()
 	for _, h := range chosen {
 		summary, replayErr := s.inputs[h.input].replay(ctx, selection)
@@ -143,7 +152,7 @@ func (in *openInput) replay(ctx context.Context, selection deadletter.Selection)
 	handling.Renaming.TypeHeader = in.DedupeRules().TypeHeader
 	if in.Definition.commitsInTransactions() {
 		transactions := in.transactions()
-		transactions.ID += ".replay" // or it would fence the service
+		transactions.ID += replaySuffix
 		transactions.Replay, transactions.Receipts = true, deadletter.ReceiptsTopic(in.Config.Topic, in.Config.Group)
 		handling.Join, handling.Hold = transactions.Wrap(handling.Join), transaction.Add
 	}
@@ -163,7 +172,7 @@ func (d Definition) DiscardDeadLetters(ctx context.Context, cfg Config, selectio
 	if !d.HasDeadLetters() {
 		return 0, errNoDeadLetters
 	}
-	err := d.eachInput(ctx, cfg, func(h *Host) error {
+	err := d.eachPermitted(ctx, cfg, acl.DLQDiscard, func(ctx context.Context, h *Host) error {
 		r, err := h.openReader(ctx)
 		if err == nil {
 			err = r.checkGroup(ctx)

@@ -13,6 +13,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/topics"
@@ -115,7 +116,7 @@ func (d Definition) ListRetries(ctx context.Context, cfg Config, out io.Writer) 
 	}
 	lines := json.NewEncoder(out)
 	lines.SetEscapeHTML(false)
-	err := d.eachInput(ctx, cfg, func(h *Host) error {
+	err := d.eachPermitted(ctx, cfg, acl.RetriesList, func(ctx context.Context, h *Host) error {
 		keys, err := d.Retries.Queue.Waiting(ctx, h.Client(), h.Config.Topic, cfg.Group)
 		for _, k := range keys {
 			line := waitingLine{h.Config.Topic, k.Partition, showKey(k.Key), k.Records, k.Offset, k.Attempts, k.Since.UTC(), k.Due.UTC(), k.Error}
@@ -143,7 +144,7 @@ func (d Definition) RetryNow(ctx context.Context, cfg Config, due Due) (total in
 	case due.All == (due.Key != ""):
 		return 0, errors.New("say which keys: one with --key, or all with --all")
 	}
-	err := d.eachInput(ctx, cfg, func(h *Host) error {
+	err := d.eachPermitted(ctx, cfg, acl.RetriesNow, func(ctx context.Context, h *Host) error {
 		keys, listErr := d.Retries.Queue.Waiting(ctx, h.Client(), h.Config.Topic, cfg.Group)
 		keys = slices.DeleteFunc(keys, func(k consumer.WaitingKey) bool {
 			return !due.All && showKey(k.Key) != due.Key && k.Key != consumer.ClipKey(due.Key)

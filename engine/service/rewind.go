@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/dedupe"
 )
@@ -42,7 +43,11 @@ func (d Definition) Rewind(ctx context.Context, cfg Config, move Move, out io.Wr
 		return fmt.Errorf("the service reads several topics, and each is rewound by itself: name one of %s with --topic or Config.Only",
 			strings.Join(d.InputTopics(cfg), ", "))
 	}
-	return d.eachInput(ctx, cfg, func(h *Host) error {
+	command := acl.Rewind
+	if move.DeadLetters {
+		command = acl.RewindDeadLetters
+	}
+	rewind := func(ctx context.Context, h *Host) error {
 		r, err := h.openReader(ctx)
 		if err != nil {
 			return err
@@ -60,7 +65,12 @@ func (d Definition) Rewind(ctx context.Context, cfg Config, move Move, out io.Wr
 			}
 		}
 		return plan.Apply(ctx)
-	})
+	}
+	if move.Apply {
+		return d.eachPermitted(ctx, cfg, command, rewind)
+	}
+	// An account that may not make the move may still be able to see it.
+	return d.Explain(ctx, cfg, command, d.eachInput(ctx, cfg, func(h *Host) error { return rewind(ctx, h) }))
 }
 
 func (r *reader) planRewind(ctx context.Context, to consumer.Target, move Move) (consumer.Rewind, error) {

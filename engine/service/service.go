@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/deadletter"
@@ -126,9 +127,25 @@ func (s *Service) report(ctx context.Context) ops.Report { return s.Status(ctx) 
 
 // Run consumes, and relays any outbox, until ctx ends. It then stops cleanly within the
 // shutdown timeout and returns nil. It waits through outages, so an error is one that
-// waiting cannot fix. It warns if the cluster cannot keep the guarantee. Sends do not
-// depend on it. Call it once.
-func (s *Service) Run(ctx context.Context) error { return s.monitor.Run(ctx, s.prepare, s.work) }
+// waiting cannot fix. It warns if the cluster cannot keep the guarantee, and logs the
+// permissions that it lacks. Sends do not depend on it. Call it once.
+func (s *Service) Run(ctx context.Context) error {
+	p, err := s.host.permissions(acl.Run)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	prepare := func(ctx context.Context) error {
+		if err := s.prepare(ctx); err != nil {
+			return p.explain(ctx, err)
+		}
+		return p.check(ctx)
+	}
+	return s.monitor.Run(ctx, prepare, func(ctx context.Context) error {
+		// At most once, a record whose output is denied is skipped, and so would all the rest be.
+		return p.explain(ctx, p.during(ctx, s.host.Definition.Guarantee == AtMostOnce, s.work))
+	})
+}
 
 // prepare waits for what the service needs before it counts as running.
 func (s *Service) prepare(ctx context.Context) error {

@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kgen/kgen/engine/acl"
+	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/deadletter"
 )
@@ -25,7 +27,7 @@ type outputTopic struct {
 // refuse returns the error of a chunk in which a record was not written.
 func (m *member) refuse(point consumer.Checkpoint, records []*kgo.Record, failed kgo.ProduceResult) error {
 	r, tooLarge := failed.Record, deadletter.TooLarge(failed.Err)
-	err := fmt.Errorf("writing to %s: %w", r.Topic, failed.Err)
+	err := fmt.Errorf("writing to %s: %w", r.Topic, m.needingWrite(r.Topic, failed.Err))
 	forContent := tooLarge || errors.Is(failed.Err, kerr.InvalidRecord)
 	// A broker refuses a whole batch. Smaller ones will find the record at fault.
 	if forContent && len(records) > 1 {
@@ -58,6 +60,14 @@ func (m *member) refuse(point consumer.Checkpoint, records []*kgo.Record, failed
 		}
 	}
 	return refusal
+}
+
+// needingWrite adds the permission to the error of a write that was denied.
+func (m *member) needingWrite(topic string, err error) error {
+	if errors.Is(err, kerr.TransactionalIDAuthorizationFailed) {
+		return client.Needing(acl.Write, acl.TransactionalID(m.cfg.ID), err)
+	}
+	return client.Needing(acl.Write, acl.Topic(topic), err)
 }
 
 // errSplit is the error of a transaction that is worth trying again at once.

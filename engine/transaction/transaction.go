@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
+	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/availability"
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
@@ -119,8 +120,10 @@ func (m *member) claim(ctx context.Context) error {
 	switch m.claimed = err == nil; {
 	case m.claimed:
 		return nil
-	case errors.Is(err, kerr.TransactionalIDAuthorizationFailed), errors.Is(err, kerr.InvalidTransactionTimeout):
-		return fmt.Errorf("%w: check %s (%s), its ACL and transaction.timeout: %w", consumer.ErrFatal, m.cfg.Client.Var("KAFKA_TRANSACTIONAL_ID"), m.cfg.ID, err)
+	case errors.Is(err, kerr.TransactionalIDAuthorizationFailed):
+		return fmt.Errorf("%w: check %s, or %w", consumer.ErrFatal, m.cfg.Client.Var("KAFKA_TRANSACTIONAL_ID"), client.Needing(acl.Write, acl.TransactionalID(m.cfg.ID), err))
+	case errors.Is(err, kerr.InvalidTransactionTimeout):
+		return fmt.Errorf("%w: keep transaction.timeout within the brokers' transaction.max.timeout.ms: %w", consumer.ErrFatal, err)
 	}
 	return fmt.Errorf("claiming transactional id %s: %w; %w", m.cfg.ID, err, consumer.ErrRejoin)
 }
