@@ -15,14 +15,9 @@ import (
 func (c Commands) ACLs() Command {
 	var f aclFlags
 	return Command{
-		Name: "acls",
-		Help: "Print the least Kafka permissions that the commands need; connect to nothing",
-		Flags: func(flags *flag.FlagSet) {
-			flags.StringVar(&f.commands, "for", "", "only what these `commands` need, such as run, or lag,dlq; operator is all but run (default: all)")
-			flags.StringVar(&f.principal, "principal", "", "print a script of kafka-acls.sh commands that grants them to this `principal`, such as User:"+c.Definition.Name)
-			flags.BoolVar(&f.asJSON, "json", false, "print JSON")
-			f.set = flags
-		},
+		Name:  "acls",
+		Help:  "Print the least Kafka permissions that the commands need; connect to nothing",
+		Flags: func(flags *flag.FlagSet) { f.declare(flags, c.Definition.Name) },
 		Run: c.Configured(func(_ context.Context, cfg service.Config) error {
 			text, err := f.print(c.Definition, cfg)
 			if err == nil {
@@ -39,7 +34,14 @@ type aclFlags struct {
 	asJSON              bool
 }
 
-func (f aclFlags) print(d service.Definition, cfg service.Config) (_ string, err error) {
+func (f *aclFlags) declare(flags *flag.FlagSet, name string) {
+	flags.StringVar(&f.commands, "for", "", "only what these `commands` need, such as run, or lag,dlq; operator is all but run (default: all)")
+	flags.StringVar(&f.principal, "principal", "", "print a script of kafka-acls.sh commands that grants them to this `principal`, such as User:"+name)
+	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
+	f.set = flags
+}
+
+func (f *aclFlags) print(d service.Definition, cfg service.Config) (_ string, err error) {
 	f.set.Visit(func(given *flag.Flag) { // an unset shell variable must not grant everything
 		if given.Value.String() == "" {
 			err = fmt.Errorf("--%s is empty: give it a value, or leave it out", given.Name)

@@ -59,8 +59,13 @@ func (k *Keeper) write(ctx context.Context, records []*kgo.Record) error {
 func (k *Keeper) create(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, createTimeout)
 	defer cancel()
-	details, err := kadm.NewClient(k.client).ListTopics(ctx, k.input, k.topic)
-	if err = errors.Join(err, details[k.input].Err); err != nil || details[k.topic].Err == nil {
+	// One at a time: an operator who only handles dead letters may not describe the input.
+	admin := kadm.NewClient(k.client)
+	if own, err := admin.ListTopics(ctx, k.topic); err != nil || own[k.topic].Err == nil {
+		return err
+	}
+	details, err := admin.ListTopics(ctx, k.input)
+	if err = errors.Join(err, details[k.input].Err); err != nil {
 		return err
 	}
 	replicas := len(details[k.input].Partitions[0].Replicas)
