@@ -167,13 +167,9 @@ func (a *account) set(t *testing.T, want []permission) {
 	a.awaitExactly(t, want)
 }
 
-// runScript requires a script to grant exactly those permissions, with Kafka's own tool. As each
-// line starts a JVM, it runs only the scripts that have transactional ids, and so every kind of line.
+// runScript requires a script to grant exactly those permissions, with Kafka's own tool.
 func (a *account) runScript(t *testing.T, script string, want []permission) {
 	t.Helper()
-	if !strings.Contains(script, "--transactional-id") {
-		return
-	}
 	dir := t.TempDir()
 	tool := "#!/bin/sh\nexec java -XX:TieredStopAtLevel=1 -cp \"$" + servers.KafkaLibsVar + "/*\" org.apache.kafka.tools.AclCommand \"$@\"\n"
 	if err := errors.Join(os.WriteFile(filepath.Join(dir, "kafka-acls.sh"), []byte(tool), 0o755), os.WriteFile(filepath.Join(dir, "grant"), []byte(script), 0o644)); err != nil {

@@ -31,6 +31,12 @@ func TestEcosystemACLs(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(kafka.Stop)
+	batches := project.Project{Name: "acls-batches", Flags: "--semantics exactly-once --role producer --topic ledger"}
+	t.Run("new cluster", func(t *testing.T) { // where the audit reads the brokers' settings, as no transaction has run
+		s := restricted{binary: binaryOf(t, batches), account: newAccount(t, kafka, "auditor"), newCluster: true}
+		s.env = s.account.env
+		s.command(t, "topics check", "it will be created with", "--json")
+	})
 	const logLine = `a.log.InfoContext(ctx, "handled"`
 	for _, s := range []restricted{
 		{
@@ -55,7 +61,7 @@ func TestEcosystemACLs(t *testing.T) {
 			Project: project.Project{Name: "acls-once", Flags: "--semantics at-most-once --role processor --topic pings --output-topic pongs"},
 			inputs:  []string{"pings"}, output: "pongs",
 		},
-		{Project: project.Project{Name: "acls-batches", Flags: "--semantics exactly-once --role producer --topic ledger"}},
+		{Project: batches},
 	} {
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
@@ -73,9 +79,10 @@ type restricted struct {
 	output string
 	env    []string
 
-	binary    string
-	account   *account
-	good, bad int // records sent
+	binary     string
+	account    *account
+	good, bad  int  // records sent
+	newCluster bool // Kafka has not yet created its own topics
 }
 
 const aDeposit = `{"account":"a1","amount":100}`
@@ -88,7 +95,10 @@ func (s *restricted) test(t *testing.T) {
 	if s.Store() != "" {
 		s.succeeds(t, "", "migrate")
 	}
-	s.account.runScript(t, s.succeeds(t, "", "acls", "--principal", "User:"+s.Name), s.needs(t, "run,operator"))
+	// Each line of a script starts a JVM, so these are short ones that have every kind of line between them.
+	if commands, found := map[string]string{"acls-batches": "operator", "acls-once": "lag"}[s.Name]; found {
+		s.account.runScript(t, s.succeeds(t, "", "acls", "--for", commands, "--principal", "User:"+s.Name), s.needs(t, commands))
+	}
 
 	apply := []string{"topics", "apply", "--replication-factor", "1"}
 	for _, removed := range s.needs(t, "topics apply") {
@@ -102,7 +112,7 @@ func (s *restricted) test(t *testing.T) {
 	s.succeeds(t, "", apply...)
 
 	s.runs(t)
-	s.command(t, "topics check", `"verdict":"unsafe"`, "--json") // there is one broker
+	s.command(t, "topics check", "replicas need as many brokers")
 	if s.inputs == nil || !s.IsProcessor() {
 		s.command(t, "produce", "acknowledged")
 	} else {
@@ -156,14 +166,15 @@ func (s *restricted) command(t *testing.T, name, want string, flags ...string) {
 		}
 		return printed
 	}
+	t.Log(name)
 	needed := s.needs(t, name)
 	s.account.set(t, needed)
 	if printed := run(); !strings.Contains(printed, want) || complaint.MatchString(printed) {
 		t.Errorf("%s with its ACLs does not print %s, or complains: %s", name, want, printed)
 	}
 	for _, removed := range needed {
-		if name == "topics check" && removed.Type == "cluster" && removed.Operation == "DescribeConfigs" {
-			continue // Kafka's own topics exist by now: TestSecuredCluster has that case
+		if !s.newCluster && removed.Type == "cluster" && removed.Operation == "DescribeConfigs" || s.newCluster && removed.Type != "cluster" {
+			continue // the other kind of cluster has that case
 		}
 		s.account.set(t, without(needed, removed))
 		if printed := run(); !removed.isNamedIn(printed) {
@@ -208,7 +219,8 @@ func awaitOf(t *testing.T, running *proc.Process, what string, holds func(log st
 func (s *restricted) send(t *testing.T) {
 	for _, topic := range s.inputs {
 		s.good, s.bad = s.good+1, s.bad+1
-		s.account.produce(t, topic, fmt.Sprint("good", s.good), aDeposit)
+		key := fmt.Sprint("good", s.good)
+		s.account.produce(t, topic, key, strings.Replace(aDeposit, "a1", key, 1)) // an output's key is the account
 		s.account.produce(t, topic, fmt.Sprint("bad", s.bad), "not JSON")
 	}
 }
@@ -228,9 +240,10 @@ func (s *restricted) awaitOutcomes(t *testing.T, running *proc.Process, skipped 
 		}
 		return len(keys)
 	}
+	all := s.needs(t, "topics apply")
 	awaitOf(t, running, fmt.Sprintf("the outcomes of %d good and %d bad records", s.good, s.bad), func(log string) bool {
 		var letters []*kgo.Record
-		for _, p := range s.needs(t, "topics apply") {
+		for _, p := range all {
 			if p.Operation == "Create" && (strings.HasSuffix(p.Name, ".dlt") || strings.HasPrefix(p.Name, "dlq.")) {
 				letters = append(letters, s.account.read(t, p.Name)...)
 			}
@@ -292,6 +305,7 @@ func (s *restricted) runs(t *testing.T) {
 }
 
 func (s *restricted) outlastsRevoking(t *testing.T, needed []permission, revoked permission, skipped int) {
+	t.Log("revoking", revoked)
 	running := s.start(t)
 	s.send(t)
 	s.awaitOutcomes(t, running, skipped)
