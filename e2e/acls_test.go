@@ -113,7 +113,7 @@ func (s *restricted) test(t *testing.T) {
 
 	s.runs(t)
 	s.command(t, "topics check", "replicas need as many brokers")
-	if s.inputs == nil || !s.IsProcessor() {
+	if s.output == "" {
 		s.command(t, "produce", "acknowledged")
 	} else {
 		s.command(t, "sample", "sent to")

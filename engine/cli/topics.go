@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/audit"
 	"github.com/kgen/kgen/engine/service"
 )
@@ -21,14 +20,13 @@ func (c Commands) TopicsApply(apply func(context.Context, service.Config, int, f
 			f.IntVar(&replicas, "replication-factor", replicas, "copies of each record; lower it only on a development cluster")
 		},
 		Run: c.withAdminTimeout(func(ctx context.Context, cfg service.Config) error {
-			err := apply(ctx, cfg, replicas, func(topic string, created bool) {
+			return apply(ctx, cfg, replicas, func(topic string, created bool) {
 				if created {
 					fmt.Println(topic, "created")
 				} else {
 					fmt.Println(topic, "exists, and was left as it is")
 				}
 			})
-			return c.Definition.Explain(ctx, cfg, acl.TopicsApply, err)
 		}),
 	}
 }
