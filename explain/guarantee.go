@@ -21,7 +21,7 @@ func Guarantee(s specs.Spec) string {
 	section := func(title string, items []string) {
 		fmt.Fprintf(&out, "\n## %s\n\n%s", title, prose.Bullets("- ", items))
 	}
-	if s.SeveralTopics() || s.Routed() || s.HasSchemas() || s.HasEnvelopes() {
+	if s.SeveralTopics() || s.Routed() || s.HasSchemas() || s.HasEnvelopes() || len(s.StatedRetentions()) > 0 {
 		section("Topics", describeTopics(s))
 	}
 	section("Promises", s.Guarantee.Promises)

@@ -18,14 +18,14 @@ func describeTopics(s specs.Spec) (items []string) {
 		return fmt.Sprintf("`%s` (`%s`)", topic, s.Var(specs.TopicVariable(topic)))
 	}
 	for _, in := range s.Inputs {
-		items = append(items, named(in.Topic)+" "+describeInput(s, in)+describeFormat(in.Format))
+		items = append(items, named(in.Topic)+" "+describeInput(s, in)+describeFormat(in.Format)+describeRetention(in.Retention))
 	}
 	for _, topic := range s.Outputs {
 		format, codec := s.Format(topic), ""
 		if format.HasSchema() {
 			codec = fmt.Sprintf("codec `%s` and ", format.Codec)
 		}
-		items = append(items, fmt.Sprintf("%s is written, with %sordering `%s`.", named(topic), codec, s.OutputOrdering())+describeFormat(format))
+		items = append(items, fmt.Sprintf("%s is written, with %sordering `%s`.", named(topic), codec, s.OutputOrdering())+describeFormat(format)+describeRetention(s.RetentionOf(topic)))
 	}
 	return items
 }

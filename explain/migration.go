@@ -46,6 +46,7 @@ func Migrations(s specs.Spec, before questions.Answers, settings map[string]stri
 		n.add("Dead letters go to %s instead of %s. No command reads the old topic any more: replay what is there first, and run topics apply before you deploy.", now, old)
 	}
 	n.changedRetries(was, s)
+	n.changedRetention(was, s, true)
 	n.changedFormats(was, s)
 	n.changedIDs(was, s)
 	n.changedRoutes(was, s)

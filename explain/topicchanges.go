@@ -151,6 +151,7 @@ func Advisories(s specs.Spec, before questions.Answers) []string {
 	}
 	n.adviseOnFormats(was, s)
 	n.adviseOnRetries(was, s)
+	n.changedRetention(was, s, false)
 	added := without(s.InputTopics(), was.InputTopics())
 	if len(added) > 0 && len(s.Inputs) > 1 && s.Consumes() {
 		n.add("The service begins to read %s at --start (%s). Run topics apply before you deploy, to create what is missing.", spelling.List(added, "and"), s.Start)

@@ -130,7 +130,7 @@ func (f *Form) readSettings(file *AnswersFile, n *yaml.Node) error {
 
 func (f *Form) readValue(file *AnswersFile, key string, n *yaml.Node) error {
 	text, err := yamldoc.Text(n)
-	if _, q, _ := f.lookUp(key); q.List && n.Kind == yaml.SequenceNode {
+	if _, q, _ := f.lookUp(key); (q.List || q.Joins) && n.Kind == yaml.SequenceNode {
 		text, err = file.readList(key, n)
 	}
 	switch {

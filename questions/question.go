@@ -51,6 +51,8 @@ type Question struct {
 	// List is set if the answer holds up to MaxItems values, and Parse checks one of them.
 	List     bool
 	MaxItems int
+	// Joins is set if kgen.yaml may spell the one value as a list, which Parse gets with commas.
+	Joins bool
 	// Section is the key under which kgen.yaml has such a list of topics as entries.
 	Section string
 	// PerTopic are the questions that each of those topics can answer for itself.

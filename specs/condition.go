@@ -56,6 +56,8 @@ var yesNoFacts = map[string]func(*Spec) bool{
 	"has-envelope":      func(s *Spec) bool { return s.input().HasEnvelope() },
 	"registered":        func(s *Spec) bool { return s.Codec.UsesRegistry() },
 	"uses-registry":     (*Spec).UsesRegistry,
+	"compacted":         func(s *Spec) bool { return s.input().Retention.Compacts() },
+	"outlives-ids":      (*Spec).outlivesIDs,
 	"ignores-types":     func(s *Spec) bool { return len(s.input().Ignore) > 0 },
 	"ignores-others":    func(s *Spec) bool { return s.input().IgnoresOthers },
 }

@@ -15,7 +15,7 @@ var allQuestions = []question{
 	groupQuestion, schemaQuestion, codecQuestion, keySchemaQuestion, schemaPackageQuestion,
 	subjectStrategyQuestion, envelopeQuestion, onFailureQuestion, deadLetterTopicQuestion, retryQuestion,
 	startQuestion, delayQuestion, balancerQuestion, keyHashQuestion, compressionQuestion, idFromQuestion, handlerQuestion, sqlAPIQuestion,
-	tracingQuestion, deployQuestion,
+	retentionQuestion, cleanupQuestion, tracingQuestion, deployQuestion,
 }
 
 // answerRules run before a profile is selected, and settingRules after.
@@ -24,10 +24,13 @@ var (
 		checkExactlyOnce, checkStore, checkRoleAnswers, checkDedupeBy, checkOutbox, eachInput(checkIDFrom),
 		checkSpool, eachInput(checkPartitioner), checkCompression, eachInput(checkOnFailure), checkBalancer, checkName,
 		checkInputAnswers, checkTopicLengths, checkTopics, checkTopicNames, checkFormats, eachInput(checkEnvelope),
-		checkEvents, checkIDScopes, checkRoutes,
+		checkEvents, checkIDScopes, checkRoutes, checkCompaction, checkRetentionApplies,
 		checkHandler, checkDeadLetterTopic, checkRetry, eachInput(checkRetryOrdering), checkSQLAPI, checkEnvPrefix, checkDeploy,
 	}
-	settingRules = []rule{checkAcks, checkIdempotence, checkSpoolSize, checkDurability, checkReplicas, checkTransaction, checkRetryAge}
+	settingRules = []rule{
+		checkAcks, checkIdempotence, checkSpoolSize, checkDurability, checkReplicas, checkTransaction, checkRetryAge,
+		checkRetentionWait, checkRetentionOfIDs,
+	}
 )
 
 // A rule refuses a spec that cannot keep its guarantee, whichever profile it

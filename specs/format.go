@@ -9,6 +9,7 @@ import (
 	"golang.org/x/mod/module"
 
 	"github.com/kgen/kgen/engine/codec"
+	"github.com/kgen/kgen/engine/topics"
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/schemas"
@@ -79,8 +80,11 @@ var formatQuestions = []questions.Question{
 	schemaPackageQuestion.Question, subjectStrategyQuestion.Question, envelopeQuestion.Question,
 }
 
-func isAboutFormat(key string) bool {
-	return slices.ContainsFunc(formatQuestions, func(q questions.Question) bool { return q.Key == key })
+// outputQuestions are in the order of an entry in kgen.yaml.
+var outputQuestions = slices.Concat(formatQuestions, retentionQuestions)
+
+func isForOutputs(key string) bool {
+	return slices.ContainsFunc(outputQuestions, func(q questions.Question) bool { return q.Key == key })
 }
 
 func parseSchemaPackage(value string) (string, error) {
@@ -170,16 +174,23 @@ func (s Spec) anyFormat(test func(Format) bool) bool {
 
 func fillOutputs(s *Spec, all questions.Answers) {
 	s.outputFormats = make(map[string]Format, len(s.Outputs))
+	s.outputRetentions = make(map[string]topics.Retention, len(s.Outputs))
 	for _, topic := range s.Outputs {
-		s.outputFormats[topic] = formatOf(s.Resolved, s.resolveOwn(topic, all))
+		own := s.resolveOwn(topic, all)
+		s.outputFormats[topic], s.outputRetentions[topic] = formatOf(s.Resolved, own), retentionOf(s.Resolved, own)
 	}
 }
 
-// CheckOutputs returns the first refusal that check has for the format of an output.
+// OutputAnswers returns what holds for an output, under the keys that --output takes.
+func (s Spec) OutputAnswers(topic string) questions.Answers {
+	return s.Format(topic).Answers().With(retentionAnswers(s.RetentionOf(topic)))
+}
+
+// CheckOutputs returns the first refusal that check has for the answers of an output.
 func CheckOutputs(s *Spec, check func(*Spec) *Refusal) *Refusal {
 	for _, topic := range s.Outputs {
 		output := s.Common
-		output.Format = s.Format(topic)
+		output.Format, output.Retention = s.Format(topic), s.RetentionOf(topic)
 		alone := s.For(output)
 		refusal := check(&alone)
 		if refusal != nil {

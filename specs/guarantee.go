@@ -50,11 +50,12 @@ func Embedded() fs.FS { return embedded }
 // lineFiles are in the order in which their lines are shown.
 var lineFiles = []string{
 	"stores.yaml", "ids.yaml", "sentids.yaml", "inputs.yaml", "handler.yaml", "outputs.yaml", "schemas.yaml", "sentschemas.yaml",
-	"outbox.yaml", "sending.yaml", "spool.yaml", "partitioner.yaml", "ordering.yaml", "failures.yaml", "retries.yaml", "position.yaml", "memory.yaml",
+	"outbox.yaml", "sending.yaml", "spool.yaml", "partitioner.yaml", "ordering.yaml", "failures.yaml", "retries.yaml", "position.yaml",
+	"retention.yaml", "sentretention.yaml", "memory.yaml",
 }
 
 // sendingFiles are those of lineFiles that are about the topics that a service writes.
-var sendingFiles = []string{"sentids.yaml", "sentschemas.yaml", "outbox.yaml", "sending.yaml", "spool.yaml", "partitioner.yaml"}
+var sendingFiles = []string{"sentids.yaml", "sentschemas.yaml", "outbox.yaml", "sending.yaml", "spool.yaml", "partitioner.yaml", "sentretention.yaml"}
 
 // A lineFile holds lines that follow from the answers, whatever the profile.
 type lineFile struct {

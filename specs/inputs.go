@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/engine/deadletter"
+	"github.com/kgen/kgen/engine/topics"
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/questions"
 )
@@ -20,6 +21,7 @@ type Input struct {
 	IDFrom    string
 	Ordering  Ordering
 	OnFailure OnFailure
+	Retention topics.Retention
 
 	TypeFrom      string // empty without events
 	Events        []string
@@ -63,7 +65,7 @@ func (in Input) Answers() questions.Answers {
 	if in.IgnoresOthers {
 		ignore = slices.Concat(ignore, []string{IgnoreOthers})
 	}
-	return in.Format.Answers().With(questions.Answers{
+	return in.Format.Answers().With(retentionAnswers(in.Retention)).With(questions.Answers{
 		KeyTypeFrom: in.TypeFrom, KeyEvents: questions.List(in.Events...), KeyIgnore: questions.List(ignore...),
 		KeyIDFrom: in.IDFrom, KeyOrdering: string(in.Ordering),
 		KeyOnFailure: string(in.OnFailure), KeyIDScope: string(in.IDScope),
@@ -75,6 +77,7 @@ var inputQuestions = slices.Concat(
 	[]questions.Question{typeFromQuestion, eventsQuestion, ignoreQuestion},
 	formatQuestions,
 	[]questions.Question{idFromQuestion.Question, orderingQuestion.Question, onFailureQuestion.Question, idScopeQuestion},
+	retentionQuestions,
 )
 
 // fillInputs gives s its inputs, once it has the answers of the whole service.
@@ -111,6 +114,7 @@ func newInput(s *Spec, topic string, own questions.Answers) Input {
 		IDFrom:        cmp.Or(own[KeyIDFrom], s.IDFrom),
 		Ordering:      cmp.Or(Ordering(own[KeyOrdering]), s.Ordering),
 		OnFailure:     cmp.Or(OnFailure(own[KeyOnFailure]), s.OnFailure),
+		Retention:     retentionOf(s.Resolved, own),
 		TypeFrom:      own[KeyTypeFrom],
 		Events:        questions.Items(own[KeyEvents]),
 		IgnoresOthers: slices.Contains(ignore, IgnoreOthers),
@@ -175,6 +179,8 @@ func (s *Spec) input() Input {
 func (s *Spec) Answer(key string) string {
 	value := s.Resolved[key]
 	switch {
+	case key == KeyTopicRetention || key == KeyCleanup:
+		return retentionAnswer(s.input().Retention, key)
 	case key == KeyEnvelope:
 		return string(s.input().Envelope)
 	case key == KeySubjectStrategy && !s.Codec.UsesRegistry():
@@ -207,11 +213,11 @@ func (s Spec) Input(topic string) (Input, bool) {
 
 // InputTopics returns the topic of each input.
 func (s Spec) InputTopics() []string {
-	topics := make([]string, len(s.Inputs))
+	names := make([]string, len(s.Inputs))
 	for i := range s.Inputs {
-		topics[i] = s.Inputs[i].Topic
+		names[i] = s.Inputs[i].Topic
 	}
-	return topics
+	return names
 }
 
 // SeveralTopics reports whether the service has several inputs or several outputs.
@@ -271,7 +277,7 @@ func checkInputAnswers(s *Spec) *Refusal {
 			return refuseUnlisted(s, topic)
 		}
 		for _, q := range inputQuestions {
-			if key := questions.InputKey(topic, q.Key); s.Given[key] != "" && slices.Contains(s.Outputs, topic) && !isAboutFormat(q.Key) {
+			if key := questions.InputKey(topic, q.Key); s.Given[key] != "" && slices.Contains(s.Outputs, topic) && !isForOutputs(q.Key) {
 				return Refuse(questions.Answers{key: ""}, "only an input has its own %s, and %s is an output", q.Key, topic)
 			}
 			if key := questions.InputKey(topic, q.Key); s.Given[key] != "" && !q.Applies(s.Resolved) {
@@ -284,7 +290,7 @@ func checkInputAnswers(s *Spec) *Refusal {
 
 func refuseUnlisted(s *Spec, topic string) *Refusal {
 	reason := fmt.Sprintf("%s has answers for %s, which %s does not list", questions.Flag(questions.InputFlag), topic, questions.Flag(KeyTopic))
-	mayBeOutput := s.Consumes() && !slices.ContainsFunc(slices.Collect(maps.Keys(s.Given.Own(topic))), func(key string) bool { return !isAboutFormat(key) })
+	mayBeOutput := s.Consumes() && !slices.ContainsFunc(slices.Collect(maps.Keys(s.Given.Own(topic))), func(key string) bool { return !isForOutputs(key) })
 	if mayBeOutput {
 		reason = fmt.Sprintf("there are answers for %s, which neither %s nor %s lists", topic, questions.Flag(KeyTopic), questions.Flag(KeyOutputTopic))
 	}

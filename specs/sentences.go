@@ -38,15 +38,16 @@ func sentences(lines []line, s *Spec) (all, brief []string) {
 	return all, brief
 }
 
-// forOutputs returns s as it is for each output or, if they have the same format, for all.
+// forOutputs returns s as it is for each output or, if they have the same answers, for all.
 func (s *Spec) forOutputs() (each []Spec) {
 	output := s.Common
 	output.Ordering, output.IDFrom, output.Format = s.OutputOrdering(), DefaultIDFrom, s.Format(s.OutputTopic)
-	if !slices.ContainsFunc(s.Outputs, func(topic string) bool { return !maps.Equal(s.Format(topic).Answers(), output.Format.Answers()) }) {
+	output.Retention = s.RetentionOf(s.OutputTopic)
+	if !slices.ContainsFunc(s.Outputs, func(topic string) bool { return !maps.Equal(s.OutputAnswers(topic), s.OutputAnswers(s.OutputTopic)) }) {
 		return []Spec{s.For(output)}
 	}
 	for _, topic := range s.Outputs {
-		output.Topic, output.Format = topic, s.Format(topic)
+		output.Topic, output.Format, output.Retention = topic, s.Format(topic), s.RetentionOf(topic)
 		each = append(each, s.For(output))
 	}
 	return each

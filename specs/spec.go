@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/engine/deadletter"
+	"github.com/kgen/kgen/engine/topics"
 	"github.com/kgen/kgen/questions"
 )
 
@@ -78,8 +79,9 @@ type Spec struct {
 	Applied  []Setting         // the settings that apply, each with its reason
 	Files    []TeamFile        // of the team's policy and profile
 
-	outputFormats map[string]Format
-	focus         *Input // what For was given
+	outputFormats    map[string]Format
+	outputRetentions map[string]topics.Retention
+	focus            *Input // what For was given
 }
 
 // Recorded returns what kgen.yaml holds: the explicit answers, and the names

@@ -43,7 +43,7 @@ var outputTopicQuestion = question{
 		List:     true,
 		MaxItems: maxTopics,
 		Section:  "outputs",
-		PerTopic: formatQuestions,
+		PerTopic: outputQuestions,
 		Pinned:   true,
 		Parse:    parseTopic,
 		Needs:    Condition{KeyRole: {string(RoleProcessor)}},

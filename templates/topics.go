@@ -2,7 +2,10 @@ package templates
 
 import (
 	"fmt"
+	"strings"
+	"time"
 
+	"github.com/kgen/kgen/engine/topics"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -15,7 +18,7 @@ type NamedTopic struct {
 }
 
 // NamedTopics returns the inputs, and then the outputs.
-func (d Data) NamedTopics() (topics []NamedTopic) {
+func (d Data) NamedTopics() (named []NamedTopic) {
 	taken := make(map[string]bool)
 	for i, name := range append(d.InputTopics(), d.Outputs...) {
 		constant := "Topic" + specs.GoName(name)
@@ -23,9 +26,9 @@ func (d Data) NamedTopics() (topics []NamedTopic) {
 			constant = fmt.Sprint("Topic", specs.GoName(name), "No", n)
 		}
 		taken[constant] = true
-		topics = append(topics, NamedTopic{name, constant, d.Var(specs.TopicVariable(name)), i >= len(d.Inputs)})
+		named = append(named, NamedTopic{name, constant, d.Var(specs.TopicVariable(name)), i >= len(d.Inputs)})
 	}
-	return topics
+	return named
 }
 
 // SecondOutput is for an example of Event.Topic.
@@ -56,4 +59,36 @@ func (d Data) Destinations() []string {
 		return d.InputTopics()
 	}
 	return d.Outputs
+}
+
+// TopicRetention is an entry of the engine's Topics.Retention.
+type TopicRetention struct {
+	Topic  string
+	Fields string // of a topics.Retention, in Go
+}
+
+// Retentions returns an entry for each topic that does not leave its retention to the cluster.
+func (d Data) Retentions() (all []TopicRetention) {
+	const day = 24 * time.Hour
+	cleanups := map[topics.Cleanup]string{topics.CleanupDelete: "Delete", topics.CleanupCompact: "Compact", topics.CleanupBoth: "Both"}
+	for _, topic := range d.Topics() {
+		r := d.RetentionOf(topic)
+		if !r.Stated() {
+			continue
+		}
+		fields := []string{"Cleanup: topics.Cleanup" + cleanups[r.Policy()]}
+		switch {
+		case r.Time == 0:
+		case r.Time == topics.Forever:
+			fields = append(fields, "Time: topics.Forever")
+		case r.Time%day == 0:
+			fields = append(fields, fmt.Sprintf("Time: %d * 24 * time.Hour", r.Time/day))
+		case r.Time%time.Hour == 0:
+			fields = append(fields, fmt.Sprintf("Time: %d * time.Hour", r.Time/time.Hour))
+		default:
+			fields = append(fields, fmt.Sprintf("Time: %d * time.Millisecond", r.Time.Milliseconds()))
+		}
+		all = append(all, TopicRetention{topic, strings.Join(fields, ", ")})
+	}
+	return all
 }

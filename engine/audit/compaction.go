@@ -21,7 +21,7 @@ func (n Uncompacted) judge(f Facts) []Finding {
 		return []Finding{c.unknown("cleanup.policy", err)}
 	case compacted:
 		return []Finding{c.found(status, "it is compacted").
-			withRisk("A record is removed, read or not, once a later one has its key.", f.set(n.Topic, "cleanup.policy", "delete"))}
+			withRisk(removedUnread, f.set(n.Topic, "cleanup.policy", "delete"))}
 	}
 	return []Finding{c.ok("it is not compacted")}
 }

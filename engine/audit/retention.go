@@ -2,20 +2,26 @@ package audit
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/kgen/kgen/engine/topics"
 )
 
 // forever is a retention without a limit.
-const forever = time.Duration(math.MaxInt64)
+const forever = topics.Forever
 
 // retention returns how long a topic keeps a record.
 func (c Configs) retention() (time.Duration, error) {
 	if deletes, err := c.hasCleanupPolicy("delete"); !deletes {
 		return forever, err
 	}
+	return c.retentionTime()
+}
+
+// retentionTime returns retention.ms, whether or not the cleanup policy heeds it.
+func (c Configs) retentionTime() (time.Duration, error) {
 	ms, err := c.number("retention.ms")
 	if ms < 0 || ms > forever.Milliseconds() {
 		return forever, err

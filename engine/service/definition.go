@@ -12,6 +12,7 @@ import (
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/producer"
+	"github.com/kgen/kgen/engine/topics"
 )
 
 // Definition is what is fixed when a service is written. A number or a duration that is
@@ -74,6 +75,9 @@ type Topics struct {
 	Outputs []string
 	// DeadLetters names each input's dead-letter topic.
 	DeadLetters deadletter.Pattern
+	// Retention has that of each input and output which does not leave it to the cluster,
+	// under its declared name.
+	Retention map[string]topics.Retention
 
 	Partitions            int
 	ReplicationFactor     int
@@ -266,6 +270,7 @@ func (d Definition) check() error {
 	refuse(!hasKey(balancers, d.Consumer.Balancer) && d.Consumer.Balancer != BalancerManual, "there is no Balancer %q", d.Consumer.Balancer)
 	d.checkInputs(refuse)
 	d.checkRetries(refuse)
+	d.checkRetention(refuse)
 	refuse(d.Topics.DeadLetters.Topic("a", "") == d.Topics.DeadLetters.Topic("b", "") || d.Topics.DeadLetters == "{topic}", "Topics.DeadLetters must have {topic} in it, and more")
 	refuse(!hasKey(acks, d.Producer.Acks), `Producer.Acks must be "all", "1" or "0"`)
 	refuse(d.Producer.Acks != "all" && !d.Producer.DisableIdempotence, `Producer.Acks must be "all" unless DisableIdempotence is set`)

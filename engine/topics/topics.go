@@ -39,6 +39,21 @@ type Topic struct {
 // kafkaMaxBytes is Kafka's default size limit, which other clients count on.
 const kafkaMaxBytes = 1_048_588
 
+// SizeLimit returns the topic's max.message.bytes, given that of TakesFrom, or else 0.
+func (t Topic) SizeLimit(sourceLimit int) int {
+	return max(t.MaxBytes, kafkaMaxBytes, sourceLimit) + t.Headroom
+}
+
+// AllConfigs returns every config that the topic is created with. Its argument is SizeLimit's.
+func (t Topic) AllConfigs(sourceLimit int) map[string]string {
+	configs := map[string]string{
+		"min.insync.replicas": strconv.Itoa(t.MinInsyncReplicas),
+		"max.message.bytes":   strconv.Itoa(t.SizeLimit(sourceLimit)),
+	}
+	maps.Copy(configs, t.Configs)
+	return configs
+}
+
 // Apply creates the topics that are missing, and reports on each. It never
 // alters one that exists.
 func Apply(ctx context.Context, cfg client.Config, report func(topic string, created bool), topics ...Topic) error {
@@ -72,19 +87,15 @@ func create(ctx context.Context, admin *kadm.Client, t Topic, log *slog.Logger) 
 	if err := lookUp(ctx, admin, t.Name); !errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return false, err
 	}
-	maxBytes := max(t.MaxBytes, kafkaMaxBytes)
+	var sourceLimit int
 	if t.TakesFrom != "" {
-		limit, err := sizeLimit(ctx, admin, t.TakesFrom)
-		if err != nil {
+		var err error
+		if sourceLimit, err = sizeLimit(ctx, admin, t.TakesFrom); err != nil {
 			return false, err
 		}
-		maxBytes = max(maxBytes, limit) + t.Headroom
 	}
-	configs := map[string]*string{
-		"min.insync.replicas": new(strconv.Itoa(t.MinInsyncReplicas)),
-		"max.message.bytes":   new(strconv.Itoa(maxBytes)),
-	}
-	for name, value := range t.Configs {
+	configs := make(map[string]*string)
+	for name, value := range t.AllConfigs(sourceLimit) {
 		configs[name] = &value
 	}
 	resp, err := admin.CreateTopic(ctx, t.Partitions, int16(t.ReplicationFactor), configs, t.Name)

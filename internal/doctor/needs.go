@@ -1,6 +1,8 @@
 package doctor
 
 import (
+	"slices"
+
 	"github.com/kgen/kgen/engine/audit"
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/event"
@@ -56,6 +58,12 @@ func (p *Patient) needs() []audit.Need {
 			needs = append(needs, audit.Positions{Topic: positions.Topic(topic, p.Group), Create: spec.Name + " topics apply"})
 		}
 	}
+	names := slices.Concat(p.Inputs, p.Outputs)
+	for i, topic := range spec.Topics()[:len(names)] {
+		if r := spec.RetentionOf(topic); r.Stated() {
+			needs = append(needs, audit.Retained{Topic: names[i], Retention: r, Lossless: durability.Lossless})
+		}
+	}
 	if spec.UsesTransactions() {
 		needs = append(needs, audit.Transactions(durability))
 	}
@@ -69,7 +77,7 @@ func (p *Patient) inputNeeds(spec specs.Spec, topic string, writes audit.Need) (
 	if total || spec.Ordering != specs.OrderNone && p.Generated {
 		needs = append(needs, audit.Order{Topic: topic, Partitions: spec.Settings.Topic.Partitions, Total: total})
 	}
-	if spec.Semantics != specs.AtMostOnce {
+	if spec.Semantics != specs.AtMostOnce && !spec.RetentionOf(spec.Topic).Stated() {
 		needs = append(needs, audit.Uncompacted{Topic: topic, Strictly: total || spec.Versioned()})
 	}
 	if spec.Produces() {

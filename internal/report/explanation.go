@@ -47,7 +47,7 @@ func inputsOf(spec specs.Spec) (inputs []Input) {
 func Explain(spec specs.Spec) Explanation {
 	formats := map[string]questions.Answers{}
 	for _, topic := range spec.Outputs {
-		formats[topic] = spec.Format(topic).Answers()
+		formats[topic] = spec.OutputAnswers(topic)
 	}
 	return Explanation{
 		OutputAnswers: formats,
