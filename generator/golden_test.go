@@ -63,7 +63,7 @@ var goldenStores = map[string][]string{
 }
 
 // goldenCases has each profile, once for each of its goldenStores, and the
-// producers, layout, topics, handlers and schemas that no profile's example renders.
+// producers, layout, topics, handlers, schemas and manifests that no profile's example renders.
 func goldenCases() map[string]questions.Answers {
 	cases := map[string]questions.Answers{
 		"at-least-once-spool":         {"profile": "at-least-once", "role": "producer", "spool": "disk"},
@@ -74,6 +74,7 @@ func goldenCases() map[string]questions.Answers {
 			"topic": "orders,refunds", "output-topic": "ledger,audit",
 			"orders:events": "OrderPlaced,OrderCancelled", "orders:ignore": "OrderViewed", "refunds:id-from": "func", "refunds:ordering": "none",
 		},
+		"kubernetes":   {"profile": "exactly-once-kafka", "deploy": "kubernetes"},
 		"batch-sqlite": {"profile": "exactly-once-store", "dedupe": "sqlite", "role": "consumer", "handler": "batch"},
 		"schemas": {
 			"profile": "at-least-once", "role": "processor", "codec": "avro", "envelope": "cloudevents",

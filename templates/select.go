@@ -29,6 +29,9 @@ func Select(spec specs.Spec) ([]Source, error) {
 		s.starter(spec)
 		s.tooling()
 		s.deployment()
+		if spec.OnKubernetes() {
+			s.kubernetes(spec)
+		}
 		s.readme("project/root/README.md.tmpl")
 	}
 	s.module(spec)
