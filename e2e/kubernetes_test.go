@@ -24,9 +24,24 @@ import (
 // longestName has the most characters that kgen allows, and some that Kubernetes does not.
 var longestName = "pay__out-_" + strings.Repeat("x", 53)
 
-func TestEcosystemKubernetesAcceptsManifests(t *testing.T) {
+func TestEcosystemKubernetes(t *testing.T) {
 	t.Parallel()
-	cluster := startKubernetes(t)
+	cluster, err := servers.StartKubernetes(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(cluster.Stop)
+	for name, test := range map[string]func(*testing.T, *servers.Kubernetes){
+		"accepts": acceptsManifests, "refuses": refusesBrokenManifests, "second release": takesASecondRelease, "pods": podsGiveTheServiceWhatItNeeds,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, cluster)
+		})
+	}
+}
+
+func acceptsManifests(t *testing.T, cluster *servers.Kubernetes) {
 	projects := []project.Project{
 		{Name: "disk spool", Flags: "--semantics at-least-once --role producer --spool disk --tracing none"},
 		{Name: "transactional producer", Flags: "--semantics exactly-once --role producer"},
@@ -63,9 +78,7 @@ func TestEcosystemKubernetesAcceptsManifests(t *testing.T) {
 }
 
 // The dry run would prove nothing if it accepted these.
-func TestEcosystemKubernetesRefusesBrokenManifests(t *testing.T) {
-	t.Parallel()
-	cluster := startKubernetes(t)
+func refusesBrokenManifests(t *testing.T, cluster *servers.Kubernetes) {
 	for _, tc := range []struct{ file, old, broken, refusal string }{
 		{"workload.yaml", "allowPrivilegeEscalation: false", "allowPrivilegeEscalation: true", "would violate PodSecurity"},
 		{"job.yaml", "drop: [ALL]", "drop: []", "would violate PodSecurity"},
@@ -90,9 +103,8 @@ func TestEcosystemKubernetesRefusesBrokenManifests(t *testing.T) {
 	}
 }
 
-func TestEcosystemKubernetesTakesASecondRelease(t *testing.T) {
-	t.Parallel()
-	d := newDeployment(t, startKubernetes(t), project.Project{Flags: "--profile webhook --dedupe sqlite"})
+func takesASecondRelease(t *testing.T, cluster *servers.Kubernetes) {
+	d := newDeployment(t, cluster, project.Project{Flags: "--profile webhook --dedupe sqlite"})
 	d.apply()
 	d.edit("kustomization.yaml", `"0.1.0"`, `"0.2.0"`)
 	d.edit("settings.env", "KAFKA_BROKERS=", "LOG_LEVEL=debug\nKAFKA_BROKERS=")
@@ -105,16 +117,6 @@ func TestEcosystemKubernetesTakesASecondRelease(t *testing.T) {
 			}
 		}
 	}
-}
-
-func startKubernetes(t *testing.T) *servers.Kubernetes {
-	t.Helper()
-	cluster, err := servers.StartKubernetes(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(cluster.Stop)
-	return cluster
 }
 
 // A deployment is a project's kustomization, and a restricted namespace of its own.

@@ -24,9 +24,8 @@ import (
 	"github.com/kgen/kgen/e2e/servers"
 )
 
-func TestEcosystemKubernetesPodsGiveTheServiceWhatItNeeds(t *testing.T) {
-	t.Parallel()
-	cluster := startKubernetes(t)
+func podsGiveTheServiceWhatItNeeds(t *testing.T, cluster *servers.Kubernetes) {
+	const oneDeposit = `{"account":"a1","amount":100}` + "\n"
 	run := func(name, flags string, test func(t *testing.T, d deployment)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -50,7 +49,7 @@ func TestEcosystemKubernetesPodsGiveTheServiceWhatItNeeds(t *testing.T) {
 		endpoint, delivered := startEndpoint(t)
 		d.secret("k8s-hooks-secrets", "WEBHOOK_URL="+endpoint)
 		pods := d.launch(brokers)
-		pods[0].exec("", "sample")
+		pods[0].exec(oneDeposit, "produce")
 		pods[0].check(await.Until(t.Context(), 90*time.Second, func(context.Context) error {
 			if n := len(delivered()); n != 1 {
 				return fmt.Errorf("the endpoint has got %d events", n)
@@ -103,7 +102,7 @@ func TestEcosystemKubernetesPodsGiveTheServiceWhatItNeeds(t *testing.T) {
 		d.secret(servers.SecureUser, "password="+servers.SecurePassword)
 		d.must("create", "secret", "generic", "my-cluster-cluster-ca-cert", "--from-file", "ca.crt="+kafka.Trusted.CA)
 		pods := d.launch(kafka.SASL)
-		pods[0].exec(`{"account":"a1","amount":100}`+"\n", "produce")
+		pods[0].exec(oneDeposit, "produce")
 		d.finish(kafka.Open, pods)
 	})
 }
@@ -217,15 +216,16 @@ func (p *pod) checkUser(user resource) {
 			commands = append(commands, command)
 		}
 	}
-	var printed, declared []entry
+	var printed struct{ ACLs []entry }
+	var declared []entry
 	p.check(json.Unmarshal([]byte(p.exec("", "acls", "--json", "--for", strings.Join(commands, ","))), &printed))
 	for _, rule := range user.Spec.Authorization.ACLs {
 		for _, operation := range rule.Operations {
 			declared = append(declared, entry{rule.Resource.Type, rule.Resource.Name, rule.Resource.PatternType, operation})
 		}
 	}
-	if len(printed) == 0 || !slices.Equal(declared, printed) {
-		p.t.Errorf("the user has %v, and acls prints %v", declared, printed)
+	if len(declared) == 0 || !slices.Equal(declared, printed.ACLs) {
+		p.t.Errorf("the user has %v, and acls prints %v", declared, printed.ACLs)
 	}
 }
 
