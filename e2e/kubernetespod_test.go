@@ -31,7 +31,9 @@ type podSpec struct {
 	TerminationGracePeriodSeconds int
 	Volumes                       []struct {
 		Name      string
-		Projected struct{ Sources []struct{ Secret secretSource } }
+		Projected struct {
+			Sources []struct{ Secret secretSource }
+		}
 	}
 }
 
