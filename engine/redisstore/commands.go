@@ -137,7 +137,8 @@ func (s *Store) apply(ctx context.Context, a *consumer.Attempt, entry dedupe.Ent
 		}
 		return false, errors.New(answer[1])
 	case "partial":
-		err := fmt.Errorf("an event of this key was applied only in part (%s): undo that part, then run HDEL %q %s %s",
+		// No quotes: the log's JSON would escape them, and the copied command would delete nothing.
+		err := fmt.Errorf("an event of this key was applied only in part (%s): undo that part, then run HDEL %s %s %s",
 			answer[1], s.key("partial"), eventNote, keyNote)
 		s.Log.Error("key is blocked by a partial effect", consumer.Describe(a.Record), "error", err)
 		return false, consumer.Outage(err)
