@@ -254,6 +254,35 @@ func TestEmptiedRedisIsReportedAndCostsNoLaterEntry(t *testing.T) {
 	}
 }
 
+func TestListDeletedBetweenProcessesIsReportedOnce(t *testing.T) {
+	for name, later := range map[string][]string{"read first": nil, "appended first": {"3"}} {
+		t.Run(name, func(t *testing.T) {
+			server := miniredis.RunT(t)
+			open := func() spool.Store {
+				s := redisspool.New(redis.NewClient(&redis.Options{Addr: server.Addr()}), "t", 1<<20)
+				t.Cleanup(func() { _ = s.Close() })
+				return s
+			}
+			add(t, open(), entries(1, "1", "2"))
+			server.Del("kgen:1:spool:t:waiting")
+
+			s := open()
+			if later != nil {
+				add(t, s, entries(1, later...))
+			}
+			if _, err := s.Read(t.Context()); !errors.Is(err, spool.ErrLost) {
+				t.Errorf("Read = %v, want a loss", err)
+			}
+			if got := drain(t, s); !slices.Equal(got, later) {
+				t.Errorf("drained %v, want %v", got, later)
+			}
+			if _, err := open().Read(t.Context()); err != nil {
+				t.Errorf("the next process reads %v", err)
+			}
+		})
+	}
+}
+
 func TestDeletedFileIsReportedAndPassed(t *testing.T) {
 	dir := t.TempDir()
 	s := onDisk(t, dir).open(1 << 20)

@@ -23,6 +23,9 @@ import (
 // were removed from the front of the list, and gaps, of those that were removed
 // behind kept ones. So an entry is gone at the latest when head reaches the sum of
 // head and the list's length just after it was appended.
+//
+// Bytes that Redis counts for a list that does not exist are lost. That shows a
+// deletion even to a process that has never seen the list.
 type Store struct {
 	client   *redis.Client
 	keys     []string
@@ -58,8 +61,8 @@ type cursor struct {
 // unknown is drainedAt until Redis says how long its list is.
 const unknown = math.MaxInt64
 
-// All scripts take these KEYS: the list of waiting entries; a hash of head, gaps
-// and both lists' bytes; the list of entries set aside; the sender's lease; this
+// All scripts take these KEYS: the list of waiting entries; a hash of head, gaps,
+// both lists' bytes and any lost ones; the list of entries set aside; the sender's lease; this
 // instance's last append.
 var (
 	// ARGV: the append's name, the limit, the entries. It returns how many were
@@ -70,7 +73,8 @@ local stored = 0
 if last[1] == ARGV[1] then
 	stored = tonumber(last[2])
 else
-	local bytes = redis.call('EXISTS', KEYS[1]) * (redis.call('HGET', KEYS[2], 'bytes') or 0)
+	local counted = redis.call('HGET', KEYS[2], 'bytes') or '0'
+	local bytes = redis.call('EXISTS', KEYS[1]) * counted
 	local limit = tonumber(ARGV[2])
 	if redis.call('EXISTS', KEYS[3]) == 1 then limit = limit - (redis.call('HGET', KEYS[2], 'aside') or 0) end
 	while stored + 3 <= #ARGV and bytes + #ARGV[stored + 3] <= limit do
@@ -78,7 +82,9 @@ else
 		stored = stored + 1
 	end
 	if stored > 0 then
-		redis.call('RPUSH', KEYS[1], unpack(ARGV, 3, stored + 2))
+		if redis.call('RPUSH', KEYS[1], unpack(ARGV, 3, stored + 2)) == stored and tonumber(counted) > 0 then
+			redis.call('HINCRBY', KEYS[2], 'lost', counted)
+		end
 		redis.call('HSET', KEYS[2], 'bytes', string.format('%d', bytes))
 		redis.call('HSET', KEYS[5], 'name', ARGV[1], 'stored', stored)
 		redis.call('EXPIRE', KEYS[5], 600)
@@ -88,15 +94,21 @@ return {stored, tonumber(redis.call('HGET', KEYS[2], 'head') or 0) + redis.call(
 	tonumber(redis.call('HGET', KEYS[2], 'gaps') or 0)}`)
 
 	// ARGV: the owner, and the cursor's fields. It returns head, gaps, the length,
-	// the page's index, and then its entries unless another instance is sending.
-	// Two senders would only repeat each other.
+	// the page's index, the lost bytes, which it then forgets, and the page's entries
+	// unless another instance is sending. Two senders would only repeat each other.
 	readScript = redis.NewScript(`
-local state = redis.call('HMGET', KEYS[2], 'head', 'gaps')
+local state = redis.call('HMGET', KEYS[2], 'head', 'gaps', 'lost', 'bytes')
 local head, gaps, length = tonumber(state[1] or 0), tonumber(state[2] or 0), redis.call('LLEN', KEYS[1])
 local gone = head + gaps - ARGV[3]
 local from = math.max(0, ARGV[2] - gone)
 if gone < 0 or from > length or from > 0 and redis.sha1hex(redis.call('LINDEX', KEYS[1], 0)) ~= ARGV[4] then from = 0 end
-local answer = {head, gaps, length, from}
+local lost = (state[3] or 0) + (length == 0 and state[4] or 0)
+local answer = {head, gaps, length, from, lost}
+if lost > 0 then
+	redis.call('HDEL', KEYS[2], 'lost')
+	if length == 0 then redis.call('HDEL', KEYS[2], 'bytes') end
+	return answer
+end
 if from == length or (redis.call('GET', KEYS[4]) or ARGV[1]) ~= ARGV[1] then return answer end
 redis.pcall('SET', KEYS[4], ARGV[1], 'PX', 5000) -- a full Redis must still drain
 local bytes = 0
@@ -225,8 +237,11 @@ func (r *Store) Read(ctx context.Context) (spool.Page, error) {
 	if lost := r.observe(epoch, head, gaps, length); lost > 0 {
 		return spool.Page{}, fmt.Errorf("%w: Redis has forgotten up to %d spooled events", spool.ErrLost, lost)
 	}
+	if lost := answer[4].(int64); lost > 0 {
+		return spool.Page{}, fmt.Errorf("%w: the Redis list %s was deleted with %d bytes of events in it", spool.ErrLost, r.keys[0], lost)
+	}
 	r.page = nil
-	for _, entry := range answer[4:] {
+	for _, entry := range answer[5:] {
 		r.page = append(r.page, []byte(entry.(string)))
 	}
 	return spool.Page{Entries: r.page, Last: r.cursor.index+int64(len(r.page)) == length}, nil
