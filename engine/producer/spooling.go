@@ -59,6 +59,9 @@ func checkOldest(store spool.Store, cfg Config) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	page, err := store.Read(ctx)
+	if errors.Is(err, spool.ErrLost) { // a store says so only once
+		cfg.Client.ReportLoss("data loss: spooled events are gone", "error", err)
+	}
 	if len(page.Entries) > 0 {
 		var e spool.Entry
 		if e, err = spool.Decode(page.Entries[0]); err == nil && e.Topic != cfg.Topic {

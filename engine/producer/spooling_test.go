@@ -169,21 +169,33 @@ func TestSpoolOfAnotherTopicIsRefused(t *testing.T) {
 	}
 }
 
-// forgetful is a store that has always lost something.
-type forgetful struct{ spool.Store }
+// forgetful is a store that reports a loss in one of its reads.
+type forgetful struct {
+	spool.Store
+	readsLeft int
+}
 
-func (forgetful) Read(context.Context) (spool.Page, error) { return spool.Page{}, spool.ErrLost }
+func (f *forgetful) Read(ctx context.Context) (spool.Page, error) {
+	if f.readsLeft--; f.readsLeft == 0 {
+		return spool.Page{}, spool.ErrLost
+	}
+	return f.Store.Read(ctx)
+}
 
 func TestLossFromTheSpoolIsLoggedLikeAnyOther(t *testing.T) {
-	f := setUp(t, nil)
-	store, err := spool.OpenDisk(t.TempDir(), 1<<20)
-	if err != nil {
-		t.Fatal(err)
+	for name, read := range map[string]int{"at start": 1, "while draining": 2} {
+		t.Run(name, func(t *testing.T) {
+			f := setUp(t, nil)
+			store, err := spool.OpenDisk(t.TempDir(), 1<<20)
+			if err != nil {
+				t.Fatal(err)
+			}
+			p, err := producer.NewSpooling(f.cfg, &forgetful{store, read}, time.Second)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer p.Close(t.Context())
+			f.AwaitLog(`"level":"ERROR"`, `"msg":"data loss`)
+		})
 	}
-	p, err := producer.NewSpooling(f.cfg, forgetful{store}, time.Second)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer p.Close(t.Context())
-	f.AwaitLog(`"level":"ERROR"`, `"msg":"data loss`)
 }

@@ -178,7 +178,7 @@ func TestRedisCommandThatFails(t *testing.T) {
 	// The cure that the error names must work.
 	_, cure, _ := strings.Cut(partial.Error(), "run HDEL ")
 	words := strings.Fields(cure)
-	check(t, s.Client.HDel(ctx, strings.Trim(words[0], `"`), words[1:]...).Err())
+	check(t, s.Client.HDel(ctx, words[0], words[1:]...).Err())
 	check(t, errors.Join(incr("2", "a", counter), incr("3", "a", counter)))
 	if n := s.Client.Get(ctx, counter).Val(); n != "5" {
 		t.Errorf("the counter is %s, want 5", n)
