@@ -10,13 +10,21 @@ import (
 // The suite is in the root module, where it runs on the embedded stores alone.
 func TestConformanceOnRealStores(t *testing.T) {
 	t.Parallel()
+	runConformance(t, lab.Servers.MySQL.URL)
+}
+
+// runConformance takes more flags for go test, and returns its output.
+func runConformance(t *testing.T, mysqlURL string, flags ...string) []byte {
+	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-timeout=10m", "./internal/conformance")
-	cmd.Dir = ".."
+	cmd.Args, cmd.Dir = append(cmd.Args, flags...), ".."
 	cmd.Env = append(cmd.Environ(), "KGEN_REAL_STORES=1",
 		servers.PostgresURLVar+"="+lab.Servers.Postgres.URL,
-		servers.MySQLURLVar+"="+lab.Servers.MySQL.URL,
+		servers.MySQLURLVar+"="+mysqlURL,
 		servers.RedisURLVar+"="+lab.Servers.Redis.URL)
-	if out, err := cmd.CombinedOutput(); err != nil {
+	out, err := cmd.CombinedOutput()
+	if err != nil {
 		t.Fatalf("%s: %v\n%s", cmd, err, out)
 	}
+	return out
 }

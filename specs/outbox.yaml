@@ -33,6 +33,8 @@ limits:
     text: A row that the brokers refuse stays in the outbox, until the cause is fixed or `outbox discard` deletes it.
   - when: {has-outbox: true, ordering: total}
     text: A row that the brokers refuse holds back all later ones, until the cause is fixed or `outbox discard` deletes it.
+  - when: {outbox: [postgres, mysql]}
+    text: With `OUTBOX_RELAY=false` the service sends no rows, so delivery, order and headers depend on the program that does, such as Debezium. A row still stays in the outbox until its event is in Kafka.
   - when: {has-outbox: true, produces: true}
     text: "`Send`, `SendAsync` and the `produce` command bypass the outbox, and are not ordered with it."
   - when: {has-outbox: true, role: consumer}

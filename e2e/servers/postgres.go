@@ -26,7 +26,12 @@ func StartPostgres(ctx context.Context) (*Store, error) { return startPostgres(c
 // StartDurablePostgres starts one whose commits reach the disk.
 func StartDurablePostgres(ctx context.Context) (*Store, error) { return startPostgres(ctx, "fsync=on") }
 
-func startPostgres(ctx context.Context, fsync string) (*Store, error) {
+// StartLogicalPostgres starts one whose changes Debezium can read.
+func StartLogicalPostgres(ctx context.Context) (*Store, error) {
+	return startPostgres(ctx, "fsync=off", "--wal_level=logical")
+}
+
+func startPostgres(ctx context.Context, fsync string, more ...string) (*Store, error) {
 	bin, err := postgresPrograms()
 	if err != nil {
 		return nil, err
@@ -46,6 +51,7 @@ func startPostgres(ctx context.Context, fsync string) (*Store, error) {
 		s.command = func() *exec.Cmd {
 			cmd := exec.Command(filepath.Join(bin, "postgres"),
 				"-D", "data", "-h", s.host, "-p", s.port, "-k", "", "-c", fsync, "-c", "max_connections=300")
+			cmd.Args = append(cmd.Args, more...)
 			// SIGQUIT is Postgres's immediate shutdown. SIGKILL strands its shared memory until a restart.
 			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: owner, Pdeathsig: syscall.SIGQUIT}
 			return cmd

@@ -10,6 +10,9 @@ import (
 	"github.com/kgen/kgen/engine/event"
 )
 
+// notSeen is the error that a listing gives each row that is left to an external relay.
+const notSeen = "the external relay has not been seen to publish it intact"
+
 // listed is one line of a listing.
 type listed struct {
 	Seq int64  `json:"seq"`
@@ -38,8 +41,8 @@ func (s Set) ListHeld(ctx context.Context, out io.Writer) error {
 }
 
 // stuck returns the SQL condition for the rows of a topic that ListHeld shows.
-func stuck(stranded bool) string {
-	if stranded {
+func (o Outbox) stuck(stranded bool) string {
+	if stranded || o.External {
 		return `held_lane >= 0`
 	}
 	return `held_lane > 0`
@@ -47,7 +50,7 @@ func stuck(stranded bool) string {
 
 func (o Outbox) list(ctx context.Context, lines *json.Encoder, stranded bool) error {
 	for last := (row{}); ; {
-		rows, err := o.read(ctx, batchRows, stuck(stranded)+` AND (held_lane > ? OR held_lane = ? AND seq > ?)`, last.heldLane, last.heldLane, last.seq)
+		rows, err := o.read(ctx, batchRows, o.stuck(stranded)+` AND (held_lane > ? OR held_lane = ? AND seq > ?)`, last.heldLane, last.heldLane, last.seq)
 		if err != nil || len(rows) == 0 {
 			return err
 		}
@@ -55,6 +58,8 @@ func (o Outbox) list(ctx context.Context, lines *json.Encoder, stranded bool) er
 			line := listed{last.seq, last.ID, o.Topic, last.heldFor, event.List(last.Key, last.Value)}
 			if stranded {
 				line.Error = notDeclared
+			} else if o.External {
+				line.Error = notSeen
 			}
 			if err := lines.Encode(line); err != nil {
 				return err
@@ -70,7 +75,7 @@ func (s Set) Discard(ctx context.Context, seq int64) error {
 		return err
 	}
 	for i, o := range slices.Concat(s, stranded) {
-		n, err := o.DB.Exec(ctx, o.DB.Pool, `DELETE FROM kgen_outbox WHERE aggregatetype = ? AND `+stuck(i >= len(s))+` AND seq = ?`, o.Topic, seq)
+		n, err := o.DB.Exec(ctx, o.DB.Pool, `DELETE FROM kgen_outbox WHERE aggregatetype = ? AND `+o.stuck(i >= len(s))+` AND seq = ?`, o.Topic, seq)
 		if err != nil || n > 0 {
 			return err
 		}

@@ -1,7 +1,8 @@
 // Package outbox publishes an event if and only if a database transaction commits.
 // Start with [Set.Enqueue], which inserts the event as a row in that transaction. Its
 // topic's [Relay] then sends the committed rows to Kafka, and deletes them. [Table]
-// connects both to a service.
+// connects both to a service. If another program sends the rows, a [Sweeper] takes the
+// place of the relays.
 //
 // Rows that must be sent in order, such as those of one key, form a lane. A row that
 // cannot be sent is held: it and the later rows of its lane are retried separately, so
@@ -21,6 +22,9 @@ type Outbox struct {
 	DB *sqldb.DB
 	// Service is the name by which the topic's lease says whose rows these are.
 	Service string
+	// External is set if another program sends the rows. None is then held, so ListHeld
+	// and Discard take any.
+	External bool
 	// Topic is the name in Kafka, which the rows carry. Name is the one that the
 	// service declares, if that differs.
 	Topic, Name    string

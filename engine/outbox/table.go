@@ -22,18 +22,24 @@ type Table struct {
 	set               Set
 	producer, retrier *producer.Producer // of the relays
 	log               *slog.Logger
+	sweeper           *Sweeper // in place of the relays, or nil
 }
 
 // NewTable returns an outbox that connects when its service opens.
 func NewTable(db *database.Database) *Table { return &Table{database: db} }
 
 // Variables implements service.Outbox.
-func (t *Table) Variables() []service.Variable { return t.database.Variables() }
+func (t *Table) Variables() []service.Variable {
+	return append(t.database.Variables(), relayVariables()...)
+}
 
 // Open implements service.Outbox.
 func (t *Table) Open(ctx context.Context, h *service.Host) (err error) {
 	if t.set, err = t.connect(ctx, h); err != nil {
 		return err
+	}
+	if h.Config.WithoutRelay {
+		return t.openSweeper(h)
 	}
 	destinations := make([]producer.Destination, len(t.set))
 	for i, o := range t.set {
@@ -80,6 +86,10 @@ func openProducer(h *service.Host, cfg producer.Config) (*producer.Producer, err
 
 // Relay implements service.Outbox.
 func (t *Table) Relay(ctx context.Context) {
+	if t.sweeper != nil {
+		t.sweep(ctx)
+		return
+	}
 	var relays sync.WaitGroup
 	for _, o := range t.set {
 		relays.Go(func() { Relay{Outbox: o, Producer: t.producer, Retrier: t.retrier, Log: t.log}.Run(ctx) })
@@ -126,6 +136,9 @@ func (t *Table) command(ctx context.Context, d service.Definition, cfg service.C
 		set, err := t.connect(ctx, h)
 		if err != nil {
 			return err
+		}
+		for i := range set {
+			set[i].External = cfg.WithoutRelay
 		}
 		return use(set)
 	})

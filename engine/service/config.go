@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"log/slog"
@@ -74,6 +75,11 @@ type Config struct {
 	// WithoutSpool is for a command that sends nothing, and must leave the spool to
 	// the running service.
 	WithoutSpool bool
+	// WithoutRelay leaves the sending of the outbox's rows to another program, such as
+	// Debezium. The service then reads the topics as OutboxGroup, to delete the rows that
+	// were sent. If that is empty, it is the group, or else the service's name, and ".outbox".
+	WithoutRelay bool
+	OutboxGroup  string
 
 	// Formats has the format of each topic that has a schema, under its declared name.
 	Formats map[string]codec.Format
@@ -145,4 +151,9 @@ func (d Definition) transactionalID(cfg Config) string {
 		return cfg.Group + "-" + host
 	}
 	return d.Name + "-" + host
+}
+
+// OutboxGroup returns the consumer group that a service uses under Config.WithoutRelay.
+func (d Definition) OutboxGroup(cfg Config) string {
+	return cmp.Or(cfg.OutboxGroup, cmp.Or(cfg.Group, d.Name)+".outbox")
 }

@@ -1,6 +1,9 @@
 package service
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Input is one topic that a service reads. It has a consumer and a Kafka client of its
 // own, in the service's group, so that one input cannot hold up another. A field that
@@ -121,6 +124,17 @@ type Destination struct {
 	ID      ID
 
 	types Types
+}
+
+// Headers names those in which the destination's readers look for an event's id or its type.
+func (to Destination) Headers() (names []string) {
+	if name, isHeader := strings.CutPrefix(to.ID.from, "header:"); isHeader {
+		names = append(names, name)
+	}
+	if to.types.From.header != "" {
+		names = append(names, to.types.From.header)
+	}
+	return names
 }
 
 // Destinations returns the topics that the service may write events to. An event that
