@@ -5,6 +5,7 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -97,7 +98,7 @@ func TestEcosystemDebeziumRelaysTheOutbox(t *testing.T) {
 	b.AwaitLog(1, rig.LogRelaying)
 	r.Await("a record from the relay", func(context.Context) error {
 		if !slices.ContainsFunc(r.Read(r.Topic), func(record *kgo.Record) bool { return rig.Header(record, outbox.SeqHeader) == nil }) {
-			return fmt.Errorf("all are Debezium's")
+			return errors.New("all are Debezium's")
 		}
 		return nil
 	})
@@ -153,9 +154,11 @@ func documentedConnector(t *testing.T, r *rig.Rig) string {
 	if err != nil {
 		t.Fatal(err)
 	}
+	name := strings.TrimPrefix(u.Path, "/")
+	r.CreateTopic("__debezium-heartbeat."+name, 1)
 	// Of two values of a property, the later counts.
-	return block("properties") + fmt.Sprintf("name=%[1]s\nslot.name=%[1]s\ndatabase.dbname=%[1]s\ndatabase.hostname=%s\ndatabase.port=%s\ndatabase.user=%s\n",
-		strings.TrimPrefix(u.Path, "/"), u.Hostname(), u.Port(), u.User.Username())
+	return block("properties") + fmt.Sprintf("name=%[1]s\nslot.name=%[1]s\ntopic.prefix=%[1]s\ndatabase.dbname=%[1]s\ndatabase.hostname=%s\ndatabase.port=%s\ndatabase.user=%s\n",
+		name, u.Hostname(), u.Port(), u.User.Username())
 }
 
 // requireEveryByte enqueues awkward events for a topic of their own.

@@ -33,7 +33,7 @@ const (
 const (
 	// AnswersVersion is the newest format of kgen.yaml. A file is written in the
 	// oldest that can hold it.
-	AnswersVersion = RetriesVersion
+	AnswersVersion = OperatingVersion
 	// schemaLine gives editors completion and checks.
 	schemaMark    = "yaml-language-server:"
 	schemaLine    = "# " + schemaMark + " $schema=" + AnswersSchemaPath
