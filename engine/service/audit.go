@@ -56,7 +56,7 @@ func (h *Host) needs() (needs []audit.Need) {
 		topic, order := in.Config.Topic, in.Definition.Order
 		need(true, stored(topic))
 		need(order != OrderNone, audit.Order{Topic: topic, Partitions: in.Definition.Topics.Partitions, Total: order == OrderTotal})
-		need(durability.Lossless, audit.Uncompacted{Topic: topic, Strictly: order == OrderTotal || d.Store().Method == ByVersion})
+		need(durability.Lossless && !d.Topics.Retention[in.declared()].Stated(), audit.Uncompacted{Topic: topic, Strictly: order == OrderTotal || d.Store().Method == ByVersion})
 		need(d.produces(), written(topic))
 		need(d.Consumer.Delay > 0, audit.Delay{Topic: topic, Length: cfg.Delay})
 		need(d.idRetention() > 0, audit.IDs{Topic: topic, Retention: d.idRetention()})
@@ -74,6 +74,9 @@ func (h *Host) needs() (needs []audit.Need) {
 		retries := d.retryTopic(topic, cfg.Group)
 		need(retries != "", stored(retries), audit.Retries{Topic: retries, From: topic})
 		need(d.hasPositionsTopic(), audit.Positions{Topic: positions.Topic(topic, cfg.Group), Create: create})
+	}
+	for _, retained := range h.retentionNeeds() {
+		need(true, retained)
 	}
 	need(d.usesTransactions(), audit.Transactions(durability))
 	return needs

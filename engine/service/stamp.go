@@ -51,7 +51,7 @@ type stamper struct {
 func (h *Host) stamp(to Destination) event.Stamp {
 	s := &stamper{to: to, writer: h.schemaWriter(to.Name), envelope: h.Definition.Envelopes[to.Name], stampID: to.ID.stamp}
 	if s.writer == nil && s.envelope == nil {
-		return to.ID.stamp
+		return h.keyed(to, to.ID.stamp)
 	}
 	s.usual = Attributes{Source: "/" + url.PathEscape(h.Definition.Name), Type: to.Name}
 	if values := h.Config.Formats[to.Name].Value; values.Codec != nil {
@@ -67,7 +67,7 @@ func (h *Host) stamp(to Destination) event.Stamp {
 			s.stampID = nil
 		}
 	}
-	return s.stamp
+	return h.keyed(to, s.stamp)
 }
 
 func (s *stamper) stamp(e event.Event, id string) (event.Event, error) {

@@ -84,7 +84,7 @@ func inputChanges(was, now specs.Spec) (changes []Change) {
 // outputChanges is inputChanges for the outputs.
 func outputChanges(was, now specs.Spec) (changes []Change) {
 	for _, topic := range now.Outputs {
-		before, after := was.Format(topic).Answers(), now.Format(topic).Answers()
+		before, after := was.OutputAnswers(topic), now.OutputAnswers(topic)
 		for _, q := range specs.Form().OutputQuestions() {
 			key := questions.InputKey(topic, q.Key)
 			from, to := before[q.Key], after[q.Key]
