@@ -105,7 +105,7 @@ func render(spec specs.Spec, origin questions.AnswersFile, sources []templates.S
 		return nil, err
 	}
 	files = append(files, fromSchemas...)
-	if err := addCodecs(spec, files); err != nil {
+	if err := addExtras(spec, files); err != nil {
 		return nil, err
 	}
 	if spec.IsPackage() {

@@ -50,8 +50,8 @@ func editModule(mod *File, edit func(*modfile.File) error) error {
 	return nil
 }
 
-// addCodecs adds what the codecs of spec require to go.mod and go.sum.
-func addCodecs(spec specs.Spec, files Files) error {
+// addExtras adds what the codecs and the tracing of spec require to go.mod and go.sum.
+func addExtras(spec specs.Spec, files Files) error {
 	additions, err := templates.ModuleAdditions(spec)
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ var projects = map[string]questions.Answers{
 	"deduplicated":       {"profile": "deduplicated", "dedupe": "sqlite", "role": "processor", "id-from": "key", "balancer": "round-robin"},
 	"versioned-redis":    {"profile": "versioned", "dedupe": "redis", "role": "consumer", "codec": "bytes"},
 	"versioned":          {"profile": "versioned", "dedupe": "sqlite", "role": "processor"},
-	"outbox":             {"profile": "outbox", "outbox": "sqlite", "role": "producer"},
+	"outbox":             {"profile": "outbox", "outbox": "sqlite", "role": "producer", "tracing": "otlp"},
 	"strict-order":       {"profile": "strict-order"},
 	"delayed":            {"profile": "delayed", "delay": "30m", "role": "consumer", "codec": "bytes", "balancer": "range", "start": "latest", "retry": "durable"},
 	"batches":            {"semantics": "exactly-once", "role": "producer", "partitioner": "custom", "compression": "zstd"},
@@ -48,7 +48,7 @@ var projects = map[string]questions.Answers{
 	"manual-transaction": {"profile": "exactly-once-kafka", "balancer": "manual", "on-failure": "block", "ordering": "none", "handler": "batch", "codec": "protobuf"},
 	"payments": {
 		"semantics": "exactly-once", "dedupe": "postgres", "sql-api": "pgx", "role": "processor", "topic": "orders,refunds", "output-topic": "ledger,audit",
-		"orders:events": "order.placed,Deposit", "orders:ignore": "OrderViewed", "refunds:id-from": "func", "refunds:ordering": "none",
+		"orders:events": "order.placed,Deposit", "orders:ignore": "OrderViewed", "refunds:id-from": "func", "refunds:ordering": "none", "tracing": "api",
 	},
 	"routed-batches": {
 		"semantics": "exactly-once", "dedupe": "sqlite", "handler": "batch", "retry": "durable", "topic": "orders,refunds,windows",

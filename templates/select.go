@@ -103,23 +103,6 @@ func ModuleSet(spec specs.Spec) string {
 	return set
 }
 
-// ModuleAddition is what a codec adds to the pinned requirements and sums of any set.
-type ModuleAddition struct{ Mod, Sum []byte }
-
-// RegistryCodecs are those that have an addition, in modules/add-CODEC.
-var RegistryCodecs = []specs.Codec{specs.CodecAvro, specs.CodecProtobuf, specs.CodecJSONSchema}
-
-// ModuleAdditions returns those of the codecs that spec uses.
-func ModuleAdditions(spec specs.Spec) (additions []ModuleAddition, _ error) {
-	var s selection
-	for _, codec := range RegistryCodecs {
-		if name := "modules/add-" + string(codec); spec.UsesCodec(codec) {
-			additions = append(additions, ModuleAddition{s.read(name + ".mod.txt"), s.read(name + ".sum")})
-		}
-	}
-	return additions, s.err
-}
-
 func (s *selection) module(spec specs.Spec) {
 	s.add("modules/"+ModuleSet(spec)+".mod.tmpl", "go.mod", Shared, Template)
 	s.add("modules/"+ModuleSet(spec)+".sum", "go.sum", Shared, Verbatim)

@@ -31,7 +31,9 @@ func (s *selection) wiring(spec specs.Spec) {
 		part{"settings/registry", spec.UsesRegistry()},
 		part{"settings/envelopes", spec.HasEnvelopes()},
 		part{"settings/retries", spec.RetriesDurably()},
+		part{"settings/tracing-" + string(spec.Tracing), spec.Traces()},
 	)
+	file("tracing", spec.Traces())
 	file("schemas", spec.UsesRegistry())
 	file("topics", spec.SeveralTopics())
 	file("consumer", spec.Consumes(),

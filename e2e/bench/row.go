@@ -53,6 +53,7 @@ type contestant struct {
 	compressible bool
 	partitions   int32   // in place of the row's
 	leaders      []int32 // of each partition, where the row places them itself
+	traced       bool    // it samples 1% of its traces
 	offline      bool    // it does without Kafka
 }
 

@@ -143,6 +143,9 @@ var rows = []row{
 			times("kgen-spool", 0.85, "franz-go"), times("kgen-spool", 1.3, "sarama"),
 		},
 	},
+	tracingRow("tracing-consume", "At least once, no work", consumer, load{records: 1_400_000, preloaded: true}, drain),
+	tracingRow("tracing-processor", "Exactly once from topic to topic", processor, load{records: 600_000, preloaded: true}, process),
+	tracingRow("tracing-produce", "Producer", producer, load{records: 800_000}, produce),
 	{
 		// The warm-up outlasts the first fetches, which may wait without some partitions.
 		name: "latency", title: "From send to handler at 1,000 records/s", unit: report.Latency,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net/http/httptest"
 	"os"
 	"runtime"
 	"strings"
@@ -31,6 +32,7 @@ type stage struct {
 	kafka           *servers.Kafka
 	admin           *kadm.Client
 	postgres, redis *servers.Store
+	collector       *httptest.Server
 	// about says what a reader of the figures must know of each server.
 	about map[storeKind]string
 }
@@ -38,7 +40,7 @@ type stage struct {
 // openStage uses the servers that the environment names, and starts the others
 // that rows need.
 func openStage(ctx context.Context, rows []row) (_ *stage, err error) {
-	s := &stage{about: map[storeKind]string{}}
+	s := &stage{about: map[storeKind]string{}, collector: startCollector()}
 	defer func() {
 		if err != nil {
 			s.close()
@@ -140,6 +142,7 @@ func (s *stage) setting(store storeKind) string {
 
 // close stops the servers that openStage started.
 func (s *stage) close() {
+	s.collector.Close()
 	if s.admin != nil {
 		s.admin.Close()
 	}

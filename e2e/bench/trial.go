@@ -58,6 +58,9 @@ func (t *trial) cmd(ctx context.Context, args ...string) *exec.Cmd {
 		// Its second process then need not wait for the session of the first to end.
 		cmd.Env = append(cmd.Env, "KAFKA_INSTANCE_ID=only")
 	}
+	if t.contestant.traced {
+		cmd.Env = append(cmd.Env, t.tracingVariables()...)
+	}
 	switch t.row.store {
 	case postgresStore:
 		cmd.Env = append(cmd.Env, "DATABASE_URL="+t.job.Database)

@@ -221,6 +221,16 @@ func signal(ch chan struct{}) {
 }
 
 // Describe returns the log attributes that name a record.
-func Describe(r *kgo.Record) slog.Attr {
-	return slog.Group("", "topic", r.Topic, "partition", r.Partition, "offset", r.Offset, "key", fmt.Sprintf("%.200s", r.Key))
+func Describe(r *kgo.Record) slog.Attr { return slog.Any("", Described{r}) }
+
+// Described is the value of those attributes, in which a log's handler can find the record.
+type Described struct{ record *kgo.Record }
+
+// Record returns the record, of which a line must show no more than LogValue does.
+func (d Described) Record() *kgo.Record { return d.record }
+
+// LogValue implements slog.LogValuer.
+func (d Described) LogValue() slog.Value {
+	r := d.record
+	return slog.GroupValue(slog.String("topic", r.Topic), slog.Int("partition", int(r.Partition)), slog.Int64("offset", r.Offset), slog.String("key", fmt.Sprintf("%.200s", r.Key)))
 }

@@ -63,7 +63,7 @@ func (p Policy) Wrap(step consumer.Step) consumer.Step {
 			return consumer.Outage(fmt.Errorf("storing a dead letter in %s: %w", dead.Topic, err))
 		}
 		a.Outcome = Stored
-		p.Log.Error("record dead-lettered", consumer.Describe(a.Record), "error", a.Failure)
+		p.Log.ErrorContext(ctx, "record dead-lettered", consumer.Describe(a.Record), "error", a.Failure)
 		return nil
 	}
 }

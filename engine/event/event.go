@@ -56,7 +56,17 @@ type Event struct {
 	Topic string
 
 	sealed bool // see Sealed
+	traced bool
 }
+
+// Traced marks an event that has its span already, so that a producer or an outbox makes no other.
+func Traced(e Event) Event {
+	e.traced = true
+	return e
+}
+
+// IsTraced reports whether an event has that mark.
+func IsTraced(e Event) bool { return e.traced }
 
 // Record returns the event as a record for topic, which is a name in Kafka. The record has
 // its own copy of every byte, so the caller may reuse the event's buffers.

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"bytes"
 	"crypto/sha1"
 	"fmt"
 	"slices"
@@ -103,6 +104,15 @@ func outputHeaders(own, input Headers, origin []byte) Headers {
 		}
 	}
 	return append(headers, Header{Key: OriginHeader, Value: origin})
+}
+
+// WithoutTraceOf returns an output's headers without a traceparent that was copied from its input.
+func WithoutTraceOf(input *kgo.Record, headers Headers) Headers {
+	const name = "traceparent"
+	if own := headers.Get(name); own == nil || !bytes.Equal(own, Headers(input.Headers).Get(name)) {
+		return headers
+	}
+	return slices.DeleteFunc(slices.Clone(headers), func(h Header) bool { return h.Key == name })
 }
 
 // outputID is uuid.NewSHA1 of the parts, without its allocations.

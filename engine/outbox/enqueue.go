@@ -52,7 +52,7 @@ func (o Outbox) Enqueue(ctx context.Context, tx sqldb.Execer, events ...event.Ev
 // It locks their keys until tx ends, and only then numbers the rows. Without that, two
 // transactions could commit in the opposite order to their numbers, and the order in
 // which the relay sent a key's events would depend on timing.
-func (s Set) Enqueue(ctx context.Context, tx sqldb.Execer, events ...event.Event) ([]string, error) {
+func (s Set) Enqueue(ctx context.Context, tx sqldb.Execer, events ...event.Event) (_ []string, failure error) {
 	if _, isTx := tx.(interface{ Rollback() error }); !isTx {
 		return nil, fmt.Errorf("%w: pass a transaction, not the database itself", ErrRefused)
 	}
@@ -60,6 +60,11 @@ func (s Set) Enqueue(ctx context.Context, tx sqldb.Execer, events ...event.Event
 	var locks []uint32
 	for i, e := range events {
 		place, err := topics.Index(e.Topic)
+		if err == nil && s[place].Tracer != nil && !event.IsTraced(e) {
+			var span producer.Span
+			e.Headers, span = s[place].Tracer.Start(ctx, producer.Storing, s[place].Topic, e.Headers)
+			defer func() { span.End(producer.Result{ID: ids[i], Partition: -1, Offset: -1}, failure) }()
+		}
 		if err == nil {
 			entries[i], err = s[place].check(e)
 		}

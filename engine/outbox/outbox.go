@@ -31,6 +31,7 @@ type Outbox struct {
 	Order          producer.Order
 	Stamp          event.Stamp
 	MaxRecordBytes int
+	Tracer         producer.Tracer // nil without tracing
 
 	readBytes int // its share of batchBytes, or 0 for all
 }

@@ -46,6 +46,7 @@ func (t *Table) Open(ctx context.Context, h *service.Host) (err error) {
 		destinations[i] = producer.Destination{Topic: o.Topic, Name: o.Name, Order: o.Order} // Enqueue has stamped the events
 	}
 	cfg := h.ProducerConfig().To(destinations...)
+	cfg.Traces = producer.Relaying
 	t.log = h.Config.Log
 	if t.producer, err = openProducer(h, cfg); err != nil {
 		return err
@@ -66,7 +67,7 @@ func (t *Table) connect(ctx context.Context, h *service.Host) (set Set, err erro
 			d.Order = producer.Serial // Total stops for good after a failed send, but the relay retries
 		}
 		set = append(set, Outbox{
-			DB: db, Service: h.Definition.Name, Topic: d.Topic, Name: d.Name, Order: d.Order, Stamp: d.Stamp,
+			DB: db, Service: h.Definition.Name, Topic: d.Topic, Name: d.Name, Order: d.Order, Stamp: d.Stamp, Tracer: cfg.Tracer,
 			MaxRecordBytes: cfg.MaxRecordBytes, readBytes: batchBytes / len(destinations),
 		})
 	}

@@ -10,6 +10,9 @@ func (o *outlet) accept(ctx context.Context, sends ...*send) error {
 	err := o.enqueue(ctx, sends)
 	if err != nil {
 		o.cfg.Tally.add(Failed, len(sends))
+		for _, s := range sends {
+			s.span.End(s.result, err)
+		}
 	}
 	return err
 }

@@ -88,19 +88,27 @@ func (p *Producer) sendEach(ctx context.Context, events []event.Event, kept bool
 // sendEach returns the ended sends of the first events, and the first error.
 // After an error, it does not go on to those that did not fit in the buffer.
 func (o *outlet) sendEach(ctx context.Context, events []event.Event, kept bool) (done []*send, err error) {
+	var next *send // made, but left for the next pass
+	defer func() {
+		if next != nil {
+			next.span.End(next.result, ErrNoOutcome)
+		}
+	}()
+	ended := make(chan struct{}, len(events))
 	for len(done) < len(events) && err == nil {
 		var (
 			sends  []*send
 			weight int64
 		)
-		ended := make(chan struct{}, len(events))
 		for _, e := range events[len(done):] {
-			s := o.newSend(e, func(Result, error) { ended <- struct{}{} })
-			s.inline, s.kept = true, kept
-			if weight += s.weight; weight > int64(o.cfg.BufferBytes) {
+			if next == nil {
+				next = o.newSend(ctx, e, func(Result, error) { ended <- struct{}{} })
+				next.inline, next.kept = true, kept
+			}
+			if weight += next.weight; weight > int64(o.cfg.BufferBytes) {
 				break // the rest once these are acknowledged
 			}
-			sends = append(sends, s)
+			sends, next = append(sends, next), nil
 		}
 		if err := o.accept(ctx, sends...); err != nil {
 			return done, err

@@ -52,7 +52,7 @@ func NewBatcher(cfg Config, id string, timeout time.Duration) *Batcher {
 // The error is nil only if that is Acknowledged. Batches go one at a time; ctx
 // bounds the wait for a turn, and the transaction's timeout the rest.
 func (b *Batcher) SendBatch(ctx context.Context, events []event.Event) ([]Result, error) {
-	records, results, err := b.prepare(events)
+	records, results, spans, err := b.prepare(ctx, events)
 	outcome := Failed
 	if err == nil && len(records) > 0 {
 		outcome, err = b.send(ctx, records)
@@ -63,17 +63,20 @@ func (b *Batcher) SendBatch(ctx context.Context, events []event.Event) ([]Result
 		if err == nil {
 			results[i].Partition, results[i].Offset = records[i].Partition, records[i].Offset
 		}
+		spans[i].End(results[i], err)
 	}
 	return results, err
 }
 
-func (b *Batcher) prepare(events []event.Event) (records []*kgo.Record, results []Result, err error) {
-	size := 0
+func (b *Batcher) prepare(ctx context.Context, events []event.Event) (records []*kgo.Record, results []Result, spans []Span, err error) {
+	size, spans := 0, make([]Span, len(events))
 	for i, e := range events {
 		place, undeclared := b.topics.Index(e.Topic)
 		to := b.destinations[place]
 		if undeclared != nil {
 			to = Destination{Name: e.Topic}
+		} else {
+			e, spans[i] = b.cfg.trace(ctx, to.Topic, e)
 		}
 		e, stampErr := e.Identified(to.Stamp)
 		r := e.Record(to.Topic)
@@ -83,7 +86,7 @@ func (b *Batcher) prepare(events []event.Event) (records []*kgo.Record, results 
 			err = fmt.Errorf("%w: number %d of the batch: %w", ErrInvalid, i+1, bad)
 		}
 	}
-	return records, results, cmp.Or(err, b.CheckSize(len(events), size))
+	return records, results, spans, cmp.Or(err, b.CheckSize(len(events), size))
 }
 
 // CheckSize returns an error if a batch would be too large.

@@ -2,6 +2,7 @@ package producer
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"time"
 
@@ -36,6 +37,11 @@ type Config struct {
 	// Callback gets the outcome of each SendAsync that has no callback of its own.
 	// Without it, a send that fails is logged.
 	Callback func(*slog.Logger, Result, error)
+	// Tracer, if set, makes a span of the operation Traces for each event.
+	Tracer Tracer
+	Traces Operation
+	// AfterClose, if set, is the last step of a Producer's Close.
+	AfterClose func(context.Context) error
 }
 
 // Destination is one of the topics that a producer writes.

@@ -52,6 +52,7 @@ type drain struct {
 func startDrain(cfg Config, store spool.Store) (*drain, error) {
 	own := cfg
 	own.Stamp, own.KeepFailing, own.Tally = nil, false, nil
+	own.Traces, own.AfterClose = Relaying, nil
 	if cfg.Order == Total {
 		own.Order = Serial // it tries again, so it must not be stopped for good
 	}

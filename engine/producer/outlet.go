@@ -67,7 +67,7 @@ func newOutlet(cfg Config, t transport) (o *outlet, slots int64) {
 
 func (o *outlet) sendAndWait(ctx context.Context, e event.Event) (Result, error) {
 	done := make(chan struct{})
-	s := o.newSend(e, func(Result, error) { close(done) })
+	s := o.newSend(ctx, e, func(Result, error) { close(done) })
 	s.inline = true
 	id := s.result.ID
 	if err := o.accept(ctx, s); err != nil {
@@ -89,13 +89,15 @@ func (o *outlet) close() {
 	o.wake.Signal()
 }
 
-func (o *outlet) newSend(e event.Event, done func(Result, error)) *send {
+func (o *outlet) newSend(ctx context.Context, e event.Event, done func(Result, error)) *send {
+	e, span := o.cfg.trace(ctx, o.cfg.Topic, e)
 	e, err := e.Identified(o.cfg.Stamp)
 	s := &send{
 		outlet: o,
 		record: e.Record(o.cfg.Topic),
 		result: Result{ID: e.ID, Topic: o.cfg.Name, Outcome: Failed, Partition: -1, Offset: -1},
 		done:   done,
+		span:   span,
 	}
 	// An event that cannot be sent still takes its turn in the queue, so that it fails
 	// the ones behind it as any failure does.
@@ -114,6 +116,7 @@ func (o *outlet) report(ended []*send) {
 	for _, s := range ended {
 		weight += s.weight
 		s.record = nil
+		s.span.End(s.result, s.err)
 		o.cfg.Tally.add(s.result.Outcome, 1)
 	}
 	o.room.Release(weight)

@@ -95,7 +95,7 @@ func (p *Producer) SendAsync(ctx context.Context, e event.Event, done func(Resul
 		return
 	}
 	o := p.outlets[i]
-	s := o.newSend(e, done)
+	s := o.newSend(ctx, e, done)
 	if err := o.accept(ctx, s); err != nil {
 		s.err = err
 		o.call(s)
@@ -106,6 +106,14 @@ func (p *Producer) SendAsync(ctx context.Context, e event.Event, done func(Resul
 // when it gives up on the rest. Every callback is called either way. The error
 // counts the sends that failed or ended as unknown in the meantime.
 func (p *Producer) Close(ctx context.Context) error {
+	err := p.close(ctx)
+	if after := p.outlets[0].cfg.AfterClose; after != nil {
+		return errors.Join(err, after(ctx))
+	}
+	return err
+}
+
+func (p *Producer) close(ctx context.Context) error {
 	for _, o := range p.outlets {
 		o.close()
 	}

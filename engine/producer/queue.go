@@ -38,6 +38,7 @@ type send struct {
 	heldFor     error  // why the transport has handed it back for later
 	barrierKey  string // the ordering key of the barrier that its failure raised
 	done        func(Result, error)
+	span        Span
 	inline      bool // done cannot block, so it need not wait behind callbacks
 	kept        bool // its caller keeps the event until it is acknowledged, so Close loses nothing
 }

@@ -67,6 +67,7 @@ func (d Demo) Main(args []string) int {
 	if len(args) == 0 {
 		args = []string{"show"}
 	}
+	warn("turning off the export of spans", os.Setenv("OTEL_TRACES_EXPORTER", "none")) // or they would reach a real collector
 	commands := []cli.Command{
 		{
 			Name: "show",

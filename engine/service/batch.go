@@ -41,6 +41,9 @@ func (r *router[T]) batching(cfg consumer.Config) consumer.Config {
 		Limit: consumer.Limit{Records: d.Consumer.BatchRecords, Bytes: d.Consumer.BatchBytes}, Wait: d.Consumer.BatchWait,
 		HoldsOutputs: d.commitsInTransactions(),
 	}
+	if tracer := r.in.tracer; tracer != nil {
+		cfg.Batching.Step = tracer.ProcessBatch(r.in.tracedInput(), cfg.Batching.Step)
+	}
 	return cfg
 }
 

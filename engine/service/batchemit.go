@@ -11,18 +11,27 @@ import (
 
 // emitAll passes on the outputs of each of the attempts, together and in order. Each gets
 // the id that it would have if its record had been handled alone.
-func (t *batchTry[T]) emitAll(ctx context.Context, lent T, attempts []*consumer.Attempt, outputs [][]event.Event) error {
+func (t *batchTry[T]) emitAll(ctx context.Context, lent T, attempts []*consumer.Attempt, outputs [][]event.Event) (failure error) {
 	var (
 		o      = t.outputs
 		all    []event.Event
 		owners []*consumer.Attempt // of each of all
+		traced []tracedOutputs
 	)
+	defer func() { t.endSpans(traced, failure) }()
 	for i, events := range outputs {
 		a := attempts[i]
 		if len(events) == 0 || !t.batch.Has(a) {
 			continue
 		}
+		var spans outputSpans
+		if o.tracer != nil {
+			events, spans = o.trace(o.tracer.Continue(ctx, a.Record), a.Record, events)
+		}
 		events, err := o.prepare(Delivery{Attempt: a, input: t.in.input}, events)
+		if spans != nil {
+			traced = append(traced, tracedOutputs{a, events, spans})
+		}
 		if err != nil {
 			if err := t.drop(a, err); err != nil {
 				return err

@@ -45,13 +45,14 @@ func (s *Service) openDeadLetters(context.Context) error {
 
 // stepWithPolicy returns the input's chain, wrapped in a policy for the records that fail.
 func (in *openInput) stepWithPolicy(policy deadletter.Policy) consumer.Step {
+	policy = in.tracedLetters(policy)
 	switch parking := in.store.Parking; {
 	case !in.Definition.HasDeadLetters():
-		return consumer.Once(in.Config.Log, in.chain)
+		return consumer.Once(in.Config.Log, in.traced(in.chain))
 	case parking != nil:
-		return dedupe.Unparking(parking, policy.Wrap(in.chain))
+		return dedupe.Unparking(parking, in.traced(policy.Wrap(in.chain)))
 	default:
-		return policy.Wrap(in.chain)
+		return in.traced(policy.Wrap(in.chain))
 	}
 }
 

@@ -27,6 +27,7 @@ type outputs[T any] struct {
 	processor     event.Processor
 	outbox        Emitter[T]
 	producer      *producer.Producer
+	tracer        Tracer
 	// refusals counts the outputs that the brokers refuse, for each of the processor's
 	// topics. One count for all would let a topic that accepts hide one that never does.
 	refusals []consumer.Verdicts
@@ -34,7 +35,7 @@ type outputs[T any] struct {
 
 func newOutputs[T any](s *Service, in *openInput) *outputs[T] {
 	def := in.Definition
-	o := &outputs[T]{processes: def.processes(), inTransaction: def.commitsInTransactions(), deadLetters: def.HasDeadLetters(), producer: s.producer}
+	o := &outputs[T]{processes: def.processes(), inTransaction: def.commitsInTransactions(), deadLetters: def.HasDeadLetters(), producer: s.producer, tracer: in.tracer}
 	if !o.processes {
 		return o
 	}
@@ -58,10 +59,17 @@ func newOutputs[T any](s *Service, in *openInput) *outputs[T] {
 // emit is the last step of a chain: it gives a handler's events their ids, and passes them
 // on. Nil means that the record may be committed.
 func (o *outputs[T]) emit(ctx context.Context, d Delivery, lent T, events []event.Event) error {
+	events, spans := o.trace(ctx, d.Record, events)
 	events, err := o.prepare(d, events)
+	if err == nil {
+		err = o.passOn(ctx, d, lent, events)
+	}
+	spans.end(events, err)
+	return err
+}
+
+func (o *outputs[T]) passOn(ctx context.Context, d Delivery, lent T, events []event.Event) error {
 	switch {
-	case err != nil:
-		return err
 	case o.outbox != nil:
 		return o.outbox.Emit(ctx, lent, events)
 	case o.inTransaction:

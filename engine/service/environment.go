@@ -44,6 +44,9 @@ func (d Definition) ConfigFromEnv() (Config, error) {
 	env.Var(r, &cfg.ShutdownTimeout, "SHUTDOWN_TIMEOUT", env.Duration(2*time.Second, time.Hour))
 	env.Var(r, &level, "LOG_LEVEL", env.Level)
 	cfg.Log = slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	if d.Tracing != nil {
+		cfg.Log = d.Tracing.Log(cfg.Log)
+	}
 	return cfg, r.Err()
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -33,6 +34,8 @@ type shared struct {
 	sends   producer.Tally
 	schemas Schemas           // nil without a registry
 	limiter *consumer.Limiter // nil without a rate limit
+	tracer  Tracer            // nil without tracing
+	closing sync.Mutex
 	closers []func(context.Context) error
 }
 
@@ -53,6 +56,9 @@ func (d Definition) newHost(cfg Config) (*Host, error) {
 		cfg.OutputTopic = d.outputTopic(cfg, 0)
 	}
 	h := &Host{Definition: d, Config: cfg, shared: &shared{limiter: consumer.NewLimiter(d.Consumer.RateLimit)}}
+	if err == nil && d.Tracing != nil {
+		err = h.openTracer()
+	}
 	if err == nil && d.Registry != nil {
 		h.schemas, err = d.Registry.Open(h)
 	}
@@ -64,7 +70,11 @@ func (d Definition) newHost(cfg Config) (*Host, error) {
 func (h *Host) OnClose(closer func(context.Context) error) { h.closers = append(h.closers, closer) }
 
 func (h *Host) close(ctx context.Context) (err error) {
-	for _, closer := range slices.Backward(h.closers) {
+	h.closing.Lock()
+	closers := h.closers
+	h.closers = nil
+	h.closing.Unlock()
+	for _, closer := range slices.Backward(closers) {
 		err = errors.Join(err, closer(ctx))
 	}
 	return err

@@ -25,7 +25,7 @@ func (h *Host) ProducerConfig() producer.Config {
 	d := h.Definition
 	cfg := producer.Config{
 		Client: h.Client(), MaxRecordBytes: d.Producer.MaxRecordBytes, BufferRecords: d.Producer.BufferRecords, BufferBytes: d.Producer.BufferBytes,
-		DeliveryTimeout: d.Producer.DeliveryTimeout, Tally: &h.sends, Callback: d.Producer.Callback,
+		DeliveryTimeout: d.Producer.DeliveryTimeout, Tally: &h.sends, Callback: d.Producer.Callback, Tracer: h.tracer,
 	}
 	var all []producer.Destination
 	for _, to := range h.Destinations() {
@@ -57,14 +57,20 @@ func (h *Host) writtenTopics() (names []string) {
 // NewProducer returns a producer for the service's destinations, with its spool if it
 // has one. It waits for their registry for as long as ctx allows. Close it to flush.
 func (d Definition) NewProducer(ctx context.Context, cfg Config) (*producer.Producer, error) {
-	h, err := d.newHost(cfg) // a producer closes what it has opened, so the host needs no closing
+	h, err := d.newHost(cfg)
 	if err == nil {
 		err = h.awaitSchemas(ctx)
 	}
-	if err != nil {
-		return nil, err
+	var p *producer.Producer
+	if err == nil {
+		settings := h.ProducerConfig()
+		settings.AfterClose = h.close
+		p, err = h.NewProducer(ctx, settings)
 	}
-	return h.NewProducer(ctx, h.ProducerConfig())
+	if err != nil {
+		return nil, errors.Join(err, h.close(ctx))
+	}
+	return p, nil
 }
 
 // NewProducer returns a producer with the service's spool if it has one. The caller

@@ -76,6 +76,7 @@ func (r *run) environment(instance string) []string {
 	set("SHUTDOWN_TIMEOUT", shortShutdown.String())
 	set("SPOOL_DIR", filepath.Join(r.dir, "spool-"+instance))
 	set("LOG_LEVEL", "warn")
+	env = append(env, "OTEL_TRACES_EXPORTER=none") // the default is a collector on this machine
 	if r.spec.Balancer == specs.BalanceManual {
 		set("KAFKA_PARTITIONS", share(r.spec, instance))
 	}

@@ -1,6 +1,6 @@
 // Command pin rewrites templates/modules: the go.mod and go.sum of each kind of
 // project, tidied, at the versions that this module tests the engine with, and what
-// each codec adds to them. Run it from the repository's root.
+// each codec and each kind of tracing adds to them. Run it from the repository's root.
 package main
 
 import (
@@ -52,13 +52,13 @@ func pinAdditions() error {
 	if err != nil {
 		return err
 	}
-	for _, codec := range templates.RegistryCodecs {
-		_, with, err := tidied(questions.Answers{"codec": string(codec)})
+	for _, extra := range templates.Extras {
+		_, with, err := tidied(questions.Answers{extra.Key: extra.Value})
 		if err != nil {
 			return err
 		}
 		addition := merge.Module{Mod: fmt.Appendf(nil, "require (\n%s)\n", newLines(base.Mod, with.Mod)), Sum: newLines(base.Sum, with.Sum)}
-		if err := write("add-"+string(codec), ".mod.txt", addition); err != nil {
+		if err := write("add-"+extra.Value, ".mod.txt", addition); err != nil {
 			return err
 		}
 	}
