@@ -9,6 +9,12 @@ APICURIO         ?= $(KGEN_CACHE)/apicurio-$(APICURIO_VERSION)
 PYTHON_VENV      ?= $(KGEN_CACHE)/python
 ASYNCAPI_PARSER  ?= $(KGEN_CACHE)/asyncapi-parser
 
+COLLECTOR        ?= $(KGEN_CACHE)/otel-collector/collector
+KUBERNETES       ?= $(KGEN_CACHE)/kubernetes
+DEBEZIUM_VERSION ?= 3.7.1.Final
+DEBEZIUM         ?= $(KGEN_CACHE)/debezium-$(DEBEZIUM_VERSION)
+MYSQL_VERSIONS   ?= 8.4 9.6
+
 # The race detector needs cgo, and so a C compiler.
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),$(if $(shell command -v $(firstword $(shell go env CC))),-race))
 
@@ -25,7 +31,7 @@ LINT = golangci-lint run --allow-parallel-runners
 TEST = test -vet=off
 E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" KGEN_APICURIO="$(APICURIO)" KGEN_PYTHON="$(PYTHON_VENV)" KGEN_ASYNCAPI_PARSER="$(ASYNCAPI_PARSER)" go
 
-.PHONY: build install dist test test-plain test-race lint golden pins projects demo kafka servers cluster e2e soak bench bench-delay
+.PHONY: build install dist test test-plain test-race lint golden pins projects demo kafka servers cluster e2e ecosystem soak bench bench-delay
 
 build:
 	go build -o bin/kgen ./cmd/kgen
@@ -51,7 +57,7 @@ test-race:
 lint:
 	go vet -tags projects ./...
 	$(LINT) --build-tags projects ./...
-	cd e2e && go vet -tags soak ./... && $(LINT) --build-tags soak ./...
+	cd e2e && go vet -tags soak,ecosystem ./... && $(LINT) --build-tags soak,ecosystem ./...
 
 golden:
 	go test ./generator -run TestGolden -update
@@ -82,6 +88,14 @@ cluster: kafka
 # The tests mostly wait, so more of them run at once than there are cores.
 e2e: servers
 	$(E2E) $(TEST) -count=1 -parallel 6 -timeout 45m $(ARGS) ./...
+
+ecosystem: servers
+	cd e2e/servers/collector && go build -o "$(COLLECTOR)" .
+	e2e/servers/fetch-kubernetes "$(KUBERNETES)"
+	e2e/servers/fetch-debezium "$(DEBEZIUM_VERSION)" "$(KAFKA_VERSION)" "$(DEBEZIUM)"
+	for version in $(MYSQL_VERSIONS); do e2e/servers/fetch-mysql $$version "$(KGEN_CACHE)/mysql-$$version" || exit; done
+	export KGEN_COLLECTOR="$(COLLECTOR)" KGEN_KUBERNETES="$(KUBERNETES)" KGEN_DEBEZIUM="$(DEBEZIUM)" KGEN_MYSQL_DIRS="$(MYSQL_VERSIONS:%=$(KGEN_CACHE)/mysql-%)" && \
+	$(E2E) $(TEST) -count=1 -tags ecosystem -run TestEcosystem -parallel 4 -timeout 45m $(ARGS) .
 
 soak: kafka
 	$(E2E) test -count=1 -tags soak -run TestSoak -v -timeout 60m $(ARGS) .

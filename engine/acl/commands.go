@@ -78,7 +78,11 @@ const (
 func (s Service) run(n *needs) {
 	for _, topic := range s.Writes {
 		n.add(s.SendsOutputs, Write, Topic(topic), "send events")
+		if s.OutboxGroup != "" {
+			n.should(Read, Topic(topic), "see which of the outbox's rows have been published")
+		}
 	}
+	n.should(Read, Group(s.OutboxGroup), "join it and commit offsets")
 	s.auditTopics(n)
 }
 

@@ -14,6 +14,8 @@ type Service struct {
 	Writes []string
 	// SendsOutputs is set if handling a record writes to those, with no outbox between.
 	SendsOutputs bool
+	// OutboxGroup is set if another program relays the outbox. The service then reads Writes as that group.
+	OutboxGroup string
 
 	// HasStore is set if a database or Redis records what has been handled, and
 	// StoreHoldsEffects if the handlers' effects are there too.

@@ -56,6 +56,9 @@ func (h *Host) describe(inputs []*Host) acl.Service {
 	transacts := func(command acl.Command, id string) {
 		s.Transactions[command] = append(s.Transactions[command], acl.TransactionalID(id))
 	}
+	if d.Outbox != nil && cfg.WithoutRelay {
+		s.OutboxGroup = d.OutboxGroup(cfg)
+	}
 	if d.SendsBatches() {
 		transacts(acl.Run, d.transactionalID(cfg))
 		transacts(acl.Produce, d.transactionalID(cfg)+ProduceSuffix)

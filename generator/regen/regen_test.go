@@ -82,7 +82,7 @@ func checkStatus(t *testing.T, r Result, want Status) {
 func randomAnswers(random *rand.Rand) questions.Answers {
 	free := map[string][]string{
 		"name": {"billing"}, "topic": {"on"}, "group": {"010"}, "delay": {"30m"}, "start": {"latest"},
-		"id-from": {"header:ce_id", "field:id", "key", "offset"}, "consumer.workers": {"8"}, "topic.partitions": {"12"},
+		"id-from": {"header:ce_id", "field:account", "key", "offset"}, "consumer.workers": {"8"}, "topic.partitions": {"12"},
 	}
 	for {
 		answers := questions.Answers{"module": "example.com/orders"}
