@@ -51,7 +51,7 @@ func (s Service) addInput(n *needs, in Input) {
 	case DLQReplay:
 		s.commitReplays(n, in)
 		n.must(Write, Topic(in.DeadLetters), "store dead letters")
-		n.must(Read, Topic(in.Topic), "read a record that was too large for its dead letter")
+		n.should(Read, Topic(in.Topic), "read a record that was too large for its dead letter")
 		n.should(Read, Topic(in.Receipts), readReceipts)
 		n.should(Write, Topic(in.Receipts), writeReceipts)
 	case DLQDiscard:

@@ -3,6 +3,7 @@ package outbox
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/engine/client"
@@ -58,7 +60,7 @@ func (s *Sweeper) Run(ctx context.Context) {
 	}
 }
 
-// consume returns at the first error. The next client then resumes from the last commit.
+// consume returns when it needs a new client. That one resumes from the last commit.
 func (s *Sweeper) consume(ctx context.Context) error {
 	var names []string
 	for _, o := range s.Set {
@@ -83,6 +85,9 @@ func (s *Sweeper) consume(ctx context.Context) error {
 		fetches.EachError(func(_ string, _ int32, err error) {
 			s.complain(ctx, fmt.Errorf("reading %s as the group %s, to see which rows were sent: %w", strings.Join(names, ", "), s.Group, err))
 		})
+		if slices.ContainsFunc(fetches.Errors(), func(e kgo.FetchError) bool { return errors.Is(e.Err, kerr.UnknownTopicID) }) {
+			return nil // the topic was created again, and a client never adopts its new id
+		}
 		records := fetches.Records()
 		if len(records) == 0 {
 			client.Sleep(ctx, idlePause)
@@ -158,7 +163,7 @@ func (s *Sweeper) sweepTopic(ctx context.Context, o Outbox, sent map[rowID]*kgo.
 			}
 			delete(sent, id)
 		}
-		if err := o.remove(ctx, intact); err != nil {
+		if _, err := o.retire(ctx, intact); err != nil {
 			return err
 		}
 		seqs = slices.DeleteFunc(seqs, func(seq any) bool { return seen[seq.(int64)] })
@@ -200,11 +205,12 @@ func (s *Sweeper) complain(ctx context.Context, err error) {
 	}
 }
 
-// watch logs each topic whose oldest row stays.
+// watch deletes the rows that were kept for an earlier one, and logs each topic whose oldest row stays.
 func (s *Sweeper) watch(ctx context.Context) {
 	oldest := make([]int64, len(s.Set))
 	for running := true; running; running = client.Sleep(ctx, stalledAfter) {
 		for i, o := range s.Set {
+			_ = o.retireMarked(ctx) // consume reports an outage of the database
 			d := o.depth(ctx)
 			if d.Rows > 0 && d.OldestRow == oldest[i] {
 				s.Client.Log.Error("the outbox is held up: its oldest row has not been seen in Kafka. Check that the external relay runs and sets the header "+SeqHeader+

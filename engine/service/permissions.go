@@ -67,7 +67,9 @@ func (p *permissions) check(ctx context.Context) error {
 
 func (p *permissions) log(missing acl.List) {
 	advice := p.advice(missing)
-	if len(missing) > 0 && (advice != p.logged || time.Since(p.loggedAt) >= permissionsReminder) {
+	// No record waits for a permission to read settings, or to add partitions some day.
+	pressing := slices.ContainsFunc(missing, func(e acl.Entry) bool { return e.Operation != acl.DescribeConfigs && e.Operation != acl.Alter })
+	if len(missing) > 0 && (advice != p.logged || pressing && time.Since(p.loggedAt) >= permissionsReminder) {
 		p.loggedAt = time.Now()
 		p.host.Config.Log.Error("a permission is missing", "fix", advice)
 	}

@@ -143,7 +143,8 @@ func (s *Service) Run(ctx context.Context) error {
 	}
 	return s.monitor.Run(ctx, prepare, func(ctx context.Context) error {
 		// At most once, a record whose output is denied is skipped, and so would all the rest be.
-		return p.explain(ctx, p.during(ctx, s.host.Definition.Guarantee == AtMostOnce, s.work))
+		d := s.host.Definition
+		return p.explain(ctx, p.during(ctx, d.Guarantee == AtMostOnce && d.processes(), s.work))
 	})
 }
 

@@ -3,6 +3,7 @@ package tracing
 import (
 	"bytes"
 	"context"
+	"encoding/hex"
 	"slices"
 
 	"go.opentelemetry.io/otel/baggage"
@@ -48,18 +49,32 @@ func extract(ctx context.Context, headers event.Headers) context.Context {
 	return ctx
 }
 
-// inject returns a copy of headers with the trace of ctx in place of their own, and with its
-// baggage unless they have some.
-func inject(ctx context.Context, headers event.Headers) event.Headers {
-	c := &carrier{append(make(event.Headers, 0, len(headers)+1), headers...)}
-	if trace.SpanContextFromContext(ctx).IsValid() {
-		c.Headers = slices.DeleteFunc(c.Headers, func(h event.Header) bool { return h.Key == parentHeader || h.Key == stateHeader })
-		propagation.TraceContext{}.Inject(ctx, c)
+// inject returns a copy of headers with a span in place of their own, and with the baggage of ctx
+// unless they have some.
+func inject(ctx context.Context, span trace.SpanContext, headers event.Headers) event.Headers {
+	headers = withSpan(span, headers)
+	if bag := baggage.FromContext(ctx); bag.Len() > 0 && headers.Get(baggageHeader) == nil {
+		headers = append(headers, event.Header{Key: baggageHeader, Value: []byte(bag.String())})
 	}
-	if headers.Get(baggageHeader) == nil {
-		propagation.Baggage{}.Inject(ctx, c)
+	return headers
+}
+
+// withSpan does the work of the library's propagator in two allocations, as it runs for every event.
+func withSpan(span trace.SpanContext, headers event.Headers) event.Headers {
+	headers = append(make(event.Headers, 0, len(headers)+1), headers...)
+	if !span.IsValid() {
+		return headers
 	}
-	return c.Headers
+	headers = slices.DeleteFunc(headers, func(h event.Header) bool { return h.Key == parentHeader || h.Key == stateHeader })
+	traceID, spanID, flags := span.TraceID(), span.SpanID(), span.TraceFlags()&(trace.FlagsSampled|trace.FlagsRandom)
+	text := hex.AppendEncode(append(make([]byte, 0, 55), "00-"...), traceID[:])
+	text = hex.AppendEncode(append(text, '-'), spanID[:])
+	text = hex.AppendEncode(append(text, '-'), []byte{byte(flags)})
+	headers = append(headers, event.Header{Key: parentHeader, Value: text})
+	if state := span.TraceState(); state.Len() > 0 {
+		headers = append(headers, event.Header{Key: stateHeader, Value: []byte(state.String())})
+	}
+	return headers
 }
 
 // origin returns the span that made a record, which is not valid if the record names none.

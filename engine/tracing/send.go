@@ -13,22 +13,40 @@ import (
 
 // Start implements producer.Tracer.
 func (t *Tracer) Start(ctx context.Context, op producer.Operation, topic string, headers event.Headers) (event.Headers, producer.Span) {
+	if u, ok := ctx.(*unsampled); ok && op != producer.Relaying && len(headers) == 0 && u.isRoot() {
+		return withSpan(derivedRoot(u.record), nil), nil
+	}
 	ctx = extract(ctx, headers)
-	var ended producer.Span
-	switch parent := trace.SpanContextFromContext(ctx); {
-	case op == producer.Relaying && !parent.IsValid(): // it was stored without a trace
-	case t.sampling != nil && t.sampling.FollowsParent && parent.IsValid() && !parent.IsSampled():
+	current := trace.SpanContextFromContext(ctx)
+	wanted := op != producer.Relaying || current.IsValid() // or it was stored without a trace
+	switch {
+	case !wanted || t.sampling == nil:
+	case current.IsValid():
+		wanted = current.IsSampled() || !t.sampling.FollowsParent
 	default:
+		id := randomID()
+		if wanted = t.sampling.Samples(id); wanted {
+			ctx = context.WithValue(ctx, rootKey{}, id)
+		} else {
+			current = unsampledRoot()
+		}
+	}
+
+	var ended producer.Span
+	if wanted {
 		kind := t.sendKind(op, topic)
-		var span trace.Span
-		if ctx, span = t.start(ctx, kind.name, kind.options...); span.IsRecording() {
+		_, span := t.start(ctx, kind.name, kind.options...)
+		if span.SpanContext().IsValid() {
+			current = span.SpanContext()
+		}
+		if span.IsRecording() {
 			ended = func(result producer.Result, err error) { endSend(span, result, err) }
 		}
 	}
 	if op == producer.Relaying {
 		return headers, ended
 	}
-	return inject(ctx, headers), ended
+	return inject(ctx, current, headers), ended
 }
 
 func endSend(span trace.Span, result producer.Result, err error) {

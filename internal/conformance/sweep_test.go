@@ -36,14 +36,14 @@ func (r relayed) awaitRows(want ...string) {
 func TestSweeperDeletesOnlyRowsThatWerePublishedIntact(t *testing.T) {
 	eachOutbox(t, func(t *testing.T, r relayed) {
 		with := func(id, header string) event.Event {
-			return event.Event{ID: id, Key: []byte("k"), Headers: event.Headers{{Key: header, Value: []byte("x")}}}
+			return event.Event{ID: id, Key: []byte(id), Headers: event.Headers{{Key: header, Value: []byte("x")}}}
 		}
-		empty := event.Event{ID: "value", Key: []byte("k"), Value: []byte{}}
+		empty := event.Event{ID: "value", Key: []byte("value"), Value: []byte{}}
 		r.commit(keyed("unsent", "k"), keyed("key", "k"), empty, with("type", "type"), with("envelope", "ce_source"), with("needed", "kind"),
 			keyed("number", "k"), with("whole", "type"), with("trace", "traceparent"))
 		records := []*kgo.Record{r.routed(keyed("key", "other"), "key"), r.routed(keyed("another database's", "k"), "unsent"), keyed("number", "k").Record(topic)}
 		for _, id := range []string{"value", "type", "envelope", "needed", "trace"} {
-			records = append(records, r.routed(keyed(id, "k"), id))
+			records = append(records, r.routed(keyed(id, id), id))
 		}
 		r.Produce(topic, append(records, r.routed(with("whole", "type"), "whole"))...)
 
@@ -62,6 +62,23 @@ func TestSweeperDeletesOnlyRowsThatWerePublishedIntact(t *testing.T) {
 		if got := r.published()[published:]; !slices.Equal(got, kept) {
 			t.Errorf("a relay then sent %q, want %q", got, kept)
 		}
+	})
+}
+
+func TestSweeperKeepsARowUntilTheEarlierOnesOfItsKeyHaveGone(t *testing.T) {
+	eachOutbox(t, func(t *testing.T, r relayed) {
+		r.commit(keyed("missed", "k"), keyed("later", "k"), keyed("other", "j"))
+		missed := r.routed(keyed("missed", "k"), "missed")
+		r.Produce(topic, r.routed(keyed("later", "k"), "later"), r.routed(keyed("other", "j"), "other"))
+		stop := r.startSweeper()
+		r.AwaitCommit("sweepers", topic, 0, 2)
+		r.awaitRows("missed", "later") // which a relay would send in this order
+
+		r.Produce(topic, missed)
+		r.awaitRows("later")
+		stop()
+		r.startSweeper() // it looks at the rows that it has kept as it starts, and then every minute
+		r.awaitRows()
 	})
 }
 

@@ -13,12 +13,17 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"go.opentelemetry.io/otel/propagation"
+	sdk "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
 	collect "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/event"
+	"github.com/kgen/kgen/engine/producer"
 	"github.com/kgen/kgen/engine/service"
+	"github.com/kgen/kgen/engine/tracing"
 	"github.com/kgen/kgen/internal/brokertest"
 )
 
@@ -134,6 +139,26 @@ func TestSamplingKeepsWholeTracesAndPassesTheOthersOn(t *testing.T) {
 	}
 	if sampled < 120 || sampled > 280 { // more than six standard deviations from 200
 		t.Errorf("%d of 800 records were sampled at a ratio of 0.25", sampled)
+	}
+}
+
+func TestEverySendBeginsATraceOfItsOwnSampledOrNot(t *testing.T) {
+	sampler := newSampler(0.25, true)
+	tracer := tracing.New(sdk.NewTracerProvider(sdk.WithSampler(sampler), sdk.WithIDGenerator(ids{})), "s", sampler.sampling())
+	traces, sampled := make(map[trace.TraceID]bool), 0
+	for range 800 {
+		headers, span := tracer.Start(t.Context(), producer.Sending, "out", nil)
+		carrier := propagation.MapCarrier{"traceparent": string(headers.Get("traceparent"))}
+		got := trace.SpanContextFromContext(propagation.TraceContext{}.Extract(t.Context(), carrier))
+		if !got.IsValid() || traces[got.TraceID()] || got.IsSampled() != (span != nil) || got.IsSampled() != sampler.sampling().Samples(got.TraceID()) {
+			t.Fatalf("a send has %v, and is recorded: %v", carrier, span != nil)
+		}
+		if traces[got.TraceID()] = true; span != nil {
+			sampled++
+		}
+	}
+	if sampled < 120 || sampled > 280 {
+		t.Errorf("%d of 800 sends were sampled at a ratio of 0.25", sampled)
 	}
 }
 

@@ -46,11 +46,7 @@ func (s sampler) sampling() *tracing.Sampling {
 type ids struct{}
 
 func (g ids) NewIDs(ctx context.Context) (trace.TraceID, trace.SpanID) {
-	id, chosen := tracing.RootID(ctx)
-	if !chosen {
-		binary.BigEndian.PutUint64(id[:8], rand.Uint64())
-		binary.BigEndian.PutUint64(id[8:], rand.Uint64()|1)
-	}
+	id := tracing.RootID(ctx)
 	return id, g.NewSpanID(ctx, id)
 }
 
