@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/binary"
 	"math/rand/v2"
-	"sync"
 	"sync/atomic"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.opentelemetry.io/otel/trace"
 
@@ -20,7 +20,7 @@ func RootID(ctx context.Context) trace.TraceID {
 	if id, chosen := ctx.Value(rootKey{}).(trace.TraceID); chosen {
 		return id
 	}
-	return randomID()
+	return idOf(rand.Uint64(), rand.Uint64())
 }
 
 func idOf(high, low uint64) (id trace.TraceID) {
@@ -28,8 +28,6 @@ func idOf(high, low uint64) (id trace.TraceID) {
 	binary.BigEndian.PutUint64(id[8:], low|1) // zero is not valid
 	return id
 }
-
-func randomID() trace.TraceID { return idOf(rand.Uint64(), rand.Uint64()) }
 
 // rootOf returns the first span of a trace that is not sampled. No such span is ever exported.
 func rootOf(id trace.TraceID) trace.SpanContext {
@@ -51,12 +49,12 @@ func derivedRoot(r *kgo.Record) trace.SpanContext { return rootOf(derivedID(r)) 
 // derivedID is the trace of a record whose producer began none. It follows from where the
 // record is, so that every try of it is in one trace, in any instance and in a replay.
 func derivedID(r *kgo.Record) trace.TraceID {
-	state := uint64(r.Partition)
-	for i := range len(r.Topic) {
-		state = (state ^ uint64(r.Topic[i])<<32) * 0x9e3779b97f4a7c15
-	}
-	high := mix(mix(state) + uint64(r.Offset))
-	return idOf(high, mix(high^mix(uint64(r.Timestamp.UnixMilli()))))
+	return idOf(xxhash.Sum64String(r.Topic)^uint64(r.Partition)<<44^uint64(r.Offset), lot(r))
+}
+
+// lot is the half of a derived id by which it is sampled. The other half compresses well.
+func lot(r *kgo.Record) uint64 {
+	return mix(mix(uint64(r.Timestamp.UnixMilli())^uint64(r.Partition)<<44) + uint64(r.Offset))
 }
 
 // mix is the finalizer of SplitMix64. A ratio sampler needs ids that are evenly spread.
@@ -66,6 +64,9 @@ func mix(x uint64) uint64 {
 	return x ^ x>>31
 }
 
+// draws is the rule of the SDK's TraceIDRatioBased, for the low half of an id.
+func (s *Sampling) draws(low uint64) bool { return low>>1 < uint64(s.Ratio*(1<<63)) }
+
 // passesOver reports whether the provider is known not to sample a record.
 func (s *Sampling) passesOver(r *kgo.Record) bool {
 	if s == nil {
@@ -74,7 +75,7 @@ func (s *Sampling) passesOver(r *kgo.Record) bool {
 	if parent := event.Headers(r.Headers).Get(parentHeader); parent != nil {
 		return s.FollowsParent && saysUnsampled(parent)
 	}
-	return !s.Samples(derivedID(r))
+	return !s.draws(lot(r))
 }
 
 // unsampled is the context of a record that has no span. Its trace still reaches the log and
@@ -83,8 +84,7 @@ type unsampled struct {
 	context.Context
 	record *kgo.Record
 
-	parse  sync.Once
-	parsed context.Context
+	parsed atomic.Pointer[context.Context]
 }
 
 // isRoot reports whether the record has nothing to parse.
@@ -94,13 +94,14 @@ func (u *unsampled) isRoot() bool {
 }
 
 func (u *unsampled) Value(key any) any {
-	u.parse.Do(func() {
-		u.parsed = extract(detached(u.Context), u.record.Headers)
-		if !trace.SpanContextFromContext(u.parsed).IsValid() {
-			u.parsed = trace.ContextWithSpanContext(u.parsed, derivedRoot(u.record))
+	if u.parsed.Load() == nil {
+		ctx := extract(detached(u.Context), u.record.Headers)
+		if !trace.SpanContextFromContext(ctx).IsValid() {
+			ctx = trace.ContextWithSpanContext(ctx, derivedRoot(u.record))
 		}
-	})
-	return u.parsed.Value(key)
+		u.parsed.CompareAndSwap(nil, &ctx)
+	}
+	return (*u.parsed.Load()).Value(key)
 }
 
 // detached returns ctx without its span. A record is no part of the span, if any, under which

@@ -2,6 +2,7 @@ package tracing
 
 import (
 	"context"
+	"math/rand/v2"
 	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -24,9 +25,9 @@ func (t *Tracer) Start(ctx context.Context, op producer.Operation, topic string,
 	case current.IsValid():
 		wanted = current.IsSampled() || !t.sampling.FollowsParent
 	default:
-		id := randomID()
-		if wanted = t.sampling.Samples(id); wanted {
-			ctx = context.WithValue(ctx, rootKey{}, id)
+		low := rand.Uint64()
+		if wanted = t.sampling.draws(low); wanted {
+			ctx = context.WithValue(ctx, rootKey{}, idOf(rand.Uint64(), low))
 		} else {
 			current = unsampledRoot()
 		}

@@ -50,8 +50,8 @@ type Tracer struct {
 type Sampling struct {
 	// FollowsParent is set if a span with a parent is sampled just when the parent is.
 	FollowsParent bool
-	// Samples decides for any other span.
-	Samples func(trace.TraceID) bool
+	// Ratio is the share of the other spans that is sampled, by their trace's id.
+	Ratio float64
 }
 
 // New returns the tracer of a service. sampling is nil for a provider that is not kgen's.

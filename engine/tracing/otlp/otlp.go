@@ -49,7 +49,7 @@ func (Exporter) Open(h *service.Host) (service.Tracer, error) {
 		if process.provider, err = s.newProvider(h.Definition.Name); err != nil {
 			return nil, fmt.Errorf("setting up tracing: %w", err)
 		}
-		process.sampling = s.sampler.sampling()
+		process.sampling = s.sampler.sampling
 		otel.SetTracerProvider(process.provider)
 		otel.SetTextMapPropagator(propagation.NewCompositeTextMapPropagator(propagation.TraceContext{}, propagation.Baggage{}))
 		otel.SetErrorHandler(warnEveryMinute(h.Config.Log))
@@ -64,7 +64,7 @@ func (Exporter) Log(log *slog.Logger) *slog.Logger {
 	if err != nil || s.disabled { // Open reports the error
 		return log
 	}
-	return tracing.Log(log, s.sampler.sampling())
+	return tracing.Log(log, s.sampler.sampling)
 }
 
 func (s settings) newProvider(name string) (*sdk.TracerProvider, error) {

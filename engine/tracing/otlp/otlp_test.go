@@ -144,13 +144,14 @@ func TestSamplingKeepsWholeTracesAndPassesTheOthersOn(t *testing.T) {
 
 func TestEverySendBeginsATraceOfItsOwnSampledOrNot(t *testing.T) {
 	sampler := newSampler(0.25, true)
-	tracer := tracing.New(sdk.NewTracerProvider(sdk.WithSampler(sampler), sdk.WithIDGenerator(ids{})), "s", sampler.sampling())
+	tracer := tracing.New(sdk.NewTracerProvider(sdk.WithSampler(sampler), sdk.WithIDGenerator(ids{})), "s", sampler.sampling)
 	traces, sampled := make(map[trace.TraceID]bool), 0
 	for range 800 {
 		headers, span := tracer.Start(t.Context(), producer.Sending, "out", nil)
 		carrier := propagation.MapCarrier{"traceparent": string(headers.Get("traceparent"))}
 		got := trace.SpanContextFromContext(propagation.TraceContext{}.Extract(t.Context(), carrier))
-		if !got.IsValid() || traces[got.TraceID()] || got.IsSampled() != (span != nil) || got.IsSampled() != sampler.sampling().Samples(got.TraceID()) {
+		byRatio := sampler.ShouldSample(sdk.SamplingParameters{ParentContext: t.Context(), TraceID: got.TraceID()}).Decision == sdk.RecordAndSample
+		if !got.IsValid() || traces[got.TraceID()] || got.IsSampled() != (span != nil) || got.IsSampled() != byRatio {
 			t.Fatalf("a send has %v, and is recorded: %v", carrier, span != nil)
 		}
 		if traces[got.TraceID()] = true; span != nil {

@@ -16,30 +16,23 @@ import (
 // of a span that has none, so that a batch is sampled if one of its records is.
 type sampler struct {
 	sdk.Sampler
-	root          sdk.Sampler
-	followsParent bool
+	sampling *tracing.Sampling
 }
 
 func newSampler(ratio float64, followsParent bool) sampler {
 	root := sdk.TraceIDRatioBased(ratio)
 	if followsParent {
-		return sampler{sdk.ParentBased(root), root, true}
+		root = sdk.ParentBased(root)
 	}
-	return sampler{root, root, false}
+	return sampler{root, &tracing.Sampling{FollowsParent: followsParent, Ratio: ratio}}
 }
 
 func (s sampler) ShouldSample(p sdk.SamplingParameters) sdk.SamplingResult {
 	sampled := func(link trace.Link) bool { return link.SpanContext.IsSampled() }
-	if s.followsParent && slices.ContainsFunc(p.Links, sampled) && !trace.SpanContextFromContext(p.ParentContext).IsValid() {
+	if s.sampling.FollowsParent && slices.ContainsFunc(p.Links, sampled) && !trace.SpanContextFromContext(p.ParentContext).IsValid() {
 		return sdk.SamplingResult{Decision: sdk.RecordAndSample}
 	}
 	return s.Sampler.ShouldSample(p)
-}
-
-func (s sampler) sampling() *tracing.Sampling {
-	return &tracing.Sampling{FollowsParent: s.followsParent, Samples: func(id trace.TraceID) bool {
-		return s.root.ShouldSample(sdk.SamplingParameters{ParentContext: context.Background(), TraceID: id}).Decision == sdk.RecordAndSample
-	}}
 }
 
 // ids makes random ids, except for a trace whose id the tracer has chosen.
