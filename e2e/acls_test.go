@@ -235,7 +235,8 @@ func (s *restricted) awaitOutcomes(t *testing.T, running *proc.Process, skipped 
 				keys = append(keys, string(r.Key))
 			}
 		}
-		if slices.Sort(keys); s.Flag("semantics") == "at-least-once" {
+		// Outside a Kafka transaction, a dead letter or an output may repeat.
+		if slices.Sort(keys); s.Flag("semantics") == "at-least-once" || s.Store() != "" {
 			keys = slices.Compact(keys)
 		}
 		return len(keys)
