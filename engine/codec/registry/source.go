@@ -89,7 +89,8 @@ func (s *source) missing(id schemaID, cause error) result {
 		return result{err: err}
 	}
 	s.doubted.Store(false)
-	return result{err: unusableError{cause, s.absences.note(id) >= s.grace}, absent: true}
+	// Even with no grace, the first answer settles nothing: the registry may have been restored since.
+	return result{err: unusableError{cause, s.absences.note(id) > s.grace}, absent: true}
 }
 
 // checkDoubt is checkRegistry, if that has held a record up and has not passed since. s may
