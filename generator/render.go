@@ -108,11 +108,6 @@ func render(spec specs.Spec, origin questions.AnswersFile, sources []templates.S
 	if err := addExtras(spec, files); err != nil {
 		return nil, err
 	}
-	if spec.IsPackage() {
-		if err := dropRequirements(files, demoOnly); err != nil {
-			return nil, err
-		}
-	}
 	if files, err = withTeamFiles(spec, files); err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package generator
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"path"
@@ -14,9 +13,6 @@ import (
 	"github.com/kgen/kgen/specs"
 	"github.com/kgen/kgen/templates"
 )
-
-// demoOnly are the pinned modules that only a service's demo and tests need.
-var demoOnly = []string{"github.com/twmb/franz-go/pkg/kfake", "github.com/alicebob/miniredis/v2", "github.com/yuin/gopher-lua"}
 
 // checkModule refuses a module path that would stand in for a dependency.
 func checkModule(module string, goMod *File) error {
@@ -64,24 +60,6 @@ func addExtras(spec specs.Spec, files Files) error {
 		files.Find(GoMod).Content, files.Find(GoSum).Content = merged.Mod, merge.Sums(merged.Sum, addition.Sum)
 	}
 	return nil
-}
-
-// dropRequirements takes some modules out of go.mod and go.sum.
-func dropRequirements(files Files, modules []string) error {
-	sum := files.Find(GoSum)
-	var kept []byte
-	for line := range bytes.Lines(sum.Content) {
-		if module, _, _ := strings.Cut(string(line), " "); !slices.Contains(modules, module) {
-			kept = append(kept, line...)
-		}
-	}
-	sum.Content = kept
-	return editModule(files.Find(GoMod), func(file *modfile.File) (err error) {
-		for _, module := range modules {
-			err = errors.Join(err, file.DropRequire(module))
-		}
-		return err
-	})
 }
 
 // markIndirect leaves a requirement direct only if files import it. Otherwise

@@ -62,16 +62,3 @@ func (d Data) DemoSent() string {
 func (d Data) KeepsKeyOrder() bool {
 	return !slices.ContainsFunc(d.Inputs, func(in specs.Input) bool { return in.Ordering == specs.OrderNone })
 }
-
-// DedupeMethod names the service.Method of the service's store.
-func (d Data) DedupeMethod() string {
-	switch {
-	case !d.HasStore():
-		return "NoStore"
-	case d.Leased():
-		return "ByLease"
-	case d.Versioned():
-		return "ByVersion"
-	}
-	return "ByID"
-}

@@ -14,6 +14,7 @@ type Route struct {
 	Topics    []string // of the inputs that have it
 	HasID     bool     // they have id-from func
 	Versioned bool
+	Routed    bool // the wiring takes Routes
 	Typed
 	Output Output // of a processor
 
@@ -38,7 +39,7 @@ func routesOf(spec specs.Spec) (routes []Route) {
 				Decode: "Decode" + r.GoName, ID: "IDOf" + r.GoName, Version: "VersionOf" + r.GoName, Handle: "Handle" + r.GoName,
 			}
 		}
-		route.Route, route.HasID, route.Versioned = r, r.Input.IDKind() == specs.IDFunc, spec.Versioned()
+		route.Route, route.HasID, route.Versioned, route.Routed = r, r.Input.IDKind() == specs.IDFunc, spec.Versioned(), spec.Routed()
 		for _, in := range spec.Inputs {
 			if slices.Contains(in.Events, r.Name) || len(in.Events) == 0 && in.Topic == r.Name {
 				route.Topics = append(route.Topics, in.Topic)
@@ -83,31 +84,17 @@ func (r Route) Functions() []string {
 	return append(functions, "a."+r.Handle)
 }
 
-// DecodeCall is how the route's test calls its decode function, where a is the App.
-func (r Route) DecodeCall() string { return strings.TrimPrefix(r.Functions()[0], "app.") }
-
-// DecodeAlone is DecodeCall for a test that has no App.
-func (r Route) DecodeAlone() string {
-	if r.Original {
-		return r.Decode
-	}
-	return "new(App)." + r.Decode
-}
-
-// TestKey is the key of a message that a test makes. It has none where keys have a schema.
-func (r Route) TestKey() string {
-	if r.hasKey() {
-		return ""
-	}
-	return "a1"
-}
-
 // Suffix follows On and Route in the names of the route's constructor and type.
 func (r Route) Suffix() string {
 	if r.HasID {
 		return "WithID"
 	}
 	return ""
+}
+
+// IsRouteFile reports whether a path is that of a route's starter, whose test needs no other.
+func IsRouteFile(name string) bool {
+	return strings.HasPrefix(name, appDir+"on_") && strings.HasSuffix(name, "_event.go")
 }
 
 // FirstHandlerFile returns the starter's file that the team of a consumer opens first.

@@ -19,6 +19,7 @@ func Select(spec specs.Spec) ([]Source, error) {
 	s.signature = s.join("project/signature", signatureOf(spec))
 	s.migrations(spec)
 	s.wiring(spec)
+	s.kafkatest(spec)
 	s.schemas(spec)
 	s.alerts()
 	if spec.IsPackage() {

@@ -36,14 +36,7 @@ func (s *selection) starter(spec specs.Spec) {
 	}
 	if first.Original {
 		file("handler", slices.Concat([]part{always("handler/head")}, handlerOf(spec, first))...)
-		switch {
-		case spec.CallsEndpoint():
-			file("handler_test", webhookTestOf(spec, first)...)
-		case first.hasSchema() || converts(spec, first):
-			file("handler_test", typedTestOf(spec, first)...)
-		default:
-			file("handler_test", handlerTestOf(spec, first.IsDeposit())...)
-		}
+		file("handler_test", routeTestOf(spec, first)...)
 	}
 	if spec.CallsEndpoint() {
 		file("endpoint", always("webhook/endpoint"))
@@ -52,7 +45,7 @@ func (s *selection) starter(spec specs.Spec) {
 	if spec.Produces() && sent.Example != "" {
 		file("publish_test",
 			always("publish_test"),
-			part{"publish_test/registry", spec.UsesRegistry()},
+			part{"publish_test/accept", spec.HasOutbox()},
 			either(sent.hasSchema(), "publish_test/typed", "publish_test/deposit"),
 			part{"publish_test/registered", sent.Registered},
 			part{"publish_test/json", sent.hasSchema() && !sent.Registered},
@@ -105,20 +98,7 @@ func (s *selection) routeStarter(spec specs.Spec, route Route) {
 			{"event/deposit", !route.hasSchema() && (route.IsDeposit() || spec.Atomic())},
 		},
 	)...)
-	if spec.CallsEndpoint() {
-		s.appFile(route.File+"_test", route, webhookTestOf(spec, route)...)
-		return
-	}
-	if route.hasSchema() || converts(spec, route) {
-		s.appFile(route.File+"_test", route, typedTestOf(spec, route)...)
-		return
-	}
-	s.appFile(route.File+"_test", route,
-		always("route_test/head"),
-		part{"route_test/strict", route.IsDeposit()},
-		part{"route_test/sql", handlesInSQL(spec)},
-		part{"route_test/redis", spec.Atomic() && spec.HasRedis()},
-	)
+	s.appFile(route.File+"_test", route, routeTestOf(spec, route)...)
 }
 
 func (s *selection) appFile(name string, route Route, parts ...part) {
@@ -172,23 +152,6 @@ func handlerOf(spec specs.Spec, route Route) []part {
 		parts = append(parts, typedHandlerOf(spec, route)...)
 	}
 	return parts
-}
-
-func handlerTestOf(spec specs.Spec, isJSON bool) []part {
-	kind, checksDeposits := string(handlerKindOf(spec)), isJSON || spec.Atomic()
-	if handlesInSQL(spec) {
-		kind = "sql"
-	} else if spec.HandlesBatches() && spec.Processes() {
-		kind = "batchprocessor"
-	}
-	return []part{
-		always("handler_test/head"),
-		always("handler_test/" + kind),
-		either(spec.UsesPgx(), "handler_test/pgx", "handler_test/database-sql"),
-		always("handler_test/tombstone"),
-		{"handler_test/deposit", checksDeposits},
-		{"handler_test/blame", checksDeposits && spec.HandlesBatches()},
-	}
 }
 
 // handlerKind names one signature of a handler, and the templates for it.

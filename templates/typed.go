@@ -35,12 +35,6 @@ func (t Typed) hasKey() bool { return t.Key.Base != "" }
 // isTeams reports whether the values have a schema, and are not the starter's deposit.
 func (t Typed) isTeams() bool { return t.hasSchema() && !t.Value.Starter }
 
-// decodesExample reports whether a test can decode Example. A Record that a test makes is
-// read as JSON, which suits only some types.
-func (t Typed) decodesExample() bool {
-	return !t.isTeams() || t.Value.Language == specs.CodecJSONSchema && t.Example != ""
-}
-
 // Output says how a processor's starter makes the output of a route, where either has a schema.
 type Output struct {
 	Func  string // its function
@@ -136,11 +130,6 @@ func (d Data) HasBalances() bool {
 	return handlesInSQL(d.Spec) && slices.ContainsFunc(d.Handlers(), func(r Route) bool { return !r.isTeams() })
 }
 
-// TestsOnDatabase reports whether the starter has a test that needs a real database.
-func (d Data) TestsOnDatabase() bool {
-	return handlesInSQL(d.Spec) && slices.ContainsFunc(d.Handlers(), func(r Route) bool { return r.Original && !r.hasSchema() && !converts(d.Spec, r) })
-}
-
 // typedHandlerOf returns the parts of a handler whose input or output has a schema.
 func typedHandlerOf(spec specs.Spec, route Route) []part {
 	batch, output := spec.HandlesBatches(), route.Output
@@ -164,20 +153,5 @@ func typedHandlerOf(spec specs.Spec, route Route) []part {
 		{"typed/build/key", builds && output.To.hasKey()},
 		{"typed/build/plainkey", builds && !output.To.hasKey() && route.hasKey()},
 		{"typed/build/samekey", builds && !route.hasKey()},
-	}
-}
-
-// typedTestOf returns the parts of that handler's test.
-func typedTestOf(spec specs.Spec, route Route) []part {
-	credits := spec.Atomic() && !route.isTeams()
-	return []part{
-		always("typed_test/head"),
-		either(route.decodesExample(), "typed_test/decoded", "typed_test/empty"),
-		{"route_test/sql", credits && handlesInSQL(spec)},
-		{"route_test/redis", credits && spec.HasRedis()},
-		{"typed_test/sql", !credits && handlesInSQL(spec)},
-		{"typed_test/redis", !credits && spec.Atomic() && spec.HasRedis()},
-		{"typed_test/outputs", spec.Processes() && route.Output.Value != ""},
-		{"typed_test/deposit", route.IsDeposit()},
 	}
 }

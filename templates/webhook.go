@@ -14,19 +14,6 @@ func webhookHandlerOf(spec specs.Spec, route Route) []part {
 	}
 }
 
-// webhookTestOf returns the parts of that handler's test.
-func webhookTestOf(spec specs.Spec, route Route) []part {
-	return []part{
-		always("webhook/handler_test"),
-		idempotencyKeyOf(spec),
-		either(route.hasSchema(), "webhook/request/any", "webhook/request/example"),
-		{"typed_test/decoded", route.hasSchema() && route.decodesExample()},
-		{"typed_test/empty", !route.decodesExample()},
-		{"typed_test/deposit", route.IsDeposit()},
-		{"route_test/strict", route.IsDeposit() && !route.hasSchema()},
-	}
-}
-
 // bodyOf names the part that turns a route's value into the body of a request.
 func bodyOf(route Route) string {
 	if codec := route.Input.Codec; codec == specs.CodecBytes || codec == specs.CodecProtobuf {

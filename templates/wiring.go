@@ -41,14 +41,14 @@ func (s *selection) wiring(spec specs.Spec) {
 		part{"consumer/id", data.HasIDFunc()},
 		part{"consumer/version", spec.Versioned()},
 		part{"consumer/batch", spec.HandlesBatches()},
+		part{"consumer/deadletters", spec.DeadLetters()},
+		either(spec.Processes() && spec.Atomic(), "consumer/direct", "consumer/adapted"),
 	)
-	file("deadletters", spec.DeadLetters())
 	file("retries", spec.RetriesDurably())
 	file("producer", spec.CanSend())
 	file("batches", spec.Batches())
 	file("spool", spec.HasSpool())
-	file("database", spec.HasSQL(), part{"database/queue", handlesInSQL(spec) && !spec.UsesPgx()})
-	file("outbox", spec.HasOutbox())
+	file("database", spec.HasSQL(), part{"database/queue", handlesInSQL(spec) && !spec.UsesPgx()}, part{"database/outbox", spec.HasOutbox()})
 	file("redis", spec.HasRedis())
 	file("versions", spec.Versioned())
 	file("commands", !spec.IsPackage(), part{"commands/retries", spec.RetriesDurably()})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/rig/membroker"
 	"github.com/kgen/kgen/engine/service"
 )
@@ -24,17 +23,16 @@ type Crash struct {
 	// Inputs are the kinds of record that the service handles. They take turns to get
 	// the accounts.
 	Inputs []Input
-	// Dedupe is how the service's store recognises a repeat.
-	Dedupe service.Method
 	// New returns the service, with Decode and a handler that calls w.
 	New func(ctx context.Context, cfg service.Config, w Worker) (Service, error)
 	// Effects is where that handler leaves its mark.
 	Effects Effects
-	// Lag returns how far the service's group is behind.
-	Lag func(context.Context, service.Config) (consumer.Lag, error)
+
+	dedupe service.Method // how the service's store recognises a repeat
 }
 
 func (c Crash) play(ctx context.Context, s *stage) error {
+	c.dedupe = service.DefinitionOf(s.cfg).Store().Method
 	events, note, err := c.events(s.encode)
 	if err != nil {
 		return err
@@ -72,13 +70,13 @@ func (c Crash) promise(guarantee service.Guarantee) promise {
 	switch {
 	case guarantee == service.AtMostOnce:
 		p.conclusion = "Nothing was repeated. What was committed but not yet handled is lost."
-	case c.Dedupe == service.ByLease:
+	case c.dedupe == service.ByLease:
 		p.conclusion = "Nothing was lost, and only work that the kill caught before its done mark can have run again."
 	case guarantee == service.AtLeastOnce:
 		p.conclusion = "Nothing was lost. What was handled but not yet committed ran again, with the same id."
-	case c.Dedupe == service.ByVersion:
+	case c.dedupe == service.ByVersion:
 		p.conclusion = "Each deposit counted once: its account's version and its effect commit together."
-	case c.Dedupe == service.ByID:
+	case c.dedupe == service.ByID:
 		p.conclusion = "Each deposit counted once: its id and its effect commit together."
 	default:
 		p.conclusion = "Each deposit came out once: outputs and offsets commit together."
@@ -111,7 +109,7 @@ func (c Crash) catchUp(ctx context.Context, cfg service.Config) (handled []strin
 		return nil, err
 	}
 	err = await(ctx, "the consumer to catch up", func() (bool, error) {
-		lag, err := c.Lag(ctx, cfg)
+		lag, err := service.DefinitionOf(cfg).Lag(ctx, cfg)
 		return lag.Total == 0, err
 	})
 	if err != nil {

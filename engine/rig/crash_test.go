@@ -17,7 +17,7 @@ func TestInputHasEachIDWhereTheServiceLooks(t *testing.T) {
 		"field:meta.id": func(e event.Event) string { return event.Field("meta.id").ID(e.Value) },
 		"key":           func(e event.Event) string { return string(e.Key) },
 	} {
-		events, _, err := Crash{Inputs: []Input{{IDFrom: from}}, Dedupe: service.ByID}.events(new(stage).encode)
+		events, _, err := Crash{Inputs: []Input{{IDFrom: from}}, dedupe: service.ByID}.events(new(stage).encode)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -32,7 +32,7 @@ func TestInputHasEachIDWhereTheServiceLooks(t *testing.T) {
 }
 
 func TestInputHasNoDuplicateThatTheServiceCannotRecognise(t *testing.T) {
-	for _, c := range []Crash{{Inputs: []Input{{IDFrom: "header:id"}}}, {Inputs: []Input{{IDFrom: "offset"}}, Dedupe: service.ByID}} {
+	for _, c := range []Crash{{Inputs: []Input{{IDFrom: "header:id"}}}, {Inputs: []Input{{IDFrom: "offset"}}, dedupe: service.ByID}} {
 		if events, note, err := c.events(new(stage).encode); err != nil || len(events) != deposits || note != "" {
 			t.Errorf("%s: got %d events, the note %q and %v; want each deposit once", c.Inputs[0].IDFrom, len(events), note, err)
 		}
@@ -40,7 +40,7 @@ func TestInputHasNoDuplicateThatTheServiceCannotRecognise(t *testing.T) {
 }
 
 func TestVersionedInputIsOutOfOrderWithinItsKeys(t *testing.T) {
-	events, _, err := Crash{Inputs: []Input{{IDFrom: "key"}}, Dedupe: service.ByVersion}.events(new(stage).encode)
+	events, _, err := Crash{Inputs: []Input{{IDFrom: "key"}}, dedupe: service.ByVersion}.events(new(stage).encode)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,7 +60,7 @@ func TestVersionedInputIsOutOfOrderWithinItsKeys(t *testing.T) {
 }
 
 func TestEachInputGetsAccountsOfItsOwnWithItsTypeAndID(t *testing.T) {
-	events, note, err := Crash{Dedupe: service.ByID, Inputs: []Input{
+	events, note, err := Crash{dedupe: service.ByID, Inputs: []Input{
 		{Topic: "orders", IDFrom: "field:meta.id", TypeFrom: "field:meta.type", Type: "Placed"},
 		{Topic: "refunds", IDFrom: "offset", TypeFrom: "header:kind", Type: "Refunded"},
 	}}.events(new(stage).encode)

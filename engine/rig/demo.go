@@ -28,16 +28,11 @@ const (
 
 // Demo describes a service, and the failure to show with it.
 type Demo struct {
-	Name      string
-	Profile   string
-	Guarantee service.Guarantee
-	// Config must not come from the environment, or the demo could reach a real
+	// Config is the service's DefaultConfig. One from the environment could reach a real
 	// cluster. The rig fills in the addresses, and shortens the waits.
 	Config service.Config
 	// Written is the first topic that the service writes, if it has several topics.
 	Written string
-	// ApplyTopics creates the service's topics.
-	ApplyTopics func(ctx context.Context, cfg service.Config, replicas int, report func(topic string, created bool)) error
 	// Database is set if the service has a SQL database.
 	Database *Database
 	// StartRedis is set if the service uses Redis, usually to memredis.Start.
@@ -88,7 +83,8 @@ func (d Demo) Main(args []string) int {
 func (d Demo) show(ctx context.Context, out io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, showTimeout)
 	defer cancel()
-	s := &stage{guarantee: d.Guarantee, written: d.written(), sent: d.Sent, registry: d.Registry, out: out}
+	def := service.DefinitionOf(d.Config)
+	s := &stage{guarantee: def.Guarantee, written: d.written(), sent: d.Sent, registry: d.Registry, out: out}
 	defer s.close()
 	if err := s.open(ctx, d); err != nil {
 		return err
@@ -100,7 +96,7 @@ func (d Demo) show(ctx context.Context, out io.Writer) error {
 	if s.cfg.Delay > 0 {
 		note += ", with the delay cut to " + s.cfg.Delay.String()
 	}
-	s.say("%s: %s, on an embedded broker%s\n", d.Name, d.Profile, note)
+	s.say("%s: %s, on an embedded broker%s\n", def.Name, def.Profile, note)
 	return d.Scenario.play(ctx, s)
 }
 
@@ -141,7 +137,7 @@ func (d Demo) startBroker(ctx context.Context, opts ...kfake.Opt) (*kfake.Cluste
 		return nil, service.Config{}, fmt.Errorf("starting the embedded broker: %w", err)
 	}
 	cfg := d.configFor(cluster.ListenAddrs())
-	if err := d.ApplyTopics(ctx, cfg, len(cfg.Brokers), nil); err != nil {
+	if err := service.DefinitionOf(cfg).ApplyTopics(ctx, cfg, len(cfg.Brokers), nil); err != nil {
 		cluster.Close()
 		return nil, service.Config{}, err
 	}

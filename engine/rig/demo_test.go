@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/engine/event"
@@ -41,21 +40,9 @@ func (s *sender) Close(context.Context) error {
 	return nil
 }
 
-func createTopic(ctx context.Context, cfg service.Config, replicas int, _ func(string, bool)) error {
-	cl, err := kgo.NewClient(kgo.SeedBrokers(cfg.Brokers...))
-	if err != nil {
-		return err
-	}
-	defer cl.Close()
-	_, err = kadm.NewClient(cl).CreateTopic(ctx, 1, int16(replicas), nil, cfg.Topic)
-	return err
-}
-
 func demoThatDrops(n int) Demo {
 	return Demo{
-		Guarantee:   service.AtLeastOnce,
-		Config:      service.Config{Topic: "deposits"},
-		ApplyTopics: createTopic,
+		Config: service.Definition{Name: "deposits", Role: service.RoleProducer, Topics: service.Topics{Main: "deposits", Partitions: 1}}.DefaultConfig(),
 		Scenario: Timeouts[*sender]{Idempotent: true, New: func(_ context.Context, cfg service.Config) (*sender, error) {
 			cl, err := kgo.NewClient(kgo.SeedBrokers(cfg.Brokers...), kgo.ProducerLinger(0), kgo.MetadataMinAge(10*time.Millisecond),
 				kgo.RetryBackoffFn(func(int) time.Duration { return time.Millisecond }))

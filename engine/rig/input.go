@@ -37,13 +37,13 @@ func (c Crash) events(encode func(Input, event.Event) (event.Event, error)) (eve
 	)
 	for i := range events {
 		in := c.Inputs[i%accounts%len(c.Inputs)] // an account keeps to one input, where its versions count
-		if events[i], err = in.mark(events[i], c.Dedupe); err != nil {
+		if events[i], err = in.mark(events[i], c.dedupe); err != nil {
 			return nil, "", err
 		}
 		if events[i], err = encode(in, events[i]); err != nil {
 			return nil, "", err
 		}
-		if i < resent && (c.Dedupe == service.ByVersion || c.Dedupe != service.NoStore && in.IDFrom != "offset") {
+		if i < resent && (c.dedupe == service.ByVersion || c.dedupe != service.NoStore && in.IDFrom != "offset") {
 			again = append(again, events[i])
 		}
 		topics[in.Topic] = true
@@ -55,7 +55,7 @@ func (c Crash) events(encode func(Input, event.Event) (event.Event, error)) (eve
 		events = append(events, again...)
 		note += fmt.Sprintf(", %d of them twice", len(again))
 	}
-	if c.Dedupe == service.ByVersion {
+	if c.dedupe == service.ByVersion {
 		slices.Reverse(events[:3*accounts])
 		note += " and some out of order"
 	}

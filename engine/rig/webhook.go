@@ -8,7 +8,6 @@ import (
 	"net/http/httptest"
 	"slices"
 
-	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/rig/membroker"
 	"github.com/kgen/kgen/engine/service"
 )
@@ -23,7 +22,6 @@ type Webhook struct {
 	Ordered bool
 	// New returns the service, with Decode and w.Deliver.
 	New         func(ctx context.Context, cfg service.Config, w Worker) (Service, error)
-	Lag         func(context.Context, service.Config) (consumer.Lag, error)
 	ListRetries func(context.Context, service.Config, io.Writer) (int, error)
 	RetryNow    func(context.Context, service.Config, service.Due) (int, error)
 }
@@ -34,7 +32,7 @@ func (h Webhook) play(ctx context.Context, s *stage) error {
 	defer server.Close()
 	defer server.CloseClientConnections()
 
-	events, note, err := Crash{Inputs: h.Inputs, Dedupe: service.ByLease}.events(s.encode)
+	events, note, err := Crash{Inputs: h.Inputs, dedupe: service.ByLease}.events(s.encode)
 	if err != nil {
 		return err
 	}
@@ -102,7 +100,7 @@ func (h Webhook) deliverTheRest(ctx context.Context, cfg service.Config, url str
 
 // backlog returns the group's lag, and the number of keys that wait for a retry.
 func (h Webhook) backlog(ctx context.Context, cfg service.Config) (lag int64, waiting int, err error) {
-	behind, lagErr := h.Lag(ctx, cfg)
+	behind, lagErr := service.DefinitionOf(cfg).Lag(ctx, cfg)
 	waiting, err = h.ListRetries(ctx, cfg, io.Discard)
 	return behind.Total, waiting, errors.Join(lagErr, err)
 }

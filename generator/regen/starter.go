@@ -1,6 +1,7 @@
 package regen
 
 import (
+	"go/ast"
 	"os"
 	"path"
 	"path/filepath"
@@ -20,7 +21,8 @@ func (p *planner) planStarter() error {
 	if err != nil {
 		return err
 	}
-	for _, f := range p.files {
+	added := map[string]bool{}
+	for _, f := range p.files { // a file comes before its test
 		if _, known := p.project.Lock.Files[f.Path]; known || f.Owner != templates.Team || f.Path == questions.AnswersFileName {
 			continue
 		}
@@ -32,20 +34,46 @@ func (p *planner) planStarter() error {
 			continue
 		}
 		if path.Dir(f.Path) == appDir && path.Ext(f.Path) == ".go" {
-			// The starter's tests are of the starter's event, which the team may have replaced.
 			file := parseGo(f.Path, f.Content)
-			if strings.HasSuffix(f.Path, "_test.go") {
-				continue
-			}
-			if app.declaresAnyOf(file) {
+			if route, isTest := strings.CutSuffix(f.Path, "_test.go"); isTest {
+				// The other tests are of the starter's event, which the team may have replaced.
+				if !added[route+".go"] || !templates.IsRouteFile(route+".go") || !app.canHost(file, p.Spec.HasSQL()) {
+					continue
+				}
+			} else if app.declaresAnyOf(file) {
 				p.note("The starter's %s is not added, because your code already has some of its names.", f.Path)
 				continue
 			}
-			app = append(app, file)
+			app, added[f.Path] = append(app, file), true
 		}
 		p.write(f, Create, nil, f.Content)
 	}
 	return nil
+}
+
+// canHost reports whether the package has the functions that a route's test passes to kafkatest,
+// and none of that test's own names.
+func (p goPackage) canHost(test goFile, needsMigrate bool) bool {
+	taken := p.functions()
+	for name := range (goPackage{test}).functions() {
+		if taken[name] {
+			return false
+		}
+	}
+	return taken["Configure"] && (taken["Migrate"] || !needsMigrate)
+}
+
+// functions returns the names of the package's functions, those of its tests included.
+func (p goPackage) functions() map[string]bool {
+	names := map[string]bool{}
+	for _, f := range p {
+		for _, decl := range f.Decls {
+			if decl, ok := decl.(*ast.FuncDecl); ok && decl.Recv == nil {
+				names[decl.Name.Name] = true
+			}
+		}
+	}
+	return names
 }
 
 // readTeams returns the Go files of a folder that are not kgen's.

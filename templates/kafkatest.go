@@ -1,0 +1,175 @@
+package templates
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/kgen/kgen/specs"
+)
+
+// kafkatest adds the package that gives the engine's harness the service's types.
+func (s *selection) kafkatest(spec specs.Spec) {
+	s.assemble("project/kafkatest", Source{Path: path.Join(WiringDir(spec), "kafkatest", "kafkatest.go"), Owner: Kgen},
+		always("kafkatest"),
+		part{"single", spec.Consumes() && !spec.Routed()},
+		part{"routed", spec.Consumes() && spec.Routed()},
+		part{"id", Data{Spec: spec}.HasIDFunc()},
+		part{"version", spec.Versioned()},
+		part{"otlp", spec.Tracing == specs.TracingOTLP},
+	)
+}
+
+// WiringImport is the line that imports the wiring as kafka.
+func (d Data) WiringImport() string {
+	if d.IsPackage() {
+		return fmt.Sprintf("kafka %q", d.Module)
+	}
+	return fmt.Sprintf("%q", d.Module+"/"+KafkaDir)
+}
+
+// TestServers returns the last arguments of the engine's kafkatest.Start, each after a comma.
+func (d Data) TestServers() (servers string) {
+	if d.HasSQL() {
+		servers += fmt.Sprintf(", scratch.Database(%s.Dialect, kafka.Migrate, opts.Migrate)", d.SQL())
+	}
+	if d.UsesRedis() {
+		servers += ", engine.Redis(memredis.Start)"
+	}
+	if d.UsesRegistry() {
+		servers += ", engine.Registry(memregistry.Start)"
+	}
+	return servers
+}
+
+// HandlerParameterTypes returns those before a handler's messages, each with its comma.
+func (d Data) HandlerParameterTypes() string {
+	switch {
+	case handlesInSQL(d.Spec):
+		return "context.Context, kafka.Tx, "
+	case d.Atomic():
+		return "context.Context, *kafka.Commands, "
+	}
+	return "context.Context, "
+}
+
+// routeTestOf returns the parts of the test of a route's starter.
+func routeTestOf(spec specs.Spec, route Route) []part {
+	d := Source{route: route}.Data(spec)
+	credits := spec.Atomic() && !route.isTeams()
+	checks := route.IsDeposit() || credits
+	return []part{
+		always("test/head"),
+		either(spec.CallsEndpoint(), "test/webhook", "test/handled"),
+		{"test/unknown", route.Example == "" || d.testKey() == ""},
+		{"test/redelivery", spec.Semantics != specs.AtMostOnce},
+		{"test/sql", credits && handlesInSQL(spec)},
+		{"test/redis", credits && spec.HasRedis()},
+		{"test/outputs", spec.Processes() && (!converts(spec, route) || route.Output.Value != "")},
+		{"test/versions", spec.Versioned() && !route.isTeams()},
+		{"test/failure", credits && handlesInSQL(spec) && spec.Settings.Consumer.MaxAttempts != 1},
+		{"test/account", checks && !spec.HandlesBatches()},
+		{"test/batch", checks && spec.HandlesBatches()},
+		{"test/tombstone", route.takesTombstones() && d.testKey() != ""},
+		{"test/strict", checks && !route.hasSchema()},
+	}
+}
+
+// takesTombstones reports whether a record without a value has an id, and can reach the route.
+func (r Route) takesTombstones() bool {
+	return r.Input.IDKind() != specs.IDField && (len(r.Input.Events) == 0 || r.Input.TypeKind() == specs.IDHeader)
+}
+
+// TestOptions is what the starter's tests pass to kafkatest.New.
+func (d Data) TestOptions() string {
+	if d.HasSQL() {
+		return "kafkatest.Options{Configure: Configure, Migrate: Migrate}"
+	}
+	return "kafkatest.Options{Configure: Configure}"
+}
+
+// TestRoute returns the arguments of kafkatest.New after the options, where a is the App.
+func (d Data) TestRoute() string {
+	functions := strings.ReplaceAll(strings.Join(d.Route.Functions(), ", "), "app.", "")
+	if !d.Route.Routed {
+		return functions
+	}
+	return fmt.Sprintf("kafka.Routes{%s: kafka.On%s(%s)}", d.Route.GoName, d.Route.Suffix(), functions)
+}
+
+// IdleRoutes is TestRoute, after a comma, for a test that delivers nothing.
+func (d Data) IdleRoutes() string {
+	switch {
+	case !d.Consumes():
+		return ""
+	case !d.Route.Original || d.Route.Routed:
+		return ", kafka.Routes{}"
+	}
+	return ", " + strings.Replace(d.TestRoute(), "a.Handle", "new(App).Handle", 1)
+}
+
+// TestStart names the function with which the route's tests start the service.
+func (r Route) TestStart() string { return "start" + strings.TrimPrefix(r.Handle, "Handle") }
+
+// TestEvent returns an event of the route with a value, or a tombstone if that is empty.
+func (d Data) TestEvent(value string) string {
+	r := d.Route
+	var fields []string
+	add := func(when bool, format string, args ...any) {
+		if when {
+			fields = append(fields, fmt.Sprintf(format, args...))
+		}
+	}
+	add(r.Routed, "Topic: %q", r.Input.Topic)
+	add(len(r.Input.Events) > 0, "Type: %q", r.Name)
+	add(d.testKey() == testAccount, "Key: %q", testAccount)
+	add(d.testKey() != testAccount, "Key: %s", goText(d.testKey()))
+	add(value != "", "Value: %s", goText(value))
+	add(r.Versioned && (value == "" || r.isTeams()), `Headers: kafka.Headers{{Key: "version", Value: []byte("1")}}`)
+	return "kafkatest.Event{" + strings.Join(fields, ", ") + "}"
+}
+
+const testAccount = "a1"
+
+// testKey returns "" if keys have a schema, and none could be made up.
+func (d Data) testKey() string {
+	if key := d.Types(d.Route.Input.Topic).Key; key != nil && !isString(*key) {
+		return string(key.Example)
+	}
+	return testAccount
+}
+
+// TestDeposit returns a deposit of 100 as JSON.
+func (d Data) TestDeposit(account string, version int) string {
+	if d.Versioned() {
+		return fmt.Sprintf(`{"account":%q,"amount":100,"version":%d}`, account, version)
+	}
+	return fmt.Sprintf(`{"account":%q,"amount":100}`, account)
+}
+
+// WantRepeat names the method of a kafkatest.Result for a record that is delivered again.
+func (d Data) WantRepeat() string {
+	if d.HasStore() {
+		return "WantDuplicate"
+	}
+	return "WantHandled"
+}
+
+// WantRefusal names that for a record with a permanent error.
+func (d Data) WantRefusal() string {
+	switch {
+	case !d.DeadLetters():
+		return "WantSkipped"
+	case d.OnFailure == specs.Block:
+		return "WantRetry"
+	}
+	return "WantDeadLetter"
+}
+
+// OutputCopies is how often an output is in its topic once its input has been delivered again.
+func (d Data) OutputCopies() int {
+	if d.Semantics == specs.AtLeastOnce && !d.HasStore() {
+		return 2
+	}
+	return 1
+}
