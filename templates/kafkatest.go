@@ -57,20 +57,22 @@ func (d Data) HandlerParameterTypes() string {
 func routeTestOf(spec specs.Spec, route Route) []part {
 	d := Source{route: route}.Data(spec)
 	credits := spec.Atomic() && !route.isTeams()
-	checks := route.IsDeposit() || credits
+	checks, hasKey := route.IsDeposit() || credits, d.testKey() != ""
+	// Two deposits of one key can share a batch, and the one can fail without the other.
+	mixes := spec.HandlesBatches() && spec.DeadLetters() && !spec.Versioned() && route.Input.IDKind() != specs.IDKey
 	return []part{
 		always("test/head"),
 		either(spec.CallsEndpoint(), "test/webhook", "test/handled"),
-		{"test/unknown", route.Example == "" || d.testKey() == ""},
+		{"test/unknown", route.Example == "" || !hasKey},
 		{"test/redelivery", spec.Semantics != specs.AtMostOnce},
 		{"test/sql", credits && handlesInSQL(spec)},
 		{"test/redis", credits && spec.HasRedis()},
 		{"test/outputs", spec.Processes() && (!converts(spec, route) || route.Output.Value != "")},
-		{"test/versions", spec.Versioned() && !route.isTeams()},
-		{"test/failure", credits && handlesInSQL(spec) && spec.Settings.Consumer.MaxAttempts != 1},
-		{"test/account", checks && !spec.HandlesBatches()},
-		{"test/batch", checks && spec.HandlesBatches()},
-		{"test/tombstone", route.takesTombstones() && d.testKey() != ""},
+		{"test/versions", spec.Versioned() && !route.isTeams() && hasKey},
+		{"test/failure", credits && handlesInSQL(spec) && spec.Settings.Consumer.MaxAttempts != 1 && hasKey},
+		{"test/account", checks && hasKey && !mixes},
+		{"test/batch", checks && hasKey && mixes},
+		{"test/tombstone", route.takesTombstones() && hasKey},
 		{"test/strict", checks && !route.hasSchema()},
 	}
 }

@@ -18,10 +18,13 @@ import (
 const permanentTest = `package shop
 
 import (
+	"context"
 	"errors"
 	"testing"
 
 	"example.com/shop/internal/ledger"
+	"example.com/shop/internal/payments"
+	"example.com/shop/internal/payments/kafkatest"
 	typeevents "example.com/shop/internal/type"
 )
 
@@ -32,6 +35,22 @@ func TestPermanent(t *testing.T) {
 	}
 	if ledger.IsPermanent(err) {
 		t.Error("an unmarked error is permanent")
+	}
+}
+
+func TestOneRouteOfAPackage(t *testing.T) {
+	var k *kafkatest.Harness
+	decode := func(r payments.Record) (string, error) { return string(r.Value), nil }
+	handle := func(ctx context.Context, msgs []payments.Message[string]) error {
+		_, err := k.Service.Send(ctx, payments.Event{Value: []byte(msgs[0].Value + msgs[1].Value)})
+		return err
+	}
+	k = kafkatest.New(t, kafkatest.Options{}, payments.Routes{OrderCancelled: payments.On(decode, handle)})
+	for _, r := range k.DeliverAll(kafkatest.Event{Type: "OrderCancelled", Value: "a"}, kafkatest.Event{Type: "OrderCancelled", Value: "b"}) {
+		r.WantHandled()
+	}
+	if sent := k.Sent("audit"); len(sent) != 1 || string(sent[0].Value) != "ab" {
+		t.Errorf("sent %+v, want ab", sent)
 	}
 }
 `
@@ -81,8 +100,8 @@ func TestPackages(t *testing.T) {
 	}
 	write("permanent_test.go", permanentTest)
 	run(t, host, "go", "vet", "./...")
-	if out := run(t, host, "go", "test", "-v", "."); !strings.Contains(out, "--- PASS: TestPermanent") {
-		t.Errorf("the packages' errors were not tested:\n%s", out)
+	if out := run(t, host, "go", "test", "-v", "."); strings.Count(out, "--- PASS: ") != 2 {
+		t.Errorf("the host's tests did not run:\n%s", out)
 	}
 	run(t, host, "golangci-lint", "run", "--allow-parallel-runners", "./internal/...")
 	run(t, host, "go", "mod", "tidy")

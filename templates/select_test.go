@@ -21,7 +21,7 @@ import (
 const module = "example.com/orders"
 
 func TestServiceLinksOnlyTheStoresThatItChose(t *testing.T) {
-	optional := []string{"database/sql", "go-redis", "go-sql-driver", "jackc/pgx", "kfake", "modernc.org", "/outbox", "/pgxtx", "/redisspool", "/redisstore", "/retry", "/sqlstore"}
+	optional := []string{"database/sql", "go-redis", "go-sql-driver", "jackc/pgx", "kafkatest", "kfake", "modernc.org", "/outbox", "/pgxtx", "/redisspool", "/redisstore", "/retry", "/sqlstore"}
 	for _, tc := range []struct {
 		answers questions.Answers
 		want    []string
