@@ -3,6 +3,7 @@ package templates
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/kgen/kgen/specs"
@@ -12,6 +13,7 @@ import (
 func (s *selection) kafkatest(spec specs.Spec) {
 	s.assemble("project/kafkatest", Source{Path: path.Join(WiringDir(spec), "kafkatest", "kafkatest.go"), Owner: Kgen},
 		always("kafkatest"),
+		part{"producer", !spec.Consumes()},
 		part{"single", spec.Consumes() && !spec.Routed()},
 		part{"routed", spec.Consumes() && spec.Routed()},
 		part{"id", Data{Spec: spec}.HasIDFunc()},
@@ -40,6 +42,12 @@ func (d Data) TestServers() (servers string) {
 		servers += ", engine.Registry(memregistry.Start)"
 	}
 	return servers
+}
+
+// OriginalRoutes returns the route that has the starter of a service with one topic, if any.
+// Its tests must still compile once the service has more.
+func (d Data) OriginalRoutes() []Route {
+	return slices.DeleteFunc(d.Handlers(), func(r Route) bool { return !r.Original })
 }
 
 // HandlerParameterTypes returns those before a handler's messages, each with its comma.
@@ -82,32 +90,33 @@ func (r Route) takesTombstones() bool {
 	return r.Input.IDKind() != specs.IDField && (len(r.Input.Events) == 0 || r.Input.TypeKind() == specs.IDHeader)
 }
 
-// TestOptions is what the starter's tests pass to kafkatest.New.
-func (d Data) TestOptions() string {
-	if d.HasSQL() {
-		return "kafkatest.Options{Configure: Configure, Migrate: Migrate}"
+// NewHarness returns the call that starts the route's harness, where a is the App.
+func (d Data) NewHarness() string {
+	r := d.Route
+	functions := strings.ReplaceAll(strings.Join(r.Functions(), ", "), "app.", "")
+	if r.Original {
+		return d.harness("New", functions)
 	}
-	return "kafkatest.Options{Configure: Configure}"
+	return d.harness("NewWithRoutes", fmt.Sprintf("kafka.Routes{%s: kafka.On%s(%s)}", r.GoName, r.Suffix(), functions))
 }
 
-// TestRoute returns the arguments of kafkatest.New after the options, where a is the App.
-func (d Data) TestRoute() string {
-	functions := strings.ReplaceAll(strings.Join(d.Route.Functions(), ", "), "app.", "")
-	if !d.Route.Routed {
-		return functions
-	}
-	return fmt.Sprintf("kafka.Routes{%s: kafka.On%s(%s)}", d.Route.GoName, d.Route.Suffix(), functions)
-}
-
-// IdleRoutes is TestRoute, after a comma, for a test that delivers nothing.
-func (d Data) IdleRoutes() string {
+// NewIdleHarness is NewHarness for a test that delivers nothing.
+func (d Data) NewIdleHarness() string {
 	switch {
 	case !d.Consumes():
-		return ""
-	case !d.Route.Original || d.Route.Routed:
-		return ", kafka.Routes{}"
+		return d.harness("New")
+	case !d.Route.Original:
+		return d.harness("NewWithRoutes", "kafka.Routes{}")
 	}
-	return ", " + strings.Replace(d.TestRoute(), "a.Handle", "new(App).Handle", 1)
+	return strings.Replace(d.NewHarness(), "a.Handle", "new(App).Handle", 1)
+}
+
+func (d Data) harness(constructor string, routes ...string) string {
+	options := "kafkatest.Options{Configure: Configure}"
+	if d.HasSQL() {
+		options = "kafkatest.Options{Configure: Configure, Migrate: Migrate}"
+	}
+	return "kafkatest." + constructor + "(" + strings.Join(append([]string{"t", options}, routes...), ", ") + ")"
 }
 
 // TestStart names the function with which the route's tests start the service.

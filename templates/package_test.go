@@ -45,7 +45,7 @@ func TestOneRouteOfAPackage(t *testing.T) {
 		_, err := k.Service.Send(ctx, payments.Event{Value: []byte(msgs[0].Value + msgs[1].Value)})
 		return err
 	}
-	k = kafkatest.New(t, kafkatest.Options{}, payments.Routes{OrderCancelled: payments.On(decode, handle)})
+	k = kafkatest.NewWithRoutes(t, kafkatest.Options{}, payments.Routes{OrderCancelled: payments.On(decode, handle)})
 	for _, r := range k.DeliverAll(kafkatest.Event{Type: "OrderCancelled", Value: "a"}, kafkatest.Event{Type: "OrderCancelled", Value: "b"}) {
 		r.WantHandled()
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // ErrNoRoute is the error of the functions that stand in for a route which a test left out.
-var ErrNoRoute = errors.New("the test has no route for this event: add one to the Routes that it passes to New")
+var ErrNoRoute = errors.New("the test has no route for this event: add one to the Routes that it passes to NewWithRoutes")
 
 // A try is one pass of a record through the chain.
 type try struct {

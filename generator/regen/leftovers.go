@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/specs"
@@ -38,6 +39,8 @@ func (p *planner) planLeftover(name string, locked generator.LockedFile) error {
 	switch {
 	case theirs == nil:
 		return err
+	case locked.Owner == templates.Team && templates.IsRouteFile(strings.TrimSuffix(name, "_test.go")+".go"):
+		p.note("%s tests a route that is gone, and may no longer compile: delete it.", name)
 	case locked.Owner == templates.Team:
 		p.note("%s is yours, and these answers have no use for it.", name)
 	case generator.Hash(theirs) == locked.Hash:
