@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -125,6 +126,9 @@ func (r Route) TestStart() string { return "start" + strings.TrimPrefix(r.Handle
 // TestEvent returns an event of the route with a value, or a tombstone if that is empty.
 func (d Data) TestEvent(value string) string {
 	r := d.Route
+	if len(r.Input.Events) > 0 && r.Input.TypeKind() == specs.IDField {
+		value = replaceField(value, r.Input.TypeName(), r.Name) // an example has a made-up type there
+	}
 	var fields []string
 	add := func(when bool, format string, args ...any) {
 		if when {
@@ -138,6 +142,22 @@ func (d Data) TestEvent(value string) string {
 	add(value != "", "Value: %s", goText(value))
 	add(r.Versioned && (value == "" || r.isTeams()), `Headers: kafka.Headers{{Key: "version", Value: []byte("1")}}`)
 	return "kafkatest.Event{" + strings.Join(fields, ", ") + "}"
+}
+
+// replaceField returns a JSON object with text at a dotted path, if it has a member there.
+func replaceField(object, path, text string) string {
+	var members map[string]json.RawMessage
+	name, rest, nested := strings.Cut(path, ".")
+	if json.Unmarshal([]byte(object), &members) != nil || members[name] == nil {
+		return object
+	}
+	if nested {
+		members[name] = json.RawMessage(replaceField(string(members[name]), rest, text))
+	} else {
+		members[name], _ = json.Marshal(text)
+	}
+	replaced, _ := json.Marshal(members) // each member is valid
+	return string(replaced)
 }
 
 const testAccount = "a1"
