@@ -34,6 +34,12 @@ func Modules(base []byte, yours, kgens Module, imported func(path string) bool) 
 	before, have := requirements(was), requirements(file)
 
 	changed := raise(have, before, wanted)
+	for path, want := range requirements(wanted) {
+		// Only kgen's code imported it, and no longer does.
+		if r := have[path]; r != nil && !r.Indirect && want.Indirect && before[path] != nil && !before[path].Indirect && !imported(path) {
+			r.Indirect, changed = true, true
+		}
+	}
 	if edited, err := mergeTools(was, file, wanted); err != nil {
 		return Module{}, nil, err
 	} else if edited {
