@@ -35,10 +35,15 @@ By default it uses an embedded broker. With --brokers it makes scratch topics
 and a group there, and removes them. A project with Postgres or MySQL needs
 DATABASE_URL, where it does the same with a schema. REDIS_URL is optional.
 
+With --events it runs your own program and handler on your events, on the
+embedded broker and in a scratch database, and compares runs under faults with
+undisturbed ones. Whatever else your handler calls gets real requests.
+
 It exits with 1 if the guarantee was violated, and with 2 if it could not run
 or a fault never fired.`,
 		Example: `  kgen verify orders
-  kgen verify --brokers localhost:9092 --report verify.html`,
+  kgen verify --brokers localhost:9092 --report verify.html
+  kgen verify orders --events events.jsonl`,
 		Args:              optionalDir,
 		ValidArgsFunction: completeDir,
 	}
@@ -48,7 +53,12 @@ or a fault never fired.`,
 	flags.Uint64Var(&opts.Seed, "seed", 0, "repeat the schedule of faults of the run with this seed `N` (default random)")
 	flags.IntVar(&opts.Rounds, "rounds", 1, "inject every fault `N` times")
 	page := flags.String("report", "", "also write a timeline to this HTML `FILE`")
+	var own eventFlags
+	own.declare(flags)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := own.check(flags); err != nil {
+			return err
+		}
 		switch {
 		case flags.Changed("brokers") && len(opts.Brokers) == 0:
 			return errors.New("--brokers is empty: give HOST:PORT, or leave it out to use the embedded broker")
@@ -62,21 +72,29 @@ or a fault never fired.`,
 		if !flags.Changed("seed") {
 			opts.Seed = rand.Uint64N(1_000_000)
 		}
+		if own.file != "" {
+			return runVerifyEvents(cmd, dirOr(args, "."), opts, own)
+		}
 		return runVerify(cmd, dirOr(args, "."), opts, *page)
 	}
 	return cmd
 }
 
-func runVerify(cmd *cobra.Command, dir string, opts verify.Options, page string) error {
-	ctx, stop := interruptible(cmd)
-	defer stop()
+// beginVerify returns a context that a signal ends, and the function that prints progress.
+func beginVerify(cmd *cobra.Command) (ctx context.Context, progress func(string), stop func()) {
+	ctx, stop = interruptible(cmd)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the clean-up
 	// Without this, a closed pipe or terminal would end kgen before the clean-up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
 
 	began := time.Now()
-	opts.Env = os.Environ()
-	opts.Progress = func(step string) { cmd.PrintErrf("%5.1fs  %s\n", time.Since(began).Seconds(), step) }
+	return ctx, func(step string) { cmd.PrintErrf("%5.1fs  %s\n", time.Since(began).Seconds(), step) }, stop
+}
+
+func runVerify(cmd *cobra.Command, dir string, opts verify.Options, page string) error {
+	ctx, progress, stop := beginVerify(cmd)
+	defer stop()
+	opts.Env, opts.Progress = os.Environ(), progress
 	result, err := verifyProject(ctx, dir, opts)
 	if result == nil {
 		return err
@@ -86,14 +104,19 @@ func runVerify(cmd *cobra.Command, dir string, opts verify.Options, page string)
 	if page != "" {
 		err = errors.Join(err, timeline.Write(page, verification))
 	}
-	if shown := showFinding(cmd, verification, result.Verdict == verify.Violated); err == nil && result.Verdict != verify.Incomplete {
+	return endVerify(cmd, verification, result.Verdict, err)
+}
+
+// endVerify shows a report, and any error that came after the verdict.
+func endVerify(cmd *cobra.Command, r report.Report, verdict verify.Verdict, err error) error {
+	if shown := showFinding(cmd, r, verdict == verify.Violated); err == nil && verdict != verify.Incomplete {
 		return shown
 	}
 	// The report is out, and with --json it must stay the only object.
 	if err != nil {
 		cmd.PrintErr(report.Failed(err).Text())
 	}
-	if result.Verdict == verify.Violated {
+	if verdict == verify.Violated {
 		return exitStatus(exitFinding)
 	}
 	return exitStatus(exitBadInput)

@@ -51,16 +51,7 @@ func (d Definition) SendSample(ctx context.Context, cfg Config, s Sample) (sent 
 	}
 	cfg.Only = s.Topic
 	err = d.eachInput(ctx, cfg, func(h *Host) error {
-		in := h.Definition.Inputs[h.input]
-		if writer := h.schemaWriter(in.Topic); writer != nil {
-			if err := writer.LookUp(ctx, true); err != nil {
-				return err
-			}
-		}
-		e, err := in.Types.From.stamp(event.Event{ID: s.ID, Key: s.Key, Value: s.Value}, s.Type)
-		if err == nil {
-			e, err = h.fromText(in.Topic, e, s.Type).Identified(h.stamp(Destination{Name: in.Topic, ID: in.ID, types: in.Types}))
-		}
+		r, err := h.inputRecord(ctx, event.Event{ID: s.ID, Key: s.Key, Value: s.Value}, s.Type)
 		if err != nil {
 			return err
 		}
@@ -69,7 +60,7 @@ func (d Definition) SendSample(ctx context.Context, cfg Config, s Sample) (sent 
 			return err
 		}
 		defer cl.Close()
-		if sent, err = cl.ProduceSync(ctx, e.Record(h.Config.Topic)).First(); err != nil {
+		if sent, err = cl.ProduceSync(ctx, r).First(); err != nil {
 			return fmt.Errorf("sending to %s: %w", h.Config.Topic, err)
 		}
 		return nil
@@ -77,9 +68,39 @@ func (d Definition) SendSample(ctx context.Context, cfg Config, s Sample) (sent 
 	return sent, err
 }
 
+// InputRecord returns the record that a producer of the input e.Topic would write for e,
+// and sends nothing. Its Key and Value are JSON where the topic has a schema for them.
+// eventType is empty if the event says its own type, or the input has no types.
+func (d Definition) InputRecord(ctx context.Context, cfg Config, e event.Event, eventType string) (r *kgo.Record, err error) {
+	cfg.Only = cmp.Or(e.Topic, d.withDefaults().Topics.Main)
+	err = d.eachInput(ctx, cfg, func(h *Host) (err error) {
+		r, err = h.inputRecord(ctx, e, eventType)
+		return err
+	})
+	return r, err
+}
+
+func (h *Host) inputRecord(ctx context.Context, e event.Event, eventType string) (*kgo.Record, error) {
+	in := h.Definition.Inputs[h.input]
+	if writer := h.schemaWriter(in.Topic); writer != nil {
+		if err := writer.LookUp(ctx, true); err != nil {
+			return nil, err
+		}
+	}
+	e, err := in.Types.From.stamp(e, eventType)
+	if err == nil {
+		e, err = h.fromText(in.Topic, e, eventType).Identified(h.stamp(Destination{Name: in.Topic, ID: in.ID, types: in.Types}))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e.Record(h.Config.Topic), nil
+}
+
 // stamp puts a type where the source finds it. A field that is set already stays.
 func (t TypeSource) stamp(e event.Event, eventType string) (event.Event, error) {
 	switch {
+	case eventType == "":
 	case t.header != "":
 		e.Headers = append(e.Headers, event.Header{Key: t.header, Value: []byte(eventType)})
 	case t.field != "" && e.Data == nil:

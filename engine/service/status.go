@@ -94,6 +94,16 @@ func (s *Service) Status(ctx context.Context) Status {
 	return st
 }
 
+// Inputs returns the status of each input's consumer. Unlike Status it asks no server, so
+// each partition's End and Lag are the last that were known.
+func (s *Service) Inputs() []InputStatus {
+	all := make([]InputStatus, len(s.inputs))
+	for i, in := range s.inputs {
+		all[i] = InputStatus{Topic: in.Config.Topic, Status: in.consumer.Status(nil)}
+	}
+	return all
+}
+
 // Measure implements ops.Report.
 func (st Status) Measure(m ops.Meter) {
 	st.Health.Measure(m)

@@ -53,7 +53,7 @@ type run struct {
 
 // Check returns an error if env lacks something that a run of spec needs.
 func Check(spec specs.Spec, env []string) error {
-	if kind := spec.SQL(); (kind == specs.Postgres || kind == specs.MySQL) && lookUp(spec, env, "DATABASE_URL") == "" {
+	if kind := spec.SQL(); (kind == specs.Postgres || kind == specs.MySQL) && LookUp(spec, env, "DATABASE_URL") == "" {
 		return fmt.Errorf("%s is not set, and no embedded database can stand in for %s: set it to a server on which verify may create and drop a scratch schema",
 			spec.Var("DATABASE_URL"), kind)
 	}
@@ -167,7 +167,7 @@ func (r *run) ends(ctx context.Context) (map[int32]int64, error) {
 }
 
 func (r *run) openStores(ctx context.Context) (err error) {
-	location, schema := lookUp(r.spec, r.Env, "DATABASE_URL"), strings.ReplaceAll(r.name, "-", "_")
+	location, schema := LookUp(r.spec, r.Env, "DATABASE_URL"), strings.ReplaceAll(r.name, "-", "_")
 	switch r.spec.SQL() {
 	case specs.Postgres:
 		r.sql, err = store.Postgres(ctx, location, schema)
@@ -177,7 +177,7 @@ func (r *run) openStores(ctx context.Context) (err error) {
 		r.sql, err = store.SQLite(ctx, r.dir)
 	}
 	if err == nil && r.spec.UsesRedis() {
-		r.redis, err = store.OpenRedis(ctx, lookUp(r.spec, r.Env, "REDIS_URL"), r.name)
+		r.redis, err = store.OpenRedis(ctx, LookUp(r.spec, r.Env, "REDIS_URL"), r.name)
 	}
 	return err
 }

@@ -32,7 +32,8 @@ func variables(spec specs.Spec, env []string) map[string]string {
 	return vars
 }
 
-func lookUp(spec specs.Spec, env []string, name string) string {
+// LookUp returns one of the service's variables in env, with or without the project's prefix.
+func LookUp(spec specs.Spec, env []string, name string) string {
 	return strings.TrimSpace(variables(spec, env)[name])
 }
 

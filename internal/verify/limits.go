@@ -35,7 +35,7 @@ func (r *run) limits() []string {
 	add(!embedded && len(r.First) == 0, "The brokers themselves were not disturbed.")
 	add(r.replicas < spec.Settings.Topic.ReplicationFactor,
 		"The scratch topics had %d replicas, not %d, as the cluster has no more brokers.", r.replicas, spec.Settings.Topic.ReplicationFactor)
-	add(r.redis != nil && lookUp(spec, r.Env, "REDIS_URL") == "", "Redis was an embedded imitation. Set %s to use a real one.", spec.Var("REDIS_URL"))
+	add(r.redis != nil && LookUp(spec, r.Env, "REDIS_URL") == "", "Redis was an embedded imitation. Set %s to use a real one.", spec.Var("REDIS_URL"))
 	add(len(r.stage.Stores) > 0, "The store never crashed, so its durability was not tested.")
 	add(len(fault.Instances(spec)) == 1, "One instance ran at a time, which is all that this service allows.")
 

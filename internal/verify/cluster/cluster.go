@@ -47,19 +47,27 @@ type Cluster struct {
 
 // Embed starts three in-memory brokers on loopback.
 func Embed(ctx context.Context) (*Cluster, error) {
+	return embed(ctx, kfake.NumBrokers(3), kfake.ListenFn(listenLingering))
+}
+
+// EmbedIn starts one broker on loopback, which keeps its data in dir. One that is started
+// on a copy of that folder has the same topics, under the same topic ids.
+func EmbedIn(ctx context.Context, dir string) (*Cluster, error) {
+	return embed(ctx, kfake.NumBrokers(1), kfake.DataDir(dir))
+}
+
+func embed(ctx context.Context, options ...kfake.Opt) (*Cluster, error) {
 	const minSession, serverSession = time.Second, 2 * time.Second
 	// kfake panics on refusing a write to two topics that are named by their ids.
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.Produce.Int16(), 12)
-	embedded, err := kfake.NewCluster(
+	embedded, err := kfake.NewCluster(append(options,
 		kfake.MaxVersions(versions),
-		kfake.NumBrokers(3),
-		kfake.ListenFn(listenLingering),
 		kfake.GroupMinSessionTimeout(minSession),
 		kfake.BrokerConfigs(map[string]string{
 			"group.consumer.heartbeat.interval.ms": "250",
 			"group.consumer.session.timeout.ms":    strconv.FormatInt(serverSession.Milliseconds(), 10),
-		}))
+		}))...)
 	if err != nil {
 		return nil, fmt.Errorf("starting the embedded broker: %w", err)
 	}

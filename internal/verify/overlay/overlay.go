@@ -41,6 +41,17 @@ type Shortened struct {
 // Build compiles the probe of the project in dir, and returns the path of the
 // program. It writes only under work. Flags are for go build.
 func Build(ctx context.Context, dir, work string, spec specs.Spec, short Shortened, flags ...string) (string, error) {
+	files, err := sources(spec, short)
+	if err != nil {
+		return "", err
+	}
+	return Compile(ctx, dir, work, folder, files, flags...)
+}
+
+// Compile builds the main package in a folder of the project in dir, as if the project had
+// those files, and returns the path of the program. The folder and the files' paths are
+// relative to dir. It writes only under work.
+func Compile(ctx context.Context, dir, work, main string, files map[string][]byte, flags ...string) (string, error) {
 	// The go command matches an overlay's paths by their text.
 	dir, err := filepath.Abs(dir)
 	if err == nil {
@@ -49,18 +60,14 @@ func Build(ctx context.Context, dir, work string, spec specs.Spec, short Shorten
 	if err != nil {
 		return "", err
 	}
-	files, err := sources(spec, short)
-	if err != nil {
-		return "", err
-	}
-	overlay, err := write(files, filepath.Join(dir, folder), work)
+	overlay, err := write(files, dir, work)
 	if err != nil {
 		return "", err
 	}
 
 	program := filepath.Join(work, "probe")
 	cmd := exec.CommandContext(ctx, "go", slices.Concat(
-		[]string{"build", "-overlay", overlay, "-buildvcs=false", "-ldflags=-s -w", "-o", program}, flags, []string{"./" + folder})...)
+		[]string{"build", "-overlay", overlay, "-buildvcs=false", "-ldflags=-s -w", "-o", program}, flags, []string{"./" + main})...)
 	cmd.Dir = dir
 	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+work) // an interrupted build does not clean up
 	cmd.WaitDelay = time.Second
@@ -74,7 +81,7 @@ func Build(ctx context.Context, dir, work string, spec specs.Spec, short Shorten
 	return program, nil
 }
 
-// sources returns the probe's files as a main package, by name.
+// sources returns the probe's files as a main package, by their paths in the project.
 func sources(spec specs.Spec, short Shortened) (map[string][]byte, error) {
 	var main bytes.Buffer
 	err := glue.Execute(&main, struct {
@@ -86,7 +93,7 @@ func sources(spec specs.Spec, short Shortened) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := map[string][]byte{"main.go": main.Bytes()}
+	files := map[string][]byte{filepath.Join(folder, "main.go"): main.Bytes()}
 	names, err := fs.Glob(probe.Source, "*.go")
 	if err != nil {
 		return nil, err
@@ -96,7 +103,7 @@ func sources(spec specs.Spec, short Shortened) (map[string][]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		files[name] = bytes.Replace(text, []byte("package probe"), []byte("package main"), 1)
+		files[filepath.Join(folder, name)] = bytes.Replace(text, []byte("package probe"), []byte("package main"), 1)
 	}
 	return files, nil
 }
@@ -105,7 +112,7 @@ func sources(spec specs.Spec, short Shortened) (map[string][]byte, error) {
 func write(files map[string][]byte, seen, work string) (string, error) {
 	overlay := struct{ Replace map[string]string }{make(map[string]string)}
 	for name, text := range files {
-		path := filepath.Join(work, name)
+		path := filepath.Join(work, fmt.Sprint(len(overlay.Replace), "-", filepath.Base(name)))
 		if err := os.WriteFile(path, text, 0o600); err != nil {
 			return "", err
 		}

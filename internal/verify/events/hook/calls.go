@@ -1,0 +1,72 @@
+package hook
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kgen/kgen/engine/consumer"
+	"github.com/kgen/kgen/engine/service"
+)
+
+var cueing sync.Mutex
+
+// take uses up the first cue for any of the places, and returns its fault.
+func take(places []Place) Fault {
+	cueing.Lock()
+	defer cueing.Unlock()
+	i := slices.IndexFunc(plan.Faults, func(c Cue) bool { return slices.Contains(places, c.Place) })
+	if i < 0 {
+		return ""
+	}
+	fault := plan.Faults[i].Fault
+	plan.Faults = slices.Delete(plan.Faults, i, i+1)
+	return fault
+}
+
+// around is the outermost middleware. A failure that it causes is an outage, so that it uses
+// up none of the record's attempts.
+func around(ctx context.Context, call service.Call, next func(context.Context) error) error {
+	c := Call{Type: call.Type, Error: "it panicked"}
+	for _, r := range call.Records {
+		c.Places, c.IDs = append(c.Places, Place{r.Topic, r.Offset}), append(c.IDs, r.ID)
+	}
+	c.Fault = take(c.Places)
+	err := run(ctx, &c, next)
+	switch {
+	case c.Fault == Timeout && !consumer.IsPermanent(err):
+		return consumer.Outage(err)
+	case c.Fault == Rollback:
+		return consumer.Outage(errors.New("kgen verify fails this attempt on purpose"))
+	case c.Fault == Kill:
+		select {}
+	}
+	return err
+}
+
+// run calls the handler, and completes and notes c even if that panics.
+func run(ctx context.Context, c *Call, next func(context.Context) error) (err error) {
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	if c.Fault == Timeout {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, time.Now())
+		defer cancel()
+	}
+	started := begin(c.Fault == Hold)
+	defer func() {
+		c.Outlived = started.finish(end)
+		if c.Error != "" && c.Fault != Timeout { // the others come after a success
+			c.Fault = ""
+		}
+		note(Note{Call: c})
+	}()
+	if err = next(ctx); err == nil {
+		c.Error = ""
+	} else if err.Error() != "" {
+		c.Error = err.Error()
+	}
+	return err
+}
