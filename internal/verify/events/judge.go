@@ -74,6 +74,7 @@ func (j *judge) rule(r *run) (ruled ruling) {
 	for i := range r.states {
 		st, may := r.steps[i], j.leave(r, i)
 		ever = leave{ever.repeats || may.repeats, ever.losses || may.losses}
+		may.repeats = ever.repeats // what a repeat did may show only in a later step
 		from, to := events, events // the steps of the first run that this one stands for
 		switch {
 		case st.resend:

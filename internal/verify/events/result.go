@@ -138,16 +138,16 @@ func (l *lab) enter(res *Result, r *run, ruled ruling) (violated bool) {
 		res.Allowed = append(res.Allowed, fmt.Sprintf("%s: %d outputs were lost", r.name, ruled.lost))
 	}
 	if d := ruled.diverged; d != nil && ruled.violation == nil {
-		res.Allowed = append(res.Allowed, fmt.Sprintf("%s: handling %s twice changed %s, so the handler is not idempotent, and the rest of that run was not compared",
+		res.Allowed = append(res.Allowed, fmt.Sprintf("%s: after %s, a repeat had changed %s, so the handler is not idempotent, and the rest of that run was not compared",
 			r.name, l.lines(r.steps[d.step]), d.Part))
 	}
 	var f Finding
 	switch d := ruled.violation; {
 	case d != nil:
-		f = l.finding(r, d.step, d.kind, fmt.Sprintf("After %s, %s is not what it is with no fault. %s", l.lines(r.steps[d.step]), d.Part, advice(r, d)))
+		f = l.finding(r, d.step, d.kind, fmt.Sprintf("After %s, this run differs from one with no fault in %s. %s", l.lines(r.steps[d.step]), d.Part, advice(r, d)))
 		ours := "in this run"
 		if r.name == noFault {
-			f.Detail = fmt.Sprintf("After %s, %s differs between two runs that had no fault. %s", l.lines(r.steps[d.step]), d.Part, advice(r, d))
+			f.Detail = fmt.Sprintf("After %s, two runs that had no fault differ in %s. %s", l.lines(r.steps[d.step]), d.Part, advice(r, d))
 			ours = "in the second such run"
 		}
 		for _, line := range d.lines(ours) {
