@@ -29,7 +29,7 @@ func TestSoakVerifyEventsPassesOtherAnswers(t *testing.T) {
 	requireStartersHold(t, []project.Project{
 		{Name: "at-most-once-processor", Flags: "--semantics at-most-once --role processor"},
 		{Name: "offset-ids", Flags: "--semantics at-least-once --role processor --id-from offset --codec bytes"},
-		{Name: "versioned-batches", Flags: "--profile versioned --dedupe redis --role consumer --handler batch"},
+		{Name: "versioned-redis", Flags: "--profile versioned --dedupe redis --role consumer"},
 		{Name: "cloudevents", Flags: "--semantics at-least-once --role processor --codec protobuf --envelope cloudevents-structured"},
 		{Name: "json-schema", Flags: "--semantics at-least-once --codec json-schema --id-from func --spool disk"},
 	}, 2)

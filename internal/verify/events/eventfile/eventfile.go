@@ -94,6 +94,9 @@ func readLine(line []byte, spec specs.Spec, opts Options) (hook.Event, error) {
 
 func checkJSON(line []byte, format Format) error {
 	var value json.RawMessage
+	if string(bytes.TrimSpace(line)) == "[" {
+		return errors.New("it begins an array: put each event on a line of its own, as jq -c '.[]' does")
+	}
 	if err := json.Unmarshal(line, &value); err != nil {
 		return fmt.Errorf(`it is not JSON (%w): put each event on one line, as jq -c does; to send text that is not JSON, write {"key":KEY,"value":"TEXT"}`, err)
 	}

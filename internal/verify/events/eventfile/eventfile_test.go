@@ -79,6 +79,7 @@ func TestRefusesWhatItWouldHaveToGuess(t *testing.T) {
 	}{
 		{text: "\n", want: "it has no events"},
 		{text: "{}\n{\n}", want: "line 2: it is not JSON"},
+		{text: "[\n{}\n]", want: "it begins an array"},
 		{text: `[{},{}]`, want: "it is an array"},
 		{text: "{\"n\":\"\xe9\"}", want: "not UTF-8"},
 		{text: `{"id":"a","value":{}}`, want: "it could be a record"},

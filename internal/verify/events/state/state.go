@@ -192,11 +192,25 @@ func Parts(runs ...Steps) []Part {
 	})
 }
 
-// Append adds a state, which shares with the last one the parts that have not changed.
+// Append adds a state. To save memory, it shares with the last one what has not changed.
 func (s Steps) Append(next State) Steps {
+	if len(s) == 0 {
+		return Steps{next}
+	}
 	for p, items := range next {
-		if len(s) > 0 && slices.EqualFunc(items, s[len(s)-1][p], slices.Equal) {
-			next[p] = s[len(s)-1][p]
+		before := s[len(s)-1][p]
+		if slices.EqualFunc(items, before, slices.Equal) {
+			next[p] = before
+			continue
+		}
+		known := make(map[string]Item, len(before))
+		for _, item := range before {
+			known[fmt.Sprintf("%q", item)] = item
+		}
+		for i, item := range items {
+			if same, ok := known[fmt.Sprintf("%q", item)]; ok {
+				items[i] = same
+			}
 		}
 	}
 	return append(s, next)
