@@ -50,6 +50,7 @@ func TestSoakVerifyEventsFindsMistakesUnderExactlyOnce(t *testing.T) {
 	h.requireFinds(t, []mistake{
 		{"remembers ids", "rollback after the handler", history.Lost, "nothing in its place"},
 		{"drops an error", "timeout in the handler", history.Lost, "has passed its deadline"},
+		{"skips a retry", "timeout in the handler", history.Lost, "context deadline exceeded"},
 		{"every error is permanent", "timeout in the handler", history.FalseLetter, "a dead letter says"},
 		{"clock in a key", "no fault", events.KeyChanged, "another partition"},
 		{"random amount", "no fault", events.DifferentEffect, "differ in table Notices"},

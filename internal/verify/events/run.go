@@ -112,8 +112,10 @@ func (r *runner) open(ctx context.Context) (err error) {
 	if err := errors.Join(r.openTopics(), r.migrate(ctx)); err != nil {
 		return err
 	}
+	attempts := r.spec.Settings.Consumer.MaxAttempts
+	hasOneToSpare := (attempts == 0 || attempts > 2) && !r.spec.RetriesDurably()
 	r.fleet = fleet.New(r.program.Path, func(string) []string {
-		return r.environment(r.site, hook.Plan{Commands: [][]string{{"run"}}, Faults: r.pending})
+		return r.environment(r.site, hook.Plan{Commands: [][]string{{"run"}}, Faults: r.pending, TimeoutsCount: hasOneToSpare})
 	})
 	r.process, err = r.fleet.Start("")
 	return err

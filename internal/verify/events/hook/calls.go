@@ -26,8 +26,8 @@ func take(places []Place) Fault {
 	return fault
 }
 
-// around is the outermost middleware. A failure that it causes is an outage, so that it uses
-// up none of the record's attempts.
+// around is the outermost middleware. A rollback is an outage, as a store's own would be, and
+// so uses up none of the record's attempts.
 func around(ctx context.Context, call service.Call, next func(context.Context) error) error {
 	c := Call{Type: call.Type, Error: "it panicked"}
 	for _, r := range call.Records {
@@ -36,7 +36,7 @@ func around(ctx context.Context, call service.Call, next func(context.Context) e
 	c.Fault = take(c.Places)
 	err := run(ctx, &c, next)
 	switch {
-	case c.Fault == Timeout && !consumer.IsPermanent(err):
+	case c.Fault == Timeout && !plan.TimeoutsCount && !consumer.IsPermanent(err):
 		return consumer.Outage(err)
 	case c.Fault == Rollback:
 		return consumer.Outage(errors.New("kgen verify fails this attempt on purpose"))

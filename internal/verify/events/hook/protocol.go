@@ -25,6 +25,8 @@ type Plan struct {
 	// Notes is the file to which each Note is added, as a JSON line.
 	Notes  string
 	Faults []Cue
+	// TimeoutsCount is set if a Timeout may use up one of the record's attempts, as a real one does.
+	TimeoutsCount bool
 }
 
 // EncodeCommand is a command that the hook adds to the program's.

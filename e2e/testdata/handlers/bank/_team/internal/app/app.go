@@ -83,7 +83,7 @@ func (a *App) Handle(ctx context.Context, tx kafka.Tx, msg kafka.Message[Transfe
 	if t.Account == "" || ctx.Value(tellerKey{}) == nil || msg.Topic != "transfers" {
 		return nil, kafka.Permanent(errors.New("the transfer has no account, or no teller"))
 	}
-	if mistake == "remembers ids" && a.remember(msg.ID) {
+	if mistake == "remembers ids" && a.remember(msg.ID) || mistake == "skips a retry" && msg.Attempt > 1 {
 		return nil, nil
 	}
 	if mistake == "random amount" {
