@@ -212,7 +212,8 @@ func advice(r *run, d *difference) string {
 	case r.name == restarts:
 		return "Look for something that the program keeps only in memory, such as a cache or a buffer"
 	case r.name == timeouts:
-		return "Look for an error that the handler drops or marks permanent, or something that it remembers before its work has succeeded"
+		return "Look for an error that the handler drops or marks permanent, or something that it remembers before its work has succeeded. " +
+			"A field that holds msg.Attempt needs --ignore"
 	case r.name == resends:
 		return "Look for an id that differs between copies of an event, or a handler that cannot take a repeat"
 	case r.name == batches:
