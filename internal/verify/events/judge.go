@@ -146,7 +146,8 @@ func (j *judge) ruleOnStore(ruled *ruling, d *difference, may leave, r *run, sur
 	switch {
 	case untouched && succeeded < 2 && len(d.missing) > 0: // a second success could have undone the first
 		ruled.violate(d, history.Lost)
-	case surplus < 0 && (len(d.extra) == 0 || may.repeats) && !(may.repeats && len(gone) > len(added)):
+	case surplus < 0 && !may.repeats && len(d.extra) == 0,
+		surplus < 0 && may.repeats && len(gone) <= len(added): // or else a repeat may have deleted more
 		ruled.violate(d, history.Lost)
 	case may.repeats:
 		ruled.diverged = d

@@ -93,7 +93,7 @@ func (l *lab) encode(ctx context.Context) error {
 	if err := os.WriteFile(plan.Events, text, 0o600); err != nil {
 		return err
 	}
-	if err := l.setUp(ctx, site{dir: l.scratch, broker: broker}, plan); err != nil {
+	if err := l.setUp(ctx, site{folder: l.scratch, broker: broker}, plan); err != nil {
 		return err
 	}
 	l.Events = nil // the caller's stay as they are
@@ -120,7 +120,7 @@ func (l *lab) setUp(ctx context.Context, at site, plan hook.Plan) error {
 
 // A site is the servers and the folder of one run.
 type site struct {
-	dir    string
+	folder string
 	broker *cluster.Cluster
 	redis  *store.Redis // nil if the program needs none
 }
@@ -151,14 +151,14 @@ func (l *lab) environment(at site, plan hook.Plan) []string {
 	}
 	set("KAFKA_PARTITIONS", "0")
 	set("KAFKA_START", "earliest")
-	set("SPOOL_DIR", filepath.Join(at.dir, "spool"))
+	set("SPOOL_DIR", filepath.Join(at.folder, "spool"))
 	set("LOG_LEVEL", "warn")
 	plan.Dir, plan.Notes = l.dir, at.notes()
 	text, _ := json.Marshal(plan) // strings and numbers always encode
 	return append(env, "OTEL_TRACES_EXPORTER=none", hook.PlanVariable+"="+string(text))
 }
 
-func (s site) notes() string { return filepath.Join(s.dir, "notes.jsonl") }
+func (s site) notes() string { return filepath.Join(s.folder, "notes.jsonl") }
 
 // dismantle removes whatever the lab has got as far as making.
 func (l *lab) dismantle(ctx context.Context) (err error) {

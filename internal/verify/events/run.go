@@ -87,10 +87,10 @@ func describeRun(s script) string {
 
 // open gives the run its servers, with the program's tables and nothing else in them.
 func (r *runner) open(ctx context.Context) (err error) {
-	if r.site.dir, err = os.MkdirTemp(r.scratch, "run-"); err != nil {
+	if r.folder, err = os.MkdirTemp(r.scratch, "run-"); err != nil {
 		return err
 	}
-	data := filepath.Join(r.site.dir, "broker")
+	data := filepath.Join(r.folder, "broker")
 	if err := os.CopyFS(data, os.DirFS(r.topicsDir())); err != nil {
 		return err
 	}
@@ -163,7 +163,7 @@ func (r *runner) close(ctx context.Context) (err error) {
 	if r.journal != nil {
 		err = errors.Join(err, r.journal.Close())
 	}
-	return errors.Join(err, os.RemoveAll(r.site.dir))
+	return errors.Join(err, os.RemoveAll(r.folder))
 }
 
 func (r *runner) take(ctx context.Context, st step) error {
@@ -226,7 +226,7 @@ func (r *runner) describe(ctx context.Context, e hook.Event) string {
 // replace kills the process, and starts another.
 func (r *runner) replace(ctx context.Context) (err error) {
 	r.process.Kill()
-	r.run.kills++
+	r.kills++
 	if _, err := r.listen(); err != nil {
 		return err
 	}
