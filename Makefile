@@ -98,7 +98,7 @@ ecosystem: servers
 	$(E2E) $(TEST) -count=1 -tags ecosystem -run TestEcosystem -parallel 4 -timeout 45m $(ARGS) .
 
 soak: kafka
-	$(E2E) test -count=1 -tags soak -run TestSoak -v -timeout 60m $(ARGS) .
+	$(E2E) test -count=1 -tags soak -run TestSoak -v -timeout 90m $(ARGS) .
 
 bench: kafka
 	export KGEN_CACHE="$(KGEN_CACHE)" && $(E2E) run ./bench $(ARGS)
