@@ -17,11 +17,11 @@ import (
 const overtook = "published, but an earlier row of its key has not been seen in Kafka"
 
 // retire deletes those of the published rows that have no earlier row in their lane, and marks
-// the others. It returns how many it has deleted.
-func (o Outbox) retire(ctx context.Context, published []row) (int, error) {
+// the others.
+func (o Outbox) retire(ctx context.Context, published []row) error {
 	oldest, err := o.oldestOthers(ctx, published)
 	if err != nil {
-		return 0, fmt.Errorf("reading the outbox: %w", err)
+		return fmt.Errorf("reading the outbox: %w", err)
 	}
 	var done, kept []row
 	for _, r := range published {
@@ -33,9 +33,9 @@ func (o Outbox) retire(ctx context.Context, published []row) (int, error) {
 		}
 	}
 	if err := o.remove(ctx, done); err != nil {
-		return 0, err
+		return err
 	}
-	return len(done), o.hold(ctx, kept)
+	return o.hold(ctx, kept)
 }
 
 // oldestOthers returns, for the lanes of rows, the number of the first row that is not one of them.
@@ -82,13 +82,14 @@ func (o Outbox) oldestOthers(ctx context.Context, rows []row) (map[int64]int64, 
 
 // retireMarked deletes the marked rows whose earlier rows have gone since.
 func (o Outbox) retireMarked(ctx context.Context) error {
-	for {
-		marked, err := o.read(ctx, batchRows, `held_for = ?`, overtook)
+	for last := (row{}); ; {
+		marked, err := o.read(ctx, batchRows, `held_for = ? AND (held_lane > ? OR held_lane = ? AND seq > ?)`, overtook, last.heldLane, last.heldLane, last.seq)
 		if err != nil || len(marked) == 0 {
 			return err
 		}
-		if deleted, err := o.retire(ctx, marked); err != nil || deleted == 0 {
+		if err := o.retire(ctx, marked); err != nil {
 			return err
 		}
+		last = marked[len(marked)-1]
 	}
 }

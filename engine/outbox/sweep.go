@@ -163,7 +163,7 @@ func (s *Sweeper) sweepTopic(ctx context.Context, o Outbox, sent map[rowID]*kgo.
 			}
 			delete(sent, id)
 		}
-		if _, err := o.retire(ctx, intact); err != nil {
+		if err := o.retire(ctx, intact); err != nil {
 			return err
 		}
 		seqs = slices.DeleteFunc(seqs, func(seq any) bool { return seen[seq.(int64)] })

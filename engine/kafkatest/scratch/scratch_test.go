@@ -16,7 +16,8 @@ import (
 // createTable is a migration that fails if it has run in the database before.
 func createTable(dialect *sqldb.Dialect) func(context.Context, service.Config, func(context.Context, any) error) ([]string, error) {
 	return func(ctx context.Context, cfg service.Config, _ func(context.Context, any) error) ([]string, error) {
-		return nil, using(dialect, cfg.DatabaseURL, exec(ctx, "CREATE TABLE scratch_probe (n int)"))
+		table := map[string]string{"postgres": "public."}[dialect.Name] + "scratch_probe"
+		return nil, using(dialect, cfg.DatabaseURL, exec(ctx, "CREATE TABLE "+table+" (n int)"))
 	}
 }
 
@@ -33,7 +34,7 @@ func TestServicesOwnVariableIsNotUsed(t *testing.T) {
 	}
 }
 
-func TestSchemasAreApartAndDropped(t *testing.T) {
+func TestDatabasesAreApartAndDropped(t *testing.T) {
 	for name, dialect := range map[string]*sqldb.Dialect{"KGEN_POSTGRES_URL": postgres.Dialect, "KGEN_MYSQL_URL": mysql.Dialect} {
 		t.Run(dialect.Name, func(t *testing.T) {
 			server := os.Getenv(name)
@@ -46,22 +47,23 @@ func TestSchemasAreApartAndDropped(t *testing.T) {
 				server += "&search_path=public"
 			}
 			t.Setenv(variable, server)
-			wantTables := func(t *testing.T, want int) {
+			names := map[string]string{"postgres": "SELECT datname AS name FROM pg_database", "mysql": "SELECT schema_name AS name FROM information_schema.schemata"}
+			wantDatabases := func(t *testing.T, want int) {
 				var got int
 				err := using(dialect, server, func(db *sql.DB) error {
-					return db.QueryRowContext(t.Context(), "SELECT count(*) FROM information_schema.tables WHERE table_name = 'scratch_probe'").Scan(&got)
+					return db.QueryRowContext(t.Context(), "SELECT count(*) FROM ("+names[dialect.Name]+") d WHERE name LIKE 'kafkatest%'").Scan(&got)
 				})
 				if err != nil || got != want {
-					t.Errorf("the server has %d such tables (%v), want %d", got, err, want)
+					t.Errorf("the server has %d scratch databases (%v), want %d", got, err, want)
 				}
 			}
 			t.Run("two at once", func(t *testing.T) {
 				for range 2 {
 					Database(dialect, createTable(dialect), nil)(t, new(service.Config))
 				}
-				wantTables(t, 2)
+				wantDatabases(t, 2)
 			})
-			wantTables(t, 0)
+			wantDatabases(t, 0)
 		})
 	}
 }
