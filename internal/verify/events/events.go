@@ -139,6 +139,9 @@ func (l *lab) runUndisturbed(ctx context.Context, s script) (*run, error) {
 		return nil, fmt.Errorf("with no fault, the service cannot finish line %d of %s, so there is nothing to compare with: %s. "+
 			"Give it what it needs (--sql creates tables and rows), or leave that line out", l.Events[st.events[0]].Line, l.File, r.halt.detail)
 	}
+	if r.halt.started {
+		return nil, fmt.Errorf("with no fault, the service does not stop cleanly: %s", r.halt.detail)
+	}
 	return nil, fmt.Errorf("the service does not run: %s", r.halt.detail)
 }
 

@@ -49,6 +49,10 @@ func (l *lab) prepare(ctx context.Context) (err error) {
 		if l.database, err = store.Separate(ctx, kind, location, l.name, l.scratch); err != nil {
 			return err
 		}
+	case location != "" || verify.LookUp(l.spec, l.Env, "DATABASE_URL_FILE") != "":
+		// Without it, a driver would fall back on PGHOST and that server's default database.
+		return errors.New("verify can put a scratch database in the place of DATABASE_URL only if that begins with postgres://, mysql:// or sqlite:, " +
+			"and is not in a file: set it to such a URL, or unset it and DATABASE_URL_FILE if the handler uses no database")
 	case l.SQL != "":
 		return errors.New("--sql needs a database, and the service has none: set DATABASE_URL to a postgres:// or mysql:// server")
 	}
@@ -125,16 +129,26 @@ type site struct {
 	redis  *store.Redis // nil if the program needs none
 }
 
-// withheld begin the names of the variables that would lead the service to real servers.
-var withheld = []string{"KAFKA_", "DATABASE_URL", "REDIS_URL", "SCHEMA_REGISTRY_", "HTTP_ADDR=", "SPOOL_DIR=", "WORKERS=", "OTEL_", "PGDATABASE="}
+// isWithheld reports whether a variable would lead the service to real servers.
+func isWithheld(name string) bool {
+	return slices.Contains([]string{"DATABASE_URL", "REDIS_URL", "HTTP_ADDR", "SPOOL_DIR", "WORKERS"}, strings.TrimSuffix(name, "_FILE")) ||
+		slices.ContainsFunc([]string{"KAFKA_", "SCHEMA_REGISTRY_", "OTEL_"}, func(start string) bool { return strings.HasPrefix(name, start) })
+}
 
 // environment returns all the variables of a process. The handler needs the user's own.
 func (l *lab) environment(at site, plan hook.Plan) []string {
+	plan.Dir, plan.Notes, plan.Variables = l.dir, at.notes(), l.variables(at)
 	env := slices.DeleteFunc(slices.Clone(l.Env), func(entry string) bool {
-		return slices.ContainsFunc(withheld, func(start string) bool {
-			return strings.HasPrefix(entry, start) || strings.HasPrefix(entry, l.spec.Var(start))
-		})
+		name, _, _ := strings.Cut(entry, "=")
+		return isWithheld(name) || isWithheld(strings.TrimPrefix(name, l.spec.Var("")))
 	})
+	text, _ := json.Marshal(plan) // strings and numbers always encode
+	// Of two entries with one name, a process gets the last.
+	return slices.Concat(env, plan.Variables, []string{hook.PlanVariable + "=" + string(text)})
+}
+
+// variables returns those that the service's settings are read from.
+func (l *lab) variables(at site) (env []string) {
 	// The handler's own connections may go by the name without the project's prefix.
 	setBoth := func(name, value string) { env = append(env, name+"="+value, l.spec.Var(name)+"="+value) }
 	set := func(name, value string) { env = append(env, l.spec.Var(name)+"="+value) }
@@ -153,9 +167,10 @@ func (l *lab) environment(at site, plan hook.Plan) []string {
 	set("KAFKA_START", "earliest")
 	set("SPOOL_DIR", filepath.Join(at.folder, "spool"))
 	set("LOG_LEVEL", "warn")
-	plan.Dir, plan.Notes = l.dir, at.notes()
-	text, _ := json.Marshal(plan) // strings and numbers always encode
-	return append(env, "OTEL_TRACES_EXPORTER=none", hook.PlanVariable+"="+string(text))
+	if timeout := verify.LookUp(l.spec, l.Env, "SHUTDOWN_TIMEOUT"); timeout != "" {
+		set("SHUTDOWN_TIMEOUT", timeout)
+	}
+	return append(env, "OTEL_TRACES_EXPORTER=none")
 }
 
 func (s site) notes() string { return filepath.Join(s.folder, "notes.jsonl") }

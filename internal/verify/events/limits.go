@@ -31,6 +31,7 @@ func (l *lab) limits(j *judge, faulty []*run) (limits []string) {
 	add(keyless == 0 && !l.repeatsAKey(), "No two events have the same key, so nothing that the handler remembers of a key was put to use.")
 	add(!slices.ContainsFunc(faulty, func(r *run) bool { return r.name == resends }), "No event was resent, as none that the handler took has an id of its own.")
 	add(l.spec.Semantics == specs.AtMostOnce, "No attempt was failed or timed out, as at-most-once retries none.")
+	add(l.spec.Semantics != specs.AtMostOnce, "A timeout fails the first call that the handler makes with its context, so an error that it drops from a later call is not found.")
 	for _, p := range j.late {
 		add(true, "Something writes %s after the commit, so it was compared only at the end of each run.", p)
 	}

@@ -81,6 +81,7 @@ func (l *lab) result(j *judge, faulty []*run, last *run) *Result {
 	for _, r := range faulty {
 		res.Totals.Kills += r.kills
 		f := FaultResult{verify.FaultResult{Name: r.name, Fired: r.fired()}, verify.Held}
+		spared := l.spared(r, j.first)
 		switch {
 		case !repeatable:
 			f.Verdict = verify.Incomplete
@@ -88,6 +89,9 @@ func (l *lab) result(j *judge, faulty []*run, last *run) *Result {
 			f.Verdict = verify.Violated
 		case f.Fired == 0:
 			f.Verdict, f.Missed, res.Verdict = verify.Incomplete, l.whyMissed(r, j.first), verify.Incomplete
+		case len(spared) > 0:
+			f.Verdict, res.Verdict = verify.Incomplete, verify.Incomplete
+			f.Missed = "it reached no event of " + strings.Join(spared, ", ") + ", as the handler did not take those that it took with no fault"
 		}
 		res.Faults = append(res.Faults, f)
 	}
@@ -111,6 +115,21 @@ func (r *run) fired() (n int) {
 		}
 	}
 	return n
+}
+
+// spared names the topics and types that a run's fault was to reach, and did not.
+func (l *lab) spared(r, first *run) (routes []string) {
+	if r.name != rollbacks && r.name != kills && r.name != timeouts {
+		return nil
+	}
+	calls := slices.Concat(r.calls...)
+	for _, s := range l.successes(first) {
+		if !slices.ContainsFunc(calls, func(c hook.Call) bool { return c.Fault != "" && c.Places[0].Topic+" "+c.Type == s.route }) {
+			routes = append(routes, strings.TrimSpace(s.route))
+		}
+	}
+	slices.Sort(routes)
+	return slices.Compact(routes)
 }
 
 func (l *lab) whyMissed(r, first *run) string {

@@ -17,6 +17,7 @@ import (
 	"github.com/kgen/kgen/internal/verify/events/hook"
 	"github.com/kgen/kgen/internal/verify/events/state"
 	"github.com/kgen/kgen/internal/verify/fleet"
+	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/internal/verify/store"
 	"github.com/kgen/kgen/specs"
 )
@@ -248,6 +249,9 @@ func (r *runner) stop(ctx context.Context) error {
 	r.process.Stop()
 	select {
 	case <-r.process.Done():
+		if status := r.process.ExitCode(); status != 0 {
+			return &halt{history.UnexpectedDeath, fmt.Sprintf("it exited with status %d after SIGTERM, and its log ends with:\n%s", status, r.process.Log()), true}
+		}
 		return nil
 	case <-time.After(r.patience()):
 		return r.stuck("it has not exited after SIGTERM")

@@ -106,7 +106,9 @@ func (r *runner) listen() (awaitsKill bool, _ error) {
 			r.tellCall(n.Time, *n.Call)
 		}
 		*calls = append(*calls, *n.Call)
-		r.pending = slices.DeleteFunc(r.pending, func(c hook.Cue) bool { return slices.Contains(n.Call.Places, c.Place) })
+		if n.Call.Fault != "" {
+			r.pending = slices.DeleteFunc(r.pending, func(c hook.Cue) bool { return slices.Contains(n.Call.Places, c.Place) })
+		}
 		awaitsKill = awaitsKill || n.Call.Fault == hook.Kill
 	}
 	return awaitsKill, err

@@ -4,6 +4,7 @@ package fleet
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -32,8 +33,8 @@ func New(program string, env func(instance string) []string) *Fleet {
 // SetUp has the probe create the service's topics and tables.
 func (f *Fleet) SetUp(ctx context.Context, instance string, replicas int) error {
 	cmd := exec.CommandContext(ctx, f.program, "-"+probe.SetUpFlag, strconv.Itoa(replicas))
-	cmd.Env, cmd.SysProcAttr = f.env(instance), ownGroup()
-	if out, err := cmd.CombinedOutput(); err != nil {
+	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = f.env(instance), ownGroup(), outputDelay
+	if out, err := cmd.CombinedOutput(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return fmt.Errorf("the service could not create its scratch topics and tables (%w): %s", err, bytes.TrimSpace(out))
 	}
 	return nil

@@ -13,6 +13,9 @@ import (
 	"github.com/kgen/kgen/internal/verify/probe"
 )
 
+// outputDelay limits the wait for the output of a process that has exited, which a subprocess may hold open.
+const outputDelay = 2 * time.Second
+
 // Process is one life of an instance.
 type Process struct {
 	Instance, Name string
@@ -35,7 +38,7 @@ func start(cmd *exec.Cmd, instance, name string) (*Process, error) {
 		life:     history.Process{Name: name, Instance: instance, Started: time.Now()},
 		journal:  newJournal(name),
 	}
-	cmd.Stderr = &p.log
+	cmd.Stderr, cmd.WaitDelay = &p.log, outputDelay
 	in, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -136,6 +139,12 @@ func (p *Process) Log() string { return p.log.String() }
 
 // Done is closed once the process has exited.
 func (p *Process) Done() <-chan struct{} { return p.done }
+
+// ExitCode waits until the process has exited, and returns its status, or -1 if a signal ended it.
+func (p *Process) ExitCode() int {
+	<-p.done
+	return p.cmd.ProcessState.ExitCode()
+}
 
 // Exited reports whether Done is closed.
 func (p *Process) Exited() bool {

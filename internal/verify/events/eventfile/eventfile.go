@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -80,7 +81,9 @@ func readLine(line []byte, spec specs.Spec, opts Options) (hook.Event, error) {
 		return hook.Event{}, err
 	}
 	takesText := len(spec.Inputs) == 1 && spec.Inputs[0].Codec == specs.CodecBytes
-	if r.Plain && !takesText {
+	// JSON that is spread over lines would otherwise be one event of text for each line.
+	opensJSON := slices.Contains([]string{"{", "[", "[{"}, string(bytes.TrimSpace(line)))
+	if r.Plain && (!takesText || opensJSON) {
 		if err := checkJSON(line, opts.Format); err != nil {
 			return hook.Event{}, err
 		}

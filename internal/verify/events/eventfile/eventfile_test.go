@@ -12,6 +12,7 @@ var (
 	orders  = specs.Input{Topic: "orders", Format: specs.Format{Codec: specs.CodecJSON}, IDFrom: "header:id"}
 	typed   = specs.Input{Topic: "orders", IDFrom: "header:id", TypeFrom: "header:type", Events: []string{"Placed", "Cancelled"}}
 	refunds = specs.Input{Topic: "refunds", IDFrom: "field:id", TypeFrom: "field:kind", Events: []string{"Issued"}}
+	text    = specs.Input{Topic: "orders", Format: specs.Format{Codec: specs.CodecBytes}, IDFrom: "header:id"}
 	avro    = specs.Input{Topic: "orders", Format: specs.Format{Codec: specs.CodecAvro}, IDFrom: "header:id"}
 )
 
@@ -80,6 +81,11 @@ func TestRefusesWhatItWouldHaveToGuess(t *testing.T) {
 		{text: "\n", want: "it has no events"},
 		{text: "{}\n{\n}", want: "line 2: it is not JSON"},
 		{text: "[\n{}\n]", want: "it begins an array"},
+		{text: "{\n}", inputs: []specs.Input{text}, want: "line 1: it is not JSON"},
+		{text: "[\n{}\n]", inputs: []specs.Input{text}, want: "it begins an array"},
+		{text: `{"topic":"orders","key":"a","payload":{}}`, want: `its value in "payload"`},
+		{text: `{"Key":"a","Value":{}}`, want: `its value in "Value"`},
+		{text: `{"Key":"a","value":{}}`, want: `its value in "value"`},
 		{text: `[{},{}]`, want: "it is an array"},
 		{text: "{\"n\":\"\xe9\"}", want: "not UTF-8"},
 		{text: `{"id":"a","value":{}}`, want: "it could be a record"},

@@ -35,6 +35,19 @@ func (f fields) hasAny(names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return f[name] != nil })
 }
 
+// valueNames are what other tools call a record's value.
+var valueNames = []string{"value", "value_base64", "payload", "body", "data", "message"}
+
+// like returns the first field that has one of the names in any case, or "".
+func (f fields) like(names ...string) string {
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		if slices.Contains(names, strings.ToLower(name)) {
+			return name
+		}
+	}
+	return ""
+}
+
 // unknown returns the fields that a record does not have.
 func (f fields) unknown() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(name string) bool { return slices.Contains(recordFields, name) })
@@ -64,6 +77,9 @@ func parse(line []byte, format Format) (record, error) {
 		return record{}, fmt.Errorf("a record has no field %q: it has %s", unknown[0], strings.Join(recordFields, ", "))
 	case format == Records:
 		return f.record(false)
+	case (!hasValue || !addressed) && f.like("topic", "key") != "" && f.like(valueNames...) != "":
+		return record{}, fmt.Errorf(`it could be a record with its value in %q, but a record has "topic", "key" and "value", in lower case: rename its fields, `+
+			"or give --events-format values if each line is an event's value", f.like(valueNames...))
 	case !hasValue || !addressed && len(unknown) > 0:
 		return plain, nil
 	case len(unknown) > 0:

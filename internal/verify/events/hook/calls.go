@@ -13,8 +13,8 @@ import (
 
 var cueing sync.Mutex
 
-// take uses up the first cue for any of the places, and returns its fault.
-func take(places []Place) Fault {
+// cued returns the fault of the first cue for any of the places, and uses that cue up if told to.
+func cued(places []Place, useUp bool) Fault {
 	cueing.Lock()
 	defer cueing.Unlock()
 	i := slices.IndexFunc(plan.Faults, func(c Cue) bool { return slices.Contains(places, c.Place) })
@@ -22,7 +22,9 @@ func take(places []Place) Fault {
 		return ""
 	}
 	fault := plan.Faults[i].Fault
-	plan.Faults = slices.Delete(plan.Faults, i, i+1)
+	if useUp {
+		plan.Faults = slices.Delete(plan.Faults, i, i+1)
+	}
 	return fault
 }
 
@@ -33,7 +35,7 @@ func around(ctx context.Context, call service.Call, next func(context.Context) e
 	for _, r := range call.Records {
 		c.Places, c.IDs = append(c.Places, Place{r.Topic, r.Offset}), append(c.IDs, r.ID)
 	}
-	c.Fault = take(c.Places)
+	c.Fault = cued(c.Places, false)
 	err := run(ctx, &c, next)
 	switch {
 	case c.Fault == Timeout && !plan.TimeoutsCount && !consumer.IsPermanent(err):
@@ -61,6 +63,7 @@ func run(ctx context.Context, c *Call, next func(context.Context) error) (err er
 		if c.Error != "" && c.Fault != Timeout { // the others come after a success
 			c.Fault = ""
 		}
+		cued(c.Places, c.Fault != "")
 		note(Note{Call: c})
 	}()
 	if err = next(ctx); err == nil {

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,7 +18,8 @@ import (
 const tick = 4 * time.Millisecond
 
 var (
-	plan Plan
+	plan    Plan
+	scratch service.Config
 
 	noting sync.Mutex
 	notes  *json.Encoder
@@ -46,9 +49,28 @@ func Start() {
 	}
 }
 
+// ReadScratch reads the service's settings from the plan's variables alone. The environment will
+// not do, as the team's code may load the real addresses into it, even in an init function.
+func ReadScratch(fromEnv func() (service.Config, error)) {
+	teams := os.Environ()
+	os.Clearenv()
+	setAll(plan.Variables)
+	scratch, _ = fromEnv() // each command reports any error
+	setAll(teams)
+	setAll(plan.Variables)
+}
+
+func setAll(variables []string) {
+	for _, entry := range variables {
+		name, value, _ := strings.Cut(entry, "=")
+		_ = os.Setenv(name, value) // it fails only for what no environment can hold
+	}
+}
+
 // Main runs the plan's commands, and returns the exit status of the first that fails.
 func Main(run func(args []string) int) int {
 	for _, args := range plan.Commands {
+		setAll(plan.Variables)
 		if status := run(args); status != 0 {
 			return status
 		}
@@ -79,11 +101,14 @@ func Quicken(d *service.Definition) {
 }
 
 // Confine returns the scratch settings, with those of the team's that lead to no server.
-func Confine(scratch, teams service.Config) service.Config {
-	scratch.Middleware, scratch.Log, scratch.Partition = teams.Middleware, teams.Log, teams.Partition
-	scratch.Formats, scratch.DatabaseConnections = teams.Formats, teams.DatabaseConnections
-	scratch.WithoutRelay = false
-	return scratch
+// It also sets the plan's variables again, for the handler's own connections.
+func Confine(teams service.Config) service.Config {
+	setAll(plan.Variables)
+	cfg := scratch
+	cfg.Brokers, cfg.Topics = slices.Clone(cfg.Brokers), maps.Clone(cfg.Topics)
+	cfg.Middleware, cfg.Log, cfg.Partition = teams.Middleware, teams.Log, teams.Partition
+	cfg.Formats, cfg.DatabaseConnections = teams.Formats, teams.DatabaseConnections
+	return cfg
 }
 
 // Intercept puts the faults around the team's middleware.

@@ -18,6 +18,8 @@ const PlanVariable = "KGEN_VERIFY_PLAN"
 type Plan struct {
 	// Dir is the project's folder, in which the program runs.
 	Dir string
+	// Variables, each NAME=VALUE, are all that the service's settings are read from.
+	Variables []string
 	// Commands are those of the program to run, one after another.
 	Commands [][]string
 	// Events is a file of JSON, whose Event values EncodeCommand makes ready to send.
@@ -65,7 +67,7 @@ const (
 	Hold     Fault = "hold"     // the goroutines that the handler starts and does not wait for never run
 )
 
-// Cue asks for a fault in the next call that has a record.
+// Cue asks for a fault in a call that has a record. It lasts until that fault has happened.
 type Cue struct {
 	Place
 	Fault Fault

@@ -79,7 +79,7 @@ func editWiring(project fs.FS, hookImport string) (map[string][]byte, error) {
 			const config = 2 // its index among the arguments
 			if called := types.ExprString(n.Fun); (called == "service.Open" || called == "service.OpenRoutes") && len(n.Args) > config {
 				e.pass(n, "Watch(", ")")
-				e.pass(n.Args[config], "Intercept("+renamed+"Confine(", "))")
+				e.pass(n.Args[config], "Intercept("+hookName+".Confine(", "))")
 				opens++
 			}
 		}

@@ -18,7 +18,16 @@ import (
 // explains, and then only the piece of it that does.
 type Mask struct {
 	rules map[column]rule
-	asked []string
+	// narrowed has what each cell needs of its column's rule. One column may hold unlike things, as
+	// the values of a Redis hash do, and a serial number in one must not hide an amount in another.
+	narrowed map[cell]rule
+	asked    []string
+}
+
+// A cell is one field of the items that their columns' rules make alike.
+type cell struct {
+	Part
+	likeness, path string
 }
 
 // SerialSkew is unlikely to be the difference between two amounts, and fits a smallint.
@@ -78,12 +87,56 @@ func (m *Mask) Learn(first, last Steps) {
 			}
 		}
 	}
-	for _, p := range Parts(first) {
-		for i := range min(len(first), len(last)) {
-			learn(p, first[i][p], last[i][p])
+	m.narrowed = make(map[cell]rule)
+	for _, pass := range []func(p Part, a, b []Item){learn, m.narrow} {
+		for _, p := range Parts(first) {
+			for i := range min(len(first), len(last)) {
+				pass(p, first[i][p], last[i][p])
+			}
+			pass(p, first.Final(p), last.Final(p))
 		}
-		learn(p, first.Final(p), last.Final(p))
 	}
+}
+
+// narrow gives each cell the least that explains its own values, or else its column's rule.
+func (m *Mask) narrow(p Part, first, last []Item) {
+	values, columns := make(map[cell][2][]string), make(map[cell]rule)
+	for run, items := range [][]Item{first, last} {
+		for _, item := range items {
+			likeness := m.likeness(p, item)
+			for _, f := range item {
+				if r, has := m.rules[column{p, f.Name}]; has {
+					c := cell{p, likeness, f.Path}
+					both := values[c]
+					both[run] = append(both[run], f.Value)
+					values[c], columns[c] = both, r
+				}
+			}
+		}
+	}
+	for c, both := range values {
+		r := m.narrowed[c].explaining(both[0], both[1])
+		if !r.explains(both[0], both[1]) {
+			r = columns[c]
+		}
+		m.narrowed[c] = r
+	}
+}
+
+// likeness is an item under its columns' rules. It leaves an output's id and key out, so that a
+// copy under another id has the same cells.
+func (m *Mask) likeness(p Part, item Item) string {
+	var text []byte
+	for _, f := range item {
+		if c := (column{p, f.Name}); !c.isVital() && !m.isAsked(c) {
+			text = strconv.AppendQuote(append(text, f.Path...), m.rules[c].apply(f.Value))
+		}
+	}
+	return string(text)
+}
+
+func (m *Mask) isAsked(c column) bool {
+	return !c.isVital() && slices.ContainsFunc(m.asked, func(name string) bool { return covers(name, c) })
 }
 
 func valuesOf(items []Item) map[string][]string {
@@ -121,11 +174,12 @@ func (m *Mask) Diff(p Part, want, got []Item) (missing, extra []Item) {
 		return nil, nil
 	}
 	return subtract(want, got, func(item Item) string {
-		var text []byte
+		likeness := m.likeness(p, item)
+		text := []byte(likeness)
 		for _, f := range item {
 			c := column{p, f.Name}
-			if c.isVital() || !slices.ContainsFunc(m.asked, func(name string) bool { return covers(name, c) }) {
-				text = strconv.AppendQuote(append(text, f.Path...), m.rules[c].apply(f.Value))
+			if r, has := m.narrowed[cell{p, likeness, f.Path}]; c.isVital() || has && !m.isAsked(c) {
+				text = strconv.AppendQuote(append(text, f.Path...), r.apply(f.Value))
 			}
 		}
 		return string(text)

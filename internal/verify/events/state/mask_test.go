@@ -86,3 +86,31 @@ func TestIgnoresWhatItIsAskedTo(t *testing.T) {
 		}
 	}
 }
+
+func TestARuleDoesNotSpreadToOtherFieldsOfAHash(t *testing.T) {
+	p := Part{Redis, "order:*"}
+	hash := func(values [2]string) Steps {
+		key := func() Item { return Item{}.WithText("key", "order:1") }
+		return Steps{{p: {key().With("field", "ref").With("value", values[0]), key().With("field", "total").With("value", values[1])}}}
+	}
+	skewed := fmt.Sprint(1 + SerialSkew)
+	for _, c := range []struct{ first, last, harmless, wrong [2]string }{
+		{[2]string{"1", "100"}, [2]string{skewed, "100"}, [2]string{"2", "100"}, [2]string{"1", "200"}},
+		{[2]string{"1", "1"}, [2]string{skewed, "1"}, [2]string{"2", "1"}, [2]string{"1", "2"}},
+		{[2]string{"K7QX2A", "100000"}, [2]string{"ZZ41PL", "100000"}, [2]string{"B2B2CC", "100000"}, [2]string{"K7QX2A", "200000"}},
+	} {
+		var m Mask
+		m.Learn(hash(c.first), hash(c.last))
+		if differs(&m, p, hash(c.first), hash(c.last)) || differs(&m, p, hash(c.first), hash(c.harmless)) || !differs(&m, p, hash(c.first), hash(c.wrong)) {
+			t.Errorf("%v: want only the last to differ from the first", c)
+		}
+	}
+}
+
+func TestKeysWithSerialNumbersShareAPattern(t *testing.T) {
+	for key, want := range map[string]string{"order_17": "order_*", "v2:order:17": "v2:*", "total": "total"} {
+		if got := Pattern(key); got != want {
+			t.Errorf("%s: got %s, want %s", key, got, want)
+		}
+	}
+}

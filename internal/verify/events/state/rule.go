@@ -13,8 +13,8 @@ type rule struct {
 	times, ids bool
 	// serials says which of the numbers in a value are serial numbers, counting from 0.
 	serials []int
-	// whole is for a random token that is too short to recognise inside other text.
-	whole bool
+	// tokens has the lengths of random tokens that are too short to recognise inside other text.
+	tokens []int
 }
 
 var (
@@ -75,7 +75,7 @@ func isRandomID(text string) bool {
 }
 
 func (r rule) apply(value string) string {
-	if r.whole && token.MatchString(value) {
+	if slices.Contains(r.tokens, len(value)) && token.MatchString(value) {
 		return "<id>"
 	}
 	if r.times {
@@ -106,7 +106,7 @@ func (r rule) reason() string {
 	if r.times {
 		reasons = append(reasons, "a time")
 	}
-	if r.ids || r.whole {
+	if r.ids || len(r.tokens) > 0 {
 		reasons = append(reasons, "a random id")
 	}
 	if len(r.serials) > 0 {
@@ -121,23 +121,24 @@ func (r rule) explaining(first, last []string) rule {
 	if len(first) != len(last) {
 		return r
 	}
-	explains := func(r rule) bool {
-		left, _ := subtract(first, last, r.apply)
-		return len(left) == 0
-	}
 	for _, more := range []rule{{}, {times: true}, {ids: true}, {times: true, ids: true}} {
-		wider := rule{times: r.times || more.times, ids: r.ids || more.ids, serials: r.serials, whole: r.whole}
-		if explains(wider) {
+		wider := rule{times: r.times || more.times, ids: r.ids || more.ids, serials: r.serials, tokens: r.tokens}
+		if wider.explains(first, last) {
 			return wider
 		}
-		if wider.serials = wider.findSerials(first, last); explains(wider) {
+		if wider.serials = wider.findSerials(first, last); wider.explains(first, last) {
 			return wider
 		}
 	}
-	if areTokens(subtract(first, last, r.apply)) {
-		r.whole = true
+	if ours, theirs := subtract(first, last, r.apply); areTokens(ours, theirs) {
+		r.tokens = append(slices.Clone(r.tokens), len(ours[0]))
 	}
 	return r
+}
+
+func (r rule) explains(first, last []string) bool {
+	ours, theirs := subtract(first, last, r.apply)
+	return len(ours)+len(theirs) == 0
 }
 
 // findSerials adds the places of the numbers that are SerialSkew higher in the last run.
@@ -184,9 +185,11 @@ func areTokens(first, last []string) bool {
 // Pattern returns the name under which a Redis key is compared with others like it. The
 // key's own name is a field of its items.
 func Pattern(key string) string {
-	if prefix, _, found := strings.Cut(key, ":"); found {
-		key = prefix + ":*"
+	prefix, _, found := strings.Cut(key, ":")
+	if key = (rule{times: true, ids: true}).apply(prefix); found {
+		key += ":*"
+	} else {
+		key = number.ReplaceAllString(key, "*") // it may be a serial number
 	}
-	key = rule{times: true, ids: true}.apply(key)
 	return strings.NewReplacer("<time>", "*", "<id>", "*").Replace(key)
 }
