@@ -119,6 +119,9 @@ var ErrRejoin = errors.New("starting again from the committed offsets")
 // Run consumes until ctx ends, then stops cleanly and returns nil. It waits
 // through outages; an error is one that waiting cannot cure. Call it once.
 func (c *Consumer) Run(ctx context.Context) error {
+	if p, given := ctx.Value(processKey{}).(*Process); given {
+		c.cfg.Process = p
+	}
 	defer c.cfg.Process.join(c)()
 	worker := c.worker
 	if c.cfg.Batching.Step != nil {

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,14 @@ type Process struct {
 
 // thisProcess is the Process of every consumer that is given no other.
 var thisProcess Process
+
+type processKey struct{}
+
+// InProcess returns a context under which a consumer runs as part of p, whatever its
+// Config says. It is for a test that plays several whole services in one process.
+func InProcess(ctx context.Context, p *Process) context.Context {
+	return context.WithValue(ctx, processKey{}, p)
+}
 
 // join adds a consumer until leave is called.
 func (p *Process) join(c *Consumer) (leave func()) {

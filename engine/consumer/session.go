@@ -42,7 +42,7 @@ type Session struct {
 	// committing is held from choosing a commit's offsets until the broker answers, and
 	// while giving up a partition. Brokers accept a member's commit for a partition
 	// that it no longer owns, so only this lock prevents such a commit.
-	committing sync.Mutex
+	committing client.Mutex
 	unsure     bool // a commit's outcome is unknown: make no other
 	// metadataLimit is the most that a commit's metadata may take. The same lock guards it.
 	metadataLimit int

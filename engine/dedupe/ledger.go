@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
 )
 
@@ -50,8 +51,8 @@ type Ledger struct {
 	group          string
 	owner          string
 
-	writing sync.Mutex // held throughout Take, Save and Check
-	serial  int64      // the highest so far
+	writing client.Mutex // held throughout Take, Save and Check
+	serial  int64        // the highest so far
 
 	mu    sync.Mutex
 	owned map[partition]*ownedPartition

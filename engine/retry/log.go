@@ -8,12 +8,12 @@ import (
 	"maps"
 	mathrand "math/rand/v2"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
 )
 
@@ -31,13 +31,13 @@ type ownedLog struct {
 	oldest atomic.Int64 // as in the last update that was confirmed
 
 	// turn is held for each use of the fields below.
-	turn   sync.Mutex
+	turn   client.Mutex
 	next   int64 // the offset after the last record that the owner knows of
 	unsure bool  // there may be records from next on
 	lost   error // why it is no longer the owner
 	woken  []uint64
 
-	trimming sync.Mutex
+	trimming client.Mutex
 	trimmed  int64
 }
 

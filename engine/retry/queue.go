@@ -24,7 +24,7 @@ type queue struct {
 	input, topic string
 	history      time.Duration // how far back a log can be loaded
 
-	preparing  sync.Mutex
+	preparing  client.Mutex
 	seenID     [16]byte // of the topic, when it was last looked up
 	cannotTrim sync.Once
 }

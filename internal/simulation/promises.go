@@ -1,0 +1,60 @@
+package simulation
+
+import (
+	"slices"
+
+	"github.com/kgen/kgen/internal/verify/history"
+	"github.com/kgen/kgen/specs"
+)
+
+type promise = history.Promise
+
+// promisesOf returns what a service promises for one topic. They are those of kgen verify.
+func promisesOf(spec specs.Spec) []promise {
+	life := []promise{history.KeepsRunning, history.StopsWithin(stopLimit)}
+	if spec.Consumes() {
+		return slices.Concat(life, ofHandling(spec), ofOrder(spec))
+	}
+	if spec.HasOutbox() {
+		return append(life, history.OnlySendsArrive, history.PublishedIfCommitted, history.CommitOrder)
+	}
+	return slices.Concat(life,
+		[]promise{history.OnlySendsArrive, history.SafeSendsArrive, history.OutcomesAreTrue, history.SendOrder},
+		when[promise](spec.Semantics != specs.AtLeastOnce, history.SendsStoredOnce),
+	)
+}
+
+func promisesAcrossTopics(spec specs.Spec) []promise {
+	return append(when[promise](spec.Batches(), history.BatchesAreWhole), history.StableOutputIDs)
+}
+
+func ofHandling(spec specs.Spec) []promise {
+	always := []promise{history.NothingStuck, history.NothingInvented, history.CommitsNeverRewind, history.NeverEarly(spec.Delay)}
+	if spec.Semantics == specs.AtMostOnce {
+		return append(always, history.NothingRepeated, history.OutputsAtMostOnce)
+	}
+	return slices.Concat(always,
+		[]promise{history.CommitsFollowWork, history.PoisonIsKept},
+		when[promise](!spec.Versioned(), history.NothingLost),
+		when[promise](spec.HasStore(), history.NothingAfterTheMark, history.ReusedIDsFail),
+		when[promise](spec.Atomic(), history.EffectsOnce),
+		when[promise](spec.Transactional(), history.OutputsOnce, history.LettersOnce),
+		when[promise](spec.Processes() && !spec.Transactional(), history.OutputsAtLeastOnce),
+		when[promise](spec.RetriesDurably(), history.WaitsSurvive),
+		when[promise](spec.RetriesDurably() && spec.Leased() && spec.Ordering == specs.OrderKey && !spec.HandlesBatches(), history.NothingAfterItsSuccessor),
+	)
+}
+
+func ofOrder(spec specs.Spec) []promise {
+	lane := history.Lane(history.ByPartition)
+	if spec.Ordering == specs.OrderKey {
+		lane = history.ByKey
+	}
+	ordered, atMostOnce := spec.Ordering != specs.OrderNone, spec.Semantics == specs.AtMostOnce
+	return slices.Concat(
+		when[promise](spec.Versioned(), history.VersionsInOrder),
+		when(ordered, history.OneAtATime(lane)),
+		when(ordered && atMostOnce, history.InOrderInEachProcess(lane)),
+		when(ordered && !atMostOnce && !spec.Versioned(), history.InOrder(lane), history.EffectsInOrder(lane)),
+	)
+}
