@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -37,7 +36,7 @@ type Keeper struct {
 	strict bool
 	client *kgo.Client
 
-	mu         sync.Mutex
+	mu         client.Mutex
 	written    map[string]write // the last write of each key since its partition was taken
 	exists     bool             // the topic is known to exist
 	unusable   bool             // the last write failed because the topic is missing or not allowed

@@ -63,7 +63,7 @@ func startCluster(s Service) (_ *cluster, err error) {
 	d := s.definition()
 	cfg := d.DefaultConfig()
 	cfg.Brokers, cfg.Log = c.ListenAddrs(), slog.New(slog.DiscardHandler)
-	cfg.ClientOptions = func() []kgo.Opt { return []kgo.Opt{kgo.Dialer(c.network.DialContext)} }
+	cfg.ClientOptions = func() []kgo.Opt { return []kgo.Opt{kgo.Dialer(c.network.DialContext), kgo.DisableClientMetrics()} }
 	d.Dedupe.Store = guardOf(s.Spec, &database.Database{Dialect: sqlite.Dialect}) // which stays closed
 	err = d.ApplyTopics(context.Background(), cfg, brokers, func(topic string, _ bool) { c.topics = append(c.topics, topic) })
 	if err == nil {

@@ -9,6 +9,10 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kgen/kgen/engine/client"
 )
 
 // A link is a connection from a process to a broker. Like TCP, it delivers what was
@@ -28,9 +32,8 @@ type link struct {
 }
 
 func (p *process) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	refused := &net.OpError{Op: "dial", Net: network, Err: syscall.ECONNREFUSED}
 	if p.proceed(ctx) != nil {
-		return nil, refused
+		return nil, refuse(ctx)
 	}
 	broker, err := p.w.cluster.network.DialContext(ctx, network, address)
 	if err != nil {
@@ -51,10 +54,17 @@ func (p *process) dial(ctx context.Context, network, address string) (net.Conn, 
 	})
 	if !connected {
 		_ = broker.Close()
-		return nil, refused
+		return nil, refuse(ctx)
 	}
 	go l.carry()
 	return l, nil
+}
+
+// refuse fails a dial after a while. franz-go repeats some requests without a pause, and
+// virtual time would never move on.
+func refuse(ctx context.Context) error {
+	client.Sleep(ctx, 200*time.Millisecond)
+	return &net.OpError{Op: "dial", Net: "tcp", Err: syscall.ECONNREFUSED}
 }
 
 // Write takes one whole request, as franz-go writes them.
@@ -115,6 +125,9 @@ func (l *link) exchange(frame []byte) error {
 	reply, err := readFrame(l.broker)
 	if err != nil {
 		return err
+	}
+	if epochs, asked := req.decoded.(*kmsg.OffsetForLeaderEpochRequest); asked {
+		p.w.cluster.correctEpochs(epochs, reply)
 	}
 	p.witness(req, reply)
 

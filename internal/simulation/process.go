@@ -90,7 +90,7 @@ func (p *process) run() error {
 	cfg := d.DefaultConfig()
 	cfg.Brokers, cfg.TransactionalID, cfg.DatabaseURL = p.w.cluster.ListenAddrs(), d.Name+"-"+p.Instance, "sqlite:simulated"
 	cfg.RebalanceTimeout, cfg.DatabaseConnections = sessionTimeout+shutdownTimeout, 4
-	cfg.ClientOptions = func() []kgo.Opt { return []kgo.Opt{kgo.Dialer(p.dial)} }
+	cfg.ClientOptions = func() []kgo.Opt { return []kgo.Opt{kgo.Dialer(p.dial), kgo.DisableClientMetrics()} }
 	cfg.Log = slog.New(slog.NewTextHandler(p, &slog.HandlerOptions{ReplaceAttr: withoutTime}))
 
 	closing, closed := client.Outlive(p.running, shutdownTimeout)

@@ -33,8 +33,12 @@ func ofHandling(spec specs.Spec) []promise {
 	if spec.Semantics == specs.AtMostOnce {
 		return append(always, history.NothingRepeated, history.OutputsAtMostOnce)
 	}
+	// Without key order, a version is also parked while the one before it waits for a retry,
+	// and the history cannot see that.
+	parksAnyVersion := spec.Versioned() && spec.Ordering == specs.OrderNone && spec.RetriesDurably()
 	return slices.Concat(always,
-		[]promise{history.CommitsFollowWork, history.PoisonIsKept},
+		[]promise{history.PoisonIsKept},
+		when[promise](!parksAnyVersion, history.CommitsFollowWork),
 		when[promise](!spec.Versioned(), history.NothingLost),
 		when[promise](spec.HasStore(), history.NothingAfterTheMark, history.ReusedIDsFail),
 		when[promise](spec.Atomic(), history.EffectsOnce),

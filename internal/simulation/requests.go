@@ -28,7 +28,7 @@ var points = map[kmsg.Key]Point{
 type request struct {
 	key     kmsg.Key
 	point   Point
-	produce *kmsg.ProduceRequest // nil for any other
+	decoded kmsg.Request // filled in only for the kinds whose replies matter
 }
 
 // intercept reads a request, and alters it in place if a fault says so.
@@ -39,7 +39,7 @@ func (p *process) intercept(frame []byte) request {
 	if decoded.SetVersion(version); decoded.IsFlexible() {
 		kmsg.SkipTags(&header)
 	}
-	req, body := request{key: key, point: points[key]}, header.Src
+	req, body := request{key, points[key], decoded}, header.Src
 
 	switch decoded := decoded.(type) {
 	case *kmsg.FetchRequest:
@@ -51,13 +51,14 @@ func (p *process) intercept(frame []byte) request {
 		}
 	case *kmsg.ProduceRequest:
 		must(decoded.ReadFrom(body))
-		req.produce = decoded
 		p.locked(func() {
 			if p.w.refusing.hit() {
 				decoded.Acks = 2 // which a broker refuses without storing anything
 				copy(body, decoded.AppendTo(nil))
 			}
 		})
+	case *kmsg.OffsetForLeaderEpochRequest:
+		must(decoded.ReadFrom(body))
 	case *kmsg.OffsetCommitRequest:
 		p.locked(func() {
 			if p.damaging && overstateLists(body) {
@@ -89,8 +90,8 @@ func (p *process) witness(req request, reply []byte) {
 	switch {
 	case req.key == kmsg.OffsetCommit, req.key == kmsg.EndTxn && p.w.spec.Consumes():
 		p.noteCommits()
-	case req.produce != nil && p.w.spec.RetriesDurably():
-		p.noteQueued(req.produce, reply)
+	case req.key == kmsg.Produce && p.w.spec.RetriesDurably():
+		p.noteQueued(req.decoded.(*kmsg.ProduceRequest), reply)
 	}
 }
 
@@ -119,11 +120,7 @@ func (p *process) noteCommits() {
 // noteQueued notes the batches that a retry topic has taken.
 func (p *process) noteQueued(req *kmsg.ProduceRequest, reply []byte) {
 	w, resp := p.w, req.ResponseKind().(*kmsg.ProduceResponse)
-	body := kbin.Reader{Src: reply[sizeBytes+4:]} // after the correlation id
-	if resp.IsFlexible() {
-		kmsg.SkipTags(&body)
-	}
-	must(resp.ReadFrom(body.Src))
+	readReply(resp, reply)
 	for _, t := range req.Topics {
 		name := t.Topic
 		if name == "" {
@@ -146,6 +143,32 @@ func (p *process) noteQueued(req *kmsg.ProduceRequest, reply []byte) {
 			}
 		}
 	}
+}
+
+// readReply decodes a reply, and returns the part of it that is the body.
+func readReply(resp kmsg.Response, reply []byte) []byte {
+	body := kbin.Reader{Src: reply[sizeBytes+4:]} // after the correlation id
+	if resp.IsFlexible() {
+		kmsg.SkipTags(&body)
+	}
+	must(resp.ReadFrom(body.Src))
+	return body.Src
+}
+
+// correctEpochs alters kfake's answer about where a leader's epoch ended. Until the next
+// leader has taken a write, it knows of no end, and a client takes that for a truncated
+// log. Kafka answers with the log's end.
+func (c *cluster) correctEpochs(req *kmsg.OffsetForLeaderEpochRequest, reply []byte) {
+	resp := req.ResponseKind().(*kmsg.OffsetForLeaderEpochResponse)
+	body := readReply(resp, reply)
+	for i, t := range resp.Topics { // kfake answers in the request's order
+		for j := range t.Partitions {
+			if p := &t.Partitions[j]; p.ErrorCode == 0 && p.EndOffset < 0 {
+				p.LeaderEpoch, p.EndOffset = req.Topics[i].Partitions[j].LeaderEpoch, c.PartitionInfo(t.Topic, p.Partition).HighWatermark
+			}
+		}
+	}
+	copy(body, resp.AppendTo(nil))
 }
 
 // must is for what can fail only through a mistake in the simulation.

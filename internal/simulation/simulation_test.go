@@ -5,6 +5,7 @@ package simulation
 import (
 	"flag"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,6 +25,9 @@ var (
 func TestMain(m *testing.M) {
 	// With this, the stack of a panic names its seed.
 	_ = os.Setenv("GODEBUG", "tracebacklabels=1,"+os.Getenv("GODEBUG"))
+	// The live heap is tiny, so by default most time would go on collecting it.
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(192 << 20)
 	m.Run()
 }
 
@@ -41,7 +45,9 @@ func TestSchedules(t *testing.T) {
 		s := Draw(*seed + n)
 		result := Run(t, s)
 		if sum.Add(s, result); len(result.Findings) > 0 {
-			s, result = Shrink(t, s, result)
+			if *failures == 1 { // shrinking many would take long
+				s, result = Shrink(t, s, result)
+			}
 			if fail(t, s, result); sum.Violated >= *failures {
 				break
 			}
