@@ -168,12 +168,15 @@ func (w *world) during(failing *window, length time.Duration, begin func()) (fir
 	return fired
 }
 
-// rollBack takes a backup of the store and later restores it, and reports whether that
-// erased an effect.
+// rollBack takes a backup of the store and restores it once it is old enough and lacks an
+// effect. It reports whether that erased any.
 func (w *world) rollBack(age time.Duration) bool {
 	taken := time.Now()
-	backup := w.store.backUp()
+	backup, effects := w.store.backUp()
 	time.Sleep(age)
+	for giveUp := time.Now().Add(trapLife); len(w.store.effects()) == effects && time.Now().Before(giveUp); {
+		time.Sleep(50 * time.Millisecond)
+	}
 	erased := w.store.restore(backup)
 	w.locked(func() {
 		w.say("the store is restored, and loses the effects of %v", erased)

@@ -119,15 +119,9 @@ func (l *link) exchange(frame []byte) error {
 	}
 	time.Sleep(transit)
 
-	if _, err := l.broker.Write(frame); err != nil {
-		return err
-	}
-	reply, err := readFrame(l.broker)
+	reply, err := l.ask(req, frame)
 	if err != nil {
 		return err
-	}
-	if epochs, asked := req.decoded.(*kmsg.OffsetForLeaderEpochRequest); asked {
-		p.w.cluster.correctEpochs(epochs, reply)
 	}
 	p.witness(req, reply)
 
@@ -141,6 +135,21 @@ func (l *link) exchange(frame []byte) error {
 		_, _ = l.replies.Write(reply) // if the client has gone, its other requests still arrive
 	}
 	return nil
+}
+
+// ask returns the broker's reply.
+func (l *link) ask(req request, frame []byte) ([]byte, error) {
+	if req.refusal != nil {
+		return req.refusal, nil
+	}
+	if _, err := l.broker.Write(frame); err != nil {
+		return nil, err
+	}
+	reply, err := readFrame(l.broker)
+	if epochs, asked := req.decoded.(*kmsg.OffsetForLeaderEpochRequest); asked && err == nil {
+		l.p.w.cluster.correctEpochs(epochs, reply)
+	}
+	return reply, err
 }
 
 const sizeBytes = 4 // before each request and reply

@@ -46,16 +46,16 @@ type Summary struct {
 	Schedules, Violated int
 	Profiles            map[string]int
 	// Features counts the schedules whose service has each, such as "batches".
-	Features map[string]int
-	Fired    map[Kind]int
-	Planned  int // faults, whether they fired or not
+	Features       map[string]int
+	Planned, Fired map[Kind]int
 	history.Totals
 }
 
 // Add counts a run.
 func (sum *Summary) Add(s Schedule, result Result) {
 	if sum.Schedules++; sum.Schedules == 1 {
-		sum.Profiles, sum.Features, sum.Fired = map[string]int{}, map[string]int{}, map[Kind]int{}
+		sum.Profiles, sum.Features = map[string]int{}, map[string]int{}
+		sum.Planned, sum.Fired = map[Kind]int{}, map[Kind]int{}
 	}
 	if len(result.Findings) > 0 {
 		sum.Violated++
@@ -71,18 +71,20 @@ func (sum *Summary) Add(s Schedule, result Result) {
 	for kind, n := range result.Fired {
 		sum.Fired[kind] += n
 	}
-	sum.Planned += len(s.Faults)
+	for _, f := range s.Faults {
+		sum.Planned[f.Kind]++
+	}
 	sum.Totals = sum.Totals.Add(result.Totals)
 }
 
 func (sum *Summary) String() string {
-	fired := 0
-	for _, n := range sum.Fired {
-		fired += n
+	planned, fired := 0, 0
+	for kind, n := range sum.Planned {
+		planned, fired = planned+n, fired+sum.Fired[kind]
 	}
 	return fmt.Sprintf("%d schedules, %d with a violation\n%d kills and %d other faults fired, of %d planned: %s\nprofiles: %s\nservices: %s\n"+
 		"%d records, %d handler calls, %d commits, %d dead letters, %d set aside, %d parked, %d effects erased",
-		sum.Schedules, sum.Violated, sum.Fired[Kill], fired-sum.Fired[Kill], sum.Planned, list(sum.Fired), list(sum.Profiles), list(sum.Features),
+		sum.Schedules, sum.Violated, sum.Fired[Kill], fired-sum.Fired[Kill], planned, list(sum.Fired), list(sum.Profiles), list(sum.Features),
 		sum.Records, sum.Runs, sum.Commits, sum.Letters, sum.SetAside, sum.Parked, sum.Erased)
 }
 

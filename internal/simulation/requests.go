@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kgen/kgen/internal/verify/history"
@@ -29,17 +30,18 @@ type request struct {
 	key     kmsg.Key
 	point   Point
 	decoded kmsg.Request // filled in only for the kinds whose replies matter
+	refusal []byte       // if set, the reply that it gets without reaching a broker
 }
 
 // intercept reads a request, and alters it in place if a fault says so.
 func (p *process) intercept(frame []byte) request {
 	header := kbin.Reader{Src: frame[sizeBytes:]}
-	key, version, _, _ := kmsg.Key(header.Int16()), header.Int16(), header.Int32(), header.NullableString()
+	key, version, correlation, _ := kmsg.Key(header.Int16()), header.Int16(), header.Int32(), header.NullableString()
 	decoded := key.Request()
 	if decoded.SetVersion(version); decoded.IsFlexible() {
 		kmsg.SkipTags(&header)
 	}
-	req, body := request{key, points[key], decoded}, header.Src
+	req, body := request{key: key, point: points[key], decoded: decoded}, header.Src
 
 	switch decoded := decoded.(type) {
 	case *kmsg.FetchRequest:
@@ -53,8 +55,7 @@ func (p *process) intercept(frame []byte) request {
 		must(decoded.ReadFrom(body))
 		p.locked(func() {
 			if p.w.refusing.hit() {
-				decoded.Acks = 2 // which a broker refuses without storing anything
-				copy(body, decoded.AppendTo(nil))
+				req.refusal = refusalOf(decoded, correlation)
 			}
 		})
 	case *kmsg.OffsetForLeaderEpochRequest:
@@ -67,6 +68,27 @@ func (p *process) intercept(frame []byte) request {
 		})
 	}
 	return req
+}
+
+// refusalOf returns a reply that fails a write with an error that a client does not retry.
+func refusalOf(req *kmsg.ProduceRequest, correlation int32) []byte {
+	resp := req.ResponseKind().(*kmsg.ProduceResponse)
+	for _, t := range req.Topics {
+		topic := kmsg.ProduceResponseTopic{Topic: t.Topic, TopicID: t.TopicID}
+		for _, p := range t.Partitions {
+			partition := kmsg.NewProduceResponseTopicPartition()
+			partition.Partition, partition.ErrorCode = p.Partition, kerr.InvalidRequiredAcks.Code
+			topic.Partitions = append(topic.Partitions, partition)
+		}
+		resp.Topics = append(resp.Topics, topic)
+	}
+	reply := kbin.AppendInt32(make([]byte, sizeBytes), correlation)
+	if resp.IsFlexible() {
+		reply = append(reply, 0) // no tags
+	}
+	reply = resp.AppendTo(reply)
+	binary.BigEndian.PutUint32(reply, uint32(len(reply)-sizeBytes))
+	return reply
 }
 
 var finishedList = regexp.MustCompile(` finished=([\w-]+)`)

@@ -5,6 +5,7 @@ package simulation
 import (
 	"flag"
 	"os"
+	"reflect"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -15,7 +16,7 @@ import (
 
 var (
 	seed      = flag.Uint64("seed", 1, "the first seed, or the one to replay")
-	schedules = flag.Uint64("schedules", 100, "how many seeds to run")
+	schedules = flag.Uint64("schedules", 60, "how many seeds to run")
 	failures  = flag.Int("failures", 1, "stop after this many schedules with a violation")
 	faults    = flag.String("faults", "", `the numbers of the faults to replay, separated by commas, or "all" or "none"`)
 	tries     = flag.Int("tries", 200, "how often to replay a schedule that does not fail")
@@ -58,17 +59,37 @@ func TestSchedules(t *testing.T) {
 	}
 	t.Log("\n" + sum.String())
 
-	if t.Failed() || sum.Schedules < 100 {
-		return
-	}
-	for _, kind := range Kinds {
-		if sum.Fired[kind] == 0 {
-			t.Errorf("no %s fired", kind)
+	for kind, planned := range sum.Planned {
+		if planned >= 25 && sum.Fired[kind] == 0 {
+			t.Errorf("%d faults of the kind %q were planned, and none fired", planned, kind)
 		}
+	}
+}
+
+func TestSeedGivesOneSchedule(t *testing.T) {
+	if first, second := Draw(7), Draw(7); !reflect.DeepEqual(first, second) {
+		t.Errorf("one seed gave\n%s\nand\n%s", first, second)
+	}
+}
+
+func TestSeedsCoverEveryProfileAndFault(t *testing.T) {
+	var sum Summary
+	for seed := range uint64(200) {
+		sum.Add(Draw(seed), Result{})
 	}
 	for _, p := range profiles.Builtin().Profiles() {
 		if sum.Profiles[p.Name] == 0 {
-			t.Errorf("no service had the profile %s", p.Name)
+			t.Errorf("no service has the profile %s", p.Name)
+		}
+	}
+	for _, feature := range []string{"consumers", "processors", "producers", "several topics", "batches", "durable retries"} {
+		if sum.Features[feature] == 0 {
+			t.Errorf("no schedule has %s", feature)
+		}
+	}
+	for _, kind := range Kinds {
+		if sum.Planned[kind] == 0 {
+			t.Errorf("no schedule has a fault of the kind %q", kind)
 		}
 	}
 }

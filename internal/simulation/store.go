@@ -73,13 +73,15 @@ func (s *store) alone(use func()) {
 	<-s.turn
 }
 
-func (s *store) backUp() (image []byte) {
+// backUp returns an image of the store, and how many effects it holds.
+func (s *store) backUp() (image []byte, effects int) {
 	s.alone(func() {
 		var err error
 		image, err = s.db.conn.Serialize()
 		must(err)
+		effects = len(s.readEffects())
 	})
-	return image
+	return image, effects
 }
 
 // restore returns the names of the effects that it has erased.
