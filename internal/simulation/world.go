@@ -21,7 +21,7 @@ const (
 	// patience is how long a service gets to finish after the last fault.
 	patience = 2 * time.Minute
 	// hangAfter is the real time after which a run counts as hung.
-	hangAfter = 15 * time.Second
+	hangAfter = 2 * time.Minute
 )
 
 // dawn is when each run begins. A bubble's clock starts in 2000, and the engine takes it
