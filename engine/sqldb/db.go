@@ -169,6 +169,7 @@ type DB struct {
 	shares  int
 	// renewing is set while connections are replaced after a failover.
 	renewing *atomic.Bool
+	log      *slog.Logger
 }
 
 // Open connects, waiting for as long as the database is down.
@@ -177,7 +178,7 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	if err := cfg.Dialect.CheckURL(cfg.URL); err != nil {
 		return nil, fmt.Errorf("%s: %w", variable, err)
 	}
-	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second), shares: cfg.Shares, renewing: new(atomic.Bool)}
+	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second), shares: cfg.Shares, renewing: new(atomic.Bool), log: cfg.Log}
 	connector, _ := db.Connector(cfg.URL, 0) // the URL is good
 	limited, _ := db.Connector(cfg.URL, db.txTimeout())
 	if db.OneWriter {
@@ -200,8 +201,7 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 		if err == nil {
 			return db, nil
 		}
-		_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
-		if !badCertificate && !db.Misconfigured(err) && ctx.Err() == nil {
+		if db.mayReturn(err) && ctx.Err() == nil {
 			cfg.Log.Warn("waiting for the database of "+variable, "error", err)
 			if client.Sleep(ctx, 2*time.Second) {
 				continue
@@ -209,6 +209,12 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 		}
 		return nil, errors.Join(fmt.Errorf("connecting to %s: %w", variable, err), db.Close())
 	}
+}
+
+// mayReturn reports whether an error in connecting is one that waiting can fix.
+func (db *DB) mayReturn(err error) bool {
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	return !badCertificate && !db.Misconfigured(err)
 }
 
 // Share returns a view of db whose Transact has its own part of the handlers'

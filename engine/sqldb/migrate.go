@@ -6,17 +6,40 @@ import (
 	"io/fs"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/kgen/kgen/engine/client"
 )
 
 // CheckSchema returns an error unless the database has had every one of the migrations.
 // It accepts migrations that it does not know, because old instances see those during a
-// rolling deploy.
+// rolling deploy. Like Open, it waits for as long as the database is down.
 func (db *DB) CheckSchema(ctx context.Context, migrations fs.FS) error {
-	missing, err := db.missing(ctx, db.Pool, migrations)
-	if err == nil && len(missing) > 0 {
-		err = fmt.Errorf("the database lacks %s: run this service's migrate command", strings.Join(missing, ", "))
+	for {
+		outage, err := db.checkSchema(ctx, migrations)
+		if !outage || ctx.Err() != nil {
+			return err
+		}
+		db.log.Warn("waiting for the database, to check its schema", "error", err)
+		if !client.Sleep(ctx, 2*time.Second) {
+			return err
+		}
 	}
-	return err
+}
+
+func (db *DB) checkSchema(ctx context.Context, migrations fs.FS) (outage bool, _ error) {
+	conn, err := db.Pool.Conn(ctx)
+	if err != nil {
+		return db.mayReturn(err), err
+	}
+	defer conn.Close()
+	switch missing, err := db.missing(ctx, conn, migrations); {
+	case err != nil:
+		return db.Transient(err) || conn.PingContext(ctx) != nil, err
+	case len(missing) > 0:
+		return false, fmt.Errorf("the database lacks %s: run this service's migrate command", strings.Join(missing, ", "))
+	}
+	return false, nil
 }
 
 // Migrate applies the migrations that the database lacks, and then calls own for the
