@@ -181,7 +181,11 @@ func (s *Session) send(marks []mark) error {
 	}
 	s.mu.Unlock()
 	point.Outputs = slices.Concat(outputs...)
-	if err := s.member.Commit(s.alive, point); err != nil {
+	err := s.member.Commit(s.alive, point)
+	if !errors.Is(err, ErrFatal) {
+		s.endAfterStray()
+	}
+	if err != nil {
 		s.shortenMetadata(err, longest)
 		if _, isOutput := errors.AsType[*OutputError](err); isOutput {
 			return err

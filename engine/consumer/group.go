@@ -61,7 +61,7 @@ func (g Group) Join(_ context.Context, s *Session) (Member, error) {
 		kgo.OnPartitionsLost(func(context.Context, *kgo.Client, map[string][]int32) {
 			s.lose(s.owned())
 		}),
-		kgo.WithHooks(groupErrors{s}),
+		kgo.WithHooks(groupErrors{s}, &s.strays),
 	}, g.Balancing...)
 	if g.InstanceID != "" {
 		opts = append(opts, kgo.InstanceID(g.InstanceID))

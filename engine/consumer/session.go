@@ -46,6 +46,7 @@ type Session struct {
 	unsure     bool // a commit's outcome is unknown: make no other
 	// metadataLimit is the most that a commit's metadata may take. The same lock guards it.
 	metadataLimit int
+	strays        strays
 
 	postponed []TopicPartition // assigned without a leader, and not read; mu guards it
 

@@ -131,7 +131,7 @@ func (w *world) carryOut(f Fault, p *process) (fired bool) {
 			p.resume()
 		})
 	case Join:
-		guest := w.start("guest" + string(rune('A'+f.Number)))
+		guest := w.start(string(rune('b' + f.Number)))
 		time.Sleep(f.Length)
 		guest.locked(guest.stop)
 		<-guest.life.Done()

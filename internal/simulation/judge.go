@@ -21,6 +21,9 @@ type Result struct {
 	// Fired counts the faults that are known to have fired.
 	Fired  map[Kind]int
 	Totals history.Totals
+	// Undone says that a commit arrived after its connection had broken, and moved an offset
+	// back. The engine allows that only where a record may be read again.
+	Undone bool
 	// Log has every process's log, handler calls and commits, and the faults.
 	Log string
 }
@@ -66,9 +69,10 @@ func (w *world) judge(reached offsets) (result Result, _ error) {
 		}
 	}
 
+	w.locked(func() { result.Undone = w.undone && (w.spec.Semantics == specs.AtLeastOnce || w.spec.HasStore()) })
 	check := func(h history.History, promises ...history.Promise) {
 		for _, v := range h.Check(promises...) {
-			if !result.Found(v.Kind) {
+			if excused := v.Kind == history.CommitRewind && result.Undone; !excused && !result.Found(v.Kind) {
 				result.Findings = append(result.Findings, Finding{v, h.Story(v)})
 			}
 		}

@@ -123,7 +123,7 @@ func (l *link) exchange(frame []byte) error {
 	if err != nil {
 		return err
 	}
-	p.witness(req, reply)
+	p.witness(l, req, reply)
 
 	if req.point != anywhere {
 		if p.pass(req.point, false).Kind == LostReply {

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/kgen/kgen/internal/verify/history"
 	"github.com/kgen/kgen/specs"
@@ -34,7 +35,7 @@ func ofHandling(spec specs.Spec) []promise {
 		return append(always, history.NothingRepeated, history.OutputsAtMostOnce)
 	}
 	// Without key order, a version is also parked while the one before it waits for a retry,
-	// and the history cannot see that.
+	// and the history cannot see that. Each record of the key then tries the parked one.
 	parksAnyVersion := spec.Versioned() && spec.Ordering == specs.OrderNone && spec.RetriesDurably()
 	return slices.Concat(always,
 		[]promise{history.PoisonIsKept},
@@ -44,9 +45,21 @@ func ofHandling(spec specs.Spec) []promise {
 		when[promise](spec.Atomic(), history.EffectsOnce),
 		when[promise](spec.Transactional(), history.OutputsOnce, history.LettersOnce),
 		when[promise](spec.Processes() && !spec.Transactional(), history.OutputsAtLeastOnce),
-		when[promise](spec.RetriesDurably(), history.WaitsSurvive),
+		when[promise](spec.RetriesDurably() && !parksAnyVersion, waitsSurvive),
 		when[promise](spec.RetriesDurably() && spec.Leased() && spec.Ordering == specs.OrderKey && !spec.HandlesBatches(), history.NothingAfterItsSuccessor),
 	)
+}
+
+// waitsSurvive excuses a process that was out of the brokers' reach, as the history does one
+// that was paused. It may have lost its partitions unawares, and still be retrying.
+func waitsSurvive(h history.History) []history.Violation {
+	h.Processes = slices.Clone(h.Processes)
+	for _, f := range h.Faults {
+		if strings.Contains(f.Name, string(Cut)) || strings.Contains(f.Name, string(LateRequest)) {
+			h.Processes = append(h.Processes, history.Process{Name: f.Process, Pauses: []history.Span{f.Span}})
+		}
+	}
+	return history.WaitsSurvive(h)
 }
 
 func ofOrder(spec specs.Spec) []promise {

@@ -43,8 +43,8 @@ func Describe(s Schedule, result Result) string {
 
 // Summary adds up runs.
 type Summary struct {
-	Schedules, Violated int
-	Profiles            map[string]int
+	Schedules, Violated, Undone int
+	Profiles                    map[string]int
 	// Features counts the schedules whose service has each, such as "batches".
 	Features       map[string]int
 	Planned, Fired map[Kind]int
@@ -59,6 +59,9 @@ func (sum *Summary) Add(s Schedule, result Result) {
 	}
 	if len(result.Findings) > 0 {
 		sum.Violated++
+	}
+	if result.Undone {
+		sum.Undone++
 	}
 	spec := s.Service.Spec
 	sum.Profiles[spec.Profile]++
@@ -83,9 +86,9 @@ func (sum *Summary) String() string {
 		planned, fired = planned+n, fired+sum.Fired[kind]
 	}
 	return fmt.Sprintf("%d schedules, %d with a violation\n%d kills and %d other faults fired, of %d planned: %s\nprofiles: %s\nservices: %s\n"+
-		"%d records, %d handler calls, %d commits, %d dead letters, %d set aside, %d parked, %d effects erased",
+		"%d records, %d handler calls, %d commits, %d dead letters, %d set aside, %d parked, %d effects erased, %d commits undone by a stray one",
 		sum.Schedules, sum.Violated, sum.Fired[Kill], fired-sum.Fired[Kill], planned, list(sum.Fired), list(sum.Profiles), list(sum.Features),
-		sum.Records, sum.Runs, sum.Commits, sum.Letters, sum.SetAside, sum.Parked, sum.Erased)
+		sum.Records, sum.Runs, sum.Commits, sum.Letters, sum.SetAside, sum.Parked, sum.Erased, sum.Undone)
 }
 
 func list[K ~string](counts map[K]int) string {

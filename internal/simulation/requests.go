@@ -108,17 +108,17 @@ func overstateLists(commit []byte) (altered bool) {
 }
 
 // witness notes what the brokers have stored for a request, even if its sender has ended.
-func (p *process) witness(req request, reply []byte) {
+func (p *process) witness(l *link, req request, reply []byte) {
 	switch {
 	case req.key == kmsg.OffsetCommit, req.key == kmsg.EndTxn && p.w.spec.Consumes():
-		p.noteCommits()
+		p.noteCommits(l)
 	case req.key == kmsg.Produce && p.w.spec.RetriesDurably():
 		p.noteQueued(req.decoded.(*kmsg.ProduceRequest), reply)
 	}
 }
 
 // noteCommits asks the brokers for the group's offsets, and so believes no reply.
-func (p *process) noteCommits() {
+func (p *process) noteCommits(l *link) {
 	w := p.w
 	group := w.cluster.GroupInfo(w.spec.Group)
 	if group == nil {
@@ -130,6 +130,9 @@ func (p *process) noteCommits() {
 				commit := history.Commit{Process: p.Name, Partition: partition, Offset: stored.Offset, Asked: time.Now(), Answered: time.Now()}
 				p.worked = p.worked || stored.At.Equal(commit.Asked)
 				if last, known := w.offsets[topic][partition]; !known || last != stored.Offset {
+					if stored.Offset < last && !p.links[l] {
+						w.undone = true
+					}
 					w.offsets.set(topic, partition, stored.Offset)
 					w.say("%s commits %s %d:%d", p.Name, topic, partition, stored.Offset)
 					book.Commits = append(book.Commits, commit)

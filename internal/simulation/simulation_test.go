@@ -53,8 +53,8 @@ func TestSchedules(t *testing.T) {
 				break
 			}
 		}
-		if sum.Schedules%1000 == 0 {
-			t.Logf("%d schedules, %d kills", sum.Schedules, sum.Fired[Kill])
+		if sum.Schedules%250 == 0 && n+1 < *schedules {
+			t.Logf("so far: %d schedules, %d kills", sum.Schedules, sum.Fired[Kill])
 		}
 	}
 	t.Log("\n" + sum.String())

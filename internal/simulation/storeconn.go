@@ -45,6 +45,9 @@ type storeConn struct {
 	tx       context.Context // of its transaction, or nil
 	begun    bool            // that transaction has taken the turn
 	broken   bool
+	// retired keeps it from going back to the pool with a result unread. Reading that takes
+	// database/sql's lock, which the connection's next user would hold while it waits.
+	retired bool
 }
 
 // do runs work on the database, in the connection's transaction or else in a turn of its own.
@@ -102,6 +105,7 @@ func (c *storeConn) ExecContext(ctx context.Context, query string, args []driver
 		return err
 	})
 	if err == nil && c.tx == nil {
+		c.retired = true
 		err = c.answer(ctx)
 	}
 	return result, err
@@ -161,7 +165,7 @@ func (c *storeConn) Ping(ctx context.Context) error {
 	return c.do(ctx, func() error { return nil })
 }
 
-func (c *storeConn) IsValid() bool { return !c.broken }
+func (c *storeConn) IsValid() bool { return !c.broken && !c.retired }
 
 func (c *storeConn) Close() error {
 	c.forget()

@@ -49,6 +49,7 @@ type world struct {
 	offsets   offsets                     // as the books last had them
 	faults    []history.Fault
 	fired     map[Kind]int
+	undone    bool // a commit has arrived after its connection broke, and moved an offset back
 	log       bytes.Buffer
 }
 
