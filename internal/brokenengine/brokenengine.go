@@ -37,16 +37,17 @@ func in(file string, pairs ...string) (edits []Edit) {
 	return edits
 }
 
+// These are the flags of some services.
 const (
 	plainConsumer   = "--semantics at-least-once --role consumer"
-	durableConsumer = plainConsumer + " --retry durable"
-	storeConsumer   = "--semantics exactly-once --dedupe postgres --role consumer"
+	DurableConsumer = plainConsumer + " --retry durable"
+	StoreConsumer   = "--semantics exactly-once --dedupe postgres --role consumer"
 	transactional   = "--semantics exactly-once --dedupe none --role processor"
 	twoInputs       = " --topic orders --topic refunds --input orders:events=Placed,Cancelled --input orders:ignore=Viewed"
 )
 
-// alwaysClaimMany has workers claim records as if the handler were fast, which a test's is not.
-var alwaysClaimMany = in("consumer/claim.go", "fastTry = 50 * time.Microsecond", "fastTry = time.Hour", "maxClaim = 32, 64", "maxClaim = 1, 64")
+// AlwaysClaimMany has workers claim records as if the handler were fast, which a test's is not.
+var AlwaysClaimMany = in("consumer/claim.go", "fastTry = 50 * time.Microsecond", "fastTry = time.Hour", "maxClaim = 32, 64", "maxClaim = 1, 64")
 
 // Few are the engines that CI has time to verify, as each costs a build of its own.
 var Few = []Engine{
@@ -55,16 +56,16 @@ var Few = []Engine{
 			"w.finished = first.after()\n", "\n",
 			"t.state = finished\n", "t.state = finished\nif t.seq > w.finished.seq {\nw.finished = t.after()\n}\n"),
 		history.CommitAhead, history.Lost),
-	broken("id in a separate transaction", storeConsumer,
+	broken("id in a separate transaction", StoreConsumer,
 		in("sqlstore/ids.go", "s.insert(ctx, tx, fence, entry)", "s.insert(ctx, s.DB.Pool, fence, entry)"),
 		history.Lost),
-	broken("a store that is behind ignored", storeConsumer,
+	broken("a store that is behind ignored", StoreConsumer,
 		in("consumer/resume.go", "r.readAgain(said.origin)", "r.finding = committed"),
 		history.Lost),
 	broken("commit despite a failed send", transactional,
 		in("transaction/transaction.go", "if err = m.produceWatched(", "if _ = m.produceWatched("),
 		history.Lost),
-	broken("a record overtakes a waiting one", durableConsumer,
+	broken("a record overtakes a waiting one", DurableConsumer,
 		in("consumer/tracker.go", "w.queue.holdsBack(t.lane):", "false:"),
 		history.OutOfOrder),
 	broken("damaged metadata believed", plainConsumer,
@@ -78,7 +79,7 @@ var Rest = []Engine{
 		in("consumer/commitafter.go", "position { return w.finished }", "position { return w.admitted }"),
 		history.CommitAhead, history.Lost),
 	broken("a recalled claim counted as finished", plainConsumer,
-		slices.Concat(alwaysClaimMany, in("consumer/claim.go", "c.tracker.putBack(try.task)", "c.tracker.succeed(try.task)")),
+		slices.Concat(AlwaysClaimMany, in("consumer/claim.go", "c.tracker.putBack(try.task)", "c.tracker.succeed(try.task)")),
 		history.Lost),
 	broken("no ownership check", plainConsumer,
 		in("consumer/tracker.go", "delete(b.windows, w.TopicPartition)", ""),
@@ -86,10 +87,10 @@ var Rest = []Engine{
 	broken("mark before the effect", "--semantics at-least-once --dedupe postgres --role consumer",
 		in("dedupe/lease.go", "held, stop := lease.Keep(", "_ = request(ctx, claim, store.mark)\nheld, stop := lease.Keep("),
 		history.Lost),
-	broken("ids stored and never compared", storeConsumer,
+	broken("ids stored and never compared", StoreConsumer,
 		in("sqlstore/ids.go", "return stored == nil, err", "return true, err"),
 		history.Repeated),
-	broken("digests never compared", storeConsumer,
+	broken("digests never compared", StoreConsumer,
 		in("dedupe/id.go", "sameEvent(digest, stored.Digest)", "true"),
 		history.Dropped),
 	broken("an output kept after its commit", transactional,
