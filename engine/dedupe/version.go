@@ -73,7 +73,7 @@ type Parking interface {
 	// NextParked returns the version after a key's current one, and its record.
 	// The record is nil unless that version is parked.
 	NextParked(ctx context.Context, key []byte) (version int64, record []byte, err error)
-	// Unpark removes a parked record.
+	// Unpark removes a parked record that will not be applied. Applying one removes it.
 	Unpark(ctx context.Context, key []byte, version int64) error
 }
 
@@ -122,11 +122,22 @@ func unparkNext(ctx context.Context, store Parking, step consumer.Step, a *consu
 		return false, fmt.Errorf("parked version %d, from %d:%d: %w", version, r.Partition, r.Offset, err)
 	}
 
-	// It is applied, or has failed for good.
 	a.GoOnTo(a)
 	a.OutcomesBehind = append(a.OutcomesBehind, parked.Outcome)
+	if parked.Outcome == "" {
+		// The write that applied it has removed it. If it is there now, the store has since
+		// gone back in time, and that is the only copy.
+		return true, nil
+	}
 	removing, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
+	if parked.Outcome == Parked {
+		// Likewise if it is early again. It is still the next only if it now gives another
+		// version, under which it has just been parked.
+		if next, _, err := store.NextParked(removing, a.Key()); err != nil || next != version {
+			return true, consumer.Outage(err)
+		}
+	}
 	return true, consumer.Outage(store.Unpark(removing, a.Key(), version))
 }
 

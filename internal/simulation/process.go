@@ -99,10 +99,9 @@ func (p *process) run() error {
 	if err != nil {
 		return err
 	}
-	stopSending := client.Beside(p.running, app.send)
+	defer client.Beside(p.running, app.send)() // after Close, which ends a send that is under way
 	err = app.Run(p.running)
 	p.sigterm()
-	stopSending()
 	return errors.Join(err, app.Close(closing))
 }
 

@@ -46,7 +46,7 @@ func (c *droppedConn) Close() error               { return nil }
 func TestCheckOfTheSchemaOutlastsABrokenConnection(t *testing.T) {
 	for name, c := range map[string]struct{ hasSchema, want string }{
 		"it goes on to its verdict":     {Dialect.HasSchema, "the database lacks 0001_first.up.sql"},
-		"a statement's own error stays": {"SELECT nothing", "no such column"},
+		"a statement's own error stays": {"SELECT absent", "no such column"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
