@@ -42,7 +42,7 @@ const (
 	plainConsumer   = "--semantics at-least-once --role consumer"
 	DurableConsumer = plainConsumer + " --retry durable"
 	StoreConsumer   = "--semantics exactly-once --dedupe postgres --role consumer"
-	transactional   = "--semantics exactly-once --dedupe none --role processor"
+	Transactional   = "--semantics exactly-once --dedupe none --role processor"
 	twoInputs       = " --topic orders --topic refunds --input orders:events=Placed,Cancelled --input orders:ignore=Viewed"
 )
 
@@ -62,7 +62,7 @@ var Few = []Engine{
 	broken("a store that is behind ignored", StoreConsumer,
 		in("consumer/resume.go", "r.readAgain(said.origin)", "r.finding = committed"),
 		history.Lost),
-	broken("commit despite a failed send", transactional,
+	broken("commit despite a failed send", Transactional,
 		in("transaction/transaction.go", "if err = m.produceWatched(", "if _ = m.produceWatched("),
 		history.Lost),
 	broken("a record overtakes a waiting one", DurableConsumer,
@@ -93,7 +93,7 @@ var Rest = []Engine{
 	broken("digests never compared", StoreConsumer,
 		in("dedupe/id.go", "sameEvent(digest, stored.Digest)", "true"),
 		history.Dropped),
-	broken("an output kept after its commit", transactional,
+	broken("an output kept after its commit", Transactional,
 		in("consumer/marks.go", "w.confirm(m.at, len(m.outputs))", "w.confirm(m.at, max(0, len(m.outputs)-1))"),
 		history.RepeatedOutput),
 	broken("no key lanes", plainConsumer,
