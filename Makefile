@@ -31,7 +31,7 @@ LINT = golangci-lint run --allow-parallel-runners
 TEST = test -vet=off
 E2E  = cd e2e && KGEN_KAFKA_LIBS="$(KAFKA_LIBS)" KGEN_APICURIO="$(APICURIO)" KGEN_PYTHON="$(PYTHON_VENV)" KGEN_ASYNCAPI_PARSER="$(ASYNCAPI_PARSER)" go
 
-.PHONY: build install dist test test-plain test-race lint golden pins projects demo kafka servers cluster e2e ecosystem soak bench bench-delay
+.PHONY: build install dist test test-plain test-race lint golden pins projects demo kafka servers cluster e2e ecosystem soak simulate bench bench-delay
 
 build:
 	go build -o bin/kgen ./cmd/kgen
@@ -49,14 +49,15 @@ test:
 # The race detector would triple the time of these, which start no goroutines of their own.
 test-plain:
 	go $(TEST) ./asyncapi/... ./cmd/... ./explain/... ./profiles/... ./questions/... ./schemas/... ./specs/...
+	go $(TEST) -tags synctests ./internal/simulation
 
 # These often wait, so at least four packages run at once.
 test-race:
 	go $(TEST) $(RACE) -p $(PACKAGES_AT_ONCE) ./engine/... ./generator/... ./internal/... ./templates/...
 
 lint:
-	go vet -tags projects ./...
-	$(LINT) --build-tags projects ./...
+	go vet -tags projects,synctests ./...
+	$(LINT) --build-tags projects,synctests ./...
 	cd e2e && go vet -tags soak,ecosystem ./... && $(LINT) --build-tags soak,ecosystem ./...
 
 golden:
@@ -99,6 +100,10 @@ ecosystem: servers
 
 soak: kafka
 	$(E2E) test -count=1 -tags soak -run TestSoak -v -timeout 90m $(ARGS) .
+
+simulate:
+	GOMAXPROCS=1 go $(TEST) -tags synctests -count=1 -v -timeout 60m ./internal/simulation -run TestSchedules -schedules 10000 $(ARGS)
+	go $(TEST) -tags synctests -count=1 -v -timeout 60m ./internal/simulation -run TestBrokenEngines -broken
 
 bench: kafka
 	export KGEN_CACHE="$(KGEN_CACHE)" && $(E2E) run ./bench $(ARGS)

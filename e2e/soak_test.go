@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/e2e/internal/project"
+	"github.com/kgen/kgen/internal/brokenengine"
 	"github.com/kgen/kgen/internal/verify"
 	"github.com/kgen/kgen/specs"
 )
@@ -15,7 +16,7 @@ func TestSoakOfFailingKeys(t *testing.T) {
 	forEachProject(t, durableProjects, func(t *testing.T, p project.Project) { testFailingKeys(t, p, 3*time.Minute) })
 }
 
-func TestSoakOfBrokenEngines(t *testing.T) { requireFlawsFound(t, brokenEnginesOfTheSoak) }
+func TestSoakOfBrokenEngines(t *testing.T) { requireFlawsFound(t, brokenengine.Rest) }
 
 func TestSoakOfVariants(t *testing.T) {
 	requireAllHold(t, []project.Project{
