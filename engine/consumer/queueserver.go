@@ -97,6 +97,12 @@ func (s *Session) loadQueue(w *window, o opening) bool {
 	}
 	expected := o.queueEnd
 	if expected == WholeLog {
+		for err := s.saveFirstEnd(w, taken.Log.End()); err != nil; err = s.saveFirstEnd(w, taken.Log.End()) {
+			s.noteTrouble(w, err)
+			if !s.outlast(w, "saving the end of the retry queue", err) {
+				return false
+			}
+		}
 		expected = o.inherited.queueEnd
 	}
 	if taken.Incomplete || taken.Reached < expected && (o.inherited.waiting > 0 || o.finding != committed) {
@@ -111,6 +117,27 @@ func (s *Session) loadQueue(w *window, o opening) bool {
 	}
 	s.tracker.admit(w)
 	return true
+}
+
+// saveFirstEnd replaces WholeLog in the store before any record runs. A backup that still had it
+// would keep what was set aside later, and that would overtake the records which are read again.
+func (s *Session) saveFirstEnd(w *window, end int64) error {
+	if !s.cfg.savesQueues() {
+		return nil
+	}
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	if err := w.ctx.Err(); err != nil { // the partition may have been taken again since
+		return err
+	}
+	row := map[int32]Saved{queueRow(w.Partition): {TopicID: w.topicID, Offset: end, Metadata: w.metadata}}
+	if err := s.cfg.Positions.Keeper.Save(s.alive, w.Topic, row); err != nil {
+		err = s.recoverFrom(err)
+		s.endIfUnsure(err)
+		return err
+	}
+	w.queue.savedEnd = end
+	return nil
 }
 
 // outlast logs an error of a window's queue and pauses. It reports whether to try again.

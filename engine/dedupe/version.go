@@ -110,7 +110,7 @@ func unparkNext(ctx context.Context, store Parking, step consumer.Step, a *consu
 	r := parked.Record
 	if last := a.Behind; last != a && last.Record.Partition == r.Partition && last.Record.Offset == r.Offset {
 		parked = last // a retry: keep its count of attempts
-	} else if a.Outcome == Duplicate && len(a.OutcomesBehind) == 0 {
+	} else if (a.Outcome == Duplicate || a.Outcome == Parked) && len(a.OutcomesBehind) == 0 {
 		parked.Number = a.Number // a retry from the queue, where a waited on its behalf
 	}
 	parked.Read, parked.Lane = a.Read, a.Lane

@@ -2,6 +2,7 @@ package dedupe
 
 import (
 	"context"
+	"errors"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -55,5 +56,27 @@ func TestParkedVersionSurvivesARestoreWhileItRuns(t *testing.T) {
 				t.Errorf("version 2 is kept: %t, want %t; the error is %v", kept, c.kept, err)
 			}
 		})
+	}
+}
+
+func TestParkedVersionKeepsItsAttemptsWhileAnotherRecordWaitsForIt(t *testing.T) {
+	for _, outcome := range []consumer.Outcome{Duplicate, Parked} {
+		next, err := Pack(&consumer.Attempt{Record: &kgo.Record{Key: []byte("k"), Offset: 3}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		// It comes from the retry queue, which has counted the tries of the parked version.
+		waiting, got := &consumer.Attempt{Record: &kgo.Record{Key: []byte("k"), Offset: 4}, Number: 5}, 0
+		_ = Unparking(&oneKey{parked: map[int64][]byte{1: next}}, func(_ context.Context, a *consumer.Attempt) error {
+			if a == waiting {
+				a.Outcome = outcome
+				return nil
+			}
+			got = a.Number
+			return errors.New("not yet")
+		})(t.Context(), waiting)
+		if got != 5 {
+			t.Errorf("behind a record that is %s, the version ran as attempt %d, want 5", outcome, got)
+		}
 	}
 }

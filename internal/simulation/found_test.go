@@ -29,3 +29,16 @@ func TestCommitThatArrivesAfterItsRetryUndoesNothing(t *testing.T) {
 		t.Error(f)
 	}
 }
+
+// The store goes back to before any record was set aside, while no commit has passed that backup.
+// What was set aside since must not overtake the records that are read again.
+func TestRestoreToBeforeTheFirstRetryKeepsOrder(t *testing.T) {
+	s := Draw(6144)
+	result := Run(t, s)
+	if spec := s.Service.Spec; !spec.Atomic() || !spec.RetriesDurably() || s.Faults[0].Kind != StoreRollback {
+		t.Fatalf("the seed no longer gives that situation: %s", s)
+	}
+	for _, f := range result.Findings {
+		t.Error(f)
+	}
+}

@@ -22,8 +22,9 @@ func WaitsSurvive(h History) []Violation {
 		done := work[h.piece(r)].done
 		for _, run := range runs[r.position()] {
 			switch {
-			case run.Began.Before(c.Answered), !done.IsZero() && run.Began.After(done):
+			case run.Began.Before(c.Answered), !run.Began.After(failure.Began), !done.IsZero() && run.Began.After(done):
 			case h.paused(run.Process, failure.Ended, run.Began), h.restored(failure.Ended, run.Began):
+			case run.Process != c.Process && keepsItsOwnWait(runs[r.position()], run, failure):
 			case run.Attempt <= 1:
 				found.add(LostAttempts, r.ID, "%s was set aside after attempt %d, and ran as attempt %d in %s", r, failure.Attempt, run.Attempt, run.Process)
 			case run.Began.Sub(failure.Ended) < failure.Deferral-slack:
@@ -33,6 +34,13 @@ func WaitsSurvive(h History) []Violation {
 		}
 	}
 	return found
+}
+
+// keepsItsOwnWait reports whether run is the due retry of an earlier owner, which failed the record
+// before the new owner did, and has not yet learnt that it has lost the partition.
+func keepsItsOwnWait(runs []Run, run, failure Run) bool {
+	own, deferred := lastDeferral(runs, run.Process, run.Began)
+	return deferred && own.Began.Before(failure.Began) && run.Attempt == own.Attempt+1 && run.Began.Sub(own.Ended) >= own.Deferral
 }
 
 func (h History) runsByPosition() map[position][]Run {
