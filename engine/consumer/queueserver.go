@@ -125,6 +125,8 @@ func (s *Session) saveFirstEnd(w *window, end int64) error {
 	if !s.cfg.savesQueues() {
 		return nil
 	}
+	s.savingFirstEnd.Lock()
+	defer s.savingFirstEnd.Unlock()
 	s.committing.Lock()
 	defer s.committing.Unlock()
 	if err := w.ctx.Err(); err != nil { // the partition may have been taken again since

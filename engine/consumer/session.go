@@ -47,6 +47,8 @@ type Session struct {
 	// metadataLimit is the most that a commit's metadata may take. The same lock guards it.
 	metadataLimit int
 	strays        strays
+	// savingFirstEnd is taken before committing, so that a commit waits behind one such save at most.
+	savingFirstEnd client.Mutex
 
 	postponed []TopicPartition // assigned without a leader, and not read; mu guards it
 

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/kgen/kgen/engine/producer"
 	"github.com/kgen/kgen/engine/sqldb"
@@ -19,6 +20,8 @@ const overtook = "published, but an earlier row of its key has not been seen in 
 // retire deletes those of the published rows that have no earlier row in their lane, and marks
 // the others.
 func (o Outbox) retire(ctx context.Context, published []row) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	oldest, err := o.oldestOthers(ctx, published)
 	if err != nil {
 		return fmt.Errorf("reading the outbox: %w", err)

@@ -66,7 +66,7 @@ func TestSweeperDeletesOnlyRowsThatWerePublishedIntact(t *testing.T) {
 }
 
 func TestSweeperKeepsARowUntilTheEarlierOnesOfItsKeyHaveGone(t *testing.T) {
-	eachOutbox(t, func(t *testing.T, r relayed) {
+	eachOutbox(t, func(_ *testing.T, r relayed) {
 		r.commit(keyed("missed", "k"), keyed("later", "k"), keyed("other", "j"))
 		missed := r.routed(keyed("missed", "k"), "missed")
 		r.Produce(topic, r.routed(keyed("later", "k"), "later"), r.routed(keyed("other", "j"), "other"))

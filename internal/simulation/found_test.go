@@ -34,11 +34,12 @@ func TestCommitThatArrivesAfterItsRetryUndoesNothing(t *testing.T) {
 // What was set aside since must not overtake the records that are read again.
 func TestRestoreToBeforeTheFirstRetryKeepsOrder(t *testing.T) {
 	s := Draw(6144)
-	result := Run(t, s)
 	if spec := s.Service.Spec; !spec.Atomic() || !spec.RetriesDurably() || s.Faults[0].Kind != StoreRollback {
 		t.Fatalf("the seed no longer gives that situation: %s", s)
 	}
-	for _, f := range result.Findings {
-		t.Error(f)
+	for range 30 { // only some interleavings show it
+		if result := Run(t, s); len(result.Findings) > 0 {
+			t.Fatal(Describe(s, result))
+		}
 	}
 }
