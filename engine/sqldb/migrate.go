@@ -35,7 +35,7 @@ func (db *DB) checkSchema(ctx context.Context, migrations fs.FS) (outage bool, _
 	defer conn.Close()
 	switch missing, err := db.missing(ctx, conn, migrations); {
 	case err != nil:
-		return db.mayReturn(err) && (db.Transient(err) || conn.PingContext(ctx) != nil), err
+		return db.Transient(err) && db.mayReturn(err) || conn.PingContext(ctx) != nil, err
 	case len(missing) > 0:
 		return false, fmt.Errorf("the database lacks %s: run this service's migrate command", strings.Join(missing, ", "))
 	}
