@@ -59,6 +59,11 @@ func addExtras(spec specs.Spec, files Files) error {
 		}
 		files.Find(GoMod).Content, files.Find(GoSum).Content = merged.Mod, merge.Sums(merged.Sum, addition.Sum)
 	}
+	for _, module := range templates.ImpliedModules(spec) {
+		if err := editModule(files.Find(GoMod), func(file *modfile.File) error { return file.DropRequire(module) }); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

@@ -21,6 +21,15 @@ func (e Extra) usedBy(spec specs.Spec) bool {
 // ModuleAddition is what an Extra adds to go.mod and go.sum.
 type ModuleAddition struct{ Mod, Sum []byte }
 
+// ImpliedModules returns the pinned requirements that go mod tidy removes from a project such as
+// spec, because an addition requires the same version.
+func ImpliedModules(spec specs.Spec) []string {
+	if spec.Traces() {
+		return []string{"go.yaml.in/yaml/v3"}
+	}
+	return nil
+}
+
 // ModuleAdditions returns those of the Extras that spec uses.
 func ModuleAdditions(spec specs.Spec) (additions []ModuleAddition, _ error) {
 	var s selection

@@ -92,6 +92,9 @@ func (s *Session) take(ctx context.Context, admin *kadm.Client, commits map[int3
 		return nil, err
 	}
 	if refusal := s.cfg.refusal(found); refusal != nil {
+		if err := s.cfg.checkUnchanged(ctx, admin, found); err != nil {
+			return nil, err
+		}
 		if errors.Is(refusal, ErrBehind) {
 			s.reportLoss("the store is behind, and reading again cannot heal it", "error", refusal)
 		}
@@ -118,6 +121,20 @@ func (s *Session) take(ctx context.Context, admin *kadm.Client, commits map[int3
 		openings[p] = o
 	}
 	return openings, nil
+}
+
+// checkUnchanged returns ErrRejoin if another instance has committed since the survey's commits were read, as
+// during a long pause of this process. Its saved positions would look like signs of a loss.
+func (cfg Config) checkUnchanged(ctx context.Context, admin *kadm.Client, found survey) error {
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	now, err := cfg.commits(ctx, admin, 0)
+	for p, commit := range now {
+		if before, surveyed := found.partitions[p]; surveyed && commit.Offset > before.commit.Offset {
+			return fmt.Errorf("partition %d has been committed since it was assigned: %w", p, ErrRejoin)
+		}
+	}
+	return err
 }
 
 // postpone leaves partitions unread until they have a leader.

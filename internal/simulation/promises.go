@@ -39,7 +39,7 @@ func ofHandling(spec specs.Spec) []promise {
 	parksAnyVersion := spec.Versioned() && spec.Ordering == specs.OrderNone && spec.RetriesDurably()
 	return slices.Concat(always,
 		[]promise{history.PoisonIsKept},
-		when[promise](!parksAnyVersion, history.CommitsFollowWork),
+		when(!parksAnyVersion, unlessRestored(spec.Versioned() && spec.Ordering == specs.OrderNone, history.CommitsFollowWork)),
 		when[promise](!spec.Versioned(), history.NothingLost),
 		when[promise](spec.HasStore(), history.ReusedIDsFail),
 		when[promise](spec.HasStore() && !parksAnyVersion, history.NothingAfterTheMark),
@@ -49,6 +49,17 @@ func ofHandling(spec specs.Spec) []promise {
 		when[promise](spec.RetriesDurably() && !parksAnyVersion, waitsSurvive),
 		when[promise](spec.RetriesDurably() && spec.Leased() && spec.Ordering == specs.OrderKey && !spec.HandlesBatches(), history.NothingAfterItsSuccessor),
 	)
+}
+
+// unlessRestored drops a promise from a run with a restore, if that applies. Without key order,
+// a version is parked while the store lacks the one before it, which the history cannot see.
+func unlessRestored(applies bool, p promise) promise {
+	return func(h history.History) []history.Violation {
+		if applies && len(h.Restores) > 0 {
+			return nil
+		}
+		return p(h)
+	}
 }
 
 // waitsSurvive excuses a process that was out of the brokers' reach, as the history does one
