@@ -3,7 +3,6 @@ package servers
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,21 +31,7 @@ func StartApicurio(ctx context.Context) (*Store, error) {
 				"-Dquarkus.datasource.jdbc.url=jdbc:h2:file:"+filepath.Join(s.dir, "registry")+";WRITE_DELAY=0",
 				"-jar", jars[0])
 		}
-		s.ping = func(ctx context.Context) error {
-			req, err := http.NewRequestWithContext(ctx, http.MethodGet, s.URL+"/subjects", nil)
-			if err != nil {
-				return err
-			}
-			resp, err := http.DefaultClient.Do(req)
-			if err != nil {
-				return err
-			}
-			defer resp.Body.Close()
-			if resp.StatusCode != http.StatusOK {
-				return fmt.Errorf("it answers %s", resp.Status)
-			}
-			return nil
-		}
+		s.ping = func(ctx context.Context) error { return answersOK(ctx, s.URL+"/subjects") }
 		return nil
 	})
 }
