@@ -24,18 +24,9 @@ func (p *planner) render() error {
 		return fmt.Errorf("%s does not exist, so kgen cannot tell its own text from your edits: restore %s from version control, or if the project was never generated, run kgen new . --answers %s",
 			filepath.Join(p.Dir, filepath.FromSlash(generator.LockPath)), generator.RecordsDir, questions.AnswersFileName)
 	}
-	if p.Team, err = opts.Finder.Find(p.Dir, project.Profiles); err != nil {
+	origin, err := p.findTeam(project)
+	if err != nil {
 		return err
-	}
-	origin := project.AnswersFile
-	if origin.Profiles == "" || opts.Finder.Moves() && !opts.DryRun {
-		origin.Profiles = p.Team.RecordIn(p.Dir)
-	}
-	if p.Team.StandIn {
-		p.note("The profiles are from %s (%s), since %s does not exist.", p.Team.Dir, generator.ProfilesVar, project.Profiles)
-	}
-	if p.Team.Ignored != "" {
-		p.note("The profiles are from %s, not from %s (%s).", p.Team.Dir, p.Team.Ignored, generator.ProfilesVar)
 	}
 	if err := p.resolve(project, opts.Changes); err != nil {
 		return err
