@@ -145,6 +145,9 @@ func (l *link) ask(req request, frame []byte) ([]byte, error) {
 	if _, err := l.broker.Write(frame); err != nil {
 		return nil, err
 	}
+	if req.waiter.id != "" {
+		defer l.p.w.cluster.keepAlive(req.waiter)()
+	}
 	reply, err := readFrame(l.broker)
 	if epochs, asked := req.decoded.(*kmsg.OffsetForLeaderEpochRequest); asked && err == nil {
 		l.p.w.cluster.correctEpochs(epochs, reply)

@@ -31,6 +31,7 @@ type request struct {
 	point   Point
 	decoded kmsg.Request // filled in only for the kinds whose replies matter
 	refusal []byte       // if set, the reply that it gets without reaching a broker
+	waiter  member       // if set, the member that waits for a rebalance to answer it
 }
 
 // intercept reads a request, and alters it in place if a fault says so.
@@ -60,6 +61,12 @@ func (p *process) intercept(frame []byte) request {
 		})
 	case *kmsg.OffsetForLeaderEpochRequest:
 		must(decoded.ReadFrom(body))
+	case *kmsg.JoinGroupRequest:
+		must(decoded.ReadFrom(body))
+		req.waiter = member{decoded.Group, decoded.MemberID}
+	case *kmsg.SyncGroupRequest:
+		must(decoded.ReadFrom(body))
+		req.waiter = member{decoded.Group, decoded.MemberID}
 	case *kmsg.OffsetCommitRequest:
 		p.locked(func() {
 			if p.damaging && overstateLists(body) {
@@ -178,22 +185,6 @@ func readReply(resp kmsg.Response, reply []byte) []byte {
 	}
 	must(resp.ReadFrom(body.Src))
 	return body.Src
-}
-
-// correctEpochs alters kfake's answer about where a leader's epoch ended. Until the next
-// leader has taken a write, it knows of no end, and a client takes that for a truncated
-// log. Kafka answers with the log's end.
-func (c *cluster) correctEpochs(req *kmsg.OffsetForLeaderEpochRequest, reply []byte) {
-	resp := req.ResponseKind().(*kmsg.OffsetForLeaderEpochResponse)
-	body := readReply(resp, reply)
-	for i, t := range resp.Topics { // kfake answers in the request's order
-		for j := range t.Partitions {
-			if p := &t.Partitions[j]; p.ErrorCode == 0 && p.EndOffset < 0 {
-				p.LeaderEpoch, p.EndOffset = req.Topics[i].Partitions[j].LeaderEpoch, c.PartitionInfo(t.Topic, p.Partition).HighWatermark
-			}
-		}
-	}
-	copy(body, resp.AppendTo(nil))
 }
 
 // must is for what can fail only through a mistake in the simulation.
