@@ -106,7 +106,7 @@ const KgenVar = "KGEN_UNDER_TEST"
 // another. Everything is written under dir.
 func NewBuilder(ctx context.Context, root, dir string) (_ *Builder, err error) {
 	b := &Builder{dir: dir, builds: map[string]func() (string, error){}}
-	b.release = sync.OnceValues(func() (string, error) { return buildRelease(ctx, root, filepath.Join(dir, "release")) })
+	b.release = sync.OnceValues(func() (string, error) { return BuildRelease(ctx, root, filepath.Join(dir, "release")) })
 	switch other := os.Getenv(KgenVar); {
 	case other == "":
 		b.kgen, err = buildKgen(ctx, root, dir)

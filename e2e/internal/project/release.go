@@ -25,8 +25,8 @@ func (p Project) Upgraded(edits ...Edit) Project {
 	return p
 }
 
-// buildRelease builds kgen in dir from the history of the repository at root, and returns its path.
-func buildRelease(ctx context.Context, root, dir string) (string, error) {
+// BuildRelease builds kgen in dir from the history of the repository at root, and returns its path.
+func BuildRelease(ctx context.Context, root, dir string) (string, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
