@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -11,7 +12,7 @@ import (
 	"slices"
 )
 
-// A program is what a contestant runs: a service, a goPeer or a javaPeer.
+// A program is what a contestant runs: a service or a peer.
 type program interface {
 	// build returns the program's command line, and builds it if it has not yet.
 	build(context.Context, *builder) ([]string, error)
@@ -47,10 +48,18 @@ func (b *builder) once(name string, build func(out string) ([]string, error)) ([
 }
 
 // goBuild trims paths, so that Go's cache serves a project in any folder.
-func goBuild(ctx context.Context, dir, pkg, out string) ([]string, error) {
+func goBuild(ctx context.Context, dir, pkg, out string, env ...string) ([]string, error) {
 	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-w", "-o", out, pkg)
-	cmd.Dir = dir
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
 	return []string{out}, execute(cmd)
+}
+
+func copyFile(to, from string) error {
+	text, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, text, 0o644)
 }
 
 func execute(cmd *exec.Cmd) error {
@@ -65,6 +74,60 @@ type goPeer string
 
 func (p goPeer) build(ctx context.Context, b *builder) ([]string, error) {
 	command, err := b.once("the Go peers", func(out string) ([]string, error) { return goBuild(ctx, b.source(), "./peer", out) })
+	return slices.Concat(command, []string{string(p)}), err
+}
+
+// decodingPeer is a goPeer with the starter's decoder. That is in an internal
+// package, so the peer is built inside a generated project.
+type decodingPeer string
+
+func (p decodingPeer) build(ctx context.Context, b *builder) ([]string, error) {
+	command, err := b.once("the Go peers with the starter's decoder", func(out string) ([]string, error) {
+		dir, err := starter.generate(ctx, b)
+		if err != nil {
+			return nil, err
+		}
+		peer := filepath.Join(dir, "cmd", "peer")
+		if err := os.CopyFS(peer, os.DirFS(b.source("peer"))); err != nil {
+			return nil, err
+		}
+		if err := copyFile(filepath.Join(peer, "decode.go"), b.source("testdata", "decode.go")); err != nil {
+			return nil, err
+		}
+		// A workspace lends the project the peers' dependencies.
+		workspace := exec.CommandContext(ctx, "go", "work", "init", ".", filepath.Join(b.root, "e2e"))
+		workspace.Dir = dir
+		if err := execute(workspace); err != nil {
+			return nil, err
+		}
+		return goBuild(ctx, dir, "./cmd/peer", out)
+	})
+	return slices.Concat(command, []string{string(p)}), err
+}
+
+// confluentPeer is the module in the folder confluent, reading this codec. It is built
+// in a copy, with the packages that it lacks.
+type confluentPeer string
+
+func (p confluentPeer) build(ctx context.Context, b *builder) ([]string, error) {
+	command, err := b.once("the peer on confluent-kafka-go, which needs a C compiler", func(out string) ([]string, error) {
+		project, err := inProtobuf.service().generate(ctx, b)
+		if err != nil {
+			return nil, err
+		}
+		dir := filepath.Join(filepath.Dir(out), "module")
+		types, initializer := filepath.Join("internal", "schemas"), filepath.Join("internal", "kgen", "codec", "protobuf", "protoinit")
+		if err := errors.Join(
+			os.CopyFS(dir, os.DirFS(b.source("confluent"))),
+			os.CopyFS(filepath.Join(dir, "internal", "work"), os.DirFS(b.source("work"))),
+			os.CopyFS(filepath.Join(dir, initializer), os.DirFS(filepath.Join(project, initializer))),
+			os.Mkdir(filepath.Join(dir, types), 0o755),
+			copyFile(filepath.Join(dir, types, "deposit.pb.go"), filepath.Join(project, types, "deposit.pb.go")),
+		); err != nil {
+			return nil, err
+		}
+		return goBuild(ctx, dir, ".", out, "CGO_ENABLED=1")
+	})
 	return slices.Concat(command, []string{string(p)}), err
 }
 

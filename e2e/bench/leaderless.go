@@ -76,5 +76,5 @@ func (t *trial) place(ctx context.Context, leaders []int32) error {
 	if err != nil {
 		return fmt.Errorf("create %s: %w", topic.Topic, err)
 	}
-	return await.Until(ctx, settleLimit, func(ctx context.Context) error { return t.holds(ctx, topic.Topic, 0) })
+	return await.Until(ctx, settleLimit, func(ctx context.Context) error { return t.holds(ctx, 0, topic.Topic) })
 }

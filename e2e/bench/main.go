@@ -106,7 +106,7 @@ func run(opts options) error {
 	fmt.Print("\n", results.Markdown())
 	// Only whole rows are in the results, so those are good even after an error.
 	if opts.write && len(results.Rows)+len(results.Sizes) > 0 {
-		err = errors.Join(err, results.Write(filepath.Join(b.root, "docs"), rowNames()))
+		err = errors.Join(err, results.Write(filepath.Join(b.root, "docs"), rowNames(), headlines))
 	}
 	return err
 }

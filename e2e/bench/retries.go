@@ -36,9 +36,7 @@ func drainWaiting(ctx context.Context, t *trial) (report.Sample, error) {
 	}
 	t.job.Recovered = true
 	draining, err := t.race(ctx, func(ctx context.Context) error { return t.waits(ctx, 0) })
-	if t.row.unit == report.Memory {
-		return report.Sample{Value: max(filling.Value, draining.Value)}, err
-	}
+	draining.PeakMiB = max(filling.PeakMiB, draining.PeakMiB)
 	return draining, err
 }
 

@@ -21,7 +21,6 @@ type row struct {
 	unit        report.Unit
 	load        load
 	store       storeKind
-	asyncCommit bool // Postgres answers a commit before it is on disk
 	// play makes one run, and fails unless the work was really done.
 	play        func(context.Context, *trial) (report.Sample, error)
 	contestants []contestant
@@ -32,6 +31,7 @@ type row struct {
 type load struct {
 	partitions    int32
 	keys, records int
+	format        *format // of the values, if they are not plain JSON
 	// preloaded topics are filled once and read by every run. Otherwise each
 	// run has an empty one.
 	preloaded bool
@@ -52,9 +52,29 @@ type contestant struct {
 	// compressible padding comes to almost nothing, under zstd.
 	compressible bool
 	partitions   int32   // in place of the row's
+	keys         int     // likewise
 	leaders      []int32 // of each partition, where the row places them itself
 	traced       bool    // it samples 1% of its traces
 	offline      bool    // it does without Kafka
+}
+
+// generated reports whether some kgen wrote the contestant.
+func (c contestant) generated() bool {
+	_, is := c.program.(service)
+	return is
+}
+
+// topics returns the names of the contestant's inputs in Kafka, given the job's topic.
+func (c contestant) topics(base string) []string {
+	s, _ := c.program.(service)
+	if s.inputs == 0 {
+		return []string{base}
+	}
+	topics := make([]string, s.inputs)
+	for i := range topics {
+		topics[i] = base + "." + inputName(i)
+	}
+	return topics
 }
 
 // fewestRecords is the floor under -scale.
@@ -73,16 +93,21 @@ func (r row) records(c contestant, scale float64) int {
 func (r row) run(ctx context.Context, s *stage, b *builder, opts options) (_ report.Row, err error) {
 	result := report.Row{Name: r.name, Title: r.title, Unit: r.unit, Setting: s.setting(r.store), Targets: r.targets}
 	for _, c := range r.contestants {
-		_, generated := c.program.(service)
-		result.Entries = append(result.Entries, report.Entry{Name: c.name, Generated: generated, Records: r.records(c, opts.scale)})
+		generator, _ := c.program.(service)
+		result.Entries = append(result.Entries, report.Entry{Name: c.name, Generated: c.generated() && !generator.release, Records: r.records(c, opts.scale)})
 	}
-	in := inputs{stage: s, prefix: scratchName(), loaded: map[string]bool{}}
+	in := inputs{stage: s, format: r.load.format, prefix: scratchName(), loaded: map[string]bool{}}
 	defer func() { err = errors.Join(err, s.deleteTopics(ctx, in.prefix)) }()
+	if in.format != nil {
+		if in.schema, err = in.format.starterSchema(ctx, b); err != nil {
+			return result, err
+		}
+	}
 
 	var trials []trial
 	for i, c := range r.contestants {
 		t := trial{stage: s, row: r, contestant: c, job: work.Job{
-			Brokers: s.kafka.Brokers, Records: result.Entries[i].Records, Keys: r.load.keys,
+			Brokers: s.kafka.Brokers, Registry: s.registry.URL(), Records: result.Entries[i].Records, Keys: cmp.Or(c.keys, r.load.keys),
 			Workers: c.workers, Sleep: r.load.sleep, Rate: r.load.rate, Failing: c.failing, Deferral: c.deferral,
 		}}
 		t.job.Warmup = max(1, int(float64(t.job.Records)*r.load.warmup))
@@ -101,7 +126,7 @@ func (r row) run(ctx context.Context, s *stage, b *builder, opts options) (_ rep
 		for turn := range trials {
 			i := (round + turn) % len(trials)
 			t, entry := trials[i], &result.Entries[i]
-			if opts.profile != "" && entry.Generated {
+			if opts.profile != "" && t.contestant.generated() {
 				t.job.Profile = filepath.Join(opts.profile, fmt.Sprintf("%s.%s.%d.pprof", r.name, entry.Name, round+1))
 			}
 			sample, err := t.run(ctx, b.dir)

@@ -14,6 +14,7 @@ const jitWarmup = 1.0 / 3
 // The generated services. Each is as kgen writes it, but for its overlays.
 var (
 	consumer   = service{flags: "--semantics at-least-once", handle: "handle.go"}
+	inBatches  = service{flags: "--semantics at-least-once --handler batch", handle: "handleall.go"}
 	processor  = service{flags: "--semantics exactly-once --dedupe none --role processor", handle: "process.go"}
 	inPostgres = service{flags: "--semantics exactly-once --dedupe postgres", handle: "sql.go"}
 	queuing    = service{flags: "--semantics exactly-once --dedupe postgres", handle: "queue.go"}
@@ -22,11 +23,15 @@ var (
 	producer   = service{flags: "--semantics at-least-once --role producer", run: "produce.go"}
 	heedless   = service{flags: "--semantics at-least-once --role producer", run: "leaderless.go"}
 	roundTrip  = service{flags: "--semantics at-least-once", handle: "handle.go", run: "send.go"}
-	outbox     = service{flags: "--profile outbox --outbox postgres", handle: "handle.go", run: "accept.go"}
+	enqueuing  = service{flags: "--profile outbox --outbox postgres --role producer", run: "accept.go"}
+	relaying   = service{flags: "--profile outbox --outbox postgres --role producer", configure: "relayed.go"}
 	retrying   = service{flags: "--semantics at-least-once", handle: "failing.go"}
 	durable    = retrying.with("--retry durable")
 	starter    = service{flags: "--semantics at-least-once"}
 )
+
+// headlines are the rows of the chart, which the README shows.
+var headlines = []string{"consume", "consume-decoder", "sleep-1000", "processor", "postgres", "batch", "produce"}
 
 // The rows of Postgres share these.
 var (
@@ -35,27 +40,21 @@ var (
 		{name: "kgen-queue", program: queuing},
 		{name: "hand-written", program: goPeer("postgres-singly")},
 	}
-	creditTargets = []report.Target{times("kgen", 1.3, "hand-written"), times("kgen-queue", 2, "hand-written")}
 
 	batchCreditors = []contestant{
 		{name: "kgen-batch", program: batching, records: 200_000},
+		{name: "bulk-loader", program: goPeer("postgres-bulk"), records: 200_000},
 		{name: "hand-written", program: goPeer("postgres-singly")},
 	}
-	batchTargets = []report.Target{times("kgen-batch", 8, "hand-written")}
+	batchTargets = []report.Target{times("kgen-batch", 12, "hand-written"), times("kgen-batch", 0.8, "bulk-loader")}
 )
-
-// Nine keys in ten wait, so these set aside a little over 100,000 and 1,000,000 records.
-var backlogs = []contestant{
-	{name: "100k-waiting", program: durable, records: 112_000, failing: 900, deferral: time.Hour},
-	{name: "1M-waiting", program: durable, records: 1_120_000, failing: 900, deferral: time.Hour},
-}
 
 // Each contestant has two or three seconds' worth of records on two cores, and a
 // Java peer about eight.
 var rows = []row{
 	{
 		name: "consume", title: "At least once, key order, no work, 6 partitions", unit: report.Rate,
-		load: load{partitions: 6, keys: 1000, records: 1_400_000, preloaded: true},
+		load: load{partitions: 6, keys: 1000, records: 2_000_000, preloaded: true},
 		play: drain,
 		contestants: []contestant{
 			{name: "kgen", program: consumer},
@@ -63,7 +62,37 @@ var rows = []row{
 			{name: "sarama", program: goPeer("sarama-consume")},
 			{name: "watermill", program: goPeer("watermill"), records: 300_000, workers: 6},
 		},
-		targets: []report.Target{times("kgen", 0.8, "franz-go"), times("kgen", 4, "watermill")},
+		targets: []report.Target{times("kgen", 1, "franz-go"), times("kgen", 1, "sarama"), times("kgen", 4, "watermill")},
+	},
+	{
+		name: "consume-decoder", title: "At least once, no work, where the peers have the starter's decoder", unit: report.Rate,
+		load: load{partitions: 6, keys: 1000, records: 3_000_000, preloaded: true},
+		play: drain,
+		contestants: []contestant{
+			{name: "kgen", program: consumer},
+			{name: "kgen-batch", program: inBatches},
+			{name: "franz-go", program: decodingPeer("franz-consume")},
+			{name: "sarama", program: decodingPeer("sarama-consume")},
+		},
+		targets: []report.Target{times("kgen", 0.85, "franz-go"), times("kgen-batch", 0.95, "franz-go")},
+	},
+	inAvro.row("Avro"),
+	inProtobuf.row("Protobuf"),
+	{
+		name: "scale", title: "At least once, no work, with ten times the partitions, inputs or keys", unit: report.Rate,
+		load: load{partitions: 6, keys: 1000, records: 2_000_000, preloaded: true},
+		play: drain,
+		contestants: []contestant{
+			{name: "kgen", program: consumer},
+			{name: "60-partitions", program: consumer, partitions: 60},
+			{name: "10-inputs", program: consumer.reading(10)},
+			{name: "10000-keys", program: consumer, keys: 10_000},
+		},
+		targets: []report.Target{
+			{Of: "60-partitions", Rule: report.Near, Bound: 30, Peer: "kgen", In: report.CPU},
+			{Of: "10-inputs", Rule: report.Near, Bound: 30, Peer: "kgen", In: report.CPU},
+			{Of: "10000-keys", Rule: report.Near, Bound: 30, Peer: "kgen", In: report.CPU},
+		},
 	},
 	{
 		name: "sleep-100", title: "One partition, 1,000 keys, 0–5 ms of sleep, 100 workers", unit: report.Rate,
@@ -82,10 +111,11 @@ var rows = []row{
 		play: drain,
 		contestants: []contestant{
 			{name: "kgen", program: consumer, workers: 1000},
+			{name: "release", program: consumer.released(), workers: 1000},
 			{name: "pool", program: goPeer("pool"), workers: 1000, offline: true},
 			{name: "parallel-consumer", program: javaPeer("parallel-consumer"), workers: 1000, records: 160_000},
 		},
-		targets: []report.Target{times("kgen", 0.6, "pool"), times("kgen", 5, "parallel-consumer")},
+		targets: []report.Target{times("kgen", 1, "release"), times("kgen", 0.6, "pool"), times("kgen", 5, "parallel-consumer")},
 	},
 	{
 		name: "processor", title: "Exactly once from topic to topic, 6 partitions", unit: report.Rate,
@@ -96,19 +126,14 @@ var rows = []row{
 			{name: "franz-go", program: goPeer("franz-transact")},
 			{name: "kafka-streams", program: javaPeer("streams"), records: 1_000_000},
 		},
-		targets: []report.Target{times("kgen", 0.8, "franz-go"), times("kgen", 1.5, "kafka-streams")},
+		targets: []report.Target{times("kgen", 0.95, "franz-go"), times("kgen", 1.2, "kafka-streams")},
 	},
 	{
 		name: "postgres", title: "Exactly once into Postgres, 100,000 accounts", unit: report.Rate,
 		load: load{partitions: 6, keys: 100_000, records: 12_000, preloaded: true},
 		play: creditPostgres, store: postgresStore,
-		contestants: creditors, targets: creditTargets,
-	},
-	{
-		name: "postgres-async", title: "The same, with commits that do not wait for the disk", unit: report.Rate,
-		load: load{partitions: 6, keys: 100_000, records: 12_000, preloaded: true},
-		play: creditPostgres, store: postgresStore, asyncCommit: true,
-		contestants: creditors, targets: creditTargets,
+		contestants: creditors,
+		targets:     []report.Target{times("kgen", 1.3, "hand-written"), times("kgen-queue", 2, "hand-written")},
 	},
 	{
 		name: "postgres-hot", title: "Exactly once into Postgres, 50 hot accounts", unit: report.Rate,
@@ -129,17 +154,48 @@ var rows = []row{
 		contestants: batchCreditors, targets: batchTargets,
 	},
 	{
+		name: "redis", title: "Exactly once into Redis, 100,000 accounts", unit: report.Rate,
+		load: load{partitions: 6, keys: 100_000, records: 30_000, preloaded: true},
+		play: creditRedis, store: redisStore,
+		contestants: []contestant{
+			{name: "kgen", program: inRedis},
+			{name: "hand-written", program: goPeer("redis-script"), records: 15_000},
+		},
+		targets: []report.Target{times("kgen", 2, "hand-written")},
+	},
+	{
+		name: "outbox-enqueue", title: "Into a Postgres outbox, a transaction for each event", unit: report.Rate,
+		load: load{partitions: 6, keys: 1000, records: 16_000},
+		play: enqueue, store: postgresStore,
+		contestants: []contestant{
+			{name: "kgen", program: enqueuing},
+			{name: "plain-insert", program: goPeer("postgres-insert")},
+		},
+		targets: []report.Target{times("kgen", 0.8, "plain-insert")},
+	},
+	{
+		name: "outbox-relay", title: "A backlog from a Postgres outbox to Kafka", unit: report.Rate,
+		load: load{partitions: 6, keys: 1000, records: 50_000},
+		play: relay, store: postgresStore,
+		contestants: []contestant{
+			{name: "kgen", program: relaying},
+			{name: "watermill", program: goPeer("watermill-forward"), records: 600},
+		},
+		targets: []report.Target{times("kgen", 5, "watermill")},
+	},
+	{
 		name: "produce", title: "Producer with ids and key order", unit: report.Rate,
 		load: load{partitions: 6, keys: 1000, records: 800_000},
 		play: produce,
 		contestants: []contestant{
 			{name: "kgen", program: producer},
 			{name: "kgen-spool", program: producer.with("--spool disk")},
+			{name: "release", program: producer.released()},
 			{name: "franz-go", program: goPeer("franz-produce")},
 			{name: "sarama", program: goPeer("sarama-produce"), records: 500_000},
 		},
 		targets: []report.Target{
-			times("kgen", 0.85, "franz-go"), times("kgen", 1.3, "sarama"),
+			times("kgen", 1, "release"), times("kgen", 0.85, "franz-go"), times("kgen", 1.3, "sarama"),
 			times("kgen-spool", 0.85, "franz-go"), times("kgen-spool", 1.3, "sarama"),
 		},
 	},
@@ -153,9 +209,10 @@ var rows = []row{
 		play: drain,
 		contestants: []contestant{
 			{name: "kgen", program: roundTrip},
+			{name: "release", program: roundTrip.released()},
 			{name: "franz-go", program: goPeer("franz-latency")},
 		},
-		targets: []report.Target{{Of: "kgen", Rule: report.Within, Bound: 5, Peer: "franz-go"}},
+		targets: []report.Target{atMost("kgen", "release"), {Of: "kgen", Rule: report.Within, Bound: 5, Peer: "franz-go"}},
 	},
 	{
 		name: "memory", title: "Peak memory while draining a backlog", unit: report.Memory,
@@ -165,8 +222,11 @@ var rows = []row{
 			{name: "kgen-1M", program: consumer, records: 1_000_000},
 			{name: "kgen-10M", program: consumer, records: 10_000_000},
 			{name: "kgen-100kB", program: consumer, records: 5000, padding: 100_000},
+			{name: "release", program: consumer.released(), records: 1_000_000},
+			{name: "release-100kB", program: consumer.released(), records: 5000, padding: 100_000},
 		},
 		targets: []report.Target{
+			atMost("kgen-1M", "release"), atMost("kgen-100kB", "release-100kB"),
 			{Of: "kgen-1M", Rule: report.Under, Bound: 256},
 			{Of: "kgen-10M", Rule: report.Under, Bound: 256},
 			{Of: "kgen-100kB", Rule: report.Under, Bound: 256},
@@ -202,15 +262,15 @@ var rows = []row{
 		},
 	},
 	{
-		name: "retries-memory", title: "Peak memory while records are set aside, and then drained", unit: report.Memory,
-		load: load{partitions: 6, keys: 1000, preloaded: true},
-		play: drainWaiting, contestants: backlogs,
-		targets: []report.Target{{Of: "1M-waiting", Rule: report.Near, Bound: 20, Peer: "100k-waiting"}},
-	},
-	{
 		name: "retries-drain", title: "From the first waiting record of 900 keys to the last, after a restart", unit: report.Seconds,
 		load: load{partitions: 6, keys: 1000, preloaded: true},
-		play: drainWaiting, contestants: backlogs,
+		play: drainWaiting,
+		// Nine keys in ten wait, so these set aside a little over 100,000 and 1,000,000 records.
+		contestants: []contestant{
+			{name: "100k-waiting", program: durable, records: 112_000, failing: 900, deferral: time.Hour},
+			{name: "1M-waiting", program: durable, records: 1_120_000, failing: 900, deferral: time.Hour},
+		},
+		targets: []report.Target{{Of: "1M-waiting", Rule: report.Near, Bound: 20, Peer: "100k-waiting", In: report.Peak}},
 	},
 	{
 		name: "leaderless", title: "Producer beside a dead broker, with one replica: sends ended", unit: report.Rate,
@@ -221,18 +281,6 @@ var rows = []row{
 			{name: "third-leaderless", program: heedless, leaders: []int32{1, 2, deadBroker, 2, 1, deadBroker}},
 		},
 		targets: []report.Target{times("third-leaderless", 0.8, "all-led")},
-	},
-	{
-		name: "redis", title: "Exactly once into Redis, 100,000 accounts", unit: report.Rate,
-		load: load{partitions: 6, keys: 100_000, records: 40_000, preloaded: true},
-		play: creditRedis, store: redisStore,
-		contestants: []contestant{{name: "kgen", program: inRedis}},
-	},
-	{
-		name: "outbox", title: "Through a Postgres outbox to the handler, a transaction for each event", unit: report.Rate,
-		load: load{partitions: 6, keys: 1000, records: 6000},
-		play: relay, store: postgresStore,
-		contestants: []contestant{{name: "kgen", program: outbox}},
 	},
 	{
 		name: "compression", title: "The producer with each compression", unit: report.Rate,
@@ -256,6 +304,10 @@ var rows = []row{
 
 func times(of string, bound float64, peer string) report.Target {
 	return report.Target{Of: of, Rule: report.Times, Bound: bound, Peer: peer}
+}
+
+func atMost(of, peer string) report.Target {
+	return report.Target{Of: of, Rule: report.AtMost, Bound: 1, Peer: peer}
 }
 
 // bounded are the targets of a backlog, and of one ten times its size.

@@ -3,6 +3,8 @@ package main
 import (
 	"slices"
 	"testing"
+
+	"github.com/kgen/kgen/e2e/bench/report"
 )
 
 // A target whose contestant did not run is not shown, so a wrong name would hide it.
@@ -14,6 +16,15 @@ func TestTargetsNameContestants(t *testing.T) {
 					t.Errorf("%s has a target for %q, but no such contestant", r.name, name)
 				}
 			}
+		}
+	}
+}
+
+// The chart leaves out a name that is no row's, and its legend speaks of rates.
+func TestHeadlinesAreRates(t *testing.T) {
+	for _, name := range headlines {
+		if !slices.ContainsFunc(rows, func(r row) bool { return r.name == name && r.unit == report.Rate }) {
+			t.Errorf("the headline %q is not a row of rates", name)
 		}
 	}
 }

@@ -36,7 +36,7 @@ func (b *builder) sizes(ctx context.Context) ([]report.Size, error) {
 	for _, file := range profiles {
 		name := strings.TrimSuffix(file.Name(), ".yaml")
 		size := report.Size{Profile: name, Flags: sizeFlags[name]}
-		dir, err := b.generate(ctx, "--profile "+name+" "+size.Flags)
+		dir, err := service{flags: "--profile " + name + " " + size.Flags}.generate(ctx, b)
 		if err != nil {
 			return nil, err
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kgen/kgen/e2e/servers"
+	"github.com/kgen/kgen/engine/rig/memregistry"
 )
 
 // storeKind is the server that a row needs beside Kafka.
@@ -33,6 +34,7 @@ type stage struct {
 	admin           *kadm.Client
 	postgres, redis *servers.Store
 	collector       *httptest.Server
+	registry        *memregistry.Registry
 	// about says what a reader of the figures must know of each server.
 	about map[storeKind]string
 }
@@ -46,6 +48,9 @@ func openStage(ctx context.Context, rows []row) (_ *stage, err error) {
 			s.close()
 		}
 	}()
+	if s.registry, err = memregistry.Start(); err != nil {
+		return nil, err
+	}
 	if err := s.openKafka(ctx); err != nil {
 		return nil, err
 	}
@@ -143,6 +148,9 @@ func (s *stage) setting(store storeKind) string {
 // close stops the servers that openStage started.
 func (s *stage) close() {
 	s.collector.Close()
+	if s.registry != nil {
+		s.registry.Close()
+	}
 	if s.admin != nil {
 		s.admin.Close()
 	}

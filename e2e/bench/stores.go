@@ -16,7 +16,11 @@ import (
 
 // creditPostgres is valid if, after a drain, every balance is right.
 func creditPostgres(ctx context.Context, t *trial) (report.Sample, error) {
-	return t.inNewDatabase(ctx, func(db *pgx.Conn) error {
+	return t.inNewDatabase(ctx, func(db *pgx.Conn) (report.Sample, error) {
+		sample, err := drain(ctx, t)
+		if err != nil {
+			return sample, err
+		}
 		var (
 			account  string
 			balance  int64
@@ -24,23 +28,20 @@ func creditPostgres(ctx context.Context, t *trial) (report.Sample, error) {
 		)
 		rows, err := db.Query(ctx, "SELECT account, balance FROM balances")
 		if err != nil {
-			return err
+			return sample, err
 		}
 		if _, err := pgx.ForEachRow(rows, []any{&account, &balance}, func() error {
 			balances[account] = balance
 			return nil
 		}); err != nil {
-			return err
+			return sample, err
 		}
-		return t.checkBalances(balances)
+		return sample, t.checkBalances(balances)
 	})
 }
 
-// relay is a drain of what the contestant itself puts in its outbox.
-func relay(ctx context.Context, t *trial) (report.Sample, error) { return t.inNewDatabase(ctx, nil) }
-
-// inNewDatabase drains with a database of the trial's own, and then calls check, if set.
-func (t *trial) inNewDatabase(ctx context.Context, check func(*pgx.Conn) error) (_ report.Sample, err error) {
+// inNewDatabase gives the trial a database of its own, and play a connection to it.
+func (t *trial) inNewDatabase(ctx context.Context, play func(*pgx.Conn) (report.Sample, error)) (_ report.Sample, err error) {
 	address, err := url.Parse(t.postgres.URL)
 	if err != nil {
 		return report.Sample{}, err
@@ -63,22 +64,13 @@ func (t *trial) inNewDatabase(ctx context.Context, check func(*pgx.Conn) error) 
 		_, dropErr := server.Exec(ctx, "DROP DATABASE "+name+" WITH (FORCE)")
 		err = errors.Join(err, dropErr)
 	}()
-	if t.row.asyncCommit {
-		if _, err := server.Exec(ctx, "ALTER DATABASE "+name+" SET synchronous_commit = off"); err != nil {
-			return report.Sample{}, err
-		}
-	}
 
-	sample, err := drain(ctx, t)
-	if err != nil || check == nil {
-		return sample, err
-	}
 	db, err := pgx.Connect(ctx, t.job.Database)
 	if err != nil {
-		return sample, err
+		return report.Sample{}, err
 	}
 	defer db.Close(ctx)
-	return sample, check(db)
+	return play(db)
 }
 
 // creditRedis is valid if, after a drain, every balance is right.
@@ -99,7 +91,7 @@ func creditRedis(ctx context.Context, t *trial) (_ report.Sample, err error) {
 	defer func() {
 		ctx, cancel := cleanupContext(ctx)
 		defer cancel()
-		keys, listErr := db.Keys(ctx, "kgen:*:"+t.job.Group+":*").Result()
+		keys, listErr := db.Keys(ctx, "*:"+t.job.Group+":*").Result()
 		groups, groupsErr := db.Keys(ctx, "kgen:2:@*:"+t.job.Topic).Result()
 		err = errors.Join(err, listErr, groupsErr, db.Del(ctx, slices.Concat(keys, groups, []string{hash})...).Err())
 	}()

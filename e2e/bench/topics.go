@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/kgen/kgen/e2e/bench/work"
 	"github.com/kgen/kgen/e2e/internal/await"
@@ -25,20 +26,30 @@ const replicas = 3
 // inputs are the preloaded topics of one row.
 type inputs struct {
 	*stage
+	format *format
+	schema sr.Schema // if there is a format
 	prefix string
 	loaded map[string]bool
 }
 
 // topic returns a topic that holds the job's deposits, padded as a contestant
-// says. Those with the same needs share one.
+// says. Those with the same needs share one. Several inputs take the deposits in turn.
 func (in inputs) topic(ctx context.Context, job work.Job, partitions int32, c contestant) (string, error) {
-	topic := fmt.Sprintf("%s.%dx%d", in.prefix, job.Records, c.padding)
-	if in.loaded[topic] {
+	topic := fmt.Sprintf("%s.%dx%d.%d.%d", in.prefix, job.Records, c.padding, partitions, job.Keys)
+	topics := c.topics(topic)
+	if in.loaded[topics[0]] {
 		return topic, nil
 	}
 	log.Printf("loading %d records", job.Records)
-	if err := in.createTopic(ctx, topic, partitions); err != nil {
-		return "", err
+	var schemaID int
+	for _, name := range topics {
+		err := in.createTopic(ctx, name, partitions)
+		if err == nil && in.format != nil {
+			schemaID, _, err = in.registry.Fake.RegisterSchema(name+"-value", in.schema)
+		}
+		if err != nil {
+			return "", err
+		}
 	}
 	options := []kgo.Opt{kgo.SeedBrokers(job.Brokers...), kgo.ProducerBatchCompression(kgo.Lz4Compression()),
 		kgo.MaxBufferedBytes(64 << 20), kgo.MetadataMinAge(250 * time.Millisecond)}
@@ -65,13 +76,18 @@ func (in inputs) topic(ctx context.Context, job work.Job, partitions int32, c co
 			_, _ = rand.Read(noise) // it never fails
 			note = base64.RawStdEncoding.EncodeToString(noise)
 		}
-		client.Produce(ctx, newRecord(topic, job.Deposit(n), note), sent)
+		d := job.Deposit(n)
+		record := newRecord(topics[n%int64(len(topics))], d, note)
+		if in.format != nil {
+			record.Value = in.format.encode(schemaID, d)
+		}
+		client.Produce(ctx, record, sent)
 	}
 	if client.Flush(ctx) != nil || ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
-	in.loaded[topic] = true
-	return topic, await.Until(ctx, settleLimit, func(ctx context.Context) error { return in.holds(ctx, topic, job.Records) })
+	in.loaded[topics[0]] = true
+	return topic, await.Until(ctx, settleLimit, func(ctx context.Context) error { return in.holds(ctx, job.Records, topics...) })
 }
 
 // newRecord returns a deposit as a generated producer writes it, with a note if one is given.
@@ -132,17 +148,22 @@ func (s *stage) ends(ctx context.Context, topic string) (map[int32]int64, error)
 	return ends, nil
 }
 
-// holds returns nil if a topic without transactions has exactly so many records.
-func (s *stage) holds(ctx context.Context, topic string, want int) error {
-	ends, err := s.ends(ctx, topic)
+// holds returns nil if topics without transactions have exactly so many records in all.
+func (s *stage) holds(ctx context.Context, want int, topics ...string) error {
 	var got int64
-	for _, end := range ends {
-		got += end
+	for _, topic := range topics {
+		ends, err := s.ends(ctx, topic)
+		if err != nil {
+			return err
+		}
+		for _, end := range ends {
+			got += end
+		}
 	}
-	if err == nil && got != int64(want) {
-		return fmt.Errorf("%s holds %d records, not %d", topic, got, want)
+	if got != int64(want) {
+		return fmt.Errorf("%d records are in %s, not %d", got, strings.Join(topics, ", "), want)
 	}
-	return err
+	return nil
 }
 
 // topicBytes returns what one copy of a topic takes on the brokers' disks.

@@ -45,11 +45,20 @@ func (t *trial) cmd(ctx context.Context, args ...string) *exec.Cmd {
 	cmd.Env = []string{
 		work.JobVar + "=" + string(job),
 		"KAFKA_BROKERS=" + strings.Join(t.job.Brokers, ","),
-		"KAFKA_TOPIC=" + t.job.Topic,
 		"KAFKA_OUTPUT_TOPIC=" + t.job.Output,
 		"KAFKA_GROUP=" + t.job.Group,
 		"SPOOL_DIR=" + filepath.Join(t.dir, "spool"),
 		"LOG_LEVEL=warn",
+	}
+	if topics := t.contestant.topics(t.job.Topic); len(topics) == 1 {
+		cmd.Env = append(cmd.Env, "KAFKA_TOPIC="+t.job.Topic)
+	} else {
+		for i, topic := range topics {
+			cmd.Env = append(cmd.Env, "KAFKA_TOPIC_"+strings.ToUpper(inputName(i))+"="+topic)
+		}
+	}
+	if t.row.load.format != nil {
+		cmd.Env = append(cmd.Env, "SCHEMA_REGISTRY_URL="+t.job.Registry)
 	}
 	if t.job.Workers > 0 {
 		cmd.Env = append(cmd.Env, "WORKERS="+strconv.Itoa(t.job.Workers))
@@ -73,7 +82,7 @@ func (t *trial) cmd(ctx context.Context, args ...string) *exec.Cmd {
 // prepare does what the contestant needs done once, and returns the arguments
 // that then run it.
 func (t *trial) prepare(ctx context.Context) ([]string, error) {
-	if _, generated := t.contestant.program.(service); !generated {
+	if !t.contestant.generated() {
 		return nil, nil
 	}
 	if t.row.store == postgresStore {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -44,6 +45,35 @@ func franzConsume(ctx context.Context, m *work.Meter) {
 		fetches.EachRecord(func(r *kgo.Record) { m.Handle(decode(r.Value).Amount) })
 	}
 }
+
+// byPartition gives each partition a goroutine, with a handler of its own from
+// newHandler. That gets up to size records at a time, which are then committed.
+func byPartition(ctx context.Context, m *work.Meter, size int, newHandler func() func([]*kgo.Record)) {
+	client := newClient(reading(m, kgo.AutoCommitMarks(), kgo.AutoCommitInterval(commitInterval)))
+	consume := func(fetched <-chan []*kgo.Record) {
+		handle := newHandler()
+		for records := range fetched {
+			for batch := range slices.Chunk(records, size) {
+				handle(batch)
+				client.MarkCommitRecords(batch[len(batch)-1])
+			}
+		}
+	}
+	partitions := map[int32]chan []*kgo.Record{}
+	for {
+		fetches := client.PollFetches(ctx)
+		work.Must(fetches.Err())
+		fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+			if partitions[p.Partition] == nil {
+				partitions[p.Partition] = make(chan []*kgo.Record, 16)
+				go consume(partitions[p.Partition])
+			}
+			partitions[p.Partition] <- p.Records
+		})
+	}
+}
+
+func idOf(r *kgo.Record) string { return string(r.Headers[0].Value) }
 
 func franzTransact(ctx context.Context, m *work.Meter) {
 	session, err := kgo.NewGroupTransactSession(reading(m, kgo.TransactionalID(m.Group))...)

@@ -1,7 +1,7 @@
 // Command peer is what a team might write in Go instead of using kgen. Its
 // argument names the peer, which works until it is killed.
 //
-// Every consumer reads committed, decodes as the starter does, and commits what
+// Every consumer reads committed, decodes each record, and commits what
 // it has handled once a second. Every producer is idempotent, waits for all
 // replicas, compresses with lz4 and gives each record an id.
 package main
@@ -22,15 +22,19 @@ import (
 const commitInterval = time.Second
 
 var peers = map[string]func(context.Context, *work.Meter){
-	"franz-consume":   franzConsume,
-	"franz-transact":  franzTransact,
-	"franz-produce":   franzProduce,
-	"franz-latency":   franzLatency,
-	"sarama-consume":  saramaConsume,
-	"sarama-produce":  saramaProduce,
-	"watermill":       watermillConsume,
-	"pool":            pool,
-	"postgres-singly": postgresSingly,
+	"franz-consume":     franzConsume,
+	"franz-transact":    franzTransact,
+	"franz-produce":     franzProduce,
+	"franz-latency":     franzLatency,
+	"sarama-consume":    saramaConsume,
+	"sarama-produce":    saramaProduce,
+	"watermill":         watermillConsume,
+	"watermill-forward": watermillForward,
+	"postgres-bulk":     postgresBulk,
+	"postgres-insert":   postgresInsert,
+	"redis-script":      redisScript,
+	"pool":              pool,
+	"postgres-singly":   postgresSingly,
 }
 
 func main() {
@@ -41,11 +45,6 @@ func main() {
 	defer stop()
 	go peers[os.Args[1]](ctx, work.FromEnv())
 	<-ctx.Done()
-}
-
-func decode(value []byte) (d work.Deposit) {
-	work.Must(json.Unmarshal(value, &d))
-	return d
 }
 
 func encode(d work.Deposit) []byte {

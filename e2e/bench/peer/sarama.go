@@ -43,14 +43,18 @@ func (c claims) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.C
 	return nil
 }
 
-func saramaProduce(_ context.Context, m *work.Meter) {
+func saramaProducerConfig() *sarama.Config {
 	config := saramaConfig()
 	config.Producer.Idempotent = true
 	config.Net.MaxOpenRequests = 1 // as idempotence requires
 	config.Producer.RequiredAcks = sarama.WaitForAll
 	config.Producer.Compression = sarama.CompressionLZ4
 	config.Producer.Return.Successes = true
-	producer, err := sarama.NewAsyncProducer(m.Brokers, config)
+	return config
+}
+
+func saramaProduce(_ context.Context, m *work.Meter) {
+	producer, err := sarama.NewAsyncProducer(m.Brokers, saramaProducerConfig())
 	work.Must(err)
 
 	go func() { work.Must(<-producer.Errors()) }()

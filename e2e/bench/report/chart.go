@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"html"
+	"slices"
 	"strings"
 )
 
@@ -22,13 +23,13 @@ const (
 	peerColor      = "#afb8c1"
 )
 
-// Chart draws, as SVG, the rows that set a generated service's rate beside a
-// peer's. Each has its own scale, from zero.
-func (r Results) Chart() string {
+// Chart draws, as SVG, the rows with these names, whose unit must be Rate. Each
+// has its own scale, from zero.
+func (r Results) Chart(names []string) string {
 	var body strings.Builder
 	y := margin
 	for _, row := range r.Rows {
-		if row.Unit == Rate && row.hasPeer() {
+		if slices.Contains(names, row.Name) {
 			y = row.draw(&body, y) + lineHeight/2
 		}
 	}
@@ -38,15 +39,6 @@ func (r Results) Chart() string {
 <rect width="100%%" height="100%%" fill="#fff"/>
 %[3]s</svg>
 `, chartWidth, y+barHeight+margin, &body)
-}
-
-func (r Row) hasPeer() bool {
-	for _, e := range r.Entries {
-		if !e.Generated {
-			return true
-		}
-	}
-	return false
 }
 
 // draw writes the row from y down, and returns where it ends.

@@ -19,8 +19,9 @@ const (
 const newPage = "# Benchmarks\n\n![Generated services beside their peers](benchmarks.svg)\n\n## Results\n\n" + beginMarker + "\n" + endMarker + "\n"
 
 // Write merges r into benchmarks.json in dir, and from that renews the chart
-// benchmarks.svg and the tables in benchmarks.md. order is as for Merge.
-func (r Results) Write(dir string, order []string) error {
+// benchmarks.svg and the tables in benchmarks.md. order is as for Merge, and
+// headlines names the rows of the chart.
+func (r Results) Write(dir string, order, headlines []string) error {
 	base := filepath.Join(dir, "benchmarks")
 	text, err := readOr(base+".json", "{}")
 	if err != nil {
@@ -39,7 +40,7 @@ func (r Results) Write(dir string, order []string) error {
 	if err := os.WriteFile(base+".json", append(data, '\n'), 0o644); err != nil {
 		return err
 	}
-	if err := os.WriteFile(base+".svg", []byte(merged.Chart()), 0o644); err != nil {
+	if err := os.WriteFile(base+".svg", []byte(merged.Chart(headlines)), 0o644); err != nil {
 		return err
 	}
 

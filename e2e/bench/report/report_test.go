@@ -47,6 +47,8 @@ func TestJudge(t *testing.T) {
 	}{
 		{Times, 0.8, 80, 100, "0.80×", true},
 		{Times, 0.8, 79.9, 100, "0.79×", false},
+		{AtMost, 1, 100, 100, "1.00×", true},
+		{AtMost, 1, 100.1, 100, "1.01×", false},
 		{Within, 5, 2, 9, "-7.0", true},
 		{Within, 5, 9, 2, "+7.0", false},
 		{Near, 20, 120, 100, "20.0%", true},
@@ -60,9 +62,20 @@ func TestJudge(t *testing.T) {
 	}
 }
 
+func TestTargetJudgesItsFigure(t *testing.T) {
+	r := row("a",
+		Entry{Name: "x10", Samples: []Sample{{Value: 100, CPUMicros: 3, PeakMiB: 55}}},
+		Entry{Name: "x1", Samples: []Sample{{Value: 100, CPUMicros: 2, PeakMiB: 50}}})
+	r.Targets = []Target{{Of: "x10", Rule: Near, Bound: 30, Peer: "x1", In: CPU}, {Of: "x10", Rule: Near, Bound: 30, Peer: "x1", In: Peak}}
+	want := []verdict{{"x10 within 30% of x1, in CPU per record", "50.0%", false}, {"x10 within 30% of x1, in peak memory", "10.0%", true}}
+	if got := r.verdicts(); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestRowAsMarkdown(t *testing.T) {
 	r := row("a", entry("kgen", 1000, 3000, 2000), entry("peer", 4000))
-	r.Targets = []Target{{"kgen", Times, 0.8, "peer"}, {"kgen", Times, 4, "absent"}}
+	r.Targets = []Target{{Of: "kgen", Rule: Times, Bound: 0.8, Peer: "peer"}, {Of: "kgen", Rule: Times, Bound: 4, Peer: "absent"}}
 	want := "### <a> (`a`)" + `
 
 | Contestant | Median, records/s | Range       | CPU, µs/record | Records   | Runs |
@@ -79,8 +92,8 @@ func TestRowAsMarkdown(t *testing.T) {
 	}
 }
 
-func TestChartDrawsRowsWithPeersToScale(t *testing.T) {
-	results := Results{Rows: []Row{row("a", entry("kgen", 50), entry("peer", 100)), row("alone", entry("kgen", 7))}}
+func TestChartDrawsTheNamedRowsToScale(t *testing.T) {
+	results := Results{Rows: []Row{row("a", entry("kgen", 50), entry("peer", 100)), row("b", entry("kgen", 7), entry("peer", 9))}}
 	type rect struct {
 		Width string `xml:"width,attr"`
 		Fill  string `xml:"fill,attr"`
@@ -88,7 +101,7 @@ func TestChartDrawsRowsWithPeersToScale(t *testing.T) {
 	var svg struct {
 		Rects []rect `xml:"rect"`
 	}
-	if err := xml.Unmarshal([]byte(results.Chart()), &svg); err != nil {
+	if err := xml.Unmarshal([]byte(results.Chart([]string{"a"})), &svg); err != nil {
 		t.Fatal(err)
 	}
 	if want := []rect{{"100%", "#fff"}, {"255.0", generatedColor}, {"510.0", peerColor}}; !slices.Equal(svg.Rects, want) {
@@ -106,11 +119,11 @@ func TestWriteMergesByRowAndKeepsTheProse(t *testing.T) {
 		Rows:  []Row{row("b", entry("kgen", 111)), row("c", entry("kgen", 222)), row("gone", entry("kgen", 333))},
 		Sizes: []Size{{Profile: "p", Files: 1, Lines: 444}},
 	}
-	if err := first.Write(dir, []string{"b", "c", "gone"}); err != nil {
+	if err := first.Write(dir, []string{"b", "c", "gone"}, nil); err != nil {
 		t.Fatal(err)
 	}
 	second := Results{Rows: []Row{row("c", entry("kgen", 555)), row("a", entry("kgen", 666))}}
-	if err := second.Write(dir, []string{"a", "b", "c"}); err != nil {
+	if err := second.Write(dir, []string{"a", "b", "c"}, nil); err != nil {
 		t.Fatal(err)
 	}
 
@@ -137,7 +150,7 @@ func TestWriteLeavesAPageWithoutMarkers(t *testing.T) {
 	if err := os.WriteFile(path, []byte("prose"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	err := Results{}.Write(dir, nil)
+	err := Results{}.Write(dir, nil, nil)
 	if page, _ := readOr(path, ""); err == nil || page != "prose" {
 		t.Errorf("error %v, and the page is %q", err, page)
 	}

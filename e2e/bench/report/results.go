@@ -33,7 +33,7 @@ type Row struct {
 // Entry is one contestant's runs.
 type Entry struct {
 	Name      string   `json:"name"`
-	Generated bool     `json:"generated"` // by kgen
+	Generated bool     `json:"generated"` // by this checkout's kgen
 	Records   int      `json:"records"`
 	Samples   []Sample `json:"samples"`
 }
@@ -93,11 +93,11 @@ func (r Results) Merge(newer Results, order []string) Results {
 	return merged
 }
 
-// median returns a contestant's median value, if it ran.
-func (r Row) median(name string) (float64, bool) {
+// median returns a contestant's median, if it ran.
+func (r Row) median(name string, figure Figure) (float64, bool) {
 	i := slices.IndexFunc(r.Entries, func(e Entry) bool { return e.Name == name })
 	if i < 0 {
 		return 0, false
 	}
-	return r.Entries[i].value().median, true
+	return r.Entries[i].spread(figure.of).median, true
 }

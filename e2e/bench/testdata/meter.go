@@ -1,14 +1,5 @@
 package app
 
-import (
-	"example.com/deposits/internal/app/work"
-	"example.com/deposits/internal/kafka"
-)
+import "example.com/deposits/internal/app/work"
 
 var meter = work.FromEnv()
-
-func mustEncode(d work.Deposit) kafka.Event {
-	event, err := Encode(Deposit(d))
-	work.Must(err)
-	return event
-}

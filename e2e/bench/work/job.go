@@ -21,6 +21,7 @@ type Job struct {
 	Output   string   `json:"output"`
 	Group    string   `json:"group"`
 	Database string   `json:"database"`
+	Registry string   `json:"registry"`
 
 	Records int `json:"records"`
 	Keys    int `json:"keys"`

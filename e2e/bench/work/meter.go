@@ -1,11 +1,13 @@
 package work
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"os"
 	"runtime/pprof"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -92,6 +94,33 @@ func (m *Meter) Feed(send func(Deposit)) {
 		}
 		send(m.Deposit(n))
 	}
+}
+
+// Callers is how many goroutines of FeedConcurrently are at work.
+const Callers = 8
+
+// FeedConcurrently is Feed for a store that returns when it is done with a
+// deposit, which is then counted.
+func (m *Meter) FeedConcurrently(store func(Deposit) error) {
+	deposits := make(chan Deposit, Callers)
+	defer close(deposits)
+	for range Callers {
+		go func() {
+			for d := range deposits {
+				Must(store(d))
+				m.Count(d.Amount)
+			}
+		}()
+	}
+	m.Feed(func(d Deposit) { deposits <- d })
+}
+
+// CountSent counts a deposit by its JSON, which ends with the amount. It spares a
+// contestant that only passes bytes on the cost of decoding them.
+func (m *Meter) CountSent(value []byte) {
+	amount, err := strconv.ParseInt(string(value[bytes.LastIndexByte(value, ':')+1:len(value)-1]), 10, 64)
+	Must(err)
+	m.Count(amount)
 }
 
 func (m *Meter) start() {
