@@ -3,7 +3,7 @@
 //
 // Every consumer reads committed, decodes each record, and commits what
 // it has handled once a second. Every producer is idempotent, waits for all
-// replicas, compresses with lz4 and gives each record an id.
+// replicas, compresses its batches with lz4 and gives each record an id.
 package main
 
 import (

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"slices"
 
+	"github.com/IBM/sarama"
 	"github.com/ThreeDotsLabs/watermill"
 	"github.com/ThreeDotsLabs/watermill-kafka/v3/pkg/kafka"
 	watermillsql "github.com/ThreeDotsLabs/watermill-sql/v4/pkg/sql"
@@ -71,8 +72,10 @@ func watermillForward(ctx context.Context, m *work.Meter) {
 	_, err = db.ExecContext(ctx, "ANALYZE")
 	work.Must(err)
 
+	config := saramaProducerConfig()
+	config.Producer.Compression = sarama.CompressionNone // a batch of one record gains nothing
 	publisher, err := kafka.NewPublisher(kafka.PublisherConfig{
-		Brokers: m.Brokers, OverwriteSaramaConfig: saramaProducerConfig(),
+		Brokers: m.Brokers, OverwriteSaramaConfig: config,
 		Marshaler: kafka.NewWithPartitioningMarshaler(func(_ string, msg *message.Message) (string, error) { return msg.Metadata.Get("key"), nil }),
 	}, logger)
 	work.Must(err)
