@@ -67,8 +67,8 @@ func guardOf(spec specs.Spec, db *database.Database) service.Store {
 
 func routes[T any](p *process, apply func(context.Context, T, *scripted) error) map[string]service.Route[T] {
 	spec := p.w.spec
-	handle := func(ctx context.Context, tx T, m message) ([]event.Event, error) {
-		err := p.handle(m, func() error { return apply(ctx, tx, m.Value) })
+	handle := func(ctx context.Context, tx T, m message, batchBegan time.Time) ([]event.Event, error) {
+		err := p.handle(m, batchBegan, func() error { return apply(ctx, tx, m.Value) })
 		return when(err == nil && spec.Processes(), event.Event{Key: m.Key, Value: []byte(m.Value.name)}), err
 	}
 	chain := service.Chain[*scripted, T]{Decode: func(r consumer.Record) (*scripted, error) { return p.w.script[string(r.Value)], nil }}
@@ -76,11 +76,14 @@ func routes[T any](p *process, apply func(context.Context, T, *scripted) error) 
 		chain.Version = func(m message) (int64, error) { return m.Value.version, nil }
 	}
 	if !spec.HandlesBatches() {
-		chain.Handle = handle
+		chain.Handle = func(ctx context.Context, tx T, m message) ([]event.Event, error) {
+			return handle(ctx, tx, m, time.Time{})
+		}
 	} else {
 		chain.HandleBatch = func(ctx context.Context, tx T, batch []message) (outputs [][]event.Event, _ error) {
+			began := time.Now()
 			for i, m := range batch {
-				events, err := handle(ctx, tx, m)
+				events, err := handle(ctx, tx, m, began)
 				switch {
 				case err == nil:
 					outputs = append(outputs, events)
@@ -101,9 +104,9 @@ func routes[T any](p *process, apply func(context.Context, T, *scripted) error) 
 }
 
 // handle is one call of the handler. It is deaf to its context, as the worst handler is.
-func (p *process) handle(m message, apply func() error) (err error) {
+func (p *process) handle(m message, batchBegan time.Time, apply func() error) (err error) {
 	e, book, index := m.Value, p.w.books[m.Topic], 0
-	run := history.Run{Process: p.Name, ID: e.name, Partition: m.Partition, Offset: m.Offset, Attempt: m.Attempt}
+	run := history.Run{Process: p.Name, ID: e.name, Partition: m.Partition, Offset: m.Offset, Attempt: m.Attempt, BatchBegan: batchBegan}
 	defers := e.temper == ailing && m.Attempt <= ailingAttempts
 	if defers {
 		run.Deferral = deferral

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -63,14 +64,15 @@ func NothingAfterTheMark(h History) []Violation {
 	first, work, commits, parking := h.firsts(), h.work(), h.progress(answered), h.parking()
 	for _, run := range h.Runs {
 		r, known := first[run.ID]
-		if done := work[h.piece(r)].done; !known || r.Poison || done.IsZero() || done.After(run.Began) {
+		called := cmp.Or(run.BatchBegan, run.Began) // a service cannot stop a handler within its batch
+		if done := work[h.piece(r)].done; !known || r.Poison || done.IsZero() || done.After(called) {
 			continue
 		}
 		if _, parked := parking[r.ID]; parked || !r.SetAside.IsZero() || h.healing(r.ID, run.Began) {
 			continue
 		}
 		// A frozen process may have made its claim long before its handler began.
-		if c, passed := commits.firstPast(r); passed && c.Answered.Before(run.Began) && !h.paused(run.Process, c.Answered, run.Began) {
+		if c, passed := commits.firstPast(r); passed && c.Answered.Before(called) && !h.paused(run.Process, c.Answered, called) {
 			found.add(Repeated, r.ID, "%s ran again in %s after it was done and committed", r.ID, run.Process)
 		}
 	}

@@ -75,6 +75,7 @@ type Run struct {
 	Partition            int32
 	Offset               int64
 	Began, Effect, Ended time.Time
+	BatchBegan           time.Time // the call of the handler that it is part of, if that is noted
 	Returned             time.Time // with success. In a batch, that is once all its messages have ended
 	Error                string
 	Attempt              int           // as the service numbered it

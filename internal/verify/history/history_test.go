@@ -85,6 +85,10 @@ func TestEachFlawOfAConsumerIsNamed(t *testing.T) {
 		{"no recovery", func(h *History) { h.Stalls = []Stall{{Awaited: "work"}} }, []Kind{Stuck}},
 		{"repeated before its commit", func(h *History) { h.Runs = append(h.Runs, ran("b1", "y", 1, 1150)) }, nil},
 		{"repeated after its commit", func(h *History) { h.Runs = append(h.Runs, ran("b1", "x", 3, 1150)) }, []Kind{Repeated}},
+		{"repeated in a batch that began before its commit", func(h *History) {
+			h.Runs = append(h.Runs, ran("b1", "x", 3, 1150))
+			h.Runs[len(h.Runs)-1].BatchBegan = at(900)
+		}, nil},
 		{"repeated on waking", func(h *History) {
 			h.Runs = append(h.Runs, ran("b1", "x", 0, 1150))
 			h.Processes = append(h.Processes, Process{Name: "b1", Killed: true, Pauses: []Span{{at(900), at(1149)}}})
