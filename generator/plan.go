@@ -110,7 +110,7 @@ func planFile(dir string, f File) (step Step, obstacle string, err error) {
 	if !ok {
 		return Step{}, f.Path, nil
 	}
-	if f.Content = combined; bytes.Equal(combined, theirs) {
+	if f.Content = combined; bytes.Equal(combined, theirs) && (!f.Executable || !RunBitDiffers(dir, f)) {
 		return Step{f, Keep}, "", nil
 	}
 	return Step{f, Extend}, "", nil
@@ -181,7 +181,7 @@ func combineAnswers(theirs, ours []byte) ([]byte, bool) {
 		return nil, false
 	}
 	for key, value := range existing.Answers {
-		if wanted.Answers[key] != value {
+		if wanted.Answers[wanted.Answers.Spelling(key)] != value {
 			return nil, false
 		}
 	}

@@ -41,6 +41,8 @@ type File struct {
 	Path    string // with forward slashes
 	Owner   templates.Owner
 	Content []byte
+	// Executable is whether it has the run bit.
+	Executable bool
 }
 
 // Files is a project in memory, sorted by path.
@@ -88,17 +90,20 @@ func RenderFrom(spec specs.Spec, origin questions.AnswersFile) (Files, error) {
 }
 
 func render(spec specs.Spec, origin questions.AnswersFile, sources []templates.Source) (Files, error) {
-	schema, err := profiles.Schema("answers")
+	schema, err := profiles.AnswersSchema(spec.TeamVars)
 	if err != nil {
 		return nil, err
 	}
-	files := Files{{GuaranteesPath, templates.Kgen, []byte(explain.Guarantee(spec))}, {questions.AnswersSchemaPath, templates.Kgen, schema}}
+	files := Files{
+		{Path: GuaranteesPath, Owner: templates.Kgen, Content: []byte(explain.Guarantee(spec))},
+		{Path: questions.AnswersSchemaPath, Owner: templates.Kgen, Content: schema},
+	}
 	for _, source := range sources {
 		content, err := renderSource(spec, source)
 		if err != nil {
 			return nil, fmt.Errorf("render %s: %w", source.Path, err)
 		}
-		files = append(files, File{source.Path, source.Owner, content})
+		files = append(files, File{Path: source.Path, Owner: source.Owner, Content: content})
 	}
 	fromSchemas, err := schemaFiles(spec)
 	if err != nil {
@@ -128,7 +133,7 @@ func render(spec specs.Spec, origin questions.AnswersFile, sources []templates.S
 	if err != nil {
 		return nil, fmt.Errorf("render %s: %w", questions.AnswersFileName, err)
 	}
-	files = slices.Concat(files, records, Files{{questions.AnswersFileName, templates.Team, answers}}).sorted()
+	files = slices.Concat(files, records, Files{{Path: questions.AnswersFileName, Owner: templates.Team, Content: answers}}).sorted()
 	return files, checkPaths(files)
 }
 

@@ -147,14 +147,14 @@ func stage(step Step, path, target string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path, step.Content, 0o666); err != nil || step.Action == Create {
+	if err := os.WriteFile(path, step.Content, WithRunBit(0o666, step.Executable)); err != nil || step.Action == Create {
 		return err
 	}
 	info, err := os.Stat(target)
 	if err != nil {
 		return err
 	}
-	return os.Chmod(path, info.Mode())
+	return os.Chmod(path, info.Mode()|WithRunBit(info.Mode(), step.Executable))
 }
 
 // removeLeftovers removes the staging folders of runs for the same target that

@@ -9,9 +9,9 @@ import (
 
 // Amend returns a project's answers with changes made, for Resolve. Recorded
 // answers that the changes make meaningless are dropped: those which a newly
-// named profile replaces, those of a topic that is no longer listed, and names
-// that kgen pinned for a role or partitioner that the service no longer has.
-// Before holds the answers as last resolved.
+// named profile replaces, those of a topic that is no longer listed, vars that are no
+// longer asked, and names that kgen pinned for a role or partitioner that the service
+// no longer has. Before holds the answers as last resolved.
 func (c *Catalog) Amend(recorded, changes, before questions.Answers) questions.Answers {
 	answers := recorded.With(changes)
 	named, _ := c.Profile(answers[specs.KeyProfile]) // Resolve reports an unknown one
@@ -41,6 +41,7 @@ func (c *Catalog) Amend(recorded, changes, before questions.Answers) questions.A
 	}
 	pinScopes(answers, changes, specs.Restore(before), now)
 	followEnvelopes(answers, changes, now)
+	c.amendVars(answers, recorded, changes, before, named)
 	return answers
 }
 

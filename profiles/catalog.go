@@ -82,11 +82,14 @@ func loadBuiltin() (*Catalog, error) {
 	return c, c.add(written)
 }
 
-// add takes profiles as they were written, after those that c has.
-func (c *Catalog) add(written []Profile) error {
+// add takes profiles as they were written, after those that c has, and checks
+// what ties them to each other and to the policy.
+func (c *Catalog) add(written []Profile) (err error) {
+	if c.policy.vars, err = declare(nil, c.policy.Vars); err != nil {
+		return err
+	}
 	added := make([]Profile, len(written))
 	for i, p := range written {
-		var err error
 		if added[i], err = c.inherit(p, written, nil); err != nil {
 			return err
 		}
@@ -95,7 +98,13 @@ func (c *Catalog) add(written []Profile) error {
 		return cmp.Or(cmp.Compare(a.Extends, b.Extends), cmp.Compare(a.Name, b.Name))
 	})
 	c.profiles = append(c.profiles, added...)
-	return nil
+	declared := namesOf(c.allVars())
+	for _, f := range c.Files() {
+		if err := checkVarUses(f, declared); err != nil {
+			return err
+		}
+	}
+	return c.findRequiredProfiles()
 }
 
 func readFile(fsys fs.FS, path string, read func(fs.File) error) error {
@@ -125,20 +134,24 @@ func (c *Catalog) inherit(p Profile, written []Profile, children []string) (Prof
 		return p, nil
 	}
 	if slices.Contains(children, p.Name) {
-		return Profile{}, fmt.Errorf("profiles extend each other in a circle, %s -> %s: let one extend a built-in profile", strings.Join(children, " -> "), p.Name)
+		return Profile{}, p.Place.InFile("extends", fmt.Errorf("profiles extend each other in a circle, %s -> %s: let one extend a built-in profile", strings.Join(children, " -> "), p.Name))
 	}
 	if len(children) >= maxAncestors {
-		return Profile{}, fmt.Errorf("profile %s has more than the limit of %d ancestors", children[0], maxAncestors)
+		return Profile{}, p.Place.InFile("extends", fmt.Errorf("profile %s has more than the limit of %d ancestors", children[0], maxAncestors))
 	}
 	parent, err := c.Profile(p.Extends)
 	if err != nil {
 		if parent, err = find(slices.Concat(c.profiles, written), p.Extends); err != nil {
-			return Profile{}, fmt.Errorf("profile %s: extends: %w", p.Name, err)
+			return Profile{}, p.Place.InFile("extends", fmt.Errorf("profile %s: extends: %w", p.Name, err))
 		}
 		if parent, err = c.inherit(parent, written, append(children, p.Name)); err != nil {
 			return Profile{}, err
 		}
 	}
 	p.Extends = parent.Name
-	return p.over(parent), p.checkNarrows(parent)
+	if p.vars, err = declare(c.varsOf(parent), p.Vars); err != nil {
+		return Profile{}, err
+	}
+	p.Vars = declarations(p.vars)
+	return p.over(parent), p.Place.InFile("answers", p.checkNarrows(parent))
 }

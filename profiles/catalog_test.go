@@ -76,7 +76,7 @@ func TestBadProfilesAreRefused(t *testing.T) {
 		"answers: {consumes: true}\n":                      "consumes is not an answer",
 		"settings: [{key: consumer.workers, value: 1}]\n":  "add a reason",
 		"guarantee: {limits: [{text: '${dealy}'}]}\n":      "did you mean delay?",
-		"version: 2\n":            "upgrade kgen",
+		"version: 3\n":            "upgrade kgen",
 		"extends: at-lest-once\n": "did you mean at-least-once?",
 	} {
 		if _, err := teamOf("a.yaml", "name: a\nsummary: s\n"+text); err == nil || !strings.Contains(err.Error(), want) {

@@ -14,20 +14,39 @@ const exampleModule = "example.com/my-service"
 // selectors are the answers that decide which others are possible.
 var selectors = []string{specs.KeyRole, specs.KeySemantics, specs.KeyDedupe}
 
-// Preview is Resolve for answers that need not name a module.
+// Preview is Resolve for answers that need not name a module, or give the team's vars.
 func (c *Catalog) Preview(answers questions.Answers) (specs.Spec, error) {
-	return c.Resolve(questions.Answers{specs.KeyModule: exampleModule}.With(answers))
+	if module := answers[specs.KeyModule]; module != "" && module != exampleModule {
+		return c.resolveAnd(answers, c.policy.checkNames)
+	}
+	return c.resolveAnd(questions.Answers{specs.KeyModule: exampleModule}.With(answers),
+		func(s *specs.Spec) *specs.Refusal { return c.policy.checkGivenNames(s.Given) })
 }
 
 // Complete returns a spec that agrees with the answers so far, keeping the
 // defaults of the others where it can. If no further answers could make them
 // work, it returns the reason.
-func (c *Catalog) Complete(answers questions.Answers) (specs.Spec, error) {
+func (c *Catalog) Complete(answers questions.Answers) (spec specs.Spec, _ error) {
 	given, err := specs.Form().Canonical(questions.Answers{specs.KeyModule: exampleModule}.With(answers))
 	if err != nil {
-		return specs.Spec{}, err
+		return spec, err
 	}
-	return c.search(given, selectors)
+	if refusal := c.policy.checkGivenNames(given); refusal != nil {
+		return spec, refusal
+	}
+	offered, required := c.Offers(given)
+	if !required || given[specs.KeyProfile] != "" {
+		return c.search(given, selectors)
+	}
+	var failure error
+	for _, p := range offered {
+		if spec, err = c.search(given.With(questions.Answers{specs.KeyProfile: p.Name}), selectors); err == nil {
+			return spec, nil
+		} else if _, aboutValue := errors.AsType[*VarError](err); failure == nil || aboutValue {
+			failure = err
+		}
+	}
+	return spec, failure
 }
 
 // search tries the open selectors in turn, each first left out and then with

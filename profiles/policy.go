@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kgen/kgen/internal/spelling"
+	"github.com/kgen/kgen/internal/yamldoc"
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
 )
@@ -23,8 +25,10 @@ type policy struct {
 	Answers  []answerPolicy   `yaml:"answers"`
 	Settings []settingPolicy  `yaml:"settings"`
 	Files    []specs.TeamFile `yaml:"files"`
+	Vars     []specs.TeamVar  `yaml:"vars"`
 
 	loaded bool
+	vars   []variable
 }
 
 type answerPolicy struct {
@@ -32,7 +36,12 @@ type answerPolicy struct {
 	Default string   `yaml:"default"`
 	Allowed []string `yaml:"allowed"`
 	Locked  string   `yaml:"locked"`
+	Pattern string   `yaml:"pattern"`
 	Reason  string   `yaml:"reason"`
+
+	Place yamldoc.Place `yaml:"-"`
+
+	whole *regexp.Regexp // Pattern, compiled
 }
 
 type settingPolicy struct {
@@ -44,22 +53,27 @@ type settingPolicy struct {
 	Locked  string          `yaml:"locked"`
 	Reason  string          `yaml:"reason"`
 
+	Place yamldoc.Place `yaml:"-"`
+
 	value    int64 // Default or Locked
 	min, max int64
 }
 
-// A policy has no say in what a service and its files are called. It may limit the answers
-// that select the guarantee, but they must be the team's own choice.
+// A policy does not choose what a service and its files are called, though it may give
+// some names a pattern. It may limit the answers that select the guarantee, but they must
+// be the team's own choice.
 var (
 	namingKeys = []string{
-		specs.KeyModule, specs.KeyName, specs.KeyLayout, specs.KeyEnvPrefix, specs.KeyProfile, specs.KeyTopic, specs.KeyOutputTopic, specs.KeyGroup,
+		specs.KeyModule, specs.KeyName, specs.KeyLayout, specs.KeyEnvPrefix, specs.KeyTopic, specs.KeyOutputTopic, specs.KeyGroup,
 		specs.KeySchema, specs.KeyKeySchema, specs.KeySchemaPackage,
 	}
-	guaranteeKeys = []string{specs.KeySemantics, specs.KeyDedupe, specs.KeyDedupeBy}
+	guaranteeKeys = []string{specs.KeyProfile, specs.KeySemantics, specs.KeyDedupe, specs.KeyDedupeBy}
 )
 
 func policyKeys() []string {
-	return slices.DeleteFunc(specs.Form().QuestionKeys(), func(key string) bool { return slices.Contains(namingKeys, key) })
+	return slices.DeleteFunc(specs.Form().QuestionKeys(), func(key string) bool {
+		return slices.Contains(namingKeys, key) && !slices.Contains(patternKeys, key)
+	})
 }
 
 func (p *policy) read(f fs.File, fsys fs.FS) error {
@@ -72,25 +86,25 @@ func (p *policy) read(f fs.File, fsys fs.FS) error {
 	p.loaded = true
 	for i := range p.Answers {
 		a := &p.Answers[i]
-		if err := a.prepare(); err != nil {
-			return fmt.Errorf("answers: %w", err)
+		if key, err := a.prepare(); err != nil {
+			return a.Place.At(key, fmt.Errorf("answers: %w", err))
 		}
 		if slices.ContainsFunc(p.Answers[:i], func(earlier answerPolicy) bool { return earlier.Key == a.Key }) {
-			return fmt.Errorf("answers: %s is given twice: keep one", a.Key)
+			return a.Place.At("key", fmt.Errorf("answers: %s is given twice: keep one", a.Key))
 		}
 	}
 	for i := range p.Settings {
 		s := &p.Settings[i]
 		key, err := specs.Form().SettingKey(s.Key)
 		if err != nil {
-			return fmt.Errorf("settings: %w", err)
+			return s.Place.At("key", fmt.Errorf("settings: %w", err))
 		}
 		s.Key = key
-		if err := s.prepare(); err != nil {
-			return fmt.Errorf("settings: %s: %w", key, err)
+		if at, err := s.prepare(); err != nil {
+			return s.Place.At(at, fmt.Errorf("settings: %s: %w", key, err))
 		}
 		if slices.ContainsFunc(p.Settings[:i], s.contradicts) {
-			return fmt.Errorf("settings: %s is given two defaults: keep one, or give each its own when", key)
+			return s.Place.At("key", fmt.Errorf("settings: %s is given two defaults: keep one, or give each its own when", key))
 		}
 	}
 	return loadTemplates(p.Files, fsys)
@@ -101,88 +115,112 @@ var (
 	errLockedOnly = errors.New("locked leaves no room for a default or a range: keep one or the other")
 )
 
-func (a *answerPolicy) prepare() error {
+// prepare checks an entry that was just read. With an error, it returns the key that is at fault.
+func (a *answerPolicy) prepare() (at string, err error) {
 	key, ok := spelling.Match(a.Key, policyKeys())
 	if !ok {
-		return spelling.Unknown("answer", a.Key, policyKeys())
+		return "key", spelling.Unknown("answer", a.Key, policyKeys())
 	}
-	a.Key = key
-	if err := a.parse(); err != nil {
-		return fmt.Errorf("%s: %w", key, err)
+	if a.Key = key; strings.TrimSpace(a.Reason) == "" {
+		return "reason", fmt.Errorf("%s: %w", key, errNoReason)
 	}
-	return nil
+	if a.Pattern != "" || slices.Contains(namingKeys, key) {
+		at, err = a.parsePattern()
+	}
+	if err == nil && (a.Pattern == "" || a.hasValues()) {
+		at, err = a.parseValues()
+	}
+	if err != nil {
+		return at, fmt.Errorf("%s: %w", key, err)
+	}
+	return "", nil
 }
 
-func (a *answerPolicy) parse() (err error) {
+func (a *answerPolicy) hasValues() bool { return a.Default+a.Locked != "" || len(a.Allowed) > 0 }
+
+// valuesKey is the key under which the allowed values were written.
+func (a *answerPolicy) valuesKey() string {
+	if a.Locked != "" {
+		return "locked"
+	}
+	return "allowed"
+}
+
+func (a *answerPolicy) parseValues() (at string, err error) {
 	selects := slices.Contains(guaranteeKeys, a.Key)
 	switch {
-	case strings.TrimSpace(a.Reason) == "":
-		return errNoReason
 	case a.Locked != "" && (a.Default != "" || len(a.Allowed) > 0):
-		return errLockedOnly
+		return "locked", errLockedOnly
 	case a.Locked != "":
 		a.Allowed = []string{a.Locked}
-	case a.Default == "" && len(a.Allowed) == 0:
-		return errors.New("give default, allowed or locked")
+	case !a.hasValues():
+		return "key", errors.New("give default, allowed or locked")
 	case a.Default != "" && selects:
-		return errors.New("it selects the guarantee, so it has no default: list the allowed values, or write a profile")
+		return "default", errors.New("it selects the guarantee, so it has no default: list the allowed values, or write a profile")
 	}
 	q, _ := specs.Form().Question(a.Key)
 	for i, value := range a.Allowed {
-		if a.Allowed[i], err = q.Canonical(value); err != nil {
-			return err
+		if a.Allowed[i], err = q.Canonical(strings.TrimSpace(value)); err != nil {
+			return a.valuesKey(), err
 		}
 	}
 	if a.Default == "" {
 		if !selects && !a.allows(q.Default) {
 			a.Default = a.Allowed[0]
 		}
-		return nil
+		return "", nil
 	}
-	if a.Default, err = q.Canonical(a.Default); err == nil && !a.allows(a.Default) {
+	if a.Default, err = q.Canonical(strings.TrimSpace(a.Default)); err == nil && !a.allows(a.Default) {
 		err = errors.New("the default is not among the allowed values")
 	}
-	return err
+	return "default", err
 }
 
 func (a *answerPolicy) allows(value string) bool {
 	return len(a.Allowed) == 0 || slices.Contains(a.Allowed, value)
 }
 
-func (s *settingPolicy) prepare() error {
+// answer returns the policy's entry for an answer, or else one that allows anything.
+func (p *policy) answer(key string) *answerPolicy {
+	if i := slices.IndexFunc(p.Answers, func(a answerPolicy) bool { return a.Key == key }); i >= 0 {
+		return &p.Answers[i]
+	}
+	return new(answerPolicy)
+}
+
+// prepare is like that of an answerPolicy.
+func (s *settingPolicy) prepare() (at string, err error) {
 	others := s.Default + s.Min + s.Max
-	switch {
-	case strings.TrimSpace(s.Reason) == "":
-		return errNoReason
+	switch s.Reason = strings.TrimSpace(s.Reason); {
+	case s.Reason == "":
+		return "reason", errNoReason
 	case s.Locked != "" && others != "":
-		return errLockedOnly
+		return "locked", errLockedOnly
 	case s.Locked != "":
 		s.Default, s.Min, s.Max = s.Locked, s.Locked, s.Locked
 	case others == "":
-		return errors.New("give default, min, max or locked")
+		return "key", errors.New("give default, min, max or locked")
 	}
 	f, _ := specs.FieldFor(s.Key)
 	s.min, s.max = math.MinInt64, math.MaxInt64
 	for _, part := range []struct {
-		text   string
-		number *int64
-	}{{s.Default, &s.value}, {s.Min, &s.min}, {s.Max, &s.max}} {
+		key, text string
+		number    *int64
+	}{{"locked", s.Locked, &s.value}, {"default", s.Default, &s.value}, {"min", s.Min, &s.min}, {"max", s.Max, &s.max}} {
 		if part.text == "" {
 			continue
 		}
-		n, err := f.Parse(part.text)
-		if err != nil {
-			return err
+		if *part.number, err = f.Parse(strings.TrimSpace(part.text)); err != nil {
+			return part.key, err
 		}
-		*part.number = n
 	}
 	switch {
 	case f.Rank(s.min) > f.Rank(s.max):
-		return errors.New("min is above max")
+		return "min", errors.New("min is above max")
 	case s.Default != "" && s.nearest(s.value) != s.value:
-		return errors.New("the default is outside min and max")
+		return "default", errors.New("the default is outside min and max")
 	}
-	return nil
+	return "", nil
 }
 
 func (s *settingPolicy) contradicts(other settingPolicy) bool {
@@ -211,7 +249,7 @@ func (p *policy) defaults() questions.Answers {
 
 func (p *policy) checkAnswers(s *specs.Spec) *specs.Refusal {
 	for _, a := range p.Answers {
-		if value := s.Answer(a.Key); value != "" && !a.allows(value) {
+		if value := s.Answer(a.Key); a.Key != specs.KeyProfile && value != "" && !a.allows(value) {
 			return specs.Refuse(questions.Answers{a.Key: cmp.Or(a.Default, a.Allowed[0])}, "the policy allows only %s, not %s: %s",
 				questions.FlagWith(a.Key, spelling.List(a.Allowed, "or")), value, clause(a.Reason))
 		}

@@ -3,7 +3,7 @@ package profiles
 import (
 	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -14,8 +14,9 @@ import (
 	"github.com/kgen/kgen/specs"
 )
 
-// profileVersion is the newest format of a profile that this kgen reads.
-const profileVersion = 1
+// profileVersion is the newest format of a profile or a policy that this kgen reads. Version 2
+// adds vars, a file's omit and executable, and a policy's patterns and required profiles.
+const profileVersion = 2
 
 // Profile is a guarantee together with the answers and settings that keep it.
 // One that extends no other is selected by its answers; one that does is a
@@ -33,10 +34,14 @@ type Profile struct {
 	Settings  []override       `yaml:"settings" json:"-"`
 	Guarantee specs.Lines      `yaml:"guarantee" json:"-"`
 	Files     []specs.TeamFile `yaml:"files" json:"-"`
+	Vars      []specs.TeamVar  `yaml:"vars" json:"vars,omitempty"` // in a catalog, with the policy's and its ancestors'
 	// Team is whether it is a team's own, not built in.
 	Team bool `yaml:"-" json:"team,omitempty"`
 
+	Place yamldoc.Place `yaml:"-" json:"-"`
+
 	ancestors []string
+	vars      []variable
 }
 
 // An override gives a setting a value, for the specs that meet a condition.
@@ -47,53 +52,49 @@ type override struct {
 	Fixed  bool            `yaml:"fixed"` // --set cannot change it
 	Reason string          `yaml:"reason"`
 
+	Place yamldoc.Place `yaml:"-"`
+
 	number int64
 	source string
 	team   bool
 }
 
 // decodeDocument reads a profile, or the data that all profiles share.
-func decodeDocument(r io.Reader, out any) error {
-	doc, err := yamldoc.Parse(r)
+func decodeDocument(f fs.File, out any) error {
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	doc, err := yamldoc.Parse(f)
 	if err != nil {
 		return err
 	}
 	if err := yamldoc.CheckVersion(doc.Content[0], profileVersion); err != nil {
 		return err
 	}
-	return yamldoc.Decode(doc.Content[0], out)
+	return yamldoc.Decode(info.Name(), doc.Content[0], out)
 }
 
 // readProfile reads a profile whose name must differ from the others'.
-func readProfile(r io.Reader, others []Profile) (Profile, error) {
+func readProfile(f fs.File, others []Profile) (Profile, error) {
 	var p Profile
-	err := decodeDocument(r, &p)
-	if err != nil {
+	if err := decodeDocument(f, &p); err != nil {
 		return Profile{}, err
 	}
-	if p.Name == "" || p.Summary == "" {
-		return Profile{}, errors.New("a profile needs a name and a summary")
-	}
-	if p.Name, err = specs.ParseProfileName(p.Name); err != nil {
-		return Profile{}, err
-	}
-	if _, err := find(others, p.Name); err == nil {
-		return Profile{}, fmt.Errorf("another profile is named %s: rename one", p.Name)
-	}
-	if slices.Contains([]string{sourceDefault, sourceSet, sourcePolicy}, p.Name) {
-		return Profile{}, fmt.Errorf("kgen's reports use the word %s for something else: rename the profile", p.Name)
+	if err := p.prepareName(others); err != nil {
+		return Profile{}, p.Place.At("name", err)
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Answers)) {
 		if q, _ := specs.Form().Question(key); len(q.Choices) == 0 {
-			return Profile{}, fmt.Errorf("answers: %s is not an answer with a fixed set of values", key)
+			return Profile{}, p.Place.Of("answers").At(key, fmt.Errorf("answers: %s is not an answer with a fixed set of values", key))
 		} else if key == specs.KeyLayout {
-			return Profile{}, errors.New("answers: a profile serves both layouts: remove layout, and give its files a when")
+			return Profile{}, p.Place.Of("answers").At(key, errors.New("answers: a profile serves both layouts: remove layout, and give its files a when"))
 		}
 	}
 	for i, written := range p.Requires {
 		key, ok := spelling.Match(written, specs.Form().QuestionKeys())
 		if !ok {
-			return Profile{}, fmt.Errorf("requires: %w", spelling.Unknown("answer", written, specs.Form().QuestionKeys()))
+			return Profile{}, p.Place.At("requires", fmt.Errorf("requires: %w", spelling.Unknown("answer", written, specs.Form().QuestionKeys())))
 		}
 		p.Requires[i] = key
 	}
@@ -103,23 +104,39 @@ func readProfile(r io.Reader, others []Profile) (Profile, error) {
 			return Profile{}, err
 		}
 		if slices.ContainsFunc(p.Settings[:i], o.contradicts) {
-			return Profile{}, fmt.Errorf("settings: %s is given two values: keep one, or give each its own when", o.Key)
+			return Profile{}, o.Place.At("key", fmt.Errorf("settings: %s is given two values: keep one, or give each its own when", o.Key))
 		}
 	}
 	return p, p.Guarantee.Check()
 }
 
+func (p *Profile) prepareName(others []Profile) (err error) {
+	if p.Summary = strings.TrimSpace(p.Summary); p.Name == "" || p.Summary == "" {
+		return errors.New("a profile needs a name and a summary")
+	}
+	if p.Name, err = specs.ParseProfileName(strings.TrimSpace(p.Name)); err != nil {
+		return err
+	}
+	if _, err := find(others, p.Name); err == nil {
+		return fmt.Errorf("another profile is named %s: rename one", p.Name)
+	}
+	if slices.Contains([]string{sourceDefault, sourceSet, sourcePolicy}, p.Name) {
+		return fmt.Errorf("kgen's reports use the word %s for something else: rename the profile", p.Name)
+	}
+	return nil
+}
+
 // prepare checks an override that was just read, and parses its value.
 func (o *override) prepare(source string) (err error) {
 	if o.Key, err = specs.Form().SettingKey(o.Key); err != nil {
-		return err
+		return o.Place.At("key", err)
 	}
-	if strings.TrimSpace(o.Reason) == "" {
-		return fmt.Errorf("%s: add a reason, for kgen explain to show", o.Key)
+	if o.Reason = strings.TrimSpace(o.Reason); o.Reason == "" {
+		return o.Place.At("reason", fmt.Errorf("%s: add a reason, for kgen explain to show", o.Key))
 	}
 	f, _ := specs.FieldFor(o.Key)
-	if o.number, err = f.Parse(o.Value); err != nil {
-		return fmt.Errorf("%s: %w", o.Key, err)
+	if o.number, err = f.Parse(strings.TrimSpace(o.Value)); err != nil {
+		return o.Place.At("value", fmt.Errorf("%s: %w", o.Key, err))
 	}
 	o.source = source
 	return nil
@@ -164,7 +181,7 @@ func (p Profile) exampleOf(key string) string {
 	case specs.KeyDelay:
 		return "30m"
 	case specs.KeyModule:
-		return "example.com/my-service"
+		return exampleModule
 	case specs.KeyName, specs.KeyTopic, specs.KeyOutputTopic, specs.KeyGroup:
 		return "my-" + key
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/questions"
@@ -21,6 +22,17 @@ func Resolve(answers questions.Answers) (specs.Spec, error) { return Builtin().R
 // Resolve returns the spec that answers describe. If they are well formed but
 // incomplete or contradictory, the error is a *Refusal.
 func (c *Catalog) Resolve(answers questions.Answers) (specs.Spec, error) {
+	return c.resolveAnd(answers, c.policy.checkNames, checkMissingVars)
+}
+
+// resolveAnd is resolve for answers in any spelling, followed by checks that incomplete
+// ones would not pass.
+func (c *Catalog) resolveAnd(answers questions.Answers, checks ...func(*specs.Spec) *specs.Refusal) (specs.Spec, error) {
+	for _, key := range answers.VarKeys() {
+		if name, _ := questions.VarName(key); indexOfVar(c.allVars(), name) < 0 && answers[key] == "" {
+			return specs.Spec{}, fmt.Errorf("--unset: %w", spelling.Unknown("key", name, append(namesOf(c.allVars()), specs.Form().Keys()...)))
+		}
+	}
 	given, err := specs.Form().Canonical(answers)
 	if err != nil {
 		return specs.Spec{}, err
@@ -29,7 +41,15 @@ func (c *Catalog) Resolve(answers questions.Answers) (specs.Spec, error) {
 	if refusal, ok := errors.AsType[*specs.Refusal](err); ok {
 		refusal.Instead = c.nearest(given, refusal.Instead)
 	}
-	return spec, err
+	if err != nil {
+		return spec, err
+	}
+	for _, check := range checks {
+		if refusal := check(&spec); refusal != nil {
+			return specs.Spec{}, refusal
+		}
+	}
+	return spec, nil
 }
 
 // nearest follows each refusal's own repair until the answers resolve, since
@@ -52,7 +72,7 @@ func (c *Catalog) nearest(given, repair questions.Answers) questions.Answers {
 }
 
 // resolve takes canonical answers. The repair that its refusal proposes fixes
-// that refusal only.
+// that refusal only. It lets vars be missing, and holds no name to its pattern.
 func (c *Catalog) resolve(given questions.Answers) (specs.Spec, error) {
 	var named Profile
 	if name := given[specs.KeyProfile]; name != "" {
@@ -60,6 +80,11 @@ func (c *Catalog) resolve(given questions.Answers) (specs.Spec, error) {
 		if named, err = c.Profile(name); err != nil {
 			return specs.Spec{}, fmt.Errorf("%s: %w", questions.Flag(specs.KeyProfile), err)
 		}
+		if refusal := c.CheckProfile(named.Name); refusal != nil {
+			return specs.Spec{}, refusal
+		}
+	} else if given[specs.KeySemantics] == "" && c.CheckProfile("") != nil {
+		return specs.Spec{}, c.policy.refuseUnnamed()
 	}
 	if refusal := checkRequired(given, named); refusal != nil {
 		return specs.Spec{}, refusal
@@ -81,20 +106,62 @@ func (c *Catalog) resolve(given questions.Answers) (specs.Spec, error) {
 	if err != nil {
 		return specs.Spec{}, err
 	}
+	if c.CheckProfile(profile.Name) != nil {
+		return specs.Spec{}, c.policy.refuseUnnamed()
+	}
+	if err := c.applyVars(&s, named); err != nil {
+		return specs.Spec{}, err
+	}
 	s.Profile, s.Summary, s.Resolved[specs.KeyProfile] = profile.Name, profile.Summary, profile.Name
 	s.Ancestors = profile.ancestors
-	if err := c.defaults.apply(&s, profile, &c.policy); err != nil {
-		return specs.Spec{}, err
-	}
-	if err := c.applyToInputs(&s, profile); err != nil {
-		return specs.Spec{}, err
-	}
-	if refusal := specs.CheckSettings(&s); refusal != nil {
-		return specs.Spec{}, refusal
+	if err := c.applySettings(&s, profile); err != nil {
+		return specs.Spec{}, c.withOrigin(err, &s, profile)
 	}
 	specs.FillGuarantee(&s, profile.Guarantee)
 	s.Files = filesFor(&s, slices.Concat(c.policy.Files, profile.Files))
 	return s, nil
+}
+
+func (c *Catalog) applySettings(s *specs.Spec, profile Profile) error {
+	if err := c.defaults.apply(s, profile, &c.policy); err != nil {
+		return err
+	}
+	if err := c.applyToInputs(s, profile); err != nil {
+		return err
+	}
+	if refusal := specs.CheckSettings(s); refusal != nil {
+		return refusal
+	}
+	return nil
+}
+
+// withOrigin adds the file and line to the refusal of a setting whose value is from the
+// team's profile or policy.
+func (c *Catalog) withOrigin(err error, s *specs.Spec, profile Profile) error {
+	refusal, ok := errors.AsType[*specs.Refusal](err)
+	if !ok {
+		return err
+	}
+	var origin string
+	for _, key := range specs.Form().KeysIn(refusal.Instead) {
+		if s.Given[key] != "" {
+			continue
+		}
+		for _, rule := range c.policy.rulesFor(s, key) {
+			origin = rule.Place.Where("key")
+		}
+		for _, o := range profile.Settings {
+			if o.team && o.Key == key && o.holds(s) {
+				origin = o.Place.Where("value")
+			}
+		}
+	}
+	if origin == "" {
+		return err
+	}
+	context := strings.TrimSuffix(err.Error(), refusal.Error())
+	refusal.Reason = context + refusal.Reason + " (" + origin + ")"
+	return refusal
 }
 
 // checkRequired refuses answers that lack one with no default, and names all

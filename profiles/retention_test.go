@@ -20,7 +20,7 @@ func TestRetentionIsReadAsPeopleTypeIt(t *testing.T) {
 		specs.KeyTopicRetention: {
 			"7d": "7d", "168h": "7d", "7 Days": "7d", "1w": "7d", "1 year": "365d", "1d12h": "36h", "1d 12h": "36h", "36 hours": "36h", "90m": "1h30m",
 			"604800000ms": "7d", "Forever": "forever", "-1": "forever", "default": "default",
-			"7": "", "604800000": "", "0": "", "0d": "", "6m": "", "1.5d": "", "-7d": "", "11y": "", "99999y": "", "3650d2562047h": "", "1 month": "", "7dx": "",
+			"7": "", "604800000": "", "0": "", "0d": "", "6m": "", "1.5d": "36h", "-7d": "", "11y": "", "99999y": "", "3650d2562047h": "", "1 month": "", "7dx": "",
 		},
 		specs.KeyCleanup: {"Compact": "compact", "both": "both", "compact,delete": "both", "delete, compact": "both", "compacted,delete": "", "none": ""},
 	} {

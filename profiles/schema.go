@@ -53,6 +53,39 @@ func encodeOnce(title string, newest int, build func() *schema) func() ([]byte, 
 	})
 }
 
+// withVars holds the encoder of each schema that names vars, for a run over many projects.
+var withVars sync.Map
+
+// AnswersSchema returns the schema of kgen.yaml for a project that is asked these vars.
+func AnswersSchema(vars []specs.TeamVar) ([]byte, error) {
+	if len(vars) == 0 {
+		return Schema("answers")
+	}
+	key, err := json.Marshal(vars)
+	if err != nil {
+		return nil, err
+	}
+	encode, _ := withVars.LoadOrStore(string(key), encodeOnce("kgen.yaml", questions.AnswersVersion, func() *schema {
+		s, keys := answersSchema(), properties{}
+		for _, v := range vars {
+			keys[v.Key] = varValue(v.Summary)
+			for _, value := range v.Allowed {
+				keys[v.Key].Enum = append(keys[v.Key].Enum, value)
+			}
+		}
+		s.Properties[questions.VarsKey] = object(aboutVars, keys)
+		return s
+	}))
+	return encode.(func() ([]byte, error))()
+}
+
+const aboutVars = "The answers to the vars of the team's policy and profile."
+
+// varValue allows what YAML takes for a number or a switch, since kgen reads it as text.
+func varValue(about string) *schema {
+	return &schema{Description: about, Types: []string{"string", "number", "boolean"}}
+}
+
 func answersSchema() *schema {
 	settings := properties{}
 	for _, def := range Builtin().defaults.Settings {
@@ -65,6 +98,7 @@ func answersSchema() *schema {
 	keys := properties{
 		questions.SettingsKey: object("Settings that differ from the profile's.", settings),
 		questions.ProfilesKey: text("The folder of the team's profiles, relative to this file."),
+		questions.VarsKey:     {Description: aboutVars, Type: "object", AdditionalProperties: varValue("")},
 	}
 	for _, q := range specs.Form().Questions() {
 		keys[q.Key] = answerSchema(q)
@@ -125,6 +159,7 @@ func profileSchema() *schema {
 		}, "key", "value", "reason")),
 		"guarantee": object("Lines to add to the guarantee.", properties{"promises": lines, "limits": lines.CloneSchemas()}),
 		"files":     filesSchema(),
+		"vars":      varsSchema(),
 	}, "name", "summary"))
 }
 
@@ -133,22 +168,40 @@ func policySchema() *schema {
 	return withDefinitions(object("", properties{
 		"answers": list("", object("", properties{
 			"key": enum(policyKeys()), "default": text(""), "allowed": list("", text("")), "locked": text(""), "reason": text(reason),
+			"pattern": text("A regular expression that all of a name must match."),
 		}, "key", "reason")),
 		"settings": list("", object("", properties{
 			"key": enum(specs.Form().SettingKeys()), "when": when(), "reason": text(reason),
 			"default": scalar(""), "min": scalar(""), "max": scalar(""), "locked": scalar(""),
 		}, "key", "reason")),
 		"files": filesSchema(),
+		"vars":  varsSchema(),
 	}))
 }
 
+func varsSchema() *schema {
+	s := list("Questions of the team's own, whose answers its templates have as .Vars.KEY.", object("", properties{
+		"key":     {Description: "What --var and templates call it.", Type: "string", Pattern: varKeyPattern},
+		"summary": text("One line, for the wizard to ask with."),
+		"default": varValue("Without one, the var must be given. An empty one makes it optional."),
+		"allowed": list("The values that it may have.", varValue("")),
+		"pattern": text("A regular expression that all of the value must match."),
+	}, "key", "summary"))
+	s.MaxItems = new(maxVars)
+	return s
+}
+
 func filesSchema() *schema {
-	return list("Files to add to a project, or to put in place of kgen's templates.", object("", properties{
-		"path":     text("Where it goes in the project."),
-		"template": text("A Go text/template in this folder."),
-		"owner":    enum(fileOwners),
-		"when":     when(),
-	}, "path", "template"))
+	file := object("", properties{
+		"path":       text("Where it goes in the project. It may be a template, such as deploy/{{.Name}}.yaml."),
+		"omit":       {Description: "Leave the file out of the project.", Type: "boolean"},
+		"executable": {Description: "Whether it can be run. By default, whether its template can.", Type: "boolean"},
+		"template":   text("A Go text/template in this folder."),
+		"owner":      enum(fileOwners),
+		"when":       when(),
+	}, "path")
+	file.AnyOf = []*schema{{Required: []string{"template"}}, {Required: []string{"omit"}}}
+	return list("Files to add to a project, to put in place of kgen's templates, or to leave out.", file)
 }
 
 func when() *schema { return &schema{Ref: "#/definitions/when"} }

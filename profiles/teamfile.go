@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/mod/module"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/questions"
@@ -30,49 +32,75 @@ var fileOwners = []string{"shared", "kgen", "team"}
 
 func loadTemplates(files []specs.TeamFile, fsys fs.FS) error {
 	if len(files) > maxTeamFiles {
-		return fmt.Errorf("files: more than the limit of %d", maxTeamFiles)
+		return files[maxTeamFiles].Place.At("path", fmt.Errorf("files: more than the limit of %d", maxTeamFiles))
 	}
 	for i := range files {
-		if err := loadTemplate(&files[i], fsys); err != nil {
-			return fmt.Errorf("files: %w", err)
+		if key, err := prepareFile(&files[i], fsys); err != nil {
+			return files[i].Place.At(key, fmt.Errorf("files: %w", err))
 		}
 	}
 	return nil
 }
 
-func loadTemplate(f *specs.TeamFile, fsys fs.FS) (err error) {
-	if f.Path == "" || f.Template == "" {
-		return errors.New("each needs a path in the project and a template in this folder")
+// prepareFile checks an entry that was just read, and reads its template. With an error,
+// it returns the key that is at fault.
+func prepareFile(f *specs.TeamFile, fsys fs.FS) (at string, err error) {
+	f.Path, f.Template = strings.TrimPrefix(strings.TrimSpace(f.Path), "./"), strings.TrimSpace(f.Template)
+	switch {
+	case f.Omit && (f.Template+f.Owner != "" || f.Executable != nil):
+		return "omit", errors.New("a file that is left out has only a path, and perhaps a when: remove the rest, or omit")
+	case f.Path == "" || f.Template == "" && !f.Omit:
+		return "path", errors.New("each needs a path in the project and a template in this folder, or omit: true")
+	case f.HasTemplatePath():
+		_, err = parseTemplate(f.Path)
+	default:
+		err = CheckTeamPath(f.Path)
 	}
-	f.Path, f.Template = strings.TrimPrefix(f.Path, "./"), path.Clean(f.Template)
-	if err := CheckProjectPath(f.Path); err != nil {
-		return err
-	}
-	if top, _, _ := strings.Cut(strings.ToLower(f.Path), "/"); top == ".kgen" || top == questions.AnswersFileName {
-		return fmt.Errorf("%s is kgen's own record: choose another path", f.Path)
+	if err != nil || f.Omit {
+		return "path", err
 	}
 	if f.Owner != "" {
 		if f.Owner, err = questions.Choose(f.Owner, fileOwners); err != nil {
-			return fmt.Errorf("%s: owner: %w", f.Path, err)
+			return "owner", fmt.Errorf("%s: owner: %w", f.Path, err)
 		}
 	}
-	if !fs.ValidPath(f.Template) {
-		return fmt.Errorf("the template %s is outside the folder of profiles: move it there", spelling.Quote(f.Template))
+	if f.Template = path.Clean(strings.ReplaceAll(f.Template, `\`, "/")); !fs.ValidPath(f.Template) {
+		return "template", fmt.Errorf("the template %s is outside the folder of profiles: move it there", spelling.Quote(f.Template))
 	}
-	return readFile(fsys, f.Template, func(file fs.File) error {
-		text, err := io.ReadAll(io.LimitReader(file, maxTemplateBytes+1))
-		switch {
-		case err != nil:
-			return err
-		case len(text) > maxTemplateBytes:
-			return fmt.Errorf("larger than the limit of %d KiB", maxTemplateBytes>>10)
-		case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
-			return errors.New("not UTF-8 text: save it as that")
-		}
-		// However it was saved or checked out, it must render the same.
-		f.Text = bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
-		return nil
-	})
+	return "template", readFile(fsys, f.Template, func(file fs.File) error { return readTemplate(f, file) })
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+func readTemplate(f *specs.TeamFile, file fs.File) error {
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if f.Executable == nil {
+		f.Executable = new(info.Mode()&0o100 != 0)
+	}
+	text, err := io.ReadAll(io.LimitReader(file, maxTemplateBytes+1))
+	if err != nil {
+		return err
+	} else if len(text) > maxTemplateBytes {
+		return fmt.Errorf("larger than the limit of %d KiB", maxTemplateBytes>>10)
+	}
+	// However it was saved or checked out, it must render the same.
+	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+		return errors.New("not UTF-8 text: save it as that")
+	}
+	f.Text = []byte(lineEnds.Replace(strings.TrimRight(string(text), "\x1a")))
+	return nil
+}
+
+// CheckTeamPath refuses a path at which a team's file cannot be.
+func CheckTeamPath(name string) error {
+	if top, _, _ := strings.Cut(strings.ToLower(name), "/"); top == ".kgen" || top == questions.AnswersFileName {
+		return fmt.Errorf("%s is kgen's own record: choose another path", name)
+	}
+	return CheckProjectPath(name)
 }
 
 // CheckProjectPath refuses a path that is not that of a plain file inside a
@@ -94,8 +122,10 @@ func CheckProjectPath(name string) error {
 // later is kept.
 func filesFor(s *specs.Spec, all []specs.TeamFile) []specs.TeamFile {
 	var files []specs.TeamFile
-	for _, f := range all {
-		if f.When.Holds(s) {
+	for i, f := range all {
+		// A file is for the root of a service, unless its condition names the layout.
+		if f.When.Holds(s) && (!s.IsPackage() || f.When[specs.KeyLayout] != nil) {
+			f.Inherited = slices.ContainsFunc(all[:i], func(earlier specs.TeamFile) bool { return earlier.Path == f.Path && !earlier.Omit })
 			files = append(slices.DeleteFunc(files, func(earlier specs.TeamFile) bool { return earlier.Path == f.Path }), f)
 		}
 	}

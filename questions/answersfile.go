@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,7 +32,7 @@ const (
 const (
 	// AnswersVersion is the newest format of kgen.yaml. A file is written in the
 	// oldest that can hold it.
-	AnswersVersion = OperatingVersion
+	AnswersVersion = PlatformVersion
 	// schemaLine gives editors completion and checks.
 	schemaMark    = "yaml-language-server:"
 	schemaLine    = "# " + schemaMark + " $schema=" + AnswersSchemaPath
@@ -53,8 +52,6 @@ type AnswersFile struct {
 	head, foot string
 	comments   map[string]comments // by canonical key
 }
-
-var commentPattern = regexp.MustCompile(`(?m)(?:^|[ \t])(#.*)$`)
 
 type comments struct{ head, line, foot string }
 
@@ -83,12 +80,15 @@ func (f *Form) ReadAnswers(r io.Reader) (AnswersFile, error) {
 }
 
 func (f *Form) topLevelKey(written string) (string, error) {
-	keys := slices.Concat(f.QuestionKeys(), f.sectionKeys(), []string{SettingsKey, ProfilesKey, yamldoc.VersionKey})
+	keys := slices.Concat(f.QuestionKeys(), f.sectionKeys(), []string{VarsKey, SettingsKey, ProfilesKey, yamldoc.VersionKey})
 	if key, ok := spelling.Match(written, keys); ok {
 		return key, nil
 	}
 	if key, err := f.SettingKey(written); err == nil {
 		return "", fmt.Errorf("%s is a setting: indent it under %q", key, SettingsKey+":")
+	}
+	if name, ok := VarName(written); ok {
+		return "", fmt.Errorf("%s is a var: indent it under %q", spelling.Quote(name), VarsKey+":")
 	}
 	if key, ok := spelling.Match(written, keysOf(f.inputs.PerTopic)); ok {
 		return "", fmt.Errorf(`%s belongs to one topic: indent it under that topic's "- topic: NAME" in %q`, key, f.inputs.Section+":")
@@ -111,6 +111,8 @@ func (f *Form) readMapping(file *AnswersFile, mapping *yaml.Node, canonicalKey f
 		case slices.Contains(f.sectionKeys(), section): // a section or an entry's topic, which readSections reads
 		case key == SettingsKey:
 			err = f.readSettings(file, value)
+		case key == VarsKey:
+			err = f.readVars(file, value)
 		default:
 			err = f.readValue(file, key, value)
 		}
@@ -133,7 +135,9 @@ func (f *Form) readValue(file *AnswersFile, key string, n *yaml.Node) error {
 	if _, q, _ := f.lookUp(key); (q.List || q.Joins) && n.Kind == yaml.SequenceNode {
 		text, err = file.readList(key, n)
 	}
-	switch {
+	switch _, isVar := VarName(key); {
+	case err != nil && isVar:
+		err = fmt.Errorf("%w; text such as #ops, [a] or null needs quotes", err)
 	case err != nil:
 	case key != ProfilesKey:
 		err = f.Set(file.Answers, key, text)
@@ -172,6 +176,7 @@ func (f *Form) EncodeAnswers(file AnswersFile, answers Answers) ([]byte, error) 
 			file.addSection(root, q, answers)
 		}
 	}
+	file.addVars(root, answers)
 	if _, had := file.comments[SettingsKey]; had || len(settings.Content) > 0 {
 		file.add(root, SettingsKey, settings)
 	}
@@ -186,16 +191,27 @@ func (f *Form) EncodeAnswers(file AnswersFile, answers Answers) ([]byte, error) 
 	if err := errors.Join(enc.Encode(doc), enc.Close()); err != nil {
 		return nil, err
 	}
-	for _, match := range commentPattern.FindAllStringSubmatch(file.text, -1) {
-		if comment := strings.TrimSpace(match[1]); !bytes.Contains(out.Bytes(), []byte(comment)) {
+	for _, comment := range yamldoc.Comments(file.text) {
+		if !bytes.Contains(out.Bytes(), []byte(comment)) {
 			out.WriteString(comment + "\n")
 		}
 	}
-	return out.Bytes(), nil
+	text := bytes.ReplaceAll(out.Bytes(), []byte(noBreakSpace), []byte(`\_`))
+	if len(text) > yamldoc.MaxBytes {
+		return nil, fmt.Errorf("it would pass the limit of %d KiB: shorten its vars or comments", yamldoc.MaxBytes>>10)
+	}
+	return text, nil
 }
 
-// textNode quotes what any version of YAML would read as another type.
+// noBreakSpace is read as a plain space, so a value that has one is written with an escape.
+const noBreakSpace = "\u00a0"
+
+// textNode quotes what any version of YAML would read as another type, and keeps
+// text on one line.
 func textNode(text string) *yaml.Node {
+	if strings.ContainsAny(text, "\n\u2028\u2029"+noBreakSpace) || text == "<<" || text == "=" {
+		return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: text}
+	}
 	n := new(yaml.Node)
 	if err := n.Encode(text); err != nil {
 		n.SetString(text)

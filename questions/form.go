@@ -79,6 +79,10 @@ func (f *Form) Set(a Answers, key, value string) error {
 
 // lookUp returns a key's canonical spelling, and its question.
 func (f *Form) lookUp(key string) (string, Question, error) {
+	if name, ok := VarName(key); ok {
+		key, err := writtenVarKey(name)
+		return key, Question{Key: key, Since: PlatformVersion, Parse: ParseVar}, err
+	}
 	if _, _, ok := SplitKey(key); ok {
 		return f.ownQuestion(f.inputs, key)
 	}
@@ -105,12 +109,16 @@ func (f *Form) SetPair(a Answers, pair string) error {
 	return nil
 }
 
-// Unset marks a key for removal by Answers.With. The key is as a person wrote it.
+// Unset marks a key for removal by Answers.With. The key is as a person wrote it. One
+// that is none of the form's is taken for a var's, which only a catalog can check.
 func (f *Form) Unset(a Answers, written string) error {
 	if key, ok := spelling.Match(written, f.Keys()); ok {
 		written = key
 	}
 	key, _, err := f.lookUp(written)
+	if asVar, notVar := writtenVarKey(written); err != nil && notVar == nil {
+		key, err = asVar, nil
+	}
 	if err == nil {
 		a[key] = ""
 	}
@@ -192,6 +200,9 @@ func Flag(key string, outputs ...string) string {
 		return "--" + OutputFlag + " " + key
 	} else if ok {
 		return "--" + InputFlag + " " + key
+	}
+	if name, ok := VarName(key); ok {
+		return "--" + VarFlag + " " + name
 	}
 	if isSetting(key) {
 		return "--set " + key

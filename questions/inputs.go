@@ -64,7 +64,7 @@ func (f *Form) InputQuestions() []Question { return slices.Clone(f.inputs.PerTop
 func (f *Form) OutputQuestions() []Question { return slices.Clone(f.outputs.PerTopic) }
 
 // KeysIn returns the keys of a in the canonical order: the questions, each
-// topic's own, and the settings.
+// topic's own, the vars and the settings.
 func (f *Form) KeysIn(a Answers) []string {
 	keys := f.QuestionKeys()
 	for _, topic := range distinct(slices.Concat(Items(a[f.inputs.Key]), Items(a[f.outputs.Key]), a.Inputs())) {
@@ -72,7 +72,7 @@ func (f *Form) KeysIn(a Answers) []string {
 			keys = append(keys, InputKey(topic, q.Key))
 		}
 	}
-	return slices.DeleteFunc(append(keys, f.SettingKeys()...), func(key string) bool {
+	return slices.DeleteFunc(slices.Concat(keys, a.VarKeys(), f.SettingKeys()), func(key string) bool {
 		_, ok := a[key]
 		return !ok
 	})

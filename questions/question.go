@@ -18,16 +18,23 @@ import (
 // has for itself has the topic in its key:
 //
 //	Answers{"topic": "orders,refunds", "orders:events": "OrderPlaced,OrderCancelled"}
+//
+// A team's var has a key such as "vars.owner".
 type Answers map[string]string
 
 // With returns a copy of a with the changes made. An empty value removes its
-// key.
+// key. A var keeps the spelling that it has in a.
 func (a Answers) With(changes Answers) Answers {
 	out := make(Answers, len(a)+len(changes))
 	maps.Copy(out, a)
 	for key, value := range changes {
-		if out[key] = value; value == "" {
-			delete(out, key)
+		if value == "" {
+			delete(out, a.Spelling(key))
+		}
+	}
+	for key, value := range changes {
+		if value != "" {
+			out[a.Spelling(key)] = value
 		}
 	}
 	return out

@@ -17,6 +17,7 @@ var deadLetterTopicQuestion = question{
 	Question: questions.Question{
 		Key:      KeyDeadLetterTopic,
 		Usage:    "`pattern` for the name of each input's dead-letter topic, with {topic} and usually {group}",
+		Prompt:   "Name of the dead-letter topic, with {topic}",
 		Default:  string(deadletter.DefaultPattern),
 		Examples: []string{"{topic}.dlq", "dlq.{group}.{topic}"},
 		Parse:    parseDeadLetterPattern,

@@ -2,10 +2,12 @@ package specs
 
 import (
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/kgen/kgen/internal/spelling"
@@ -31,6 +33,8 @@ type line struct {
 	When  Condition `yaml:"when"`
 	Brief bool      `yaml:"brief"` // shown in summaries too
 	Text  string    `yaml:"text"`
+
+	Place yamldoc.Place `yaml:"-"`
 
 	aboutSending bool // its condition is about the topics that are written, not those that are read
 }
@@ -85,7 +89,7 @@ func readLineFile(name string) (file lineFile, err error) {
 	if err != nil {
 		return file, err
 	}
-	if err := yamldoc.Decode(doc.Content[0], &file); err != nil {
+	if err := yamldoc.Decode(name, doc.Content[0], &file); err != nil {
 		return file, err
 	}
 	for _, lines := range [][]line{file.Promises, file.Limits, file.Advice} {
@@ -117,9 +121,12 @@ func (c Lines) Check() error { return checkLines(slices.Concat(c.Promises, c.Lim
 func checkLines(lines []line) error {
 	known := append(form.Keys(), deadLetterPlaceholder, positionsPlaceholder, retryPlaceholder, memoryPlaceholder, batchPlaceholder, idNamePlaceholder, typePlaceholder)
 	for _, l := range lines {
+		if strings.TrimSpace(l.Text) == "" {
+			return l.Place.At("text", errors.New("guarantee: add the line's text, or remove it"))
+		}
 		for _, use := range placeholder.FindAllString(l.Text, -1) {
 			if name := placeholderName(use); !slices.Contains(known, name) {
-				return fmt.Errorf("guarantee: %w", spelling.Unknown("placeholder", name, known))
+				return l.Place.At("text", fmt.Errorf("guarantee: %w", spelling.Unknown("placeholder", name, known)))
 			}
 		}
 	}

@@ -7,10 +7,13 @@
 package specs
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/kgen/kgen/engine/deadletter"
 	"github.com/kgen/kgen/engine/topics"
+	"github.com/kgen/kgen/internal/yamldoc"
 	"github.com/kgen/kgen/questions"
 )
 
@@ -79,6 +82,9 @@ type Spec struct {
 	Applied  []Setting         // the settings that apply, each with its reason
 	Files    []TeamFile        // of the team's policy and profile
 
+	TeamVars []TeamVar         // what they ask
+	Vars     map[string]string // the answers to that, by key
+
 	outputFormats    map[string]Format
 	outputRetentions map[string]topics.Retention
 	focus            *Input // what For was given
@@ -117,13 +123,26 @@ type Guarantee struct {
 	Limits   []string `json:"limits"`
 }
 
-// A TeamFile is a file that a team's profile or policy adds to a project, or
-// puts in place of one of kgen's templates.
+// A TeamFile is a file that a team's profile or policy adds to a project, puts in
+// place of one of kgen's templates, or leaves out.
 type TeamFile struct {
-	Path     string    `yaml:"path"`     // in the project
-	Template string    `yaml:"template"` // in the folder of profiles
-	Owner    string    `yaml:"owner"`    // empty for the default
-	When     Condition `yaml:"when"`
+	Path       string    `yaml:"path"`     // in the project; it may be a template too
+	Template   string    `yaml:"template"` // in the folder of profiles
+	Owner      string    `yaml:"owner"`    // empty for the default
+	When       Condition `yaml:"when"`
+	Omit       bool      `yaml:"omit"`
+	Executable *bool     `yaml:"executable"` // the template's own run bit, unless it is written
 
 	Text []byte `yaml:"-"` // of the template
+	// Inherited is whether an earlier entry has a template for the same path.
+	Inherited bool          `yaml:"-"`
+	Place     yamldoc.Place `yaml:"-"`
+}
+
+// HasTemplatePath reports whether the path must be rendered.
+func (f TeamFile) HasTemplatePath() bool { return strings.Contains(f.Path, "{{") }
+
+// Keeps reports whether the team's policy and profile let a project have one of kgen's shared files.
+func (s Spec) Keeps(path string) bool {
+	return !slices.ContainsFunc(s.Files, func(f TeamFile) bool { return f.Omit && f.Path == path })
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kgen/kgen/engine/env"
 	"github.com/kgen/kgen/internal/spelling"
 )
 
@@ -83,13 +84,16 @@ func formatSize(n int64) string {
 	return formatCount(n)
 }
 
-var joinUnits = regexp.MustCompile(` +([a-z])|([a-z]) +`)
+var (
+	joinUnits = regexp.MustCompile(` +([a-z])|([a-z]) +`)
+	daysWord  = regexp.MustCompile(`(?i)d(ays?)?`)
+)
 
 // ParseDuration reads a setting's duration, in nanoseconds.
 func ParseDuration(value string) (int64, error) {
-	d, err := time.ParseDuration(joinUnits.ReplaceAllString(value, "$1$2"))
+	d, err := env.ParseDuration(joinUnits.ReplaceAllString(daysWord.ReplaceAllString(value, "d"), "$1$2"))
 	if err != nil || d < 0 || d%time.Millisecond != 0 {
-		return 0, fmt.Errorf("%s is not a duration: use whole milliseconds or more, as in 250ms, 30s, 15m or 48h", spelling.Quote(value))
+		return 0, fmt.Errorf("%s is not a duration: use whole milliseconds or more, as in 250ms, 30s, 15m, 48h or 30d", spelling.Quote(value))
 	}
 	return int64(d), nil
 }

@@ -25,7 +25,7 @@ func Select(spec specs.Spec) ([]Source, error) {
 	if spec.IsPackage() {
 		s.readme("project/package/README.md.tmpl")
 	} else {
-		s.assemble("project/service", Source{Path: "cmd/" + spec.Name + "/main.go", Owner: Shared}, always("main"), either(spec.Routed(), "routed", "single"))
+		s.assemble("project/service", Source{Path: MainPath(spec), Owner: Shared}, always("main"), either(spec.Routed(), "routed", "single"))
 		s.demo(spec)
 		s.starter(spec)
 		s.tooling()

@@ -41,7 +41,11 @@ flags would change it. With neither, DIR is the current folder.`,
 		if err != nil {
 			return err
 		}
-		spec, err := team.Preview(project.Amended(team.Catalog, answers))
+		resolve := team.Preview
+		if project.Lock != nil {
+			resolve = team.Resolve // as regen would
+		}
+		spec, err := resolve(project.Amended(team.Catalog, answers))
 		if err != nil {
 			return err
 		}

@@ -18,11 +18,12 @@ import (
 )
 
 // answerFlags are the flags that give answers: one for each question, --input, --output,
-// --set, --answers and --profiles.
+// --set, --var, --answers and --profiles.
 type answerFlags struct {
 	cmd     *cobra.Command
 	file    string
 	sets    []string
+	vars    []string
 	inputs  []string
 	outputs []string
 }
@@ -50,6 +51,7 @@ func addAnswerFlags(cmd *cobra.Command) *answerFlags {
 	f.addTopicFlag(questions.InputFlag, &f.inputs, "topic", "orders:events=OrderPlaced,OrderCancelled", specs.Form().InputQuestions())
 	f.addTopicFlag(questions.OutputFlag, &f.outputs, "output topic", "ledger:schema=entry.avsc", specs.Form().OutputQuestions())
 	addProfilesFlag(cmd)
+	f.addVarFlag()
 	flags.StringArrayVar(&f.sets, "set", nil, "change a setting, as `KEY=VALUE`; kgen explain lists them")
 	var keys []string
 	for _, key := range specs.Form().SettingKeys() {
@@ -124,6 +126,11 @@ func (f *answerFlags) given() (questions.Answers, error) {
 	for _, text := range f.outputs {
 		if err := specs.Form().SetOutput(answers, text); err != nil {
 			return nil, fmt.Errorf("--%s: %w", questions.OutputFlag, err)
+		}
+	}
+	for _, pair := range f.vars {
+		if err := specs.Form().SetVar(answers, pair); err != nil {
+			return nil, fmt.Errorf("--%s: %w", questions.VarFlag, err)
 		}
 	}
 	for _, pair := range f.sets {

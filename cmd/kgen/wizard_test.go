@@ -280,6 +280,8 @@ func TestWizardOffersAPackageAndTheTeamsProfiles(t *testing.T) {
 	tty.answer("Folder of the package", "internal/books"+enter)
 	tty.answer("Money movements", enter)
 	tty.answer("Prefix of its", "books"+enter)
+	tty.answer("Team that is paged", enter)
+	tty.answer("How soon an outage", enter)
 	tty.answer("advanced options", enter)
 	tty.answer("Write the project to internal/books?", enter)
 	tty.expect("books.ConfigFromEnv")
@@ -287,4 +289,49 @@ func TestWizardOffersAPackageAndTheTeamsProfiles(t *testing.T) {
 	tty.expectExit(0)
 	tty.neverSaid("Go module path", "What may a crash do")
 	succeed(t, command(t, dir, "kgen", "regen", "--check", "internal/books"))
+}
+
+func TestWizardAsksWhatAPolicyWants(t *testing.T) {
+	team := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(team, "policy.yaml"), []byte(`
+vars:
+  - {key: owner, summary: Owning team, pattern: '[a-z]+'}
+  - {key: tier, summary: "How urgent?", allowed: [low, high], default: low}
+  - {key: region, summary: Region, default: eu}
+  - {key: note, summary: Note, default: ""}
+answers:
+  - {key: profile, allowed: [strict-order, at-most-once], reason: Reviewed.}
+  - {key: module, pattern: 'acme\.com/.+', reason: Ours.}
+  - {key: name, pattern: '[a-z]+', reason: Short.}
+  - {key: topic, pattern: 'acme\..+', reason: ACLs go by prefix.}
+  - {key: group, pattern: 'g-.+', reason: Quotas.}
+  - {key: dead-letter-topic, pattern: '.+\.dlq', reason: Alerts.}
+`), 0o666))
+	tty := startTerminal(t, "new", "--profiles", team, "--role", "consumer")
+	tty.answer("Go module path", "example.com/pay2"+enter)
+	tty.expect("the policy refuses the module")
+	tty.answer("Go module path", "acme.com/pay2"+enter)
+	tty.answer("Service name", "pay"+enter)
+	tty.answer("Which of your team's profiles?", enter)
+	tty.expect("ACLs go by prefix")
+	tty.answer("Topic", "acme.a, b"+enter)
+	tty.expect("refuses the topic b")
+	tty.answer("Topic", "acme.a"+enter)
+	tty.answer("Consumer group", "g-pay"+enter)
+	tty.answer("Name of the dead-letter topic", "{topic}.dead"+enter)
+	tty.expect("acme.a.dead")
+	tty.answer("Name of the dead-letter topic", "{topic}.dlq"+enter)
+	tty.answer("Owning team", enter)
+	tty.expect("needs an answer")
+	tty.answer("Owning team", "Depot"+enter)
+	tty.expect("must match")
+	tty.answer("Owning team", "depot"+enter)
+	tty.answer("How urgent?", down+enter)
+	tty.answer("Region", enter)
+	tty.answer("Note (optional)", enter)
+	tty.answer("advanced options", enter)
+	tty.answer("Write the project", enter)
+	tty.checkSameAs("--profiles " + team + " --module acme.com/pay2 --name pay --profile strict-order --role consumer --topic acme.a --group g-pay " +
+		"--dead-letter-topic {topic}.dlq --var owner=depot --var tier=high")
+	tty.neverSaid("(none)")
 }

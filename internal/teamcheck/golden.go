@@ -30,16 +30,18 @@ type Difference struct {
 
 // goldensOf returns what a team's folder decides: the guarantee with its
 // settings, and the team's own files. kgen's code would only be noise.
-func goldensOf(spec specs.Spec, files generator.Files) map[string]string {
-	names := []string{generator.GuaranteesPath}
-	for _, f := range spec.Files {
-		names = append(names, f.Path)
-	}
+func goldensOf(spec specs.Spec, files generator.Files) (map[string]string, error) {
 	goldens := map[string]string{}
-	for _, name := range names {
-		goldens[path.Join(goldenDir, spec.Profile, name)+goldenSuffix] = string(files.Find(name).Content)
+	for _, f := range append([]specs.TeamFile{{Path: generator.GuaranteesPath}}, spec.Files...) {
+		name, err := generator.TeamPath(spec, f)
+		if err != nil {
+			return nil, err
+		}
+		if !f.Omit {
+			goldens[path.Join(goldenDir, spec.Profile, name)+goldenSuffix] = string(files.Find(name).Content)
+		}
 	}
-	return goldens
+	return goldens, nil
 }
 
 // compareGoldens returns the differences, and with update removes them.

@@ -21,7 +21,7 @@ type Outcome struct {
 	Team bool   `json:"team"`
 	// Renders counts the combinations of answers that were rendered.
 	Renders int `json:"renders"`
-	// RuledOut says why the policy leaves no way to use a built-in profile.
+	// RuledOut says why the policy leaves no way to use a built-in profile, or does not list a team's.
 	RuledOut string `json:"ruled_out,omitempty"`
 	// Limited says why it works only with other answers than its example's.
 	Limited string `json:"limited,omitempty"`
@@ -37,7 +37,10 @@ type Result struct {
 
 // varied are the answers that templates most often depend on. Each of their
 // values is rendered once, with the other answers as in the profile's example.
-var varied = []string{specs.KeyRole, specs.KeyDedupe}
+var varied = []string{specs.KeyRole, specs.KeyDedupe, specs.KeyDeploy}
+
+// maxTriedValues bounds the renders for one var, which may list every team of a company.
+const maxTriedValues = 8
 
 // Check loads dir, renders every profile under its policy, and compares or
 // updates the goldens.
@@ -68,9 +71,17 @@ func Check(dir string, update bool) (Result, error) {
 // checkProfile returns the goldens of the first combination that works.
 func checkProfile(catalog *profiles.Catalog, p profiles.Profile) (outcome Outcome, goldens map[string]string, err error) {
 	outcome = Outcome{Name: p.Name, Team: p.Team}
+	if refusal := catalog.CheckProfile(p.Name); refusal != nil {
+		outcome.RuledOut = refusal.Reason // a team's may still be there to be extended
+		return outcome, nil, nil
+	}
+	samples, err := catalog.SampleVars(p)
+	if err != nil {
+		return outcome, nil, err
+	}
 	var refused error
 	var done []questions.Answers
-	for _, answers := range combinations(p) {
+	for _, answers := range combinations(p, samples, catalog.Vars(p.Name)) {
 		spec, err := catalog.Preview(answers)
 		if err != nil {
 			if refused == nil && len(done) == 0 {
@@ -90,7 +101,9 @@ func checkProfile(catalog *profiles.Catalog, p profiles.Profile) (outcome Outcom
 			return outcome, nil, fmt.Errorf("with %v: %w", specs.Form().Flags(answers), err)
 		}
 		if done = append(done, spec.Resolved); goldens == nil {
-			goldens = goldensOf(spec, files)
+			if goldens, err = goldensOf(spec, files); err != nil {
+				return outcome, nil, err
+			}
 		}
 	}
 	if refusal, ok := errors.AsType[*specs.Refusal](refused); ok {
@@ -109,13 +122,22 @@ func checkProfile(catalog *profiles.Catalog, p profiles.Profile) (outcome Outcom
 	return outcome, nil, nil
 }
 
-func combinations(p profiles.Profile) []questions.Answers {
-	all := []questions.Answers{p.Example()}
+// combinations returns the profile's example with the samples of its vars, and then each
+// change to one answer.
+func combinations(p profiles.Profile, samples questions.Answers, vars []specs.TeamVar) []questions.Answers {
+	example := p.Example().With(samples)
+	all := []questions.Answers{example}
+	vary := func(key string, values []string) {
+		for _, value := range values {
+			all = append(all, example.With(questions.Answers{key: value}))
+		}
+	}
 	for _, key := range append(varied, p.Requires...) {
 		q, _ := specs.Form().Question(key)
-		for _, value := range q.Values() {
-			all = append(all, p.Example().With(questions.Answers{key: value}))
-		}
+		vary(key, q.Values())
+	}
+	for _, v := range vars {
+		vary(v.AnswerKey(), v.Allowed[:min(len(v.Allowed), maxTriedValues)])
 	}
 	return all
 }

@@ -20,6 +20,8 @@ import (
 // errCancelled is returned when the person leaves the wizard, or declines.
 var errCancelled = errors.New("cancelled: nothing was written")
 
+var errBlank = errors.New("this needs an answer: type one, or ? for help")
+
 // The questions that are always asked, if they apply, and those that are
 // asked on request.
 var (
@@ -97,40 +99,16 @@ func (w *Wizard) resolve(given questions.Answers) (specs.Spec, error) {
 	return spec, nil
 }
 
-// askNames asks for the module, and for a name if the module cannot give one.
+// askNames asks for the module, and for a name if the module cannot give one that will do.
 func (w *Wizard) askNames() error {
 	if err := w.ask(specs.KeyModule); err != nil {
 		return err
 	}
 	spec, err := w.catalog.Complete(w.answers)
-	if err != nil || spec.Given[specs.KeyName] == "" {
+	if err != nil || spec.Given[specs.KeyName] == "" && w.catalog.CheckName(specs.KeyName, spec.Name) == nil {
 		return err
 	}
 	return w.ask(specs.KeyName)
-}
-
-// askTeamProfile offers those of the team's own profiles that fit the answers so far.
-func (w *Wizard) askTeamProfile() error {
-	const none = "(none)"
-	var choices []questions.Choice
-	for _, p := range w.catalog.Profiles() {
-		if !p.Team || w.answers[specs.KeyProfile] != "" {
-			continue
-		}
-		if _, err := w.catalog.Complete(w.answers.With(questions.Answers{specs.KeyProfile: p.Name})); err == nil {
-			choices = append(choices, questions.Choice{Value: p.Name, Summary: p.Summary})
-		}
-	}
-	if len(choices) == 0 {
-		return nil
-	}
-	choices = append(choices, questions.Choice{Value: none, Summary: "choose a guarantee by answering questions"})
-	name, err := w.console.choose("Start from one of your team's profiles?",
-		"A profile has a guarantee and settings that your team has agreed on. Its policy holds either way.", choices, choices[0].Value)
-	if err == nil && name != none {
-		w.answers[specs.KeyProfile] = name
-	}
-	return err
 }
 
 func (w *Wizard) askEssential() error {
@@ -138,12 +116,14 @@ func (w *Wizard) askEssential() error {
 		return err
 	}
 	// A preset may need an answer that is otherwise an advanced one.
-	_, err := w.catalog.Resolve(w.answers)
+	_, err := w.catalog.Preview(w.answers)
 	if err := w.ask(specs.Missing(err)...); err != nil {
 		return err
 	}
-	if err := w.askSchema(); err != nil {
-		return err
+	for _, stage := range []func() error{w.askRefusedDefaults, w.askSchema, w.askVars} {
+		if err := stage(); err != nil {
+			return err
+		}
 	}
 	spec, err := w.catalog.Resolve(w.answers)
 	if err != nil || len(spec.Inputs) == 1 {
@@ -188,6 +168,9 @@ func (w *Wizard) askAdvanced() error {
 	if err := w.ask(advanced...); err != nil {
 		return err
 	}
+	if err := w.askRefusedDefaults(); err != nil {
+		return err
+	}
 	if spec, err = w.catalog.Resolve(w.answers); err != nil {
 		return err
 	}
@@ -210,13 +193,18 @@ func (w *Wizard) ask(keys ...string) error {
 		q, _ := specs.Form().Question(key)
 		proposal := spec.Resolved[key]
 		// An outbox that is ruled out stays open, since a consumer may yet get outputs.
-		if w.answers[key] != "" || proposal == "" || key == specs.KeyOutbox && w.isForced(q, proposal) {
+		if w.answers[key] != "" || proposal == "" || key == specs.KeyDeadLetterTopic || key == specs.KeyOutbox && w.isForced(q, proposal) {
 			continue
 		}
 		if key == specs.KeyModule {
 			proposal = ""
 		}
-		if err := w.put(specs.Reword(q, spec), proposal); err != nil {
+		if w.catalog.NameRule(key) != "" && (proposal == "" || w.catalog.CheckName(key, proposal) != nil) {
+			err = w.askName(specs.Reword(q, spec))
+		} else {
+			err = w.put(specs.Reword(q, spec), proposal)
+		}
+		if err != nil {
 			return err
 		}
 		if key == specs.KeyCodec {
@@ -263,24 +251,38 @@ func (w *Wizard) enter(q questions.Question, proposal string) (string, error) {
 		q.Prompt += " (optional)"
 	}
 	return w.console.enter(q.Prompt, q.Help, proposal, func(value string) error {
-		if blank := strings.TrimSpace(value) == ""; blank && optional {
+		if optional && strings.TrimSpace(value) == "" {
 			return nil
-		} else if blank {
-			return errors.New("this needs an answer: type one, or ? for help")
 		}
-		trial := w.answers.With(nil)
-		if err := specs.Form().Set(trial, q.Key, value); err != nil {
-			return err
-		}
-		if err := checkSchemaFiles(q.Key, trial[q.Key]); err != nil {
-			return err
-		}
-		_, err := w.catalog.Complete(trial)
-		if refusal, ok := errors.AsType[*specs.Refusal](err); ok {
-			return errors.New(refusal.Reason)
-		}
-		return err
+		return w.check(q, value)
 	})
+}
+
+// check refuses free text that cannot work with the answers so far.
+func (w *Wizard) check(q questions.Question, value string) error {
+	if strings.TrimSpace(value) == "" {
+		return errBlank
+	}
+	trial := w.answers.With(nil)
+	if err := specs.Form().Set(trial, q.Key, value); err != nil {
+		return err
+	}
+	if err := checkSchemaFiles(q.Key, trial[q.Key]); err != nil {
+		return err
+	}
+	if err := w.catalog.CheckName(q.Key, trial[q.Key]); err != nil {
+		return err
+	}
+	_, err := w.catalog.Complete(trial)
+	return withoutCure(err)
+}
+
+// withoutCure drops the flags that a refusal proposes.
+func withoutCure(err error) error {
+	if refusal, ok := errors.AsType[*specs.Refusal](err); ok {
+		return errors.New(refusal.Reason)
+	}
+	return err
 }
 
 // Confirm shows the profile and the heart of its guarantee, and asks whether

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sort"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -17,7 +19,7 @@ import (
 // The limits on a document. Aliases are refused outright, so a document never
 // expands beyond its size.
 const (
-	maxBytes = 64 << 10
+	MaxBytes = 64 << 10
 	maxDepth = 8
 )
 
@@ -25,7 +27,7 @@ const (
 var plainSpace = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 
 // Parse reads one document whose root is a mapping, and returns the document
-// node. It reads at most maxBytes+1 bytes.
+// node. It reads at most MaxBytes+1 bytes.
 func Parse(r io.Reader) (*yaml.Node, error) {
 	text, err := Read(r)
 	if err != nil {
@@ -36,12 +38,12 @@ func Parse(r io.Reader) (*yaml.Node, error) {
 
 // Read returns a document as UTF-8 with Unix line ends, for ParseText.
 func Read(r io.Reader) (string, error) {
-	raw, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	raw, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
 	if err != nil {
 		return "", err
 	}
-	if len(raw) > maxBytes {
-		return "", fmt.Errorf("larger than the limit of %d KiB", maxBytes>>10)
+	if len(raw) > MaxBytes {
+		return "", fmt.Errorf("larger than the limit of %d KiB", MaxBytes>>10)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	if err != nil {
@@ -58,9 +60,9 @@ func ParseText(text string) (*yaml.Node, error) {
 	if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
 		return nil, errors.New(`is empty: write one "key: value" on each line`)
 	} else if err != nil {
-		return nil, syntaxError(err)
+		return nil, syntaxError(text, err)
 	}
-	if err := checkNoMore(dec); err != nil {
+	if err := checkNoMore(dec, text); err != nil {
 		return nil, err
 	}
 	root := doc.Content[0]
@@ -75,21 +77,30 @@ func At(n *yaml.Node, err error) error {
 	return fmt.Errorf("line %d: %w", n.Line, err)
 }
 
-func syntaxError(err error) error {
+func syntaxError(text string, err error) error {
 	cause := strings.TrimPrefix(err.Error(), "yaml: ")
+	if !strings.HasPrefix(cause, "line ") {
+		// The parser gives some errors no line. It is then the first with which the error appears.
+		lines := strings.SplitAfter(text, "\n")
+		line := sort.Search(len(lines), func(n int) bool {
+			again := yaml.Unmarshal([]byte(strings.Join(lines[:n], "")), new(yaml.Node))
+			return again != nil && again.Error() == err.Error()
+		})
+		cause = fmt.Sprintf("line %d: %s", line, cause)
+	}
 	return fmt.Errorf(`not valid YAML: %s (keep only "key: value" lines and comments, indented with spaces, not tabs)`, cause)
 }
 
 // checkNoMore refuses a second document, unless it is only a closing "---".
-func checkNoMore(dec *yaml.Decoder) error {
+func checkNoMore(dec *yaml.Decoder, text string) error {
 	for {
 		var next yaml.Node
 		if err := dec.Decode(&next); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return syntaxError(err)
+			return syntaxError(text, err)
 		}
-		if next.Content[0].Tag != "!!null" {
+		if next.Content[0].Tag != nullTag {
 			return At(&next, errors.New("a second document starts here: keep one to a file"))
 		}
 	}
@@ -99,6 +110,8 @@ func checkShape(n *yaml.Node, depth int) error {
 	switch {
 	case n.Kind == yaml.AliasNode || n.Anchor != "":
 		return At(n, errors.New("anchors and aliases are not allowed: write the value out"))
+	case strings.ContainsRune(n.Value, utf8.RuneError):
+		return At(n, errors.New("not UTF-8 text: save the file as that"))
 	case depth > maxDepth:
 		return At(n, fmt.Errorf("nested deeper than the limit of %d levels", maxDepth))
 	}

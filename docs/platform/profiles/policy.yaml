@@ -1,5 +1,10 @@
 # Holds for every service, whichever profile it has.
-version: 1
+version: 2
+vars:
+  - key: owner
+    summary: Team that is paged for the service
+    default: platform
+    pattern: '[a-z][a-z0-9-]*'
 answers:
   - key: dedupe
     allowed: [none, postgres, redis]
@@ -7,6 +12,9 @@ answers:
   - key: compression
     default: zstd
     reason: Traffic between zones costs more than processor time.
+  - key: topic
+    pattern: '[a-z0-9._-]+'
+    reason: Our ACLs and dashboards know only lower-case topics.
 settings:
   - key: topic.partitions
     default: 12
@@ -18,3 +26,6 @@ settings:
 files:
   - path: Makefile
     template: templates/Makefile.tmpl
+  - path: catalog/{{.Name}}.yaml
+    template: templates/entry.yaml.tmpl
+    owner: kgen
