@@ -51,7 +51,7 @@ var enginePackages = sync.OnceValue(func() map[string]enginePackage {
 		}
 		text, err := kgen.Source.ReadFile(from)
 		under := strings.TrimPrefix(from, "engine/")
-		f := File{path.Join(specs.EngineDir, under), templates.Kgen, withNotice(from, templates.Kgen, merge.LF(text))}
+		f := File{Path: path.Join(specs.EngineDir, under), Owner: templates.Kgen, Content: withNotice(from, templates.Kgen, merge.LF(text))}
 		p := all[path.Dir(under)]
 		all[path.Dir(under)] = enginePackage{append(p.files, f), append(p.imports, Files{f}.ImportsUnder(specs.EnginePath)...)}
 		return err
@@ -73,7 +73,7 @@ func RenderEngine(prefix string, names []string) (Files, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	files := Files{{specs.EngineDir + "/.gitattributes", templates.Kgen, []byte("* linguist-vendored\n")}}
+	files := Files{{Path: specs.EngineDir + "/.gitattributes", Owner: templates.Kgen, Content: []byte("* linguist-vendored\n")}}
 	copied := map[string]bool{}
 	for queue := slices.Clone(names); len(queue) > 0; queue = queue[1:] {
 		if copied[queue[0]] {
@@ -94,7 +94,7 @@ func RenderEngine(prefix string, names []string) (Files, error) {
 		lock.Files[f.Path] = Hash(f.Content)
 	}
 	text, err := json.MarshalIndent(lock, "", "  ")
-	return append(files, File{EngineLockPath, templates.Kgen, append(text, '\n')}).sorted(), err
+	return append(files, File{Path: EngineLockPath, Owner: templates.Kgen, Content: append(text, '\n')}).sorted(), err
 }
 
 // EngineLock records a module's copy of the engine as kgen wrote it.

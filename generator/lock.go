@@ -53,6 +53,8 @@ type LockedFile struct {
 	Owner templates.Owner `json:"owner"`
 	Hash  string          `json:"hash"`
 	Base  string          `json:"base,omitempty"` // the path of a shared file's merge base
+
+	Executable bool `json:"executable,omitempty"`
 }
 
 // unstated are the answers that a lock leaves out. They are what every project had
@@ -85,9 +87,12 @@ func recordsOf(spec specs.Spec, teamDir string, files Files) (Files, error) {
 			continue
 		}
 		locked := LockedFile{Owner: f.Owner, Hash: Hash(f.Content)}
+		if f.Executable {
+			locked.Executable, lock.Version = true, max(lock.Version, questions.PlatformVersion)
+		}
 		if f.Owner == templates.Shared {
 			locked.Base = basePath(f.Path)
-			records = append(records, File{locked.Base, templates.Kgen, f.Content})
+			records = append(records, File{Path: locked.Base, Owner: templates.Kgen, Content: f.Content})
 		}
 		lock.Files[f.Path] = locked
 	}
@@ -101,7 +106,7 @@ func (l Lock) File() (File, error) {
 	if err != nil {
 		return File{}, fmt.Errorf("render %s: %w", LockPath, err)
 	}
-	return File{LockPath, templates.Kgen, append(text, '\n')}, nil
+	return File{Path: LockPath, Owner: templates.Kgen, Content: append(text, '\n')}, nil
 }
 
 // Lock returns the lock among rendered files.

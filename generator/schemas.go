@@ -82,15 +82,15 @@ func schemaFiles(spec specs.Spec) (files Files, _ error) {
 		return nil, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.Schemas.Go)) {
-		files = append(files, File{path.Join(spec.SchemasDir(), name), templates.Kgen, withNotice(name, templates.Kgen, spec.Schemas.Go[name])})
+		files = append(files, File{Path: path.Join(spec.SchemasDir(), name), Owner: templates.Kgen, Content: withNotice(name, templates.Kgen, spec.Schemas.Go[name])})
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.Schemas.New)) {
-		files = append(files, File{name, templates.Team, spec.Schemas.New[name]})
+		files = append(files, File{Path: name, Owner: templates.Team, Content: spec.Schemas.New[name]})
 	}
 	record := schemasRecord{schemasVersion, map[string][]string{}}
 	for name, text := range spec.Schemas.Files {
 		record.Files[name] = strings.Split(string(text), "\n")
 	}
 	text, err := json.MarshalIndent(record, "", "  ")
-	return append(files, File{SchemasPath, templates.Kgen, append(text, '\n')}), err
+	return append(files, File{Path: SchemasPath, Owner: templates.Kgen, Content: append(text, '\n')}), err
 }

@@ -61,9 +61,9 @@ func TestFreshCloneKeepsItsText(t *testing.T) {
 	}
 	writeTree(t, dir, clone)
 	files := Files{
-		{".gitattributes", templates.Shared, []byte("* eol=lf\n")},
-		{".gitignore", templates.Shared, []byte("/bin/\n*.db\n")},
-		{"README.md", templates.Shared, []byte("Run make.\n")},
+		{Path: ".gitattributes", Owner: templates.Shared, Content: []byte("* eol=lf\n")},
+		{Path: ".gitignore", Owner: templates.Shared, Content: []byte("/bin/\n*.db\n")},
+		{Path: "README.md", Owner: templates.Shared, Content: []byte("Run make.\n")},
 	}
 	want := maps.Clone(clone)
 	want["README.md"] = "# orders\r\nTakes orders.\r\n\r\nRun make.\r\n"
