@@ -51,6 +51,7 @@ func changesOf(lock generator.Lock, spec specs.Spec, teamDir string) Changes {
 	}
 	c.Answers = append(c.Answers, inputChanges(specs.Restore(before), spec)...)
 	c.Answers = append(c.Answers, outputChanges(specs.Restore(before), spec)...)
+	c.Answers = append(c.Answers, varChanges(before, spec)...)
 	for _, key := range specs.Form().SettingKeys() {
 		var now specs.Setting
 		if i := slices.IndexFunc(spec.Applied, func(s specs.Setting) bool { return s.Key == key }); i >= 0 {

@@ -38,6 +38,8 @@ type entry struct {
 	Path   string `json:"path"`
 	Before string `json:"before"`
 	After  string `json:"after"`
+
+	Executable *bool `json:"executable,omitempty"` // as in Step
 }
 
 func hashOf(content []byte) string {
@@ -84,7 +86,10 @@ func commit(ctx context.Context, dir string, steps []Step) error {
 	}
 	j := journal{Version: journalVersion}
 	for i, step := range append(files, locks...) {
-		j.Entries = append(j.Entries, entry{step.Path, hashOf(step.Before), hashOf(step.After)})
+		j.Entries = append(j.Entries, entry{step.Path, hashOf(step.Before), hashOf(step.After), step.Executable})
+		if step.Executable != nil {
+			j.Version = runBitVersion
+		}
 		if err := errors.Join(context.Cause(ctx), store(root, path.Join(staging, strconv.Itoa(i)), "", step.After)); err != nil {
 			return err
 		}
@@ -130,6 +135,9 @@ func complete(dir string) (kept []string, err error) {
 	defer root.Close()
 	for i, e := range j.Entries {
 		saved, err := e.carryOut(root, path.Join(pendingDir, strconv.Itoa(i)))
+		if err == nil {
+			err = e.setRunBit(root)
+		}
 		if err != nil {
 			return kept, fmt.Errorf("the project is partly updated: %w; fix that and run kgen regen again, which completes it", err)
 		}
@@ -153,7 +161,7 @@ func readJournal(dir string) (journal, error) {
 		return j, err
 	}
 	err = json.Unmarshal(text, &j)
-	if j.Version > journalVersion {
+	if j.Version > runBitVersion {
 		return j, fmt.Errorf("%s was written by a newer kgen: upgrade kgen", journalPath)
 	}
 	for _, e := range j.Entries {

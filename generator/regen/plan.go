@@ -3,7 +3,6 @@ package regen
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"strings"
 
 	"github.com/kgen/kgen/generator"
@@ -31,6 +30,7 @@ type Step struct {
 	Owner         templates.Owner
 	Action        Action
 	Before, After []byte
+	Executable    *bool // the run bit that the file gets; nil leaves it as it is
 }
 
 // IsRecord reports whether the step changes only what kgen remembers, in .kgen.
@@ -62,7 +62,10 @@ func (p *planner) planFiles() (err error) {
 		return err
 	}
 	p.findStrays()
-	return p.planStarter()
+	if err := p.planStarter(); err != nil {
+		return err
+	}
+	return p.planRunBits()
 }
 
 // fromRoot turns a path from the module's root into one from the project's folder.
@@ -87,7 +90,7 @@ func (p *planner) write(f generator.File, action Action, before, content []byte)
 		after = merge.SavedLike(before, content)
 	}
 	if before == nil || !bytes.Equal(before, after) {
-		p.Steps = append(p.Steps, Step{f.Path, f.Owner, action, before, append([]byte{}, after...)})
+		p.Steps = append(p.Steps, Step{Path: f.Path, Owner: f.Owner, Action: action, Before: before, After: append([]byte{}, after...)})
 	}
 }
 
@@ -117,7 +120,7 @@ func (p *planner) planFile(f generator.File) error {
 }
 
 func (p *planner) planAnswers(f generator.File) error {
-	if maps.Equal(p.project.Answers, p.Spec.Recorded()) && p.project.Profiles == p.origin.Profiles {
+	if p.project.Answers.Equal(p.Spec.Recorded()) && p.project.Profiles == p.origin.Profiles {
 		return nil
 	}
 	theirs, err := p.read(f.Path)
