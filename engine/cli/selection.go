@@ -9,6 +9,7 @@ import (
 
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/deadletter"
+	"github.com/kgen/kgen/engine/env"
 )
 
 // selectionFlags declares the flags that choose dead letters.
@@ -52,8 +53,8 @@ func parseMoment(text string) (time.Time, error) {
 	if at, err := time.Parse(time.RFC3339, text); err == nil && at.Unix() > 0 {
 		return at, nil
 	}
-	if age, err := time.ParseDuration(text); err == nil && age >= 0 {
+	if age, err := env.ParseDuration(text); err == nil && age >= 0 {
 		return time.Now().Add(-age), nil
 	}
-	return time.Time{}, errors.New("want a time with its zone, such as 2030-01-31T09:00:00Z, or an age such as 90m or 48h")
+	return time.Time{}, errors.New("want a time with its zone, such as 2030-01-31T09:00:00Z, or an age such as 90m, 48h or 7d")
 }

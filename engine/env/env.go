@@ -128,7 +128,7 @@ func Int(low, high int) func(string) (int, error) {
 // Duration accepts a duration from low to high.
 func Duration(low, high time.Duration) func(string) (time.Duration, error) {
 	return func(s string) (time.Duration, error) {
-		d, err := time.ParseDuration(s)
+		d, err := ParseDuration(s)
 		if err != nil || d < low || d > high {
 			return 0, fmt.Errorf("want a duration with its unit, such as 30s, from %v to %v", low, high)
 		}
