@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/kgen/kgen/internal/prose"
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/profiles"
+	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
 )
 
@@ -75,6 +77,13 @@ func (d ProfileDetail) Text() string {
 		if len(words) > 1 {
 			fmt.Fprintf(&out, "  %s\n", strings.Join(words, " "))
 		}
+	}
+	for _, v := range d.Example.spec.TeamVars {
+		line := "  " + questions.FlagWith(v.AnswerKey(), cmp.Or(strings.Join(v.Allowed, "|"), "VALUE"))
+		if v.Default == nil {
+			line += " (required)"
+		}
+		fmt.Fprintf(&out, "%s  %s\n", line, v.Summary)
 	}
 	out.WriteString("\n" + prose.Wrap("", "For example, with "+strings.Join(specs.Form().Flags(p.Example()), " ")+":"))
 	return out.String() + "\n" + d.Example.Text()

@@ -68,7 +68,7 @@ func NewProject(spec specs.Spec, typed questions.Answers, teamDir string, plan g
 	if !spec.CopiesEngine() || slices.ContainsFunc(spec.Topics(), func(topic string) bool { return spec.Format(topic).SchemaPackage != "" }) {
 		p.Next = append(p.Next, "go mod tidy")
 	}
-	p.Next = append(p.Next, "make demo", "make test")
+	p.Next = append(p.Next, templates.Data{Spec: spec}.Make("demo"), templates.Data{Spec: spec}.Make("test"))
 	if !spec.Consumes() {
 		p.Edit = "internal/app/app.go"
 	}
