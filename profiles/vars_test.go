@@ -141,3 +141,15 @@ func TestEachMistakeHasItsLine(t *testing.T) {
 		}
 	}
 }
+
+func TestTemplateIsTheSameHoweverItWasSaved(t *testing.T) {
+	for _, saved := range []string{"é\nb\n", "\ufeffé\r\nb\r\n", "é\rb\r\x1a", "\xff\xfe\xe9\x00\r\x00\n\x00b\x00\n\x00"} {
+		c, err := teamOf("policy.yaml", `files: [{path: a, template: 'sub\t', executable: "Yes"}]`, "sub/t", saved)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if f := c.Files()[0]; string(f.Text) != "é\nb\n" || !*f.Executable {
+			t.Errorf("%q is read as %q, executable: %t", saved, f.Text, *f.Executable)
+		}
+	}
+}
