@@ -67,22 +67,25 @@ type Problem struct {
 // ProblemKind says what a problem is about.
 type ProblemKind string
 
-// The first five kinds stop a run before it writes.
+// The first six kinds stop a run before it writes.
 const (
 	Edited      ProblemKind = "edited"      // one of kgen's files
 	Migration   ProblemKind = "migration"   // a change that leaves state behind
 	Unresolved  ProblemKind = "unresolved"  // an earlier run's conflict
 	Interrupted ProblemKind = "interrupted" // an earlier run, which a dry run cannot complete
 	Waiting     ProblemKind = "waiting"     // another project of the module, which has stopped or failed
+	Missing     ProblemKind = "missing"     // go.mod or go.sum
 	Conflict    ProblemKind = "conflict"
-	Leftover    ProblemKind = "leftover" // an edited file that kgen no longer writes
-	Vendor      ProblemKind = "vendor"   // the vendor folder, against go.mod
-	Misfit      ProblemKind = "misfit"   // the team's code, against the new wiring
+	Leftover    ProblemKind = "leftover"  // an edited file that kgen no longer writes
+	Vendor      ProblemKind = "vendor"    // the vendor folder, against go.mod
+	Misfit      ProblemKind = "misfit"    // the team's code, against the new wiring
+	Replaced    ProblemKind = "replaced"  // a module that the guarantee rests on
+	Workspace   ProblemKind = "workspace" // go.work, against go.mod
 )
 
 // Stops reports whether nothing is written until the problem is resolved.
 func (p Problem) Stops() bool {
-	return slices.Contains([]ProblemKind{Edited, Migration, Unresolved, Interrupted, Waiting}, p.Kind)
+	return slices.Contains([]ProblemKind{Edited, Migration, Unresolved, Interrupted, Waiting, Missing}, p.Kind)
 }
 
 func (r *Result) problem(kind ProblemKind, path, format string, args ...any) {
