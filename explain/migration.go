@@ -45,6 +45,8 @@ func Migrations(s specs.Spec, before questions.Answers, settings map[string]stri
 	if old, now := was.DeadLetterPattern, s.DeadLetterPattern; was.DeadLetters() && s.DeadLetters() && old != now {
 		n.add("Dead letters go to %s instead of %s. No command reads the old topic any more: replay what is there first, and run topics apply before you deploy.", now, old)
 	}
+	n.changedPartitions(was, s, settings, true)
+	n.spreadKeys(was, s)
 	n.changedRetries(was, s)
 	n.changedRetention(was, s, true)
 	n.changedFormats(was, s)

@@ -2,6 +2,7 @@ package explain_test
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -43,6 +44,14 @@ func TestMigrations(t *testing.T) {
 		{"", "retention=forever", ""},
 		{"role=processor", "orders.out:cleanup=compact", "orders.out is to keep each key's latest record for ever"},
 		{"cleanup=compact", "cleanup=both", "Kafka removes records for good"},
+		{"", "ordering=total", "needs orders to have one partition, and it has 6"},
+		{"", "profile=strict-order", "needs orders to have one partition"},
+		{"topic=a,b", "b:ordering=total", "needs b to have one partition"},
+		{"topic.partitions=1", "ordering=total", ""},
+		{"", "topic.partitions=3", "cannot remove partitions"},
+		{"", "topic.partitions=12", ""},
+		{"deploy=kubernetes ordering=total", "ordering=key", "can overtake"},
+		{"partitioner=random", "partitioner=key", "spread over the partitions"},
 		{"", "topic=other", "The topic changes"},
 		{"", "group=other", "The group changes"},
 		{"", "role=producer", "stops reading"},
@@ -76,7 +85,9 @@ func TestMigrations(t *testing.T) {
 		{store, "profile=versioned", "repeats are detected changes"},
 	} {
 		from := "profile=at-least-once " + c.from
-		got := explain.Migrations(resolve(t, from+" "+c.change), resolve(t, from).Resolved, map[string]string{"dedupe.retention": "336h"})
+		was := resolve(t, from)
+		settings := map[string]string{"dedupe.retention": "336h", "topic.partitions": strconv.Itoa(was.Settings.Topic.Partitions)}
+		got := explain.Migrations(resolve(t, from+" "+c.change), was.Resolved, settings)
 		if len(got) != min(1, len(c.want)) || slices.ContainsFunc(got, func(note string) bool { return !strings.Contains(note, c.want) }) {
 			t.Errorf("%s, then %s: got %q, want %q", c.from, c.change, got, c.want)
 		}
