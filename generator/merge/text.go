@@ -42,6 +42,11 @@ type hunk struct {
 // udiff.Merge would not do: it gives up on the whole file at one conflict, and
 // lets one side's deletion swallow part of the other's change.
 func Text(base, yours, kgens []byte) (merged []byte, clean bool) {
+	return combine(base, yours, kgens, settle)
+}
+
+// combine is Text, where settle decides each place that either side changed.
+func combine(base, yours, kgens []byte, settle func(was, yours, kgens string) (string, bool)) (merged []byte, clean bool) {
 	original := wholeLines(base)
 	all := slices.Concat(hunks(original, wholeLines(yours), true), hunks(original, wholeLines(kgens), false))
 	slices.SortStableFunc(all, func(a, b hunk) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
