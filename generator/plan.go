@@ -126,6 +126,9 @@ func Combine(f File, theirs []byte) ([]byte, bool) {
 	case bytes.IndexByte(theirs, 0) >= 0 && f.Path != questions.AnswersFileName:
 		return nil, false // UTF-16 or binary, which appended text would corrupt
 	}
+	if _, _, found := merge.CutHeader(f.Path, merge.LF(theirs), func(body []byte) bool { return bytes.Equal(body, f.Content) }); found {
+		return theirs, true
+	}
 	switch f.Path {
 	case "README.md":
 		if bytes.Contains(merge.LF(theirs), f.Content) {
