@@ -11,6 +11,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/internal/gowork"
 	"github.com/kgen/kgen/internal/prose"
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/questions"
@@ -64,6 +65,9 @@ func NewProject(spec specs.Spec, typed questions.Answers, teamDir string, plan g
 	if filepath.Clean(p.Dir) != "." {
 		p.Next = append(p.Next, "cd "+shellDir(p.Dir))
 	}
+	if gowork.LeavesOut(plan.Dir) {
+		p.Next = append(p.Next, "go work use .")
+	}
 	// kgen cannot know the sums of its own module, or of that with a team's types.
 	if !spec.CopiesEngine() || slices.ContainsFunc(spec.Topics(), func(topic string) bool { return spec.Format(topic).SchemaPackage != "" }) {
 		p.Next = append(p.Next, "go mod tidy")
@@ -114,6 +118,9 @@ func (p *Project) describePackage(plan generator.Plan) {
 		p.Files = append(p.Files, File{plan.Host.Up + e.Name, templates.Shared, generator.Extend})
 	}
 	p.Edit, p.Next, p.Wiring = "", []string{"go mod tidy", "kgen verify " + shellDir(p.Dir)}, plan.Wiring
+	if gowork.Locate(plan.Host.Dir) != "" && len(plan.HostEdits) > 0 {
+		p.Next = slices.Insert(p.Next, 0, "go work use") // go.work must not name an older Go than go.mod
+	}
 }
 
 func (p Project) commandWords() []string {

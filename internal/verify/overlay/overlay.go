@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/engine/codec"
+	"github.com/kgen/kgen/internal/gowork"
 	"github.com/kgen/kgen/internal/verify/probe"
 	"github.com/kgen/kgen/internal/verify/scratch"
 	"github.com/kgen/kgen/internal/verify/wire"
@@ -70,6 +71,9 @@ func Compile(ctx context.Context, dir, work, main string, files map[string][]byt
 		[]string{"build", "-overlay", overlay, "-buildvcs=false", "-ldflags=-s -w", "-o", program}, flags, []string{"./" + main})...)
 	cmd.Dir = dir
 	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+work) // an interrupted build does not clean up
+	if gowork.LeavesOut(gowork.ModuleOf(dir)) {
+		cmd.Env = append(cmd.Env, "GOWORK=off")
+	}
 	cmd.WaitDelay = time.Second
 	switch out, err := cmd.CombinedOutput(); {
 	case errors.Is(err, exec.ErrNotFound):
