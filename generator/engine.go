@@ -112,9 +112,15 @@ func ReadEngineLock(root string) (EngineLock, error) {
 	} else if err != nil {
 		return EngineLock{}, err
 	}
-	var lock EngineLock
+	return DecodeEngineLock(filepath.Join(root, filepath.FromSlash(EngineLockPath)), text)
+}
+
+// DecodeEngineLock is ReadEngineLock for the text of the named file, which is nil if that is missing.
+func DecodeEngineLock(name string, text []byte) (lock EngineLock, err error) {
+	if text == nil {
+		return lock, nil
+	}
 	err = json.Unmarshal(merge.Plain(text), &lock)
-	name := filepath.Join(root, filepath.FromSlash(EngineLockPath))
 	if lock.Version > engineLockVersion {
 		return EngineLock{}, fmt.Errorf("%s was written by a newer kgen: upgrade kgen", name)
 	}

@@ -168,6 +168,9 @@ func ReadLock(dir string) (Lock, error) {
 	return lock, nil
 }
 
+// DecodeLock is ReadLock for a lock's text.
+func DecodeLock(text []byte) (Lock, error) { return decodeLock(bytes.NewReader(text)) }
+
 func decodeLock(r io.Reader) (Lock, error) {
 	text, err := io.ReadAll(io.LimitReader(r, maxLockBytes+1))
 	if err != nil {
@@ -186,6 +189,8 @@ func decodeLock(r io.Reader) (Lock, error) {
 	switch {
 	case lock.Version > lockVersion || semver.Compare("v"+lock.Kgen, "v"+Version) > 0:
 		return Lock{}, lock.newerError(ThisBuild())
+	case err != nil && len(merge.Sides(merge.Plain(text))) > 1:
+		return Lock{}, fmt.Errorf("it has the conflicts of a merge: resolve those of %s, and run kgen regen", questions.AnswersFileName)
 	case err != nil:
 		return Lock{}, fmt.Errorf("not a lock (%w): restore it from version control", err)
 	case lock.Version < 1:

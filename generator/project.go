@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"github.com/kgen/kgen/generator/merge"
 	"github.com/kgen/kgen/profiles"
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
@@ -19,22 +20,33 @@ type Project struct {
 
 // Open reads the kgen.yaml and the lock in dir.
 func Open(dir string) (Project, error) {
-	var p Project
 	// The lock is read first, since a newer kgen's answers may not parse.
-	if lock, err := ReadLock(dir); err == nil {
-		p.Lock = &lock
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	lock, err := ReadLock(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return OpenWith(dir, nil)
+	} else if err != nil {
 		return Project{}, err
 	}
+	return OpenWith(dir, &lock)
+}
+
+// OpenWith is Open for a caller that has the lock, or knows that there is none.
+func OpenWith(dir string, lock *Lock) (Project, error) {
+	p := Project{Lock: lock}
 	path := filepath.Join(dir, questions.AnswersFileName)
 	f, err := openPlain(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && lock != nil {
+		return Project{}, fmt.Errorf("%s does not exist, though %s does: restore it from version control", path, LockPath)
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return Project{}, fmt.Errorf("%s does not exist: name the folder of a project that kgen new made", path)
 	} else if err != nil {
 		return Project{}, err
 	}
 	defer f.Close()
 	if p.AnswersFile, err = specs.Form().ReadAnswers(f); err != nil {
+		if text, _ := ReadFile(dir, questions.AnswersFileName); len(merge.Sides(merge.Plain(text))) > 1 {
+			err = errors.New("it has the conflicts of a merge: resolve them, and then kgen regen settles the other files")
+		}
 		return Project{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return p, nil

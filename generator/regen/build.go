@@ -1,6 +1,7 @@
 package regen
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -16,11 +17,14 @@ func (p *planner) checkBuild(engineChanges bool) {
 		return
 	}
 	// The plan may have failed on an answer that only the newer build knows.
-	lock, err := generator.ReadLock(p.Dir)
-	if err != nil {
-		return
+	var refusal error
+	if lock, err := generator.ReadLock(p.Dir); err == nil {
+		refusal = lock.CheckBuild(p.opts.build())
 	}
-	if refusal := lock.CheckBuild(p.opts.build()); refusal != nil {
+	for _, b := range p.branches {
+		refusal = cmp.Or(refusal, b.lock.CheckBuild(p.opts.build()))
+	}
+	if refusal != nil {
 		p.Err = errors.Join(fmt.Errorf("%s: %w\nTo regenerate with this build anyway, add --accept-build",
 			filepath.Join(p.Dir, filepath.FromSlash(generator.LockPath)), refusal), p.Err)
 	}

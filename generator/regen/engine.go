@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/kgen/kgen/generator"
@@ -43,7 +42,7 @@ func (m *module) enginePackages() (names []string) {
 		names = append(names, p.files.ImportsUnder(p.Spec.EngineImport())...)
 	}
 	for _, f := range m.teamCode {
-		for _, pkg := range f.Imports() {
+		for _, pkg := range m.importsOf(f) {
 			if name, _ := m.engineImport(pkg); generator.EngineSource(name) != nil {
 				names = append(names, name)
 			}
@@ -78,16 +77,26 @@ func (m *module) engineImport(pkg string) (name string, owner *planner) {
 
 // hasPackage reports whether a folder of the module has Go code after this run.
 func (m *module) hasPackage(dir string) bool {
-	return slices.ContainsFunc(m.teamCode, func(f generator.File) bool { return path.Dir(f.Path) == dir }) ||
-		slices.ContainsFunc(m.projects, func(p *planner) bool {
-			return slices.ContainsFunc(p.files, func(f generator.File) bool { return path.Join(p.host.Down, path.Dir(f.Path)) == dir })
-		})
+	if m.packages == nil {
+		m.packages = map[string]bool{}
+		for _, f := range m.teamCode {
+			m.packages[path.Dir(f.Path)] = true
+		}
+		for _, p := range m.projects {
+			for _, f := range p.files {
+				if path.Ext(f.Path) == ".go" {
+					m.packages[path.Join(p.host.Down, path.Dir(f.Path))] = true
+				}
+			}
+		}
+	}
+	return m.packages[dir]
 }
 
 // checkEngineImports reports the team's imports of the engine from a place where it no longer is.
 func (p *planner) checkEngineImports(m *module) {
 	for _, f := range m.teamCode {
-		for _, pkg := range f.Imports() {
+		for _, pkg := range m.importsOf(f) {
 			switch name, owner := m.engineImport(pkg); {
 			case owner != p:
 			case generator.EngineSource(name) == nil:
@@ -102,16 +111,21 @@ func (p *planner) checkEngineImports(m *module) {
 // planCopy plans the engine's folder under root like a project of only kgen's
 // files, and adds the outcome to p. Up leads from p's folder to root.
 func (p *planner) planCopy(root, up string, files generator.Files) error {
-	lock, err := generator.ReadEngineLock(root)
+	e := planner{Result: Result{Dir: root}, opts: p.opts, files: files, lockText: p.lockText, owner: p}
+	text, err := e.read(generator.EngineLockPath)
 	if err != nil {
 		return err
 	}
-	locked := map[string]generator.LockedFile{}
-	for name, hash := range lock.Files {
-		locked[name] = generator.LockedFile{Owner: templates.Kgen, Hash: hash}
+	if e.branches, err = p.engineBranches(up, text); err != nil {
+		return err
 	}
-	e := planner{Result: Result{Dir: root}, opts: p.opts, files: files, lockText: p.lockText, project: generator.Project{Lock: &generator.Lock{Files: locked}}}
-	if text, _ := e.read(generator.EngineLockPath); text != nil {
+	lock, err := generator.ReadEngineLock(root)
+	if err != nil && !e.merging() {
+		return err
+	}
+	locked := filesOfAll(asProjectLock(lock), e.branches)
+	e.project.Lock = &generator.Lock{Files: locked}
+	if text != nil {
 		locked[generator.EngineLockPath] = generator.LockedFile{Owner: templates.Kgen, Hash: generator.Hash(text)}
 	}
 	for _, f := range files {

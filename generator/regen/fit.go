@@ -1,7 +1,6 @@
 package regen
 
 import (
-	"bytes"
 	"go/ast"
 	"path"
 	"slices"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/specs"
-	"github.com/kgen/kgen/templates"
 )
 
 // checkCode finds, without a compiler, where the team's code and kgen's no
@@ -17,8 +15,9 @@ import (
 // until they do.
 func (p *planner) checkCode(m *module) error {
 	p.checkEngineImports(m)
-	p.checkWiringUse(m)
-	p.checkSchemaUse(m)
+	p.checkImports(m)
+	p.checkReplacements(m)
+	p.checkWorkspace(m)
 	p.checkDialect()
 	p.checkFormats()
 	if p.Spec.IsPackage() {
@@ -27,25 +26,6 @@ func (p *planner) checkCode(m *module) error {
 	}
 	p.checkApp(m)
 	return nil
-}
-
-// checkWiringUse reports the team's uses of names that the wiring package does not have.
-func (p *planner) checkWiringUse(m *module) {
-	dir, pkg := templates.WiringDir(p.Spec), p.Spec.WiringImport()
-	wiring := append(p.teamPackage(m, dir), parsePackage(p.files, dir)...).declarations()
-	for _, file := range p.teamPackage(m, appDir) {
-		if other := file.otherWiring(p.Spec.Module); other != "" {
-			p.problem(Misfit, file.path, "It imports %s, and the module's is %s: replace it.", other, pkg)
-		}
-	}
-	for _, f := range m.teamCode {
-		if !bytes.Contains(f.Content, []byte(pkg)) {
-			continue
-		}
-		if gone := parseGo(f.Path, f.Content).missingFrom(pkg, wiring); len(gone) > 0 {
-			p.problem(Misfit, p.fromRoot(f.Path), "It uses %s, which the %s no longer has.", strings.Join(gone, ", "), p.Spec.Layout)
-		}
-	}
 }
 
 // appMethods are what the engine calls on the value that app.New returns.
@@ -71,9 +51,9 @@ func (p *planner) checkApp(m *module) {
 		switch theirs, _ := got.node.(*ast.FuncDecl); {
 		case !isFunc:
 		case !declared && !app.mayPromote(name):
-			p.problem(Misfit, appDir, "It needs %s.", signature(want))
+			p.problem(Misfit, appDir, "It needs %s.", inOwnNames(want, starter, have))
 		case theirs != nil && !sameShape(theirs, got.file.imports(wiring), want, starter[name].file.imports(wiring)):
-			p.problem(Misfit, got.file.path, "%s no longer fits. It must take the form %s.", want.Name.Name, signature(want))
+			p.problem(Misfit, got.file.path, "%s no longer fits. It must take the form %s.", want.Name.Name, inOwnNames(want, starter, have))
 		}
 	}
 }

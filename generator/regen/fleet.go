@@ -55,6 +55,11 @@ func search(top string) (dirs []string, err error) {
 			return fmt.Errorf("%s cannot be searched: %w", top, err)
 		case err != nil:
 			dirs = append(dirs, path) // it may hide a project, so it is reported as one that failed
+		case entry.IsDir() && entry.Name() == generator.RecordsDir:
+			if generator.IsProject(filepath.Dir(path)) {
+				dirs = append(dirs, filepath.Dir(path)) // its kgen.yaml may have been deleted
+			}
+			return fs.SkipDir
 		case entry.IsDir() && name != "." && generator.IsIgnored(entry.Name()):
 			return fs.SkipDir
 		case entry.Name() == questions.AnswersFileName:
@@ -89,12 +94,13 @@ func RunAll(ctx context.Context, dirs []string, opts Options) []Result {
 			batchOf[root], batches = len(batches), append(batches, []string{dir})
 		}
 	}
+	shared := new(cache)
 	modules := make([][]Result, len(batches))
 	var group errgroup.Group
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for i, named := range batches {
 		group.Go(func() error {
-			modules[i] = runModule(ctx, named, opts)
+			modules[i] = runModule(ctx, named, opts, shared)
 			return nil
 		})
 	}

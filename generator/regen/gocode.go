@@ -9,13 +9,12 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/kgen/kgen/templates"
 )
 
 // A goFile is Go source, as far as it parses.
 type goFile struct {
 	path string
+	text []byte
 	*ast.File
 }
 
@@ -29,7 +28,7 @@ type declaration struct {
 
 func parseGo(name string, text []byte) goFile {
 	file, _ := parser.ParseFile(token.NewFileSet(), name, text, 0) // the compiler reports what is wrong
-	return goFile{name, file}
+	return goFile{name, text, file}
 }
 
 func importPath(spec *ast.ImportSpec) string { return strings.Trim(spec.Path.Value, "\"`") }
@@ -44,18 +43,6 @@ func (f goFile) imports(pkg string) string {
 			return spec.Name.Name
 		}
 		return path.Base(pkg)
-	}
-	return ""
-}
-
-// otherWiring returns f's import of the wiring under another module's path, if
-// it has one. Go lets no module import another's internal packages, so it can
-// only be this one's old name.
-func (f goFile) otherWiring(module string) string {
-	for _, spec := range f.Imports {
-		if owner, ok := strings.CutSuffix(importPath(spec), "/"+templates.KafkaDir); ok && !within(owner, module) {
-			return importPath(spec)
-		}
 	}
 	return ""
 }
@@ -152,44 +139,6 @@ func (p goPackage) callsInto(pkg string) (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-// missingFrom returns what f uses of the wiring that the wiring does not declare.
-func (f goFile) missingFrom(pkg string, wiring map[string]declaration) (gone []string) {
-	qualifier := f.imports(pkg)
-	if qualifier == "" {
-		return nil
-	}
-	for _, name := range selected(f.File, qualifier, false) {
-		if _, ok := wiring[name]; !ok {
-			gone = append(gone, qualifier+"."+name)
-		}
-	}
-	for _, decl := range f.Decls {
-		if fn, ok := decl.(*ast.FuncDecl); ok {
-			gone = append(gone, missingMethods(fn, qualifier+".Service", wiring)...)
-		}
-	}
-	slices.Sort(gone)
-	return slices.Compact(gone)
-}
-
-// producerMethods are what a Service has from its Producer, if it has one.
-var producerMethods = []string{"Producer", "Send", "SendAsync", "SendAll"}
-
-func missingMethods(fn *ast.FuncDecl, service string, wiring map[string]declaration) (gone []string) {
-	_, produces := wiring["Producer"]
-	for _, param := range fn.Type.Params.List {
-		if typeName(param.Type) != service || len(param.Names) == 0 {
-			continue
-		}
-		for _, method := range selected(fn, param.Names[0].Name, true) {
-			if _, ok := wiring["Service."+method]; !ok && (!produces || !slices.Contains(producerMethods, method)) {
-				gone = append(gone, "Service."+method)
-			}
-		}
-	}
-	return gone
 }
 
 // sameShape reports whether two functions have as many parameters and results,

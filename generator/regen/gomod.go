@@ -22,8 +22,17 @@ func (m *module) planGoMod(p *planner) error {
 	if err != nil {
 		return err
 	}
-	if !p.Spec.IsPackage() && (theirMod == nil || p.host.Up != "") {
+	yours, resolved := withoutMarkers(theirMod, theirSum)
+	if !resolved {
+		m.goModConflicts = true
+		p.conflictOfTheirOwn(p.host.Up + generator.GoMod)
+		return nil
+	}
+	if !p.Spec.IsPackage() && p.host.Up != "" {
 		// The service has become a part of a larger module.
+		if err := p.checkJoined(yours.Mod); err != nil {
+			return err
+		}
 		if now, err := p.files.Lock(); err != nil || now.Files[generator.GoMod].Hash == locked.Hash {
 			return err
 		}
@@ -34,7 +43,11 @@ func (m *module) planGoMod(p *planner) error {
 	if err != nil {
 		return err
 	}
-	yours := merge.Module{Mod: merge.Plain(theirMod), Sum: merge.Plain(theirSum)}
+	if p.merging() {
+		if base, yours, err = p.joinModules(yours); err != nil {
+			return err
+		}
+	}
 	if !p.Spec.IsPackage() {
 		if yours.Mod, err = p.renameModule(yours.Mod); err != nil {
 			return err
@@ -46,11 +59,55 @@ func (m *module) planGoMod(p *planner) error {
 	if err != nil {
 		return err
 	}
+	if p.merging() && bytes.Equal(merged.Mod, p.files.Module().Mod) {
+		merged.Sum = p.files.Module().Sum
+	}
 	p.adviseTidy(unneeded, merged)
 	p.checkVendor(m.root, merged.Mod)
 	m.goMod.Mod = p.writeShared(generator.GoMod, theirMod, merged.Mod)
 	m.goMod.Sum = p.writeShared(generator.GoSum, theirSum, merged.Sum)
 	return nil
+}
+
+// withoutMarkers joins the sides of any conflicts in go.mod and go.sum, if they can be.
+func withoutMarkers(mod, sum []byte) (joined merge.Module, ok bool) {
+	joined, ok = merge.Module{Mod: merge.Plain(mod), Sum: merge.Plain(sum)}, true
+	if sides := merge.Sides(joined.Mod); len(sides) > 1 {
+		joined.Mod, ok = merge.Requirements(sides[0], sides[1])
+	}
+	if sides := merge.Sides(joined.Sum); len(sides) > 1 {
+		joined.Sum = merge.Sums(sides[0], sides[1])
+	}
+	return joined, ok
+}
+
+// joinModules returns all that kgen required on either branch, and yours with all
+// that it requires now, since go.mod and go.sum may each be of one branch alone.
+func (p *planner) joinModules(yours merge.Module) (base []byte, _ merge.Module, err error) {
+	for _, rendered := range p.renderings(generator.GoMod) {
+		joined, _, err := merge.Modules(nil, merge.Module{Mod: rendered}, merge.Module{Mod: base}, nil)
+		if err != nil {
+			return nil, yours, err
+		}
+		base = joined.Mod
+	}
+	if yours, _, err = merge.Modules(nil, yours, p.files.Module(), nil); err == nil {
+		yours.Sum = merge.Sums(yours.Sum, p.files.Module().Sum)
+	}
+	return base, yours, err
+}
+
+// readBuildList reads go.mod as this run leaves it, and the workspace.
+func (m *module) readBuildList() (err error) {
+	planned, _ := withoutMarkers(m.goMod.Mod, nil)
+	if m.mod, err = modfile.Parse(generator.GoMod, planned.Mod, nil); err != nil {
+		return err
+	}
+	if m.mod.Module == nil {
+		return fmt.Errorf("%s declares no module: add a module line", generator.GoMod)
+	}
+	m.work, err = m.cache.workspaceOf(m.root)
+	return err
 }
 
 func (m *module) readGoMod() (mod, sum []byte, err error) {

@@ -36,16 +36,18 @@ func (p *planner) planLeftover(name string, locked generator.LockedFile) error {
 		return nil
 	}
 	theirs, err := p.read(name)
-	switch {
-	case theirs == nil:
+	if theirs == nil {
 		return err
+	}
+	_, unedited := p.unedited(name, theirs, nil)
+	switch {
 	case locked.Owner == templates.Team && templates.IsRouteFile(strings.TrimSuffix(name, "_test.go")+".go"):
 		p.note("%s tests a route that is gone, and may no longer compile: delete it.", name)
 	case locked.Owner == templates.Team:
 		p.note("%s is yours, and these answers have no use for it.", name)
-	case generator.Hash(theirs) == locked.Hash:
+	case unedited, Step{Path: name}.IsRecord() && p.merging():
 		p.Steps = append(p.Steps, Step{Path: name, Owner: locked.Owner, Action: Delete, Before: theirs})
-	case !generator.HasNotice(theirs):
+	case !hasNotice(name, theirs):
 		p.note("%s is no longer generated. It stays, since it was edited.", name)
 	}
 	return nil
@@ -80,11 +82,46 @@ func (p *planner) checkStray(name string) (teams bool) {
 		return false
 	}
 	text, _ := p.read(name)
-	if generator.HasNotice(text) {
-		p.problem(Leftover, name, "It is no longer generated, and stays because it was edited. It may not build: delete it, or remove its `Code generated` line to keep it as yours.")
+	if hasNotice(name, text) {
+		p.reportStray(name)
 		return false
 	}
 	return true
+}
+
+func (p *planner) reportStray(name string) {
+	cause := "It is no longer generated, and stays because it was edited."
+	if _, known := p.project.Lock.Files[name]; !known {
+		cause = "It is no longer generated, or not in this place, so kgen does not update it."
+	}
+	p.problem(Leftover, name, "%s It may not build: delete it, or remove its `Code generated` line to keep it as yours.", cause)
+}
+
+// checkStranded reports a Go file that claims to be kgen's, anywhere in the module, unless
+// findStrays has. It returns whether it did.
+func (m *module) checkStranded(name string) bool {
+	for _, p := range m.projects {
+		own := p.fromRoot(name)
+		if p.files.Find(own) != nil || generator.IsEngineFile(own) || slices.ContainsFunc(p.Problems, func(problem Problem) bool { return problem.Path == own && problem.Kind == Leftover }) {
+			return false
+		}
+	}
+	p := m.projectOf(name)
+	p.reportStray(p.fromRoot(name))
+	return true
+}
+
+// planStrayBases deletes the merge bases that no lock lists, as a merge can leave them.
+func (p *planner) planStrayBases() {
+	const dir = generator.RecordsDir + "/base"
+	entries, _ := os.ReadDir(filepath.Join(p.Dir, filepath.FromSlash(dir)))
+	for _, entry := range entries {
+		if name := dir + "/" + entry.Name(); path.Ext(name) == ".base" && !p.isKgens(name) {
+			if text, _ := p.read(name); text != nil {
+				p.Steps = append(p.Steps, Step{Path: name, Owner: templates.Kgen, Action: Delete, Before: text})
+			}
+		}
+	}
 }
 
 func (p *planner) checkLeftBehind(name string) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/modfile"
+
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/generator/merge"
 	"github.com/kgen/kgen/questions"
@@ -22,15 +24,22 @@ type module struct {
 	projects []*planner // those that were named come first
 	tree     generator.Tree
 
-	teamCode      generator.Files // the Go files that are not kgen's, as this run leaves them
-	engine        generator.Files // the copy that the module will have
-	engineChanges bool
-	goMod         *merge.Module // as the projects that were planned so far leave it
+	teamCode       generator.Files // the Go files that are not kgen's, as this run leaves them
+	engine         generator.Files // the copy that the module will have
+	engineChanges  bool
+	goMod          *merge.Module // as the projects that were planned so far leave it
+	mod            *modfile.File // as they all leave it
+	goModConflicts bool          // it has a conflict that only the team can resolve
+	work           *workspace    // nil if the module is built alone
+
+	cache    *cache
+	imported map[string][]string // see importsOf
+	packages map[string]bool     // see hasPackage
 }
 
 // runModule regenerates the named projects, and the others in their module.
-func runModule(ctx context.Context, named []string, opts Options) []Result {
-	m := module{root: generator.HostOf(named[0]).Dir, opts: opts}
+func runModule(ctx context.Context, named []string, opts Options, shared *cache) []Result {
+	m := module{root: generator.HostOf(named[0]).Dir, opts: opts, cache: shared}
 	for _, dir := range named {
 		m.add(dir, opts)
 	}
@@ -55,7 +64,11 @@ func (m *module) run(ctx context.Context) error {
 		return err
 	}
 	if first := m.projects[0]; !generator.IsProject(first.Dir) {
-		return first.render() // which says what is missing
+		return first.render(ctx) // which says what is missing
+	}
+	if !m.checkHost() {
+		m.setStatuses(false)
+		return nil
 	}
 	if !m.opts.DryRun {
 		release, err := generator.Exclusively(m.root)
@@ -71,7 +84,7 @@ func (m *module) run(ctx context.Context) error {
 		m.tree = generator.ReadTree(m.root)
 	}
 	if err == nil && len(m.projects[0].Problems) == 0 {
-		err = m.plan()
+		err = m.plan(ctx)
 		for _, p := range m.projects {
 			p.checkBuild(m.engineChanges)
 		}
@@ -108,22 +121,58 @@ func (m *module) pathTo(down string) string {
 
 // plan decides every project's steps. The engine depends on what all of them
 // import, and go.mod and the locks on the engine.
-func (m *module) plan() error {
-	m.each((*planner).render)
+func (m *module) plan(ctx context.Context) error {
+	m.each(func(p *planner) error { return p.render(ctx) })
 	if !m.each((*planner).planFiles) {
 		return nil
 	}
 	if err := m.checkOneEngine(); err != nil {
 		return err
 	}
+	if present, err := m.checkModuleFiles(); err != nil || !present {
+		return err
+	}
 	m.readTeamCode()
 	if err := m.planEngine(); err != nil {
 		return err
 	}
-	m.each(m.planGoMod)
+	if !m.each(m.planGoMod) || m.goModConflicts {
+		return nil
+	}
+	if err := m.readBuildList(); err != nil {
+		return err
+	}
+	m.reportMisuses()
 	m.each(func(p *planner) error { return p.checkCode(m) })
 	m.each(func(p *planner) error { return p.planLock(m.engineChanges) })
+	for _, p := range m.projects {
+		p.excuseMigrations()
+	}
 	return nil
+}
+
+// path returns the module's path, as this run leaves it.
+func (m *module) path() string { return m.mod.Module.Mod.Path }
+
+// projectOf returns the project that holds a file of the module, or else the first.
+func (m *module) projectOf(name string) *planner {
+	found, depth := m.projects[0], 0
+	for _, p := range m.projects {
+		if (p.host.Up == "" || within(name, p.host.Down)) && len(p.host.Up) >= depth {
+			found, depth = p, len(p.host.Up)
+		}
+	}
+	return found
+}
+
+// importsOf returns what one of the team's files imports.
+func (m *module) importsOf(f generator.File) []string {
+	paths, known := m.imported[f.Path]
+	if !known {
+		paths = f.Imports()
+		m.imported[f.Path] = paths
+	}
+	return paths
 }
 
 // each runs a stage for the projects that have not failed, and reports whether none has.
@@ -152,6 +201,7 @@ func (m *module) checkOneEngine() error {
 // readTeamCode reads the Go files that are not kgen's, with the planned steps made.
 func (m *module) readTeamCode() {
 	planned := map[string][]byte{}
+	m.imported = map[string][]string{}
 	for _, p := range m.projects {
 		for _, f := range p.files {
 			if p.isKgens(f.Path) {
@@ -171,13 +221,14 @@ func (m *module) readTeamCode() {
 		if !known {
 			text, _ = generator.ReadFile(m.root, name) // one that cannot be read is not built either
 		}
-		if text != nil && !generator.HasNotice(text) {
+		// A stranded file is built with the team's, so it keeps the packages that it imports.
+		if text != nil && (!hasNotice(name, text) || m.checkStranded(name)) {
 			m.teamCode = append(m.teamCode, generator.File{Path: name, Content: text})
 		}
 	}
 }
 
-// settle gives each project its status, and reports whether the module may be written.
+// setStatuses gives each project its status, and reports whether the module may be written.
 func (m *module) setStatuses(resumed bool) bool {
 	var blocking []string
 	for _, p := range m.projects {

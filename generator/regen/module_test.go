@@ -47,11 +47,11 @@ func TestInterruptedModuleIsCompletedFromAnyProject(t *testing.T) {
 	RunAll(t.Context(), dirs, options(toPostgres))
 
 	root, dirs := moduleOfTwo(t)
-	m := module{root: root, opts: options(toPostgres), tree: generator.ReadTree(root)}
+	m := module{root: root, opts: options(toPostgres), tree: generator.ReadTree(root), cache: new(cache)}
 	for _, dir := range dirs {
 		m.add(dir, m.opts)
 	}
-	check(t, m.plan())
+	check(t, m.plan(t.Context()))
 	check(t, os.Mkdir(filepath.Join(root, generator.RecordsDir), 0o777))
 	check(t, commit(t.Context(), root, m.steps()))
 	if _, err := generator.Generate(t.Context(), filepath.Join(root, "third"), onRedis.With(asPackage)); !strings.Contains(fmt.Sprint(err), "interrupted") {

@@ -46,6 +46,10 @@ type planner struct {
 	origin   questions.AnswersFile
 	files    generator.Files // freshly rendered, without the engine
 	lockText []byte          // the lock on disk; new files get the same line ends
+
+	branches []branch                   // of a merge that is to be settled
+	headers  map[fileClass]merge.Header // see usualHeaders
+	owner    *planner                   // for the engine's copy, the project that reports it
 }
 
 // planFiles plans all but the engine, go.mod, go.sum and the lock.
@@ -61,6 +65,7 @@ func (p *planner) planFiles() (err error) {
 	if err := p.planLeftovers(); err != nil {
 		return err
 	}
+	p.planStrayBases()
 	p.findStrays()
 	return p.planStarter()
 }
@@ -98,7 +103,7 @@ func (p *planner) planFile(f generator.File) error {
 		return p.planAnswers(f)
 	case f.Owner == templates.Team || generator.IsModuleFile(f.Path) || f.Path == generator.LockPath:
 		return nil
-	case f.Owner == templates.Shared && known && locked.Hash == generator.Hash(f.Content):
+	case f.Owner == templates.Shared && known && !p.merging() && locked.Hash == generator.Hash(f.Content):
 		// Nothing is to be merged, so the team may have put anything there.
 		if theirs, err := p.read(f.Path); err == nil {
 			p.unresolved(f.Path, theirs)
@@ -128,13 +133,22 @@ func (p *planner) planAnswers(f generator.File) error {
 }
 
 func (p *planner) planKgens(f generator.File, theirs []byte) {
-	locked, known := p.project.Lock.Files[f.Path]
+	_, known := p.project.Lock.Files[f.Path]
 	switch {
 	case theirs == nil && known:
-		p.write(f, Restore, nil, f.Content)
+		p.write(f, Restore, nil, p.withUsualHeader(f))
 		return
-	case theirs == nil, bytes.Equal(merge.LF(theirs), f.Content), Step{Path: f.Path}.IsRecord(), generator.Hash(theirs) == locked.Hash:
-	case p.opts.Force:
+	case theirs == nil:
+		p.write(f, Create, nil, p.withUsualHeader(f))
+		return
+	case Step{Path: f.Path}.IsRecord():
+		p.write(f, Replace, theirs, f.Content)
+		return
+	}
+	header, unedited := p.unedited(f.Path, theirs, f.Content)
+	switch {
+	case unedited:
+	case p.opts.Force || p.mayBeMixed(f, theirs):
 		kept := keptPath(f.Path, theirs)
 		p.Steps = append(p.Steps, Step{Path: kept, Owner: templates.Team, Action: Create, After: theirs})
 		p.note("Your version of %s goes to %s.", f.Path, kept)
@@ -143,7 +157,7 @@ func (p *planner) planKgens(f generator.File, theirs []byte) {
 	default:
 		p.problem(Edited, f.Path, "It is yours, and kgen now has a file of that name.")
 	}
-	p.write(f, Replace, theirs, f.Content)
+	p.write(f, Replace, theirs, header.Onto(f.Content))
 }
 
 const keptDir = generator.RecordsDir + "/kept/"
@@ -159,6 +173,8 @@ func (p *planner) unresolved(path string, theirs []byte) bool {
 	found := merge.HasConflict(merge.Plain(theirs))
 	if found {
 		p.problem(Unresolved, path, "It still has the markers of an earlier conflict: keep what you want, and remove them.")
+	} else if found = len(merge.Sides(merge.Plain(theirs))) > 1; found {
+		p.conflictOfTheirOwn(path)
 	}
 	return found
 }
@@ -166,11 +182,17 @@ func (p *planner) unresolved(path string, theirs []byte) bool {
 func (p *planner) planShared(f generator.File, theirs []byte) error {
 	locked, known := p.project.Lock.Files[f.Path]
 	yours := merge.Plain(theirs)
+	header, unedited := withoutHeader(f.Path, yours, hashesTo(locked.Hash, generator.Hash(f.Content)))
 	switch {
-	case theirs == nil && known && locked.Owner != templates.Kgen:
-		p.note("%s has changed in kgen or the profile, but stays deleted.", f.Path)
-	case theirs == nil || generator.Hash(yours) == locked.Hash:
-		p.write(f, Replace, theirs, f.Content)
+	case theirs == nil && known && locked.Owner != templates.Kgen && !p.droppedByOneBranch(f.Path):
+		if locked.Hash != generator.Hash(f.Content) {
+			p.note("%s has changed in kgen or the profile, but stays deleted.", f.Path)
+		}
+	case theirs == nil:
+		p.write(f, Create, nil, p.withUsualHeader(f))
+	case unedited:
+		p.write(f, Replace, theirs, header.Onto(f.Content))
+	case p.merging() && p.settleShared(f, theirs):
 	case !known:
 		if combined, ok := generator.Combine(f, theirs); ok {
 			p.write(f, Merge, theirs, merge.Plain(combined))
@@ -190,16 +212,22 @@ func (p *planner) mergeShared(f generator.File, locked generator.LockedFile, the
 	if err != nil {
 		return err
 	}
-	merged, clean := merge.Unrelated(merge.Plain(theirs), f.Content)
+	// The header is set aside, or it would conflict with a change to the first lines.
+	model := base
+	if base == nil {
+		model = f.Content
+	}
+	header, yours, _ := merge.CutHeaderAbove(f.Path, merge.Plain(theirs), model)
+	merged, clean := merge.Unrelated(yours, f.Content)
 	cause := "Its merge base is missing or altered, so kgen cannot tell who changed which line"
 	if locked.Owner != templates.Shared {
 		cause = "It was not a shared file before, so kgen cannot tell who changed which line"
 	}
 	if base != nil {
-		merged, clean = merge.Text(base, merge.Plain(theirs), f.Content)
+		merged, clean = merge.Text(base, yours, f.Content)
 		cause = "You and the template changed the same lines"
 	}
-	if clean {
+	if merged = header.Onto(merged); clean {
 		p.write(f, Merge, theirs, merged)
 		return nil
 	}

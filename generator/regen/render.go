@@ -1,6 +1,7 @@
 package regen
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -14,9 +15,9 @@ import (
 )
 
 // render reads the project, and renders it from its answers.
-func (p *planner) render() error {
+func (p *planner) render(ctx context.Context) error {
 	opts := p.opts
-	project, err := generator.Open(p.Dir)
+	project, err := p.open(ctx)
 	if err != nil {
 		return err
 	}
@@ -40,6 +41,8 @@ func (p *planner) render() error {
 	}
 	p.Changes = changesOf(*project.Lock, p.Spec, origin.Profiles)
 	p.Notes = append(p.Notes, explain.Advisories(p.Spec, project.Lock.Answers)...)
+	p.Notes = append(p.Notes, explain.PartitionAdvisories(p.Spec, project.Lock.Answers, project.Lock.Settings)...)
+	p.addBranchMigrations(origin.Profiles)
 	p.notePins(project)
 	p.noteSchemas()
 	if !opts.AcceptMigration {

@@ -90,26 +90,3 @@ func spell(t specs.Type) string {
 	}
 	return path.Base(t.Import) + "." + t.GoName
 }
-
-// checkSchemaUse reports the team's uses of generated types that no schema gives any more.
-func (p *planner) checkSchemaUse(m *module) {
-	if !p.Spec.HasSchemas() && p.project.Lock.Files[generator.SchemasPath].Hash == "" {
-		return
-	}
-	for _, f := range m.teamCode {
-		if !bytes.Contains(f.Content, []byte(p.Spec.SchemasImport())) {
-			continue
-		}
-		file := parseGo(f.Path, f.Content)
-		var gone []string
-		for _, spec := range file.Imports {
-			if pkg := importPath(spec); within(pkg, p.Spec.SchemasImport()) {
-				dir := p.Spec.SchemasDir() + strings.TrimPrefix(pkg, p.Spec.SchemasImport())
-				gone = append(gone, file.missingFrom(pkg, append(p.teamPackage(m, dir), parsePackage(p.files, dir)...).declarations())...)
-			}
-		}
-		if len(gone) > 0 {
-			p.problem(Misfit, p.fromRoot(f.Path), "It uses %s, which the schemas no longer give.", strings.Join(gone, ", "))
-		}
-	}
-}

@@ -5,7 +5,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/questions"
@@ -17,12 +19,16 @@ const appDir = "internal/app"
 
 // planStarter adds the team's files that the project never had. It changes none that it has.
 func (p *planner) planStarter() error {
-	app, err := p.readTeams(appDir)
+	own, err := p.readTeams(appDir)
 	if err != nil {
 		return err
 	}
-	added := map[string]bool{}
-	for _, f := range p.files { // a file comes before its test
+	app := slices.Clone(own)
+	added, keepsExample := map[string]bool{}, sync.OnceValue(func() bool { return p.keepsExample(own) })
+	isTest := func(f generator.File) bool { return strings.HasSuffix(f.Path, "_test.go") }
+	code := slices.DeleteFunc(slices.Clone(p.files), isTest)
+	tests := slices.DeleteFunc(slices.Clone(p.files), func(f generator.File) bool { return !isTest(f) })
+	for _, f := range append(code, tests...) { // a test may need any file that is added
 		if _, known := p.project.Lock.Files[f.Path]; known || f.Owner != templates.Team || f.Path == questions.AnswersFileName {
 			continue
 		}
@@ -45,8 +51,16 @@ func (p *planner) planStarter() error {
 				continue
 			}
 			app, added[f.Path] = append(app, file), true
+			if !keepsExample() && (f.Path != appDir+"/schema.go" || !own.mentions(exampleTable)) {
+				if f.Content, err = withoutExample(file); err != nil {
+					return err
+				}
+			}
+			if f.Content, err = own.forOwnApp(parseGo(f.Path, f.Content)); err != nil {
+				return err
+			}
 		}
-		p.write(f, Create, nil, f.Content)
+		p.write(f, Create, nil, p.withUsualHeader(f))
 	}
 	return nil
 }
