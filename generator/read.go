@@ -24,10 +24,22 @@ func (e *OddFileError) Error() string {
 
 // ReadFile reads a file of the project in dir. It follows no link, since one
 // could lead out of the project.
-func ReadFile(dir, name string) ([]byte, error) {
+func ReadFile(dir, name string) ([]byte, error) { return new(Reader).ReadFile(dir, name) }
+
+// A Reader reads many files of one project, and examines each of their folders only once.
+type Reader struct{ plain map[string]bool }
+
+// ReadFile is like the function of that name. Dir must be the same in every call.
+func (r *Reader) ReadFile(dir, name string) ([]byte, error) {
+	if r.plain == nil {
+		r.plain = map[string]bool{}
+	}
 	elements := strings.Split(name, "/")
 	for i := range elements {
 		path := strings.Join(elements[:i+1], "/")
+		if path != name && r.plain[path] {
+			continue
+		}
 		info, err := os.Lstat(filepath.Join(dir, filepath.FromSlash(path)))
 		switch {
 		case err != nil:
@@ -40,6 +52,8 @@ func ReadFile(dir, name string) ([]byte, error) {
 			return nil, &OddFileError{path, "not a plain file"}
 		case path == name && info.Size() > maxExistingBytes:
 			return nil, &OddFileError{path, fmt.Sprintf("larger than the limit of %d MiB", maxExistingBytes>>20)}
+		case path != name:
+			r.plain[path] = true
 		}
 	}
 	return os.ReadFile(filepath.Join(dir, filepath.FromSlash(name)))

@@ -2,7 +2,9 @@ package regen
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"strings"
 
@@ -50,6 +52,16 @@ type planner struct {
 	branches []branch                   // of a merge that is to be settled
 	headers  map[fileClass]merge.Header // see usualHeaders
 	owner    *planner                   // for the engine's copy, the project that reports it
+	reader   generator.Reader
+}
+
+// read returns a file of the project, or nil if it has none.
+func (p *planner) read(name string) ([]byte, error) {
+	content, err := p.reader.ReadFile(p.Dir, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return content, err
 }
 
 // planFiles plans all but the engine, go.mod, go.sum and the lock.

@@ -79,6 +79,9 @@ func (p *planner) checkJoined(host []byte) error {
 // that kgen no longer writes, and those under an old path of the module.
 func (p *planner) checkImports(m *module) {
 	for _, f := range m.teamCode {
+		if isNeverBuilt(f) {
+			continue
+		}
 		for _, pkg := range m.importsOf(f) {
 			dir, inModule := strings.CutPrefix(pkg, m.path()+"/")
 			switch generated := pkg == p.Spec.Module+"/migrations" || within(pkg, p.Spec.SchemasImport()); {

@@ -79,6 +79,10 @@ type folder struct {
 // ignored matches the constraint of a file that is never built with its folder.
 var ignored = regexp.MustCompile(`(?m)^//go:build\s+\(?(ignore|never|exclude)\b`)
 
+func isNeverBuilt(f generator.File) bool {
+	return bytes.Contains(f.Content, []byte("//go:build")) && ignored.Match(f.Content)
+}
+
 // findMisuses returns the places where the team's code uses what kgen's does not have.
 // It keeps no record, so each run finds them again until they are mended.
 func (m *module) findMisuses() []misuse {
@@ -105,7 +109,7 @@ func (m *module) findMisuses() []misuse {
 	}
 	edited := false
 	for _, f := range m.teamCode {
-		if !bytes.Contains(f.Content, []byte("//go:build")) || !ignored.Match(f.Content) {
+		if !isNeverBuilt(f) {
 			at(f.Path).teams = append(at(f.Path).teams, f)
 			edited = edited || !bytes.Equal(f.Content, rendered[f.Path])
 		}
