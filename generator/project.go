@@ -35,11 +35,12 @@ func OpenWith(dir string, lock *Lock) (Project, error) {
 	p := Project{Lock: lock}
 	path := filepath.Join(dir, questions.AnswersFileName)
 	f, err := openPlain(path)
-	if errors.Is(err, fs.ErrNotExist) && lock != nil {
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && lock != nil:
 		return Project{}, fmt.Errorf("%s does not exist, though %s does: restore it from version control", path, LockPath)
-	} else if errors.Is(err, fs.ErrNotExist) {
+	case errors.Is(err, fs.ErrNotExist):
 		return Project{}, fmt.Errorf("%s does not exist: name the folder of a project that kgen new made", path)
-	} else if err != nil {
+	case err != nil:
 		return Project{}, err
 	}
 	defer f.Close()
