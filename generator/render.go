@@ -77,6 +77,16 @@ func Render(spec specs.Spec) (Files, error) {
 // RenderFrom is Render for a spec whose answers were read from a file. The
 // project's kgen.yaml keeps that file's comments, and its folder of profiles.
 func RenderFrom(spec specs.Spec, origin questions.AnswersFile) (Files, error) {
+	files, err := RenderProject(spec, origin)
+	if err != nil || !spec.CopiesEngine() {
+		return files, err
+	}
+	engine, err := RenderEngine(spec.EngineImport(), files.ImportsUnder(spec.EngineImport()))
+	return append(files, engine...).sorted(), err
+}
+
+// RenderProject is RenderFrom without the copy of the engine, which a module has only one of.
+func RenderProject(spec specs.Spec, origin questions.AnswersFile) (Files, error) {
 	if spec.HasSchemas() && spec.Schemas == nil {
 		return nil, errors.New("render: the spec's schemas have not been read: call LoadSchemas first")
 	}
@@ -132,21 +142,16 @@ func render(spec specs.Spec, origin questions.AnswersFile, sources []templates.S
 	return files, checkPaths(files)
 }
 
-// withEngine gives files the engine that they import: a copy, or a requirement.
+// withEngine makes go.mod require the engine, or else what a copy of it imports.
 func withEngine(spec specs.Spec, files Files) (Files, error) {
 	if !spec.CopiesEngine() {
 		return files, errors.Join(addKgen(files.Find(GoMod)), markIndirect(files))
 	}
-	engine, err := RenderEngine(spec.EngineImport(), files.ImportsUnder(spec.EngineImport()))
-	if err != nil {
-		return nil, err
-	}
-	files = append(files, engine...)
 	// A service's own go.mod was tidy when it was pinned.
 	if spec.IsPackage() || slices.ContainsFunc(spec.Files, func(f specs.TeamFile) bool { return f.Path == GoMod }) {
-		err = markIndirect(files)
+		return files, markIndirect(files, importsOfEngine(files.ImportsUnder(spec.EngineImport()))...)
 	}
-	return files, err
+	return files, nil
 }
 
 func renderSource(spec specs.Spec, source templates.Source) (content []byte, err error) {

@@ -67,19 +67,20 @@ func addExtras(spec specs.Spec, files Files) error {
 	return nil
 }
 
-// markIndirect leaves a requirement direct only if files import it. Otherwise
-// go mod tidy and regen would undo each other's work.
-func markIndirect(files Files) error {
+// markIndirect leaves a requirement direct only if files import it, or it has one of the
+// imported packages. Otherwise go mod tidy and regen would undo each other's work.
+func markIndirect(files Files, imported ...string) error {
 	return editModule(files.Find(GoMod), func(file *modfile.File) error {
 		direct := map[string]bool{}
 		for _, f := range files {
-			for _, pkg := range f.Imports() {
-				// One module's path may begin with another's, and the longest holds the package.
-				for pkg != "." && pkg != "/" && !slices.ContainsFunc(file.Require, func(r *modfile.Require) bool { return r.Mod.Path == pkg }) {
-					pkg = path.Dir(pkg)
-				}
-				direct[pkg] = true
+			imported = append(imported, f.Imports()...)
+		}
+		for _, pkg := range slices.Compact(slices.Sorted(slices.Values(imported))) {
+			// One module's path may begin with another's, and the longest holds the package.
+			for pkg != "." && pkg != "/" && !slices.ContainsFunc(file.Require, func(r *modfile.Require) bool { return r.Mod.Path == pkg }) {
+				pkg = path.Dir(pkg)
 			}
+			direct[pkg] = true
 		}
 		var all []*modfile.Require
 		for _, r := range file.Require {

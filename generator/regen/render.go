@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/kgen/kgen/explain"
 	"github.com/kgen/kgen/generator"
@@ -31,7 +30,7 @@ func (p *planner) render() error {
 	if err := p.resolve(project, opts.Changes); err != nil {
 		return err
 	}
-	files, err := generator.RenderFrom(p.Spec, origin)
+	files, err := generator.RenderProject(p.Spec, origin)
 	if err != nil {
 		return err
 	}
@@ -48,7 +47,7 @@ func (p *planner) render() error {
 		}
 	}
 	p.project, p.origin = project, origin
-	p.files = slices.DeleteFunc(files, func(f generator.File) bool { return generator.IsEngineFile(f.Path) })
+	p.files = files
 	return nil
 }
 
