@@ -20,13 +20,20 @@ var formatOnly = &imports.Options{FormatOnly: true, Comments: true, TabIndent: t
 
 // tidyGo drops the imports that src does not use, and formats it.
 func tidyGo(name string, src []byte) ([]byte, error) {
+	if tidy, ok := tidyInParts(name, src); ok {
+		return tidy, nil
+	}
+	return tidyWhole(name, src)
+}
+
+func tidyWhole(name string, src []byte) ([]byte, error) {
 	fset := token.NewFileSet()
 	file, err := parser.ParseFile(fset, name, src, parser.ParseComments)
 	if err != nil {
 		return nil, fmt.Errorf("the output is not Go: %w\n%s", err, numbered(src))
 	}
 	offset := fset.File(file.Pos()).Offset
-	for _, unused := range slices.Backward(unusedImports(file)) {
+	for _, unused := range slices.Backward(unusedImports(file, qualifiers(file))) {
 		src = cutLines(src, offset(unused.from), offset(unused.to))
 	}
 	return imports.Process(name, src, formatOnly)
@@ -36,8 +43,7 @@ type span struct{ from, to token.Pos }
 
 // unusedImports returns, in order, the imports that nothing refers to, each
 // with its comments, or the whole declaration if that leaves it empty.
-func unusedImports(file *ast.File) []span {
-	used := qualifiers(file)
+func unusedImports(file *ast.File, used map[string]bool) []span {
 	var spans []span
 	for _, decl := range file.Decls {
 		decl, ok := decl.(*ast.GenDecl)
