@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -63,8 +62,8 @@ func (f *regenFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.readChanges(len(dirs)); err != nil {
 		return err
 	}
-	f.DryRun = f.check || f.diff
-	debug.SetGCPercent(400) // rendering makes much garbage and keeps little
+	f.DryRun, f.Brief = f.check || f.diff, !f.diff
+	defer spareCollector()()
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	results := regen.RunAll(ctx, dirs, f.Options)

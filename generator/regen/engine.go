@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/kgen/kgen/generator"
@@ -55,7 +54,7 @@ func (m *module) enginePackages() (names []string) {
 // engineImport returns the name of the engine's package that an import path
 // stands for, if it is one of the places where the module has or had the engine.
 func (m *module) engineImport(pkg string) (name string, owner *planner) {
-	for _, p := range m.projects {
+	for _, p := range m.index.mayOwn(pkg) {
 		copied := p.Spec
 		copied.Engine = specs.EngineCopy
 		for _, prefix := range []string{copied.EngineImport(), specs.EnginePath} {
@@ -69,19 +68,11 @@ func (m *module) engineImport(pkg string) (name string, owner *planner) {
 		if dir == "cmd/demo/rig" {
 			name, under = "rig", true
 		}
-		if inside && under && !m.hasPackage(path.Join(p.host.Down, dir)) {
+		if inside && under && !m.index.hasGo[path.Join(p.host.Down, dir)] {
 			return name, p
 		}
 	}
 	return "", nil
-}
-
-// hasPackage reports whether a folder of the module has Go code after this run.
-func (m *module) hasPackage(dir string) bool {
-	return slices.ContainsFunc(m.teamCode, func(f generator.File) bool { return path.Dir(f.Path) == dir }) ||
-		slices.ContainsFunc(m.projects, func(p *planner) bool {
-			return slices.ContainsFunc(p.files, func(f generator.File) bool { return path.Join(p.host.Down, path.Dir(f.Path)) == dir })
-		})
 }
 
 // checkEngineImports reports the team's imports of the engine from a place where it no longer is.
@@ -102,6 +93,9 @@ func (p *planner) checkEngineImports(m *module) {
 // planCopy plans the engine's folder under root like a project of only kgen's
 // files, and adds the outcome to p. Up leads from p's folder to root.
 func (p *planner) planCopy(root, up string, files generator.Files) error {
+	if generator.HasEngine(root, files) {
+		return nil
+	}
 	lock, err := generator.ReadEngineLock(root)
 	if err != nil {
 		return err

@@ -55,7 +55,7 @@ func search(top string) (dirs []string, err error) {
 			return fmt.Errorf("%s cannot be searched: %w", top, err)
 		case err != nil:
 			dirs = append(dirs, path) // it may hide a project, so it is reported as one that failed
-		case entry.IsDir() && name != "." && generator.IsIgnored(entry.Name()):
+		case entry.IsDir() && name != "." && (generator.IsIgnored(entry.Name()) || isEngineCopy(path)):
 			return fs.SkipDir
 		case entry.Name() == questions.AnswersFileName:
 			dirs = append(dirs, filepath.Dir(path))
@@ -94,7 +94,9 @@ func RunAll(ctx context.Context, dirs []string, opts Options) []Result {
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for i, named := range batches {
 		group.Go(func() error {
-			modules[i] = runModule(ctx, named, opts)
+			if modules[i] = runModule(ctx, named, opts); opts.Brief {
+				abridge(modules[i])
+			}
 			return nil
 		})
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/generator/merge"
+	"github.com/kgen/kgen/internal/prose"
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
 )
@@ -21,6 +22,7 @@ type module struct {
 	opts     Options
 	projects []*planner // those that were named come first
 	tree     generator.Tree
+	index    *index
 
 	teamCode      generator.Files // the Go files that are not kgen's, as this run leaves them
 	engine        generator.Files // the copy that the module will have
@@ -109,7 +111,7 @@ func (m *module) pathTo(down string) string {
 // plan decides every project's steps. The engine depends on what all of them
 // import, and go.mod and the locks on the engine.
 func (m *module) plan() error {
-	m.each((*planner).render)
+	m.renderAll()
 	if !m.each((*planner).planFiles) {
 		return nil
 	}
@@ -117,11 +119,12 @@ func (m *module) plan() error {
 		return err
 	}
 	m.readTeamCode()
+	m.index = newIndex(m)
 	if err := m.planEngine(); err != nil {
 		return err
 	}
 	m.each(m.planGoMod)
-	m.each(func(p *planner) error { return p.checkCode(m) })
+	m.each(func(p *planner) error { return p.checkCode(m.around(p)) })
 	m.each(func(p *planner) error { return p.planLock(m.engineChanges) })
 	return nil
 }
@@ -194,7 +197,7 @@ func (m *module) setStatuses(resumed bool) bool {
 			p.Status = Stopped
 		case len(blocking) > 0:
 			p.Status = Stopped
-			p.problem(Waiting, "", "It is updated together with the other projects of its module. Resolve the problems of %s first.", strings.Join(blocking, " and "))
+			p.problem(Waiting, "", "It is updated together with the other projects of its module. Resolve the problems of %s first.", prose.Few(blocking))
 		case len(p.Steps) > 0 && m.opts.DryRun:
 			p.Status = Outdated
 		case len(p.Problems) > 0:

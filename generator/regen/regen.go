@@ -23,6 +23,7 @@ type Options struct {
 	PathsFrom       func(key string) string
 	Finder          *generator.Finder
 	DryRun          bool
+	Brief           bool // results keep no file's text, and of the Spec only its Profile
 	Force           bool // replace kgen's files even if they were edited, and keep copies
 	AcceptMigration bool
 	AcceptBuild     bool            // go on though the project's build of this version may be newer
