@@ -59,7 +59,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().Bool(jsonFlag, false, "print the result as one JSON object")
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newCommand(), regenCommand(), explainCommand(), asyncAPICommand(), verifyCommand(), doctorCommand(), profilesCommand(), schemaCommand(), versionCommand())
+	root.AddCommand(newCommand(), regenCommand(), reportCommand(), explainCommand(), asyncAPICommand(), verifyCommand(), doctorCommand(), profilesCommand(), schemaCommand(), versionCommand())
 	refuseRepeats(root)
 	return root
 }
