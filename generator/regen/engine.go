@@ -68,11 +68,16 @@ func (m *module) engineImport(pkg string) (name string, owner *planner) {
 		if dir == "cmd/demo/rig" {
 			name, under = "rig", true
 		}
-		if inside && under && !m.index.hasGo[path.Join(p.host.Down, dir)] {
+		if inside && under && !m.hasPackage(path.Join(p.host.Down, dir)) {
 			return name, p
 		}
 	}
 	return "", nil
+}
+
+// hasPackage reports whether a folder of the module has Go code after this run.
+func (m *module) hasPackage(dir string) bool {
+	return m.index.hasGo[dir]
 }
 
 // checkEngineImports reports the team's imports of the engine from a place where it no longer is.

@@ -26,7 +26,9 @@ func newIndex(m *module) *index {
 			x.ownEngine = append(x.ownEngine, p)
 		}
 		for _, f := range p.files {
-			x.hasGo[path.Join(p.host.Down, path.Dir(f.Path))] = true
+			if path.Ext(f.Path) == ".go" {
+				x.hasGo[path.Join(p.host.Down, path.Dir(f.Path))] = true
+			}
 		}
 	}
 	for _, f := range m.teamCode {
