@@ -2,6 +2,7 @@ package generator
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"maps"
 	"os"
@@ -63,7 +64,7 @@ func HasEngine(root string, files Files) bool {
 		room := 2*len(content) + 1 // for any line ends
 		text = slices.Grow(text[:0], room)[:room]
 		n, err := io.ReadFull(f, text)
-		return err == io.ErrUnexpectedEOF && (bytes.Equal(text[:n], content) || bytes.Equal(merge.LF(text[:n]), content))
+		return errors.Is(err, io.ErrUnexpectedEOF) && (bytes.Equal(text[:n], content) || bytes.Equal(merge.LF(text[:n]), content))
 	}
 	for queue := []string{specs.EngineDir}; len(queue) > 0; queue = queue[1:] {
 		entries, err := os.ReadDir(filepath.Join(root, filepath.FromSlash(queue[0])))
