@@ -66,7 +66,20 @@ func writeMember(b *testing.B, root, layout string, i int) {
 	orFatal(b, err)
 	files, err = files.Stamped(generator.ThisBuild())
 	orFatal(b, err)
+	if layout != "modules" {
+		edits, err := generator.HostOf(root).Edits(files)
+		orFatal(b, err)
+		for _, edit := range edits {
+			orFatal(b, os.WriteFile(filepath.Join(root, edit.Name), edit.After, 0o666))
+		}
+	}
+	if layout == "packages" {
+		files = append(files, generator.File{Path: "../cmd/" + name + "/main.go", Content: fmt.Appendf(nil, "package main\n\nimport %q\n\nfunc main() { _ = %s.Config{} }\n", spec.Module, name)})
+	}
 	for _, f := range files {
+		if path.Dir(f.Path) == "internal/app" {
+			f.Content = append(f.Content, "\n// The team has edited this.\n"...)
+		}
 		if layout == "modules" || !generator.IsModuleFile(f.Path) {
 			to := filepath.Join(root, name, f.Path)
 			orFatal(b, os.MkdirAll(filepath.Dir(to), 0o777))
@@ -91,7 +104,7 @@ func runIn(b *testing.B, dir string, args ...string) *os.ProcessState {
 	cmd := exec.Command("kgen", args...)
 	cmd.Dir = dir
 	if out, err := cmd.CombinedOutput(); err != nil {
-		b.Fatalf("kgen %v: %v\n%.2000s", args, err, out)
+		b.Fatalf("kgen %v: %v\n%s", args, err, out[max(0, len(out)-2000):])
 	}
 	return cmd.ProcessState
 }

@@ -146,6 +146,8 @@ func (d *diagram) line(e *edge, added map[*node]bool) string {
 	return "  " + name(e.from) + " --> " + name(e.to) + "\n"
 }
 
+const zeroWidthSpace = "#8203;"
+
 // label writes as Mermaid's entities whatever it could take for its own syntax, for
 // Markdown or for HTML. Inside a word, - . and / are safe, apart from Markdown's www. links.
 func label(text string) string {
@@ -157,6 +159,10 @@ func label(text string) string {
 			out.WriteRune(r)
 		} else {
 			fmt.Fprintf(&out, "#%d;", r)
+		}
+		// Mermaid looks for $$formulas$$ and fa:fa-icons once the entities are decoded.
+		if rest := text[i:]; strings.HasPrefix(rest, "$$") || strings.HasPrefix(rest, "%%") || strings.HasPrefix(rest, ":fa-") {
+			out.WriteString(zeroWidthSpace)
 		}
 		inWord = isLetter
 	}

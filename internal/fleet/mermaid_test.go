@@ -11,7 +11,8 @@ func TestNamesStayText(t *testing.T) {
 	for name, want := range map[string]string{
 		"teams/orders-v2.eu": "teams/orders-v2.eu",
 		`a"] --> b`:          "a#34;#93;#32;#45;#45;#62;#32;b",
-		"_x_ <i>#9;%%\n`":    "#95;x#95;#32;#60;i#62;#35;9#59;#37;#37;#10;#96;",
+		"_x_ <i>#9;%%\n`":    "#95;x#95;#32;#60;i#62;#35;9#59;#37;#8203;#37;#10;#96;",
+		"$$fa:fa-car":        "#36;#8203;#36;fa#58;#8203;fa-car",
 		"www.clicks":         "www#46;clicks",
 		"支付":                 "支付",
 	} {
