@@ -54,7 +54,7 @@ func (m *module) enginePackages() (names []string) {
 // engineImport returns the name of the engine's package that an import path
 // stands for, if it is one of the places where the module has or had the engine.
 func (m *module) engineImport(pkg string) (name string, owner *planner) {
-	for _, p := range m.projects {
+	for _, p := range m.index.mayOwn(pkg) {
 		copied := p.Spec
 		copied.Engine = specs.EngineCopy
 		for _, prefix := range []string{copied.EngineImport(), specs.EnginePath} {
@@ -77,20 +77,7 @@ func (m *module) engineImport(pkg string) (name string, owner *planner) {
 
 // hasPackage reports whether a folder of the module has Go code after this run.
 func (m *module) hasPackage(dir string) bool {
-	if m.packages == nil {
-		m.packages = map[string]bool{}
-		for _, f := range m.teamCode {
-			m.packages[path.Dir(f.Path)] = true
-		}
-		for _, p := range m.projects {
-			for _, f := range p.files {
-				if path.Ext(f.Path) == ".go" {
-					m.packages[path.Join(p.host.Down, path.Dir(f.Path))] = true
-				}
-			}
-		}
-	}
-	return m.packages[dir]
+	return m.index.hasGo[dir]
 }
 
 // checkEngineImports reports the team's imports of the engine from a place where it no longer is.
@@ -111,6 +98,9 @@ func (p *planner) checkEngineImports(m *module) {
 // planCopy plans the engine's folder under root like a project of only kgen's
 // files, and adds the outcome to p. Up leads from p's folder to root.
 func (p *planner) planCopy(root, up string, files generator.Files) error {
+	if generator.HasEngine(root, files) {
+		return nil
+	}
 	e := planner{Result: Result{Dir: root}, opts: p.opts, files: files, lockText: p.lockText, owner: p}
 	text, err := e.read(generator.EngineLockPath)
 	if err != nil {

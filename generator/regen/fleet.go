@@ -60,7 +60,7 @@ func search(top string) (dirs []string, err error) {
 				dirs = append(dirs, filepath.Dir(path)) // its kgen.yaml may have been deleted
 			}
 			return fs.SkipDir
-		case entry.IsDir() && name != "." && generator.IsIgnored(entry.Name()):
+		case entry.IsDir() && name != "." && (generator.IsIgnored(entry.Name()) || isEngineCopy(path)):
 			return fs.SkipDir
 		case entry.Name() == questions.AnswersFileName:
 			dirs = append(dirs, filepath.Dir(path))
@@ -100,7 +100,9 @@ func RunAll(ctx context.Context, dirs []string, opts Options) []Result {
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for i, named := range batches {
 		group.Go(func() error {
-			modules[i] = runModule(ctx, named, opts, shared)
+			if modules[i] = runModule(ctx, named, opts, shared); opts.Brief {
+				abridge(modules[i])
+			}
 			return nil
 		})
 	}

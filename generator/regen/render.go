@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/kgen/kgen/explain"
 	"github.com/kgen/kgen/generator"
@@ -32,7 +31,7 @@ func (p *planner) render(ctx context.Context) error {
 	if err := p.resolve(project, opts.Changes); err != nil {
 		return err
 	}
-	files, err := generator.RenderFrom(p.Spec, origin)
+	files, err := generator.RenderProject(p.Spec, origin)
 	if err != nil {
 		return err
 	}
@@ -51,7 +50,7 @@ func (p *planner) render(ctx context.Context) error {
 		}
 	}
 	p.project, p.origin = project, origin
-	p.files = slices.DeleteFunc(files, func(f generator.File) bool { return generator.IsEngineFile(f.Path) })
+	p.files = files
 	return nil
 }
 
