@@ -25,7 +25,7 @@ func WaitsSurvive(h History) []Violation {
 			case run.Began.Before(c.Answered), !run.Began.After(failure.Began), !done.IsZero() && run.Began.After(done):
 			case h.paused(run.Process, failure.Ended, run.Began), h.restored(failure.Ended, run.Began):
 			case run.Process != c.Process && keepsItsOwnWait(runs[r.position()], run, failure):
-			case run.Attempt == failure.Attempt && h.paused(failure.Process, runs[r.position()][0].Began, failure.Began):
+			case run.Attempt == failure.Attempt && h.paused(failure.Process, r.Time, failure.Began):
 				// It failed in a process that woke without its partition, so that try was never stored.
 			case run.Attempt <= 1:
 				found.add(LostAttempts, r.ID, "%s was set aside after attempt %d, and ran as attempt %d in %s", r, failure.Attempt, run.Attempt, run.Process)

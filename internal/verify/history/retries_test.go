@@ -52,6 +52,13 @@ func TestEachFlawOfDurableRetriesIsNamed(t *testing.T) {
 		{"still waiting at a stall", func(h *History) { h.Runs, h.Stalls = h.Runs[:1], []Stall{{Awaited: "the queue"}} }, []Kind{Stuck}},
 		{"overtaken", func(h *History) { h.Runs[2] = ran("a1", "y", 1, 1500) }, []Kind{OutOfOrder}},
 		{"attempts count from one", func(h *History) { h.Runs[1].Attempt = 1 }, []Kind{LostAttempts}},
+		{"first tried on waking", func(h *History) {
+			h.Runs[1].Attempt, h.Processes = 1, []Process{{Name: "a1", Pauses: []Span{{at(500), at(1000)}}}}
+		}, nil},
+		{"frozen before the record was written", func(h *History) {
+			h.Runs[1].Attempt, h.Processes = 1, []Process{{Name: "a1", Pauses: []Span{{at(500), at(800)}}}}
+			h.Input[0].Time = at(900)
+		}, []Kind{LostAttempts}},
 		{"due too soon", func(h *History) { h.Runs[1].Began = at(1900) }, []Kind{Early}},
 		{"started afresh by a restore", func(h *History) {
 			h.Runs[1].Attempt, h.Restores = 1, []Restore{{Span: Span{at(1500), at(1600)}}}
