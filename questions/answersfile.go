@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kgen/kgen/internal/gitsource"
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/internal/yamldoc"
 )
@@ -33,7 +34,7 @@ const (
 const (
 	// AnswersVersion is the newest format of kgen.yaml. A file is written in the
 	// oldest that can hold it.
-	AnswersVersion = OperatingVersion
+	AnswersVersion = PlatformVersion
 	// schemaLine gives editors completion and checks.
 	schemaMark    = "yaml-language-server:"
 	schemaLine    = "# " + schemaMark + " $schema=" + AnswersSchemaPath
@@ -153,7 +154,11 @@ func (f *Form) readValue(file *AnswersFile, key string, n *yaml.Node) error {
 // that of a key that is gone, moves to the end.
 func (f *Form) EncodeAnswers(file AnswersFile, answers Answers) ([]byte, error) {
 	root, settings := &yaml.Node{Kind: yaml.MappingNode}, &yaml.Node{Kind: yaml.MappingNode}
-	file.add(root, yamldoc.VersionKey, &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(f.Version(answers))})
+	version := f.Version(answers)
+	if gitsource.IsURL(file.Profiles) {
+		version = max(version, PlatformVersion)
+	}
+	file.add(root, yamldoc.VersionKey, &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(version)})
 	answers = answers.With(Answers{ProfilesKey: file.Profiles})
 	for _, key := range append([]string{ProfilesKey}, f.Keys()...) {
 		text, ok := answers[key]

@@ -23,6 +23,7 @@ const (
 	SchemasVersion   = 3 // schemas, envelopes, and an output's own answers
 	RetriesVersion   = 4 // retry, dead-letter-topic, and the settings of retries and of the rate
 	OperatingVersion = 5 // tracing, deploy, and a topic's retention and cleanup
+	PlatformVersion  = 6 // profiles from a git repository
 )
 
 // Version returns the oldest format of kgen.yaml that can hold a. A kgen from before
