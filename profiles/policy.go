@@ -24,6 +24,8 @@ type policy struct {
 	Settings []settingPolicy  `yaml:"settings"`
 	Files    []specs.TeamFile `yaml:"files"`
 
+	KgenSource string `yaml:"kgen-source"`
+
 	loaded bool
 }
 
@@ -70,6 +72,9 @@ func (p *policy) read(f fs.File, fsys fs.FS) error {
 		return err
 	}
 	p.loaded = true
+	if err := checkKgenSource(p.KgenSource); err != nil {
+		return err
+	}
 	for i := range p.Answers {
 		a := &p.Answers[i]
 		if err := a.prepare(); err != nil {

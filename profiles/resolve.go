@@ -82,7 +82,7 @@ func (c *Catalog) resolve(given questions.Answers) (specs.Spec, error) {
 		return specs.Spec{}, err
 	}
 	s.Profile, s.Summary, s.Resolved[specs.KeyProfile] = profile.Name, profile.Summary, profile.Name
-	s.Ancestors = profile.ancestors
+	s.Ancestors, s.KgenSource = profile.ancestors, c.policy.KgenSource
 	if err := c.defaults.apply(&s, profile, &c.policy); err != nil {
 		return specs.Spec{}, err
 	}

@@ -64,7 +64,7 @@ func answersSchema() *schema {
 	}
 	keys := properties{
 		questions.SettingsKey: object("Settings that differ from the profile's.", settings),
-		questions.ProfilesKey: text("The folder of the team's profiles, relative to this file."),
+		questions.ProfilesKey: text("The team's profiles: a folder, relative to this file, or GIT_URL#REF."),
 	}
 	for _, q := range specs.Form().Questions() {
 		keys[q.Key] = answerSchema(q)
@@ -138,7 +138,8 @@ func policySchema() *schema {
 			"key": enum(specs.Form().SettingKeys()), "when": when(), "reason": text(reason),
 			"default": scalar(""), "min": scalar(""), "max": scalar(""), "locked": scalar(""),
 		}, "key", "reason")),
-		"files": filesSchema(),
+		"files":       filesSchema(),
+		"kgen-source": text("The git URL from which projects and their CI get kgen."),
 	}))
 }
 

@@ -21,6 +21,8 @@ type Spec struct {
 	Summary   string   // the profile's, in one line
 	Ancestors []string // the profiles that it extends, directly or not
 
+	KgenSource string // the git URL of the team's copy of kgen, if its policy gives one
+
 	Layout     Layout
 	Module     string
 	HostModule string // the Go module around the project, if it has no go.mod of its own
