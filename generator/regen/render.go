@@ -39,6 +39,9 @@ func (p *planner) render() error {
 		return err
 	}
 	p.Changes = changesOf(*project.Lock, p.Spec, origin.Profiles)
+	if files, err = p.recordTeam(project, origin.Profiles, files); err != nil {
+		return err
+	}
 	p.Notes = append(p.Notes, explain.Advisories(p.Spec, project.Lock.Answers)...)
 	p.notePins(project)
 	p.noteSchemas()
