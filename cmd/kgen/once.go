@@ -45,7 +45,7 @@ func (v *singleValue) Set(text string) error {
 		return err
 	}
 	if v.given && v.meaning(first) != v.meaning(v.String()) {
-		return &repeatedError{"--" + v.name, first, text}
+		return &repeatedError{"--" + v.name, first, v.String()}
 	}
 	v.given = true
 	return nil
