@@ -18,9 +18,21 @@ const (
 	maxTeamProfiles = 200
 )
 
+// ErrNoProfiles is the error for a folder that has no YAML file at its top.
+var ErrNoProfiles = errors.New("holds no profile and no " + policyFileName + ": name the folder that has the YAML files")
+
 // Load returns the built-in profiles together with a team's, and its policy,
 // from the folder dir. Nothing outside dir is read, even through a link.
 func Load(dir string) (*Catalog, error) {
+	snapshot, err := ReadFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.Catalog()
+}
+
+// ReadFolder is TakeSnapshot for the folder dir.
+func ReadFolder(dir string) (Snapshot, error) {
 	root, err := os.OpenRoot(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the folder of profiles %s does not exist", dir)
@@ -28,11 +40,11 @@ func Load(dir string) (*Catalog, error) {
 		return nil, fmt.Errorf("the folder of profiles: %w", err)
 	}
 	defer root.Close()
-	c, err := Builtin().withTeam(root.FS())
+	snapshot, err := TakeSnapshot(root.FS())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	return c, nil
+	return snapshot, nil
 }
 
 // withTeam returns c with the profiles and the policy at the top of fsys.
@@ -73,7 +85,7 @@ func yamlFiles(fsys fs.FS) ([]string, error) {
 	}
 	switch {
 	case len(names) == 0:
-		return nil, fmt.Errorf("holds no profile and no %s: name the folder that has the YAML files", policyFileName)
+		return nil, ErrNoProfiles
 	case len(names) > maxTeamProfiles:
 		return nil, fmt.Errorf("holds more than the limit of %d YAML files", maxTeamProfiles)
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -71,6 +72,9 @@ func runNew(cmd *cobra.Command, args []string, flags *answerFlags, document *doc
 	}
 	origin.Profiles = team.RecordIn(dir)
 	files, err := generator.RenderFrom(spec, origin)
+	if err == nil && team.NeedsCopyIn(dir) {
+		files, err = files.WithProfiles(team)
+	}
 	if err != nil {
 		return err
 	}
@@ -92,7 +96,20 @@ func runNew(cmd *cobra.Command, args []string, flags *answerFlags, document *doc
 	}
 	project := report.NewProject(spec, typed, team.Dir, plan, dryRun, document.words()...)
 	project.Asked = guide != nil
+	project.Notes = append(project.Notes, pinNotes(spec, team)...)
 	return show(cmd, project)
+}
+
+// pinNotes say what the project has pinned, and what it could not.
+func pinNotes(spec specs.Spec, team generator.Team) (notes []string) {
+	if team.Commit != "" {
+		notes = append(notes, fmt.Sprintf("The profiles are pinned at commit %.12s of %s.", team.Commit, team.Dir))
+	}
+	build := generator.ThisBuild()
+	if spec.KgenSource != "" && !spec.IsPackage() && (build.Modified || build.Revision+build.Module == "") {
+		notes = append(notes, "This kgen was not built from a clean commit, so CI cannot build the same one. Run make regen before you push.")
+	}
+	return notes
 }
 
 func isIncomplete(catalog *profiles.Catalog, dir string, answers questions.Answers) bool {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kgen/kgen/internal/gitsource"
 	"github.com/kgen/kgen/internal/report"
 	"github.com/kgen/kgen/internal/teamcheck"
 )
@@ -60,6 +61,12 @@ by default, and render every profile. If DIR has a folder named golden, compare
 the results with it, and exit with 1 if they differ.`,
 		Args:              optionalDir,
 		ValidArgsFunction: completeDir,
+		PreRunE: func(_ *cobra.Command, args []string) error {
+			if gitsource.IsURL(dirOr(args, "")) {
+				return errors.New("kgen profiles check takes a folder, not a URL: clone the repository, and name the clone")
+			}
+			return nil
+		},
 	}
 	update := cmd.Flags().Bool("update", false, "write the goldens")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -34,7 +34,8 @@ kgen's files are replaced, shared files are merged, and your code is never
 touched. It exits with 1 if anything is left for you to resolve.`,
 		Example: `  kgen regen --set consumer.workers=32
   kgen regen --diff
-  kgen regen --check ./...`,
+  kgen regen --check ./...
+  kgen regen --profiles https://git.example.com/platform/profiles#v2`,
 		ValidArgsFunction: completeDir,
 	}
 	f := new(regenFlags)

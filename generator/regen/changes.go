@@ -5,6 +5,7 @@ import (
 
 	"github.com/kgen/kgen/explain"
 	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/internal/gitsource"
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
 )
@@ -36,15 +37,12 @@ type GuaranteeChange struct {
 
 func changesOf(lock generator.Lock, spec specs.Spec, teamDir string) Changes {
 	c := Changes{Answers: []Change{}, Settings: []Change{}, Migrations: append([]string{}, explain.Migrations(spec, lock.Answers, lock.Settings)...)}
-	if lock.Profiles != "" && teamDir == "" {
-		c.Migrations = append(c.Migrations, "The project leaves the profiles in "+lock.Profiles+". Their policy will no longer hold for it, and their files go.")
-	}
 	add := func(list *[]Change, change Change) {
 		if change.From != change.To {
 			*list = append(*list, change)
 		}
 	}
-	add(&c.Answers, Change{Key: "profiles", From: lock.Profiles, To: teamDir})
+	add(&c.Answers, Change{Key: "profiles", From: gitsource.Printable(lock.Profiles), To: teamDir})
 	before := lock.Resolved()
 	for _, key := range specs.Form().QuestionKeys() {
 		add(&c.Answers, Change{Key: key, From: before[key], To: spec.Resolved[key]})

@@ -55,6 +55,8 @@ type Result struct {
 	Problems []Problem
 	Notes    []string
 	Err      error // if it Failed
+
+	copies teamCopies
 }
 
 // A Problem is something that the team must resolve.
