@@ -1,34 +1,36 @@
 package templates_test
 
 import (
+	"errors"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kgen/kgen/questions"
 )
 
-// installStep returns the script by which a project's workflow installs kgen.
-func installStep(t *testing.T) string {
+// checkStep writes the script by which a project runs kgen to dir, and returns its workflow's call of it.
+func checkStep(t *testing.T, dir string) string {
 	var workflow struct {
 		Jobs map[string]struct {
 			Steps []struct{ Name, Run string }
 		}
 	}
-	file := render(t, questions.Answers{"semantics": "exactly-once", "dedupe": "postgres"}).Find(".github/workflows/ci.yml")
-	if err := yaml.Unmarshal(file.Content, &workflow); err != nil {
+	files := render(t, questions.Answers{"semantics": "exactly-once", "dedupe": "postgres"})
+	script := fstest.MapFS{"scripts/kgen.sh": {Data: files.Find("scripts/kgen.sh").Content}, ".kgen/lock.json": {Data: files.Find(".kgen/lock.json").Content}}
+	if err := errors.Join(yaml.Unmarshal(files.Find(".github/workflows/ci.yml").Content, &workflow), os.CopyFS(dir, script)); err != nil {
 		t.Fatal(err)
 	}
 	steps := workflow.Jobs["regen"].Steps
-	if len(steps) < 2 || steps[len(steps)-1].Run != "kgen regen --check" {
+	if len(steps) < 2 || steps[len(steps)-1].Run != "sh scripts/kgen.sh regen --check" {
 		t.Fatalf("the workflow does not end by checking for drift: %+v", steps)
 	}
-	return steps[len(steps)-2].Run
+	return steps[len(steps)-1].Run
 }
 
 func TestWorkflowInstallsKgenFromGitOrAnArchive(t *testing.T) {
@@ -56,7 +58,9 @@ func TestWorkflowInstallsKgenFromGitOrAnArchive(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 
-	script := installStep(t) + `"$(cat "$GITHUB_PATH")/kgen"`
+	goCache, _ := bash(".", "go env GOCACHE")
+	project := t.TempDir()
+	script := checkStep(t, project)
 	for _, tc := range []struct {
 		source, want string
 		fails        bool
@@ -65,10 +69,9 @@ func TestWorkflowInstallsKgenFromGitOrAnArchive(t *testing.T) {
 		{"file://" + sources + "/repo", "v2\n", false},
 		{"file://" + sources + "/repo#v1", "v1\n", false},
 		{"file://" + sources + "/missing.tar.gz", "missing.tar.gz", true},
-		{"", "Set the repository variable KGEN_SOURCE", true},
+		{"file://" + sources + "/repo#v3", "does not have v3", true},
 	} {
-		temp := t.TempDir()
-		out, err := bash(temp, script, "KGEN_SOURCE="+tc.source, "RUNNER_TEMP="+temp, "GITHUB_PATH="+filepath.Join(temp, "path"))
+		out, err := bash(project, script, "KGEN_SOURCE="+tc.source, "XDG_CACHE_HOME="+t.TempDir(), "GOCACHE="+strings.TrimSpace(goCache))
 		if (err != nil) != tc.fails || !strings.Contains(out, tc.want) {
 			t.Errorf("from %q: %v\n%s", tc.source, err, out)
 		}

@@ -69,6 +69,7 @@ func (s *selection) tooling() {
 	for _, name := range []string{"Makefile", ".gitignore", ".gitattributes", ".golangci.yml"} {
 		s.add("project/root/"+strings.TrimPrefix(name, ".")+".tmpl", name, Shared, Template)
 	}
+	s.add("project/root/kgen.sh.tmpl", "scripts/kgen.sh", Shared, Template)
 }
 
 func (s *selection) readme(from string) {
