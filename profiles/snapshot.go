@@ -1,14 +1,13 @@
 package profiles
 
 import (
-	"bytes"
 	"fmt"
 	"io/fs"
 	"strings"
 	"testing/fstest"
-	"unicode/utf8"
 
-	"github.com/kgen/kgen/internal/yamldoc"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // A Snapshot holds the files that a team's catalog is loaded from, by their paths in its
@@ -47,11 +46,10 @@ func TakeSnapshot(fsys fs.FS) (Snapshot, error) {
 
 func readText(fsys fs.FS, name string) (string, error) {
 	content, err := fs.ReadFile(fsys, name)
-	text := string(content)
-	if err == nil && !utf8.Valid(content) { // YAML may be UTF-16
-		text, err = yamldoc.Read(bytes.NewReader(content))
+	if err == nil {
+		content, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
 	}
-	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"), err
+	return strings.ReplaceAll(string(content), "\r\n", "\n"), err
 }
 
 // Catalog returns the built-in profiles together with the snapshot's, and its policy.

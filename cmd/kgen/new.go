@@ -107,7 +107,7 @@ func pinNotes(spec specs.Spec, team generator.Team) (notes []string) {
 	}
 	build := generator.ThisBuild()
 	if spec.KgenSource != "" && !spec.IsPackage() && (build.Modified || build.Revision+build.Module == "") {
-		notes = append(notes, "This kgen was not built from a clean commit, so CI cannot build the same one. Run make regen before you push.")
+		notes = append(notes, "This kgen was not built from a clean commit, so CI cannot build the same one. Before you push, run sh scripts/kgen.sh regen --accept-build.")
 	}
 	return notes
 }
