@@ -101,21 +101,34 @@ func TestEveryChoiceOfTheBackstageTemplateGenerates(t *testing.T) {
 		}
 	}
 	must(t, yaml.Unmarshal([]byte(textOf(t, platformDocs, "backstage", "template.yaml")), &template))
-	generated := 0
+	profiles, generated := publishProfiles(t), 0
 	for _, option := range template.Spec.Parameters[0].Dependencies.Profile.OneOf {
 		for _, profile := range option.Properties.Profile.Enum {
 			for _, store := range option.Properties.Dedupe.Enum {
 				dir := t.TempDir()
 				must(t, os.CopyFS(dir, os.DirFS(filepath.Join(platformDocs, "backstage", "skeleton"))))
-				for key, value := range map[string]string{"module": "github.com/acme/orders", "profile": profile, "dedupe": store, "topic": "on"} {
+				for key, value := range map[string]string{"module": "github.com/acme/orders", "profile": profile, "dedupe": store, "topic": "on", "profiles": profiles + "#v1"} {
 					editFile(t, filepath.Join(dir, "kgen.yaml"), "${{ values."+key+" | dump }}", strconv.Quote(value))
 				}
 				must(t, runJob(t, dir, filepath.Join(dir, ".github", "workflows", "generate.yml"), "generate"))
+				if lock := textOf(t, dir, ".kgen", "lock.json"); !strings.Contains(lock, `"topic.partitions": "12"`) {
+					t.Errorf("%s with %s does not follow the policy:\n%s", profile, store, lock)
+				}
 				generated++
 			}
 		}
 	}
-	if generated != 4 {
-		t.Errorf("the form has %d combinations, want 4", generated)
+	if generated != 5 {
+		t.Errorf("the form has %d combinations, want 5", generated)
 	}
+}
+
+// publishProfiles returns the URL of a repository that has the example profiles at the tag v1.
+func publishProfiles(t *testing.T) string {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS(filepath.Join(platformDocs, "profiles"))))
+	publish := command(t, dir, "sh", "-ec", "git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm v1 && git tag v1")
+	publish.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
+	succeed(t, publish)
+	return "file://" + dir
 }

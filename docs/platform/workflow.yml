@@ -7,6 +7,10 @@ on:
   schedule:
     - cron: "17 5 * * 1"
 
+env:
+  KGEN_SOURCE: ${{ vars.KGEN_SOURCE || 'https://git.example.com/platform/kgen' }}
+  KGEN_READ_TOKEN: ${{ secrets.KGEN_READ_TOKEN }} # if that repository is private
+
 jobs:
   check:
     if: github.event_name == 'pull_request'
@@ -15,10 +19,13 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
         with: {go-version: "1.26"}
-      - name: Install kgen
-        env:
-          REPOSITORY: ${{ vars.KGEN_SOURCE }}
-        run: git clone --depth 1 "$REPOSITORY" "$RUNNER_TEMP/kgen" && make -C "$RUNNER_TEMP/kgen" install
+      - name: Install the newest kgen that a service pins
+        run: |
+          git config --global "credential.${KGEN_SOURCE%/*}.helper" '!f() { printf "username=token\npassword=%s\n" "$KGEN_READ_TOKEN"; }; f'
+          git clone --quiet -- "${KGEN_SOURCE%%#*}" "$RUNNER_TEMP/kgen"
+          pinned=$(git ls-files -z '*.kgen/lock.json' | xargs -0 jq -rs 'map(.build) | max_by([.time, .module]) | .revision // .module')
+          git -C "$RUNNER_TEMP/kgen" checkout --quiet "$pinned" --
+          make -C "$RUNNER_TEMP/kgen" install
       - run: kgen profiles check profiles
       # With --profiles, no service can name a laxer policy of its own.
       - run: kgen regen --check --diff --profiles profiles ./...
@@ -32,10 +39,11 @@ jobs:
           token: ${{ secrets.KGEN_TOKEN }} # one that may push workflow files
       - uses: actions/setup-go@v5
         with: {go-version: "1.26"}
-      - name: Install kgen
-        env:
-          REPOSITORY: ${{ vars.KGEN_SOURCE }}
-        run: git clone --depth 1 "$REPOSITORY" "$RUNNER_TEMP/kgen" && make -C "$RUNNER_TEMP/kgen" install
+      - name: Install the newest kgen
+        run: |
+          git config --global "credential.${KGEN_SOURCE%/*}.helper" '!f() { printf "username=token\npassword=%s\n" "$KGEN_READ_TOKEN"; }; f'
+          git clone --quiet -- "${KGEN_SOURCE%%#*}" "$RUNNER_TEMP/kgen"
+          make -C "$RUNNER_TEMP/kgen" install
       # A service that needs a decision fails the job, and the others are proposed all the same.
       - run: kgen regen --profiles profiles ./... >"$RUNNER_TEMP/report.txt"
       - name: Propose the changes

@@ -28,10 +28,11 @@ spec:
         profile:
           title: What may a crash do?
           type: string
-          enum: [at-least-once, exactly-once-store, at-most-once]
+          enum: [at-least-once, exactly-once-store, ledger, at-most-once]
           enumNames:
             - Repeat some events, but lose none
             - Neither repeat nor lose an effect in our database
+            - The same for money movements, with the platform's settings
             - Lose some events, but repeat none
       dependencies:
         profile:
@@ -39,6 +40,9 @@ spec:
             - properties:
                 profile: {enum: [exactly-once-store]}
                 dedupe: {title: Database, type: string, enum: [postgres, redis], default: postgres}
+            - properties:
+                profile: {enum: [ledger]}
+                dedupe: {title: Database, type: string, enum: [postgres], default: postgres}
             - properties:
                 profile: {enum: [at-least-once, at-most-once]}
                 dedupe: {title: Database, type: string, enum: [none], default: none}
@@ -50,6 +54,8 @@ spec:
         url: ./skeleton
         copyWithoutTemplating: [.github/workflows/*]
         values:
+          # Every service is generated under this policy, which refuses a choice that it does not allow.
+          profiles: https://git.example.com/platform/profiles#v1
           module: github.com/${{ (parameters.repoUrl | parseRepoUrl).owner }}/${{ (parameters.repoUrl | parseRepoUrl).repo }}
           name: ${{ (parameters.repoUrl | parseRepoUrl).repo }}
           owner: ${{ parameters.owner }}

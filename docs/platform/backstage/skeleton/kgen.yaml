@@ -1,4 +1,5 @@
-version: 1
+version: 6
+profiles: ${{ values.profiles | dump }}
 module: ${{ values.module | dump }}
 profile: ${{ values.profile | dump }}
 dedupe: ${{ values.dedupe | dump }}

@@ -4,6 +4,11 @@ on:
   push:
     branches: [main]
 
+env:
+  KGEN_SOURCE: ${{ vars.KGEN_SOURCE || 'https://git.example.com/platform/kgen' }}
+  KGEN_READ_TOKEN: ${{ secrets.KGEN_READ_TOKEN }} # if kgen or the profiles are private
+  KGEN_REF: v0.2.0 # for this run only; the service then pins it in its lock
+
 jobs:
   generate:
     runs-on: ubuntu-latest
@@ -14,9 +19,11 @@ jobs:
       - uses: actions/setup-go@v5
         with: {go-version: "1.26"}
       - name: Install kgen
-        env:
-          REPOSITORY: ${{ vars.KGEN_SOURCE }}
-        run: git clone --depth 1 "$REPOSITORY" "$RUNNER_TEMP/kgen" && make -C "$RUNNER_TEMP/kgen" install
+        run: |
+          git config --global "credential.${KGEN_SOURCE%/*}.helper" '!f() { printf "username=token\npassword=%s\n" "$KGEN_READ_TOKEN"; }; f'
+          git clone --quiet -- "${KGEN_SOURCE%%#*}" "$RUNNER_TEMP/kgen"
+          git -C "$RUNNER_TEMP/kgen" checkout --quiet "$KGEN_REF" --
+          make -C "$RUNNER_TEMP/kgen" install
       - run: kgen new . --answers kgen.yaml
       - run: kgen regen --check
       - name: Commit
