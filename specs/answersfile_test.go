@@ -77,7 +77,7 @@ func TestBadAnswersFilesAreRefusedWithTheLine(t *testing.T) {
 		"topic:\n":                                    "line 1: topic: has no value",
 		"group: [a, b]\n":                             "line 1: group: expected a single value",
 		"set: [consumer.workers=1]\n":                 "line 1: set: expected indented lines",
-		"spool: disk\nversion: 6\n":                   "line 2: format version 6 is newer than this kgen reads (5): upgrade kgen",
+		"spool: disk\nversion: 7\n":                   "line 2: format version 7 is newer than this kgen reads (6): upgrade kgen",
 		"role: both\n---\nrole: consumer\n":           "a second document",
 		"set:\n\tconsumer.workers: 1\n":               "line 2",
 		"role=both\n":                                 `line 1: expected one "key: value"`,
