@@ -78,11 +78,12 @@ func HasProfilesCopy(dir string) bool {
 // kgen.yaml had it.
 func (f *Finder) Copied(dir string) (team Team, _ error) {
 	text, err := ReadFile(dir, ProfilesPath)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		err = errors.New("is missing")
-	} else if err != nil {
+	case err != nil:
 		err = fmt.Errorf("cannot be read (%w)", err)
-	} else {
+	default:
 		team, err = f.once("copy "+Hash(text), func() (Team, error) { return decodeProfilesCopy(merge.Plain(text)) })
 	}
 	if err != nil {
