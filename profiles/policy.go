@@ -27,6 +27,9 @@ type policy struct {
 	Files    []specs.TeamFile `yaml:"files"`
 	Vars     []specs.TeamVar  `yaml:"vars"`
 
+	KgenSource string        `yaml:"kgen-source"`
+	Place      yamldoc.Place `yaml:"-"`
+
 	loaded bool
 	vars   []variable
 }
@@ -84,6 +87,9 @@ func (p *policy) read(f fs.File, fsys fs.FS) error {
 		return err
 	}
 	p.loaded = true
+	if err := checkKgenSource(p.KgenSource); err != nil {
+		return p.Place.At("kgen-source", err)
+	}
 	for i := range p.Answers {
 		a := &p.Answers[i]
 		if key, err := a.prepare(); err != nil {

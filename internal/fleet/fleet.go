@@ -41,6 +41,9 @@ func Survey(ctx context.Context, folders []string, finder *generator.Finder) (Fl
 		group.Go(func() error {
 			projects[i] = readProject(dir, schemas)
 			projects[i].Check = checks[i]
+			if team, err := finder.Copied(dir); err == nil { // the check reports a damaged copy
+				projects[i].ProfilesCommit = team.Commit
+			}
 			return nil
 		})
 	}

@@ -18,9 +18,10 @@ type Project struct {
 	// Err says why the project's topics are unknown, or their schemas.
 	Err error
 
-	Lock          *generator.Lock // without its files and settings; nil if it cannot be read
-	Spec          specs.Spec      // without its schemas
-	EngineVersion string
+	Lock           *generator.Lock // without its files and settings; nil if it cannot be read
+	Spec           specs.Spec      // without its schemas
+	EngineVersion  string
+	ProfilesCommit string // if its profiles are from git
 
 	module string // the root of its Go module
 	ends   []end

@@ -49,11 +49,12 @@ type Generated struct {
 	Writes    []string        `json:"writes"`
 	Guarantee specs.Guarantee `json:"guarantee"`
 
-	Kgen          string          `json:"kgen"`
-	Build         generator.Build `json:"build,omitzero"`
-	Engine        specs.Engine    `json:"engine"`
-	EngineVersion string          `json:"engine_version,omitempty"`
-	Profiles      string          `json:"profiles,omitempty"`
+	Kgen           string          `json:"kgen"`
+	Build          generator.Build `json:"build,omitzero"`
+	Engine         specs.Engine    `json:"engine"`
+	EngineVersion  string          `json:"engine_version,omitempty"`
+	Profiles       string          `json:"profiles,omitempty"`
+	ProfilesCommit string          `json:"profiles_commit,omitempty"`
 }
 
 // NewFleet returns the report of a survey.
@@ -83,7 +84,8 @@ func generated(p *fleet.Project) *Generated {
 	g := &Generated{
 		Name: s.Name, Role: s.Role, Profile: s.Profile, Semantics: s.Semantics, Dedupe: s.Dedupe, Outbox: s.Outbox,
 		Group: s.Group, Reads: []string{}, Writes: append([]string{}, s.Outputs...), Guarantee: p.Lock.Guarantee,
-		Kgen: p.Lock.Kgen, Build: p.Lock.Build, Engine: p.Lock.Engine(), EngineVersion: p.EngineVersion, Profiles: p.Lock.Profiles,
+		Kgen: p.Lock.Kgen, Build: p.Lock.Build, Engine: p.Lock.Engine(), EngineVersion: p.EngineVersion,
+		Profiles: p.Lock.Profiles, ProfilesCommit: p.ProfilesCommit,
 	}
 	if s.Consumes() {
 		g.Reads = s.InputTopics()
