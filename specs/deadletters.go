@@ -18,6 +18,7 @@ var deadLetterTopicQuestion = question{
 		Key:      KeyDeadLetterTopic,
 		Usage:    "`pattern` for the name of each input's dead-letter topic, with {topic} and usually {group}",
 		Prompt:   "Name of the dead-letter topic, with {topic}",
+		Help:     "A record that cannot be handled is kept in this topic. {topic} stands for the input, and {group} for the consumer group, as in {topic}.{group}.dlq.",
 		Default:  string(deadletter.DefaultPattern),
 		Examples: []string{"{topic}.dlq", "dlq.{group}.{topic}"},
 		Parse:    parseDeadLetterPattern,
