@@ -122,7 +122,7 @@ func (s *Store) apply(ctx context.Context, a *consumer.Attempt, entry dedupe.Ent
 	}
 
 	// If the answer is lost, the next attempt finds the entry.
-	answer, err := g.script.Run(ctx, s.Client, keys, args...).StringSlice()
+	answer, err := s.pipeliner.run(ctx, g.script, keys, args...).StringSlice()
 	if err != nil {
 		return false, consumer.Outage(fmt.Errorf("running the commands: %w", err))
 	}

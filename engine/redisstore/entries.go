@@ -53,10 +53,10 @@ return found`)
 // Find implements dedupe.Finder.
 func (s *Store) Find(ctx context.Context, id dedupe.Hash) (*dedupe.Stored, error) {
 	// Most ids are new, and a plain command costs Redis less than a script.
-	err := s.Client.ZScore(ctx, s.key("handled"), string(id[:])).Err()
+	err := s.pipeliner.do(ctx, "zscore", s.key("handled"), string(id[:])).Err()
 	var value string
 	if err == nil {
-		value, err = findScript.Run(ctx, s.Client, s.idKeys(), id[:]).Text()
+		value, err = s.pipeliner.run(ctx, findScript, s.idKeys(), id[:]).Text()
 	}
 	if errors.Is(err, redis.Nil) {
 		return nil, nil

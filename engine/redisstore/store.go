@@ -36,13 +36,14 @@ type Store struct {
 	Config
 	Ledger *dedupe.Ledger
 
+	pipeliner        pipeliner // for the calls that each record makes
 	verdicts         consumer.Verdicts
 	warnIrreversible sync.Once
 }
 
 // New returns a group's store.
 func New(cfg Config) *Store {
-	s := &Store{Config: cfg}
+	s := &Store{Config: cfg, pipeliner: pipeliner{client: cfg.Client}}
 	s.Ledger = dedupe.NewLedger(s, cfg.Service, cfg.Topic, cfg.Group)
 	return s
 }

@@ -58,7 +58,7 @@ func (s *Store) versionKeys(key []byte) []string {
 }
 
 func (s *Store) current(ctx context.Context, key []byte) (int64, error) {
-	version, err := s.Client.HGet(ctx, s.key(s.Scoped("versions")), string(key)).Int64()
+	version, err := s.pipeliner.do(ctx, "hget", s.key(s.Scoped("versions")), string(key)).Int64()
 	if errors.Is(err, redis.Nil) {
 		return 0, nil
 	}
