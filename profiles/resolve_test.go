@@ -173,7 +173,7 @@ func TestSettingsFollowTheProfileAndTheAnswers(t *testing.T) {
 		{"profile=exactly-once-store dedupe=postgres consumer.workers=010", "consumer.workers", "10", "set"},
 		{"profile=deduplicated dedupe=mysql id-from=key", "dedupe.mismatch", "skip", "default"},
 		{"profile=versioned dedupe=mysql id-from=key", "dedupe.mismatch", "fail", "default"},
-		{"profile=exactly-once-store dedupe=redis", "consumer.workers", "64", "default"},
+		{"profile=exactly-once-store dedupe=redis", "consumer.workers", "256", "exactly-once-store"},
 		{"profile=deduplicated dedupe=postgres", "consumer.workers", "64", "default"},
 		{"profile=exactly-once-store dedupe=mysql role=processor", "producer.delivery_timeout", "30s", "default"},
 		{"profile=exactly-once-kafka", "consumer.commit_interval", "100ms", "exactly-once-kafka"},

@@ -7,6 +7,11 @@ answers:
   dedupe-by: id
   role: [both, consumer, processor]
 requires: [dedupe]
+settings:
+  - key: consumer.workers
+    value: 256
+    when: {dedupe: redis, handler: record}
+    reason: The records that run at once share round trips to Redis, and the syncs of its log, so more of them make each one cheaper.
 guarantee:
   promises:
     - when: {dedupe: [postgres, mysql, sqlite]}
