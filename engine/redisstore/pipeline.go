@@ -45,6 +45,7 @@ type call struct {
 	*redis.Cmd
 	abandoned <-chan struct{}
 	done      chan struct{}
+	recall    context.CancelFunc // stops its pipeline from being sent; set under the lock
 }
 
 // NoRetry keeps the client from sending a pipeline again, with calls that have been
@@ -72,7 +73,7 @@ func (p *pipeliner) run(ctx context.Context, script *redis.Script, keys []string
 }
 
 // try sends a command in a pipeline, and takes args over. It returns nil if the caller must
-// send the command itself. If ctx ends first, the command may still run.
+// send the command itself. If ctx ends first, a command that was written may still run.
 func (p *pipeliner) try(ctx context.Context, args []any) *redis.Cmd {
 	if !detach(args) {
 		return nil
@@ -88,6 +89,13 @@ func (p *pipeliner) try(ctx context.Context, args []any) *redis.Cmd {
 
 	select {
 	case <-ctx.Done():
+		// Its pipeline may be waiting for a connection, as in a failover. The call must not
+		// be sent after that, when the partition may have been rewound.
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if c.recall != nil {
+			c.recall()
+		}
 		return redis.NewCmdResult(nil, ctx.Err())
 	case <-c.done:
 	}
@@ -97,20 +105,23 @@ func (p *pipeliner) try(ctx context.Context, args []any) *redis.Cmd {
 	return c.Cmd
 }
 
-// send runs pipelines until the queue is empty. No caller's context may end one, so the
-// client's timeouts do.
+// send runs pipelines until the queue is empty. Once one has its connection, only the
+// client's timeouts end it.
 func (p *pipeliner) send() {
-	ctx, pipeline := context.Background(), p.client.Pipeline()
+	pipeline := p.client.Pipeline()
 	for {
 		runtime.Gosched() // let the records that are ready to run join this pipeline
-		calls := p.take()
+		ctx, recall := context.WithCancel(context.Background())
+		calls := p.take(recall)
 		if len(calls) == 0 {
+			recall()
 			return
 		}
 		for _, c := range calls {
 			_ = pipeline.Process(ctx, c) // this only queues it
 		}
 		_, _ = pipeline.Exec(ctx) // each call gets its own error
+		recall()
 		for _, c := range calls {
 			close(c.done)
 		}
@@ -118,7 +129,7 @@ func (p *pipeliner) send() {
 }
 
 // take returns the oldest calls that are still wanted. If there are none, the sender must end.
-func (p *pipeliner) take() []*call {
+func (p *pipeliner) take(recall context.CancelFunc) []*call {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	calls := make([]*call, 0, min(len(p.queue), maxPipelined))
@@ -126,6 +137,7 @@ func (p *pipeliner) take() []*call {
 		select {
 		case <-p.queue[0].abandoned:
 		default:
+			p.queue[0].recall = recall
 			calls = append(calls, p.queue[0])
 		}
 		p.queue[0], p.queue = nil, p.queue[1:]

@@ -20,13 +20,15 @@ type held struct {
 	*pipeliner
 	t       *testing.T
 	arrived chan chan struct{}
+	// connected makes a held pipeline one that has its connection, and cannot be recalled.
+	connected bool
 }
 
 func newHeld(t *testing.T) *held {
 	t.Parallel()
 	client := redis.NewClient(&redis.Options{Addr: miniredis.RunT(t).Addr()})
 	t.Cleanup(func() { _ = client.Close() })
-	h := &held{&pipeliner{client: client}, t, make(chan chan struct{})}
+	h := &held{&pipeliner{client: client}, t, make(chan chan struct{}), false}
 	client.AddHook(h)
 	return h
 }
@@ -40,6 +42,9 @@ func (h *held) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Process
 			release := make(chan struct{})
 			h.arrived <- release
 			<-release
+			if h.connected {
+				ctx = context.WithoutCancel(ctx)
+			}
 		}
 		return next(ctx, cmds)
 	}
@@ -88,6 +93,7 @@ func (h *held) wantList(want ...string) {
 // All but one of the senders hang throughout.
 func TestCallsInOnePipelineEndSeparately(t *testing.T) {
 	h, ctx := newHeld(t), t.Context()
+	h.connected = true
 	first := h.occupy()[0]
 	early, cancelEarly := context.WithCancel(ctx)
 	late, cancelLate := context.WithCancel(ctx)
@@ -160,4 +166,24 @@ func TestEveryCallGetsItsOwnReplyAndSendersEnd(t *testing.T) {
 		defer h.mu.Unlock()
 		return h.senders == 0
 	})
+}
+
+func TestCallThatIsAbandonedBeforeItsPipelineHasAConnectionIsNotSent(t *testing.T) {
+	h := newHeld(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	wait := h.start(ctx, "rpush", "list", "late")
+	release := <-h.arrived
+	cancel()
+	if err := wait(); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the call ended with %v", err)
+	}
+	close(release)
+	brokertest.Eventually(t, "the sender to end", func() bool {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		return h.senders == 0
+	})
+	if list, err := h.client.LRange(t.Context(), "list", 0, -1).Result(); err != nil || len(list) > 0 {
+		t.Errorf("the list has %q, with the error %v", list, err)
+	}
 }
