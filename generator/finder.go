@@ -27,6 +27,7 @@ const ProfilesVar = "KGEN_PROFILES"
 type Finder struct {
 	flag, env string
 	loaded    *sync.Map // of func() (Team, error)
+	copyText  []byte    // see WithCopy
 }
 
 // NewFinder returns a finder. Flag is the value of --profiles, if any.
@@ -167,7 +168,14 @@ func (f *Finder) once(key string, load func() (Team, error)) (Team, error) {
 }
 
 // WithoutFlag returns a finder for projects that --profiles was not meant for.
-func (f *Finder) WithoutFlag() *Finder { return &Finder{env: f.env, loaded: f.loaded} }
+func (f *Finder) WithoutFlag() *Finder {
+	return &Finder{env: f.env, loaded: f.loaded, copyText: f.copyText}
+}
+
+// WithCopy returns a finder for one project, which takes text for its copy of the profiles.
+func (f *Finder) WithCopy(text []byte) *Finder {
+	return &Finder{flag: f.flag, env: f.env, loaded: f.loaded, copyText: text}
+}
 
 // Moves reports whether the finder names profiles in place of any recorded ones.
 func (f *Finder) Moves() bool { return f.flag != "" }

@@ -76,8 +76,11 @@ func HasProfilesCopy(dir string) bool {
 
 // Copied returns the profiles of which the project in dir has a copy. Their Dir is as its
 // kgen.yaml had it.
-func (f *Finder) Copied(dir string) (team Team, _ error) {
-	text, err := ReadFile(dir, ProfilesPath)
+func (f *Finder) Copied(dir string) (team Team, err error) {
+	text := f.copyText
+	if text == nil {
+		text, err = ReadFile(dir, ProfilesPath)
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		err = errors.New("is missing")
@@ -100,6 +103,8 @@ func decodeProfilesCopy(text []byte) (Team, error) {
 	switch err := json.Unmarshal(text, &c); {
 	case c.Version > profilesCopyVersion:
 		return Team{}, fmt.Errorf("has the format %d, which needs a newer kgen", c.Version)
+	case err != nil && len(merge.Sides(text)) > 1:
+		return Team{}, errors.New("has the conflicts of a merge")
 	case err != nil:
 		return Team{}, fmt.Errorf("is damaged (%w)", err)
 	case c.Version < 1 || c.Hash != c.hash(digestOfSnapshot(c.Files)) || !revisionForm.MatchString(c.Commit):

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/generator/merge"
 	"github.com/kgen/kgen/internal/gitsource"
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/templates"
@@ -16,7 +17,7 @@ type teamCopies struct{ before, after generator.Team }
 
 // findTeam finds the project's profiles, and returns its kgen.yaml as it should record them.
 func (p *planner) findTeam(project generator.Project) (origin questions.AnswersFile, err error) {
-	finder := p.opts.Finder
+	finder := p.finderFor(project.Profiles)
 	if p.Team, err = finder.Find(p.Dir, project.Profiles); err != nil {
 		return origin, err
 	}
@@ -39,6 +40,40 @@ func (p *planner) findTeam(project generator.Project) (origin questions.AnswersF
 		p.copies.after = p.Team
 	}
 	return origin, err
+}
+
+// finderFor returns the project's finder. After a merge, that reads the copy of the branch
+// whose profiles kgen.yaml names. Where the branches pin one ref at two commits, the choice
+// is the team's.
+func (p *planner) finderFor(recorded string) *generator.Finder {
+	finder := p.opts.Finder
+	if !p.merging() {
+		return finder
+	}
+	text, _ := p.read(generator.ProfilesPath) // Find reports what is wrong
+	sides := merge.Sides(merge.Plain(text))
+	if p.fromGit() {
+		sides = [][]byte{p.branches[0].read(generator.ProfilesPath), p.branches[1].read(generator.ProfilesPath)}
+	}
+	fits := func(f *generator.Finder) (generator.Team, bool) {
+		team, err := f.Copied(p.Dir)
+		return team, err == nil && team.Dir == gitsource.Printable(recorded)
+	}
+	if _, settled := fits(finder); settled {
+		return finder
+	}
+	var chosen generator.Team
+	for _, side := range sides {
+		other := p.opts.Finder.WithCopy(side)
+		switch team, ok := fits(other); {
+		case !ok:
+		case chosen.Catalog == nil:
+			chosen, finder = team, other
+		case !chosen.SameFiles(team):
+			return p.opts.Finder
+		}
+	}
+	return finder
 }
 
 // pinHolds reports whether the project has the profiles that were found already. A ref that
