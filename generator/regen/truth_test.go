@@ -116,6 +116,32 @@ func TestUsesOfWhatIsGoneAreNamedOnEveryRun(t *testing.T) {
 	}
 }
 
+func TestFilesForOtherBuildsAreNotJudgedByEachOther(t *testing.T) {
+	t.Parallel()
+	const variant = `package hull
+import "example.com/orders/internal/kafka"
+type conn struct { *kafka.Service; FIELD int }
+var setting TYPE
+const limit = LIMIT
+func label() TYPE { return setting }
+func (shared) Label() TYPE { return setting }
+func use(c conn, cfg kafka.Config) {
+	_ = c.FIELD
+	cfg.KEY, cfg.KEY, cfg.KEY = setting, label(), shared{}.Label()
+	var local kafka.Config
+	local.KEY, local.KEY, local.KEY = setting, label(), shared{}.Label()
+	local.LIMITED = limit
+}
+`
+	dir := generate(t, t.TempDir(), plain)
+	writeFile(t, dir, "hull/all.go", "package hull\ntype shared struct{}\n")
+	writeFile(t, dir, "hull/a_linux.go", strings.NewReplacer("FIELD", "Fd", "TYPE", "string", "KEY", "Group", "LIMITED", "Workers", "LIMIT", "1").Replace(variant))
+	writeFile(t, dir, "hull/a_windows.go", strings.NewReplacer("FIELD", "Handle", "TYPE", "[]string", "KEY", "Brokers", "LIMITED", "Group", "LIMIT", `"a"`).Replace(variant))
+	checkStatus(t, dryRun(t, dir), Current)
+	editFile(t, dir, "hull/a_windows.go", "local.Group", "local.Gone")
+	checkSaid(t, dryRun(t, dir), "a_windows.go: It uses Gone")
+}
+
 func TestAFieldThatASchemaLosesIsNamed(t *testing.T) {
 	t.Parallel()
 	dir := besideItsSchemas(t)

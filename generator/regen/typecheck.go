@@ -175,6 +175,8 @@ func (g *program) check(pkg string, dir *folder) {
 			inside = append(inside, file)
 		}
 	}
+	forgetVariants(inside, teams)
+	forgetVariants(outside, teams)
 	var info *types.Info
 	if len(dir.teams) > 0 {
 		info = &types.Info{Types: map[ast.Expr]types.TypeAndValue{}, Uses: map[*ast.Ident]types.Object{}}
