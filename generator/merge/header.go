@@ -49,6 +49,9 @@ func syntaxOf(name string) syntax {
 // is none, it returns no header and text as it is.
 func CutHeader(name string, text []byte, fits func(body []byte) bool) (h Header, body []byte, found bool) {
 	s := syntaxOf(name)
+	if s == (syntax{}) && bytes.HasPrefix(text, []byte("#!")) {
+		s.line = "#" // a script, whatever its name
+	}
 	for start, below := 0, 0; ; below++ {
 		for _, end := range slices.Backward(s.headerEnds(text[start:])) {
 			if body = text[start+end:]; start > 0 {

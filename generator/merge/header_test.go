@@ -28,6 +28,8 @@ func TestCutHeader(t *testing.T) {
 		{"a.sql", "", "-- Copyright A\rDROP TABLE a;\n", "SELECT 1;\n", false},
 		{"a.sql", "", "-- Copyright A\n-- +goose Down\n", "SELECT 1;\n", false},
 		{"a.sh", "#!/bin/sh\n", "# Copyright A\n\n", "# Says hello.\necho\n", true},
+		{"bin/deploy", "#!/bin/sh\n", "# Copyright A\n\n", "echo\n", true},
+		{"NOTICE", "", "# Copyright A\n\n", "Text\n", false},
 		{"Dockerfile", "# syntax=docker/dockerfile:1\n", "# Copyright A\n\n", "FROM a\n", true},
 		{"Dockerfile", "", "# syntax=example.com/licence\n", "FROM a\n", false},
 		{"a.md", "", "<!--\n Copyright A\n-->\n\n", "# A\n", true},

@@ -77,7 +77,11 @@ func (p *planner) usualHeaders() map[fileClass]merge.Header {
 		if text == nil {
 			continue
 		}
-		header, _, _ := merge.CutHeaderAbove(f.Path, merge.Plain(text), f.Content)
+		// This run may change a file's first line, so the lock is asked first.
+		header, unedited := withoutHeader(f.Path, merge.Plain(text), hashesTo(p.project.Lock.Files[f.Path].Hash))
+		if !unedited {
+			header, _, _ = merge.CutHeaderAbove(f.Path, merge.Plain(text), f.Content)
+		}
 		class := classOf(f)
 		votes[vote{class, header}]++
 		mine, leader := votes[vote{class, header}], votes[vote{class, p.headers[class]}]
