@@ -50,6 +50,12 @@ func Printable(text string) string {
 	return "a malformed URL"
 }
 
+// loginForm matches the user and password of a URL in a message, also if its colon was forgotten.
+var loginForm = regexp.MustCompile(`(?i)(https?:?//)[^/\s]+@`)
+
+// Redact returns a message without the credentials of the http and https URLs in it.
+func Redact(message string) string { return loginForm.ReplaceAllString(message, "${1}***@") }
+
 // Parse reads URL, URL#REF or URL#REF:FOLDER. Its errors repeat nothing of text, since any
 // part of a malformed URL may be a password.
 func Parse(text string) (s Source, err error) {

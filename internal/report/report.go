@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/kgen/kgen/generator"
+	"github.com/kgen/kgen/internal/gitsource"
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
 )
@@ -51,7 +52,7 @@ type Cause struct {
 
 // Failed returns the report of err.
 func Failed(err error) Failure {
-	cause := Cause{Message: err.Error()}
+	cause := Cause{Message: gitsource.Redact(err.Error())} // an error may repeat a misplaced URL
 	if refusal, ok := errors.AsType[*specs.Refusal](err); ok {
 		cause.Missing, cause.Instead = refusal.Missing, refusal.Instead
 	}
