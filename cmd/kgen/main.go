@@ -31,6 +31,7 @@ const jsonFlag = "json"
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
+	defer spareCollector()()
 	root := rootCommand()
 	root.SetArgs(args)
 	err := root.Execute()

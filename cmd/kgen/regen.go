@@ -64,7 +64,6 @@ func (f *regenFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	f.DryRun, f.Brief = f.check || f.diff, !f.diff
-	defer spareCollector()()
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	results := regen.RunAll(ctx, dirs, f.Options)

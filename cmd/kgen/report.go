@@ -37,7 +37,6 @@ project could not be checked.`,
 		if err != nil {
 			return err
 		}
-		defer spareCollector()()
 		f, err := fleet.Survey(cmd.Context(), args, profiles)
 		if err != nil {
 			return err
