@@ -2,7 +2,9 @@ package profiles_test
 
 import (
 	"errors"
+	"fmt"
 	"iter"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +15,11 @@ import (
 	"github.com/kgen/kgen/questions"
 	"github.com/kgen/kgen/specs"
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1600) // the walks make much garbage, and keep a few megabytes
+	m.Run()
+}
 
 // An axis is an answer and the values to try. The empty one leaves it out.
 type axis struct {
@@ -72,6 +79,7 @@ func TestEveryCombinationGivesAProfileOrTheNearestThatWorks(t *testing.T) {
 		reached[checkOutcome(t, answers)]++
 		return contradictsProfile(answers)
 	})
+	walked := map[string]bool{fmt.Sprint(questions.Answers{"module": "example.com/orders"}): true}
 	for _, others := range [][]axis{
 		{everyChoice("dedupe-by"), everyChoice("outbox"), {"spool", []string{"", "disk"}}},
 		{everyChoice("spool")},
@@ -83,6 +91,11 @@ func TestEveryCombinationGivesAProfileOrTheNearestThatWorks(t *testing.T) {
 		{everyChoice("ordering"), everyChoice("on-failure"), {"delay", []string{"", "30m"}}},
 	} {
 		for rest := range combinations(others...) {
+			key := fmt.Sprint(rest)
+			if walked[key] {
+				continue
+			}
+			walked[key] = true
 			for _, answers := range selectors {
 				reached[checkOutcome(t, answers.With(rest))]++
 			}
