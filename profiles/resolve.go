@@ -58,7 +58,7 @@ func (c *Catalog) nearest(given, repair questions.Answers) questions.Answers {
 	changes := questions.Answers{}
 	for i := 0; i < maxRepairs && len(repair) > 0; i++ {
 		maps.Copy(changes, repair)
-		_, err := c.resolve(given.With(changes))
+		_, _, err := c.settle(given.With(changes))
 		refusal, refused := errors.AsType[*specs.Refusal](err)
 		if err == nil {
 			maps.DeleteFunc(changes, func(key, value string) bool { return given[key] == value })
@@ -74,52 +74,61 @@ func (c *Catalog) nearest(given, repair questions.Answers) questions.Answers {
 // resolve takes canonical answers. The repair that its refusal proposes fixes
 // that refusal only. It lets vars be missing, and holds no name to its pattern.
 func (c *Catalog) resolve(given questions.Answers) (specs.Spec, error) {
-	var named Profile
-	if name := given[specs.KeyProfile]; name != "" {
-		var err error
-		if named, err = c.Profile(name); err != nil {
-			return specs.Spec{}, fmt.Errorf("%s: %w", questions.Flag(specs.KeyProfile), err)
-		}
-		if refusal := c.CheckProfile(named.Name); refusal != nil {
-			return specs.Spec{}, refusal
-		}
-	} else if given[specs.KeySemantics] == "" && c.CheckProfile("") != nil {
-		return specs.Spec{}, c.policy.refuseUnnamed()
-	}
-	if refusal := checkRequired(given, named); refusal != nil {
-		return specs.Spec{}, refusal
-	}
-	if refusal := checkAgainst(given, named); refusal != nil {
-		return specs.Spec{}, refusal
-	}
-	s := specs.New(given, c.complete(given, named))
-	if refusal := specs.CheckEach(&s, c.policy.checkAnswers); refusal != nil {
-		return specs.Spec{}, refusal
-	}
-	if refusal := specs.CheckOutputs(&s, c.policy.checkAnswers); refusal != nil {
-		return specs.Spec{}, refusal
-	}
-	if refusal := specs.CheckAnswers(&s); refusal != nil {
-		return specs.Spec{}, refusal
-	}
-	profile, err := c.choose(&s, named)
+	s, profile, err := c.settle(given)
 	if err != nil {
-		return specs.Spec{}, err
-	}
-	if c.CheckProfile(profile.Name) != nil {
-		return specs.Spec{}, c.policy.refuseUnnamed()
-	}
-	if err := c.applyVars(&s, named); err != nil {
-		return specs.Spec{}, err
-	}
-	s.Profile, s.Summary, s.Resolved[specs.KeyProfile] = profile.Name, profile.Summary, profile.Name
-	s.Ancestors, s.KgenSource = profile.ancestors, c.policy.KgenSource
-	if err := c.applySettings(&s, profile); err != nil {
-		return specs.Spec{}, c.withOrigin(err, &s, profile)
+		return s, err
 	}
 	specs.FillGuarantee(&s, profile.Guarantee)
 	s.Files = filesFor(&s, slices.Concat(c.policy.Files, profile.Files))
 	return s, nil
+}
+
+// settle is the part of resolve that can refuse.
+func (c *Catalog) settle(given questions.Answers) (specs.Spec, Profile, error) {
+	var named Profile
+	if name := given[specs.KeyProfile]; name != "" {
+		var err error
+		if named, err = c.Profile(name); err != nil {
+			return specs.Spec{}, Profile{}, fmt.Errorf("%s: %w", questions.Flag(specs.KeyProfile), err)
+		}
+		if refusal := c.CheckProfile(named.Name); refusal != nil {
+			return specs.Spec{}, Profile{}, refusal
+		}
+	} else if given[specs.KeySemantics] == "" && c.CheckProfile("") != nil {
+		return specs.Spec{}, Profile{}, c.policy.refuseUnnamed()
+	}
+	if refusal := checkRequired(given, named); refusal != nil {
+		return specs.Spec{}, Profile{}, refusal
+	}
+	if refusal := checkAgainst(given, named); refusal != nil {
+		return specs.Spec{}, Profile{}, refusal
+	}
+	s := specs.New(given, c.complete(given, named))
+	if refusal := specs.CheckEach(&s, c.policy.checkAnswers); refusal != nil {
+		return specs.Spec{}, Profile{}, refusal
+	}
+	if refusal := specs.CheckOutputs(&s, c.policy.checkAnswers); refusal != nil {
+		return specs.Spec{}, Profile{}, refusal
+	}
+	if refusal := specs.CheckAnswers(&s); refusal != nil {
+		return specs.Spec{}, Profile{}, refusal
+	}
+	profile, err := c.choose(&s, named)
+	if err != nil {
+		return specs.Spec{}, Profile{}, err
+	}
+	if c.CheckProfile(profile.Name) != nil {
+		return specs.Spec{}, Profile{}, c.policy.refuseUnnamed()
+	}
+	if err := c.applyVars(&s, named); err != nil {
+		return specs.Spec{}, Profile{}, err
+	}
+	s.Profile, s.Summary, s.Resolved[specs.KeyProfile] = profile.Name, profile.Summary, profile.Name
+	s.Ancestors, s.KgenSource = profile.ancestors, c.policy.KgenSource
+	if err := c.applySettings(&s, profile); err != nil {
+		return specs.Spec{}, Profile{}, c.withOrigin(err, &s, profile)
+	}
+	return s, profile, nil
 }
 
 func (c *Catalog) applySettings(s *specs.Spec, profile Profile) error {
