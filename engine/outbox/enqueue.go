@@ -41,6 +41,16 @@ type entry struct {
 	headers     string
 }
 
+const (
+	insertInto = `INSERT INTO kgen_outbox (id, aggregatetype, aggregateid, type, payload, record_key, headers)`
+	columns    = 7
+)
+
+// appendTo appends the values of the entry's columns.
+func (e entry) appendTo(args []any) []any {
+	return append(args, e.ID, e.Topic, textOrNull(e.Key), textOrNull(e.Headers.Get("type")), bytesOrNull(e.Value), bytesOrNull(e.Key), e.headers)
+}
+
 // Enqueue is Set.Enqueue for a service with one topic.
 func (o Outbox) Enqueue(ctx context.Context, tx sqldb.Execer, events ...event.Event) ([]string, error) {
 	return Set{o}.Enqueue(ctx, tx, events...)
@@ -77,6 +87,9 @@ func (s Set) Enqueue(ctx context.Context, tx sqldb.Execer, events ...event.Event
 		}
 	}
 
+	if len(entries) == 1 && len(locks) == 1 && s[0].DB.WritesInWith {
+		return ids, lockAndInsert(ctx, s[0].DB, tx, locks[0], entries[0])
+	}
 	slices.Sort(locks) // in one order across topics, so that two calls cannot deadlock
 	if err := takeLocks(ctx, s[0].DB, tx, slices.Compact(locks)); err != nil {
 		return nil, fmt.Errorf("locking a key of the outbox: %w", err)
@@ -117,6 +130,17 @@ func (o Outbox) lock(key []byte) (lock uint32, needed bool) {
 	return crc32.ChecksumIEEE(name) % (1 << 20), true
 }
 
+// lockAndInsert is takeLocks and insert in one statement. The count has no value until the
+// lock is held, so the row is numbered only then.
+func lockAndInsert(ctx context.Context, db *sqldb.DB, tx sqldb.Execer, lock uint32, e entry) error {
+	_, err := db.Exec(ctx, tx, `WITH locked AS (`+db.LockKeys(`(?)`)+` RETURNING 1) `+
+		insertInto+` SELECT `+sqldb.Placeholders(columns)+` FROM (SELECT count(*) FROM locked) waited`, e.appendTo([]any{int32(lock)})...)
+	if err != nil {
+		return fmt.Errorf("adding event %s to the outbox: %w", e.ID, err)
+	}
+	return nil
+}
+
 // takeLocks and insert rely on a database working through a list of values in order.
 func takeLocks(ctx context.Context, db *sqldb.DB, tx sqldb.Execer, locks []uint32) error {
 	for len(locks) > 0 {
@@ -133,7 +157,6 @@ func takeLocks(ctx context.Context, db *sqldb.DB, tx sqldb.Execer, locks []uint3
 }
 
 func insert(ctx context.Context, db *sqldb.DB, tx sqldb.Execer, entries []entry) error {
-	const columns = 7
 	limit := statementRows
 	if db.OneWriter {
 		limit = localStatementRows
@@ -142,10 +165,9 @@ func insert(ctx context.Context, db *sqldb.DB, tx sqldb.Execer, entries []entry)
 		n := commonCount(fitting(entries[:min(len(entries), limit)]))
 		args := make([]any, 0, n*columns)
 		for _, e := range entries[:n] {
-			args = append(args, e.ID, e.Topic, textOrNull(e.Key), textOrNull(e.Headers.Get("type")), bytesOrNull(e.Value), bytesOrNull(e.Key), e.headers)
+			args = e.appendTo(args)
 		}
-		_, err := db.Exec(ctx, tx, `
-			INSERT INTO kgen_outbox (id, aggregatetype, aggregateid, type, payload, record_key, headers) VALUES `+values(n, columns), args...)
+		_, err := db.Exec(ctx, tx, insertInto+` VALUES `+values(n, columns), args...)
 		switch {
 		case err != nil && n == 1:
 			return fmt.Errorf("adding event %s to the outbox: %w", entries[0].ID, err)

@@ -56,9 +56,10 @@ type Dialect struct {
 	// events' keys with it. It is nil if transactions already run one at a time.
 	LockKeys func(values string) string
 
-	Numbered  bool // placeholders are $1, $2 and not ?
-	Arrays    bool // an argument may be a slice, which unnest turns into rows, as in Postgres
-	OneWriter bool // only one transaction can write at a time, so one connection is used
+	Numbered     bool // placeholders are $1, $2 and not ?
+	Arrays       bool // an argument may be a slice, which unnest turns into rows, as in Postgres
+	WritesInWith bool // a WITH clause may hold an INSERT
+	OneWriter    bool // only one transaction can write at a time, so one connection is used
 	// Connector parses a URL, and does not connect. Its errors never repeat the URL. A
 	// limit above zero is an I/O timeout, for a driver whose commit ignores its context.
 	Connector func(url string, limit time.Duration) (driver.Connector, error)
@@ -76,7 +77,8 @@ type Dialect struct {
 	// anything from committing until takeBack is called, and takeBack returns an error if
 	// tx was rolled back in between.
 	Lend func(ctx context.Context, conn *sql.Conn, tx *sql.Tx) (takeBack func() error, err error)
-	// Pipeline, if set, runs statements in conn's transaction with one round trip.
+	// Pipeline, if set, runs statements in conn's transaction with one round trip. The
+	// connections of ForHandlers must then heed [Ends].
 	Pipeline func(ctx context.Context, conn *sql.Conn, statements []Statement) error
 	// OpenNative is set if the application uses the driver's own API in place of
 	// database/sql. It makes the application's pool, and may use db.App to do so.
@@ -169,7 +171,9 @@ type DB struct {
 	shares  int
 	// renewing is set while connections are replaced after a failover.
 	renewing *atomic.Bool
-	log      *slog.Logger
+	// commitAloneUntil is the Unix time until which no statement is sent with a COMMIT.
+	commitAloneUntil *atomic.Int64
+	log              *slog.Logger
 }
 
 // Open connects, waiting for as long as the database is down.
@@ -178,7 +182,8 @@ func Open(ctx context.Context, cfg Config) (*DB, error) {
 	if err := cfg.Dialect.CheckURL(cfg.URL); err != nil {
 		return nil, fmt.Errorf("%s: %w", variable, err)
 	}
-	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second), shares: cfg.Shares, renewing: new(atomic.Bool), log: cfg.Log}
+	db := &DB{Dialect: cfg.Dialect, idle: max(cfg.Idle, 5*time.Second), shares: cfg.Shares, log: cfg.Log}
+	db.renewing, db.commitAloneUntil = new(atomic.Bool), new(atomic.Int64)
 	connector, _ := db.Connector(cfg.URL, 0) // the URL is good
 	limited, _ := db.Connector(cfg.URL, db.txTimeout())
 	if db.OneWriter {

@@ -80,7 +80,7 @@ func (db *DB) Migrate(ctx context.Context, migrations fs.FS, own func(context.Co
 	switch {
 	case own == nil:
 	case db.Native != nil:
-		err = db.run(ctx, &session{Conn: conn}, tx, own) // Bypass needs the connection
+		_, err = db.run(ctx, &session{Conn: conn}, tx, own, false) // Bypass needs the connection
 	default:
 		err = own(ctx, tx)
 	}

@@ -15,7 +15,7 @@ var ErrPanic = errors.New("panic in an argument or a result of a statement")
 
 // Queue runs a statement in tx without waiting for its result. Where the driver
 // can, the statement is held back, to be sent with others before the next one
-// that has a result, or before the commit. Its error then fails the transaction
+// that has a result, or with the commit. Its error then fails the transaction
 // and not this call, and args must stay as they are until then.
 func Queue(ctx context.Context, tx Execer, query string, args ...any) error {
 	if q, ok := tx.(*handlerTx); ok && q.hold(Statement{query, args}) {
@@ -41,13 +41,14 @@ type Statement struct {
 type handlerTx struct {
 	tx      *sql.Tx
 	conn    *session
-	inspect func(query string) error
+	inspect func(query string) (statementKind, error)
 	send    func(context.Context, []Statement) error // nil if nothing is ever held
 
 	statements atomic.Int64
 
 	mu       sync.Mutex
 	held     []Statement
+	unusual  bool  // a statement that was held is not plain
 	prepared bool  // a prepared statement can run unseen, so nothing more is held
 	err      error // from a flush or a refused statement; later calls return it too
 }
@@ -55,19 +56,34 @@ type handlerTx struct {
 func (q *handlerTx) hold(s Statement) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.prepared || q.send == nil || q.inspect(s.Query) != nil {
+	if q.prepared || q.send == nil {
+		return false
+	}
+	kind, err := q.inspect(s.Query)
+	if err != nil {
 		return false
 	}
 	q.statements.Add(1)
-	q.held = append(q.held, s)
+	q.held, q.unusual = append(q.held, s), q.unusual || kind != plain
 	return true
+}
+
+// takePlain removes and returns the held statements, if all are plain. Any other might end
+// the transaction after all, and a COMMIT right behind it would not notice.
+func (q *handlerTx) takePlain() (held []Statement) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if !q.unusual {
+		held, q.held = q.held, nil
+	}
+	return held
 }
 
 // admit is called before each statement that runs directly. It checks the statement,
 // and sends the queued ones first.
 func (q *handlerTx) admit(ctx context.Context, query string) error {
 	q.statements.Add(1)
-	if err := q.inspect(query); err != nil {
+	if _, err := q.inspect(query); err != nil {
 		q.fail(err)
 	}
 	return q.flush(ctx)

@@ -22,10 +22,17 @@ var (
 	setsVariable = regexp.MustCompile(`(?i):=|\binto\s+@`)
 )
 
-// inspect returns an error for a statement that would end the transaction, and reports
-// whether it may leave something in the session. When in doubt it reports true, which
-// only costs a new connection.
-func (d *Dialect) inspect(query string) (changesSession bool, err error) {
+type statementKind int
+
+const (
+	plain          statementKind = iota // one statement that reads or writes rows
+	savepoint                           // it makes, releases or rolls back to one
+	changesSession                      // it may leave something in the session
+)
+
+// inspect returns the kind of a statement, or an error if it would end the transaction.
+// When in doubt it says changesSession, which only costs a new connection or a round trip.
+func (d *Dialect) inspect(query string) (statementKind, error) {
 	var verb, next string
 	if words := firstWords.FindStringSubmatch(query); words != nil {
 		verb, next = strings.ToUpper(words[1]), strings.ToUpper(words[2])
@@ -35,10 +42,13 @@ func (d *Dialect) inspect(query string) (changesSession bool, err error) {
 	case verb == "COMMIT", verb == "END", verb == "ABORT", verb == "ROLLBACK" && !toSavepoint.MatchString(query),
 		verb == "PREPARE" && next == "TRANSACTION", several && finalCommit.MatchString(query),
 		slices.Contains(d.Committing, verb) && next != "TEMPORARY" && next != "NOT": // as in BEGIN NOT ATOMIC
-		return false, fmt.Errorf("%.60q was not run: %w", query, ErrEndsTransaction)
-	case !slices.Contains([]string{"SELECT", "INSERT", "UPDATE", "DELETE", "REPLACE", "WITH", "SAVEPOINT", "RELEASE", "ROLLBACK"}, verb):
-		return true, nil
+		return plain, fmt.Errorf("%.60q was not run: %w", query, ErrEndsTransaction)
+	case several, strings.Contains(query, "@") && setsVariable.MatchString(query), strings.Contains(query, "GET_LOCK"), strings.Contains(query, "get_lock"):
+		return changesSession, nil
+	case slices.Contains([]string{"SELECT", "INSERT", "UPDATE", "DELETE", "REPLACE", "WITH"}, verb):
+		return plain, nil
+	case slices.Contains([]string{"SAVEPOINT", "RELEASE", "ROLLBACK"}, verb):
+		return savepoint, nil
 	}
-	return several || strings.Contains(query, "@") && setsVariable.MatchString(query) ||
-		strings.Contains(query, "GET_LOCK") || strings.Contains(query, "get_lock"), nil
+	return changesSession, nil
 }

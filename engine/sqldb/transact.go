@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // ErrUnavailable marks an error as the database's fault, not the work's.
@@ -19,6 +20,12 @@ var ErrRolledBack = errors.New("the transaction ended while the handler was runn
 // Transact runs work in a transaction, and commits it if work returns nil. If
 // work ignores the error that rolled it back, nothing after that commits.
 func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error) error {
+	return db.TransactAfter(ctx, nil, work)
+}
+
+// TransactAfter is Transact for work that starts by calling first.Result. Where the driver
+// can, that statement is sent in the round trip that begins the transaction.
+func (db *DB) TransactAfter(ctx context.Context, first *Opening, work func(context.Context, Tx) error) error {
 	// The wait for a connection is not part of the transaction's time.
 	if err := db.txSlots.Acquire(ctx, 1); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
@@ -32,7 +39,8 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 	defer conn.release()
 	ctx, cancel := context.WithTimeout(ctx, db.txTimeout())
 	defer cancel()
-	tx, err := conn.BeginTx(ctx, nil)
+	ends := &Ends{First: first}
+	tx, err := conn.BeginTx(context.WithValue(ctx, endsKey{}, ends), nil)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
@@ -53,10 +61,10 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 		conn.release()
 	})()
 
-	if err = db.run(ctx, conn, tx, work); err == nil {
+	if ends.Last, err = db.run(ctx, conn, tx, work, time.Now().Unix() >= db.commitAloneUntil.Load()); err == nil {
 		if err = takeBack(); err == nil {
 			if err = tx.Commit(); err != nil && ctx.Err() != nil {
-				return fmt.Errorf("%w: the commit got no answer: %w", ErrUnavailable, err)
+				return db.unanswered(ctx, ends, err)
 			}
 		}
 	}
@@ -67,14 +75,26 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context, Tx) error
 	return nil
 }
 
-// run gives work the transaction, and sends what work has queued.
-func (db *DB) run(ctx context.Context, conn *session, tx *sql.Tx, work func(context.Context, Tx) error) error {
-	q := &handlerTx{tx: tx, conn: conn, inspect: func(query string) error {
-		changes, err := db.inspect(query)
-		if changes && !db.Resets {
+// unanswered returns the error of a commit that was given up, and may yet go through.
+//
+// If it timed out behind queued statements, those may be what is slow, which would be the
+// handler's fault. So for a while they are sent by themselves, and the retry can tell.
+func (db *DB) unanswered(ctx context.Context, ends *Ends, err error) error {
+	if len(ends.Last) > 0 && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		db.commitAloneUntil.Store(time.Now().Add(lifetime).Unix())
+	}
+	return fmt.Errorf("%w: the commit got no answer: %w", ErrUnavailable, err)
+}
+
+// run gives work the transaction, and sends what work has queued. With withCommit, it may
+// return those statements instead, to be sent with the commit.
+func (db *DB) run(ctx context.Context, conn *session, tx *sql.Tx, work func(context.Context, Tx) error, withCommit bool) (unsent []Statement, _ error) {
+	q := &handlerTx{tx: tx, conn: conn, inspect: func(query string) (statementKind, error) {
+		kind, err := db.inspect(query)
+		if kind == changesSession && !db.Resets {
 			conn.changed.Store(true)
 		}
-		return err
+		return kind, err
 	}}
 	if db.Pipeline != nil {
 		q.send = func(ctx context.Context, held []Statement) error {
@@ -82,9 +102,12 @@ func (db *DB) run(ctx context.Context, conn *session, tx *sql.Tx, work func(cont
 		}
 	}
 	if err := work(ctx, q); err != nil {
-		return q.cause(err)
+		return nil, q.cause(err)
 	}
-	return q.flush(ctx)
+	if withCommit {
+		unsent = q.takePlain()
+	}
+	return unsent, q.flush(ctx)
 }
 
 // unlessClosed calls a method of a sql.Conn that a cancellation may be closing

@@ -50,7 +50,7 @@ func (s IDs) OnceEach(ctx context.Context, batch *consumer.Batch, effect Effect)
 	})
 }
 
-// checkFences returns an error unless the fences hold. Like fenced, it locks nothing. It
+// checkFences returns an error unless the fences hold. Like insertion, it locks nothing. It
 // may be a statement of its own, because a transaction does not outlive a restore or a
 // failover.
 func (s *Store) checkFences(ctx context.Context, tx sqldb.Tx, fences dedupe.Fences) error {

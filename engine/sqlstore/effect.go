@@ -17,12 +17,12 @@ type Effect func(context.Context, sqldb.Tx) error
 const endedTransaction = "a handler ignored the end of its transaction, or ended it itself: if it committed, part of its effect is missing"
 
 // transact gives one record a transaction of its own. Records never share one, because
-// each would see the others' settings, locks and clock. It calls guard first, and runs
-// effect only if guard returns true.
-func (s *Store) transact(ctx context.Context, a *consumer.Attempt, effect Effect, guard func(context.Context, sqldb.Tx) (bool, error)) error {
+// each would see the others' settings, locks and clock. It runs first, if that is not nil,
+// then calls guard, and runs effect only if guard returns true.
+func (s *Store) transact(ctx context.Context, a *consumer.Attempt, first *sqldb.Opening, effect Effect, guard func(context.Context, sqldb.Tx) (bool, error)) error {
 	a.Outcome = "" // a transaction that rolled back may have set one
 	used := false  // the effect ran a statement, so its success shows that the tables accept data
-	err := s.DB.Transact(ctx, func(inTx context.Context, tx sqldb.Tx) error {
+	err := s.DB.TransactAfter(ctx, first, func(inTx context.Context, tx sqldb.Tx) error {
 		run, err := guard(inTx, tx)
 		if run && err == nil {
 			before := sqldb.Statements(tx)
@@ -49,27 +49,39 @@ func (s *Store) transact(ctx context.Context, a *consumer.Attempt, effect Effect
 	return err
 }
 
-// fenced returns the FROM and WHERE clauses of a query that has one row if the fence
-// holds, and otherwise none. It locks nothing.
-func (s *Store) fenced(fence dedupe.Fence, at consumer.Position) (from string, args []any) {
-	from = ` FROM kgen_positions p`
-	if fence.After != nil {
-		from, args = from+` JOIN `+s.table+` earlier ON earlier.id_hash = ?`, []any{fence.After}
+// insertQuery returns the text of an insertion. Its SELECT has one row if the fence holds,
+// and otherwise none. That locks nothing.
+func (s *Store) insertQuery(hasAfter bool) string {
+	from := ` FROM kgen_positions p`
+	if hasAfter {
+		from += ` JOIN ` + s.table + ` earlier ON earlier.id_hash = ?`
 	}
-	return from + ` WHERE p.consumer_group = ? AND p.topic = ? AND p.partition_id = ? AND p.owner = ? AND p.write_serial >= ?`,
-		append(args, s.Group, at.Topic, at.Partition, fence.Owner, fence.Serial)
+	return s.DB.Bind(`
+		INSERT INTO ` + s.table + ` (id_hash, digest, consumer_group, topic, partition_id, record_offset, handled_at)
+		SELECT ?, ?, p.consumer_group, p.topic, p.partition_id, ?, ` + s.DB.Now + from + `
+		WHERE p.consumer_group = ? AND p.topic = ? AND p.partition_id = ? AND p.owner = ? AND p.write_serial >= ?` + s.DB.IfAbsent(s.table+".id_hash"))
+}
+
+// insertion returns the statement that stores an entry, if the fence holds and the id is
+// absent. It waits for any transaction that holds the same id.
+func (s *Store) insertion(fence dedupe.Fence, entry dedupe.Entry) *sqldb.Opening {
+	at := entry.Read
+	query, args := s.insertFirst, append(make([]any, 0, 9), entry.ID[:], entry.Digest, at.Offset)
+	if fence.After != nil {
+		query, args = s.insertAfter, append(args, fence.After)
+	}
+	return &sqldb.Opening{Statement: sqldb.Statement{Query: query, Args: append(args, s.Group, at.Topic, at.Partition, fence.Owner, fence.Serial)}}
 }
 
 // insert stores an entry if the fence holds, and returns nil. If the id is there
-// already, it returns the stored entry. It waits for any transaction that holds the
-// same id.
+// already, it returns the stored entry.
 func (s *Store) insert(ctx context.Context, tx sqldb.Tx, fence dedupe.Fence, entry dedupe.Entry) (*dedupe.Stored, error) {
-	at := entry.Read
-	from, args := s.fenced(fence, at)
-	inserted, err := s.DB.Exec(ctx, tx, `
-		INSERT INTO `+s.table+` (id_hash, digest, consumer_group, topic, partition_id, record_offset, handled_at)
-		SELECT ?, ?, p.consumer_group, p.topic, p.partition_id, ?, `+s.DB.Now+from+s.DB.IfAbsent(s.table+".id_hash"),
-		append([]any{entry.ID[:], entry.Digest, at.Offset}, args...)...)
+	return s.inserted(ctx, tx, s.insertion(fence, entry), fence, entry)
+}
+
+// inserted is insert for an insertion that may have run already.
+func (s *Store) inserted(ctx context.Context, tx sqldb.Tx, insertion *sqldb.Opening, fence dedupe.Fence, entry dedupe.Entry) (*dedupe.Stored, error) {
+	inserted, err := insertion.Result(ctx, tx)
 	if err != nil {
 		return nil, consumer.Outage(fmt.Errorf("storing the id: %w", err))
 	}

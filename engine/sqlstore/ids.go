@@ -23,11 +23,11 @@ func (s IDs) Once(ctx context.Context, a *consumer.Attempt, effect Effect) error
 	if err != nil {
 		return err
 	}
-	var fence dedupe.Fence
+	fence := s.Ledger.Fence(a)
+	insertion := s.insertion(fence, entry)
 	var stored *dedupe.Stored
-	err = s.transact(ctx, a, effect, func(ctx context.Context, tx sqldb.Tx) (isNew bool, err error) {
-		fence = s.Ledger.Fence(a)
-		stored, err = s.insert(ctx, tx, fence, entry)
+	err = s.transact(ctx, a, insertion, effect, func(ctx context.Context, tx sqldb.Tx) (isNew bool, err error) {
+		stored, err = s.inserted(ctx, tx, insertion, fence, entry)
 		return stored == nil, err
 	})
 	switch {

@@ -31,6 +31,9 @@ type Store struct {
 
 	verdicts consumer.Verdicts
 	table    string
+	// insertFirst and insertAfter are the texts of an insertion, for a fence without and
+	// with an earlier id.
+	insertFirst, insertAfter string
 	// done is a SQL condition that selects the table's rows of handled events.
 	done string
 	// groupsQuery returns a query for the groups that may have handled records of a topic.
@@ -39,6 +42,7 @@ type Store struct {
 
 func newStore(cfg Config, table string) *Store {
 	s := &Store{Config: cfg, table: table, done: `1 = 1`}
+	s.insertFirst, s.insertAfter = s.insertQuery(false), s.insertQuery(true)
 	s.Ledger = dedupe.NewLedger(s, cfg.Service, cfg.Topic, cfg.Group)
 	s.groupsQuery = func(topic string) (string, []any) {
 		return `SELECT DISTINCT consumer_group FROM ` + table + ` WHERE topic = ?`, []any{topic}

@@ -33,7 +33,7 @@ func (s Versions) Apply(ctx context.Context, a *consumer.Attempt, version int64,
 	var fence dedupe.Fence
 	var stored *dedupe.Stored
 	var old bool
-	err := s.transact(ctx, a, effect, func(ctx context.Context, tx sqldb.Tx) (bool, error) {
+	err := s.transact(ctx, a, nil, effect, func(ctx context.Context, tx sqldb.Tx) (bool, error) {
 		fence = s.Ledger.Fence(a)
 		// The key's row stays locked whether the version is applied or parked. Otherwise a
 		// version could be parked just after its predecessor had looked for it.

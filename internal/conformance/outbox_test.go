@@ -36,8 +36,15 @@ type relayed struct {
 
 func eachOutbox(t *testing.T, test func(*testing.T, relayed)) {
 	eachDatabase(t, func(t *testing.T, db database) {
-		test(t, relayed{brokertest.Start(t, kfake.SeedTopics(1, topic)), outbox.Outbox{DB: db.DB, Topic: topic, MaxRecordBytes: 1000}, t, db})
+		r := outboxOf(t, db)
+		r.Broker = brokertest.Start(t, kfake.SeedTopics(1, topic))
+		test(t, r)
 	})
+}
+
+// outboxOf returns an outbox without a broker.
+func outboxOf(t *testing.T, db database) relayed {
+	return relayed{nil, outbox.Outbox{DB: db.DB, Topic: topic, MaxRecordBytes: 1000}, t, db}
 }
 
 func (r relayed) startRelay() (stop func()) {
@@ -142,6 +149,41 @@ func TestRowThatCommitsLateIsStillPublished(t *testing.T) {
 		check(t, errors.Join(rolledBack.Rollback(), late.Commit()))
 		if got := r.published(); !slices.Equal(got, []string{"prompt", "late"}) {
 			t.Errorf("published %v", got)
+		}
+	})
+}
+
+func TestEventThatWaitsForItsKeyIsNumberedAfterwards(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, db database) {
+		if db.name != "postgres" {
+			t.Skip("only Postgres locks and inserts in one statement")
+		}
+		r := outboxOf(t, db)
+		// After many other keys, a transaction has no advisory lock on this one, only its row.
+		for _, others := range []int{0, 40} {
+			db.exec(t, `DELETE FROM kgen_outbox`)
+			first, err := r.begin()
+			check(t, err)
+			for i := range others {
+				_, err = r.Enqueue(t.Context(), first, keyed("other", fmt.Sprint(i)))
+				check(t, err)
+			}
+			_, err = r.Enqueue(t.Context(), first, keyed("1", "k"))
+			check(t, err)
+			waited := make(chan error)
+			go func() {
+				tx, err := r.begin(keyed("3", "k"))
+				if err == nil {
+					err = tx.Commit()
+				}
+				waited <- err
+			}()
+			db.awaitSession(t, `wait_event_type = 'Lock'`)
+			_, err = r.Enqueue(t.Context(), first, keyed("2", "k"))
+			check(t, errors.Join(err, first.Commit(), <-waited))
+			if got := db.column(t, `SELECT id FROM kgen_outbox WHERE id <> 'other' ORDER BY seq`); !slices.Equal(got, []string{"1", "2", "3"}) {
+				t.Errorf("after %d other keys, the rows are in the order %v", others, got)
+			}
 		}
 	})
 }

@@ -43,19 +43,19 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 		return nil, err
 	}
 	std := inner.(*stdConn)
-	return &conn{stdConn: std, gate: std.Conn().Config().Tracer.(*gate)}, nil
+	return &conn{stdConn: std, gate: std.Conn().Config().Tracer.(*gate), beginning: postgres.Beginning{`BEGIN`}}, nil
 }
 
-// resetting makes connections that begin their transactions with a given text.
+// resetting makes connections whose transactions have a given beginning.
 type resetting struct {
 	driver.Connector
-	begin string
+	beginning postgres.Beginning
 }
 
 func (r resetting) Connect(ctx context.Context) (driver.Conn, error) {
 	c, err := r.Connector.Connect(ctx)
 	if err == nil {
-		c.(*conn).begin = r.begin
+		c.(*conn).beginning = r.beginning
 	}
 	return c, err
 }
@@ -66,10 +66,10 @@ type stdConn = stdlib.Conn // under its own name, the field would hide the metho
 // and recall any loan before they touch the pgx.Conn.
 type conn struct {
 	*stdConn
-	gate  *gate
-	begin string    // empty for a plain BEGIN
-	tx    *driverTx // nil outside a transaction
-	loan  *loan     // the latest
+	gate      *gate
+	beginning postgres.Beginning
+	tx        *driverTx // nil outside a transaction
+	loan      *loan     // the latest
 }
 
 func (c *conn) lend(direct sqldb.Direct) (*loan, error) {
@@ -89,7 +89,7 @@ func (c *conn) BeginTx(ctx context.Context, _ driver.TxOptions) (driver.Tx, erro
 		return nil, driver.ErrBadConn
 	}
 	ctx = admitted(ctx)
-	tx, err := c.Conn().BeginTx(ctx, pgx.TxOptions{BeginQuery: c.begin})
+	tx, err := c.beginning.Begin(ctx, c.Conn())
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +140,10 @@ type driverTx struct {
 	conn *conn
 }
 
-func (t *driverTx) Commit() error   { return t.end(t.Tx.Commit) }
+func (t *driverTx) Commit() error {
+	return t.end(func(ctx context.Context) error { return postgres.Commit(ctx, t.Tx) })
+}
+
 func (t *driverTx) Rollback() error { return t.end(t.Tx.Rollback) }
 
 func (t *driverTx) end(with func(context.Context) error) error {

@@ -3,10 +3,8 @@ package postgres
 
 import (
 	"context"
-	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -27,9 +25,10 @@ var Dialect = &sqldb.Dialect{
 	ForUpdate: ` FOR UPDATE`,
 	LockKeys:  lockKeys,
 
-	Numbered:  true,
-	Arrays:    true,
-	Connector: func(url string, _ time.Duration) (driver.Connector, error) { return NewConnector(url) },
+	Numbered:     true,
+	Arrays:       true,
+	WritesInWith: true,
+	Connector:    func(url string, _ time.Duration) (driver.Connector, error) { return NewConnector(url) },
 	ForHandlers: func(connector driver.Connector, idle time.Duration) driver.Connector {
 		return resetting{connector, BeginClean(idle)}
 	},
@@ -118,84 +117,6 @@ func lockKeys(values string) string {
 	return `INSERT INTO kgen_outbox_locks (slot) SELECT slot FROM unnest(ARRAY[` + values + `]::int[]) slot
 		WHERE CASE WHEN ` + countKey + ` > 32 THEN true ELSE pg_advisory_xact_lock(hashtext('kgen_outbox'), slot) IS NOT NULL END
 		ON CONFLICT (slot) DO UPDATE SET slot = excluded.slot WHERE false`
-}
-
-// BeginClean returns the text that begins a handler's transaction, which the server ends
-// if it is ever idle for longer than idle. In the same round trip it clears whatever an
-// earlier handler has left in the session. That is committed first, because it includes
-// the defaults with which a transaction begins.
-func BeginClean(idle time.Duration) string {
-	return fmt.Sprintf(`BEGIN; RESET ALL; RESET ROLE; DISCARD TEMP; CLOSE ALL; SELECT pg_advisory_unlock_all(); COMMIT; `+
-		`BEGIN; SET LOCAL idle_in_transaction_session_timeout = %d`, idle.Milliseconds())
-}
-
-// resetting makes connections that begin their transactions with a given text.
-type resetting struct {
-	driver.Connector
-	begin string
-}
-
-func (r resetting) Connect(ctx context.Context) (driver.Conn, error) {
-	conn, err := r.Connector.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return resettingConn{conn.(*pgxConn), r.begin}, nil
-}
-
-type pgxConn = stdlib.Conn // under its own name, the field would hide the method Conn
-
-type resettingConn struct {
-	*pgxConn
-	begin string
-}
-
-func (c resettingConn) BeginTx(ctx context.Context, _ driver.TxOptions) (driver.Tx, error) {
-	if c.Conn().IsClosed() {
-		return nil, driver.ErrBadConn
-	}
-	tx, err := c.Conn().BeginTx(ctx, pgx.TxOptions{BeginQuery: c.begin})
-	return pgxTx{ctx, tx}, err
-}
-
-type pgxTx struct {
-	ctx context.Context
-	tx  pgx.Tx
-}
-
-func (t pgxTx) Commit() error {
-	if t.tx.Conn().PgConn().TxStatus() == 'I' {
-		return sqldb.ErrRolledBack // outside a transaction, the server would only warn
-	}
-	return t.tx.Commit(t.ctx)
-}
-
-func (t pgxTx) Rollback() error { return t.tx.Rollback(t.ctx) }
-
-func sendTogether(ctx context.Context, conn *sql.Conn, statements []sqldb.Statement) error {
-	var batch pgx.Batch
-	for _, s := range statements {
-		batch.Queue(s.Query, s.Args...)
-	}
-	return conn.Raw(func(driverConn any) (err error) {
-		c := driverConn.(interface{ Conn() *pgx.Conn }).Conn()
-		// The arguments are encoded only now, outside the handler that gave them.
-		defer func() {
-			if v := recover(); v != nil {
-				_ = c.PgConn().Conn().Close() // it may be halfway through a message
-				err = fmt.Errorf("%w: %v", sqldb.ErrPanic, v)
-			}
-		}()
-		// This goes around database/sql, which may have rolled back. Outside the
-		// transaction, the statements would commit by themselves, without their ids.
-		if c.PgConn().TxStatus() != 'T' {
-			return sqldb.ErrRolledBack
-		}
-		if err := c.SendBatch(ctx, &batch).Close(); err != nil {
-			return fmt.Errorf("running the queued statements: %w", err)
-		}
-		return nil
-	})
 }
 
 func hasSQLState(prefixes ...string) func(error) bool {
