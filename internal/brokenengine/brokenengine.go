@@ -57,7 +57,7 @@ var Few = []Engine{
 			"t.state = finished\n", "t.state = finished\nif t.seq > w.finished.seq {\nw.finished = t.after()\n}\n"),
 		history.CommitAhead, history.Lost),
 	broken("id in a separate transaction", StoreConsumer,
-		in("sqlstore/ids.go", "s.insert(ctx, tx, fence, entry)", "s.insert(ctx, s.DB.Pool, fence, entry)"),
+		in("sqlstore/ids.go", "a, insertion, effect", "a, nil, effect", "s.inserted(ctx, tx,", "s.inserted(ctx, s.DB.Pool,"),
 		history.Lost),
 	broken("a store that is behind ignored", StoreConsumer,
 		in("consumer/resume.go", "r.readAgain(said.origin)", "r.finding = committed"),
