@@ -95,6 +95,9 @@ type Dialect struct {
 	// BadData reports whether the database refused a statement's values, and would refuse
 	// them again. A broken foreign key does not count, as the parent row may still arrive.
 	BadData func(error) bool
+	// Duplicate, if set, reports whether an INSERT failed because a key exists already. It
+	// is for a database in which IfAbsent makes a large INSERT much slower.
+	Duplicate func(error) bool
 	// Misconfigured reports whether an error in connecting is one that waiting cannot fix.
 	Misconfigured func(error) bool
 }

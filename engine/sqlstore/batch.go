@@ -24,11 +24,8 @@ func (s IDs) OnceEach(ctx context.Context, batch *consumer.Batch, effect Effect)
 			if err := s.checkFences(inTx, tx, dedupe.FencesOf(items)); err != nil {
 				return err
 			}
-			switch inserted, err := s.insertAll(inTx, tx, items, nil); {
-			case err != nil:
-				return consumer.Outage(fmt.Errorf("storing the ids: %w", err))
-			case inserted < len(items):
-				return dedupe.ErrOvertaken
+			if err := s.insertNew(inTx, tx, items); err != nil {
+				return err
 			}
 			before := sqldb.Statements(tx)
 			err := effect(inTx, tx)
@@ -126,24 +123,44 @@ func (s *Store) eachRow(ctx context.Context, tx sqldb.Tx, query string, args, in
 	return rows.Err()
 }
 
-// insertAll stores the entries whose ids are absent, and returns how many. With claims, it
-// stores them as those leases. It waits for any transaction that holds one of the ids, and
-// takes them in one order, so that two batches cannot deadlock on them.
-func (s *Store) insertAll(ctx context.Context, tx sqldb.Execer, items []dedupe.Item, claims *dedupe.Claims) (inserted int, err error) {
+// insertNew stores entries whose ids were absent a moment ago. If one is there by now, it
+// returns dedupe.ErrOvertaken, and tx must be rolled back.
+func (s *Store) insertNew(ctx context.Context, tx sqldb.Tx, items []dedupe.Item) error {
+	ifAbsent := s.DB.IfAbsent("id_hash")
+	if s.DB.Duplicate != nil {
+		ifAbsent = ""
+	}
+	switch inserted, err := s.insertAll(ctx, tx, items, nil, ifAbsent); {
+	case err == nil && inserted < len(items), err != nil && s.DB.Duplicate != nil && s.DB.Duplicate(err):
+		return dedupe.ErrOvertaken
+	case err != nil:
+		return consumer.Outage(fmt.Errorf("storing the ids: %w", err))
+	}
+	return nil
+}
+
+// insertAll stores entries with an INSERT that ends in suffix, and returns how many. With
+// claims, it stores them as those leases. It waits for any transaction that holds one of
+// the ids, and takes them in one order, so that two batches cannot deadlock on them.
+func (s *Store) insertAll(ctx context.Context, tx sqldb.Execer, items []dedupe.Item, claims *dedupe.Claims, suffix string) (inserted int, err error) {
 	sorted := make([]*dedupe.Item, len(items))
 	for i := range items {
 		sorted[i] = &items[i]
 	}
 	slices.SortFunc(sorted, func(a, b *dedupe.Item) int { return bytes.Compare(a.ID[:], b.ID[:]) })
 
-	columns, same, sameArgs := `consumer_group, topic, handled_at`, `?, ?, `+s.DB.Now, []any{s.Group, items[0].Read.Topic}
+	now := s.DB.Now
+	if s.DB.Arrays {
+		now = `(SELECT ` + now + `)` // or Postgres would work it out for each row
+	}
+	columns, same, sameArgs := `consumer_group, topic, handled_at`, `?, ?, `+now, []any{s.Group, items[0].Read.Topic}
 	if claims != nil {
 		columns, same = columns+`, lease_owner, lease_until`, same+`, ?, `+s.DB.Now+` + ?`
 		sameArgs = append(sameArgs, claims.Owner, claims.Length.Milliseconds())
 	}
 	for some := range slices.Chunk(sorted, s.rowsPerInsert()) {
 		rows, args := s.entryRows(some, same, sameArgs)
-		n, err := s.DB.Exec(ctx, tx, `INSERT INTO `+s.table+` (`+columns+`, id_hash, digest, partition_id, record_offset) `+rows+s.DB.IfAbsent("id_hash"), args...)
+		n, err := s.DB.Exec(ctx, tx, `INSERT INTO `+s.table+` (`+columns+`, id_hash, digest, partition_id, record_offset) `+rows+suffix, args...)
 		if err != nil {
 			return 0, err
 		}

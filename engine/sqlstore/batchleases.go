@@ -11,13 +11,13 @@ import (
 
 // ClaimAll implements dedupe.BatchLeases.
 func (s Leases) ClaimAll(ctx context.Context, c dedupe.Claims) (refused []dedupe.Hash, err error) {
-	inserted, err := s.insertAll(ctx, s.DB.Pool, c.Items, &c)
+	inserted, err := s.insertAll(ctx, s.DB.Pool, c.Items, &c, s.DB.IfAbsent("id_hash"))
 	if err != nil || inserted == len(c.Items) {
 		return nil, err
 	}
 	expired, err := s.changeAll(ctx, c, `DELETE FROM kgen_leases WHERE lease_owner <> ? AND lease_until <= `+s.DB.Now, c.Owner)
 	if err == nil && expired > 0 {
-		_, err = s.insertAll(ctx, s.DB.Pool, c.Items, &c)
+		_, err = s.insertAll(ctx, s.DB.Pool, c.Items, &c, s.DB.IfAbsent("id_hash"))
 	}
 	if err != nil {
 		return nil, err

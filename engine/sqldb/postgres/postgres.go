@@ -37,6 +37,7 @@ var Dialect = &sqldb.Dialect{
 	LockSchema: `SELECT pg_advisory_xact_lock(hashtext('kgen_schema'))`,
 	HasSchema:  `SELECT count(*) > 0 FROM pg_tables WHERE tablename = 'kgen_schema' AND schemaname = ANY (current_schemas(false))`,
 	ReadOnly:   hasSQLState("25006"),
+	Duplicate:  hasSQLState("23505"),
 	BadData: func(err error) bool {
 		// Bad values, limits, and the constraints NOT NULL, UNIQUE, CHECK and EXCLUDE.
 		// The driver has no type for a value that it cannot encode.
@@ -114,7 +115,7 @@ func (p *poolerAware) Connect(ctx context.Context) (driver.Conn, error) {
 // server's table of locks has room for 64 a connection by default.
 func lockKeys(values string) string {
 	const countKey = `set_config('kgen.keys', (coalesce(nullif(current_setting('kgen.keys', true), ''), '0')::int + 1)::text, true)::int`
-	return `INSERT INTO kgen_outbox_locks (slot) SELECT slot FROM unnest(ARRAY[` + values + `]::int[]) slot
+	return `INSERT INTO kgen_outbox_locks (slot) SELECT slot FROM (VALUES ` + strings.ReplaceAll(values, `?`, `?::int`) + `) given (slot)
 		WHERE CASE WHEN ` + countKey + ` > 32 THEN true ELSE pg_advisory_xact_lock(hashtext('kgen_outbox'), slot) IS NOT NULL END
 		ON CONFLICT (slot) DO UPDATE SET slot = excluded.slot WHERE false`
 }
