@@ -3,9 +3,10 @@ package jsontree
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Error is a fault in one field of a value.
@@ -14,10 +15,14 @@ type Error struct {
 	Cause error
 }
 
-var (
-	index    = regexp.MustCompile(`^[0-9]{1,9}$`)
-	plainKey = regexp.MustCompile(`^[\pL\pN_$@-]{1,60}$`)
-)
+func isIndex(step string) bool {
+	return step != "" && len(step) <= 9 && strings.Trim(step, "0123456789") == ""
+}
+
+func isPlainKey(step string) bool {
+	odd := func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) && !strings.ContainsRune("_$@-", r) }
+	return step != "" && utf8.RuneCountInString(step) <= 60 && !strings.ContainsFunc(step, odd)
+}
 
 // Error returns one line, such as "lines[2].price: got a string, want a number".
 func (e *Error) Error() string {
@@ -28,9 +33,9 @@ func (e *Error) Error() string {
 		case i == longest/2 && len(e.Path) > longest:
 			path.WriteString("..")
 		case i > longest/2 && i < len(e.Path)-longest/2:
-		case index.MatchString(step):
+		case isIndex(step):
 			path.WriteString("[" + step + "]")
-		case plainKey.MatchString(step):
+		case isPlainKey(step):
 			path.WriteString("." + step)
 		default:
 			path.WriteString("[" + Brief(step) + "]")
