@@ -17,6 +17,15 @@ type decoder struct {
 	unions   map[attempt]outcome
 }
 
+// decodeTree gives the same error for a record whatever the order of its keys.
+func decodeTree(p *plan, text []byte, into reflect.Value) error {
+	tree, err := jsontree.Parse(text)
+	if err != nil {
+		return err
+	}
+	return new(decoder).decode(p, tree, into)
+}
+
 // wrongKind is the fault of a value that is, for example, a string and not an object.
 type wrongKind struct {
 	got  any

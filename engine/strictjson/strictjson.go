@@ -41,13 +41,13 @@ func Marshal(value any) ([]byte, error) {
 
 // Unmarshal replaces the value that into points to. After an error, it is unchanged.
 func Unmarshal[T any](text []byte, into *T) error {
-	tree, err := jsontree.Parse(text)
-	if err != nil {
-		return err
-	}
 	var value T
-	if err := new(decoder).decode(planFor(reflect.TypeFor[T]()), tree, reflect.ValueOf(&value).Elem()); err != nil {
-		return err
+	p, v := planFor(reflect.TypeFor[T]()), reflect.ValueOf(&value).Elem()
+	if !stream(p, text, v) {
+		v.SetZero()
+		if err := decodeTree(p, text, v); err != nil {
+			return err
+		}
 	}
 	*into = value
 	return nil
