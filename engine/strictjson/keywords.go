@@ -1,9 +1,9 @@
 package strictjson
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"math/big"
 	"reflect"
 	"regexp"
 	"strconv"
@@ -53,9 +53,8 @@ func (t tags) checks() (checks []check) {
 	}
 	for _, b := range bounds {
 		if text, ok := t.get(b.keyword); ok {
-			limit := jsontree.Exact(json.Number(text))
 			checks = append(checks, func(tree any) error {
-				if n, ok := tree.(json.Number); ok && !b.allows(jsontree.Exact(n), limit) {
+				if n, ok := tree.(json.Number); ok && !b.allows(n, json.Number(text)) {
 					return fmt.Errorf("got %s, want %s %s", jsontree.Brief(n), b.want, text)
 				}
 				return nil
@@ -87,13 +86,26 @@ func (t tags) checks() (checks []check) {
 
 var bounds = []struct {
 	keyword, want string
-	allows        func(n, limit *big.Rat) bool
+	allows        func(n, limit json.Number) bool
 }{
-	{"minimum", "at least", func(n, limit *big.Rat) bool { return n.Cmp(limit) >= 0 }},
-	{"maximum", "at most", func(n, limit *big.Rat) bool { return n.Cmp(limit) <= 0 }},
-	{"exclusiveMinimum", "more than", func(n, limit *big.Rat) bool { return n.Cmp(limit) > 0 }},
-	{"exclusiveMaximum", "less than", func(n, limit *big.Rat) bool { return n.Cmp(limit) < 0 }},
-	{"multipleOf", "a multiple of", func(n, limit *big.Rat) bool { return n.Quo(n, limit).IsInt() }},
+	{"minimum", "at least", func(n, limit json.Number) bool { return compare(n, limit) >= 0 }},
+	{"maximum", "at most", func(n, limit json.Number) bool { return compare(n, limit) <= 0 }},
+	{"exclusiveMinimum", "more than", func(n, limit json.Number) bool { return compare(n, limit) > 0 }},
+	{"exclusiveMaximum", "less than", func(n, limit json.Number) bool { return compare(n, limit) < 0 }},
+	{"multipleOf", "a multiple of", func(n, limit json.Number) bool {
+		exact := jsontree.Exact(n)
+		return exact.Quo(exact, jsontree.Exact(limit)).IsInt()
+	}},
+}
+
+// compare orders two numbers exactly. Rounding keeps their order, unless it makes them equal.
+func compare(a, b json.Number) int {
+	x, _ := a.Float64() // an infinity if it is too large
+	y, _ := b.Float64()
+	if x != y || a == b {
+		return cmp.Compare(x, y)
+	}
+	return jsontree.Exact(a).Cmp(jsontree.Exact(b))
 }
 
 func oneOf(values []any, want string) check {

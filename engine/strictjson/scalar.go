@@ -51,6 +51,10 @@ var dateTime = regexp.MustCompile(`^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:(\d\d)(?:\.\d{1
 // ParseTime reads a date-time that a time.Time can hold.
 func ParseTime(text string) (time.Time, error) {
 	t, err := time.ParseInLocation(time.RFC3339, strings.ToUpper(text), time.UTC)
+	// In UTC, Parse is lax only about an hour of one digit, a comma and a long fraction.
+	if err == nil && text[len(text)-1] == 'Z' && text[13] == ':' && text[19] != ',' && len(text) <= len("2006-01-02T15:04:05.999999999Z") {
+		return t, nil
+	}
 	switch match := dateTime.FindStringSubmatch(text); {
 	case match != nil && match[1] == "60":
 		return t, fmt.Errorf("%s is a leap second, which a time.Time can't hold", jsontree.Brief(text))
