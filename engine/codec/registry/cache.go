@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kgen/kgen/engine/codec"
@@ -27,15 +28,24 @@ const (
 type cache struct {
 	fetch func(schemaID) result
 
-	mu      sync.RWMutex
+	// usable has the entries' writers, for reading without a lock. It is replaced, never changed.
+	usable atomic.Pointer[map[schemaID]*writerSchema]
+
+	mu      sync.Mutex
 	entries map[schemaID]*entry
 	bytes   int
 	fetches int // that are under way
 }
 
+// A writerSchema is a schema that records name.
+type writerSchema struct {
+	codec.Compiled
+	id schemaID
+}
+
 // A result is the end of a fetch.
 type result struct {
-	writer codec.Compiled
+	writer *writerSchema
 	size   int
 	// mismatch is set for a schema in another language, and err for any other failure.
 	mismatch, err error
@@ -56,19 +66,17 @@ type entry struct {
 
 var errTooManyFetches = errors.New("too many schemas are being fetched at once")
 
+// known returns an id's schema if that has been fetched and can be used, or else nil.
+func (c *cache) known(id schemaID) *writerSchema {
+	if usable := c.usable.Load(); usable != nil {
+		return (*usable)[id]
+	}
+	return nil
+}
+
 // get returns an id's schema, and starts a fetch if one is due. It waits for that until
 // patience has passed since the fetch began, so that many callers do not each wait in turn.
 func (c *cache) get(ctx context.Context, id schemaID, patience time.Duration) result {
-	c.mu.RLock()
-	var known result
-	if e := c.entries[id]; e != nil {
-		known = e.result
-	}
-	c.mu.RUnlock()
-	if known.final {
-		return known
-	}
-
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.entries[id]
@@ -121,8 +129,20 @@ func (c *cache) start(id schemaID) *entry {
 		c.fetches--
 		c.bytes += fetched.size
 		c.makeRoom(e)
+		c.publish()
 	}()
 	return e
+}
+
+// publish brings usable up to date. The caller holds mu.
+func (c *cache) publish() {
+	usable := make(map[schemaID]*writerSchema)
+	for id, e := range c.entries {
+		if e.writer != nil {
+			usable[id] = e.writer
+		}
+	}
+	c.usable.Store(&usable)
 }
 
 // makeRoom drops entries other than keep until the cache is within its limits. Those without

@@ -16,21 +16,27 @@ import (
 
 // A payload is the service.Payload of one record.
 type payload struct {
-	record     *kgo.Record
-	value, key encoded
+	record *kgo.Record
+	value  encoded
+	key    *encoded // nil for plain bytes, as most keys are
 }
 
 // encoded is a record's value or its key. If it has a side, it has either a writer or an err.
 type encoded struct {
 	side   *side // nil for plain bytes
-	id     schemaID
-	writer codec.Compiled
+	writer *writerSchema
 	bytes  []byte
 	err    error
 }
 
-func (p *payload) Unmarshal(into any) error    { return p.value.unmarshal(into) }
-func (p *payload) UnmarshalKey(into any) error { return p.key.unmarshal(into) }
+func (p *payload) Unmarshal(into any) error { return p.value.unmarshal(into) }
+
+func (p *payload) UnmarshalKey(into any) error {
+	if p.key == nil {
+		return json.Unmarshal(p.record.Key, into)
+	}
+	return p.key.unmarshal(into)
+}
 
 func (p *payload) Type() (written string, own *codec.Type, err error) {
 	if written, err = p.value.typeName(); err != nil {
@@ -44,8 +50,11 @@ func (p *payload) Type() (written string, own *codec.Type, err error) {
 
 // StableKey leaves a key as it is if it has no schema, or does not fit it.
 func (p *payload) StableKey() []byte {
+	if p.key == nil {
+		return p.record.Key
+	}
 	var text json.RawMessage
-	if p.key.side == nil || p.UnmarshalKey(&text) != nil {
+	if p.UnmarshalKey(&text) != nil {
 		return p.record.Key
 	}
 	var unquoted string
@@ -67,6 +76,9 @@ func (p *payload) StableValue() []byte {
 }
 
 func (p *payload) Headers() event.Headers {
+	if p.key == nil {
+		return withoutIDs(p.record.Headers, p.value.side, nil)
+	}
 	return withoutIDs(p.record.Headers, p.value.side, p.key.side)
 }
 
@@ -93,7 +105,7 @@ func (e *encoded) describe(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("the %s, written with %s: %w", e.side.what, e.id, err)
+	return fmt.Errorf("the %s, written with %s: %w", e.side.what, e.writer.id, err)
 }
 
 func (e *encoded) unmarshal(into any) error {
@@ -116,12 +128,12 @@ func (e *encoded) unmarshal(into any) error {
 			continue
 		}
 		if wanted = t; t.reads(written) {
-			return e.describe(t.compiled.Unmarshal(t.Name, e.writer, e.bytes, into))
+			return e.describe(t.compiled.Unmarshal(t.Name, e.writer.Compiled, e.bytes, into))
 		}
 	}
 	if wanted == nil {
 		return fmt.Errorf("cannot decode the %s into a %T: pass a pointer to one of %s", e.side.what, into, e.side.list(goName))
 	}
 	return fmt.Errorf("the %s, written with %s, has the type %.200q, and not %s: if the topic has several types, list them under events or ignore in kgen.yaml",
-		e.side.what, e.id, written, wanted.Name)
+		e.side.what, e.writer.id, written, wanted.Name)
 }

@@ -25,6 +25,9 @@ type reader struct {
 	client     *client
 	value, key *source // nil for plain bytes
 	verdicts   consumer.Verdicts
+	// refused is set while verdicts may have counted a refusal. Until then it need not be told
+	// of each good record, which would have all workers write to one place.
+	refused atomic.Bool
 	// newest has an *atomic.Int64 for each partition: about the highest offset whose schemas
 	// have been found.
 	newest sync.Map
@@ -40,7 +43,10 @@ func (r *reader) Resolve(ctx context.Context, record *kgo.Record) (service.Paylo
 		return nil, err
 	}
 	if p.value.writer != nil || r.value == nil && p.key.writer != nil {
-		r.verdicts.Accept()
+		if r.refused.Load() {
+			r.refused.Store(false)
+			r.verdicts.Accept()
+		}
 		if newest := r.newestOf(record.Partition); record.Offset > newest.Load() {
 			newest.Store(record.Offset)
 		}
@@ -57,30 +63,35 @@ func (r *reader) newestOf(partition int32) *atomic.Int64 {
 }
 
 func (r *reader) resolve(ctx context.Context, record *kgo.Record, patience time.Duration) (p *payload, valueErr, keyErr error) {
-	p = &payload{record: record}
-	p.value, valueErr = r.value.resolve(ctx, record.Value, record.Headers, patience)
-	p.key, keyErr = r.key.resolve(ctx, record.Key, record.Headers, patience)
+	p = &payload{record: record, value: encoded{bytes: record.Value}}
+	if r.value != nil {
+		valueErr = r.value.resolve(ctx, &p.value, record.Headers, patience)
+	}
+	if r.key != nil {
+		p.key = &encoded{bytes: record.Key}
+		keyErr = r.key.resolve(ctx, p.key, record.Headers, patience)
+	}
 	return p, valueErr, keyErr
 }
 
-// resolve fails only for lack of a schema. s is nil for plain bytes.
-func (s *source) resolve(ctx context.Context, b []byte, headers event.Headers, patience time.Duration) (encoded, error) {
-	if s == nil {
-		return encoded{bytes: b}, nil
+// resolve completes e, which has only a record's bytes. It fails only for lack of a schema.
+func (s *source) resolve(ctx context.Context, e *encoded, headers event.Headers, patience time.Duration) (lack error) {
+	if e.side = s.side; e.bytes == nil {
+		e.err = fmt.Errorf("the record has no %s", s.what)
+		return nil
 	}
-	if b == nil {
-		return encoded{side: s.side, err: fmt.Errorf("the record has no %s", s.what)}, nil
-	}
-	id, payload, err := split(b, headers.Get(s.header))
-	var found result
-	if err == nil {
-		found = s.get(ctx, id, patience)
-		err = found.mismatch
+	id, payload, err := split(e.bytes, headers.Get(s.header))
+	if e.bytes = payload; err == nil {
+		if e.writer = s.known(id); e.writer != nil {
+			return nil
+		}
+		found := s.get(ctx, id, patience)
+		e.writer, err, lack = found.writer, found.mismatch, found.err
 	}
 	if err != nil {
-		err = fmt.Errorf("the %s %w. Have its producer write %s in Confluent's wire format", s.what, err, languageName(s.language))
+		e.err = fmt.Errorf("the %s %w. Have its producer write %s in Confluent's wire format", s.what, err, languageName(s.language))
 	}
-	return encoded{side: s.side, id: id, writer: found.writer, bytes: payload, err: err}, found.err
+	return lack
 }
 
 // Judge blames a record whose schema is missing or cannot be compiled, unless there are
@@ -91,6 +102,7 @@ func (r *reader) Judge(a *consumer.Attempt, err error) error {
 	if answered && !a.Refused {
 		a.Refused = true
 		r.verdicts.Count()
+		r.refused.Store(true)
 	}
 	switch {
 	case answered && r.verdicts.Widespread() && a.Record.Offset >= r.newestOf(a.Record.Partition).Load():

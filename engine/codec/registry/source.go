@@ -75,7 +75,7 @@ func (s *source) fetchSchema(id schemaID) (fetched result) {
 	}
 	s.witness.Store(&witness{id, schema.Schema})
 	s.doubted.Store(false)
-	return result{final: true, writer: writer, size: size}
+	return result{final: true, writer: &writerSchema{writer, id}, size: size}
 }
 
 // missing returns the result for a schema that the registry says it lacks. That counts

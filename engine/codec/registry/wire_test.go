@@ -36,13 +36,12 @@ func FuzzSplit(f *testing.F) {
 }
 
 func TestCacheIsBoundedAndDropsFailuresFirst(t *testing.T) {
-	type compiled struct{ registered }
 	fetches := make(map[int32]int) // each get waits for its fetch
 	c := &cache{entries: make(map[schemaID]*entry), fetch: func(id schemaID) result {
 		if fetches[id.number]++; id.number < 0 {
 			return result{err: errors.New("unknown")}
 		}
-		return result{final: true, writer: compiled{}, size: maxCacheBytes / 4}
+		return result{final: true, writer: new(writerSchema), size: maxCacheBytes / 4}
 	}}
 	for i := range int32(2 * maxEntries) {
 		c.get(t.Context(), schemaID{number: 1}, time.Minute)
@@ -56,15 +55,20 @@ func TestCacheIsBoundedAndDropsFailuresFirst(t *testing.T) {
 			t.Fatalf("got %+v, with %d bytes in the cache", got, c.bytes)
 		}
 	}
+	for number := range int32(12) {
+		id := schemaID{number: number}
+		if known, kept := c.known(id) != nil, c.entries[id] != nil; known != kept {
+			t.Errorf("%s: known = %t, and kept = %t", id, known, kept)
+		}
+	}
 }
 
 func TestSlowFetchesPushOutNoSchema(t *testing.T) {
-	type compiled struct{ registered }
 	c := &cache{entries: make(map[schemaID]*entry), fetch: func(id schemaID) result {
 		if id.number < 0 {
 			<-t.Context().Done()
 		}
-		return result{final: true, writer: compiled{}}
+		return result{final: true, writer: new(writerSchema)}
 	}}
 	c.get(t.Context(), schemaID{number: 1}, time.Minute)
 	for i := range int32(2 * maxEntries) {
