@@ -60,3 +60,17 @@ func decode(text []byte, into reflect.Value) error {
 	}
 	return err
 }
+
+// Unmarshal is json.Unmarshal, with none of Decode's strictness. It is faster only for a
+// type with an UnmarshalJSON method, such as one that kgen makes from a JSON Schema, as
+// that function reads the text twice before it calls the method.
+func Unmarshal(text []byte, into any) error {
+	own, ok := into.(json.Unmarshaler)
+	if v := reflect.ValueOf(into); ok && v.Kind() == reflect.Pointer && !v.IsNil() {
+		s := jsontree.Scan(text, maxDepth)
+		if raw := s.Raw(); s.Finish() == nil {
+			return own.UnmarshalJSON(raw)
+		}
+	}
+	return json.Unmarshal(text, into)
+}

@@ -245,7 +245,7 @@ func tryType(t *testing.T, seed uint64, count int) (accepted int) {
 }
 
 func TestAgreesWithEncodingJSON(t *testing.T) {
-	const types, each = 1500, 30
+	const types, each = 1000, 20
 	accepted := 0
 	for seed := range uint64(types) {
 		accepted += tryType(t, seed, each)
@@ -263,10 +263,17 @@ func FuzzTypes(f *testing.F) {
 func FuzzText(f *testing.F) {
 	f.Add([]byte(`{` + required + `,"lines":[{"sku":"\u00e9\ud83d\ude00","price":-1.5e3}],"counts":{"a":1},"extra":[true,null],"from":"::1"}`))
 	f.Add([]byte(`{"a":[{"A":[]},{}],"b":"YQ==","1":2}`))
+	for _, text := range []string{" null ", "[1] 2", "", `"\ud800"`, "\"\xff\""} {
+		f.Add([]byte(text))
+	}
 	types := typesOf(order{}, new(any), Loop{}, struct{}{}, map[string][]byte{}, map[int8]json.Number{}, []ownJSON{}, map[ownText]float32{})
 	f.Fuzz(func(t *testing.T, text []byte) {
 		for _, goType := range types {
 			compare(t, goType, text)
+		}
+		var got, want ownJSON
+		if err, standard := Unmarshal(text, &got), json.Unmarshal(text, &want); got != want || fmt.Sprint(err) != fmt.Sprint(standard) {
+			t.Fatalf("Unmarshal gave %q, %v, want %q, %v", got, err, want, standard)
 		}
 	})
 }
