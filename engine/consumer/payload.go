@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kgen/kgen/engine/fastjson"
 )
 
 // Payload is a record's value and key, together with the schemas that wrote them. Its
@@ -51,7 +53,7 @@ func (a *Attempt) Stable() *kgo.Record {
 // without a schema, and for a Record that a test has made, it is json.Unmarshal.
 func (r Record) Unmarshal(into any) error {
 	if r.payload == nil {
-		return json.Unmarshal(r.Value, into)
+		return fastjson.Unmarshal(r.Value, into)
 	}
 	return r.payload.Unmarshal(into)
 }
