@@ -48,7 +48,8 @@ var Dialect = &sqldb.Dialect{
 	Misconfigured: func(err error) bool {
 		_, answered := errors.AsType[*pgconn.PgError](err)
 		if answered {
-			return !isTransient(err)
+			// PgBouncer gives all its errors the code of a failed connection.
+			return !isTransient(err) || strings.Contains(err.Error(), "unsupported startup parameter")
 		}
 		return strings.Contains(err.Error(), "server refused TLS") && !strings.Contains(err.Error(), "\n") // with no fallback to try
 	},
