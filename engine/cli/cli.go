@@ -77,6 +77,7 @@ func (c Command) run(name string, args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
+	go paceCollector(ctx)
 	if err := c.Run(ctx); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
 		if errors.Is(err, ErrNoAnswer) {

@@ -143,7 +143,8 @@ func (u *unpacker) OnBrokerWrite(broker kgo.BrokerMetadata, key int16, _ int, _,
 	}
 	u.largest.Store(int64(largest))
 
-	share := float64(u.budget) * 3 / 4 / float64(len(u.fetches))
+	// Aim well below the budget, as the garbage collector scans each waiting record in every cycle.
+	share := float64(u.budget) * 3 / 8 / float64(len(u.fetches))
 	size := min(max(share*float64(last.packed)/float64(last.memory), 1), maxFetch)
 	u.client.UpdateFetchMaxBytes(int32(size), u.partitionBytes)
 }
