@@ -52,7 +52,18 @@ const (
 )
 
 // NewBatch returns a batch of new attempts.
-func NewBatch(attempts ...*Attempt) *Batch { return &Batch{attempts: attempts, part: attempts} }
+func NewBatch(attempts ...*Attempt) *Batch {
+	for i, a := range attempts {
+		a.index = int32(i)
+	}
+	return &Batch{attempts: attempts, part: attempts}
+}
+
+// Len returns how many records the batch began with.
+func (b *Batch) Len() int { return len(b.attempts) }
+
+// Index returns a's place among those records.
+func (b *Batch) Index(a *Attempt) int { return int(a.index) }
 
 // Pending returns the records that are still in the batch and have no Outcome, in order.
 func (b *Batch) Pending() []*Attempt {

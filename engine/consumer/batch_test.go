@@ -290,8 +290,8 @@ func TestCancelledBatchFinishesNothingOfThePartitionThatStays(t *testing.T) {
 		(&Session{Consumer: r.Consumer}).close([]*window{lost})
 		time.Sleep(time.Second)
 		r.wantSizes(t, 100, 40)
-		if r.check(t, stays); lost.finished.Offset != 0 || len(r.tracker.sched.last) > 0 {
-			t.Errorf("the lost partition's prefix ends at %d, and %d lanes are taken", lost.finished.Offset, len(r.tracker.sched.last))
+		if r.check(t, stays); lost.finished.Offset != 0 || r.tracker.sched.last.lanes > 0 {
+			t.Errorf("the lost partition's prefix ends at %d, and %d lanes are taken", lost.finished.Offset, r.tracker.sched.last.lanes)
 		}
 	})
 }

@@ -70,10 +70,17 @@ func (c *Consumer) claimBatch(h *claim) []*task {
 func (c *Consumer) runBatch(tasks []*task) {
 	c.mu.Unlock()
 	var windows []*window
-	attempts, pointers := make([]Attempt, len(tasks)), make([]*Attempt, len(tasks))
+	spare, _ := c.spareAttempts.Get().(*[]Attempt)
+	if spare == nil || len(*spare) < len(tasks) {
+		spare = new(make([]Attempt, len(tasks)))
+	}
+	attempts, pointers := (*spare)[:len(tasks)], make([]*Attempt, len(tasks))
+	defer c.spareAttempts.Put(spare)
+	defer clear(attempts) // for the next batch, and so that they keep no record in memory
+	deadlines := make([]lazyDeadline, len(tasks))
 	for i, t := range tasks {
 		t.firstAttempt(&attempts[i])
-		attempts[i].client, pointers[i] = &c.cfg.Client, &attempts[i]
+		attempts[i].client, attempts[i].deadlines, pointers[i] = &c.cfg.Client, deadlines[i:i+1], &attempts[i]
 		if !slices.Contains(windows, t.window) {
 			windows = append(windows, t.window)
 		}
@@ -83,7 +90,7 @@ func (c *Consumer) runBatch(tasks []*task) {
 	took, first := began.age(), tasks[0].record
 	endings := make([]ending, len(tasks))
 
-	c.mu.Lock()
+	c.lockYielding()
 	c.counters.tried(took)
 	lasting := slices.ContainsFunc(tasks, func(t *task) bool { failures, _ := t.failures(); return failures >= outagesBeforeSplit })
 	for i, t := range tasks {

@@ -4,6 +4,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 const (
@@ -14,6 +16,9 @@ const (
 	fastPerTask, maxClaim = 32, 64
 	// recallAfter is how long a slow try can delay the other tasks of its claim.
 	recallAfter = 2 * time.Millisecond
+	// While tries take less than briefTry, reading the clock is a large part of their cost.
+	// They are then timed together, timedTogether at a time, and the last is charged for all.
+	briefTry, timedTogether = 2 * time.Microsecond, 16
 )
 
 // A fastStreak counts recent fast tries. Each slow try halves it.
@@ -40,7 +45,11 @@ type claim struct {
 	unreported []try
 	claimed    instant // when it was taken, or zero while idle; the same lock guards it
 
-	spare *Attempt // reused, so that a record that succeeds at once allocates none
+	// These are the worker's own.
+	records []*kgo.Record // of the tries, until they are warmed
+	spare   *Attempt      // reused, so that a record that succeeds at once allocates none
+	timer   *time.Timer   // recalls it
+	brief   bool          // the tries that were timed last took less than briefTry each
 }
 
 const recalled = -1
@@ -80,15 +89,18 @@ func (c *Consumer) worker() {
 
 // lockYielding locks mu. The lock is held for less time than it takes to sleep and
 // wake, and workers that sleep on it are woken one by one while cores stand idle. So a
-// worker first yields and tries again. With many cores it does not, because the
-// retries could keep them all busy.
+// worker first spins for some microseconds, and then yields and tries again. To yield at once
+// would leave its lanes taken while other workers run, whose claims would then be small. With
+// many cores it does neither, because the retries could keep them all busy.
 func (c *Consumer) lockYielding() {
-	const tries, fewCores = 1000, 4
-	for i := 0; i < tries && c.cores <= fewCores; i++ {
+	const spins, yields, fewCores = 20_000, 1000, 4
+	for i := 0; i < spins+yields && c.cores <= fewCores; i++ {
 		if c.mu.TryLock() {
 			return
 		}
-		runtime.Gosched()
+		if i >= spins {
+			runtime.Gosched()
+		}
 	}
 	c.mu.Lock()
 }
@@ -112,7 +124,7 @@ func (c *Consumer) claimTasks(h *claim) int {
 		if t.retryState == nil {
 			t.started = claimed
 		}
-		h.tries = append(h.tries, try{task: t})
+		h.tries, h.records = append(h.tries, try{task: t}), append(h.records, t.record)
 	}
 	c.spend(len(h.tries))
 	h.unreported, h.claimed = h.tries, claimed
@@ -122,15 +134,21 @@ func (c *Consumer) claimTasks(h *claim) int {
 
 // runClaim runs the n tries of h in order, and stops early if h is recalled.
 func (c *Consumer) runClaim(h *claim, n int) {
+	var shared *claim
 	if n > 1 {
-		defer time.AfterFunc(recallAfter, func() { c.recall(h) }).Stop()
+		shared = h
+		defer c.recallLater(h).Stop()
+		warm(h.records)
 	}
-	began := now()
+	clear(h.records)
+	h.records = h.records[:0]
+	deadlines := make([][2]lazyDeadline, n) // for each try's decoder and handler
+	began, untimed := now(), 0
 	for i := range int32(n) {
 		try := &h.tries[i]
 		t := try.task
 		a := t.attempt(h.spare)
-		a.client, a.began = &c.cfg.Client, began
+		a.client, a.began, a.claim, a.deadlines = &c.cfg.Client, began, shared, deadlines[i][:]
 		err := t.window.ctx.Err() // its partition may have gone since the task was claimed
 		if err == nil {
 			err = t.verdict()
@@ -138,8 +156,12 @@ func (c *Consumer) runClaim(h *claim, n int) {
 		if err == nil {
 			err = c.step(t.window.ctx, a)
 		}
-		ended := now()
-		try.began, try.took, try.failed, began = began, time.Duration(ended-began), err != nil, ended
+		try.began, try.failed = began, err != nil
+		if untimed++; !h.brief || untimed == timedTogether || int(i) == n-1 || h.at.Load() == recalled {
+			ended := now()
+			try.took, began = time.Duration(ended-began), ended
+			h.brief, untimed = try.took < time.Duration(untimed)*briefTry, 0
+		}
 		if try.failed {
 			c.backOff(t, a, err)
 			h.spare = new(Attempt)
@@ -156,17 +178,30 @@ func (c *Consumer) runClaim(h *claim, n int) {
 // finishTries counts tries that have ended, and reports the successful ones to the
 // tracker. The failed ones were reported by backOff. The caller holds mu.
 func (c *Consumer) finishTries(tries []try) {
-	for _, try := range tries {
+	for i := range tries {
+		try := &tries[i]
 		c.fastStreak.note(try.took)
 		c.counters.tried(try.took)
 		if !try.failed {
 			c.counters.finished(try.outcome, try.behind)
 			c.tracker.noteOutcome(try.task, try.outcome, try.began)
 			c.tracker.succeed(try.task)
-			c.changed(try.task.window)
+		}
+		if w := try.task.window; i+1 == len(tries) || tries[i+1].task.window != w {
+			c.changed(w)
 		}
 	}
 	clear(tries)
+}
+
+// recallLater returns the timer that it has set to recall h.
+func (c *Consumer) recallLater(h *claim) *time.Timer {
+	if h.timer == nil {
+		h.timer = time.AfterFunc(recallAfter, func() { c.recall(h) })
+	} else {
+		h.timer.Reset(recallAfter)
+	}
+	return h.timer
 }
 
 // recall takes back all of a claim but the running try: it reports the tries that have

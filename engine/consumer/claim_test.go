@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -86,12 +87,58 @@ func TestClaimStartsNothingOfALostPartition(t *testing.T) {
 				(&Session{Consumer: c}).close([]*window{w})
 				time.Sleep(wait)
 				close(release)
-				if prefix, _ := c.progressOf(w); prefix != 0 || calls.Load() != 11 || len(c.tracker.sched.last) > 0 {
-					t.Errorf("the prefix ends at %d after %d calls, with %d lanes taken; want 0, 11 and 0", prefix, calls.Load(), len(c.tracker.sched.last))
+				if prefix, _ := c.progressOf(w); prefix != 0 || calls.Load() != 11 || c.tracker.sched.last.lanes > 0 {
+					t.Errorf("the prefix ends at %d after %d calls, with %d lanes taken; want 0, 11 and 0", prefix, calls.Load(), c.tracker.sched.last.lanes)
 				}
 			})
 		})
 	}
+}
+
+func TestSlowTryAmongBriefOnesIsTimed(t *testing.T) {
+	for name, wait := range map[string]time.Duration{"within its claim": recallAfter / 2, "recalled": time.Second} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				c, w := startWorkers(t, 1, 50, 50, func(_ context.Context, a *Attempt) error {
+					if a.Record.Offset == 5 {
+						time.Sleep(wait)
+					}
+					return nil
+				})
+				time.Sleep(time.Minute)
+				want := Timings{Count: 50, Sum: wait.Seconds()}
+				want.Within[0], want.Within[slices.Index(TimingBounds[:], wait)] = 49, 1
+				if c.progressOf(w); c.counters.timings != want {
+					t.Errorf("the timings are %+v, want %+v", c.counters.timings, want)
+				}
+			})
+		})
+	}
+}
+
+func TestEachHandlerOfAClaimHasItsOwnContextAndItsWholeTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		before := map[int64]time.Duration{5: recallAfter / 2, 20: time.Second} // such as a slow decoder
+		var kept []context.Context
+		c, w := startWorkers(t, 1, 50, 50, func(ctx context.Context, a *Attempt) error {
+			time.Sleep(before[a.Record.Offset])
+			return a.Call(ctx, time.Millisecond, func(ctx context.Context) error {
+				at, _ := ctx.Deadline()
+				if left := time.Until(at); left < time.Millisecond || left > time.Millisecond+recallAfter {
+					t.Errorf("the handler of %d has %v", a.Record.Offset, left)
+				}
+				if ctx.Err() != nil || slices.ContainsFunc(kept, func(old context.Context) bool { return old.Err() == nil }) {
+					t.Errorf("the context of %d has ended, or an earlier one has not", a.Record.Offset)
+				}
+				kept = append(kept, ctx)
+				return nil
+			})
+		})
+		time.Sleep(time.Minute)
+		if prefix, _ := c.progressOf(w); prefix != 50 {
+			t.Errorf("the prefix ends at %d", prefix)
+		}
+	})
 }
 
 func TestClaimsKeepEachKeyInOrder(t *testing.T) {

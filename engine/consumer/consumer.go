@@ -76,8 +76,9 @@ type Consumer struct {
 	cores int
 	name  string // tells this process from others in a commit's metadata
 
-	ignoredStart sync.Once
-	rollbacks    atomic.Int64 // times that the store was found behind
+	ignoredStart  sync.Once
+	rollbacks     atomic.Int64 // times that the store was found behind
+	spareAttempts sync.Pool    // of *[]Attempt, for batches
 
 	commitNow chan struct{} // a window needs a commit
 	paceNow   chan struct{} // a partition may need pausing, resuming or a timer

@@ -9,9 +9,10 @@ import (
 // A lazyDeadline is context.WithDeadline, called only if the handler uses its context.
 // The timer and the registration with the parent cost more than a fast handler does.
 type lazyDeadline struct {
-	parent context.Context
-	at     instant
-	made   atomic.Pointer[deadline]
+	parent  context.Context
+	from    instant // when the timeout began, or zero if it begins with the first use
+	timeout time.Duration
+	made    atomic.Pointer[deadline]
 }
 
 type deadline struct {
@@ -28,8 +29,11 @@ func (d *lazyDeadline) context() context.Context {
 		if before != nil && before != neverMade {
 			return before.Context
 		}
-		made := new(deadline)
-		if made.Context, made.cancel = context.WithTimeout(d.parent, -d.at.age()); before == neverMade {
+		made, left := new(deadline), d.timeout
+		if d.from != 0 {
+			left -= d.from.age()
+		}
+		if made.Context, made.cancel = context.WithTimeout(d.parent, left); before == neverMade {
 			made.cancel()
 		}
 		if !d.made.CompareAndSwap(before, made) {

@@ -63,8 +63,8 @@
 // Read the files in this order:
 //
 //  1. What a caller sees: step.go, message.go, consumer.go.
-//  2. The decisions: task.go, window.go, scheduler.go, tracker.go, marks.go, and
-//     the two rules in commitafter.go and commitfirst.go.
+//  2. The decisions: task.go, window.go, scheduler.go, lanes.go, tracker.go,
+//     marks.go, and the two rules in commitafter.go and commitfirst.go.
 //  3. The workers: claim.go, backoff.go. For batches: batch.go, gather.go, batchworker.go.
 //  4. Kafka: session.go, group.go (or manual.go), poll.go, commit.go, handover.go.
 //  5. Where to resume: positions.go, resume.go, survey.go, assign.go, keeper.go.

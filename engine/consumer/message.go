@@ -86,40 +86,40 @@ type Decoder[E any] struct {
 // sets the attempt's Outcome and reports false. An error is permanent unless it is an
 // Outage, or the decode function's context ended.
 func (d *Decoder[E]) Message(ctx context.Context, a *Attempt) (msg Message[E], wanted bool, err error) {
+	wanted, err = d.Fill(ctx, a, &msg)
+	return msg, wanted, err
+}
+
+// Fill is Message, but writes to a zero message in place, since one is costly to copy.
+func (d *Decoder[E]) Fill(ctx context.Context, a *Attempt, msg *Message[E]) (wanted bool, err error) {
 	defer catch(&err)
 	r := a.Content()
 	id, source := d.FindID(a)
-	msg = Message[E]{
-		ID: a.identify(id, source), Key: r.Key, Tombstone: r.Value == nil,
-		Headers: r.Headers, Topic: r.Topic, Partition: r.Partition, Offset: r.Offset,
-		Timestamp: r.Timestamp, Attempt: a.Number, payload: a.Payload,
-	}
+	msg.ID, msg.Key, msg.Tombstone, msg.Headers = a.identify(id, source), r.Key, r.Value == nil, r.Headers
+	msg.Topic, msg.Partition, msg.Offset, msg.Timestamp = r.Topic, r.Partition, r.Offset, r.Timestamp
+	msg.Attempt, msg.payload = a.Number, a.Payload
 	if !msg.Tombstone {
-		began, both := a.began, new([2]lazyDeadline)
-		if began == 0 {
-			began = now()
-		}
-		decoding := &both[0]
-		decoding.parent, decoding.at, a.spare = ctx, began+instant(d.Timeout), &both[1]
+		decoding := a.newDeadline()
+		decoding.parent, decoding.from, decoding.timeout = ctx, a.began, d.Timeout
 		defer decoding.end()
 		switch msg.Value, err = d.Decode(a.AsRecord(decoding, msg.ID)); {
 		case err == nil:
 		case errors.Is(err, ErrIgnore):
 			a.Outcome = Ignored
-			return msg, false, nil
+			return false, nil
 		case decoding.made.Load() != nil && decoding.Err() != nil: // it was waiting for something
-			return msg, false, fmt.Errorf("decoding: %w (%w)", err, decoding.Err())
+			return false, fmt.Errorf("decoding: %w (%w)", err, decoding.Err())
 		default:
-			return msg, false, Permanent(fmt.Errorf("decoding: %w", err))
+			return false, Permanent(fmt.Errorf("decoding: %w", err))
 		}
 	}
 	if d.ID != nil {
-		if id, err = d.ID(msg); err != nil {
-			return msg, false, Permanent(fmt.Errorf("finding the id: %w", err))
+		if id, err = d.ID(*msg); err != nil {
+			return false, Permanent(fmt.Errorf("finding the id: %w", err))
 		}
 		msg.ID = a.identify(id, "")
 	}
-	return msg, true, nil
+	return true, nil
 }
 
 // identify sets the attempt's id unless that is a placeholder, and returns the id of

@@ -52,9 +52,9 @@ func (o Order) lane(r *kgo.Record) lane {
 // Lanes belong to the instance, not to an assignment. If a partition leaves and comes
 // back while an abandoned handler still runs, that handler still blocks its lane.
 type scheduler struct {
-	fresh []*task        // not yet in a lane, oldest first
-	last  map[lane]*task // each lane's last task, which is linked to those ahead
-	ready oldestFirst    // tasks that have waited, and are first in their lanes
+	fresh []*task     // not yet in a lane, oldest first
+	last  lastTasks   // each lane's last task, which is linked to those ahead
+	ready oldestFirst // tasks that have waited, and are first in their lanes
 
 	// Tasks from the retry queue are ready in heaps of their own, and take turns with the others,
 	// so that neither a backlog nor the queue starves the other. A probe is one that has failed
@@ -70,8 +70,7 @@ func (s *scheduler) add(t *task) { push(&s.fresh, t) }
 // addWaited adds a task from the retry queue. It joins its lane at once, and so before any
 // later record of its key.
 func (s *scheduler) addWaited(t *task) {
-	t.ahead, s.last[t.lane] = s.last[t.lane], t
-	if t.ahead == nil {
+	if t.ahead = s.last.swap(t); t.ahead == nil {
 		s.enable(t)
 	} else {
 		t.ahead.behind = t
@@ -139,7 +138,7 @@ func (s *scheduler) nextOfWindows() *task {
 			continue // its key has been set aside
 		}
 		if t.lane != noLane {
-			t.ahead, s.last[t.lane] = s.last[t.lane], t
+			t.ahead = s.last.swap(t)
 		}
 		if t.ahead == nil {
 			return t
@@ -153,7 +152,7 @@ func (s *scheduler) nextOfWindows() *task {
 
 // firstInLane returns the task that t waits for, or else t.
 func (s *scheduler) firstInLane(t *task) *task {
-	first := cmp.Or(s.last[t.lane], t) // t may not have joined yet
+	first := cmp.Or(s.last.get(t.lane), t) // t may not have joined yet
 	for first.ahead != nil {
 		first = first.ahead
 	}
@@ -182,8 +181,8 @@ func (s *scheduler) release(t *task) {
 			s.enable(behind)
 		}
 	case ahead != nil:
-		s.last[t.lane] = ahead
-	case s.last[t.lane] == t: // unless it never joined
-		delete(s.last, t.lane)
+		s.last.swap(ahead)
+	default:
+		s.last.remove(t) // unless it never joined
 	}
 }

@@ -324,7 +324,7 @@ func (m *queueModel) heal(t *rapid.T) {
 	if i := slices.Index(m.successes, 0); i >= 0 {
 		t.Fatalf("%d never succeeded", i)
 	}
-	if len(q.keys)+len(q.awake)+len(q.changed)+len(m.sched.last)+m.w.open+q.cached > 0 || q.records != 0 || q.loaded != (Limit{}) || m.w.size() != (Limit{}) || m.metadata != "" {
+	if len(q.keys)+len(q.awake)+len(q.changed)+m.sched.last.lanes+m.w.open+q.cached > 0 || q.records != 0 || q.loaded != (Limit{}) || m.w.size() != (Limit{}) || m.metadata != "" {
 		t.Fatalf("something is left: %+v, %q", q, m.metadata)
 	}
 	for _, r := range m.input {

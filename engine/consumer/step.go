@@ -61,10 +61,12 @@ type Attempt struct {
 	task   *task
 	waited *waited        // as in task
 	client *client.Config // of its consumer
-	// These two save a reading of the clock and an allocation for each record.
-	began    instant       // of this try, or zero if that is not known
-	spare    *lazyDeadline // for the handler, allocated together with the decoder's
-	standing standing      // in a Batch
+	// These three save readings of the clock and allocations for each record.
+	began     instant        // the last reading before this try, or zero in a batch
+	claim     *claim         // if it has other tries too
+	deadlines []lazyDeadline // unused ones, allocated together with those of its claim or batch
+	standing  standing       // in a Batch
+	index     int32          // in a Batch
 }
 
 // Expired reports whether the record has been in the retry queue for Retries.MaxAge.
@@ -137,20 +139,35 @@ func IsOutage(err error) bool {
 // error. It waits for a handler that ignores the deadline: going on without it
 // would let its key run twice at once.
 func Call(parent context.Context, timeout time.Duration, handle func(context.Context) error) error {
-	return call(parent, new(lazyDeadline), timeout, handle)
+	return call(parent, new(lazyDeadline), now(), timeout, handle)
 }
 
 // Call is the function [Call], for the handler of a record that has been decoded.
 func (a *Attempt) Call(parent context.Context, timeout time.Duration, handle func(context.Context) error) error {
-	ctx := a.spare
-	if a.spare = nil; ctx == nil {
-		ctx = new(lazyDeadline)
-	}
-	return call(parent, ctx, timeout, handle)
+	return call(parent, a.newDeadline(), a.roughlyNow(), timeout, handle)
 }
 
-func call(parent context.Context, ctx *lazyDeadline, timeout time.Duration, handle func(context.Context) error) (err error) {
-	ctx.parent, ctx.at = parent, now()+instant(timeout)
+// roughlyNow returns the present, or a moment up to recallAfter later. A claim that has not
+// been recalled is younger than that, so its tries need not read the clock.
+func (a *Attempt) roughlyNow() instant {
+	if a.claim != nil && a.claim.at.Load() != recalled {
+		return a.began + instant(recallAfter)
+	}
+	return now()
+}
+
+// newDeadline never returns the same one twice, as a handler may keep its context.
+func (a *Attempt) newDeadline() *lazyDeadline {
+	if len(a.deadlines) == 0 {
+		return new(lazyDeadline)
+	}
+	d := &a.deadlines[0]
+	a.deadlines = a.deadlines[1:]
+	return d
+}
+
+func call(parent context.Context, ctx *lazyDeadline, from instant, timeout time.Duration, handle func(context.Context) error) (err error) {
+	ctx.parent, ctx.from, ctx.timeout = parent, from, timeout
 	defer ctx.end()
 	defer catch(&err)
 	if err = handle(ctx); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {

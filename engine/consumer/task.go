@@ -94,13 +94,16 @@ func (t *task) attempt(spare *Attempt) *Attempt {
 	if t.retryState != nil {
 		return t.retryState.attempt
 	}
+	*spare = Attempt{}
 	t.firstAttempt(spare)
 	return spare
 }
 
+// firstAttempt fills in a zero Attempt.
 func (t *task) firstAttempt(a *Attempt) {
 	r := t.record
-	*a = Attempt{Record: r, TopicID: t.topicID, Read: Position{r.Topic, r.Partition, r.Offset}, Lane: uint64(t.lane), Number: 1, Isolation: t.window.isolation, task: t}
+	a.Record, a.TopicID, a.Read, a.Lane = r, t.topicID, Position{r.Topic, r.Partition, r.Offset}, uint64(t.lane)
+	a.Number, a.Isolation, a.task = 1, t.window.isolation, t
 	if t.waited != nil {
 		a.Number, a.Refused, a.waited = t.waited.attempts+1, t.waited.refused, t.waited
 	}

@@ -67,7 +67,7 @@ func newTracker(cfg Config) tracker {
 		rule: cfg.Rule, limit: cfg.Window, wait: cfg.Wait, batching: cfg.Batching,
 		listsFinished: cfg.ListsFinished, retries: cfg.Retries, clock: time.Now,
 		windows: make(map[TopicPartition]*window),
-		sched:   scheduler{last: make(map[lane]*task), maxProbes: max(1, cfg.Workers/2)},
+		sched:   scheduler{maxProbes: max(1, cfg.Workers/2)},
 	}
 	if cfg.Batching.HoldsOutputs {
 		b.outputSize = cfg.Batching.Limit.Bytes / firstBatchOfOutputs

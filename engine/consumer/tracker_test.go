@@ -374,7 +374,7 @@ func (m *model) heal(t *rapid.T) {
 			return
 		}
 	}
-	t.Fatalf("it never caught up: commits %v, %d lanes", m.commits, len(m.sched.last))
+	t.Fatalf("it never caught up: commits %v, %d lanes", m.commits, m.sched.last.lanes)
 }
 
 func (m *model) caughtUp() bool {
@@ -384,7 +384,7 @@ func (m *model) caughtUp() bool {
 			return false
 		}
 	}
-	return len(m.sched.last) == 0 && m.sched.pending() == 0
+	return m.sched.last.lanes == 0 && m.sched.pending() == 0
 }
 
 func arrive(w *window, order Order, records ...*kgo.Record) {

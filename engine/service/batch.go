@@ -51,14 +51,14 @@ func (r *router[T]) batching(cfg consumer.Config) consumer.Config {
 type batchTry[T any] struct {
 	*router[T]
 	batch   *consumer.Batch
-	decoded map[*consumer.Attempt]decoded[T]
+	lists   []messageList[T] // one for each route that the batch has records of
+	decoded []decoded        // by the records' index in the batch
 }
 
-// decoded says where a record's message is.
-type decoded[T any] struct {
-	list  messageList[T]
-	index int
-}
+// decoded says where a record's message is: in which of the lists, and where in that.
+type decoded struct{ list, index int32 }
+
+func (t *batchTry[T]) messageOf(a *consumer.Attempt) *decoded { return &t.decoded[t.batch.Index(a)] }
 
 func (t *batchTry[T]) run(ctx context.Context) error {
 	if err := t.decode(ctx); err != nil {
@@ -68,7 +68,7 @@ func (t *batchTry[T]) run(ctx context.Context) error {
 		return t.guarded(ctx)
 	}
 	// Nothing rolls back, so what one handler has done must not be repeated if the next fails.
-	sameType := func(first, next *consumer.Attempt) bool { return t.decoded[first].list == t.decoded[next].list }
+	sameType := func(first, next *consumer.Attempt) bool { return t.messageOf(first).list == t.messageOf(next).list }
 	return t.batch.InParts(ctx, sameType, func() error {
 		err := t.guarded(ctx)
 		if err != nil && t.once() {
@@ -86,8 +86,8 @@ func (t *batchTry[T]) once() bool { return t.in.Definition.Guarantee == AtMostOn
 // meet the same error again when they are tried alone.
 func (t *batchTry[T]) decode(ctx context.Context) error {
 	attempts := t.batch.Pending()
-	t.decoded = make(map[*consumer.Attempt]decoded[T], len(attempts))
-	lists := make(map[boundRoute[T]]messageList[T])
+	t.decoded = make([]decoded, t.batch.Len())
+	var routes []boundRoute[T] // of each of t.lists
 	for i, a := range attempts {
 		if !t.batch.Has(a) {
 			continue
@@ -98,12 +98,14 @@ func (t *batchTry[T]) decode(ctx context.Context) error {
 		}
 		route, err := t.find(ctx, a)
 		if route != nil {
-			if lists[route] == nil {
-				lists[route] = route.newList((len(attempts) - i) / max(1, len(t.types.Handled)))
+			list := slices.Index(routes, route)
+			if list < 0 {
+				list, routes = len(routes), append(routes, route)
+				t.lists = append(t.lists, route.newList((len(attempts)-i)/max(1, len(t.types.Handled))))
 			}
 			var index int
-			index, err = lists[route].add(ctx, a)
-			t.decoded[a] = decoded[T]{lists[route], index}
+			index, err = t.lists[list].add(ctx, a)
+			*t.messageOf(a) = decoded{int32(list), int32(index)}
 		}
 		switch {
 		case err == nil:
@@ -130,18 +132,18 @@ func (t *batchTry[T]) guarded(ctx context.Context) error {
 func (t *batchTry[T]) handle(ctx context.Context, lent T) error {
 	pending := t.batch.Pending()
 	var outputs [][]event.Event // nil, or one for each of pending
+	indexes := make([]int32, 0, len(pending))
 	for start := 0; start < len(pending); {
-		list := t.decoded[pending[start]].list
-		var indexes []int
+		list, indexes := t.messageOf(pending[start]).list, indexes[:0]
 		for _, a := range pending[start:] {
-			d := t.decoded[a]
+			d := t.messageOf(a)
 			if d.list != list {
 				break
 			}
 			indexes = append(indexes, d.index)
 		}
 		run := pending[start : start+len(indexes)]
-		events, culprit, err := list.handle(ctx, lent, run, indexes)
+		events, culprit, err := t.lists[list].handle(ctx, lent, run, indexes)
 		if err != nil {
 			t.batch.Blame(culprit)
 			return err
@@ -163,7 +165,7 @@ type messageList[T any] interface {
 	add(context.Context, *consumer.Attempt) (index int, err error)
 	// handle calls the handler with the messages of run, which are at indexes. It returns no
 	// outputs or some for each message, or else an error and any record that it blames.
-	handle(ctx context.Context, lent T, run []*consumer.Attempt, indexes []int) (outputs [][]event.Event, culprit *consumer.Attempt, err error)
+	handle(ctx context.Context, lent T, run []*consumer.Attempt, indexes []int32) (outputs [][]event.Event, culprit *consumer.Attempt, err error)
 }
 
 type messages[E, T any] struct {
@@ -176,20 +178,33 @@ func (c *boundChain[E, T]) newList(capacity int) messageList[T] {
 }
 
 func (m *messages[E, T]) add(ctx context.Context, a *consumer.Attempt) (int, error) {
-	msg, wanted, err := m.chain.decoder.Message(ctx, a)
-	if wanted {
-		m.all = append(m.all, msg)
+	index := len(m.all)
+	m.all = slices.Grow(m.all, 1)[:index+1]
+	wanted, err := m.chain.decoder.Fill(ctx, a, &m.all[index])
+	if !wanted {
+		m.all = slices.Delete(m.all, index, index+1) // which zeroes it for the next
 	}
-	return len(m.all) - 1, err
+	return index, err
+}
+
+// at returns the messages at indexes, which ascend, in a slice that the handler may change
+// and keep. A guard may call the handler again, so under one they are always copied.
+func (m *messages[E, T]) at(indexes []int32) []consumer.Message[E] {
+	first, end := indexes[0], indexes[len(indexes)-1]+1
+	if m.chain.router.guard == nil && int(end-first) == len(indexes) {
+		return m.all[first:end:end]
+	}
+	msgs := make([]consumer.Message[E], len(indexes))
+	for i, index := range indexes {
+		msgs[i] = m.all[index]
+	}
+	return msgs
 }
 
 var errReordered = errors.New("the handler has reordered its messages, so it is not clear whose each output is: sort a copy of the slice instead")
 
-func (m *messages[E, T]) handle(ctx context.Context, lent T, run []*consumer.Attempt, indexes []int) ([][]event.Event, *consumer.Attempt, error) {
-	msgs := make([]consumer.Message[E], len(run))
-	for i, index := range indexes {
-		msgs[i] = m.all[index]
-	}
+func (m *messages[E, T]) handle(ctx context.Context, lent T, run []*consumer.Attempt, indexes []int32) ([][]event.Event, *consumer.Attempt, error) {
+	msgs := m.at(indexes)
 	records := func(ctx context.Context) []consumer.Record {
 		all := make([]consumer.Record, len(run))
 		for i, a := range run {

@@ -102,7 +102,8 @@ type boundChain[E, T any] struct {
 
 // try makes one attempt at a record.
 func (c *boundChain[E, T]) try(ctx context.Context, a *consumer.Attempt) error {
-	msg, wanted, err := c.decoder.Message(ctx, a)
+	var msg consumer.Message[E]
+	wanted, err := c.decoder.Fill(ctx, a, &msg)
 	if !wanted {
 		return err
 	}
