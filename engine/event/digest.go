@@ -29,16 +29,25 @@ var typeHeaders = [...]string{"type", "ce_type", "eventType", "__TypeId__"}
 
 // DigestOf returns a record's digest.
 func DigestOf(r *kgo.Record) (d Digest) {
+	*(*[halfDigest]byte)(d[:]) = hashContent(r)
+	*(*[halfDigest]byte)(d[halfDigest:]) = hashOrigin(r)
+	return d
+}
+
+func hashContent(r *kgo.Record) [halfDigest]byte {
 	headers := Headers(r.Headers)
 	parts := [3 + len(typeHeaders)][]byte{[]byte(r.Topic), r.Key, r.Value}
 	for i, name := range typeHeaders {
 		parts[3+i] = headers.Get(name)
 	}
-	*(*[halfDigest]byte)(d[:]) = hashParts(parts[:]...)
+	return hashParts(parts[:]...)
+}
+
+func hashOrigin(r *kgo.Record) (sum [halfDigest]byte) {
 	if origin := originOf(r); origin != nil {
-		*(*[halfDigest]byte)(d[halfDigest:]) = hashParts(parts[0], r.Key, origin)
+		sum = hashParts([]byte(r.Topic), r.Key, origin)
 	}
-	return d
+	return sum
 }
 
 // SameEvent reports whether two records with one id are the same event.
@@ -48,20 +57,16 @@ func (d Digest) SameEvent(other Digest) bool {
 
 func (d Digest) hasOrigin() bool { return [halfDigest]byte(d[halfDigest:]) != [halfDigest]byte{} }
 
-// stable returns the half that every repeat of the event shares.
-func (d Digest) stable() []byte {
-	if d.hasOrigin() {
-		return d[halfDigest:]
+// appendStableContent appends bytes that every repeat of an event shares: one half of its
+// digest, and its type. typeHeader is the header that holds that type, if any.
+func appendStableContent(content []byte, r *kgo.Record, typeHeader string) []byte {
+	half := hashOrigin(r)
+	if half == [halfDigest]byte{} {
+		half = hashContent(r)
 	}
-	return d[:halfDigest]
-}
-
-// stableContent returns bytes that every repeat of an event shares. typeHeader is the header
-// that holds its type, if any.
-func stableContent(r *kgo.Record, typeHeader string) []byte {
-	content := DigestOf(r).stable()
+	content = append(content, half[:]...)
 	if typeHeader != "" && !slices.Contains(typeHeaders[:], typeHeader) {
-		content = append(slices.Clip(content), Headers(r.Headers).Get(typeHeader)...)
+		content = append(content, Headers(r.Headers).Get(typeHeader)...)
 	}
 	return content
 }
@@ -69,7 +74,7 @@ func stableContent(r *kgo.Record, typeHeader string) []byte {
 // Fingerprint returns a short text that is the same for every repeat of an event, and differs
 // for another event with its id.
 func Fingerprint(r *kgo.Record, typeHeader string) string {
-	sum := hashParts(stableContent(r, typeHeader))
+	sum := hashParts(appendStableContent(nil, r, typeHeader))
 	return hex.EncodeToString(sum[:])
 }
 
@@ -92,15 +97,16 @@ func hashParts(parts ...[]byte) [halfDigest]byte {
 // that some other program has copied onto events of its own.
 const originFormat = "1:"
 
-func formatOrigin(origin [halfDigest]byte, topic, id string) []byte {
-	value := append(make([]byte, 0, len(originFormat)+2*(halfDigest+crc32.Size)), originFormat...)
-	return appendAddress(hex.AppendEncode(value, origin[:]), topic, id)
+func appendOrigin(to []byte, origin [halfDigest]byte, topic, id string) []byte {
+	return appendAddress(hex.AppendEncode(append(to, originFormat...), origin[:]), topic, id)
 }
 
 func appendAddress(to []byte, topic, id string) []byte {
+	end := len(to)
+	to = append(append(slices.Grow(to, len(topic)+len(id)), topic...), id...) // only to be summed
 	var sum [crc32.Size]byte
-	binary.BigEndian.PutUint32(sum[:], crc32.ChecksumIEEE([]byte(topic+id)))
-	return hex.AppendEncode(to, sum[:])
+	binary.BigEndian.PutUint32(sum[:], crc32.ChecksumIEEE(to[end:]))
+	return hex.AppendEncode(to[:end], sum[:])
 }
 
 // originOf returns the record's OriginHeader, if that was written for it.

@@ -17,7 +17,7 @@ func same(a, b *kgo.Record) bool { return event.DigestOf(a).SameEvent(event.Dige
 func outputs(t *testing.T, p event.Processor, input *kgo.Record, events ...event.Event) (records []*kgo.Record) {
 	t.Helper()
 	p.MaxBytes = 1000
-	events, err := p.Outputs(input, "in-1", events)
+	events, err := p.Outputs(new(event.Scratch), input, "in-1", events)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -138,7 +138,7 @@ func TestInputsThatDifferOnlyByTypeGiveDifferentOutputs(t *testing.T) {
 	ids := make(map[string]bool)
 	for _, kind := range []string{"Locked", "Unlocked", "Locked"} {
 		input := &kgo.Record{Key: []byte("k"), Value: []byte("{}"), Headers: event.Headers{{Key: "kind", Value: []byte(kind)}}}
-		outputs, err := p.Outputs(input, "k", []event.Event{{}})
+		outputs, err := p.Outputs(new(event.Scratch), input, "k", []event.Event{{}})
 		if err != nil {
 			t.Fatal(err)
 		}

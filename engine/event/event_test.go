@@ -26,7 +26,7 @@ func TestRecordKeepsNilApartFromEmptyAndOwnsItsBytes(t *testing.T) {
 
 func TestOutputIDs(t *testing.T) {
 	ids := func(group, input string) []string {
-		outputs, err := event.Processor{Group: group, Topics: only("out"), MaxBytes: 200}.Outputs(new(kgo.Record), input, []event.Event{{}, {}, {ID: "own"}})
+		outputs, err := event.Processor{Group: group, Topics: only("out"), MaxBytes: 200}.Outputs(new(event.Scratch), new(kgo.Record), input, []event.Event{{}, {}, {ID: "own"}})
 		if err != nil || outputs[2].ID != "own" {
 			t.Fatalf("got %v, %v", outputs, err)
 		}
@@ -45,7 +45,7 @@ func TestOutputIDs(t *testing.T) {
 			seen[id] = true
 		}
 	}
-	if _, err := (event.Processor{Topics: only("out"), MaxBytes: 200}).Outputs(new(kgo.Record), "e1", []event.Event{{}, {Value: make([]byte, 200)}}); !errors.Is(err, event.ErrTooLarge) {
+	if _, err := (event.Processor{Topics: only("out"), MaxBytes: 200}).Outputs(new(event.Scratch), new(kgo.Record), "e1", []event.Event{{}, {Value: make([]byte, 200)}}); !errors.Is(err, event.ErrTooLarge) {
 		t.Errorf("an oversized output gave %v", err)
 	}
 }

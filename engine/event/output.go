@@ -36,22 +36,36 @@ type Processor struct {
 	TypeHeader string
 }
 
-// Outputs returns a copy of the events that one input gave rise to, each with
+// A Scratch is the memory of prepared outputs. The zero value is ready for use.
+type Scratch struct {
+	events  []Event
+	headers Headers
+	origins []byte
+}
+
+// Reset frees the memory for other outputs. Of those that were in it, only the ids stay valid.
+func (s *Scratch) Reset() {
+	clear(s.events)
+	clear(s.headers)
+	s.events, s.headers, s.origins = s.events[:0], s.headers[:0], s.origins[:0]
+}
+
+// Outputs returns a copy, in s, of the events that one input gave rise to, each with
 // an id, an OriginHeader and the input's trace. An event without an id gets one
 // derived from the group, the input's id and its index, so that handling the
 // input again gives the same ids.
 //
 // It encodes every event, and checks every topic and size, before any event is sent, so
 // that none of those leaves an input with only some of its outputs written.
-func (p Processor) Outputs(input *kgo.Record, inputID string, events []Event) ([]Event, error) {
+func (p Processor) Outputs(s *Scratch, input *kgo.Record, inputID string, events []Event) ([]Event, error) {
 	if len(events) == 0 {
 		return nil, nil
 	}
-	content := stableContent(input, p.TypeHeader)
+	content := appendStableContent(make([]byte, 0, 64), input, p.TypeHeader)
 	if p.SharedIDs {
 		inputID += string(content)
 	}
-	outputs := make([]Event, len(events))
+	first := len(s.events)
 	var uses map[string]int // of the handler's own ids
 	for i, e := range events {
 		place, err := p.Topics.Index(e.Topic)
@@ -67,11 +81,14 @@ func (p Processor) Outputs(input *kgo.Record, inputID string, events []Event) ([
 			uses[e.ID]++
 		}
 		// Two outputs of one input are different events, even under one id.
-		origin := hashParts([]byte(inputID), content, strconv.AppendInt(nil, int64(max(1, uses[e.ID])), 10))
+		origin := hashParts([]byte(inputID), content, strconv.AppendInt(make([]byte, 0, 20), int64(max(1, uses[e.ID])), 10))
 		if p.Disown != nil {
 			e.Headers = p.Disown(e, input)
 		}
-		e.Headers = outputHeaders(e.Headers, input.Headers, formatOrigin(origin, p.Topics[place].InKafka, e.ID))
+		origins, headers := len(s.origins), len(s.headers)
+		s.origins = appendOrigin(s.origins, origin, p.Topics[place].InKafka, e.ID)
+		s.headers = appendOutputHeaders(s.headers, e.Headers, input.Headers, slices.Clip(s.origins[origins:]))
+		e.Headers = slices.Clip(s.headers[headers:])
 		if p.Stamps != nil && p.Stamps[place] != nil {
 			e, err = e.Sealed(p.Stamps[place])
 		} else if e.Data != nil || e.KeyData != nil {
@@ -83,13 +100,12 @@ func (p Processor) Outputs(input *kgo.Record, inputID string, events []Event) ([
 		if err != nil {
 			return nil, fmt.Errorf("output %d: %w", i, err)
 		}
-		outputs[i] = e
+		s.events = append(s.events, e)
 	}
-	return outputs, nil
+	return slices.Clip(s.events[first:]), nil
 }
 
-func outputHeaders(own, input Headers, origin []byte) Headers {
-	headers := make(Headers, 0, len(own)+1)
+func appendOutputHeaders(headers, own, input Headers, origin []byte) Headers {
 	for _, h := range own {
 		if h.Key != OriginHeader { // as when a handler passes its input's headers on
 			headers = append(headers, h)
@@ -127,7 +143,7 @@ func outputID(group, inputID string, index int) string {
 }
 
 // checkSize is CheckSize, with no copy of an event that is clearly small enough.
-func (e Event) checkSize(limit int) error {
+func (e *Event) checkSize(limit int) error {
 	const idHeader = 64 // an upper bound on the id header's size, without the id itself
 	if Size(&kgo.Record{Key: e.Key, Value: e.Value, Headers: e.Headers})+len(e.ID)+idHeader <= limit {
 		return nil

@@ -21,7 +21,7 @@ func TestDeclaredNameComesBeforeANameInKafka(t *testing.T) {
 func TestOutputIsRecognisedWhenItIsRepeatedOnItsOwnTopic(t *testing.T) {
 	p := event.Processor{Topics: event.Topics{{Name: "a", InKafka: "a"}, {Name: "b", InKafka: "prod.b"}}, MaxBytes: 1000}
 	digest := func(value string) event.Digest {
-		outputs, err := p.Outputs(new(kgo.Record), "1", []event.Event{{Topic: "b", Value: []byte(value)}})
+		outputs, err := p.Outputs(new(event.Scratch), new(kgo.Record), "1", []event.Event{{Topic: "b", Value: []byte(value)}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -30,7 +30,7 @@ func TestOutputIsRecognisedWhenItIsRepeatedOnItsOwnTopic(t *testing.T) {
 	if !digest("at noon").SameEvent(digest("at night")) {
 		t.Error("the origin header does not hold on the second topic")
 	}
-	if outputs, err := p.Outputs(new(kgo.Record), "1", []event.Event{{}, {Topic: "c"}}); !errors.Is(err, event.ErrUndeclared) || outputs != nil {
+	if outputs, err := p.Outputs(new(event.Scratch), new(kgo.Record), "1", []event.Event{{}, {Topic: "c"}}); !errors.Is(err, event.ErrUndeclared) || outputs != nil {
 		t.Errorf("with an undeclared topic, Outputs = %v, %v", outputs, err)
 	}
 }

@@ -18,6 +18,8 @@ func (t *batchTry[T]) emitAll(ctx context.Context, lent T, attempts []*consumer.
 		owners []*consumer.Attempt // of each of all
 		traced []tracedOutputs
 	)
+	scratch := o.borrow()
+	defer o.giveBack(scratch)
 	defer func() { t.endSpans(traced, failure) }()
 	for i, events := range outputs {
 		a := attempts[i]
@@ -28,7 +30,7 @@ func (t *batchTry[T]) emitAll(ctx context.Context, lent T, attempts []*consumer.
 		if o.tracer != nil {
 			events, spans = o.trace(o.tracer.Continue(ctx, a.Record), a.Record, events)
 		}
-		events, err := o.prepare(Delivery{Attempt: a, input: t.in.input}, events)
+		events, err := o.prepare(scratch, Delivery{Attempt: a, input: t.in.input}, events)
 		if spans != nil {
 			traced = append(traced, tracedOutputs{a, events, spans})
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/event"
@@ -28,6 +29,7 @@ type outputs[T any] struct {
 	outbox        Emitter[T]
 	producer      *producer.Producer
 	tracer        Tracer
+	scratches     sync.Pool // of *event.Scratch
 	// refusals counts the outputs that the brokers refuse, for each of the processor's
 	// topics. One count for all would let a topic that accepts hide one that never does.
 	refusals []consumer.Verdicts
@@ -60,12 +62,29 @@ func newOutputs[T any](s *Service, in *openInput) *outputs[T] {
 // on. Nil means that the record may be committed.
 func (o *outputs[T]) emit(ctx context.Context, d Delivery, lent T, events []event.Event) error {
 	events, spans := o.trace(ctx, d.Record, events)
-	events, err := o.prepare(d, events)
+	scratch := o.borrow()
+	defer o.giveBack(scratch)
+	events, err := o.prepare(scratch, d, events)
 	if err == nil {
 		err = o.passOn(ctx, d, lent, events)
 	}
 	spans.end(events, err)
 	return err
+}
+
+// borrow returns memory for the outputs of one try.
+func (o *outputs[T]) borrow() *event.Scratch {
+	if scratch, ok := o.scratches.Get().(*event.Scratch); ok {
+		return scratch
+	}
+	return new(event.Scratch)
+}
+
+func (o *outputs[T]) giveBack(scratch *event.Scratch) {
+	if o.outbox == nil { // a transaction and the producer take copies, which an Emitter need not
+		scratch.Reset()
+		o.scratches.Put(scratch)
+	}
 }
 
 func (o *outputs[T]) passOn(ctx context.Context, d Delivery, lent T, events []event.Event) error {
@@ -84,11 +103,11 @@ func (o *outputs[T]) passOn(ctx context.Context, d Delivery, lent T, events []ev
 }
 
 // prepare checks all of one record's events, and gives them their ids.
-func (o *outputs[T]) prepare(d Delivery, events []event.Event) ([]event.Event, error) {
+func (o *outputs[T]) prepare(scratch *event.Scratch, d Delivery, events []event.Event) ([]event.Event, error) {
 	if !o.processes {
 		return nil, consumer.Permanent(errors.New("the handler returned events, which only a processor's may: send them from Run instead"))
 	}
-	events, err := o.processor.Outputs(d.Stable(), d.eventID(), events)
+	events, err := o.processor.Outputs(scratch, d.Stable(), d.eventID(), events)
 	if err != nil {
 		return nil, consumer.Permanent(err)
 	}
