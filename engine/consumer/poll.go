@@ -25,6 +25,8 @@ const (
 	// pauseAfterCommitWait replaces pauseAfter for a window that is mostly outputs or
 	// unsaved entries of its retry queue, which the next commit will free.
 	pauseAfterCommitWait = 250 * time.Millisecond
+	// readAhead is how many tasks may await a worker's first look before polling slows down.
+	readAhead = 4000
 	// minMemory is how many bytes the windows may hold together before polling waits,
 	// however small their limit.
 	minMemory = 16 << 20
@@ -49,6 +51,7 @@ func (s *Session) poll(ctx context.Context) {
 		if s.pauseFullWindows(ctx) {
 			s.syncPauses()
 		}
+		s.awaitWorkers(ctx)
 		// Aim at a quarter of a window's share. The client knows only the average size
 		// of the buffered records, so the largest of the last poll counts too.
 		share, waiting := s.awaitMemory(ctx), cl.BufferedFetchRecords()
@@ -57,6 +60,20 @@ func (s *Session) poll(ctx context.Context) {
 		}
 		size := max(largest, int(cl.BufferedFetchBytes()/max(waiting, 1)), 1)
 		next = min(max(share/4/size, 1), next)
+	}
+}
+
+// awaitWorkers waits a little while the workers have plenty that they have not looked at yet.
+// More would take the room that outputs need, and give the garbage collector more to read.
+// Tasks behind a slow key do not count, as an idle worker has put them in their lane.
+func (s *Session) awaitWorkers(ctx context.Context) {
+	for range pauseAfter / time.Millisecond {
+		s.mu.Lock()
+		unseen := len(s.tracker.sched.fresh)
+		s.mu.Unlock()
+		if unseen < readAhead || !client.Sleep(ctx, time.Millisecond) {
+			return
+		}
 	}
 }
 
