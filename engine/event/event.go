@@ -11,6 +11,7 @@ package event
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -84,14 +85,19 @@ func (e Event) Record(topic string) *kgo.Record {
 		return buf[len(buf)-len(b) : len(buf) : len(buf)]
 	}
 
-	headers := make([]Header, 0, len(e.Headers)+1)
+	r := new(struct {
+		kgo.Record
+		headers [1]Header // often the id is the only one
+	})
+	headers := slices.Grow(r.headers[:0], len(e.Headers)+1)
 	for _, h := range e.Headers {
 		if h.Key != IDHeader {
 			headers = append(headers, Header{Key: h.Key, Value: keep(h.Value)})
 		}
 	}
 	headers = append(headers, Header{Key: IDHeader, Value: keep([]byte(e.ID))})
-	return &kgo.Record{Topic: topic, Key: keep(e.Key), Value: keep(e.Value), Headers: headers}
+	r.Topic, r.Key, r.Value, r.Headers = topic, keep(e.Key), keep(e.Value), headers
+	return &r.Record
 }
 
 // BatchOverhead is more than Kafka's framing adds to a batch of one record.

@@ -22,6 +22,36 @@ type sender struct {
 	cfg     client.Config
 	monitor *monitor
 	noAcks  bool // acks=0: the brokers do not answer
+
+	flights []*flight // as many as the largest round has needed
+	pending sync.WaitGroup
+}
+
+// A flight is a send while the client has it. Each round uses the same ones.
+type flight struct {
+	send *send
+	// record is a copy, as the client and its hooks change it, and a later round may send it again.
+	record  kgo.Record
+	headers [2]event.Header // the record's, if they are few
+	promise func(*kgo.Record, error)
+}
+
+func (s *sender) newFlight() *flight {
+	f := new(flight)
+	f.promise = func(r *kgo.Record, err error) {
+		if r.Partition >= 0 {
+			s.monitor.count(r.Partition, -1)
+		}
+		sd := f.send
+		if sd.err, sd.partitioned = err, r.Partition >= 0; err == nil {
+			sd.result.Outcome, sd.result.Partition, sd.result.Offset = Acknowledged, r.Partition, r.Offset
+			if s.noAcks {
+				sd.result.Offset = -1 // the client makes one up
+			}
+		}
+		s.pending.Done()
+	}
+	return f
 }
 
 func newSender(cfg Config) (*sender, error) {
@@ -73,31 +103,24 @@ func (s *sender) send(round []*send) (recreated bool) {
 	round = s.monitor.admit(round)
 	ctx, end := s.monitor.beginRound()
 	defer end()
-	var pending sync.WaitGroup
-	pending.Add(len(round))
-	for _, sd := range round {
-		// A copy, as the client leaves a timestamp on the record and would
-		// count a later round's timeout from it.
-		record := *sd.record
-		record.Partition = -1 // until the client has chosen one
-		s.client.Produce(ctx, &record, func(r *kgo.Record, err error) {
-			defer pending.Done()
-			if r.Partition >= 0 {
-				s.monitor.count(r.Partition, -1)
-			}
-			if sd.err, sd.partitioned = err, r.Partition >= 0; err == nil {
-				sd.result.Outcome, sd.result.Partition, sd.result.Offset = Acknowledged, r.Partition, r.Offset
-				if s.noAcks {
-					sd.result.Offset = -1 // the client makes one up
-				}
-			}
-		})
+	for len(s.flights) < len(round) {
+		s.flights = append(s.flights, s.newFlight())
+	}
+	s.pending.Add(len(round))
+	began := time.Now()
+	for i, sd := range round {
+		f := s.flights[i]
+		f.send, f.record = sd, *sd.record
+		f.record.Headers = append(f.headers[:0], sd.record.Headers...)
+		f.record.Timestamp, f.record.Partition = began, -1 // until the client has chosen one
+		s.client.Produce(ctx, &f.record, f.promise)
 	}
 	_ = s.client.Flush(s.ctx) // says nothing about the records; their promises do
-	pending.Wait()
+	s.pending.Wait()
 
 	wrote, resent := s.writes.endRound()
-	for _, sd := range round {
+	for i, sd := range round {
+		*s.flights[i] = flight{promise: s.flights[i].promise} // or it would keep the event in memory
 		if sd.err == nil {
 			continue
 		}
