@@ -12,7 +12,10 @@ import (
 
 // A decoder stores values over what is there already. That is how encoding/json comes to
 // merge the values of a repeated key.
-type decoder struct{ jsontree.Scanner }
+type decoder struct {
+	jsontree.Scanner
+	refusal error // the first fault, if an UnmarshalJSON method found it
+}
 
 // value reads the next value into v. If that is null and v cannot be nil, the fault is
 // ifNull, which may be nil.
@@ -54,7 +57,8 @@ func (d *decoder) value(p *plan, v reflect.Value, ifNull error) {
 		}
 	case jsonForm:
 		if raw := d.Raw(); !d.Failed() {
-			d.Fail(v.Addr().Interface().(json.Unmarshaler).UnmarshalJSON(raw))
+			d.refusal = v.Addr().Interface().(json.Unmarshaler).UnmarshalJSON(raw)
+			d.Fail(d.refusal)
 		}
 	case textForm:
 		if text := d.Text(); !d.Failed() {

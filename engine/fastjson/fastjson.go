@@ -34,7 +34,7 @@ var (
 //   - text that is not UTF-8, and half a surrogate pair outside an unknown field.
 //
 // The fields of an embedded pointer may be missing together. A type with an UnmarshalJSON
-// method judges its own fields, and may be called twice for a value that is refused.
+// method judges its own fields, and may be called twice if the text has a fault elsewhere.
 //
 // The result shares no memory with text, unless such a method keeps its argument.
 func Decode[T any](text []byte) (T, error) {
@@ -46,11 +46,15 @@ func Decode[T any](text []byte) (T, error) {
 }
 
 func decode(text []byte, into reflect.Value) error {
-	d := decoder{jsontree.Scan(text, maxDepth)}
+	d := decoder{Scanner: jsontree.Scan(text, maxDepth)}
 	d.value(planFor(into.Type()), into, errNull)
 	err := d.Finish()
 	if err == nil {
 		return nil
+	}
+	// A method may itself call Decode, so asking it again would double the work at each level.
+	if d.refusal != nil && json.Valid(text) {
+		return d.refusal
 	}
 	if standard := json.Unmarshal(text, reflect.New(into.Type()).Interface()); standard != nil {
 		return standard

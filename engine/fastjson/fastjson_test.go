@@ -179,3 +179,28 @@ func measure[T any](b *testing.B, name, value string) {
 		}
 	})
 }
+
+// A link's method counts its calls, and is strict by way of Decode.
+type link struct {
+	N    int
+	Next *link
+}
+
+var linkCalls int
+
+func (l *link) UnmarshalJSON(text []byte) error {
+	type plain link
+	linkCalls++
+	p, err := Decode[plain](text)
+	*l = link(p)
+	return err
+}
+
+func TestFaultDeepInsideMethodsCallsEachOnce(t *testing.T) {
+	const depth = 12
+	linkCalls = 0
+	_, err := Decode[link]([]byte(strings.Repeat(`{"N":1,"Next":`, depth) + `{}` + strings.Repeat(`}`, depth)))
+	if !errors.Is(err, errAbsent) || linkCalls != depth+1 {
+		t.Errorf("%d calls gave the error %v", linkCalls, err)
+	}
+}
