@@ -46,14 +46,15 @@ dist:
 test:
 	@$(MAKE) --no-print-directory --jobs=2 --keep-going test-plain test-race
 
-# The race detector would triple the time of these, which start no goroutines of their own.
+# The race detector would triple the time of these, which mostly start no goroutines of their own.
 test-plain:
-	go $(TEST) ./asyncapi/... ./cmd/... ./explain/... ./profiles/... ./questions/... ./schemas/... ./specs/...
+	go $(TEST) ./asyncapi/... ./cmd/... ./explain/... ./generator/*/ ./profiles/... ./questions/... ./schemas/... ./specs/... ./templates/...
 	go $(TEST) -tags synctests ./internal/simulation
 
 # These often wait, so at least four packages run at once.
 test-race:
-	go $(TEST) $(RACE) -p $(PACKAGES_AT_ONCE) ./engine/... ./generator/... ./internal/... ./templates/...
+	go $(TEST) $(RACE) -p $(PACKAGES_AT_ONCE) ./engine/... ./generator ./internal/...
+	go $(TEST) $(RACE) -run 'AtOnce|Concurrent|WholeModule|AnyProject' ./generator/regen
 
 lint:
 	go vet -tags projects,synctests,ecosystem ./...
