@@ -24,6 +24,8 @@ func (s *Session) watch(ctx context.Context) {
 	var id kadm.TopicID
 	var missed time.Time // when the topic was last logged as missing
 	for {
+		// The topic may have been created again before the first answer here.
+		id = cmp.Or(s.assignedTopicID(), id)
 		topic, err := s.describeTopic(ctx, admin)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) && time.Since(missed) >= time.Minute {
 			missed = time.Now()
@@ -45,6 +47,18 @@ func (s *Session) watch(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// assignedTopicID returns the id that the topic had when a partition was assigned, or zero.
+func (s *Session) assignedTopicID() kadm.TopicID {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, w := range s.tracker.windows {
+		if w.topicID != [16]byte{} {
+			return w.topicID
+		}
+	}
+	return kadm.TopicID{}
 }
 
 func (s *Session) describeTopic(ctx context.Context, admin *kadm.Client) (kadm.TopicDetail, error) {
