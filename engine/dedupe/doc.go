@@ -24,8 +24,8 @@
 //   - The [Ledger] keeps a copy of each partition's position, the next offset to read,
 //     in the store. Before each commit to Kafka, it checks that nothing is missing.
 //   - A [Fence] is a condition on each record's write, under the first two guards. It
-//     stops the record if the store has lost earlier writes, or if another instance has
-//     taken the partition.
+//     stops the record if the store has lost earlier writes, or if the partition has been
+//     taken since, by any instance.
 //
 // Comments that mention format 1 are about data from earlier releases, whose stores
 // kept ids without digests or positions.

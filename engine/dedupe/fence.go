@@ -8,8 +8,8 @@ import (
 	"github.com/kgen/kgen/engine/consumer"
 )
 
-// A Fence is a condition that a store checks atomically with a record's write: this
-// instance still owns the partition, and the store still has what was written before.
+// A Fence is a condition that a store checks atomically with a record's write: the
+// partition has not been taken since, and the store still has what was written before.
 // Without it, a store that had lost a key's last event would accept the next one, and
 // get the lost one afterwards, out of order.
 type Fence struct {
@@ -32,7 +32,7 @@ func (l *Ledger) Fence(a *consumer.Attempt) Fence {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	h := l.owned[partition{a.Read.Topic, a.Read.Partition}]
-	f := Fence{Owner: l.owner, Serial: h.serial, ledger: l, owned: h, lane: a.Lane}
+	f := Fence{Owner: h.owner, Serial: h.serial, ledger: l, owned: h, lane: a.Lane}
 	if last, unsaved := h.lastInLane[a.Lane]; unsaved {
 		f.After = last[:]
 	}
@@ -81,9 +81,9 @@ func (l *Ledger) suspects(topic string, numbers []int32) []int32 {
 
 // Fences is the condition that every [Fence] of a batch holds.
 type Fences struct {
-	Topic, Owner string
-	Serials      map[int32]int64 // by partition
-	After        []Hash          // without repeats
+	Topic      string
+	Partitions map[int32]Fence // of which only Owner and Serial count
+	After      []Hash          // without repeats
 
 	items []Item
 }
@@ -91,10 +91,13 @@ type Fences struct {
 // FencesOf joins the fences of some items of one topic. Within the batch a lane needs
 // none, as its records are stored together.
 func FencesOf(items []Item) Fences {
-	all := Fences{Topic: items[0].Read.Topic, Owner: items[0].Fence.Owner, Serials: make(map[int32]int64), items: items}
+	all := Fences{Topic: items[0].Read.Topic, Partitions: make(map[int32]Fence), items: items}
 	after := make(map[Hash]bool)
 	for _, item := range items {
-		all.Serials[item.Read.Partition] = max(all.Serials[item.Read.Partition], item.Fence.Serial)
+		// If the partition was taken again between two items, the first one's fence must fail the batch.
+		if f, seen := all.Partitions[item.Read.Partition]; !seen || f.Owner == item.Fence.Owner && f.Serial < item.Fence.Serial {
+			all.Partitions[item.Read.Partition] = item.Fence
+		}
 		if item.Fence.After != nil {
 			after[Hash(item.Fence.After)] = true
 		}

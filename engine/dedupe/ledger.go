@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/kgen/kgen/engine/client"
@@ -23,9 +24,9 @@ type LedgerStore interface {
 	// old, or if there is none and old's serial is 0.
 	Replace(ctx context.Context, topic string, partition int32, old, next consumer.Saved) (bool, error)
 	// Advance writes a new serial and offset to each position in moves. It reports false
-	// if any of them has another owner, or a stored serial that is below the move's Known
+	// if any of them lacks the move's Owner, or has a serial that is below the move's Known
 	// or not below the new serial. It may then have written the others.
-	Advance(ctx context.Context, topic, owner string, serial int64, moves []Move) (bool, error)
+	Advance(ctx context.Context, topic string, serial int64, moves []Move) (bool, error)
 	// CountIDs returns how many of at most SweepBatch ids are stored.
 	CountIDs(ctx context.Context, ids []Hash) (int, error)
 }
@@ -33,6 +34,7 @@ type LedgerStore interface {
 // Move is one partition's part of an Advance.
 type Move struct {
 	Partition int32
+	Owner     string
 	Known     int64 // the serial that the ledger last wrote to this position
 	Offset    int64
 }
@@ -49,7 +51,7 @@ type Ledger struct {
 	store          LedgerStore
 	service, topic string
 	group          string
-	owner          string
+	instance       string // begins the owner of each position that this ledger takes
 
 	writing client.Mutex // held throughout Take, Save and Check
 	serial  int64        // the highest so far
@@ -65,6 +67,7 @@ type partition struct {
 
 // An ownedPartition is what the ledger knows of a partition since it took it over.
 type ownedPartition struct {
+	owner          string
 	serial, offset int64
 	unsaved        map[Hash]bool   // the ids stored since the last save
 	lastInLane     map[uint64]Hash // the latest of those ids in each lane (see consumer.Attempt)
@@ -73,7 +76,7 @@ type ownedPartition struct {
 
 // NewLedger returns the ledger of a service that reads a topic as a group.
 func NewLedger(store LedgerStore, service, topic, group string) *Ledger {
-	return &Ledger{store: store, service: service, topic: topic, group: group, owner: rand.Text(), owned: make(map[partition]*ownedPartition)}
+	return &Ledger{store: store, service: service, topic: topic, group: group, instance: rand.Text(), owned: make(map[partition]*ownedPartition)}
 }
 
 // Load implements consumer.Keeper.
@@ -85,7 +88,9 @@ func (l *Ledger) Load(ctx context.Context, topic string) (map[int32]consumer.Sav
 	return saved, nil
 }
 
-// Take implements consumer.Keeper.
+// Take implements consumer.Keeper. Each take has an owner of its own. Otherwise a write
+// that was sent before the store went back, and arrives after the partition is taken
+// again, would pass its [Fence] ahead of the lost events of its key.
 func (l *Ledger) Take(ctx context.Context, topic string, number int32, at consumer.Saved) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
@@ -96,7 +101,7 @@ func (l *Ledger) Take(ctx context.Context, topic string, number int32, at consum
 	}
 	l.serial = max(l.serial, at.Serial) + 1
 	next := at
-	next.Owner, next.Serial = l.owner, l.serial
+	next.Owner, next.Serial = fmt.Sprintf("%s.%d", l.instance, l.serial), l.serial
 	replaced, err := l.store.Replace(ctx, topic, number, at, next)
 	if err == nil && !replaced {
 		err = errors.New("it has changed since it was read")
@@ -106,7 +111,9 @@ func (l *Ledger) Take(ctx context.Context, topic string, number int32, at consum
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.owned[partition{topic, number}] = &ownedPartition{serial: next.Serial, offset: at.Offset, unsaved: make(map[Hash]bool), lastInLane: make(map[uint64]Hash)}
+	l.owned[partition{topic, number}] = &ownedPartition{
+		owner: next.Owner, serial: next.Serial, offset: at.Offset, unsaved: make(map[Hash]bool), lastInLane: make(map[uint64]Hash),
+	}
 	return nil
 }
 
@@ -152,7 +159,7 @@ func (l *Ledger) snapshot(topic string, numbers []int32) (moves []Move, ids map[
 	ids = make(map[Hash]bool)
 	for _, number := range numbers {
 		h := l.owned[partition{topic, number}]
-		moves = append(moves, Move{number, h.serial, h.offset})
+		moves = append(moves, Move{number, h.owner, h.serial, h.offset})
 		maps.Copy(ids, h.unsaved)
 	}
 	return moves, ids
@@ -162,7 +169,7 @@ func (l *Ledger) snapshot(topic string, numbers []int32) (moves []Move, ids map[
 func (l *Ledger) advance(ctx context.Context, topic string, moves []Move) error {
 	l.serial++
 	for batch := range slices.Chunk(moves, SweepBatch) {
-		advanced, err := l.store.Advance(ctx, topic, l.owner, l.serial, batch)
+		advanced, err := l.store.Advance(ctx, topic, l.serial, batch)
 		if err != nil {
 			return err
 		}
@@ -189,7 +196,7 @@ func (l *Ledger) findAll(ctx context.Context, ids map[Hash]bool) error {
 	return nil
 }
 
-// compare returns an error unless the store has the known serials, under this owner.
+// compare returns an error unless the store has the owners and the known serials of the moves.
 func (l *Ledger) compare(ctx context.Context, topic string, moves []Move) error {
 	saved, err := l.Load(ctx, topic)
 	if err != nil {
@@ -197,9 +204,9 @@ func (l *Ledger) compare(ctx context.Context, topic string, moves []Move) error 
 	}
 	for _, m := range moves {
 		switch at := saved[m.Partition]; {
-		case at.Owner != l.owner && at.Serial > m.Known:
+		case !strings.HasPrefix(at.Owner, l.instance) && at.Serial > m.Known:
 			return fmt.Errorf("another instance has taken partition %d: %w", m.Partition, consumer.ErrRejoin)
-		case at.Owner != l.owner || at.Serial < m.Known:
+		case at.Owner != m.Owner || at.Serial < m.Known:
 			return fmt.Errorf("%w: it lacks the position that it had confirmed for partition %d", consumer.ErrBehind, m.Partition)
 		}
 	}

@@ -14,14 +14,14 @@ import (
 )
 
 // luaFences is luaFence for a batch, and leaves take to read the arguments after its own.
-// fencesCall builds those. KEYS: positions, idKeys, the notes of partial effects. ARGV: the
-// owner, a count and that many partitions with their serials, a count and that many ids.
+// fencesCall builds those. KEYS: positions, idKeys, the notes of partial effects. ARGV: a
+// count and that many partitions with their owners and serials, a count and that many ids.
 const luaFences = luaPosition + luaNow + `
-local at = 1
+local at = 0
 local function take() at = at + 1 return ARGV[at] end
 for _ = 1, tonumber(take()) do
 	local owner, serial = position(KEYS[1], take())
-	if owner ~= ARGV[1] or serial < tonumber(take()) then return {'fenced', ''} end
+	if owner ~= take() or serial < tonumber(take()) then return {'fenced', ''} end
 end
 for _ = 1, tonumber(take()) do
 	if not redis.call('ZSCORE', KEYS[2], take()) then return {'fenced', ''} end
@@ -29,9 +29,9 @@ end
 `
 
 func (s *Store) fencesCall(fences dedupe.Fences) (keys []string, args []any) {
-	args = []any{fences.Owner, len(fences.Serials)}
-	for partition, serial := range fences.Serials {
-		args = append(args, partition, serial)
+	args = []any{len(fences.Partitions)}
+	for partition, fence := range fences.Partitions {
+		args = append(args, partition, fence.Owner, fence.Serial)
 	}
 	args = append(args, len(fences.After))
 	for _, id := range fences.After {

@@ -37,12 +37,12 @@ local owner, serial = position(KEYS[1], ARGV[1])
 if owner ~= ARGV[2] or serial ~= tonumber(ARGV[3]) then return 0 end
 redis.call('HSET', KEYS[1], ARGV[1], ARGV[4])
 return 1`)
-	// ARGV: owner, the new serial, then each partition, its known serial and its offset.
+	// ARGV: the new serial, then each partition, its owner, its known serial and its offset.
 	advanceScript = redis.NewScript(luaPosition + `
-for i = 3, #ARGV, 3 do
+for i = 2, #ARGV, 4 do
 	local owner, serial, rest = position(KEYS[1], ARGV[i])
-	if owner ~= ARGV[1] or serial < tonumber(ARGV[i + 1]) or serial > tonumber(ARGV[2]) then return 0 end
-	redis.call('HSET', KEYS[1], ARGV[i], owner .. ' ' .. ARGV[2] .. ' ' .. ARGV[i + 2] .. ' ' .. rest)
+	if owner ~= ARGV[i + 1] or serial < tonumber(ARGV[i + 2]) or serial > tonumber(ARGV[1]) then return 0 end
+	redis.call('HSET', KEYS[1], ARGV[i], owner .. ' ' .. ARGV[1] .. ' ' .. ARGV[i + 3] .. ' ' .. rest)
 end
 return 1`)
 )
@@ -84,12 +84,12 @@ func (s *Store) Replace(ctx context.Context, topic string, partition int32, old,
 }
 
 // Advance implements dedupe.LedgerStore.
-func (s *Store) Advance(ctx context.Context, topic, owner string, serial int64, moves []dedupe.Move) (bool, error) {
+func (s *Store) Advance(ctx context.Context, topic string, serial int64, moves []dedupe.Move) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, dedupe.StoreTimeout)
 	defer cancel()
-	args := []any{owner, serial}
+	args := []any{serial}
 	for _, m := range moves {
-		args = append(args, m.Partition, m.Known, m.Offset)
+		args = append(args, m.Partition, m.Owner, m.Known, m.Offset)
 	}
 	return advanceScript.Run(ctx, s.Client, []string{s.positionsKey(topic)}, args...).Bool()
 }

@@ -59,7 +59,7 @@ func (s *Store) checkFences(ctx context.Context, tx sqldb.Tx, fences dedupe.Fenc
 	if err != nil {
 		return consumer.Outage(fmt.Errorf("checking the positions: %w", err))
 	}
-	if positions < len(fences.Serials) || earlier < len(fences.After) {
+	if positions < len(fences.Partitions) || earlier < len(fences.After) {
 		return fences.Failed()
 	}
 	return nil
@@ -68,13 +68,14 @@ func (s *Store) checkFences(ctx context.Context, tx sqldb.Tx, fences dedupe.Fenc
 // countPositions returns in how many partitions the position is as the fences require.
 func (s *Store) countPositions(ctx context.Context, tx sqldb.Tx, fences dedupe.Fences) (n int, err error) {
 	var partition int32
+	var owner string
 	var serial int64
-	err = s.eachRow(ctx, tx, `SELECT partition_id, write_serial FROM kgen_positions WHERE consumer_group = ? AND topic = ? AND owner = ?`,
-		[]any{s.Group, fences.Topic, fences.Owner}, []any{&partition, &serial}, func() {
-			if least, fenced := fences.Serials[partition]; fenced && serial >= least {
-				n++
-			}
-		})
+	rows := `SELECT partition_id, owner, write_serial FROM kgen_positions WHERE consumer_group = ? AND topic = ?`
+	err = s.eachRow(ctx, tx, rows, []any{s.Group, fences.Topic}, []any{&partition, &owner, &serial}, func() {
+		if f, fenced := fences.Partitions[partition]; fenced && owner == f.Owner && serial >= f.Serial {
+			n++
+		}
+	})
 	return n, err
 }
 

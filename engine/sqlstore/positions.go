@@ -55,18 +55,20 @@ func (s *Store) Replace(ctx context.Context, topic string, partition int32, old,
 }
 
 // Advance implements dedupe.LedgerStore, with one statement for all partitions.
-func (s *Store) Advance(ctx context.Context, topic, owner string, serial int64, moves []dedupe.Move) (bool, error) {
-	var offsets, known, partitions []any
+func (s *Store) Advance(ctx context.Context, topic string, serial int64, moves []dedupe.Move) (bool, error) {
+	var offsets, owners, known, partitions []any
 	for _, m := range moves {
-		offsets, known, partitions = append(offsets, m.Partition, m.Offset), append(known, m.Partition, m.Known), append(partitions, m.Partition)
+		offsets, partitions = append(offsets, m.Partition, m.Offset), append(partitions, m.Partition)
+		owners, known = append(owners, m.Partition, m.Owner), append(known, m.Partition, m.Known)
 	}
 	// Each ELSE only tells Postgres the type of the values before it.
 	byPartition := `CASE partition_id` + strings.Repeat(` WHEN ? THEN ?`, len(moves))
 	n, err := s.exec(ctx, `
 		UPDATE kgen_positions SET next_offset = `+byPartition+` ELSE next_offset END, write_serial = ?
 		WHERE consumer_group = ? AND topic = ? AND partition_id IN (`+sqldb.Placeholders(len(moves))+`)
-		AND owner = ? AND write_serial < ? AND write_serial >= `+byPartition+` ELSE write_serial END`,
-		slices.Concat(offsets, []any{serial, s.Group, topic}, partitions, []any{owner, serial}, known)...)
+		AND owner = `+byPartition+` ELSE owner END
+		AND write_serial < ? AND write_serial >= `+byPartition+` ELSE write_serial END`,
+		slices.Concat(offsets, []any{serial, s.Group, topic}, partitions, owners, []any{serial}, known)...)
 	return n == int64(len(moves)), err
 }
 

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/kgen/kgen/engine/client"
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/dedupe"
+	"github.com/kgen/kgen/engine/redisstore"
 	"github.com/kgen/kgen/internal/brokertest"
 )
 
@@ -145,6 +147,80 @@ func TestSuccessorFencesItsPredecessor(t *testing.T) {
 		}
 		r.wantPosition(1)
 	})
+}
+
+// A script's fence is chosen before the handler runs. So a handler that waits through the
+// loss and the rewind stands for a script that is held up on its way to Redis.
+func TestLateScriptDoesNotOvertakeALostEvent(t *testing.T) {
+	ways := map[string]func(context.Context, *redisstore.Store, *consumer.Attempt, redisstore.Effect) error{
+		"alone": func(ctx context.Context, s *redisstore.Store, a *consumer.Attempt, effect redisstore.Effect) error {
+			return s.Once(ctx, a, effect)
+		},
+		"in a batch": func(ctx context.Context, s *redisstore.Store, a *consumer.Attempt, effect redisstore.Effect) error {
+			return s.OnceEach(ctx, consumer.NewBatch(a), effect)
+		},
+	}
+	for name, run := range ways {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			group := rand.Text()
+			s, list := openRedis(t, redisURL(t), guard(group)), "effects:"+group
+			read := func(offset int64, meanwhile func()) error {
+				a := attempt(fmt.Sprint(offset))
+				a.Read.Offset, a.Lane = offset, 7
+				return run(t.Context(), s, a, func(_ context.Context, cmds *redisstore.Commands) error {
+					meanwhile()
+					cmds.Queue("RPUSH", list, a.ID)
+					return nil
+				})
+			}
+			take(t, s.Ledger, consumer.Position{Topic: "t"})
+			restore := backUpRedis(t, s.Client, "*"+group+"*")
+			check(t, errors.Join(read(0, func() {}), s.Ledger.Save(t.Context(), "t", map[int32]consumer.Saved{0: {Offset: 1}})))
+
+			err := read(1, func() {
+				restore()
+				take(t, s.Ledger, consumer.Position{Topic: "t"})
+			})
+			if !consumer.IsOutage(err) {
+				t.Errorf("the late record gave %v, want it to wait for the lost one", err)
+			}
+			check(t, errors.Join(read(0, func() {}), read(1, func() {})))
+			if got := s.Client.LRange(t.Context(), list, 0, -1).Val(); !slices.Equal(got, []string{"0", "1"}) {
+				t.Errorf("the effects are %v", got)
+			}
+		})
+	}
+}
+
+// losingAnswers is a store whose answers to Replace can be lost.
+type losingAnswers struct {
+	dedupe.LedgerStore
+	lost error
+}
+
+func (s *losingAnswers) Replace(ctx context.Context, topic string, partition int32, old, next consumer.Saved) (bool, error) {
+	replaced, err := s.LedgerStore.Replace(ctx, topic, partition, old, next)
+	return replaced, errors.Join(err, s.lost)
+}
+
+// A consumer that only remembers its effects would repeat them if it rejoined.
+func TestUnansweredTakeIsNotMistakenForAnotherInstance(t *testing.T) {
+	t.Parallel()
+	group := rand.Text()
+	s := &losingAnswers{LedgerStore: openRedis(t, redisURL(t), guard(group))}
+	r := reader{t: t, ledger: dedupe.NewLedger(s, service(guard(group)), "t", group)}
+	take(t, r.ledger, consumer.Position{Topic: "t"})
+	saved, err := r.ledger.Load(t.Context(), "t")
+	check(t, err)
+	s.lost = errors.New("no answer")
+	if err := r.ledger.Take(t.Context(), "t", 0, saved[0]); !errors.Is(err, s.lost) {
+		t.Fatalf("Take gave %v", err)
+	}
+	s.lost = nil
+	wantBehind(t, r.check())
+	take(t, r.ledger, consumer.Position{Topic: "t"})
+	check(t, r.save(1))
 }
 
 func TestPositionThatChangedSinceItWasReadIsNotTaken(t *testing.T) {
