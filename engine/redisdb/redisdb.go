@@ -60,6 +60,11 @@ func Open(ctx context.Context, cfg Config) (*redis.Client, error) {
 	options.ConnMaxLifetime = cmp.Or(options.ConnMaxLifetime, time.Minute)
 	options.OnConnect = func(ctx context.Context, conn *redis.Conn) error {
 		info, err := readInfo(conn.Info(ctx, "memory"))
+		// This is the handshake's last step, and the client does not look at ctx again before
+		// it writes. A command that was given up meanwhile must not be sent.
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 		if _, answered := errors.AsType[redis.Error](err); answered {
 			return nil // INFO is forbidden: audit warns of that, once
 		}
