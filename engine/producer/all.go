@@ -45,7 +45,7 @@ func (p *Producer) SendEach(ctx context.Context, events []event.Event) (errs []e
 func (p *Producer) sendEach(ctx context.Context, events []event.Event, kept bool) (ended []*send, err error) {
 	places, first, mixed := make([]int, len(events)), 0, false
 	for i, e := range events {
-		if places[i], err = route(p.topics, e); err != nil {
+		if places[i], err = route(p.topics, e.Topic); err != nil {
 			p.outlets[0].cfg.Tally.add(Failed, len(events))
 			return nil, fmt.Errorf("event number %d: %w", i+1, err)
 		}

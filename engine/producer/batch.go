@@ -76,7 +76,7 @@ func (b *Batcher) prepare(ctx context.Context, events []event.Event) (records []
 		if undeclared != nil {
 			to = Destination{Name: e.Topic}
 		} else {
-			e, spans[i] = b.cfg.trace(ctx, to.Topic, e)
+			spans[i] = b.cfg.trace(ctx, to.Topic, &e)
 		}
 		e, stampErr := e.Identified(to.Stamp)
 		r := e.Record(to.Topic)

@@ -31,7 +31,7 @@ type monitor struct {
 	mu      sync.Mutex
 	began   time.Time               // of the round under way
 	cancel  context.CancelCauseFunc // ends that round; nil between rounds
-	waiting map[int32]int           // its records without an outcome, by partition
+	waiting []int                   // its records without an outcome, by partition
 }
 
 // status names no partition as down if all are: with nothing to hold up, sends
@@ -79,6 +79,9 @@ func (m *monitor) OnProduceRecordPartitioned(r *kgo.Record, _ int32) { m.count(r
 func (m *monitor) count(partition int32, n int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	for int(partition) >= len(m.waiting) {
+		m.waiting = append(m.waiting, 0)
+	}
 	m.waiting[partition] += n
 }
 
@@ -114,7 +117,7 @@ func (m *monitor) cancelStuckRound() bool {
 		if records <= 0 {
 			continue
 		}
-		if cause = down[p]; cause == nil {
+		if cause = down[int32(p)]; cause == nil {
 			return false
 		}
 	}

@@ -90,7 +90,7 @@ func (o *outlet) close() {
 }
 
 func (o *outlet) newSend(ctx context.Context, e event.Event, done func(Result, error)) *send {
-	e, span := o.cfg.trace(ctx, o.cfg.Topic, e)
+	span := o.cfg.trace(ctx, o.cfg.Topic, &e)
 	e, err := e.Identified(o.cfg.Stamp)
 	s := &send{
 		outlet: o,

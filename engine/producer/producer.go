@@ -57,8 +57,8 @@ func start(cfg Config, transports ...transport) *Producer {
 }
 
 // route returns the place of an event's topic, and of its outlet.
-func route(topics event.Topics, e event.Event) (int, error) {
-	i, err := topics.Index(e.Topic)
+func route(topics event.Topics, name string) (int, error) {
+	i, err := topics.Index(name)
 	if err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
@@ -77,7 +77,7 @@ func (p *Producer) turnAway(e event.Event) Result {
 // outcome is Unknown and the event stays on its way: withdrawing it would fail
 // its neighbours.
 func (p *Producer) Send(ctx context.Context, e event.Event) (Result, error) {
-	i, err := route(p.topics, e)
+	i, err := route(p.topics, e.Topic)
 	if err != nil {
 		return p.turnAway(e), err
 	}
@@ -89,7 +89,7 @@ func (p *Producer) Send(ctx context.Context, e event.Event) (Result, error) {
 // could not be queued, and otherwise from another goroutine. Callbacks run one
 // after another, except that the rest go on beside one that is slow.
 func (p *Producer) SendAsync(ctx context.Context, e event.Event, done func(Result, error)) {
-	i, err := route(p.topics, e)
+	i, err := route(p.topics, e.Topic)
 	if err != nil {
 		p.outlets[0].call(&send{result: p.turnAway(e), err: err, done: done})
 		return

@@ -34,11 +34,11 @@ type send struct {
 	accepted    time.Time
 	result      Result
 	err         error
-	partitioned bool   // the client has chosen its partition
 	heldFor     error  // why the transport has handed it back for later
 	barrierKey  string // the ordering key of the barrier that its failure raised
 	done        func(Result, error)
 	span        Span
+	partitioned bool // the client has chosen its partition
 	inline      bool // done cannot block, so it need not wait behind callbacks
 	kept        bool // its caller keeps the event until it is acknowledged, so Close loses nothing
 }

@@ -64,7 +64,7 @@ func newSender(cfg Config) (*sender, error) {
 	s := &sender{
 		cfg:     cfg.Client,
 		writes:  &writeLog{codec: codec, batches: make(map[uint64]bool)},
-		monitor: &monitor{topic: watcher.Topic(cfg.Topic), waiting: make(map[int32]int)},
+		monitor: &monitor{topic: watcher.Topic(cfg.Topic)},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	request := min(max(cfg.DeliveryTimeout/3, time.Second), 10*time.Second)

@@ -35,10 +35,11 @@ func (s Span) End(result Result, err error) {
 	}
 }
 
-// trace starts the span of a send, unless the service has no tracer or the event has a span.
-func (cfg *Config) trace(ctx context.Context, topic string, e event.Event) (_ event.Event, span Span) {
-	if cfg.Tracer != nil && !event.IsTraced(e) {
+// trace starts the span of a send and puts its context in e, unless the service has no tracer
+// or the event has a span.
+func (cfg *Config) trace(ctx context.Context, topic string, e *event.Event) (span Span) {
+	if cfg.Tracer != nil && !event.IsTraced(*e) {
 		e.Headers, span = cfg.Tracer.Start(ctx, cfg.Traces, topic, e.Headers)
 	}
-	return e, span
+	return span
 }
