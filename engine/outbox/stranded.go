@@ -16,7 +16,7 @@ import (
 // services may share the table, so a row for another topic proves nothing by itself. The
 // topic's lease tells more: it names the service whose relay held it last.
 
-// strandedInterval is how often WatchStranded looks.
+// strandedInterval is how often watchStranded looks.
 const strandedInterval = time.Minute
 
 // ownerSeparator ends the service's name in a lease's owner.
@@ -51,8 +51,8 @@ func (s Set) abandoned(ctx context.Context) (own, unclaimed Set, err error) {
 	return own, unclaimed, leases.Err()
 }
 
-// WatchStranded logs the rows that no relay will send, until ctx ends.
-func (s Set) WatchStranded(ctx context.Context, log *slog.Logger) {
+// watchStranded logs the rows that no relay will send, until ctx ends.
+func (s Set) watchStranded(ctx context.Context, log *slog.Logger) {
 	for running := true; running; running = client.Sleep(ctx, strandedInterval) {
 		own, unclaimed, err := s.abandoned(ctx)
 		if err != nil {

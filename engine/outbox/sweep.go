@@ -54,7 +54,7 @@ type Sweeper struct {
 // Run sweeps until ctx ends.
 func (s *Sweeper) Run(ctx context.Context) {
 	defer client.Beside(ctx, s.watch)()
-	defer client.Beside(ctx, func(ctx context.Context) { s.Set.WatchStranded(ctx, s.Client.Log) })()
+	defer client.Beside(ctx, func(ctx context.Context) { s.Set.watchStranded(ctx, s.Client.Log) })()
 	for running := true; running; running = client.Sleep(ctx, time.Second) {
 		s.complain(ctx, s.consume(ctx))
 	}

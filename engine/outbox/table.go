@@ -95,7 +95,7 @@ func (t *Table) Relay(ctx context.Context) {
 	for _, o := range t.set {
 		relays.Go(func() { Relay{Outbox: o, Producer: t.producer, Retrier: t.retrier, Log: t.log}.Run(ctx) })
 	}
-	t.set.WatchStranded(ctx, t.log)
+	t.set.watchStranded(ctx, t.log)
 	relays.Wait()
 }
 
