@@ -78,6 +78,9 @@ func (p *planner) planFiles() (err error) {
 		return err
 	}
 	p.planStrayBases()
+	if err := p.checkCaseChanges(); err != nil {
+		return err
+	}
 	p.findStrays()
 	if err := p.planStarter(); err != nil {
 		return err
