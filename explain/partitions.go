@@ -8,8 +8,6 @@ import (
 	"github.com/kgen/kgen/specs"
 )
 
-const keyPartitions = "topic.partitions"
-
 // orderingOf returns the order that s keeps in one of its topics.
 func orderingOf(s specs.Spec, topic string) specs.Ordering {
 	if in, isInput := s.Input(topic); isInput {
@@ -29,7 +27,7 @@ func partitionsOf(s specs.Spec, topic string, setting int) int {
 // changedPartitions has a note for each topic that is to have another number of partitions.
 // It is about those whose order is at risk by it, or else about the others.
 func (n *notes) changedPartitions(was, now specs.Spec, settings map[string]string, risky bool) {
-	setting, err := strconv.Atoi(settings[keyPartitions])
+	setting, err := strconv.Atoi(settings[specs.KeyPartitions])
 	if err != nil {
 		return
 	}

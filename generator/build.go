@@ -31,7 +31,7 @@ type Build struct {
 	Time     time.Time `json:"time,omitzero"`      // of that commit
 	Modified bool      `json:"modified,omitempty"` // the checkout had uncommitted changes
 	Module   string    `json:"module,omitempty"`   // the module's version, if it was not built from a checkout
-	Digest   string    `json:"digest"`             // of the built-in templates and profiles
+	Digest   string    `json:"digest"`             // of the built-in engine, templates and profiles
 }
 
 var thisBuild = sync.OnceValue(func() Build {

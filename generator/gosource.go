@@ -18,12 +18,8 @@ import (
 // and would make the output depend on the module cache.
 var formatOnly = &imports.Options{FormatOnly: true, Comments: true, TabIndent: true, TabWidth: 8}
 
-// TidyGo is for Go source that is changed after it was rendered. It drops the imports
-// that src does not use, and formats it.
-func TidyGo(name string, src []byte) ([]byte, error) { return tidyGo(name, src) }
-
-// tidyGo drops the imports that src does not use, and formats it.
-func tidyGo(name string, src []byte) ([]byte, error) {
+// TidyGo drops the imports that src does not use, and formats it.
+func TidyGo(name string, src []byte) ([]byte, error) {
 	if tidy, ok := tidyInParts(name, src); ok {
 		return tidy, nil
 	}

@@ -164,7 +164,7 @@ func renderSource(spec specs.Spec, source templates.Source) (content []byte, err
 	if source.Kind == templates.Template {
 		source.Text = []byte(spec.PrefixVariables(string(source.Text)))
 		if content, err = execute(spec, source); err == nil && path.Ext(source.Path) == ".go" {
-			content, err = tidyGo(source.Path, content)
+			content, err = TidyGo(source.Path, content)
 		}
 	}
 	if err != nil {

@@ -82,7 +82,7 @@ func withTeamFile(spec specs.Spec, files Files, f specs.TeamFile) (Files, error)
 	case f.Path == GoSum:
 		own.Content = merge.Sums(own.Content, content)
 	case path.Ext(f.Path) == ".go":
-		content, err = tidyGo(f.Path, content)
+		content, err = TidyGo(f.Path, content)
 		fallthrough
 	default:
 		own.Content = withNotice(f.Path, own.Owner, content)

@@ -19,6 +19,9 @@ import (
 //go:embed defaults.yaml builtin/*.yaml
 var embedded embed.FS
 
+// Embedded returns the profiles and defaults that are compiled into kgen.
+func Embedded() fs.FS { return embedded }
+
 const maxAncestors = 16
 
 // Catalog is a set of profiles, with the defaults that they share, and

@@ -20,7 +20,7 @@ const maxRepairs = 64
 func Resolve(answers questions.Answers) (specs.Spec, error) { return Builtin().Resolve(answers) }
 
 // Resolve returns the spec that answers describe. If they are well formed but
-// incomplete or contradictory, the error is a *Refusal.
+// incomplete or contradictory, the error is a *specs.Refusal.
 func (c *Catalog) Resolve(answers questions.Answers) (specs.Spec, error) {
 	return c.resolveAnd(answers, c.policy.checkNames, checkMissingVars)
 }

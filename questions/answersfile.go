@@ -45,8 +45,8 @@ const (
 // zero value is a file that has not been written yet.
 type AnswersFile struct {
 	Answers Answers
-	// Profiles is the folder of the team's profiles, if there is one, with
-	// forward slashes. Unless it is absolute, it is relative to the file.
+	// Profiles names the team's profiles, if there are any: a git URL, or a folder
+	// with forward slashes, which is relative to the file unless it is absolute.
 	Profiles string
 
 	text       string // as it was read

@@ -183,7 +183,7 @@ func (f *answerFlags) team(file questions.AnswersFile) (generator.Team, error) {
 }
 
 func readAnswersFile(path string, stdin io.Reader) (questions.AnswersFile, error) {
-	name, r := "standard input", stdin
+	name, r := standardInput, stdin
 	if path != "-" {
 		f, err := os.Open(path)
 		if err != nil {

@@ -8,11 +8,13 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/questions"
+	"github.com/kgen/kgen/specs"
 )
 
 // everything ends a pattern that matches all the projects under a folder.
@@ -45,6 +47,11 @@ func Expand(args []string) ([]string, error) {
 		}
 	}
 	return dirs, nil
+}
+
+// isEngineCopy reports whether a folder is a module's copy of the engine, which holds no project.
+func isEngineCopy(dir string) bool {
+	return strings.HasSuffix("/"+filepath.ToSlash(dir), "/"+specs.EngineDir) && !generator.IsProject(dir)
 }
 
 func search(top string) (dirs []string, err error) {
@@ -115,4 +122,16 @@ func RunAll(ctx context.Context, dirs []string, opts Options) []Result {
 	results := slices.Concat(modules...)
 	slices.SortStableFunc(results, func(a, b Result) int { return rank[a.Dir] - rank[b.Dir] })
 	return results
+}
+
+// abridge drops what a report without diffs has no use for. An outdated engine alone is
+// megabytes for each module.
+func abridge(results []Result) {
+	for i := range results {
+		r := &results[i]
+		r.Spec, r.Team = specs.Spec{Profile: r.Spec.Profile}, generator.Team{}
+		for j := range r.Steps {
+			r.Steps[j].Before, r.Steps[j].After = nil, nil
+		}
+	}
 }

@@ -56,11 +56,7 @@ func (p goPackage) declarations() map[string]declaration {
 		for _, decl := range f.Decls {
 			switch decl := decl.(type) {
 			case *ast.FuncDecl:
-				name := decl.Name.Name
-				if decl.Recv.NumFields() == 1 {
-					name = typeName(decl.Recv.List[0].Type) + "." + name
-				}
-				all[name] = declaration{decl, f}
+				all[funcName(decl)] = declaration{decl, f}
 			case *ast.GenDecl:
 				for _, spec := range decl.Specs {
 					for _, name := range namesOf(spec) {
@@ -71,6 +67,14 @@ func (p goPackage) declarations() map[string]declaration {
 		}
 	}
 	return all
+}
+
+// funcName returns a function's name, or Type.Method.
+func funcName(fn *ast.FuncDecl) string {
+	if fn.Recv.NumFields() == 1 {
+		return typeName(fn.Recv.List[0].Type) + "." + fn.Name.Name
+	}
+	return fn.Name.Name
 }
 
 func namesOf(spec ast.Spec) []*ast.Ident {

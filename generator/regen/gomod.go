@@ -112,7 +112,7 @@ func (m *module) readBuildList() (err error) {
 
 func (m *module) readGoMod() (mod, sum []byte, err error) {
 	if m.goMod == nil {
-		root := Result{Dir: m.root}
+		root := planner{Result: Result{Dir: m.root}}
 		if mod, err = root.read(generator.GoMod); err != nil {
 			return nil, nil, err
 		}

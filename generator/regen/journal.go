@@ -26,6 +26,7 @@ const (
 	journalName    = "journal.json"
 	journalPath    = pendingDir + "/" + journalName
 	journalVersion = 1
+	runBitVersion  = 2 // of a journal that has an entry with a run bit
 )
 
 type journal struct {

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kgen/kgen/generator"
 	"github.com/kgen/kgen/generator/merge"
@@ -153,6 +155,19 @@ func (m *module) plan(ctx context.Context) error {
 	return nil
 }
 
+// renderAll renders the projects side by side. No project's rendering depends on another's.
+func (m *module) renderAll(ctx context.Context) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, p := range m.projects {
+		group.Go(func() error {
+			p.Err = p.render(ctx)
+			return nil
+		})
+	}
+	_ = group.Wait() // each project has its own error
+}
+
 // path returns the module's path, as this run leaves it.
 func (m *module) path() string { return m.mod.Module.Mod.Path }
 
@@ -234,7 +249,7 @@ func (m *module) readTeamCode() {
 func (m *module) setStatuses(resumed bool) bool {
 	var blocking []string
 	for _, p := range m.projects {
-		if p.Err != nil || slices.ContainsFunc(p.Problems, Problem.Stops) {
+		if p.Err != nil || slices.ContainsFunc(p.Problems, Problem.stops) {
 			blocking = append(blocking, p.Dir)
 		}
 	}

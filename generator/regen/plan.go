@@ -24,6 +24,7 @@ const (
 	Merge        Action = "merge"
 	MarkConflict Action = "conflict" // both versions are kept, between markers
 	Delete       Action = "delete"
+	ChangeMode   Action = "chmod" // only whether the file can be run
 )
 
 // A Step changes one file. Before is nil if it is missing, and After if it goes.

@@ -5,9 +5,7 @@ package regen
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 
 	"github.com/kgen/kgen/generator"
@@ -86,8 +84,8 @@ const (
 	Workspace   ProblemKind = "workspace" // go.work, against go.mod
 )
 
-// Stops reports whether nothing is written until the problem is resolved.
-func (p Problem) Stops() bool {
+// stops reports whether nothing is written until the problem is resolved.
+func (p Problem) stops() bool {
 	return slices.Contains([]ProblemKind{Edited, Migration, Unresolved, Interrupted, Waiting, Missing}, p.Kind)
 }
 
@@ -99,13 +97,4 @@ func (r *Result) fail(err error) { *r = Result{Dir: r.Dir, Status: Failed, Err: 
 
 func (r *Result) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
-}
-
-// read returns a file of the project, or nil if it has none.
-func (r *Result) read(path string) ([]byte, error) {
-	content, err := generator.ReadFile(r.Dir, path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return content, err
 }

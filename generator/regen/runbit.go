@@ -8,12 +8,6 @@ import (
 	"github.com/kgen/kgen/templates"
 )
 
-// ChangeMode is the action of a step that changes only whether a file can be run.
-const ChangeMode Action = "chmod"
-
-// runBitVersion is the format of a journal that has an entry with a run bit.
-const runBitVersion = 2
-
 // planRunBits gives files the run bits of their templates, once their contents are planned.
 // A shared file's bit is merged as its text is: the team's stays until the template's changes.
 func (p *planner) planRunBits() error {

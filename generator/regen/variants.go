@@ -1,10 +1,6 @@
 package regen
 
-import (
-	"go/ast"
-	"go/types"
-	"strings"
-)
+import "go/ast"
 
 // forgetVariants makes the type of each name unknown that several of the team's files declare,
 // as those for different systems or build tags do. All of a package's files are checked
@@ -25,7 +21,7 @@ func forgetVariants(files []*ast.File, teams map[*ast.File]bool) {
 			case *ast.File, *ast.GenDecl:
 				return true
 			case *ast.FuncDecl:
-				add(receiverOf(node)+node.Name.Name, node)
+				add(funcName(node), node)
 			case *ast.TypeSpec:
 				add(node.Name.Name, node)
 			case *ast.ValueSpec:
@@ -43,15 +39,6 @@ func forgetVariants(files []*ast.File, teams map[*ast.File]bool) {
 			}
 		}
 	}
-}
-
-// receiverOf returns "T." for a method of T, *T or T[E], and nothing for a function.
-func receiverOf(fn *ast.FuncDecl) string {
-	if fn.Recv.NumFields() == 0 {
-		return ""
-	}
-	name, _, _ := strings.Cut(types.ExprString(fn.Recv.List[0].Type), "[")
-	return strings.TrimPrefix(name, "*") + "."
 }
 
 func forgetType(node ast.Node) {

@@ -108,7 +108,7 @@ func driftOf(check regen.Result) []string {
 		drift = append(drift, counted(len(check.Steps), "file", "files")+" would change.")
 	}
 	for _, problem := range check.Problems {
-		drift = append(drift, strings.TrimPrefix(problem.Path+": "+problem.Message, ": "))
+		drift = append(drift, describeProblem(problem))
 	}
 	return drift
 }
@@ -137,13 +137,7 @@ func (r Fleet) Text() string {
 	describeFindings(&out, "Mismatches", r.Mismatches)
 	describeFindings(&out, "Warnings, which depend on your code or on how you deploy it", r.Warnings)
 
-	var counts []string
-	for _, status := range statuses {
-		if n := r.Summary[status]; n > 0 {
-			counts = append(counts, fmt.Sprint(n, " ", status))
-		}
-	}
-	fmt.Fprintf(&out, "\n%s: %s. %s: %s, %s.\n", counted(len(r.Projects), "project", "projects"), strings.Join(counts, ", "),
+	fmt.Fprintf(&out, "\n%s: %s. %s: %s, %s.\n", counted(len(r.Projects), "project", "projects"), describeSummary(r.Summary),
 		counted(len(r.Topics), "topic", "topics"), counted(len(r.Mismatches), "mismatch", "mismatches"), counted(len(r.Warnings), "warning", "warnings"))
 	if unread := r.unread(); len(unread) > 0 {
 		out.WriteString(prose.Wrap("", "The topics of "+prose.Few(unread)+" are unknown, so there may be other mismatches."))

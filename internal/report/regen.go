@@ -114,13 +114,22 @@ func (r Regen) Text() string {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", p.Dir, cmp.Or(p.Profile, "-"), settings, guarantee, files, p.Status)
 	}
 	_ = table.Flush() // a Builder takes every write
+	return out.String() + fmt.Sprintf("\n%d projects: %s.\n", len(r.Projects), describeSummary(r.Summary))
+}
+
+// describeSummary counts the projects of each status that occurs.
+func describeSummary(summary map[regen.Status]int) string {
 	var counts []string
 	for _, status := range statuses {
-		if n := r.Summary[status]; n > 0 {
+		if n := summary[status]; n > 0 {
 			counts = append(counts, fmt.Sprint(n, " ", status))
 		}
 	}
-	return out.String() + fmt.Sprintf("\n%d projects: %s.\n", len(r.Projects), strings.Join(counts, ", "))
+	return strings.Join(counts, ", ")
+}
+
+func describeProblem(problem regen.Problem) string {
+	return strings.TrimPrefix(problem.Path+": "+problem.Message, ": ")
 }
 
 var headlines = map[regen.Status]string{
@@ -163,7 +172,7 @@ func (p Regenerated) describe(out *strings.Builder, dryRun bool) {
 		out.WriteString("\nFor you to settle\n")
 	}
 	for _, problem := range p.Problems {
-		out.WriteString(prose.Wrap("  - ", strings.TrimPrefix(problem.Path+": "+problem.Message, ": ")))
+		out.WriteString(prose.Wrap("  - ", describeProblem(problem)))
 	}
 	for _, cure := range cures {
 		if p.has(cure.kind) {
