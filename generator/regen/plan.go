@@ -24,6 +24,7 @@ const (
 	Merge        Action = "merge"
 	MarkConflict Action = "conflict" // both versions are kept, between markers
 	Delete       Action = "delete"
+	ChangeMode   Action = "chmod" // only whether the file can be run
 )
 
 // A Step changes one file. Before is nil if it is missing, and After if it goes.
@@ -78,6 +79,9 @@ func (p *planner) planFiles() (err error) {
 		return err
 	}
 	p.planStrayBases()
+	if err := p.checkCaseChanges(); err != nil {
+		return err
+	}
 	p.findStrays()
 	if err := p.planStarter(); err != nil {
 		return err
