@@ -2,6 +2,7 @@ package verify
 
 import (
 	"encoding/json"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -40,11 +41,9 @@ func LookUp(spec specs.Spec, env []string, name string) string {
 // security returns the variables with which a client gets into a real cluster.
 func security(spec specs.Spec, env []string) map[string]string {
 	vars := variables(spec, env)
-	for name := range vars {
-		if !strings.HasPrefix(name, "KAFKA_TLS") && !strings.HasPrefix(name, "KAFKA_SASL_") {
-			delete(vars, name)
-		}
-	}
+	maps.DeleteFunc(vars, func(name, _ string) bool {
+		return !strings.HasPrefix(name, "KAFKA_TLS") && !strings.HasPrefix(name, "KAFKA_SASL_")
+	})
 	return vars
 }
 

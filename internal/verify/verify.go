@@ -56,7 +56,7 @@ func Build(ctx context.Context, dir string, spec specs.Spec, flags ...string) (*
 	}
 	program, err := overlay.Build(ctx, dir, work, spec, shorten(spec), flags...)
 	if err != nil {
-		return nil, errors.Join(blame(ctx, err), os.RemoveAll(work))
+		return nil, errors.Join(OrInterrupted(ctx, err), os.RemoveAll(work))
 	}
 	return &Subject{spec: spec, dir: work, program: program}, nil
 }
@@ -75,7 +75,7 @@ func (s *Subject) Run(ctx context.Context, opts Options) (result *Result, err er
 	r := &run{Options: opts, spec: s.spec, rand: rand.New(rand.NewPCG(opts.Seed, 0)), missed: make(map[string]string)}
 	ctx, cancel := context.WithCancel(ctx)
 	defer func() {
-		err = blame(ctx, err)
+		err = OrInterrupted(ctx, err)
 		cancel()
 		err = errors.Join(err, r.dismantle(context.WithoutCancel(ctx)))
 	}()
@@ -101,8 +101,8 @@ func (s *Subject) Run(ctx context.Context, opts Options) (result *Result, err er
 // ErrInterrupted is the error of a build or a run whose context ended.
 var ErrInterrupted = errors.New("interrupted, so there is no verdict")
 
-// blame spares the user whichever error an interrupt happened to cause.
-func blame(ctx context.Context, err error) error {
+// OrInterrupted returns ErrInterrupted in place of whichever error an interrupt happened to cause.
+func OrInterrupted(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil {
 		return ErrInterrupted
 	}

@@ -81,7 +81,7 @@ func Build(ctx context.Context, dir string, spec specs.Spec, flags ...string) (_
 		return nil, err
 	}
 	if s.program, err = instrument.Build(ctx, dir, s.work, spec, flags...); err != nil {
-		return nil, errors.Join(blame(ctx, err), s.Close())
+		return nil, errors.Join(verify.OrInterrupted(ctx, err), s.Close())
 	}
 	return s, nil
 }
@@ -96,7 +96,7 @@ func (s *Subject) Run(ctx context.Context, opts Options) (_ *Result, err error) 
 		opts.Progress = func(string) {}
 	}
 	l := &lab{Subject: s, Options: opts, began: time.Now(), name: "kgen_verify_" + strings.ToLower(rand.Text()[:10])}
-	defer func() { err = errors.Join(blame(ctx, err), l.dismantle(context.WithoutCancel(ctx))) }()
+	defer func() { err = errors.Join(verify.OrInterrupted(ctx, err), l.dismantle(context.WithoutCancel(ctx))) }()
 	if err := l.prepare(ctx); err != nil {
 		return nil, err
 	}
@@ -143,12 +143,4 @@ func (l *lab) runUndisturbed(ctx context.Context, s script) (*run, error) {
 		return nil, fmt.Errorf("with no fault, the service does not stop cleanly: %s", r.halt.detail)
 	}
 	return nil, fmt.Errorf("the service does not run: %s", r.halt.detail)
-}
-
-// blame spares the user whichever error an interrupt happened to cause.
-func blame(ctx context.Context, err error) error {
-	if err != nil && ctx.Err() != nil {
-		return verify.ErrInterrupted
-	}
-	return err
 }

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// MaxRows is the most that a table may have.
-	MaxRows = 10_000
+	// maxRows is the most that a table may have.
+	maxRows = 10_000
 	// A Redis key with less than minTTL to live could expire in one run and not in another.
 	minTTL = 2 * time.Minute
 )
@@ -73,7 +73,7 @@ func (r *runner) readTables(ctx context.Context, into state.State) error {
 	if r.database == nil {
 		return nil
 	}
-	tables, err := r.database.Tables(ctx, MaxRows)
+	tables, err := r.database.Tables(ctx, maxRows)
 	for _, t := range tables {
 		items := make([]state.Item, len(t.Rows))
 		for i, row := range t.Rows {

@@ -21,7 +21,7 @@ const (
 	batches   = "several events in a batch"
 )
 
-// A new process costs more than applies other fault, so in each round only this many events get a
+// A new process costs more than any other fault, so in each round only this many events get a
 // kill. One of each topic and type gets it even so.
 const (
 	maxRestarts = 10

@@ -14,7 +14,7 @@ import (
 	"github.com/kgen/kgen/internal/verify/probe"
 )
 
-// Redis is the keys of one scratch group and topic.
+// Redis is the keys of one run.
 type Redis struct {
 	url, name string
 	client    *redis.Client // kgen's own, which no gate cuts
@@ -23,7 +23,7 @@ type Redis struct {
 }
 
 // OpenRedis uses the server at location, or an embedded one if that is empty.
-// name is both the group and the topic.
+// name is the run's group, and the start of each of its topics.
 func OpenRedis(ctx context.Context, location, name string) (_ *Redis, err error) {
 	r := &Redis{name: name, stop: func() {}}
 	if location == "" {

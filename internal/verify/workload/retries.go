@@ -17,8 +17,8 @@ const (
 // Defers reports whether the load has events that ask for a later retry, and then succeed.
 func Defers(spec specs.Spec) bool { return outlasts(spec, probe.DeferredAttempts) }
 
-// Ails reports whether it has events that return plain errors until they are set aside.
-func Ails(spec specs.Spec) bool { return outlasts(spec, probe.AilingAttempts) }
+// ails reports whether it has events that return plain errors until they are set aside.
+func ails(spec specs.Spec) bool { return outlasts(spec, probe.AilingAttempts) }
 
 // outlasts reports whether a service keeps a record in its retry topic through so many failures.
 func outlasts(spec specs.Spec, failures int) bool {
@@ -31,7 +31,7 @@ func outlasts(spec specs.Spec, failures int) bool {
 // that none of those is ever set aside, and a commit shows that their ids are in use.
 func (s *script) failing(n int) []item {
 	kind := probe.Deferred
-	if n%2 == 0 && Ails(s.spec) {
+	if n%2 == 0 && ails(s.spec) {
 		kind = probe.Ailing
 	}
 	return s.burst(kind, probe.Healthy, probe.Healthy)
