@@ -2,9 +2,7 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -116,25 +114,11 @@ func BenchmarkDelayMemory(b *testing.B) {
 				a := r.Start("a")
 				a.AwaitLog(1, rig.LogAssigned)
 				time.Sleep(watch)
-				peak = max(peak, peakMiB(b, a.PID()))
+				peak = max(peak, float64(a.PeakMemory())/(1<<20))
 				a.Stop()
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(peak, "peak-RSS-MiB")
 		})
 	}
-}
-
-func peakMiB(b *testing.B, pid int) float64 {
-	b.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		b.Fatal(err)
-	}
-	_, field, _ := strings.Cut(string(status), "VmHWM:")
-	var kiB float64
-	if _, err := fmt.Sscan(field, &kiB); err != nil {
-		b.Fatalf("read the peak memory of process %d: %v", pid, err)
-	}
-	return kiB / 1024
 }

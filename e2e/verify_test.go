@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// seedsVar says on how many seeds TestVerifyPassesEveryProfile runs.
+	// seedsVar says on how many seeds each project of requireAllHold and of requireHolds runs.
 	seedsVar = "KGEN_SEEDS"
 	// testRate is below verify's own, as many runs share the machine.
 	testRate = 60

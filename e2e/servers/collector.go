@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,13 +34,7 @@ func StartCollector(ctx context.Context, protocol string) (Collector, error) {
 	store, err := startStore(ctx, "collector", func(s *Store) error {
 		s.URL = "http://" + s.addr()
 		s.command = func() *exec.Cmd { return exec.Command(program, "--config", "file:config.yaml") }
-		s.ping = func(ctx context.Context) error {
-			conn, err := new(net.Dialer).DialContext(ctx, "tcp", s.addr())
-			if err != nil {
-				return err
-			}
-			return conn.Close()
-		}
+		s.ping = s.pingPort
 		return os.WriteFile(filepath.Join(s.dir, "config.yaml"), fmt.Appendf(nil, collectorConfig, protocol, s.addr()), 0o600)
 	})
 	return Collector{store}, err

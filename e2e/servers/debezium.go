@@ -3,7 +3,6 @@ package servers
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,13 +48,7 @@ func StartConnect(ctx context.Context, brokers []string, connectors ...string) (
 			cmd.Env = append(cmd.Environ(), fmt.Sprint("FLUSH_MS=", c.FlushEvery.Milliseconds()))
 			return cmd
 		}
-		s.ping = func(ctx context.Context) error {
-			conn, err := new(net.Dialer).DialContext(ctx, "tcp", s.addr())
-			if err != nil {
-				return err
-			}
-			return conn.Close()
-		}
+		s.ping = s.pingPort
 		return nil
 	})
 	return c, err

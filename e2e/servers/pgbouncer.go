@@ -9,8 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"syscall"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // So few server connections make each client's transactions move between them.
@@ -52,13 +50,7 @@ func StartPgBouncer(ctx context.Context, postgres string) (*Store, error) {
 			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: owner, Pdeathsig: syscall.SIGKILL}
 			return cmd
 		}
-		s.ping = func(ctx context.Context) error {
-			conn, err := pgx.Connect(ctx, s.URL)
-			if err != nil {
-				return err
-			}
-			return conn.Close(ctx)
-		}
+		s.ping = s.pingPostgres
 		return os.WriteFile(filepath.Join(s.dir, "pgbouncer.ini"), []byte(config), 0o644)
 	})
 }

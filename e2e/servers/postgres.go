@@ -56,15 +56,17 @@ func startPostgres(ctx context.Context, fsync string, more ...string) (*Store, e
 			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: owner, Pdeathsig: syscall.SIGQUIT}
 			return cmd
 		}
-		s.ping = func(ctx context.Context) error {
-			conn, err := pgx.Connect(ctx, s.URL)
-			if err != nil {
-				return err
-			}
-			return conn.Close(ctx)
-		}
+		s.ping = s.pingPostgres
 		return os.WriteFile(filepath.Join(s.dir, "data", "pg_hba.conf"), []byte(postgresAccess), 0o600)
 	})
+}
+
+func (s *Store) pingPostgres(ctx context.Context) error {
+	conn, err := pgx.Connect(ctx, s.URL)
+	if err != nil {
+		return err
+	}
+	return conn.Close(ctx)
 }
 
 // postgresPrograms finds the folder of the server's programs, which Debian keeps off PATH.

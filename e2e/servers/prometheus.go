@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,20 +25,4 @@ func StartPrometheus(ctx context.Context, job string, targets ...string) (*Store
 		return os.WriteFile(filepath.Join(s.dir, "config.yaml"), fmt.Appendf(nil,
 			"scrape_configs: [{job_name: %q, scrape_interval: 1s, static_configs: [{targets: ['%s']}]}]\n", job, strings.Join(targets, "','")), 0o600)
 	})
-}
-
-func answersOK(ctx context.Context, url string) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("it answers %s", resp.Status)
-	}
-	return nil
 }

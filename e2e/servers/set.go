@@ -1,4 +1,4 @@
-// Package servers starts Apache Kafka, Postgres, MariaDB, Redis and a schema registry
+// Package servers starts Apache Kafka, the stores and the other programs that the tests need
 // on the loopback interface, each with its data in a temporary folder.
 package servers
 
@@ -17,7 +17,7 @@ const (
 	RedisURLVar    = "KGEN_REDIS_URL"
 )
 
-// Set is every server that the tests need.
+// Set is the servers that the tests share.
 type Set struct {
 	Kafka                  *Kafka
 	Postgres, MySQL, Redis *Store

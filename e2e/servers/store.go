@@ -15,8 +15,8 @@ import (
 	"github.com/kgen/kgen/e2e/internal/proc"
 )
 
-// Store is a database server. One that this process started can be killed, and
-// restarted on the same port and data.
+// Store is a database, or any other server but Kafka. One that this process started
+// can be killed, and restarted on the same port and data.
 type Store struct {
 	// URL connects as the superuser, in the form that a service takes.
 	URL string
