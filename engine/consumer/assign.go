@@ -91,6 +91,9 @@ func (s *Session) take(ctx context.Context, admin *kadm.Client, commits map[int3
 	if err != nil {
 		return nil, err
 	}
+	if err := s.checkTopicID(found.topicID); err != nil {
+		return nil, err
+	}
 	if refusal := s.cfg.refusal(found); refusal != nil {
 		if err := s.cfg.checkUnchanged(ctx, admin, found); err != nil {
 			return nil, err

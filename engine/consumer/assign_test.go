@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"context"
 	"errors"
 	"testing"
 
@@ -25,5 +26,28 @@ func TestRefusalOnStaleCommitsBecomesARejoin(t *testing.T) {
 		if err := (Config{Topic: "in", Group: "g"}).checkUnchanged(t.Context(), admin, found); !errors.Is(err, want) {
 			t.Errorf("having read the offset %d, got %v, want %v", read, err, want)
 		}
+	}
+}
+
+// A rebalance may bring the new topic's partitions before the watch has looked again.
+func TestAssignmentInARecreatedTopicEndsTheSession(t *testing.T) {
+	t.Parallel()
+	b := brokertest.Start(t, kfake.NumBrokers(1), kfake.SeedTopics(2, "in"))
+	ctx, end := context.WithCancelCause(t.Context())
+	defer end(nil)
+	cfg := Config{Client: b.Config(), Topic: "in", Group: "g", Rule: CommitAfterHandling}
+	s := &Session{Consumer: New(cfg, nil), start: Latest, alive: t.Context(), end: end}
+	assign := func(partition int32) error {
+		_, err := s.assign(ctx, b.Client(), map[int32]groupCommit{partition: noCommit})
+		return err
+	}
+	if err := errors.Join(assign(0), s.checkTopicID([16]byte{}), b.DeleteTopic("in"), b.CreateTopic("in", 2, nil)); err != nil {
+		t.Fatal(err)
+	}
+	if err := assign(1); !errors.Is(err, errRecreated) || !errors.Is(context.Cause(ctx), errRecreated) || len(s.owned()) > 0 {
+		t.Errorf("assign = %v, the session ended with %v, and it owns %v", err, context.Cause(ctx), s.owned())
+	}
+	if err := s.checkTopicID(b.TopicInfo("in").TopicID); !errors.Is(err, errRecreated) || b.Log.Count("data loss") != 1 {
+		t.Errorf("the watch then got %v, and %d losses were logged; want one", err, b.Log.Count("data loss"))
 	}
 }

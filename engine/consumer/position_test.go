@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/internal/brokertest"
@@ -93,6 +94,31 @@ func TestRecreatedTopicIsReportedAndRead(t *testing.T) {
 	b.Produce(topic, consumertest.Records(0, 3)...)
 	b.AwaitLog("data loss", "created again")
 	awaitLen(t, &handled, 3)
+}
+
+func TestTopicRecreatedBeforeTheWatchBeginsIsReported(t *testing.T) {
+	b, cfg := setUp(t, 1, 0)
+	var joins atomic.Int64
+	// The watch begins once Join has returned, and this one has assigned its partition by then.
+	cfg.Join = func(ctx context.Context, s *consumer.Session) (consumer.Member, error) {
+		m, err := consumer.Partitions{0}.Join(ctx, s)
+		if err == nil && joins.Add(1) == 1 {
+			recreateErr := errors.Join(b.DeleteTopic(topic), b.CreateTopic(topic, 1, nil))
+			_, askErr := kmsg.NewPtrMetadataRequest().RequestWith(ctx, m.Client()) // replaces the answer that the client has cached
+			if err := errors.Join(recreateErr, askErr); err != nil {
+				t.Error(err)
+			}
+		}
+		return m, err
+	}
+	var handled brokertest.List[int64]
+	run(t, cfg, consumertest.Collect(&handled))
+	b.AwaitLog("rejoining", "re-created")
+	b.Produce(topic, consumertest.Records(0, 3)...)
+	b.AwaitCommit(group, topic, 0, 3)
+	if losses := b.Log.Count("data loss"); losses != 1 || joins.Load() != 2 || handled.Len() != 3 {
+		t.Errorf("%d losses, %d joins and %d records handled; want 1, 2 and 3", losses, joins.Load(), handled.Len())
+	}
 }
 
 func TestLatestHoldsAcrossRestartsAndNotForNewPartitions(t *testing.T) {

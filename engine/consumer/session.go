@@ -52,6 +52,9 @@ type Session struct {
 
 	postponed []TopicPartition // assigned without a leader, and not read; mu guards it
 
+	topicID    [16]byte  // the first that the session has seen; mu guards it
+	recreation sync.Once // reports that it has seen another
+
 	shareBytes  atomic.Int64 // a copy of tracker.share.Bytes, to read without mu
 	commitAgain atomic.Bool  // a refused output was replaced, so commit again now
 

@@ -21,24 +21,15 @@ func (s *Session) watch(ctx context.Context) {
 	admin := kadm.NewClient(s.member.Client())
 	interval := min(2*time.Second, s.cfg.StuckAfter)
 	named := make(map[*task]time.Time)
-	var id kadm.TopicID
 	var missed time.Time // when the topic was last logged as missing
 	for {
-		// The topic may have been created again before the first answer here.
-		id = cmp.Or(s.assignedTopicID(), id)
 		topic, err := s.describeTopic(ctx, admin)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) && time.Since(missed) >= time.Minute {
 			missed = time.Now()
 			s.log.Error("the topic does not exist, so nothing is being read: create it again with `"+s.cfg.Client.Name+" topics apply`", "topic", s.cfg.Topic)
 		}
 		if err == nil {
-			if id != (kadm.TopicID{}) && topic.ID != id {
-				s.reportLoss("the topic was deleted and created again; whatever was unread is gone")
-				s.lose(s.owned()) // their offsets mean nothing in the new topic
-				s.end(errRecreated)
-			}
-			id = topic.ID
-			if err := cmp.Or(s.checkPartitions(len(topic.Partitions)), s.checkPostponed(topic)); err != nil {
+			if err := cmp.Or(s.checkTopicID(topic.ID), s.checkPartitions(len(topic.Partitions)), s.checkPostponed(topic)); err != nil {
 				s.end(err)
 			}
 		}
@@ -49,16 +40,23 @@ func (s *Session) watch(ctx context.Context) {
 	}
 }
 
-// assignedTopicID returns the id that the topic had when a partition was assigned, or zero.
-func (s *Session) assignedTopicID() kadm.TopicID {
+// checkTopicID takes the id that a broker has given for the topic, to the watch or for an
+// assignment. If the session has seen another, it reports the loss, gives up the partitions,
+// and returns errRecreated, with which the caller must end the session.
+func (s *Session) checkTopicID(id [16]byte) error {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, w := range s.tracker.windows {
-		if w.topicID != [16]byte{} {
-			return w.topicID
-		}
+	s.topicID = cmp.Or(s.topicID, id)
+	same := id == s.topicID || id == [16]byte{} // an old broker gives none
+	s.mu.Unlock()
+	if same {
+		return nil
 	}
-	return kadm.TopicID{}
+	s.recreation.Do(func() { s.reportLoss("the topic was deleted and created again; whatever was unread is gone") })
+	// A Join that assigns partitions itself owns none yet, and holds the lock that lose takes.
+	if owned := s.owned(); len(owned) > 0 {
+		s.lose(owned) // their offsets mean nothing in the new topic
+	}
+	return errRecreated
 }
 
 func (s *Session) describeTopic(ctx context.Context, admin *kadm.Client) (kadm.TopicDetail, error) {
