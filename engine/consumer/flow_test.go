@@ -62,7 +62,7 @@ func TestNilAndEmptyReachTheHandlerAsTheyAre(t *testing.T) {
 	var keyless sync.WaitGroup
 	keyless.Add(2)
 	var seen brokertest.List[string]
-	run(t, cfg, consumer.Decoded(consumer.HeaderID("id"), decode, func(_ context.Context, _ *consumer.Attempt, m consumer.Message[string]) error {
+	run(t, cfg, consumertest.Decoded(consumer.HeaderID("id"), decode, func(_ context.Context, _ *consumer.Attempt, m consumer.Message[string]) error {
 		if m.Attempt == 1 {
 			return errors.New("again")
 		}

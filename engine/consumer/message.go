@@ -82,15 +82,10 @@ type Decoder[E any] struct {
 	Timeout time.Duration
 }
 
-// Message sets the attempt's ID, and decodes its record. If the record is ignored, it
-// sets the attempt's Outcome and reports false. An error is permanent unless it is an
-// Outage, or the decode function's context ended.
-func (d *Decoder[E]) Message(ctx context.Context, a *Attempt) (msg Message[E], wanted bool, err error) {
-	wanted, err = d.Fill(ctx, a, &msg)
-	return msg, wanted, err
-}
-
-// Fill is Message, but writes to a zero message in place, since one is costly to copy.
+// Fill sets the attempt's ID, and decodes its record into msg, which must be zero. It writes
+// in place because a message is costly to copy. If the record is ignored, it sets the
+// attempt's Outcome and reports false. An error is permanent unless it is an Outage, or the
+// decode function's context ended.
 func (d *Decoder[E]) Fill(ctx context.Context, a *Attempt, msg *Message[E]) (wanted bool, err error) {
 	defer catch(&err)
 	r := a.Content()
@@ -134,19 +129,6 @@ func (a *Attempt) identify(id, source string) string {
 	}
 	a.ID, a.Source = "", ""
 	return a.EventID()
-}
-
-// Decoded returns a Step that decodes each record and passes it to handle. Decoding
-// gets a minute.
-func Decoded[E any](idOf IDSource, decode func(Record) (E, error), handle func(context.Context, *Attempt, Message[E]) error) Step {
-	decoder := &Decoder[E]{FindID: idOf, Decode: decode, Timeout: time.Minute}
-	return Recovering(func(ctx context.Context, a *Attempt) error {
-		msg, wanted, err := decoder.Message(ctx, a)
-		if !wanted {
-			return err
-		}
-		return handle(ctx, a, msg)
-	})
 }
 
 // Recovering returns step with its panics turned into permanent errors.

@@ -19,7 +19,7 @@ type evidence struct {
 	commit   groupCommit
 	saved    Saved
 	isSaved  bool
-	queueRow Saved // see the function
+	queueRow Saved // the Keeper's row for the partition's retry queue
 	topicID  [16]byte
 	logStart int64 // -1 if it is not known
 	// sawRecreation is set if this process has seen the topic deleted and created

@@ -46,7 +46,7 @@ type task struct {
 }
 
 // current returns the record that keeps t from finishing: its own, or the one that its
-// Step has gone on to. It has nothing to do with the culprits of a crashSearch.
+// Step has gone on to.
 func (t *task) current() *kgo.Record { return cmp.Or(t.workingOn.Load(), t.record) }
 
 // newTasks makes a task of each record. It runs before the consumer's lock is taken.

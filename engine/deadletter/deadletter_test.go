@@ -112,7 +112,7 @@ func TestPoisonIsKeptWholeAndTheRestGoesOn(t *testing.T) {
 		err = json.Unmarshal(r.Value, &s)
 		return s, err
 	}
-	f.run(t, consumer.Decoded(consumer.HeaderID("id"), decode, func(_ context.Context, _ *consumer.Attempt, m consumer.Message[string]) error {
+	f.run(t, consumertest.Decoded(consumer.HeaderID("id"), decode, func(_ context.Context, _ *consumer.Attempt, m consumer.Message[string]) error {
 		if m.Value == "panic" {
 			panic("boom")
 		}

@@ -66,7 +66,7 @@ func TestAsNewGivesOneIDToAnEventAndItsRepeats(t *testing.T) {
 	f.AwaitCommit(group, topic, 0, 5)
 
 	var ids []string // one key's letters run in turn
-	handling := f.handling(consumer.Decoded(consumer.HeaderID("id"), func(consumer.Record) (int, error) { return 0, nil },
+	handling := f.handling(consumertest.Decoded(consumer.HeaderID("id"), func(consumer.Record) (int, error) { return 0, nil },
 		func(_ context.Context, _ *consumer.Attempt, m consumer.Message[int]) error {
 			ids = append(ids, m.ID)
 			return nil

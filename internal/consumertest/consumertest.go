@@ -50,3 +50,15 @@ func Collect(offsets *brokertest.List[int64]) consumer.Step {
 		return nil
 	}
 }
+
+// Decoded returns a Step that decodes each record and passes it to handle.
+func Decoded[E any](idOf consumer.IDSource, decode func(consumer.Record) (E, error), handle func(context.Context, *consumer.Attempt, consumer.Message[E]) error) consumer.Step {
+	decoder := &consumer.Decoder[E]{FindID: idOf, Decode: decode, Timeout: time.Minute}
+	return consumer.Recovering(func(ctx context.Context, a *consumer.Attempt) error {
+		var msg consumer.Message[E]
+		if wanted, err := decoder.Fill(ctx, a, &msg); !wanted {
+			return err
+		}
+		return handle(ctx, a, msg)
+	})
+}
