@@ -16,7 +16,7 @@ type Facts struct {
 	BrokerConfigs Configs // of one of them
 	Quorum        Quorum
 	Topics        map[string]Topic
-	Unread        Unread
+	Unread        map[string]Unread // by topic
 }
 
 // Quorum is the state of the controllers.
@@ -46,7 +46,7 @@ type Configs struct {
 	Err    error
 }
 
-// Unread counts the offsets that a group has yet to commit.
+// Unread counts the offsets of one topic that a group has yet to commit.
 type Unread struct {
 	Deleted int64 // gone from the log already
 	Ageing  int64 // more than half way to being deleted

@@ -41,7 +41,7 @@ func Run(ctx context.Context, cfg client.Config, needs ...Need) (Report, error) 
 	}
 
 	g := &gathering{ctx: ctx, client: cl, admin: kadm.NewClient(cl)}
-	g.Bootstrap, g.Topics = cfg.Brokers[0], make(map[string]Topic)
+	g.Bootstrap, g.Topics, g.Unread = cfg.Brokers[0], make(map[string]Topic), make(map[string]Unread)
 	if err := g.ask(g.brokers); err != nil {
 		return Report{}, fmt.Errorf("listing the brokers: %w", err)
 	}

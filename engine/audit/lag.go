@@ -17,7 +17,8 @@ type KeepsUp struct {
 }
 
 func (n KeepsUp) gather(g *gathering) {
-	g.Unread.Err = g.ask(func(ctx context.Context) error {
+	var unread Unread
+	unread.Err = g.ask(func(ctx context.Context) error {
 		retention, err := g.topic(n.Topic).Configs.retention()
 		if err != nil {
 			return err
@@ -40,20 +41,21 @@ func (n KeepsUp) gather(g *gathering) {
 		}
 		for p, commit := range commits[n.Topic] {
 			if start := starts[n.Topic][p].Offset; commit.At >= 0 {
-				g.Unread.Deleted += max(0, start-commit.At)
-				g.Unread.Ageing += max(0, young[n.Topic][p].Offset-max(start, commit.At))
+				unread.Deleted += max(0, start-commit.At)
+				unread.Ageing += max(0, young[n.Topic][p].Offset-max(start, commit.At))
 			}
 		}
 		return cmp.Or(err, starts.Error(), young.Error())
 	})
+	g.Unread[n.Topic] = unread
 }
 
 func (n KeepsUp) judge(f Facts) []Finding { return []Finding{n.lag(f)} }
 
 func (n KeepsUp) lag(f Facts) Finding {
-	c := check{"retention-lag", n.Topic}
+	c, unread := check{"retention-lag", n.Topic}, f.Unread[n.Topic]
 	retention, err := f.Topics[n.Topic].Configs.retention()
-	if err = cmp.Or(err, f.Unread.Err); err != nil {
+	if err = cmp.Or(err, unread.Err); err != nil {
 		return c.unknown("the lag", err)
 	}
 	fix := f.set(n.Topic, "retention.bytes", -1)
@@ -61,11 +63,11 @@ func (n KeepsUp) lag(f Facts) Finding {
 		fix = f.set(n.Topic, "retention.ms", 2*retention.Milliseconds())
 	}
 	switch {
-	case f.Unread.Deleted > 0:
-		return c.found(Unsafe, "%d records were deleted before group %s committed them", f.Unread.Deleted, n.Group).
+	case unread.Deleted > 0:
+		return c.found(Unsafe, "%d records were deleted before group %s committed them", unread.Deleted, n.Group).
 			withRisk("Any of them that it had not handled are lost, unless their producer sends them again.", fix)
-	case f.Unread.Ageing > 0:
-		return c.found(Warning, "group %s has %d records to read that are over half way through the retention of %s", n.Group, f.Unread.Ageing, formatDuration(retention)).
+	case unread.Ageing > 0:
+		return c.found(Warning, "group %s has %d records to read that are over half way through the retention of %s", n.Group, unread.Ageing, formatDuration(retention)).
 			withRisk("They are deleted unread unless the group catches up.", fix)
 	}
 	return c.ok("no commit of group %s is near the end of the retention", n.Group)

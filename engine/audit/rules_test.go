@@ -80,6 +80,10 @@ func failing(topic string, err error) change {
 	return func(f *audit.Facts) { f.Topics[topic] = audit.Topic{Err: err, Configs: audit.Configs{Err: err}} }
 }
 
+func unread(topic string, u audit.Unread) change {
+	return func(f *audit.Facts) { f.Unread = map[string]audit.Unread{topic: u} }
+}
+
 func uncreated(topic, key, factor string) change {
 	return func(f *audit.Facts) {
 		failing(topic, audit.ErrMissing)(f)
@@ -144,9 +148,9 @@ func TestEachFaultHasItsFindingAndNoOther(t *testing.T) {
 		{set("acked", "retention.bytes", "1000"), "unsafe retention-receipts acked", "retention.bytes=-1"},
 		{failing("acked", audit.ErrMissing), "", ""},
 		{onePartition("waiting"), "unsafe partitions waiting", "--alter --topic waiting --partitions 2"},
-		{func(f *audit.Facts) { f.Unread.Ageing = 1 }, "warning retention-lag in", "retention.ms=345600000"},
-		{func(f *audit.Facts) { f.Unread.Deleted = 1 }, "unsafe retention-lag in", "retention.ms"},
-		{func(f *audit.Facts) { f.Unread.Err = errDenied }, "unknown retention-lag in", ""},
+		{unread("in", audit.Unread{Ageing: 1}), "warning retention-lag in", "retention.ms=345600000"},
+		{unread("in", audit.Unread{Deleted: 1}), "unsafe retention-lag in", "retention.ms"},
+		{unread("in", audit.Unread{Err: errDenied}), "unknown retention-lag in", ""},
 		{second(offsets, 1, 1, 1), "unsafe replication-factor " + offsets + "; warning min-insync-replicas " + offsets, "reassign"},
 		{set(transactions, "unclean.leader.election.enable", "true"), "unsafe unclean-election " + transactions, "enable=false"},
 		{failing(offsets, errDenied), "unknown replication-factor " + offsets, ""},

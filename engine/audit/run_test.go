@@ -64,6 +64,28 @@ func TestLagIsMeasuredAgainstRetention(t *testing.T) {
 	}
 }
 
+func TestEachTopicHasItsOwnLag(t *testing.T) {
+	t.Parallel()
+	b := brokertest.Start(t, kfake.SeedTopics(1, "behind", "level"))
+	b.Produce("behind", &kgo.Record{})
+	var commits, deleted kadm.Offsets
+	commits.AddOffset("behind", 0, 0, -1)
+	commits.AddOffset("level", 0, 0, -1)
+	deleted.AddOffset("behind", 0, 1, -1)
+	admin := kadm.NewClient(b.Client())
+	if err := admin.CommitAllOffsets(t.Context(), "g", commits); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := admin.DeleteRecords(t.Context(), deleted); err != nil {
+		t.Fatal(err)
+	}
+	report, err := audit.Run(t.Context(), b.Config(),
+		audit.KeepsUp{Topic: "behind", Group: "g"}, audit.KeepsUp{Topic: "level", Group: "g"}, audit.KeepsUp{Topic: "missing", Group: "g"})
+	if err != nil || problems(report) != "unsafe retention-lag behind" || len(report.With(audit.OK)) != 1 {
+		t.Errorf("Run = %v\n%s", err, report.Text())
+	}
+}
+
 func TestWatchWarnsOfWhatIsUnsafe(t *testing.T) {
 	t.Parallel()
 	b := brokertest.Start(t, kfake.SeedTopics(1, "in"))
