@@ -61,13 +61,7 @@ func (p Parts) Encode(ctx context.Context, e event.Event, eventType string) (*kg
 	if err != nil {
 		return nil, err
 	}
-	h, in := p.inputs()[i], p.Definition.Inputs[i]
-	if writer := h.schemaWriter(in.Topic); writer != nil {
-		if err := writer.LookUp(ctx, true); err != nil {
-			return nil, err
-		}
-	}
-	if types := in.Types; len(types.Handled) > 0 && (e.Data == nil || eventType != "") {
+	if types := p.Definition.Inputs[i].Types; len(types.Handled) > 0 && (e.Data == nil || eventType != "") {
 		own := types.From.of(e)
 		if own != "" && eventType != "" && own != eventType {
 			return nil, fmt.Errorf("its Type is %s, and it has %s at %s: leave one out", eventType, own, types.From.from)
@@ -79,8 +73,7 @@ func (p Parts) Encode(ctx context.Context, e event.Event, eventType string) (*kg
 		}
 	}
 	e.Topic = ""
-	e, err = h.fromText(in.Topic, e, eventType).Identified(h.stamp(Destination{Name: in.Topic, Topic: h.Config.Topic, ID: in.ID, types: in.Types}))
-	return e.Record(h.Config.Topic), err
+	return p.inputs()[i].encodeInput(ctx, e, eventType)
 }
 
 // FetchSchemas waits for the schemas of an input's record, which its chain would not.

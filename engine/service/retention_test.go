@@ -63,6 +63,9 @@ func TestEventWithoutAKeyIsRefusedForACompactedTopic(t *testing.T) {
 	if _, err := p.Send(t.Context(), event.Event{Topic: "latest"}); err == nil || !strings.Contains(err.Error(), "eu.latest is compacted") {
 		t.Errorf("without a key: %v", err)
 	}
+	if _, err := d.SendSample(t.Context(), cfg, service.Sample{Topic: "latest"}); err == nil || !strings.Contains(err.Error(), "eu.latest is compacted") {
+		t.Errorf("a sample without a key: %v", err)
+	}
 	for _, e := range []event.Event{{Topic: "latest", Key: []byte("k")}, {Topic: "history"}} {
 		if _, err := p.Send(t.Context(), e); err != nil {
 			t.Error(err)

@@ -81,20 +81,27 @@ func (d Definition) InputRecord(ctx context.Context, cfg Config, e event.Event, 
 }
 
 func (h *Host) inputRecord(ctx context.Context, e event.Event, eventType string) (*kgo.Record, error) {
+	e, err := h.Definition.Inputs[h.input].Types.From.stamp(e, eventType)
+	if err != nil {
+		return nil, err
+	}
+	return h.encodeInput(ctx, e, eventType)
+}
+
+// encodeInput is inputRecord for an event that has been through TypeSource.stamp.
+func (h *Host) encodeInput(ctx context.Context, e event.Event, eventType string) (*kgo.Record, error) {
 	in := h.Definition.Inputs[h.input]
 	if writer := h.schemaWriter(in.Topic); writer != nil {
 		if err := writer.LookUp(ctx, true); err != nil {
 			return nil, err
 		}
 	}
-	e, err := in.Types.From.stamp(e, eventType)
-	if err == nil {
-		e, err = h.fromText(in.Topic, e, eventType).Identified(h.stamp(Destination{Name: in.Topic, ID: in.ID, types: in.Types}))
-	}
+	to := Destination{Name: in.Topic, Topic: h.Config.Topic, ID: in.ID, types: in.Types}
+	e, err := h.fromText(in.Topic, e, eventType).Identified(h.stamp(to))
 	if err != nil {
 		return nil, err
 	}
-	return e.Record(h.Config.Topic), nil
+	return e.Record(to.Topic), nil
 }
 
 // stamp puts a type where the source finds it. A field that is set already stays.
