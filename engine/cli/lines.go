@@ -31,9 +31,9 @@ type Lines struct {
 	Progress io.Writer
 }
 
-// Terminal returns standard error if it is a terminal that the outcomes on
+// terminal returns standard error if it is a terminal that the outcomes on
 // standard output are not scrolling through, and otherwise nil.
-func Terminal() io.Writer {
+func terminal() io.Writer {
 	errs, err1 := os.Stderr.Stat()
 	outs, err2 := os.Stdout.Stat()
 	if err1 != nil || err2 != nil || errs.Mode()&os.ModeCharDevice == 0 || os.SameFile(errs, outs) {

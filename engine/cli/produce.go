@@ -45,7 +45,7 @@ func (c Commands) Produce(parse func([]byte) (event.Event, error)) Command {
 				}
 				lines.Parse = keyed(parse, event.Field(keyField), cfg.Formats[h.Destinations()[place].Name].Key.Codec != nil)
 				lines.Parse, lines.Seal = addressed(lines.Parse, topic, h.Typist(eventType)), h.Sealer()
-				lines.MaxBytes, lines.Progress = h.Definition.Producer.MaxRecordBytes, Terminal()
+				lines.MaxBytes, lines.Progress = h.Definition.Producer.MaxRecordBytes, terminal()
 				return h.Permitted(ctx, acl.Produce, func(ctx context.Context) error { return produce(ctx, h, lines, int(batch)) })
 			})
 		}),

@@ -46,8 +46,8 @@ type Config struct {
 	Skip deadletter.Positions
 	// Middleware runs around each call of a handler, the first outermost.
 	Middleware []Middleware
-	// Only, if set, is the one input that Lag, Rewind and the dead letters' functions
-	// work on. A running service reads all its inputs regardless.
+	// Only, if set, is the one input that Lag, Rewind and the functions for dead letters
+	// and retries work on. A running service reads all its inputs regardless.
 	Only string
 
 	// These are for a member of a consumer group.
@@ -112,6 +112,10 @@ func (d Definition) DefaultConfig() Config {
 		definition: &d,
 	}
 }
+
+// DefinitionOf returns the definition whose DefaultConfig or ConfigFromEnv made cfg, with its
+// defaults filled in.
+func DefinitionOf(cfg Config) Definition { return *cfg.definition }
 
 // Validate returns an error that names each setting that the service lacks, or
 // cannot use. It connects to nothing. Open does the same.

@@ -269,6 +269,7 @@ func (d Definition) check() error {
 	refuse(!hasKey(partitioners, d.Producer.Partitioner) && d.Producer.Partitioner != PartitionerCustom, "there is no Partitioner %q", d.Producer.Partitioner)
 	refuse(!hasKey(balancers, d.Consumer.Balancer) && d.Consumer.Balancer != BalancerManual, "there is no Balancer %q", d.Consumer.Balancer)
 	d.checkInputs(refuse)
+	refuse(d.Consumer.RateLimit < 0, "Consumer.RateLimit must not be negative")
 	d.checkRetries(refuse)
 	d.checkRetention(refuse)
 	refuse(d.Topics.DeadLetters.Topic("a", "") == d.Topics.DeadLetters.Topic("b", "") || d.Topics.DeadLetters == "{topic}", "Topics.DeadLetters must have {topic} in it, and more")

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"slices"
 	"strings"
 )
@@ -88,6 +89,34 @@ func (h *Host) inputs() []*Host {
 	return hosts
 }
 
+// chosenInputs returns the hosts of the input that Config.Only names, or of all.
+func (h *Host) chosenInputs() ([]*Host, error) {
+	if h.Config.Only == "" {
+		return h.inputs(), nil
+	}
+	i, err := h.Definition.findInput(h.Config, h.Config.Only)
+	if err != nil {
+		return nil, err
+	}
+	return h.inputs()[i : i+1], nil
+}
+
+// eachChosen calls use for each chosen input, and stops at an error.
+func (h *Host) eachChosen(ctx context.Context, use func(context.Context, *Host) error) error {
+	inputs, err := h.chosenInputs()
+	for _, in := range inputs {
+		if err := use(ctx, in); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// eachInput is eachChosen on a host that it then closes.
+func (d Definition) eachInput(ctx context.Context, cfg Config, use func(context.Context, *Host) error) error {
+	return d.WithHost(ctx, cfg, func(h *Host) error { return h.eachChosen(ctx, use) })
+}
+
 // declared returns the declared name of the host's input.
 func (h *Host) declared() string { return h.Definition.Inputs[h.input].Topic }
 
@@ -118,10 +147,8 @@ type Destination struct {
 	// Name is the declared name, and Topic the one in Kafka.
 	Name, Topic string
 	Order       Order
-	// IsInput is set if it is one of the Inputs. Its readers then look for an event's id
-	// where ID says.
-	IsInput bool
-	ID      ID
+	// ID is where its readers look for an event's id. It is set if the topic is one of the Inputs.
+	ID ID
 
 	types Types
 }
@@ -143,7 +170,7 @@ func (h *Host) Destinations() (all []Destination) {
 	d := h.Definition
 	if d.produces() {
 		for i, in := range d.Inputs {
-			all = append(all, Destination{in.Topic, d.inputTopic(h.Config, i), in.Order, true, in.ID, in.Types})
+			all = append(all, Destination{in.Topic, d.inputTopic(h.Config, i), in.Order, in.ID, in.Types})
 		}
 	}
 	for i, name := range d.Topics.Outputs {

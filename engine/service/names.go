@@ -2,7 +2,6 @@ package service
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -169,30 +168,4 @@ func (d Definition) findInput(cfg Config, name string) (int, error) {
 		}
 	}
 	return 0, fmt.Errorf("the service does not read %q: it reads %s", name, strings.Join(inKafka, ", "))
-}
-
-// chosenInputs returns the hosts of the input that Config.Only names, or of all.
-func (h *Host) chosenInputs() ([]*Host, error) {
-	if h.Config.Only == "" {
-		return h.inputs(), nil
-	}
-	i, err := h.Definition.findInput(h.Config, h.Config.Only)
-	if err != nil {
-		return nil, err
-	}
-	return h.inputs()[i : i+1], nil
-}
-
-// eachInput calls use for each chosen input of a host that it then closes, and stops at
-// an error.
-func (d Definition) eachInput(ctx context.Context, cfg Config, use func(*Host) error) error {
-	return d.WithHost(ctx, cfg, func(h *Host) error {
-		inputs, err := h.chosenInputs()
-		for _, in := range inputs {
-			if err := use(in); err != nil {
-				return err
-			}
-		}
-		return err
-	})
 }

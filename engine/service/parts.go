@@ -11,10 +11,6 @@ import (
 	"github.com/kgen/kgen/engine/event"
 )
 
-// DefinitionOf returns the definition whose DefaultConfig or ConfigFromEnv made cfg, with its
-// defaults filled in.
-func DefinitionOf(cfg Config) Definition { return *cfg.definition }
-
 // Parts is an open service as package kafkatest sees it, which takes the place of Run. A
 // service's own code has no use for it, so the linker leaves it out.
 type Parts struct {

@@ -144,14 +144,6 @@ func (d Definition) Explain(ctx context.Context, cfg Config, command acl.Command
 // eachPermitted is eachInput for a command that is permitted.
 func (d Definition) eachPermitted(ctx context.Context, cfg Config, command acl.Command, use func(context.Context, *Host) error) error {
 	return d.WithHost(ctx, cfg, func(h *Host) error {
-		return h.Permitted(ctx, command, func(ctx context.Context) error {
-			inputs, err := h.chosenInputs()
-			for _, in := range inputs {
-				if err := use(ctx, in); err != nil {
-					return err
-				}
-			}
-			return err
-		})
+		return h.Permitted(ctx, command, func(ctx context.Context) error { return h.eachChosen(ctx, use) })
 	})
 }

@@ -49,7 +49,6 @@ const restoreHistory = 7 * 24 * time.Hour
 var errNoRetryQueue = errors.New("this service retries in memory, and has no queue")
 
 func (d Definition) checkRetries(refuse func(wrong bool, format string, args ...any)) {
-	refuse(d.Consumer.RateLimit < 0, "Consumer.RateLimit must not be negative")
 	if d.Retries.Queue == nil {
 		return
 	}

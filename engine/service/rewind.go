@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/kgen/kgen/engine/acl"
 	"github.com/kgen/kgen/engine/consumer"
@@ -70,7 +69,7 @@ func (d Definition) Rewind(ctx context.Context, cfg Config, move Move, out io.Wr
 		return d.eachPermitted(ctx, cfg, command, rewind)
 	}
 	// An account that may not make the move may still be able to see it.
-	return d.Explain(ctx, cfg, command, d.eachInput(ctx, cfg, func(h *Host) error { return rewind(ctx, h) }))
+	return d.Explain(ctx, cfg, command, d.eachInput(ctx, cfg, rewind))
 }
 
 func (r *reader) planRewind(ctx context.Context, to consumer.Target, move Move) (consumer.Rewind, error) {
@@ -103,13 +102,4 @@ func (r *reader) planRewind(ctx context.Context, to consumer.Target, move Move) 
 		plan.Notes = append(plan.Notes, "Kafka cannot tell whether instances are running: stop them all first.")
 	}
 	return plan, err
-}
-
-// idRetention is how long the store recognises a repeat. It is 0 if there is no store,
-// or if the store works ByVersion and so never forgets.
-func (d Definition) idRetention() time.Duration {
-	if method := d.Store().Method; method == NoStore || method == ByVersion {
-		return 0
-	}
-	return d.Dedupe.Retention
 }

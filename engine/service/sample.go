@@ -50,7 +50,7 @@ func (d Definition) SendSample(ctx context.Context, cfg Config, s Sample) (sent 
 		return nil, err
 	}
 	cfg.Only = s.Topic
-	err = d.eachInput(ctx, cfg, func(h *Host) error {
+	err = d.eachInput(ctx, cfg, func(ctx context.Context, h *Host) error {
 		r, err := h.inputRecord(ctx, event.Event{ID: s.ID, Key: s.Key, Value: s.Value}, s.Type)
 		if err != nil {
 			return err
@@ -73,7 +73,7 @@ func (d Definition) SendSample(ctx context.Context, cfg Config, s Sample) (sent 
 // eventType is empty if the event says its own type, or the input has no types.
 func (d Definition) InputRecord(ctx context.Context, cfg Config, e event.Event, eventType string) (r *kgo.Record, err error) {
 	cfg.Only = cmp.Or(e.Topic, d.withDefaults().Topics.Main)
-	err = d.eachInput(ctx, cfg, func(h *Host) (err error) {
+	err = d.eachInput(ctx, cfg, func(ctx context.Context, h *Host) (err error) {
 		r, err = h.inputRecord(ctx, e, eventType)
 		return err
 	})

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/kgen/kgen/engine/consumer"
 	"github.com/kgen/kgen/engine/dedupe"
@@ -76,6 +77,15 @@ func (h *Host) DedupeRules() dedupe.Rules {
 		rules.IDFrom = d.ID.from
 	}
 	return rules
+}
+
+// idRetention is how long the store recognises a repeat. It is 0 if there is no store,
+// or if the store works ByVersion and so never forgets.
+func (d Definition) idRetention() time.Duration {
+	if method := d.Store().Method; method == NoStore || method == ByVersion {
+		return 0
+	}
+	return d.Dedupe.Retention
 }
 
 // recovery says what the consumer does when the offset committed in Kafka differs from
