@@ -19,14 +19,8 @@ type NamedTopic struct {
 
 // NamedTopics returns the inputs, and then the outputs.
 func (d Data) NamedTopics() (named []NamedTopic) {
-	taken := make(map[string]bool)
-	for i, name := range append(d.InputTopics(), d.Outputs...) {
-		constant := "Topic" + specs.GoName(name)
-		for n := 2; taken[constant]; n++ { // as for orders_2 and orders2
-			constant = fmt.Sprint("Topic", specs.GoName(name), "No", n)
-		}
-		taken[constant] = true
-		named = append(named, NamedTopic{name, constant, d.Var(specs.TopicVariable(name)), i >= len(d.Inputs)})
+	for i, name := range d.Topics() {
+		named = append(named, NamedTopic{name, "Topic" + specs.GoName(name), d.Var(specs.TopicVariable(name)), i >= len(d.Inputs)})
 	}
 	return named
 }
