@@ -13,7 +13,7 @@ func (s Spec) ACLs(commands ...acl.Command) acl.List {
 		Writes: s.Outputs, SendsOutputs: s.Processes() && !s.HasOutbox(),
 		HasStore: s.HasStore(), StoreHoldsEffects: s.Atomic(),
 		HasProduce: !s.IsPackage() && s.Produces(),
-		HasSample:  !s.IsPackage() && s.Consumes() && (!s.Produces() || s.Routed()),
+		HasSample:  s.HasSample(),
 	}
 	if s.Produces() {
 		service.Writes = s.InputTopics()

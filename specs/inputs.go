@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/engine/deadletter"
+	"github.com/kgen/kgen/engine/positions"
+	"github.com/kgen/kgen/engine/retry"
 	"github.com/kgen/kgen/engine/topics"
 	"github.com/kgen/kgen/internal/spelling"
 	"github.com/kgen/kgen/questions"
@@ -129,17 +131,17 @@ func newInput(s *Spec, topic string, own questions.Answers) Input {
 }
 
 // ownTopics names the topics that the service keeps for an input, where it has them.
-func (s *Spec) ownTopics(topic string) (deadLetters, positions, retries string) {
+func (s *Spec) ownTopics(topic string) (deadLetters, positionsTopic, retries string) {
 	if s.DeadLetters() {
 		deadLetters = s.DeadLetterPattern.Topic(topic, s.Group)
 	}
 	if s.Consumes() && !s.HasStore() {
-		positions = topic + "." + s.Group + ".pos"
+		positionsTopic = positions.Topic(topic, s.Group)
 	}
 	if s.RetriesDurably() {
-		retries = topic + "." + s.Group + ".retry"
+		retries = retry.TopicName(topic, s.Group)
 	}
-	return deadLetters, positions, retries
+	return deadLetters, positionsTopic, retries
 }
 
 // take copies an input's answers to the fields of s that have the same names.

@@ -124,12 +124,12 @@ var balancerQuestion = question{
 func checkBalancer(s *Spec) *Refusal {
 	otherSize := func(in Input) bool { return (in.Ordering == OrderTotal) != (s.Inputs[0].Ordering == OrderTotal) }
 	if s.Balancer == BalanceManual && slices.ContainsFunc(s.Inputs, otherSize) {
-		return Refuse(questions.Answers{KeyBalancer: "cooperative-sticky"},
+		return Refuse(questions.Answers{KeyBalancer: string(BalanceCooperative)},
 			"under a manual balancer one list of partitions serves every input, and only an input with total ordering has a single partition")
 	}
 	if s.Semantics != AtMostOnce || s.Balancer != BalanceManual {
 		return nil
 	}
-	return Refuse(questions.Answers{KeyBalancer: "cooperative-sticky"},
+	return Refuse(questions.Answers{KeyBalancer: string(BalanceCooperative)},
 		"outside a consumer group a broker accepts a commit however late it comes, so one could move the position back, and at-most-once promises no repeats")
 }

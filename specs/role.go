@@ -59,6 +59,12 @@ func (s Spec) CanSend() bool { return s.Produces() || len(s.Outputs) > 0 }
 // outputs, as they do in all that CanSend but a transactional processor.
 func (s Spec) Sends() bool { return s.CanSend() && !s.Transactional() }
 
+// HasSample reports whether the project has the sample command: it has no produce
+// command, or that would need more than a line to make a record for each route.
+func (s Spec) HasSample() bool {
+	return !s.IsPackage() && s.Consumes() && (!s.Produces() || s.Routed())
+}
+
 // checkRoleAnswers refuses an answer that means nothing to the role.
 func checkRoleAnswers(s *Spec) *Refusal {
 	for _, q := range allQuestions {

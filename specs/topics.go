@@ -207,7 +207,7 @@ func checkTopicNames(s *Spec) *Refusal {
 		return nil
 	}
 	owners := map[string]string{}
-	for _, topic := range slices.Concat(s.InputTopics(), s.Outputs) {
+	for _, topic := range s.Topics() {
 		for _, name := range []string{"the variable " + s.Var(TopicVariable(topic)), "the Go constant Topic" + GoName(topic)} {
 			if owners[name] = cmp.Or(owners[name], topic); owners[name] != topic {
 				return Refuse(nil, "the topics %s and %s would share %s: give one of them another name here, and its real name in its variable", owners[name], topic, name)

@@ -12,23 +12,23 @@ import (
 
 // kafkatest adds the package that gives the engine's harness the service's types.
 func (s *selection) kafkatest(spec specs.Spec) {
-	s.assemble("project/kafkatest", Source{Path: path.Join(WiringDir(spec), "kafkatest", "kafkatest.go"), Owner: Kgen},
+	s.assemble("project/kafkatest", Source{Path: path.Join(wiringDir(spec), "kafkatest", "kafkatest.go"), Owner: Kgen},
 		always("kafkatest"),
 		part{"producer", !spec.Consumes()},
 		part{"single", spec.Consumes() && !spec.Routed()},
 		part{"routed", spec.Consumes() && spec.Routed()},
 		part{"id", Data{Spec: spec}.HasIDFunc()},
 		part{"version", spec.Versioned()},
-		part{"otlp", spec.Tracing == specs.TracingOTLP},
+		part{"otlp", spec.ExportsTraces()},
 	)
 }
 
-// WiringImport is the line that imports the wiring as kafka.
-func (d Data) WiringImport() string {
+// WiringImportLine imports the wiring as kafka.
+func (d Data) WiringImportLine() string {
 	if d.IsPackage() {
-		return fmt.Sprintf("kafka %q", d.Module)
+		return fmt.Sprintf("kafka %q", d.WiringImport())
 	}
-	return fmt.Sprintf("%q", d.Module+"/"+KafkaDir)
+	return fmt.Sprintf("%q", d.WiringImport())
 }
 
 // TestServers returns the last arguments of the engine's kafkatest.Start, each after a comma.

@@ -161,27 +161,6 @@ func hasTotalOrder(spec specs.Spec) bool {
 	return true
 }
 
-// Setting is a variable in the manifests' ConfigMap.
-type Setting struct{ Variable, Value string }
-
-// InputSettings returns the variable that names each input.
-func (d Data) InputSettings() []Setting { return d.TopicSettings()[:len(d.Inputs)] }
-
-// TopicSettings returns the variable that names each input, and then each output.
-func (d Data) TopicSettings() (settings []Setting) {
-	for _, topic := range d.NamedTopics() {
-		switch {
-		case d.SeveralTopics():
-		case topic.IsOutput:
-			topic.Variable = "KAFKA_OUTPUT_TOPIC"
-		default:
-			topic.Variable = "KAFKA_TOPIC"
-		}
-		settings = append(settings, Setting{topic.Variable, topic.Name})
-	}
-	return settings
-}
-
 var notInResourceName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // resourceName returns text if it is a DNS label of at most limit characters. Otherwise it

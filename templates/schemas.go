@@ -143,12 +143,7 @@ func (d Data) EnvelopeModes() map[string]string {
 }
 
 // exampleDeposit is a value of the starter's type, as JSON.
-func exampleDeposit(spec specs.Spec) string {
-	if spec.Versioned() {
-		return `{"account":"a1","amount":100,"version":1}`
-	}
-	return `{"account":"a1","amount":100}`
-}
+func exampleDeposit(spec specs.Spec) string { return Data{Spec: spec}.TestDeposit(testAccount, 1) }
 
 // exampleOf returns a value of a type as JSON, or "" if none could be made up.
 func exampleOf(spec specs.Spec, t specs.Type) string {

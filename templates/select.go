@@ -2,8 +2,6 @@ package templates
 
 import (
 	"embed"
-	"io/fs"
-	"path"
 	"strings"
 
 	"github.com/kgen/kgen/specs"
@@ -47,22 +45,23 @@ func (s *selection) migrations(spec specs.Spec) {
 	ids := spec.Atomic() && !versions
 	inSQL := spec.HasStore() && !spec.HasRedis()
 	// A migration keeps its number in every project, whichever others it has.
-	migrations := s.folder("project/migrations", "migrations", only{
-		"0001_handled.up.sql":         inSQL && ids,
-		"0002_leases.up.sql":          inSQL && leases,
-		"0003_versions.up.sql":        inSQL && versions,
-		"0004_outbox.up.sql":          spec.HasOutbox(),
-		"0005_positions.up.sql":       inSQL,
-		"0006_handled_digest.up.sql":  inSQL && ids,
-		"0007_leases_digest.up.sql":   inSQL && leases,
-		"0008_version_digests.up.sql": inSQL && versions,
-		"0009_outbox_held.up.sql":     spec.HasOutbox(),
-	})
-	for i, m := range migrations {
-		if path.Ext(m.Path) == ".sql" {
-			migrations[i].Text = append(s.read("project/root/sqltypes.tmpl"), m.Text...)
+	for _, file := range []part{
+		{"0001_handled.up.sql", inSQL && ids},
+		{"0002_leases.up.sql", inSQL && leases},
+		{"0003_versions.up.sql", inSQL && versions},
+		{"0004_outbox.up.sql", spec.HasOutbox()},
+		{"0005_positions.up.sql", inSQL},
+		{"0006_handled_digest.up.sql", inSQL && ids},
+		{"0007_leases_digest.up.sql", inSQL && leases},
+		{"0008_version_digests.up.sql", inSQL && versions},
+		{"0009_outbox_held.up.sql", spec.HasOutbox()},
+	} {
+		if path := "migrations/" + file.name; file.wanted {
+			text := append(s.read("project/root/sqltypes.tmpl"), s.read("project/"+path+".tmpl")...)
+			s.sources = append(s.sources, Source{Path: path, Owner: Kgen, Kind: Template, Text: text})
 		}
 	}
+	s.add("project/migrations/migrations.go.tmpl", "migrations/migrations.go", Kgen, Template)
 }
 
 func (s *selection) tooling() {
@@ -84,10 +83,10 @@ func (s *selection) alerts() {
 
 func (s *selection) deployment() {
 	for _, file := range []struct{ from, to string }{
-		{"compose.yaml", "compose.yaml"},
+		{"compose.yaml", composePath},
 		{"Dockerfile", "Dockerfile"},
 		{"dockerignore", ".dockerignore"},
-		{"workflow.yml", ".github/workflows/ci.yml"},
+		{"workflow.yml", workflowPath},
 	} {
 		s.add("project/deploy/"+file.from+".tmpl", file.to, Shared, Template)
 	}
@@ -110,31 +109,10 @@ func (s *selection) module(spec specs.Spec) {
 	s.add("modules/"+ModuleSet(spec)+".sum", "go.sum", Shared, Verbatim)
 }
 
-// only names the files of a folder that are wanted under a condition. The
-// others are always wanted.
-type only map[string]bool
-
 type selection struct {
 	sources   []Source
 	signature []byte // the parts of signatureOf
 	err       error
-}
-
-// folder adds a folder's files as kgen's, and returns them for changes in place.
-func (s *selection) folder(from, to string, wanted only) []Source {
-	first := len(s.sources)
-	entries, err := fs.ReadDir(files, from)
-	if err != nil {
-		s.err = err
-	}
-	for _, entry := range entries {
-		name := strings.TrimSuffix(entry.Name(), ".tmpl")
-		if want, conditional := wanted[name]; conditional && !want || entry.IsDir() {
-			continue
-		}
-		s.add(path.Join(from, entry.Name()), path.Join(to, name), Kgen, Template)
-	}
-	return s.sources[first:]
 }
 
 func (s *selection) add(from, to string, owner Owner, kind Kind) {

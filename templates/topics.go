@@ -25,6 +25,27 @@ func (d Data) NamedTopics() (named []NamedTopic) {
 	return named
 }
 
+// Setting is a variable that a deployment sets.
+type Setting struct{ Variable, Value string }
+
+// InputSettings returns the variable that names each input.
+func (d Data) InputSettings() []Setting { return d.TopicSettings()[:len(d.Inputs)] }
+
+// TopicSettings returns the variable that names each input, and then each output.
+func (d Data) TopicSettings() (settings []Setting) {
+	for _, topic := range d.NamedTopics() {
+		switch {
+		case d.SeveralTopics():
+		case topic.IsOutput:
+			topic.Variable = "KAFKA_OUTPUT_TOPIC"
+		default:
+			topic.Variable = "KAFKA_TOPIC"
+		}
+		settings = append(settings, Setting{topic.Variable, topic.Name})
+	}
+	return settings
+}
+
 // SecondOutput is for an example of Event.Topic.
 func (d Data) SecondOutput() NamedTopic { return d.NamedTopics()[len(d.Inputs)+1] }
 

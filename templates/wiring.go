@@ -6,8 +6,8 @@ import (
 	"github.com/kgen/kgen/specs"
 )
 
-// WiringDir is the folder of the package that has New and ConfigFromEnv.
-func WiringDir(spec specs.Spec) string {
+// wiringDir is the folder of the package that has New and ConfigFromEnv.
+func wiringDir(spec specs.Spec) string {
 	if spec.IsPackage() {
 		return "."
 	}
@@ -19,7 +19,7 @@ func WiringDir(spec specs.Spec) string {
 func (s *selection) wiring(spec specs.Spec) {
 	file := func(name string, wanted bool, more ...part) {
 		if wanted {
-			to := Source{Path: path.Join(WiringDir(spec), name+".go"), Owner: Kgen}
+			to := Source{Path: path.Join(wiringDir(spec), name+".go"), Owner: Kgen}
 			s.assemble("project/kafka", to, append([]part{always(name)}, more...)...)
 		}
 	}
@@ -53,7 +53,3 @@ func (s *selection) wiring(spec specs.Spec) {
 	file("versions", spec.Versioned())
 	file("commands", !spec.IsPackage(), part{"commands/retries", spec.RetriesDurably()})
 }
-
-// HasSample reports whether the service has the sample command: it has no produce
-// command, or that would need more than a line to make a record for each route.
-func (d Data) HasSample() bool { return d.Consumes() && (!d.Produces() || d.Routed()) }
