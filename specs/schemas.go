@@ -69,6 +69,9 @@ func (s Spec) SchemasDir() string {
 	return "internal/schemas"
 }
 
+// SchemasImport is the import path of that package.
+func (s Spec) SchemasImport() string { return path.Join(s.Module, s.SchemasDir()) }
+
 // ModuleHolds reports whether a file, by its path from the project, is inside the
 // project's Go module, so that every checkout has it.
 func (s Spec) ModuleHolds(file string) bool {
@@ -77,6 +80,3 @@ func (s Spec) ModuleHolds(file string) bool {
 	}
 	return fs.ValidPath(file)
 }
-
-// SchemasImport is the import path of that package.
-func (s Spec) SchemasImport() string { return path.Join(s.Module, s.SchemasDir()) }
