@@ -55,7 +55,7 @@ func checkEnvPrefix(s *Spec) *Refusal {
 func (s Spec) Var(name string) string { return s.EnvPrefix + name }
 
 // variablePattern matches a service's variable, with any quotes around it.
-var variablePattern = regexp.MustCompile(`"?\b(KAFKA_[A-Z0-9_]*|DATABASE_(URL|CONNECTIONS)|REDIS_URL|SCHEMA_REGISTRY_[A-Z_]*|SPOOL_DIR|HTTP_ADDR|SHUTDOWN_TIMEOUT|LOG_LEVEL|WORKERS)\b"?`)
+var variablePattern = regexp.MustCompile(`"?\b(KAFKA_[A-Z0-9_]*|DATABASE_(URL|CONNECTIONS)|OUTBOX_(RELAY|GROUP)|REDIS_URL|SCHEMA_REGISTRY_[A-Z_]*|SPOOL_DIR|HTTP_ADDR|SHUTDOWN_TIMEOUT|LOG_LEVEL|WORKERS)\b"?`)
 
 // PrefixVariables renames the variables that kgen's own text mentions, so that
 // a message names the one that is really read. A Go string that is only a name is
