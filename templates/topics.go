@@ -19,16 +19,31 @@ type NamedTopic struct {
 
 // NamedTopics returns the inputs, and then the outputs.
 func (d Data) NamedTopics() (named []NamedTopic) {
-	taken := make(map[string]bool)
-	for i, name := range append(d.InputTopics(), d.Outputs...) {
-		constant := "Topic" + specs.GoName(name)
-		for n := 2; taken[constant]; n++ { // as for orders_2 and orders2
-			constant = fmt.Sprint("Topic", specs.GoName(name), "No", n)
-		}
-		taken[constant] = true
-		named = append(named, NamedTopic{name, constant, d.Var(specs.TopicVariable(name)), i >= len(d.Inputs)})
+	for i, name := range d.Topics() {
+		named = append(named, NamedTopic{name, "Topic" + specs.GoName(name), d.Var(specs.TopicVariable(name)), i >= len(d.Inputs)})
 	}
 	return named
+}
+
+// Setting is a variable that a deployment sets.
+type Setting struct{ Variable, Value string }
+
+// InputSettings returns the variable that names each input.
+func (d Data) InputSettings() []Setting { return d.TopicSettings()[:len(d.Inputs)] }
+
+// TopicSettings returns the variable that names each input, and then each output.
+func (d Data) TopicSettings() (settings []Setting) {
+	for _, topic := range d.NamedTopics() {
+		switch {
+		case d.SeveralTopics():
+		case topic.IsOutput:
+			topic.Variable = "KAFKA_OUTPUT_TOPIC"
+		default:
+			topic.Variable = "KAFKA_TOPIC"
+		}
+		settings = append(settings, Setting{topic.Variable, topic.Name})
+	}
+	return settings
 }
 
 // SecondOutput is for an example of Event.Topic.
