@@ -35,6 +35,7 @@ var (
 //
 // The fields of an embedded pointer may be missing together. A type with an UnmarshalJSON
 // method judges its own fields, and may be called twice if the text has a fault elsewhere.
+// If it returns a json.UnmarshalTypeError, that is wrapped in the path to its value.
 //
 // The result shares no memory with text, unless such a method keeps its argument.
 func Decode[T any](text []byte) (T, error) {
@@ -54,6 +55,9 @@ func decode(text []byte, into reflect.Value) error {
 	}
 	// A method may itself call Decode, so asking it again would double the work at each level.
 	if d.refusal != nil && json.Valid(text) {
+		if _, ok := errors.AsType[*json.UnmarshalTypeError](d.refusal); ok {
+			return err // with the path, which encoding/json adds only to such an error
+		}
 		return d.refusal
 	}
 	if standard := json.Unmarshal(text, reflect.New(into.Type()).Interface()); standard != nil {

@@ -136,6 +136,18 @@ func TestErrorsKeepTheirTypes(t *testing.T) {
 	}
 }
 
+type cents int64
+
+func (c *cents) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, (*int64)(c)) }
+
+func TestTypeErrorOfAMethodNamesTheField(t *testing.T) {
+	type bill struct{ Net, Tax cents }
+	_, err := Decode[[]bill]([]byte(`[{"Net":1,"Tax":"2"}]`))
+	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); !ok || !strings.HasPrefix(err.Error(), "[0].Tax: ") {
+		t.Errorf("got %v, want a type error at [0].Tax", err)
+	}
+}
+
 func TestFirstUseFromManyGoroutines(t *testing.T) {
 	type node struct {
 		N    int
