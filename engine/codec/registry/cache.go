@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/kgen/kgen/engine/codec"
@@ -27,9 +26,6 @@ const (
 // workers that need it.
 type cache struct {
 	fetch func(schemaID) result
-
-	// usable has the entries' writers, for reading without a lock. It is replaced, never changed.
-	usable atomic.Pointer[map[schemaID]*writerSchema]
 
 	mu      sync.Mutex
 	entries map[schemaID]*entry
@@ -66,21 +62,16 @@ type entry struct {
 
 var errTooManyFetches = errors.New("too many schemas are being fetched at once")
 
-// known returns an id's schema if that has been fetched and can be used, or else nil.
-func (c *cache) known(id schemaID) *writerSchema {
-	if usable := c.usable.Load(); usable != nil {
-		return (*usable)[id]
-	}
-	return nil
-}
-
 // get returns an id's schema, and starts a fetch if one is due. It waits for that until
 // patience has passed since the fetch began, so that many callers do not each wait in turn.
 func (c *cache) get(ctx context.Context, id schemaID, patience time.Duration) result {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.entries[id]
-	isDue := e == nil || !e.final && e.fetching == nil && !e.toldAt.IsZero() && time.Since(e.toldAt) >= refetchAfter
+	if e != nil && e.final {
+		return e.result
+	}
+	isDue := e == nil || e.fetching == nil && !e.toldAt.IsZero() && time.Since(e.toldAt) >= refetchAfter
 	if isDue {
 		if c.fetches == maxFetches {
 			return result{err: errTooManyFetches}
@@ -129,20 +120,8 @@ func (c *cache) start(id schemaID) *entry {
 		c.fetches--
 		c.bytes += fetched.size
 		c.makeRoom(e)
-		c.publish()
 	}()
 	return e
-}
-
-// publish brings usable up to date. The caller holds mu.
-func (c *cache) publish() {
-	usable := make(map[schemaID]*writerSchema)
-	for id, e := range c.entries {
-		if e.writer != nil {
-			usable[id] = e.writer
-		}
-	}
-	c.usable.Store(&usable)
 }
 
 // makeRoom drops entries other than keep until the cache is within its limits. Those without

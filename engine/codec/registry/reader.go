@@ -82,9 +82,6 @@ func (s *source) resolve(ctx context.Context, e *encoded, headers event.Headers,
 	}
 	id, payload, err := split(e.bytes, headers.Get(s.header))
 	if e.bytes = payload; err == nil {
-		if e.writer = s.known(id); e.writer != nil {
-			return nil
-		}
 		found := s.get(ctx, id, patience)
 		e.writer, err, lack = found.writer, found.mismatch, found.err
 	}

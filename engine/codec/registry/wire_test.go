@@ -55,12 +55,6 @@ func TestCacheIsBoundedAndDropsFailuresFirst(t *testing.T) {
 			t.Fatalf("got %+v, with %d bytes in the cache", got, c.bytes)
 		}
 	}
-	for number := range int32(12) {
-		id := schemaID{number: number}
-		if known, kept := c.known(id) != nil, c.entries[id] != nil; known != kept {
-			t.Errorf("%s: known = %t, and kept = %t", id, known, kept)
-		}
-	}
 }
 
 func TestSlowFetchesPushOutNoSchema(t *testing.T) {
