@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// MaxExpansion is how many schemas may apply to one value, when references are followed.
-const MaxExpansion = 10_000
+// maxExpansion is how many schemas may apply to one value, when references are followed.
+const maxExpansion = 10_000
 
 func present(schemas ...*Schema) []*Schema {
 	return slices.DeleteFunc(schemas, func(s *Schema) bool { return s == nil })
@@ -133,8 +133,8 @@ func limitExpansion(all []*Schema) error {
 					return err
 				}
 			}
-			if total += sizes[part]; total > MaxExpansion {
-				return fault(fmt.Errorf("the references expand to more than %d schemas for one value: remove those that repeat", MaxExpansion))
+			if total += sizes[part]; total > maxExpansion {
+				return fault(fmt.Errorf("the references expand to more than %d schemas for one value: remove those that repeat", maxExpansion))
 			}
 		}
 		sizes[s] = total

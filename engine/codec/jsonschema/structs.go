@@ -41,7 +41,7 @@ func checkStrings(v reflect.Value, depth int) error {
 	switch v.Kind() {
 	case reflect.String:
 		if !utf8.ValidString(v.String()) {
-			return errors.New("the string is not valid UTF-8")
+			return jsontree.ErrNotUTF8
 		}
 	case reflect.Pointer, reflect.Interface:
 		return checkStrings(v.Elem(), depth+1)

@@ -2,8 +2,6 @@ package protobuf
 
 import (
 	"encoding/json"
-	"maps"
-	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -87,8 +85,8 @@ var floatBits = map[protoreflect.Kind]int{protoreflect.FloatKind: 32, protorefle
 func eachElement(tree any, check func(any) error) error {
 	elements, _ := tree.([]any)
 	object, _ := tree.(map[string]any)
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		elements = append(elements, object[key])
+	for _, m := range jsontree.Sorted(object) {
+		elements = append(elements, m.Value)
 	}
 	for _, element := range elements {
 		if err := check(element); err != nil {

@@ -14,8 +14,8 @@ import (
 // The limits on a value. Without them, a small record could cost minutes of arithmetic.
 const (
 	MaxDepth        = 256  // of arrays and objects inside each other
-	MaxNumberLength = 2048 // in characters
-	MaxExponent     = 1000
+	maxNumberLength = 2048 // in characters
+	maxExponent     = 1000
 )
 
 // ErrKeyTwice is the fault of a key that an object repeats.
@@ -92,12 +92,12 @@ func (s *Scanner) object() map[string]any {
 // Decimal returns a number that is within the limits.
 func (s *Scanner) Decimal() json.Number {
 	number := s.Number()
-	if len(number) > MaxNumberLength {
-		s.Fail(fmt.Errorf("the number is longer than %d characters", MaxNumberLength))
+	if len(number) > maxNumberLength {
+		s.Fail(fmt.Errorf("the number is longer than %d characters", maxNumberLength))
 	}
 	if e := max(bytes.IndexByte(number, 'e'), bytes.IndexByte(number, 'E')); e >= 0 {
-		if n, err := strconv.Atoi(string(number[e+1:])); err != nil || n < -MaxExponent || n > MaxExponent {
-			s.Fail(fmt.Errorf("the number's exponent is outside -%d to %[1]d", MaxExponent))
+		if n, err := strconv.Atoi(string(number[e+1:])); err != nil || n < -maxExponent || n > maxExponent {
+			s.Fail(fmt.Errorf("the number's exponent is outside -%d to %[1]d", maxExponent))
 		}
 	}
 	return json.Number(number)

@@ -19,7 +19,7 @@ var refused = []struct{ text, want string }{
 	{`"\ude00\ud83d"`, `\ude00 is half of a surrogate pair`},
 	{`{"n":1e999999999}`, "n: the number's exponent is outside"},
 	{`1E-99999999999999999999`, "the number's exponent is outside"},
-	{strings.Repeat("9", MaxNumberLength+1), "the number is longer"},
+	{strings.Repeat("9", maxNumberLength+1), "the number is longer"},
 	{strings.Repeat("[", MaxDepth+1) + strings.Repeat("]", MaxDepth+1), "[0]..[0][0][0][0][0][0][0][0]: arrays and objects are nested"},
 }
 
