@@ -196,7 +196,7 @@ func (l *Ledger) findAll(ctx context.Context, ids map[Hash]bool) error {
 	return nil
 }
 
-// compare returns an error unless the store has the owners and the known serials of the moves.
+// compare returns an error unless the store has the known serials, from this ledger.
 func (l *Ledger) compare(ctx context.Context, topic string, moves []Move) error {
 	saved, err := l.Load(ctx, topic)
 	if err != nil {
@@ -204,7 +204,12 @@ func (l *Ledger) compare(ctx context.Context, topic string, moves []Move) error 
 	}
 	for _, m := range moves {
 		switch at := saved[m.Partition]; {
-		case !strings.HasPrefix(at.Owner, l.instance) && at.Serial > m.Known:
+		case at.Serial > m.Known && strings.HasPrefix(at.Owner, l.instance):
+			// A write of this ledger went through without an answer. If it was a Take, it changed the owner.
+			l.mu.Lock()
+			l.owned[partition{topic, m.Partition}].owner = at.Owner
+			l.mu.Unlock()
+		case at.Serial > m.Known:
 			return fmt.Errorf("another instance has taken partition %d: %w", m.Partition, consumer.ErrRejoin)
 		case at.Owner != m.Owner || at.Serial < m.Known:
 			return fmt.Errorf("%w: it lacks the position that it had confirmed for partition %d", consumer.ErrBehind, m.Partition)

@@ -204,8 +204,7 @@ func (s *losingAnswers) Replace(ctx context.Context, topic string, partition int
 	return replaced, errors.Join(err, s.lost)
 }
 
-// A consumer that only remembers its effects would repeat them if it rejoined.
-func TestUnansweredTakeIsNotMistakenForAnotherInstance(t *testing.T) {
+func TestUnansweredTakeRaisesNoAlarm(t *testing.T) {
 	t.Parallel()
 	group := rand.Text()
 	s := &losingAnswers{LedgerStore: openRedis(t, redisURL(t), guard(group))}
@@ -218,9 +217,8 @@ func TestUnansweredTakeIsNotMistakenForAnotherInstance(t *testing.T) {
 		t.Fatalf("Take gave %v", err)
 	}
 	s.lost = nil
-	wantBehind(t, r.check())
-	take(t, r.ledger, consumer.Position{Topic: "t"})
-	check(t, r.save(1))
+	check(t, errors.Join(r.check(), r.save(1)))
+	r.wantPosition(1)
 }
 
 func TestPositionThatChangedSinceItWasReadIsNotTaken(t *testing.T) {
