@@ -48,6 +48,7 @@ func TestLines(t *testing.T) {
 		"a bad line":     {in: first + "\n{\n" + second, stored: []string{first}, err: "line 2: unexpected end"},
 		"no id":          {in: `{"n":null}`, err: `line 1: no string or number in field "n"`},
 		"a stand-in id":  {in: `{"n":"undefined"}`, err: "stands for no id"},
+		"a Latin-1 id":   {in: "{\"n\":\"caf\xe9\"}", err: "a character is damaged"},
 		"UTF-16":         {in: "\xff\xfe{\x00", err: "save it as UTF-8"},
 		"an endless one": {in: first + "\n" + strings.Repeat("x", 1<<20), stored: []string{first}, err: "line 2: longer than"},
 		"too large with its id": {

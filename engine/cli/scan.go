@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/kgen/kgen/engine/event"
 )
@@ -80,6 +82,9 @@ func (l Lines) parse(text []byte) (event.Event, error) {
 	}
 	if e.ID == "" {
 		return e, fmt.Errorf("no string or number in field %q to use as the id", l.IDField)
+	}
+	if strings.ContainsRune(e.ID, utf8.RuneError) { // decoding has replaced bytes that may tell two ids apart
+		return e, fmt.Errorf("field %q holds %q, in which a character is damaged: save the input as UTF-8, or correct the id", l.IDField, e.ID)
 	}
 	if !event.IsID(e.ID) { // the producer would replace it with a new id on every run
 		return e, fmt.Errorf("field %q holds %q, which stands for no id: give the line an id of its own", l.IDField, e.ID)
