@@ -67,17 +67,27 @@ func compareGoldens(dir string, want map[string]string, update bool) (kept bool,
 			continue
 		}
 		differences = append(differences, Difference{name, udiff.Unified(name, "rendered", old, text)})
-		switch {
-		case update && wanted:
-			err = errors.Join(root.MkdirAll(path.Dir(name), 0o777), root.WriteFile(name, []byte(text), 0o666))
-		case update:
-			err = root.Remove(name)
-		}
-		if err != nil && update {
-			return false, nil, err
+	}
+	if update {
+		err = updateGoldens(root, want, differences)
+	}
+	return true, differences, err
+}
+
+// updateGoldens removes before it writes. Where case is ignored, an old name and a new one
+// may be the same file.
+func updateGoldens(root *os.Root, want map[string]string, differences []Difference) (err error) {
+	for _, d := range differences {
+		if _, wanted := want[d.Path]; !wanted {
+			err = errors.Join(err, root.Remove(d.Path))
 		}
 	}
-	return true, differences, nil
+	for _, d := range differences {
+		if text, wanted := want[d.Path]; wanted {
+			err = errors.Join(err, root.MkdirAll(path.Dir(d.Path), 0o777), root.WriteFile(d.Path, []byte(text), 0o666))
+		}
+	}
+	return err
 }
 
 func readGoldens(root *os.Root) (map[string]string, error) {
