@@ -56,7 +56,7 @@ type recordID struct {
 	offset    int64
 }
 
-// Version 3 of a commit's metadata adds these fields to the text of version 1 or 2.
+// Version 3 of a commit's metadata adds these fields to the text of version 1, 2 or 5.
 const (
 	crashesField  = " kgen/3 "
 	crashesFormat = "deaths=%d owner=%s activity=%s control=%d"

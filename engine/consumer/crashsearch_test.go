@@ -13,7 +13,7 @@ import (
 
 func TestCrashesLeaveTheOtherVersionsReadable(t *testing.T) {
 	c := crashes{4, "0badcafe", lingering, 1500 * time.Millisecond, []suspect{{recordID{2, 7}, 9, 8}, {recordID{2, 11}, 11, 3}}}
-	for _, m := range []metadata{{partitions: 6, origin: -1}, {partitions: 6, since: 99, origin: -1}, {6, 99, "redis", "0a0b0c0d", 5, 1}, {6, 0, "redis", "0a0b0c0d", 5, 1}} {
+	for _, m := range []metadata{{partitions: 6, origin: -1}, {partitions: 6, since: 99, origin: -1}, {6, 99, "0a0b0c0d", "redis", 5, 1}, {6, 0, "0a0b0c0d", "redis", 5, 1}} {
 		text := c.addTo(m.String())
 		if got := parseMetadata(text); got != m {
 			t.Errorf("%q is read as %+v, want %+v", text, got, m)
@@ -39,7 +39,7 @@ func TestSuspectsFitTheMetadata(t *testing.T) {
 		q.beginTry(recordID{math.MaxInt32, math.MaxInt64 - i}, math.MaxInt64-i, time.Time{})
 		q.suspects[len(q.suspects)-1].blame = culpritBlame + tryingBlame
 	}
-	base := metadata{math.MaxInt32, math.MaxInt64, "postgres", "0a0b0c0d", math.MaxInt64, math.MaxInt32}
+	base := metadata{math.MaxInt32, math.MaxInt64, "0a0b0c0d", "postgres", math.MaxInt64, math.MaxInt32}
 	if n := len(q.report(0, false).addTo(base.String())); n > 4096 {
 		t.Errorf("the metadata has %d bytes", n)
 	}

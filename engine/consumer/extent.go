@@ -17,7 +17,7 @@ type extent struct {
 	queueEnd int64 // the End of the queue's log, which shows if that has lost a part
 }
 
-// Version 4 of a commit's metadata adds these fields to the text of version 1 or 2.
+// Version 4 of a commit's metadata adds these fields to the text of version 1, 2 or 5.
 const (
 	extentField   = " kgen/4 waiting="
 	endField      = " end="

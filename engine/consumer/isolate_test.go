@@ -49,7 +49,7 @@ func TestDeathIsCountedBeforeAnyRecordRuns(t *testing.T) {
 		return nil
 	})
 	b.AwaitCommit(group, topic, 0, 1)
-	if before, after := said.All()[0], commitSays(t, admin); !strings.Contains(before, "deaths=1") || after != "kgen/1 partitions=1" {
+	if before, after := said.All()[0], commitSays(t, admin); !strings.Contains(before, "deaths=1") || strings.Contains(after, "deaths=") {
 		t.Errorf("the commit says %q before progress, and %q after", before, after)
 	}
 }
@@ -61,7 +61,7 @@ func TestCleanStopWithoutProgressIsNoDeath(t *testing.T) {
 	if err := stop(); err != nil {
 		t.Fatal(err)
 	}
-	if said := commitSays(t, kadm.NewClient(b.Client())); said != "kgen/1 partitions=1" {
+	if said := commitSays(t, kadm.NewClient(b.Client())); strings.Contains(said, "deaths=") || !strings.HasPrefix(said, "kgen/1 ") {
 		t.Errorf("the commit says %q", said)
 	}
 }

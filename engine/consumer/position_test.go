@@ -121,6 +121,40 @@ func TestTopicRecreatedBeforeTheWatchBeginsIsReported(t *testing.T) {
 	}
 }
 
+func TestCommitThatLandsInARecreatedTopicSkipsNothing(t *testing.T) {
+	b, cfg := setUp(t, 1, 2)
+	cfg.StuckAfter = 100 * time.Millisecond
+	admin := kadm.NewClient(b.Client())
+	var joins atomic.Int64
+	strayLanded := make(chan struct{})
+	cfg.Join = func(ctx context.Context, s *consumer.Session) (consumer.Member, error) {
+		if joins.Add(1) > 1 {
+			select {
+			case <-strayLanded:
+			case <-ctx.Done():
+			}
+		}
+		return consumer.Partitions{0}.Join(ctx, s)
+	}
+	var handled brokertest.List[int64]
+	run(t, cfg, consumertest.Collect(&handled))
+	b.AwaitCommit(group, topic, 0, 2)
+	stray, err := admin.FetchOffsets(t.Context(), group)
+	if err := errors.Join(err, b.DeleteTopic(topic), b.CreateTopic(topic, 1, nil)); err != nil {
+		t.Fatal(err)
+	}
+	b.AwaitLog("rejoining", "re-created")
+	b.Produce(topic, consumertest.Records(0, 3)...)
+	if err := kadm.NewClient(b.Client()).CommitAllOffsets(t.Context(), group, stray.Offsets()); err != nil {
+		t.Fatal(err)
+	}
+	close(strayLanded)
+	b.AwaitCommit(group, topic, 0, 3)
+	if got := handled.All(); len(got) != 5 {
+		t.Errorf("handled %v, want the old topic's 2 records and the new one's 3", got)
+	}
+}
+
 func TestLatestHoldsAcrossRestartsAndNotForNewPartitions(t *testing.T) {
 	b, cfg := setUp(t, 2, 5)
 	cfg.Start, cfg.Join = consumer.Latest, consumer.Partitions{0}.Join

@@ -3,9 +3,6 @@ package consumer
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strconv"
-	"strings"
 )
 
 // Positions says where a consumer keeps its positions besides the group's
@@ -76,61 +73,3 @@ var (
 	// ErrDenied is the error of a Keeper that the service may not read.
 	ErrDenied = errors.New("the service cannot tell whether it has run before")
 )
-
-// metadata is what a commit stores beside its offset.
-type metadata struct {
-	// partitions is how many the topic had when the group began. An original partition
-	// without a commit begins at Start. One that was added later is read from its
-	// beginning, since none of its records may be skipped.
-	partitions int32
-	// since is when the group began, in Unix milliseconds, if some partitions had no
-	// leader to say where they ended then. Otherwise it is 0.
-	since int64
-
-	// The rest is for a service with a store.
-	store   string
-	topicID string
-	// origin is the offset from which the store has had every record, or -1 if
-	// that is not known. An empty store is filled again from there.
-	origin int64
-	// moves counts the times that someone has moved the position by hand. A store that
-	// is restored from before such a move cannot be repaired by reading on from its
-	// position.
-	moves int
-}
-
-// Version 2 appends to the text of version 1, so that a reader of version 1 can still
-// parse it.
-const (
-	metadataV1 = "kgen/1 partitions=%d"
-	metadataV2 = metadataV1 + " kgen/2 store=%s topic=%s origin=%d moves=%d"
-)
-
-// sinceField may end the text of either version.
-const sinceField = " since="
-
-// parseMetadata returns whatever fields it can find. Another program may have written
-// the text.
-func parseMetadata(text string) metadata {
-	var m metadata
-	if _, err := fmt.Sscanf(text, metadataV2, &m.partitions, &m.store, &m.topicID, &m.origin, &m.moves); err != nil {
-		m = metadata{partitions: m.partitions, origin: -1}
-	}
-	_, since, _ := strings.Cut(text, sinceField)
-	m.since, _ = strconv.ParseInt(since, 10, 64) // 0 without one
-	return m
-}
-
-func (m metadata) String() string {
-	text := fmt.Sprintf(metadataV1, m.partitions)
-	if m.store != "" {
-		text = fmt.Sprintf(metadataV2, m.partitions, m.store, m.topicID, m.origin, m.moves)
-	}
-	if m.since != 0 {
-		text += sinceField + strconv.FormatInt(m.since, 10)
-	}
-	return text
-}
-
-// shortID is enough of a topic's UUID to tell it from its predecessor.
-func shortID(topicID [16]byte) string { return fmt.Sprintf("%x", topicID[:4]) }

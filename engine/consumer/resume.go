@@ -63,7 +63,7 @@ func (p Positions) resume(e evidence) resumption {
 		r.origin, r.moves = stored.origin, stored.moves
 	}
 	said := parseMetadata(e.commit.metadata)
-	stray := e.sawRecreation && said.store != "" && said.topicID != shortID(e.topicID)
+	stray := e.sawRecreation && said.topicID != "" && said.topicID != shortID(e.topicID)
 
 	if e.commit.Offset < 0 || stray {
 		r.offset = -1

@@ -9,8 +9,8 @@ import (
 
 func TestResume(t *testing.T) {
 	topicID, oldTopicID := [16]byte{1}, [16]byte{2}
-	vouched := func(origin int64) string { return metadata{6, 0, "postgres", shortID(topicID), origin, 1}.String() }
-	rewound := metadata{6, 0, "postgres", shortID(topicID), 0, 2}.String()
+	vouched := func(origin int64) string { return metadata{6, 0, shortID(topicID), "postgres", origin, 1}.String() }
+	rewound := metadata{6, 0, shortID(topicID), "postgres", 0, 2}.String()
 	commit := func(offset int64, text string) groupCommit { return groupCommit{kgo.EpochOffset{Offset: offset}, text} }
 	saved := func(offset int64) *Saved { return &Saved{TopicID: topicID, Offset: offset, Metadata: vouched(10)} }
 	heals, reports := Positions{Recovery: ReadAgain, Store: "postgres"}, Positions{Recovery: ReportLoss, Store: "postgres"}
@@ -56,7 +56,7 @@ func TestResume(t *testing.T) {
 }
 
 func TestCommitOfAnEarlierTopicIsDroppedOnceTheRecreationWasSeen(t *testing.T) {
-	text := metadata{6, 0, "redis", shortID([16]byte{2}), 0, 0}.String()
+	text := metadata{6, 0, shortID([16]byte{2}), "redis", 0, 0}.String()
 	e := evidence{commit: groupCommit{kgo.EpochOffset{Offset: 9}, text}, topicID: [16]byte{1}, saved: Saved{TopicID: [16]byte{2}}, isSaved: true}
 	positions := Positions{Recovery: ReadAgain, Store: "redis"}
 	if r := positions.resume(e); r.finding != adopted || r.offset != 9 {
@@ -71,8 +71,9 @@ func TestCommitOfAnEarlierTopicIsDroppedOnceTheRecreationWasSeen(t *testing.T) {
 // These texts are what groups hold: every later release must read them.
 func TestMetadataFormats(t *testing.T) {
 	for text, want := range map[string]metadata{
-		"kgen/1 partitions=6": {partitions: 6, origin: -1},
-		"kgen/1 partitions=6 kgen/2 store=redis topic=0a0b0c0d origin=42 moves=3": {6, 0, "redis", "0a0b0c0d", 42, 3},
+		"kgen/1 partitions=6 kgen/5 topic=0a0b0c0d since=7":                       {partitions: 6, since: 7, topicID: "0a0b0c0d", origin: -1},
+		"kgen/1 partitions=6":                                                     {partitions: 6, origin: -1},
+		"kgen/1 partitions=6 kgen/2 store=redis topic=0a0b0c0d origin=42 moves=3": {6, 0, "0a0b0c0d", "redis", 42, 3},
 		"kgen/1 partitions=6 since=1900000000000":                                 {partitions: 6, since: 1_900_000_000_000, origin: -1},
 	} {
 		var partitions int32
