@@ -84,7 +84,7 @@ func describeCommands(out *strings.Builder, parent *cobra.Command) {
 }
 
 func describeAnswers(out *strings.Builder) {
-	out.WriteString("\n## Answers\n\nEach is a flag, a key of `kgen.yaml` and a question of the wizard.\n")
+	out.WriteString("\n## Answers\n\nEach is a flag and a key of `kgen.yaml`, and the wizard asks for most.\n")
 	describeQuestions(out, specs.Form().Questions())
 	out.WriteString("\n### An input's own answers\n\nEach is given as `--input TOPIC:KEY=VALUE`, or in the topic's entry under `inputs`. Where the service has the same answer, that is the default.\n")
 	describeQuestions(out, specs.Form().InputQuestions())

@@ -123,11 +123,12 @@ func (t *trial) race(ctx context.Context, settled func(context.Context) error) (
 			return report.Sample{}, fmt.Errorf("%w; it logged:\n%s", err, process.Tail(20))
 		}
 	}
-	peak, err := peakMiB(process.PID())
+	resident, err := proc.PeakMemory(process.PID())
 	if err != nil {
 		return report.Sample{}, fmt.Errorf("%w; it logged:\n%s", err, process.Tail(20))
 	}
 
+	peak := float64(resident) / (1 << 20)
 	sample := report.Sample{CPUMicros: done.CPU.Seconds() * 1e6 / float64(done.Records), PeakMiB: peak}
 	switch t.row.unit {
 	case report.Latency:
@@ -140,19 +141,4 @@ func (t *trial) race(ctx context.Context, settled func(context.Context) error) (
 		sample.Value = float64(done.Records) / done.Elapsed.Seconds()
 	}
 	return sample, nil
-}
-
-// peakMiB returns the most memory that a running process has had resident. Its
-// rusage would not do: that starts from the size of the process that forked it.
-func peakMiB(pid int) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		return 0, fmt.Errorf("read its peak memory: %w", err)
-	}
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kiB float64
-	if _, err := fmt.Sscan(rest, &kiB); err != nil {
-		return 0, fmt.Errorf("read its peak memory: %w", err)
-	}
-	return kiB / 1024, nil
 }

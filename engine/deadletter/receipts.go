@@ -140,10 +140,7 @@ func (b Backlog) prepareReceipts(ctx context.Context, admin *kadm.Client, w *Wri
 	defer cancel()
 	details, err := admin.ListTopics(ctx, b.Topic())
 	if err = cmp.Or(err, details.Error()); err == nil {
-		replicas := len(details[b.Topic()].Partitions[0].Replicas)
-		err = topics.Apply(ctx, b.Consumer.Client, nil, Receipts(topics.Topic{
-			Name: b.Consumer.Topic, ReplicationFactor: replicas, MinInsyncReplicas: min(2, max(1, replicas-1)), Configs: make(map[string]string),
-		}, b.Consumer.Group))
+		err = topics.Apply(ctx, b.Consumer.Client, nil, Receipts(topics.ReplicatedLike(b.Consumer.Topic, details[b.Topic()]), b.Consumer.Group))
 	}
 	if err == nil {
 		err = w.Store(ctx, nil, b.receipt([16]byte{}, place{-1, -1}, pending))

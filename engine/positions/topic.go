@@ -68,10 +68,7 @@ func (k *Keeper) create(ctx context.Context) error {
 	if err = errors.Join(err, details[k.input].Err); err != nil {
 		return err
 	}
-	replicas := len(details[k.input].Partitions[0].Replicas)
-	return topics.Apply(ctx, k.cfg, nil, Compacted(topics.Topic{
-		Name: k.topic, ReplicationFactor: replicas, MinInsyncReplicas: min(2, max(1, replicas-1)), Configs: make(map[string]string),
-	}))
+	return topics.Apply(ctx, k.cfg, nil, Compacted(topics.ReplicatedLike(k.topic, details[k.input])))
 }
 
 // failed handles the error of a write. It returns an error, which stops the commit,

@@ -98,11 +98,9 @@ func (q *queue) provide(ctx context.Context, input, own kadm.TopicDetail) error 
 	needs := acl.Alter
 	if own.Err != nil {
 		needs = acl.Create
-		replicas := len(input.Partitions[0].Replicas)
-		err = topics.Apply(ctx, q.cfg, nil, configured(topics.Topic{
-			Name: q.topic, Partitions: int32(n), ReplicationFactor: replicas, MinInsyncReplicas: min(2, max(1, replicas-1)),
-			Configs: map[string]string{"unclean.leader.election.enable": "false"},
-		}))
+		topic := topics.ReplicatedLike(q.topic, input)
+		topic.Partitions, topic.Configs["unclean.leader.election.enable"] = int32(n), "false"
+		err = topics.Apply(ctx, q.cfg, nil, configured(topic))
 	} else {
 		var grown kadm.CreatePartitionsResponses
 		grown, err = kadm.NewClient(q.client).UpdatePartitions(ctx, n, q.topic)

@@ -36,6 +36,13 @@ type Topic struct {
 	Configs map[string]string
 }
 
+// ReplicatedLike returns a topic that has as many replicas as another, and takes writes while
+// one of them is down.
+func ReplicatedLike(name string, other kadm.TopicDetail) Topic {
+	replicas := len(other.Partitions[0].Replicas)
+	return Topic{Name: name, ReplicationFactor: replicas, MinInsyncReplicas: min(2, max(1, replicas-1)), Configs: make(map[string]string)}
+}
+
 // kafkaMaxBytes is Kafka's default size limit, which other clients count on.
 const kafkaMaxBytes = 1_048_588
 
