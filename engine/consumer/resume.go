@@ -63,7 +63,8 @@ func (p Positions) resume(e evidence) resumption {
 		r.origin, r.moves = stored.origin, stored.moves
 	}
 	said := parseMetadata(e.commit.metadata)
-	stray := e.sawRecreation && said.topicID != "" && said.topicID != shortID(e.topicID)
+	named := said.topicID != "" && said.topicID != shortID([16]byte{}) // an old broker gives no id
+	stray := e.sawRecreation && named && known(e.topicID) && said.topicID != shortID(e.topicID)
 
 	if e.commit.Offset < 0 || stray {
 		r.offset = -1

@@ -66,6 +66,10 @@ func TestCommitOfAnEarlierTopicIsDroppedOnceTheRecreationWasSeen(t *testing.T) {
 	if r := positions.resume(e); r.finding != recreated || r.offset != -1 {
 		t.Errorf("a stray commit gave %+v", r)
 	}
+	e.topicID = [16]byte{}
+	if r := positions.resume(e); r.offset != 9 {
+		t.Errorf("a broker that names no id gave %+v", r)
+	}
 }
 
 // These texts are what groups hold: every later release must read them.

@@ -121,10 +121,10 @@ func (cfg Config) commits(ctx context.Context, admin *kadm.Client, partitions in
 }
 
 // load returns the Keeper's positions. Without a store, it asks for them only if a
-// wanted partition has no commit.
+// wanted partition has no commit, or may have one of an earlier topic.
 func (cfg Config) load(ctx context.Context, wanted, all map[int32]groupCommit) (map[int32]Saved, error) {
 	lacking := slices.ContainsFunc(slices.Collect(maps.Values(wanted)), func(c groupCommit) bool { return !c.exists() })
-	if cfg.Positions.Keeper == nil || cfg.Positions.Store == "" && !lacking {
+	if cfg.Positions.Keeper == nil || cfg.Positions.Store == "" && !lacking && !cfg.sawRecreation {
 		return nil, nil
 	}
 	saved, err := cfg.Positions.Keeper.Load(ctx, cfg.Topic)
