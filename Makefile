@@ -101,7 +101,7 @@ ecosystem: servers
 	$(E2E) $(TEST) -count=1 -tags ecosystem -run TestEcosystem -parallel 4 -timeout 45m $(ARGS) .
 
 soak: kafka
-	$(E2E) test -count=1 -tags soak -run TestSoak -v -parallel 4 -timeout 150m $(ARGS) .
+	$(E2E) test -count=1 -tags soak -run TestSoak -v -parallel 4 -timeout 90m $(ARGS) .
 
 simulate:
 	GOMAXPROCS=1 go $(TEST) -tags synctests -count=1 -v -timeout 60m ./internal/simulation -run TestSchedules -schedules 10000 $(ARGS)
